@@ -1,0 +1,64 @@
+"""Multimodal fusion: recordings of people in, one calibrated decision out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cuefuse.errors import CuefuseError, InputError, ModelError, NoSignal, PluginError, UnreadableFile
+from cuefuse.hooks import Modality, hookimpl
+
+if TYPE_CHECKING:
+    from cuefuse.engine import Engine
+    from cuefuse.evaluation.result import Evaluation
+    from cuefuse.extraction.routes import read
+    from cuefuse.features import Features
+    from cuefuse.prediction import LaneResult, Prediction
+    from cuefuse.signals import Skeleton, Table, Text, Video, Waveform
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `import cuefuse` and `cuefuse --help` stay quick.
+_HOMES = {
+    "Engine": "engine",
+    "Evaluation": "evaluation.result",
+    "Features": "features",
+    "LaneResult": "prediction",
+    "Prediction": "prediction",
+    "Skeleton": "signals",
+    "Table": "signals",
+    "Text": "signals",
+    "Video": "signals",
+    "Waveform": "signals",
+    "read": "extraction.routes",
+}
+
+__all__ = [
+    "CuefuseError",
+    "Engine",
+    "Evaluation",
+    "Features",
+    "InputError",
+    "LaneResult",
+    "Modality",
+    "ModelError",
+    "NoSignal",
+    "PluginError",
+    "Prediction",
+    "Skeleton",
+    "Table",
+    "Text",
+    "UnreadableFile",
+    "Video",
+    "Waveform",
+    "hookimpl",
+    "read",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cuefuse' has no attribute {name!r}")
+    return getattr(import_module(f"cuefuse.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

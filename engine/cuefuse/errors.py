@@ -1,0 +1,43 @@
+"""What can go wrong, sorted by what the engine does about it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CuefuseError(Exception):
+    """Something that the user can put right. It stops the run; its text names the cause and the remedy."""
+
+
+class InputError(CuefuseError, ValueError):
+    """A config, manifest, file or argument is wrong or ambiguous."""
+
+
+class PluginError(CuefuseError):
+    """A plugin is missing, broken or has broken its contract."""
+
+
+class ModelError(CuefuseError):
+    """A model cannot be saved or loaded."""
+
+
+class UnreadableFile(CuefuseError):
+    """A file is damaged or not of its format. In a study its lane is absent and the run goes on."""
+
+
+class NoSignal(Exception):
+    """There is nothing to measure (silence, nobody in view). The lane is absent and the user sees why."""
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Items separated by commas, with a count in place of any beyond `most`."""
+    texts = [str(item) for item in items]
+    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def choices(given: str, known: Iterable[str]) -> str:
+    """The remedy for an unknown name: the nearest known one, if any is near, and the rest."""
+    names = sorted(known)
+    nearest = get_close_matches(given, names, n=1)
+    guess = f"Did you mean '{nearest[0]}'? " if nearest else ""
+    return f"{guess}Known: {listing(names, 30) or 'none'}."

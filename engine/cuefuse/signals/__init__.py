@@ -1,0 +1,9 @@
+"""The built-in signals. The set is open: any class can be a signal, and `timed` says what makes one cuttable."""
+
+from cuefuse.signals.skeleton import JOINTS, Skeleton
+from cuefuse.signals.table import Table
+from cuefuse.signals.text import Text
+from cuefuse.signals.video import Video
+from cuefuse.signals.waveform import Waveform
+
+__all__ = ["JOINTS", "Skeleton", "Table", "Text", "Video", "Waveform"]

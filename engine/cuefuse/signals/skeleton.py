@@ -1,0 +1,76 @@
+"""Joint positions over time, whether captured or estimated from video."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from cuefuse.errors import InputError, listing
+from cuefuse.signals.timed import between, checked_times
+
+_AXIS = ("pelvis", "l5", "l3", "t12", "t8", "neck", "head", "nose")
+# `shoulder` is the shoulder joint, `hand` the wrist and `foot` the ankle. Left is the person's left.
+_PAIRED = (
+    *("eye", "ear", "clavicle", "shoulder", "elbow", "hand", "fingertip"),
+    *("hip", "knee", "foot", "heel", "toe"),
+)
+JOINTS = (*_AXIS, *(f"{side}_{joint}" for side in ("left", "right") for joint in _PAIRED))
+
+_PER_FRAME = ("positions", "times", "confidence", "image")
+
+
+@dataclass(frozen=True, eq=False)
+class Skeleton:
+    """A body's joints over time.
+
+    Attributes:
+        positions: Frames × joints × 3, in metres, Z up, NaN where unseen.
+        joints: A name from `JOINTS` for each joint.
+        times: Seconds of each frame.
+        confidence: Frames × joints in [0, 1], where the source gives it.
+        image: Frames × joints × 2, pixels in the upright picture, where the source is a video.
+        flat: The source had no depth.
+        root_relative: The source did not follow the body through the room.
+    """
+
+    positions: np.ndarray
+    joints: tuple[str, ...]
+    times: np.ndarray
+    confidence: np.ndarray | None = None
+    image: np.ndarray | None = None
+    flat: bool = False
+    root_relative: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "positions", np.asarray(self.positions, dtype=np.float64))
+        object.__setattr__(self, "joints", tuple(self.joints))
+        if self.positions.shape[1:] != (len(self.joints), 3):
+            raise InputError(
+                f"positions must be frames × {len(self.joints)} × 3, not {self.positions.shape}."
+            )
+        if unknown := [joint for joint in self.joints if joint not in JOINTS]:
+            raise InputError(f"Unknown joints: {listing(unknown)}. Known: {', '.join(JOINTS)}.")
+        object.__setattr__(self, "times", checked_times(self.times, len(self.positions)))
+
+    def joint(self, name: str) -> np.ndarray:
+        """Frames × 3 for one joint; all NaN where the source lacks it."""
+        if name not in JOINTS:
+            raise InputError(f"Unknown joint '{name}'. Known: {', '.join(JOINTS)}.")
+        if name not in self.joints:
+            return np.full((len(self.times), 3), np.nan)
+        return self.positions[:, self.joints.index(name)]
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self, name) for name in _PER_FRAME if getattr(self, name) is not None}
+
+    def cut(self, start: float, stop: float) -> Self:
+        kept = between(self.times, start, stop)
+        return replace(self, **{name: array[kept] for name, array in self._arrays().items()})  # type: ignore[arg-type]
+
+    @classmethod
+    def join(cls, parts: Sequence["Skeleton"]) -> "Skeleton":
+        arrays = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()
+        }
+        return replace(parts[0], **arrays)  # type: ignore[arg-type]

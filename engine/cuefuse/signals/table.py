@@ -1,0 +1,90 @@
+"""Columns of measurements."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from cuefuse.errors import InputError, NoSignal
+from cuefuse.signals.timed import between, checked_times
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Table:
+    """Rows of named columns, as the DataFrame `data`.
+
+    A table with an `id` column serves many recordings, and `select` gives the rows of one. A table without
+    belongs to one recording and has a row per time step, at `times` seconds where those are known.
+    """
+
+    def __init__(self, data: Any, times: Any = None, *, series: bool | None = None) -> None:
+        import pandas as pd
+
+        self.data: pd.DataFrame = data if isinstance(data, pd.DataFrame) else pd.DataFrame(data)
+        self.times: np.ndarray | None = None if times is None else np.asarray(times, dtype=np.float64)
+        if self.times is not None and "id" not in self.data:
+            checked_times(self.times, len(self.data))
+        # A cut or a selection stays a series even where only one row is left.
+        self.series: bool = (times is not None or len(self._longest) > 1) if series is None else series
+
+    @cached_property
+    def _rows(self) -> dict[str, np.ndarray]:
+        ids = self.data["id"].astype(str).str.strip()
+        rows = ids.groupby(ids, sort=False).indices
+        # Corpora often name a row by its file, as in `clip_01.mp4`.
+        stems: dict[str, list[str]] = {}
+        for name in rows:
+            suffix = PurePosixPath(name).suffix
+            if suffix[1:2].isalpha():
+                stems.setdefault(name.removesuffix(suffix), []).append(name)
+        return {stem: rows[names[0]] for stem, names in stems.items() if len(names) == 1} | rows
+
+    @property
+    def _longest(self) -> Any:
+        return max(self._rows.values(), key=len, default=()) if "id" in self.data else self.data
+
+    def _take(self, data: "pd.DataFrame", rows: Any) -> Self:
+        return type(self)(
+            data.iloc[rows], None if self.times is None else self.times[rows], series=self.series
+        )
+
+    @cached_property
+    def _without_ids(self) -> "pd.DataFrame":
+        return self.data.drop(columns="id")
+
+    def select(self, recording: str | None) -> Self:
+        """The rows of one recording. A table that holds only one needs no id."""
+        if "id" not in self.data:
+            return self
+        if recording is None:
+            if (count := self.data["id"].nunique()) > 1:
+                raise InputError(f"The table holds {count} recordings. Say which one is meant, as id=NAME.")
+            return self._take(self._without_ids, slice(None))
+        if recording not in self._rows:
+            raise NoSignal("the table has no row with this id")
+        return self._take(self._without_ids, self._rows[recording])
+
+    def cut(self, start: float, stop: float) -> Self:
+        if self.times is None:
+            raise InputError("A table without times cannot be cut.")
+        return self._take(self.data, between(self.times, start, stop))
+
+    @classmethod
+    def join(cls, parts: Sequence["Table"]) -> Self:
+        import pandas as pd
+
+        clocks = [part.times for part in parts if part.times is not None]
+        times = np.concatenate(clocks) if len(clocks) == len(parts) else None
+        return cls(pd.concat([part.data for part in parts], ignore_index=True), times, series=True)
+
+    @property
+    def distinctive(self) -> bool:
+        """Whether finding the same content under two subjects shows a leak rather than a coincidence."""
+        return len(self.data) > 1
+
+    def __repr__(self) -> str:
+        return f"Table({len(self.data)} rows × {self.data.shape[1]} columns)"

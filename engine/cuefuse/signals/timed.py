@@ -1,0 +1,53 @@
+"""Time as signals keep it.
+
+A timed signal has `times` (seconds, ascending) and `cut(start, stop)`, which keeps `start <= time < stop` and
+leaves the times as they were. The class method `join(parts)` lets it serve `segments` and be a converter's
+output. It may state its `extent` and `duration` where it knows them better than its times tell.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cuefuse.errors import InputError
+
+# Times that differ by less than this many seconds are the same instant, however they were rounded.
+INSTANT = 1e-7
+
+
+def checked_times(times: Any, steps: int) -> np.ndarray:
+    """`times` as an array, after checking that it has one finite, non-decreasing value per step."""
+    seconds = np.asarray(times, dtype=np.float64)
+    if seconds.shape != (steps,):
+        raise InputError(f"Expected one time for each of {steps} steps, got shape {seconds.shape}.")
+    if not np.isfinite(seconds).all() or (np.diff(seconds) < 0).any():
+        raise InputError("Times must be finite and in ascending order.")
+    return seconds
+
+
+def between(times: np.ndarray, start: float, stop: float) -> slice:
+    """The steps with `start <= time < stop`."""
+    first, last = np.searchsorted(times, [start - INSTANT, stop - INSTANT])
+    return slice(int(first), int(last))
+
+
+def step(times: np.ndarray) -> float:
+    """The usual seconds between two steps; zero where there are not two."""
+    return float(np.median(np.diff(times))) if len(times) > 1 else 0.0
+
+
+def extent(signal: Any) -> tuple[float, float] | None:
+    """When a signal begins and ends, or None for one without a clock."""
+    if hasattr(signal, "extent"):
+        return signal.extent
+    times = getattr(signal, "times", None)
+    if times is None or not hasattr(signal, "cut"):
+        return None
+    return (float(times[0]), float(times[-1]) + step(times)) if len(times) else (0.0, 0.0)
+
+
+def duration(signal: Any) -> float:
+    """Seconds of a timed signal, not counting the gaps between joined parts."""
+    if hasattr(signal, "duration"):
+        return signal.duration
+    return len(signal.times) * step(signal.times)

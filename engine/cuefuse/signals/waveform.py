@@ -1,0 +1,139 @@
+"""Sound."""
+
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from cuefuse.errors import InputError
+
+# Decoded sound beyond this many bytes (12 minutes at 48 kHz) waits in an unnamed temporary file.
+SPOOL_BYTES = 2**27
+BLOCK_SAMPLES = 2**20
+
+
+class _Spool:
+    """Samples written once and read back in slices."""
+
+    def __init__(self, blocks: Iterable[np.ndarray]) -> None:
+        self._file = tempfile.SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._lock = threading.Lock()
+        self.size = sum(self._file.write(_mono(block).tobytes()) for block in blocks) // 4
+
+    def __getitem__(self, samples: slice) -> np.ndarray:
+        block = np.empty(samples.stop - samples.start, np.float32)
+        with self._lock:
+            self._file.seek(4 * samples.start)
+            self._file.readinto(block.data)
+        return block
+
+
+class _Stretch(NamedTuple):
+    """Unbroken sound: `size` samples of `store` from `first` on, beginning at `time`."""
+
+    store: np.ndarray | _Spool
+    first: int
+    size: int
+    time: float
+
+
+class Waveform:
+    """Mono sound: float32 `samples` with full scale at 1, at `rate` Hz, beginning at `start` seconds.
+
+    Integer samples are scaled by their type's range, and samples × channels are averaged. Cutting and joining
+    copy nothing. `blocks` goes through a long recording in bounded memory, whereas `samples` holds all of it.
+    """
+
+    def __init__(self, samples: Any, rate: float, start: float = 0.0) -> None:
+        if not 0 < rate < np.inf:
+            raise InputError(f"A waveform's rate must be a positive number of Hz, not {rate}.")
+        self.rate = rate
+        mono = _mono(samples)
+        self._stretches = [_Stretch(mono, 0, len(mono), start)]
+
+    @classmethod
+    def from_blocks(cls, blocks: Iterable[np.ndarray], rate: float, start: float = 0.0) -> Self:
+        """A waveform of any length from its consecutive blocks of samples."""
+        spool = _Spool(blocks)
+        return cls._of([_Stretch(spool, 0, spool.size, start)], rate)
+
+    @classmethod
+    def _of(cls, stretches: list[_Stretch], rate: float) -> Self:
+        waveform = cls(np.empty(0, np.float32), rate)
+        waveform._stretches = stretches or waveform._stretches
+        return waveform
+
+    @classmethod
+    def join(cls, parts: Sequence["Waveform"]) -> Self:
+        """The parts' samples end to end, each keeping its true times."""
+        if len({part.rate for part in parts}) != 1:
+            raise InputError("Only waveforms of one rate can be joined.")
+        return cls._of([s for part in parts for s in part._stretches if s.size], parts[0].rate)
+
+    def __len__(self) -> int:
+        return sum(stretch.size for stretch in self._stretches)
+
+    @property
+    def samples(self) -> np.ndarray:
+        pieces = [s.store[s.first : s.first + s.size] for s in self._stretches]
+        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+    def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[np.ndarray]:
+        """The samples in order, at most `size` at a time."""
+        for s in self._stretches:
+            for first in range(s.first, s.first + s.size, size):
+                yield s.store[first : min(first + size, s.first + s.size)]
+
+    @property
+    def duration(self) -> float:
+        return len(self) / self.rate
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        last = self._stretches[-1]
+        return self._stretches[0].time, last.time + last.size / self.rate
+
+    @property
+    def times(self) -> np.ndarray:
+        return np.concatenate([s.time + np.arange(s.size) / self.rate for s in self._stretches])
+
+    def clock(self, elapsed: np.ndarray) -> np.ndarray:
+        """The true times of points that lie `elapsed` seconds into the samples."""
+        begins = np.cumsum([0, *(s.size for s in self._stretches[:-1])]) / self.rate
+        shifts = np.array([s.time for s in self._stretches]) - begins
+        return elapsed + shifts[np.searchsorted(begins[1:], elapsed, side="right")]
+
+    def cut(self, start: float, stop: float) -> Self:
+        kept = []
+        for s in self._stretches:
+            first, last = (round(min(max((t - s.time) * self.rate, 0), s.size)) for t in (start, stop))
+            if last > first:
+                kept.append(_Stretch(s.store, s.first + first, last - first, s.time + first / self.rate))
+        return self._of(kept, self.rate)
+
+    def __getstate__(self) -> dict[str, Any]:
+        held = [_Stretch(s.store[s.first : s.first + s.size], 0, s.size, s.time) for s in self._stretches]
+        return {"rate": self.rate, "_stretches": held}
+
+    def __repr__(self) -> str:
+        return f"Waveform({self.duration:.3f} s at {self.rate:g} Hz)"
+
+
+def _mono(samples: Any) -> np.ndarray:
+    array = np.asarray(samples)
+    if array.dtype.kind not in "fiu" or array.ndim not in (1, 2):
+        raise InputError(
+            f"Samples must be numbers in one or two dimensions, not {array.dtype} {array.shape}."
+        )
+    if array.ndim == 2 and array.shape[1] > array.shape[0]:
+        raise InputError(f"Samples must be samples × channels, not {array.shape}. Transpose them.")
+    if array.dtype.kind in "iu":
+        half = 2.0 ** (8 * array.itemsize - 1)
+        array = array / half - (array.dtype.kind == "u")
+    if not np.isfinite(array).all():
+        raise InputError("The samples contain NaN or infinity. Remove or fill those values first.")
+    return np.ascontiguousarray(array.mean(axis=1) if array.ndim == 2 else array, dtype=np.float32)

@@ -1,0 +1,8 @@
+"""Readers for sound and picture files."""
+
+from cuefuse.hooks import Components, hookimpl
+
+
+@hookimpl
+def cuefuse_readers() -> Components:
+    return {"audio": "cuefuse_media.audio:AudioReader"}

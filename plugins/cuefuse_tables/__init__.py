@@ -1,0 +1,1 @@
+"""Tables, arrays, text and scores."""
