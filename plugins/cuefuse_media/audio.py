@@ -1,0 +1,40 @@
+"""The reader of sound."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from cuefuse.errors import UnreadableFile
+from cuefuse.signals import Waveform
+
+
+class AudioReader:
+    """Sound from an audio or video file, at its own rate.
+
+    Args:
+        channel: The channel to read, counted from 1. By default the channels are averaged.
+    """
+
+    gives = Waveform
+    heavy = True
+
+    def __init__(self, channel: Annotated[int, Field(ge=1)] | None = None) -> None:
+        self.channel = channel
+
+    def read(self, path: Path) -> Waveform:
+        from cuefuse_media.containers import open_media
+        from cuefuse_media.soundtrack import Soundtrack
+
+        with open_media(Path(path)) as container:
+            track = Soundtrack(container, Path(path), self.channel)
+            return Waveform.from_blocks(track.blocks(), track.rate)
+
+    def duration(self, path: Path) -> float | None:
+        from cuefuse_media.containers import open_media, stated_duration
+
+        try:
+            with open_media(Path(path)) as container:
+                return stated_duration(container)
+        except UnreadableFile:
+            return None

@@ -1,0 +1,63 @@
+"""The speech extractors: MFCCs of the sound as it is, or as rebuilt from its main IMFs."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from cuefuse.errors import NoSignal
+from cuefuse.features import Features, pool
+from cuefuse.signals import Waveform
+from cuefuse_speech import mfcc
+from cuefuse_speech.preprocessing import pre_emphasise, resample
+
+# From the lowest rate that the paper tries to the highest at which speech is commonly recorded.
+Rate = Annotated[int, Field(ge=4000, le=48000)]
+# Dither on 16-bit silence stays within this range, from trough to peak.
+SILENT_RANGE = 4 / 2**15
+
+
+class Mfcc:
+    """13 MFCCs with their first and second differences, every 10 ms.
+
+    Args:
+        rate: Hz to which the sound is resampled.
+    """
+
+    reads = Waveform
+    heavy = True
+
+    def __init__(self, rate: Rate = 8000) -> None:
+        self.rate = rate
+
+    def extract(self, signal: Waveform) -> Features:
+        width, hop = mfcc.framing(self.rate)
+        shortest = (width + (mfcc.DELTA_FRAMES - 1) * hop) / self.rate
+        too_short = f"There is less than {1000 * shortest:.0f} ms of sound."
+        if signal.duration < shortest:
+            raise NoSignal(too_short)
+        if all(np.ptp(block) <= SILENT_RANGE for block in signal.blocks()):
+            raise NoSignal("The sound is silent.")
+        energies = mfcc.mel_energies(self._samples(signal), self.rate)
+        kept = np.flatnonzero(mfcc.sounding(energies))
+        if len(kept) < mfcc.DELTA_FRAMES:
+            raise NoSignal(too_short)
+        frames = mfcc.with_deltas(mfcc.cepstra(energies[kept]))
+        times = signal.clock((kept * hop + width / 2) / self.rate)
+        return Features(summarise(frames), frames, times=times, columns=mfcc.COLUMNS)
+
+    def _samples(self, signal: Waveform) -> Iterator[np.ndarray]:
+        """Consecutive blocks of the sound whose MFCCs are taken."""
+        return pre_emphasise(resample(signal, self.rate))
+
+
+def summarise(frames: np.ndarray) -> dict[str, float]:
+    """Each column's deviation, and the means of the 13 coefficients.
+
+    The mean of a difference depends only on a clip's two ends, so it is left out.
+    """
+    pooled = pool(frames, mfcc.COLUMNS)
+    return {
+        name: value for name, value in pooled.items() if not ("_delta" in name and name.endswith("_mean"))
+    }

@@ -1,0 +1,44 @@
+"""Resampling and pre-emphasis, block by block, so that a recording of any length fits in memory."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import soxr
+
+from cuefuse.signals import Waveform
+
+# The customary coefficient, as in the HTK Book (Young et al.).
+PRE_EMPHASIS = 0.97
+
+
+def resample(signal: Waveform, rate: int) -> Iterator[np.ndarray]:
+    """Consecutive float32 blocks of the signal at `rate` Hz."""
+    if signal.rate == rate:
+        yield from signal.blocks()
+        return
+    stream = soxr.ResampleStream(signal.rate, rate, 1)
+    for block in signal.blocks():
+        yield stream.resample_chunk(block)
+    yield stream.resample_chunk(np.empty(0, np.float32), last=True)
+
+
+def pre_emphasise(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """y[n] = x[n] − 0.97 x[n − 1] across consecutive blocks. The first sample stands in for the one before it."""
+    before = None
+    for block in filter(len, blocks):
+        yield block - PRE_EMPHASIS * np.concatenate([block[:1] if before is None else before, block[:-1]])
+        before = block[-1:]
+
+
+def overlapping(blocks: Iterable[np.ndarray], step: int, overlap: int) -> Iterator[np.ndarray]:
+    """The same samples in blocks that begin `step` apart and share `overlap` samples, however they came.
+
+    The last block takes in a remainder of under half a step, so that none is much shorter than the others.
+    """
+    held = np.empty(0, np.float32)
+    for block in blocks:
+        held = np.concatenate([held, block])
+        while len(held) >= step + step // 2 + overlap:
+            yield held[: step + overlap]
+            held = held[step:]
+    yield held
