@@ -1,0 +1,335 @@
+"""The one torch training loop, and the parts that a network needs to be seeded and blind to padding."""
+
+import inspect
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim.adam import adam
+from torch.optim.adamw import adamw
+from torch.overrides import TorchFunctionMode
+
+from cuefuse.errors import InputError, ModelError, choices
+
+Network = TypeVar("Network", bound=nn.Module)
+
+HELD_OUT = 0.2  # share of each class that early stopping watches: one fold in five
+WARM_UP = 0.1  # share of the steps over which the one-cycle rate rises
+GRADIENT_NORM = 1.0  # against an LSTM's exploding gradients (Pascanu et al., 2013)
+FURTHEST = 8.0  # deviations; beyond this a value is a glitch, and must not outweigh a recording
+ROUNDING = 1e-6  # a deviation below this share of the mean is float32 rounding, not variation
+SCORED_AT_ONCE = 64  # examples; bounds the memory that prediction takes
+
+
+class Example(NamedTuple):
+    """One input of a network: time steps × columns and, if it takes them, numbers that have no time."""
+
+    series: np.ndarray
+    summary: np.ndarray = np.empty(0)
+
+
+class Batch(NamedTuple):
+    """What `forward` gets: examples × time steps × columns, zeros following each example's `lengths` steps,
+    and examples × numbers. It returns examples × classes of logits."""
+
+    series: Tensor
+    lengths: Tensor
+    summary: Tensor
+
+
+def one_cycle(progress: float) -> float:
+    """The share of the peak learning rate as training goes from 0 to 1: a short rise, then a fall to zero."""
+    return min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How to train, by Adam on the cross-entropy.
+
+    Attributes:
+        schedule: The share of `learning_rate` as training goes from 0 to 1.
+        decoupled: Whether weight decay shrinks the weights (AdamW) or joins the gradient (plain Adam).
+        patience: Epochs without a better loss on held-out subjects after which training stops and the best
+            weights return. None trains on everyone for all epochs.
+    """
+
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    schedule: Callable[[float], float] = one_cycle
+    weight_decay: float = 0.0
+    decoupled: bool = True
+    label_smoothing: float = 0.0
+    patience: int | None = None
+
+
+def train(
+    make: Callable[[], Network],
+    examples: Sequence[Example],
+    y: np.ndarray,
+    recipe: Recipe,
+    *,
+    seed: int | None,
+    sample_weight: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
+    augment: Callable[[Example, np.random.Generator], Example] | None = None,
+) -> Network:
+    """Train the network that `make` builds, on CUDA where present, and return it on the CPU, ready to score.
+
+    Args:
+        y: The class of each example: 0, 1, ...
+        sample_weight: How often each example is drawn. By default, so that classes are equally likely.
+        groups: The subject of each example, for early stopping. By default each is another subject.
+        augment: Gives a varied copy of a training example each time it is drawn. Held-out ones never reach it.
+    """
+    random = np.random.default_rng(seed)
+    network = _build(make, random).to("cuda" if torch.cuda.is_available() else "cpu")
+    weights = balanced(y) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
+    held = np.zeros(len(y), dtype=bool)
+    if recipe.patience is not None:
+        held = _hold_out(y, weights, np.arange(len(y)) if groups is None else np.asarray(groups), random)
+    draw_weights, watch_weights = _within(~held, y, weights), _within(held, y, weights)
+
+    optimiser = _Adam(network, recipe)
+    batches = math.ceil((~held).sum() / recipe.batch_size)
+    best_loss, best_epoch, best_weights = math.inf, 0, None
+    for epoch in range(recipe.epochs):
+        network.train()
+        for number, rows in enumerate(np.array_split(_draw(draw_weights, (~held).sum(), random), batches)):
+            drawn = [augment(examples[row], random) if augment else examples[row] for row in rows]
+            scores = network(_collate(drawn, network))
+            truth = torch.as_tensor(y[rows], dtype=torch.int64, device=scores.device)
+            nn.functional.cross_entropy(scores, truth, label_smoothing=recipe.label_smoothing).backward()
+            optimiser.step(progress=(epoch + (number + 0.5) / batches) / recipe.epochs)
+        if recipe.patience is not None and held.any():
+            watched = logits(network.eval(), (examples[row] for row in np.flatnonzero(held)))
+            losses = np.logaddexp.reduce(watched, axis=1) - watched[np.arange(len(watched)), y[held]]
+            if (loss := losses @ watch_weights[held]) < best_loss:
+                best_loss, best_epoch, best_weights = loss, epoch, weights_of(network)
+            elif epoch - best_epoch >= recipe.patience:
+                break
+    return restore(make, best_weights or weights_of(network))
+
+
+def logits(network: nn.Module, examples: Iterable[Example]) -> np.ndarray:
+    """A trained network's output, examples × classes. Only a few examples are in memory at once."""
+    waiting, scores = iter(examples), []
+    with torch.no_grad():
+        while some := list(islice(waiting, SCORED_AT_ONCE)):
+            scores.append(network(_collate(some, network)).cpu().numpy().astype(np.float64))
+    return np.concatenate(scores)
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """Probabilities from logits, both examples × classes."""
+    return np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
+
+
+def balanced(y: np.ndarray) -> np.ndarray:
+    """A weight for each of the class numbers `y` that gives every class the same total."""
+    return 1 / np.bincount(y)[y]
+
+
+def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
+    """A copy of all that a network has learnt, by name."""
+    return {name: values.cpu().numpy().copy() for name, values in network.state_dict().items()}
+
+
+def restore(make: Callable[[], Network], weights: Mapping[str, np.ndarray]) -> Network:
+    """The network that `make` builds, with what `weights_of` gave, ready to score."""
+    network = _build(make, np.random.default_rng(0))
+    try:
+        network.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
+    except RuntimeError as error:
+        raise ModelError(f"The saved weights do not fit the network; train it again. {error}") from error
+    return network.eval()
+
+
+class Standardiser(NamedTuple):
+    """Brings each column to mean 0 and deviation 1. NaN, and a column that never varied, become 0."""
+
+    mean: np.ndarray
+    gain: np.ndarray
+
+    @classmethod
+    def fit(cls, matrices: Sequence[np.ndarray]) -> Self:
+        """Learn from all rows of matrices that have the same columns."""
+        count = np.maximum(sum(np.sum(~np.isnan(matrix), axis=0) for matrix in matrices), 1)
+        mean = sum(np.nansum(matrix, axis=0, dtype=np.float64) for matrix in matrices) / count
+        deviation = np.sqrt(sum(np.nansum((matrix - mean) ** 2, axis=0) for matrix in matrices) / count)
+        return cls(mean, 1 / np.where(deviation > ROUNDING * np.abs(mean), deviation, np.inf))
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        standard = np.clip((values - self.mean) * self.gain, -FURTHEST, FURTHEST).astype(np.float32)
+        return np.where(np.isnan(standard), 0, standard)
+
+
+class Dropout(nn.Module):
+    """Dropout that follows the seed. A series loses the same columns at every time step."""
+
+    random: np.random.Generator
+
+    def __init__(self, share: float) -> None:
+        super().__init__()
+        self.share = share
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training:
+            return values
+        shape = (len(values), *[1] * (values.ndim - 2), values.shape[-1])
+        kept = self.random.random(shape) >= self.share
+        return values * torch.from_numpy(kept / (1 - self.share)).to(values)
+
+
+def mean_over_time(series: Tensor, lengths: Tensor) -> Tensor:
+    """Examples × columns from examples × time steps × columns, leaving out the padding."""
+    real = torch.arange(series.shape[1], device=series.device) < lengths[:, None]
+    return (series * real[..., None]).sum(dim=1) / lengths[:, None]
+
+
+def reverse_time(series: Tensor, lengths: Tensor) -> Tensor:
+    """Each of examples × time steps × columns backwards, its padding still at the end.
+
+    An LSTM run on this reads backwards without seeing padding, and is faster on a CPU than a packed one.
+    """
+    steps = (lengths[:, None] - 1 - torch.arange(series.shape[1], device=series.device)) % series.shape[1]
+    return series.gather(1, steps[..., None].expand_as(series))
+
+
+class Classifier:
+    """What scikit-learn asks of a classifier, without the second that importing scikit-learn takes."""
+
+    takes_features = True
+    heavy = True
+    classes_: np.ndarray
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **options: Any) -> Self:
+        known = self.get_params()
+        for name, value in options.items():
+            if name not in known:
+                raise InputError(f"{type(self).__name__} has no option '{name}'. {choices(name, known)}")
+            setattr(self, name, value)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, Tags, TargetTags
+
+        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
+
+
+class _Seeded(TorchFunctionMode):
+    """Within this thread, hands a generator to the `torch.nn.init` calls that would use the global one."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__()
+        self.generator = torch.Generator().manual_seed(seed)
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if "generator" in kwargs:
+            kwargs = kwargs | {"generator": self.generator}
+        return func(*args, **kwargs)
+
+
+def _build(make: Callable[[], Network], random: np.random.Generator) -> Network:
+    with _Seeded(int(random.integers(2**63))):
+        network = make()
+    for module in network.modules():
+        if isinstance(module, Dropout):
+            module.random = random
+    return network
+
+
+class _Adam:
+    """torch's own Adam step. Its optimiser classes import its compiler, which takes a second per process."""
+
+    def __init__(self, network: nn.Module, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.moments = {
+            weight: (torch.zeros_like(weight), torch.zeros_like(weight), weight.new_zeros(()))
+            for weight in network.parameters()
+        }
+
+    @torch.no_grad()
+    def step(self, progress: float) -> None:
+        used = [(w, w.grad, *moments) for w, moments in self.moments.items() if w.grad is not None]
+        weights, gradients, means, squares, steps = map(list, zip(*used, strict=True))
+        nn.utils.clip_grad_norm_(weights, GRADIENT_NORM, foreach=True)
+        update = adamw if self.recipe.decoupled else adam
+        update(
+            weights,
+            gradients,
+            means,
+            squares,
+            [],
+            steps,
+            lr=self.recipe.learning_rate * self.recipe.schedule(progress),
+            weight_decay=self.recipe.weight_decay,
+            beta1=0.9,  # these three as in Kingma and Ba (2015)
+            beta2=0.999,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+            fused=True,
+        )
+        for weight in weights:
+            weight.grad = None
+
+
+def _collate(examples: Sequence[Example], network: nn.Module) -> Batch:
+    lengths = np.array([len(example.series) for example in examples], dtype=np.int64)
+    series = np.zeros((len(examples), lengths.max(), examples[0].series.shape[1]), dtype=np.float32)
+    for padded, example in zip(series, examples, strict=True):
+        padded[: len(example.series)] = example.series
+    summary = np.array([example.summary for example in examples], dtype=np.float32)
+    device = next(network.parameters()).device
+    return Batch(*(torch.from_numpy(values).to(device) for values in (series, lengths, summary)))
+
+
+def _draw(weights: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    """`count` shuffled rows, each as often as its weight deserves to within one (systematic sampling)."""
+    order = random.permutation(np.flatnonzero(weights))
+    ends = np.cumsum(weights[order])
+    marks = (np.arange(count) + random.random()) / count * ends[-1]
+    return random.permutation(order[np.searchsorted(ends, marks)])
+
+
+def _hold_out(
+    y: np.ndarray, weights: np.ndarray, groups: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """Marks the examples of subjects who hold about `HELD_OUT` of each class, and never most of one.
+
+    Marks none where that leaves a class unwatched: the loss would then reward never predicting it.
+    """
+    subjects = np.unique(groups, return_inverse=True)[1]
+    totals = np.bincount(y, weights)
+    shares = np.zeros((subjects.max() + 1, len(totals)))
+    np.add.at(shares, (subjects, y), weights)
+    shares = shares[:, totals > 0] / totals[totals > 0]
+    chosen, taken = [], np.zeros(shares.shape[1])
+    for subject in random.permutation(len(shares)):
+        share = shares[subject]
+        if share[taken < HELD_OUT].any() and (taken + share < 0.5).all():
+            chosen.append(subject)
+            taken += share
+    return np.isin(subjects, chosen) & taken.all()
+
+
+def _within(side: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Weights that are zero outside one `side` of a split, and keep each class's total within it."""
+    kept = weights * side
+    return np.divide(kept * np.bincount(y, weights)[y], np.bincount(y, kept)[y], out=kept, where=kept > 0)

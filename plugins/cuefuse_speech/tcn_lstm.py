@@ -1,0 +1,136 @@
+"""The paper's classifier: the TCN-LSTM network, trained on short random crops of each series."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from cuefuse import training
+from cuefuse.errors import InputError
+from cuefuse.features import Features
+from cuefuse.training import Example, Recipe, Standardiser
+from cuefuse_speech.network import TcnLstmNetwork
+
+# An epoch takes one crop from each stretch of at most this many. Neighbouring crops of a long recording
+# teach little that is new, and the default epochs still pass over every frame about ten times.
+CROPS_PER_STRETCH = 5
+WEIGHT_DECAY = 0.05  # usual for AdamW
+LABEL_SMOOTHING = 0.1  # Szegedy et al. (2016); also keeps gradients clear of slow, denormal numbers
+LAYOUT = ("tcn_layers", "lstm_layers", "bidirectional", "width", "lstm_width", "stride")
+
+
+@dataclass(kw_only=True, eq=False)
+class TcnLstm(training.Classifier):
+    """Temporal convolutions, a bidirectional LSTM and a linear layer, on a series such as MFCCs."""
+
+    tcn_layers: Annotated[int, Field(ge=0)] = 4
+    lstm_layers: Annotated[int, Field(ge=0)] = 1
+    bidirectional: bool = True
+    width: Annotated[int, Field(ge=2)] = 64
+    lstm_width: Annotated[int, Field(ge=1)] = 32
+    stride: Annotated[int, Field(ge=1)] = 4
+    crop: Annotated[int, Field(ge=1)] = 160
+    epochs: Annotated[int, Field(ge=1)] = 60
+    batch_size: Annotated[int, Field(ge=1)] = 16
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.003
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    shift: Annotated[float, Field(ge=0)] = 0.3
+    patience: Annotated[int, Field(ge=1)] | None = None
+    random_state: int | None = 0
+
+    def fit(self, X: Sequence[Features], y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn from the `frames` of each recording. `groups` matters only with `patience`."""
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        stretches = [_split(frames, CROPS_PER_STRETCH * self.crop) for frames in _series(X)]
+        counts = [len(parts) for parts in stretches]
+        pieces = [piece for parts in stretches for piece in parts]
+        weights = training.balanced(labels) if sample_weight is None else np.asarray(sample_weight)
+        self.standardiser_ = Standardiser.fit(pieces)
+        self.layout_ = {name: getattr(self, name) for name in LAYOUT}
+        self.crop_ = self.crop
+        recipe = Recipe(
+            # With no column that varies, anything learnt would be the noise of the draws.
+            epochs=self.epochs if self.standardiser_.gain.any() else 0,
+            batch_size=self.batch_size,
+            learning_rate=self.learning_rate,
+            weight_decay=WEIGHT_DECAY,
+            label_smoothing=LABEL_SMOOTHING,
+            patience=self.patience,
+        )
+        self.network_ = training.train(
+            partial(self._network, self.dropout),
+            [Example(self.standardiser_(piece)) for piece in pieces],
+            np.repeat(labels, counts),
+            recipe,
+            seed=self.random_state,
+            sample_weight=np.repeat(weights / counts, counts),
+            groups=np.repeat(np.arange(len(X)) if groups is None else groups, counts),
+            augment=self._augment,
+        )
+        return self
+
+    def predict_proba(self, X: Sequence[Features]) -> np.ndarray:
+        """Recordings × classes, from the mean logits of each recording's pieces of at most `crop` frames."""
+        scores = np.empty((len(X), len(self.classes_)))
+        for row, frames in enumerate(_series(X, len(self.standardiser_.mean))):
+            pieces = (Example(self.standardiser_(piece)) for piece in _split(frames, self.crop_))
+            scores[row] = training.logits(self.network_, pieces).mean(axis=0)
+        return training.softmax(scores)
+
+    def get_state(self) -> dict[str, Any]:
+        """All that prediction needs, so that a model does not depend on later defaults."""
+        return {
+            "classes": self.classes_.tolist(),
+            "layout": dict(self.layout_),
+            "crop": self.crop_,
+            "mean": self.standardiser_.mean,
+            "gain": self.standardiser_.gain,
+            "weights": training.weights_of(self.network_),
+        }
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self.classes_ = np.array(state["classes"])
+        self.layout_ = dict(state["layout"])
+        self.crop_ = state["crop"]
+        self.standardiser_ = Standardiser(state["mean"], state["gain"])
+        self.network_ = training.restore(self._network, state["weights"])
+
+    def _network(self, dropout: float = 0.0) -> TcnLstmNetwork:
+        columns = len(self.standardiser_.mean)
+        return TcnLstmNetwork(columns, len(self.classes_), dropout=dropout, **self.layout_)
+
+    def _augment(self, example: Example, random: np.random.Generator) -> Example:
+        """A random crop, each column moved by a constant, as another voice or microphone moves cepstra."""
+        start = random.integers(max(len(example.series) - self.crop, 0) + 1)
+        offsets = self.shift * random.standard_normal(example.series.shape[1], dtype=np.float32)
+        return Example(example.series[start : start + self.crop] + offsets)
+
+
+def _split(frames: np.ndarray, longest: int) -> list[np.ndarray]:
+    """The fewest equal pieces of at most `longest` frames, as views."""
+    return np.array_split(frames, math.ceil(len(frames) / longest))
+
+
+def _series(X: Sequence[Features], columns: int | None = None) -> list[np.ndarray]:
+    """The frames × columns of each recording, all as wide as `columns`, or else as the first."""
+    series = []
+    for features in X:
+        frames = features.frames
+        if frames is None or frames.size == 0:
+            raise InputError(
+                "tcn-lstm needs a series, and this lane's features have none. Give it features with time "
+                "steps, such as 'mfcc' (several must share their time steps), or choose a classifier of "
+                "summaries, such as 'logistic'."
+            )
+        columns = columns or frames.shape[1]
+        if frames.shape[1] != columns:
+            raise InputError(
+                f"tcn-lstm got a series of {frames.shape[1]} columns where the others have {columns}. "
+                "Give every recording the same columns."
+            )
+        series.append(frames)
+    return series
