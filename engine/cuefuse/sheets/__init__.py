@@ -1,0 +1,7 @@
+"""The one place where CSV, TSV, xlsx and plain text are read, however a spreadsheet saved them."""
+
+from cuefuse.sheets.cells import seconds
+from cuefuse.sheets.decoding import read_text
+from cuefuse.sheets.rows import read_sheet
+
+__all__ = ["read_sheet", "read_text", "seconds"]

@@ -1,0 +1,125 @@
+"""Numbers and times, as people and spreadsheets spell them."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from cuefuse.errors import InputError, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# What R, pandas, MATLAB, SPSS, Weka, Praat, C and Excel write for an unmeasured value, and what people type.
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "-nan(ind)", "null", "missing", "--undefined--"}
+    | {".", "?", "-", "--", "–", "—", "#n/a", "#div/0!", "#value!", "#num!", "#null!"}
+)
+# "none" is a gap among numbers, but a value among words.
+_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0, "none": np.nan} | dict.fromkeys(
+    [*MISSING, "inf", "+inf", "-inf", "infinity", "-infinity"], np.nan
+)
+_OTHER = {".": ",", ",": "."}
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}%?"
+_AMBIGUOUS = re.compile(_EITHER)
+_GROUPED = {
+    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other} '’\xa0\u202f]\d{{3}})+([{mark}]\d*)?")
+    for mark, other in _OTHER.items()
+}
+_DECIMAL = {
+    mark: re.compile(rf"^(?!{_EITHER}$)[+−-]?[\d '’\xa0\u202f]*[{mark}]\d+([eE][+-]?\d+)?\s?%?$", re.M)
+    for mark in _OTHER
+}
+_THOUSANDS = {
+    mark: re.compile(rf"^(?!{_EITHER}$)[+−-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{other}]\d+)?$", re.M)
+    for mark, other in _OTHER.items()
+}
+_CLOCK = re.compile(r"([+-]?)(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+
+
+class Marks(NamedTuple):
+    """Which of "." and "," some cells use, beyond doubt, before decimals and between thousands."""
+
+    decimal: frozenset[str] = frozenset()
+    thousands: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, cells: Iterable[str]) -> "Marks":
+        text = "\n".join(cells)
+        used = [mark for mark in _OTHER if mark in text]
+        thousands = frozenset(mark for mark in used if _THOUSANDS[mark].search(text))
+        decimal = {mark for mark in used if _DECIMAL[mark].search(text)}
+        return cls(frozenset(decimal | {_OTHER[mark] for mark in thousands}), thousands)
+
+    @classmethod
+    def stated(cls, decimal: str) -> "Marks":
+        return cls(frozenset(decimal), frozenset(_OTHER[decimal]))
+
+    def settle(self, mark: str) -> str | None:
+        """The decimal mark of a cell such as 1,234 that holds `mark`, or None where these cells leave it open."""
+        if len(self.decimal) != 1:
+            return None
+        return next(iter(self.decimal)) if mark in self.decimal | self.thousands else None
+
+
+def number(cell: str, marks: Collection[str] = ".,") -> float | None:
+    """The value of a stripped cell under the first decimal mark that fits it; None if it is no number."""
+    text = cell.replace("−", "-")
+    scale = 100 if text.endswith("%") else 1
+    text = text.removesuffix("%").rstrip()
+    for mark in marks:
+        digits = re.sub(rf"[^\d{mark}+-]", "", text) if _GROUPED[mark].fullmatch(text) else text
+        if _OTHER[mark] not in digits and _PLAIN.fullmatch(digits := digits.replace(mark, ".")):
+            return float(digits) / scale
+    return None
+
+
+def values(cells: Collection[str], around: Iterable[Marks] = ()) -> dict[str, float | None]:
+    """What each distinct cell of a column is worth: NaN if missing, None if no number or an ambiguous one.
+
+    A cell such as 1,234 is settled by the first of `around` that can, and else by the column itself.
+    """
+    evidence = [*around, Marks.of(cells)]
+    settled = {mark: next(filter(None, (marks.settle(mark) for marks in evidence)), "") for mark in _OTHER}
+
+    def value(cell: str) -> float | None:
+        if is_ambiguous(cell):
+            return number(cell, settled["," if "," in cell else "."])
+        return float(cell) if _PLAIN.fullmatch(cell) else _WORDS.get(cell.lower(), number(cell))
+
+    return {cell: value(cell) for cell in cells}
+
+
+def is_ambiguous(cell: str) -> bool:
+    """Whether a cell's one mark may as well stand before decimals as between thousands."""
+    return bool(_AMBIGUOUS.fullmatch(cell.replace("−", "-")))
+
+
+def quoted(cells: "pd.Series") -> str:
+    """Cells with their row numbers, for a message."""
+    return listing((f"row {row} ('{str(cell)[:40]}')" for row, cell in cells.items()), most=30)
+
+
+def seconds(cells: "pd.Series", where: str) -> np.ndarray:
+    """Seconds from text cells that hold seconds, m:ss.f or h:mm:ss.f. An empty cell is NaN.
+
+    `where` names the file and column for a message, and the index of `cells` names the rows.
+    """
+    distinct = set(cells)
+    clocks = {cell: match for cell in distinct if (match := _CLOCK.fullmatch(cell))}
+    marks = Marks.of(distinct - clocks.keys() | {clock[4] for clock in clocks.values()})
+    worth = values(distinct - clocks.keys(), [marks, Marks(marks.decimal | {"."})])
+    worth |= {cell: None for cell in worth if cell.lower() in _WORDS.keys() - MISSING or "%" in cell}
+    for cell, clock in clocks.items():
+        sign, hours, minutes, rest = clock.groups()
+        total = 3600 * float(hours or 0) + 60 * float(minutes) + float(rest.replace(",", "."))
+        worth[cell] = -total if sign == "-" else total
+    if bad := [cell for cell, value in worth.items() if value is None or abs(value) == np.inf]:
+        doubt = " A value such as 1,234 is ambiguous: write 1234 or 1,2340." * any(map(is_ambiguous, bad))
+        raise InputError(
+            f"{where}: not a time in {quoted(cells[cells.isin(bad)])}. "
+            f"Write seconds (83.5), m:ss.f (1:23.5) or h:mm:ss.f.{doubt}"
+        )
+    return np.array([worth[cell] for cell in cells], dtype=np.float64)

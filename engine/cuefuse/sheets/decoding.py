@@ -1,0 +1,39 @@
+"""Bytes to text."""
+
+from pathlib import Path
+
+from charset_normalizer import CharsetMatch, from_bytes
+
+from cuefuse.errors import InputError, UnreadableFile
+
+# Four times an hour of OpenFace's 700 columns at 30 frames a second.
+MOST_BYTES = 2 * 2**30
+# Other code pages are left out because short files cannot tell them from the Western one.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+def contents(path: Path, most_bytes: int = MOST_BYTES) -> bytes:
+    try:
+        if (size := path.stat().st_size) > most_bytes:
+            raise InputError(
+                f"{path} has {size / 2**20:,.0f} MiB, and the limit is {most_bytes / 2**20:,.0f}. Split it."
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableFile(f"{path} cannot be opened: {error.strerror}.") from error
+
+
+def decoded(raw: bytes, path: Path) -> CharsetMatch:
+    # With next to no sample to judge, the first encoding that fits wins. Judging by the look of the text
+    # would take valid UTF-8 such as "°C,µV" for a code page.
+    match = from_bytes(
+        raw, steps=1, chunk_size=4, threshold=100, cp_isolation=ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in str(match):
+        raise UnreadableFile(f"{path} is not text. Save it as UTF-8 text or CSV, or a workbook as .xlsx.")
+    return match
+
+
+def read_text(path: str | Path, most_bytes: int = MOST_BYTES) -> str:
+    """The text of a file in UTF-8, UTF-16 or UTF-32 with a byte-order mark, or Windows-1252."""
+    return str(decoded(contents(Path(path), most_bytes), Path(path)))

@@ -1,0 +1,90 @@
+"""Rows of CSV, TSV and their kin."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Generator
+from contextlib import closing, suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+from cuefuse.errors import InputError
+from cuefuse.sheets.cells import number
+from cuefuse.sheets.decoding import contents, decoded
+from cuefuse.sheets.header import HEAD_ROWS, Row, hits
+
+# On a tie the earlier wins, since commas also stand inside numbers and sentences.
+DELIMITERS = "\t;,|"
+_HINT = re.compile(r'"?sep=(.)"?\W*', re.I)
+# No text holds this character, so it comes back as a row of its own unless a quotation swallowed it.
+_END = "\0"
+
+
+class Delimited:
+    """A text file of cells: its `delimiter`, its first rows (`head`) and all its `rows()`."""
+
+    def __init__(self, path: Path, expect: Collection[str]) -> None:
+        self.path, self._hinted = path, False
+        self._encoding = decoded(contents(path), path).encoding.replace("utf_8", "utf_8_sig")
+        with self.open() as file:
+            lines = list(islice(filter(str.strip, file), HEAD_ROWS))
+        hint = _HINT.fullmatch(lines[0]) if lines else None
+        self._hinted = hint is not None
+        self.delimiter = hint[1] if hint else _delimiter(lines, expect)
+        with closing(self.rows()) as rows:
+            self.head = list(islice(rows, HEAD_ROWS))
+
+    def open(self) -> TextIO:
+        """The text, from below any `sep=` line."""
+        file = self.path.open(encoding=self._encoding)
+        if self._hinted:
+            next(filter(str.strip, file))
+        return file
+
+    def rows(self) -> Generator[Row, None, None]:
+        """The rows that hold anything."""
+        row, cells = 0, [_END]
+        with self.open() as file:
+            reader = csv.reader(chain(file, [_END]), delimiter=self.delimiter, skipinitialspace=True)
+            try:
+                for row, cells in enumerate(reader, start=1):
+                    if any(stripped := list(map(str.strip, cells))) and not cells[-1].endswith(_END):
+                        yield row, stripped
+            except csv.Error as error:
+                raise InputError(
+                    f"{self.path}, row {row + 1}: a cell has more than {csv.field_size_limit():,} "
+                    "characters. Close any quotation mark left open there, or shorten the cell."
+                ) from error
+        if cells != [_END]:
+            raise InputError(f"{self.path}, row {row}: a quotation mark is never closed. Close or remove it.")
+
+
+def _split(lines: list[str], delimiter: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    # `Delimited.rows` reports an oversized cell; here it only ends the sample.
+    with suppress(csv.Error):
+        rows.extend(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+    return rows or [[]]
+
+
+def _delimiter(lines: list[str], expect: Collection[str]) -> str:
+    """The delimiter that reveals most expected names, and then gives most rows the same width."""
+
+    def merit(delimiter: str) -> tuple[int, int]:
+        rows = [list(map(str.strip, cells)) for cells in _split(lines, delimiter) if len(cells) > 1]
+        agreeing = max(Counter(map(len, rows)).values(), default=0)
+        return max((hits(cells, expect) for cells in rows), default=0), agreeing
+
+    text = "".join(lines)
+    present = [delimiter for delimiter in DELIMITERS if delimiter in text]
+    if not present:
+        last = lines[-1].split() if lines else []
+        return " " if len(last) > 1 and all(number(cell) is not None for cell in last) else ","
+    if (
+        present == [","]
+        and "," not in lines[0]
+        and all(number(c.strip(), ",") is not None for c in lines[1:])
+    ):
+        return ";"  # One column of decimal commas.
+    return present[0] if len(present) == 1 else max(present, key=merit)

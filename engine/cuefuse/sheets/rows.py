@@ -1,0 +1,62 @@
+"""A sheet as text cells under their column names."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cuefuse.errors import InputError, UnreadableFile, listing
+from cuefuse.sheets.delimited import Delimited
+from cuefuse.sheets.header import Row, column_names, extent, find_header
+from cuefuse.sheets.workbook import Worksheet, limited
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+WORKBOOKS = (".xlsx", ".xlsm")
+
+Source = Delimited | Worksheet
+
+
+def open_sheet(path: Path, sheet: str | None, expect: Collection[str]) -> Source:
+    is_workbook = path.suffix.lower() in WORKBOOKS
+    source = Worksheet(path, sheet, expect) if is_workbook else Delimited(path, expect)
+    if not source.head:
+        raise UnreadableFile(f"{path} is empty.")
+    return source
+
+
+def text_cells(source: Source, header: Row) -> "pd.DataFrame":
+    """The rows below `header`. Short rows end in empty cells, and nameless empty columns are left out."""
+    import pandas as pd
+
+    body = [row for row in limited(source.rows(), source.path) if row[0] > header[0]]
+    extents = {row: extent(cells) for row, cells in body}
+    # In a workbook a cell beyond the header is a note in the margin; in text it shifts its neighbours.
+    if source.delimiter and (long := [row for row, size in extents.items() if size > len(header[1])]):
+        raise overflow(source, header, long)
+    width = max([extent(header[1]), *extents.values()])
+    names = column_names(header, width, source.path)
+    grid = np.full((len(body), width), "", dtype=object)
+    for place, (_, cells) in enumerate(body):
+        grid[place, : len(cells)] = cells[:width]
+    kept = [i for i in range(width) if any(header[1][i : i + 1]) or grid[:, i].any()]
+    index = pd.Index(list(extents), dtype=np.int64)
+    return pd.DataFrame(grid[:, kept], index=index, columns=[names[i] for i in kept], dtype=object)
+
+
+def overflow(source: Source, header: Row, rows: list[int]) -> InputError:
+    return InputError(
+        f"{source.path}, row {listing(rows)}: more cells than the {len(header[1])} columns of the header. "
+        f"Put quotation marks round any cell that holds {source.delimiter!r}, or name the extra column."
+    )
+
+
+def read_sheet(path: str | Path, sheet: str | None = None, expect: Collection[str] = ()) -> "pd.DataFrame":
+    """A CSV, TSV or xlsx file as stripped text, "" where empty, indexed by the rows' numbers in a spreadsheet.
+
+    `sheet` names a workbook's sheet. `expect` names columns, in any case, by which to know the header.
+    """
+    source = open_sheet(Path(path), sheet, expect)
+    return text_cells(source, source.head[find_header(source.head, expect)])

@@ -1,0 +1,99 @@
+"""Rows of a worksheet in an xlsx file."""
+
+import datetime as dt
+import io
+import zipfile
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from cuefuse.errors import CuefuseError, InputError, UnreadableFile, choices, listing
+from cuefuse.sheets.decoding import MOST_BYTES, contents
+from cuefuse.sheets.header import HEAD_ROWS, Row, hits
+
+# Excel's own limit.
+MOST_ROWS = 2**20
+# Cells that are held as text take some 70 bytes each.
+MOST_CELLS = 20_000_000
+
+
+def limited(rows: Iterator[Row], path: Path) -> Iterator[Row]:
+    """The same rows, up to `MOST_CELLS` in the rectangle that they span."""
+    width = 0
+    for count, row in enumerate(rows, start=1):
+        width = max(width, len(row[1]))
+        if count * width > MOST_CELLS:
+            raise InputError(f"{path} has more than {MOST_CELLS:,} cells, which is the limit. Split it.")
+        yield row
+
+
+class Worksheet:
+    """The named sheet of a workbook, or else the first visible one with the most expected names."""
+
+    delimiter = None
+
+    def __init__(self, path: Path, sheet: str | None, expect: Collection[str]) -> None:
+        import openpyxl
+
+        self.path = path
+        file = io.BytesIO(contents(path))
+        try:
+            if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MOST_BYTES:
+                raise InputError(f"{path} unpacks to more than {MOST_BYTES // 2**30} GiB. Split it.")
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+            self._rows = list(limited(_rows(_choose(book.worksheets, sheet, expect, path)), path))
+        except CuefuseError:
+            raise
+        except Exception as error:  # openpyxl has no error class of its own for a damaged file.
+            raise UnreadableFile(f"{path} is not a readable workbook ({error}). Save it as .xlsx.") from error
+        self.head = self._rows[:HEAD_ROWS]
+
+    def rows(self) -> Iterator[Row]:
+        """The rows that hold anything."""
+        return iter(self._rows)
+
+
+def _choose(sheets: list[Any], name: str | None, expect: Collection[str], path: Path) -> Any:
+    if name is not None:
+        for sheet in sheets:
+            if sheet.title.strip().casefold() == name.strip().casefold():
+                return sheet
+        raise InputError(f"{path} has no sheet '{name}'. {choices(name, (sheet.title for sheet in sheets))}")
+    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    if len(visible) == 1:
+        return visible[0]
+    heads = {sheet: head for sheet in visible if (head := list(islice(_rows(sheet), HEAD_ROWS)))}
+    found = {sheet: max(hits(cells, expect) for _, cells in head) for sheet, head in heads.items()}
+    if len(found) > 1 and not any(found.values()):
+        titles = listing(repr(sheet.title) for sheet in found)
+        raise InputError(f'{path} has several sheets: {titles}. Choose one with the option sheet = "NAME".')
+    return max(found, key=found.__getitem__, default=sheets[0])
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # Some programs write a wrong size, which would hide rows.
+    for row, cells in enumerate(islice(sheet.iter_rows(), MOST_ROWS), start=1):
+        if any(texts := list(map(_text, cells))):
+            yield row, texts
+
+
+def _text(cell: Any) -> str:
+    """A cell as its reader sees it, but with all its digits."""
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float) and float(value).is_integer():
+        shown = cell.number_format or ""  # A format of "000" shows 7 as 007.
+        return str(int(value)).zfill(0 if shown.strip("0") else len(shown))
+    if isinstance(value, dt.time):
+        value = dt.datetime.combine(dt.date.min, value) - dt.datetime.min
+    if isinstance(value, dt.timedelta):
+        minutes, rest = divmod(abs(value.total_seconds()), 60)
+        clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{rest:09.6f}".rstrip("0").removesuffix(".")
+        return f"-{clock}" if value < dt.timedelta() else clock
+    if isinstance(value, dt.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value).strip()
