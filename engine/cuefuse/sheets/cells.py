@@ -58,7 +58,7 @@ class Marks(NamedTuple):
         return cls(frozenset(decimal), frozenset(_OTHER[decimal]))
 
     def settle(self, mark: str) -> str | None:
-        """The decimal mark of a cell such as 1,234 that holds `mark`, or None where these cells leave it open."""
+        """The decimal mark of a cell such as 1,234 that holds `mark`, or None where that stays open."""
         if len(self.decimal) != 1:
             return None
         return next(iter(self.decimal)) if mark in self.decimal | self.thousands else None

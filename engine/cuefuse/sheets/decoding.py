@@ -27,7 +27,7 @@ def decoded(raw: bytes, path: Path) -> CharsetMatch:
     # With next to no sample to judge, the first encoding that fits wins. Judging by the look of the text
     # would take valid UTF-8 such as "°C,µV" for a code page.
     match = from_bytes(
-        raw, steps=1, chunk_size=4, threshold=100, cp_isolation=ENCODINGS, preemptive_behaviour=False
+        raw, steps=1, chunk_size=1, threshold=100, cp_isolation=ENCODINGS, preemptive_behaviour=False
     ).best()
     if match is None or "\0" in str(match):
         raise UnreadableFile(f"{path} is not text. Save it as UTF-8 text or CSV, or a workbook as .xlsx.")

@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Collection, Generator
+from collections import Counter, deque
+from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -27,7 +27,7 @@ class Delimited:
     def __init__(self, path: Path, expect: Collection[str]) -> None:
         self.path, self._hinted = path, False
         self._encoding = decoded(contents(path), path).encoding.replace("utf_8", "utf_8_sig")
-        with self.open() as file:
+        with self._open() as file:
             lines = list(islice(filter(str.strip, file), HEAD_ROWS))
         hint = _HINT.fullmatch(lines[0]) if lines else None
         self._hinted = hint is not None
@@ -35,20 +35,26 @@ class Delimited:
         with closing(self.rows()) as rows:
             self.head = list(islice(rows, HEAD_ROWS))
 
-    def open(self) -> TextIO:
+    def _open(self) -> TextIO:
         """The text, from below any `sep=` line."""
         file = self.path.open(encoding=self._encoding)
         if self._hinted:
             next(filter(str.strip, file))
         return file
 
+    def lines(self, below: int) -> Generator[tuple[int, str], None, None]:
+        """The lines that hold anything below a row, with their row numbers if no cell spans two lines."""
+        blank = f'{self.delimiter}" \t\n\xa0'
+        with self._open() as file:
+            deque(islice(_reader(file, self.delimiter), below), maxlen=0)
+            yield from ((row, line) for row, line in enumerate(file, start=below + 1) if line.strip(blank))
+
     def rows(self) -> Generator[Row, None, None]:
         """The rows that hold anything."""
         row, cells = 0, [_END]
-        with self.open() as file:
-            reader = csv.reader(chain(file, [_END]), delimiter=self.delimiter, skipinitialspace=True)
+        with self._open() as file:
             try:
-                for row, cells in enumerate(reader, start=1):
+                for row, cells in enumerate(_reader(chain(file, [_END]), self.delimiter), start=1):
                     if any(stripped := list(map(str.strip, cells))) and not cells[-1].endswith(_END):
                         yield row, stripped
             except csv.Error as error:
@@ -60,12 +66,16 @@ class Delimited:
             raise InputError(f"{self.path}, row {row}: a quotation mark is never closed. Close or remove it.")
 
 
+def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
 def _split(lines: list[str], delimiter: str) -> list[list[str]]:
     rows: list[list[str]] = []
     # `Delimited.rows` reports an oversized cell; here it only ends the sample.
     with suppress(csv.Error):
-        rows.extend(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
-    return rows or [[]]
+        rows.extend(_reader(lines, delimiter))
+    return rows
 
 
 def _delimiter(lines: list[str], expect: Collection[str]) -> str:

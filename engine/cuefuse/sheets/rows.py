@@ -31,11 +31,11 @@ def text_cells(source: Source, header: Row) -> "pd.DataFrame":
     """The rows below `header`. Short rows end in empty cells, and nameless empty columns are left out."""
     import pandas as pd
 
+    # In a workbook a cell beyond the header is a note in the margin; in text it shifts its neighbours.
+    if source.delimiter:
+        _refuse_overflow(source, header)
     body = [row for row in limited(source.rows(), source.path) if row[0] > header[0]]
     extents = {row: extent(cells) for row, cells in body}
-    # In a workbook a cell beyond the header is a note in the margin; in text it shifts its neighbours.
-    if source.delimiter and (long := [row for row, size in extents.items() if size > len(header[1])]):
-        raise overflow(source, header, long)
     width = max([extent(header[1]), *extents.values()])
     names = column_names(header, width, source.path)
     grid = np.full((len(body), width), "", dtype=object)
@@ -46,15 +46,17 @@ def text_cells(source: Source, header: Row) -> "pd.DataFrame":
     return pd.DataFrame(grid[:, kept], index=index, columns=[names[i] for i in kept], dtype=object)
 
 
-def overflow(source: Source, header: Row, rows: list[int]) -> InputError:
-    return InputError(
-        f"{source.path}, row {listing(rows)}: more cells than the {len(header[1])} columns of the header. "
-        f"Put quotation marks round any cell that holds {source.delimiter!r}, or name the extra column."
-    )
+def _refuse_overflow(source: Source, header: Row) -> None:
+    width = len(header[1])
+    if long := [row for row, cells in source.rows() if row > header[0] and any(cells[width:])]:
+        raise InputError(
+            f"{source.path}, row {listing(long)}: more cells than the header's {width}. "
+            f"Put quotation marks round any cell that holds {source.delimiter!r}, or name the extra column."
+        )
 
 
 def read_sheet(path: str | Path, sheet: str | None = None, expect: Collection[str] = ()) -> "pd.DataFrame":
-    """A CSV, TSV or xlsx file as stripped text, "" where empty, indexed by the rows' numbers in a spreadsheet.
+    """A CSV, TSV or xlsx file as stripped text, "" where empty, indexed by a spreadsheet's row numbers.
 
     `sheet` names a workbook's sheet. `expect` names columns, in any case, by which to know the header.
     """

@@ -24,7 +24,9 @@ class Table:
     def __init__(self, data: Any, times: Any = None, *, series: bool | None = None) -> None:
         import pandas as pd
 
-        self.data: pd.DataFrame = data if isinstance(data, pd.DataFrame) else pd.DataFrame(data)
+        # `{name: value}` is a single row.
+        is_row = isinstance(data, dict) and all(np.ndim(value) == 0 for value in data.values())
+        self.data: pd.DataFrame = pd.DataFrame([data] if is_row else data, copy=False)
         self.times: np.ndarray | None = None if times is None else np.asarray(times, dtype=np.float64)
         if self.times is not None and "id" not in self.data:
             checked_times(self.times, len(self.data))

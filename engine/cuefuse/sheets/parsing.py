@@ -1,0 +1,93 @@
+"""The plain numbers of a delimited file, at the speed of NumPy's and pandas' C parsers."""
+
+import io
+from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cuefuse.sheets.cells import MISSING
+from cuefuse.sheets.delimited import Delimited
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# pandas holds some 25 bytes a cell while it parses, so a large file goes through in pieces.
+PIECE_CELLS = 2**20
+_GAPS = sorted({spelt for gap in MISSING for spelt in (gap, gap.upper())} | {"NaN"})
+
+
+def parse(
+    source: Delimited, below: int, width: int, texts: set[int], decimal: str
+) -> tuple[np.ndarray, np.ndarray, dict[int, np.ndarray]] | None:
+    """The rows below row `below`, or None unless there are some, each on one line and at most `width` wide.
+
+    Returns:
+        The rows' numbers; rows × the columns that hold only plain numbers; and by their places the text
+        cells of the other columns, which include `texts`.
+    """
+    rows: list[int] = []
+    blocks, strings = [], []
+    lines = source.lines(below)
+    while piece := dict(islice(lines, max(PIECE_CELLS // width, 1))):
+        rows += piece
+        if (
+            not texts
+            and (block := _clean(list(piece.values()), source.delimiter, width, decimal)) is not None
+        ):
+            blocks.append(block)
+            continue
+        data = _mixed(list(piece.values()), source.delimiter, width, texts, decimal)
+        if data is None:
+            return None
+        if stray := {place for place, kind in enumerate(data.dtypes) if kind.kind not in "fiu"} - texts:
+            return parse(source, below, width, texts | stray, decimal)
+        strings.append({place: data.pop(place).fillna("").str.strip().to_numpy()[1:] for place in texts})
+        blocks.append(data.to_numpy(np.float64)[1:])
+    if not rows:
+        return None
+    cells = {place: np.concatenate([part[place] for part in strings]) for place in texts}
+    return np.array(rows), _stacked(blocks, len(rows)), cells
+
+
+def _clean(lines: list[str], delimiter: str, width: int, decimal: str) -> np.ndarray | None:
+    """Lines × `width` where every cell is a number. NumPy has a fifth of pandas' overhead."""
+    with suppress(ValueError):
+        if decimal == ".":
+            block = np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2)
+            return block if block.shape == (len(lines), width) else None
+    return None
+
+
+def _mixed(
+    lines: list[str], delimiter: str, width: int, texts: set[int], decimal: str
+) -> "pd.DataFrame | None":
+    """The lines under a row of zeros, which fixes the width that pandas would else take from the first."""
+    import pandas as pd
+
+    try:
+        data = pd.read_csv(
+            io.BytesIO("".join([delimiter.join("0" * width), "\n", *lines]).encode()),
+            sep=delimiter,
+            header=None,
+            decimal=decimal,
+            dtype=dict.fromkeys(texts, object),
+            na_values={place: [] if place in texts else _GAPS for place in range(width)},
+            keep_default_na=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+    except pd.errors.ParserError:
+        return None
+    return data if len(data) == len(lines) + 1 else None
+
+
+def _stacked(blocks: list[np.ndarray], rows: int) -> np.ndarray:
+    """The blocks end to end. Each is dropped once it is copied, so that the table is never held twice."""
+    whole = np.empty((rows, blocks[0].shape[1]))
+    while blocks:
+        block = blocks.pop()
+        whole[rows - len(block) : rows] = block
+        rows -= len(block)
+    return whole

@@ -1,0 +1,100 @@
+"""What the classic classifiers share: preparing the matrix, weights, and saving."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from cuefuse.errors import InputError
+
+# A column whose deviation is this small beside its mean differs only by rounding.
+ROUNDING = 1e-12
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """Standardises columns and fills gaps, then hands over to `_learn` and `_probabilities`.
+
+    A gap becomes its column's mean under the training weights, and a row of gaps is no evidence.
+    Columns that are constant or never measured are left out.
+    """
+
+    # Whether the method could tell filled gaps from measurements, as a tree can by the one value they share.
+    _sees_gaps = True
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X = np.asarray(X, dtype=np.float64)
+        weights = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
+        if X.ndim != 2 or not len(X) == len(y) == len(weights) or not (weights > 0).any():
+            raise InputError(
+                f"Expected a matrix with a label and a weight for each row, got {X.shape} with {len(y)} "
+                f"labels and {np.count_nonzero(weights > 0)} positive weights."
+            )
+        X, y, weights = X[weights > 0], np.asarray(y)[weights > 0], weights[weights > 0]
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.n_features_in_ = X.shape[1]
+        seen = np.isfinite(X)
+        mean, deviation = _moments(X, seen, weights)
+        self.columns_ = np.flatnonzero(deviation > ROUNDING * np.abs(mean))
+        self.mean_, self.deviation_ = mean[self.columns_], deviation[self.columns_]
+        self.shares_ = np.bincount(codes, weights) / weights.sum()
+        self.learnt_: dict[str, Any] = {}
+        if len(self.columns_) and len(self.classes_) > 1:
+            Z, seen = self._standardised(X), seen[:, self.columns_]
+            self.learnt_ = self._learn(_disguised(Z, seen, weights) if self._sees_gaps else Z, codes, weights)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        X = np.asarray(X, dtype=np.float64)
+        if X.ndim != 2 or X.shape[1] != self.n_features_in_:
+            raise InputError(f"Expected rows × {self.n_features_in_} columns, got {X.shape}.")
+        probabilities = np.tile(self.shares_, (len(X), 1))
+        measured = np.isfinite(X[:, self.columns_]).any(axis=1)
+        if self.learnt_ and measured.any():
+            probabilities[measured] = self._probabilities(self._standardised(X[measured]))
+        return probabilities
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def _standardised(self, X: np.ndarray) -> np.ndarray:
+        Z = (X[:, self.columns_] - self.mean_) / self.deviation_
+        Z[~np.isfinite(Z)] = 0
+        return Z
+
+    def _learn(self, Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
+        """What is learnt from standardised rows × columns of the classes 0, 1, ..."""
+        raise NotImplementedError
+
+    def _probabilities(self, Z: np.ndarray) -> np.ndarray:
+        return self.learnt_["model"].predict_proba(Z)
+
+    def get_state(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        for name in ("classes_", "n_features_in_", "columns_", "mean_", "deviation_", "shares_", "learnt_"):
+            setattr(self, name, state[name])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _moments(X: np.ndarray, seen: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weighted mean and deviation of each column's measured values; NaN where there are none."""
+    total = weights @ seen
+    with np.errstate(invalid="ignore"):
+        mean = weights @ np.where(seen, X, 0) / total
+        return mean, np.sqrt(weights @ np.square(np.where(seen, X - mean, 0)) / total)
+
+
+def _disguised(Z: np.ndarray, seen: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Training rows whose gaps hold values drawn from their column, whatever the class of either row."""
+    # Any fixed draw serves, and keeps methods that have no seed repeatable.
+    random = np.random.default_rng(0)
+    for column in np.flatnonzero(~seen.all(axis=0)):
+        known = seen[:, column]
+        chances = weights[known] / weights[known].sum()
+        Z[~known, column] = random.choice(Z[known, column], np.count_nonzero(~known), p=chances)
+    return Z

@@ -1,0 +1,95 @@
+"""Linear classifiers. They are saved as arrays, and so outlive any version of scikit-learn."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+from scipy.linalg import solve
+from scipy.optimize import minimize
+from scipy.special import softmax
+
+from cuefuse_learners.base import Classifier
+
+# Far more steps than a standardised, penalised problem takes.
+MOST_STEPS = 1000
+# The largest gradient of the mean loss at which to stop: a tenth of scikit-learn's default.
+TOLERANCE = 1e-5
+# The least shrinkage, which keeps the covariance invertible.
+LEAST_SHRINKAGE = 1e-4
+
+
+class _Linear(Classifier):
+    # A gap at the mean adds nothing to any class's score.
+    _sees_gaps = False
+
+    def _probabilities(self, Z: np.ndarray) -> np.ndarray:
+        return softmax(Z @ self.learnt_["slopes"] + self.learnt_["intercepts"], axis=1)
+
+
+class Logistic(_Linear):
+    """Logistic regression with an L2 penalty; smaller `C` is stronger."""
+
+    def __init__(self, C: Annotated[float, Field(gt=0)] = 1.0) -> None:
+        self.C = C
+
+    def _learn(self, Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
+        # scikit-learn's objective and solver, without the checks that take most of its time on a small fit.
+        classes = len(self.classes_)
+        shares = weights / weights.sum()
+        targets = np.eye(classes)[y] * shares[:, None]
+        # Two classes share one slope there; as two opposite halves it needs twice the penalty.
+        penalty = (2 if classes == 2 else 1) / (self.C * weights.sum())
+
+        def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            slopes, intercepts = flat[:-classes].reshape(-1, classes), flat[-classes:]
+            scores = Z @ slopes + intercepts
+            scores -= scores.max(axis=1, keepdims=True)
+            odds = np.exp(scores)
+            totals = odds.sum(axis=1)
+            errors = odds * (shares / totals)[:, None] - targets
+            value = shares @ np.log(totals) - np.vdot(targets, scores) + penalty / 2 * np.vdot(slopes, slopes)
+            return value, np.concatenate([(Z.T @ errors + penalty * slopes).ravel(), errors.sum(axis=0)])
+
+        start = np.zeros((Z.shape[1] + 1) * classes)
+        options = {"maxiter": MOST_STEPS, "gtol": TOLERANCE, "ftol": 0}
+        best = minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
+        return {"slopes": best[:-classes].reshape(-1, classes), "intercepts": best[-classes:]}
+
+
+class LDA(_Linear):
+    """Linear discriminant analysis, with its covariance shrunk toward a multiple of the identity."""
+
+    def __init__(self, shrinkage: Annotated[float, Field(ge=0, le=1)] | None = None) -> None:
+        self.shrinkage = shrinkage
+
+    def _learn(self, Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
+        shares = weights / weights.sum()
+        means = (np.eye(len(self.classes_))[y] * shares[:, None]).T @ Z / self.shares_[:, None]
+        residuals = (Z - means[y]) * np.sqrt(shares)[:, None]
+        # With more columns than rows, the rows' products carry the same spectrum in a smaller matrix.
+        wide = Z.shape[1] > len(Z)
+        products = residuals @ residuals.T if wide else residuals.T @ residuals
+        shrinkage = _ledoit_wolf(residuals, products, shares) if self.shrinkage is None else self.shrinkage
+        shrinkage = max(shrinkage, LEAST_SHRINKAGE)
+        # With one row in each class there is no spread within classes, and the total of 1 stands in.
+        spread = np.trace(products) / Z.shape[1]
+        ridge = shrinkage * (spread if spread > LEAST_SHRINKAGE**2 else 1)
+        shrunk = (1 - shrinkage) * products + ridge * np.eye(len(products))
+        if wide:  # Woodbury's identity.
+            within = residuals.T @ solve(shrunk, residuals @ means.T, assume_a="pos")
+            slopes = (means.T - (1 - shrinkage) * within) / ridge
+        else:
+            slopes = solve(shrunk, means.T, assume_a="pos")
+        return {"slopes": slopes, "intercepts": np.log(self.shares_) - np.sum(means.T * slopes, axis=0) / 2}
+
+
+def _ledoit_wolf(residuals: np.ndarray, products: np.ndarray, shares: np.ndarray) -> float:
+    """After Ledoit and Wolf, "A well-conditioned estimator for large-dimensional covariance matrices".
+
+    `residuals` is rows × columns, each row scaled by the root of its share of the weight.
+    """
+    size = np.vdot(products, products)
+    distance = size - np.trace(products) ** 2 / residuals.shape[1]
+    noise = np.sum(np.square(residuals).sum(axis=1) ** 2) - size * (shares @ shares)
+    # Two rows mirror each other about their mean, and then show no noise although nothing is known.
+    return float(noise / distance) if 1e-9 * size < noise < distance else 1.0

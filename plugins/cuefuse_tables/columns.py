@@ -1,0 +1,127 @@
+"""A table's own columns as features."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from cuefuse.errors import InputError, NoSignal, choices, listing
+from cuefuse.features import Features, pool
+from cuefuse.signals import Table
+from cuefuse_tables.roles import is_feature, matches, named
+
+
+class Columns:
+    """The table's own columns; of a series, also each column's mean and deviation.
+
+    Args:
+        include: Globs for the columns to use; by default all.
+        exclude: Globs for columns to leave out.
+        parts: Pool each of this many equal shares of a series by itself.
+        face: Which `face_id` to follow where a tracker saw several, or "longest" for the one seen most.
+    """
+
+    reads = Table
+    verbatim = True
+
+    def __init__(
+        self,
+        include: Sequence[str] | str = (),
+        exclude: Sequence[str] | str = (),
+        parts: Annotated[int, Field(ge=1, le=100)] = 1,
+        face: int | Literal["longest"] | None = None,
+    ) -> None:
+        self.include = [include] if isinstance(include, str) else include
+        self.exclude = [exclude] if isinstance(exclude, str) else exclude
+        self.parts = parts
+        self.face = face
+
+    def extract(self, signal: Table) -> Features:
+        data, times = signal.data, signal.times
+        names = [name.strip() for name in map(str, data.columns.tolist())]
+        chosen = self._chosen(names)
+        tracked = np.ones(len(data), dtype=bool)
+        if success := named("success", names):
+            tracked = data.iloc[:, names.index(success)].to_numpy() != 0 if signal.series else tracked
+        if face_id := named("face_id", names):
+            rows = self._one_face(data.iloc[:, names.index(face_id)].to_numpy(), tracked)
+            if not rows.all():
+                data, tracked, times = data[rows], tracked[rows], None if times is None else times[rows]
+        if not tracked.any():
+            raise NoSignal("tracking failed in every frame" if len(data) else "the table has no rows here")
+
+        kinds = data.dtypes.tolist()
+        numeric = [place for place in chosen if kinds[place].kind in "fiub"]
+        columns = [names[place] for place in numeric]
+        frames = _matrix(data.take(numeric, axis=1), tracked)
+        counts: dict[str, float] = {}
+        for place in sorted(set(chosen) - set(numeric)):
+            counts |= _shares(names[place], data.iloc[tracked, place])
+        if not counts and np.isnan(frames).all():
+            raise NoSignal("the table's cells are empty")
+        if not signal.series:
+            if len(frames) > 1:
+                raise InputError(f"The table is not a series, yet has {len(frames)} rows for one recording.")
+            return Features(dict(zip(columns, frames[0].tolist(), strict=True)), counts=counts)
+        if not columns:
+            return Features(counts=counts)
+        return Features(
+            pool(frames, columns, self.parts), frames, columns=columns, times=times, counts=counts
+        )
+
+    def _chosen(self, names: list[str]) -> list[int]:
+        """The places of the columns that are features."""
+        usable = {place: name for place, name in enumerate(names) if is_feature(name)}
+        for glob in self.include:
+            if not any(matches(name, glob) for name in usable.values()):
+                barred = any(matches(name, glob) for name in names)
+                remedy = "Rename it to use it as a feature." if barred else choices(glob, usable.values())
+                raise InputError(
+                    f"include = '{glob}' matches no column{' but bookkeeping' * barred}. {remedy}"
+                )
+        chosen = [
+            place
+            for place, name in usable.items()
+            if (not self.include or any(matches(name, glob) for glob in self.include))
+            and not any(matches(name, glob) for glob in self.exclude)
+        ]
+        if not chosen:
+            raise InputError(
+                f"None of the table's columns ({listing(names)}) is left as a feature. Check the file's "
+                "header and the option exclude."
+            )
+        return chosen
+
+    def _one_face(self, faces: np.ndarray, tracked: np.ndarray) -> np.ndarray:
+        """Which rows are of the face to follow."""
+        seen = Counter(faces[tracked & ~pd.isna(faces)].tolist())
+        if isinstance(self.face, int):
+            if self.face not in seen:
+                raise NoSignal(f"face {self.face} is never seen")
+            return faces == self.face
+        if len(seen) > 1 and self.face is None:
+            found = listing(f"{str(face).removesuffix('.0')} in {rows} rows" for face, rows in seen.items())
+            raise InputError(
+                f"The table holds several faces (face_id {found}). Choose one with the option "
+                'face = NUMBER or face = "longest" of columns.'
+            )
+        return faces == seen.most_common(1)[0][0] if seen else np.ones(len(faces), dtype=bool)
+
+
+def _matrix(numbers: pd.DataFrame, tracked: np.ndarray) -> np.ndarray:
+    """Rows × columns, NaN where unmeasured. Failed frames keep their place in time."""
+    single = all(kind == np.float32 for kind in numbers.dtypes.tolist())
+    matrix = numbers.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
+    measured = np.isfinite(matrix) & tracked[:, None]
+    return matrix if measured.all() else np.where(measured, matrix, np.nan)
+
+
+def _shares(name: str, cells: pd.Series) -> dict[str, float]:
+    """The share of the filled rows that each value of a text column takes, as `column=value`."""
+    seen = Counter(" ".join(str(cell).split()).casefold() for cell in cells.dropna().tolist())
+    del seen[""]
+    total = seen.total()
+    return {f"{name}={value}": count / total for value, count in seen.items()}

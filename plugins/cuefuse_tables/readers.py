@@ -1,0 +1,172 @@
+"""Files to `Table` and `Text`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from cuefuse.errors import InputError, NoSignal, UnreadableFile, choices, listing
+from cuefuse.sheets import read_measurements, read_text
+from cuefuse.signals import Table, Text
+from cuefuse_tables.clock import in_order, repeats_ids, steps_of, times_of
+from cuefuse_tables.roles import LANDMARKS, is_time, matches, named
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Some ten million words, or a thousand hours of talk.
+MOST_TEXT_BYTES = 2**26
+# As many float64 values as take 2 GiB.
+MOST_VALUES = 2**28
+
+Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class SheetReader:
+    """CSV, TSV or xlsx: a row per recording, or per time step.
+
+    Args:
+        sheet: The sheet of a workbook.
+        rate: Rows a second, for a series without a time column.
+        time: The time column, where its name is not a usual one.
+        series: Whether rows are time steps. By default they are, unless each id has one row and no time.
+        header: Whether the file has column names.
+        decimal: The decimal mark, where the file leaves it open.
+        categories: Globs for columns that hold categories although they look like numbers.
+    """
+
+    gives = Table
+    suffixes = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm")
+
+    def __init__(
+        self,
+        sheet: str | None = None,
+        rate: Rate | None = None,
+        time: str | None = None,
+        series: bool | None = None,
+        header: bool | None = None,
+        decimal: Literal[".", ","] | None = None,
+        categories: Sequence[str] = (),
+    ) -> None:
+        self.sheet = sheet
+        self.rate = rate
+        self.time = time
+        self.series = series
+        self.header = header
+        self.decimal = decimal
+        self.categories = categories
+
+    def read(self, path: Path) -> Table:
+        data = read_measurements(
+            path,
+            self.sheet,
+            (*LANDMARKS, self.time) if self.time else LANDMARKS,
+            as_text=self._is_text,
+            is_time=self._is_time,
+            header=self.header,
+            decimal=self.decimal,
+        )
+        if not len(data):
+            raise NoSignal("the table has no rows")
+        if data.attrs.pop("headless", False) and "id" not in data and self._is_vector(data):
+            return Table(data.to_numpy().reshape(1, -1), series=False)
+        data = _with_ids(data, path)
+        clock = next(filter(self._is_time, data.columns.tolist()), None)
+        if self.time and not clock:
+            raise InputError(f"{path} has no column '{self.time}'. {choices(self.time, data.columns)}")
+        ids = data.get("id")
+        if not self._is_series(data, clock, path):
+            return Table(data.drop(columns=clock or []), series=False)
+        if self.rate:
+            times = steps_of(data) / self.rate
+        elif clock:
+            times = times_of(data[clock], ids, path)
+        else:
+            return Table(data, series=True)
+        if clock:
+            del data[clock]
+        return Table(*in_order(data, times, path), series=True)
+
+    def _is_text(self, name: str) -> bool:
+        return name.lower() in ("id", "subject") or any(matches(name, glob) for glob in self.categories)
+
+    def _is_time(self, name: str) -> bool:
+        return name.casefold() == self.time.casefold() if self.time else is_time(name)
+
+    def _is_vector(self, data: "pd.DataFrame") -> bool:
+        return 1 in data.shape and not (self.series or self.rate)
+
+    def _is_series(self, data: "pd.DataFrame", clock: str | None, path: Path) -> bool:
+        """Decided by the columns where they can tell, so that a short file is read like its longer kin."""
+        timed = bool(clock or self.rate or named("frame", data.columns.tolist()))
+        if self.series or (self.series is None and (timed or "id" not in data)):
+            return True
+        if "id" in data:
+            return repeats_ids(data["id"], path, self.series)
+        if len(data) > 1:
+            raise InputError(
+                f"{path} has {len(data)} rows and no id column. Add one, or drop series = false."
+            )
+        return False
+
+
+def _with_ids(data: "pd.DataFrame", path: Path) -> "pd.DataFrame":
+    """The table with its id column, if it has one, called `id`."""
+    found = [name for name in data.columns.tolist() if name.lower() == "id"]
+    if len(found) > 1:
+        raise InputError(f"{path} has the columns {listing(found)}. Rename all but the recordings' ids.")
+    if not found:
+        return data
+    if len(rows := data.index[data[found[0]] == ""]):
+        raise InputError(f"{path}: no id in row {listing(rows)}. Fill it in or delete the row.")
+    return data.rename(columns={found[0]: "id"})
+
+
+class ArrayReader:
+    """NumPy's .npy: a vector is one recording's embedding, a matrix has a row per time step.
+
+    Args:
+        rate: Time steps a second. With it, a vector is a series of one column.
+    """
+
+    gives = Table
+    suffixes = (".npy",)
+
+    def __init__(self, rate: Rate | None = None) -> None:
+        self.rate = rate
+
+    def read(self, path: Path) -> Table:
+        try:
+            # Mapping checks the stated shape against the file's size before any memory is taken.
+            stored = np.lib.format.open_memmap(path, mode="r")
+        except (ValueError, OSError) as error:
+            raise UnreadableFile(
+                f"{path} is not a plain NumPy array ({error}). Save an array of numbers with numpy.save."
+            ) from error
+        if stored.dtype.kind not in "fiub":
+            raise InputError(f"{path} holds {stored.dtype}. Save an array of real numbers.")
+        if stored.size > MOST_VALUES:
+            raise InputError(
+                f"{path} has {stored.size:,} values, and the limit is {MOST_VALUES:,}. Split it."
+            )
+        if not stored.size:
+            raise NoSignal("the array is empty")
+        array = np.array(stored, dtype=np.float32 if stored.dtype == np.float32 else np.float64, ndmin=1)
+        if array.ndim == 1 and not self.rate:
+            return Table(array[None], series=False)
+        # Networks often leave a batch of one in front of time steps × columns.
+        array = array[0] if array.ndim > 2 and len(array) == 1 else array
+        times = np.arange(len(array)) / self.rate if self.rate else None
+        return Table(array.reshape(len(array), -1), times, series=True)
+
+
+class TextReader:
+    """A transcript as plain text."""
+
+    gives = Text
+    suffixes = (".txt", ".text", ".md")
+
+    def read(self, path: Path) -> Text:
+        return Text(read_text(path, MOST_TEXT_BYTES))
