@@ -22,7 +22,6 @@ HELD_OUT = 0.2  # share of each class that early stopping watches: one fold in f
 WARM_UP = 0.1  # share of the steps over which the one-cycle rate rises
 GRADIENT_NORM = 1.0  # against an LSTM's exploding gradients (Pascanu et al., 2013)
 FURTHEST = 8.0  # deviations; beyond this a value is a glitch, and must not outweigh a recording
-ROUNDING = 1e-6  # a deviation below this share of the mean is float32 rounding, not variation
 SCORED_AT_ONCE = 64  # examples; bounds the memory that prediction takes
 
 
@@ -85,7 +84,7 @@ def train(
         y: The class of each example: 0, 1, ...
         sample_weight: How often each example is drawn. By default, so that classes are equally likely.
         groups: The subject of each example, for early stopping. By default each is another subject.
-        augment: Gives a varied copy of a training example each time it is drawn. Held-out ones never reach it.
+        augment: Gives a varied copy of an example each time it is drawn. Held-out ones never reach it.
     """
     random = np.random.default_rng(seed)
     network = _build(make, random).to("cuda" if torch.cuda.is_available() else "cpu")
@@ -162,7 +161,10 @@ class Standardiser(NamedTuple):
         count = np.maximum(sum(np.sum(~np.isnan(matrix), axis=0) for matrix in matrices), 1)
         mean = sum(np.nansum(matrix, axis=0, dtype=np.float64) for matrix in matrices) / count
         deviation = np.sqrt(sum(np.nansum((matrix - mean) ** 2, axis=0) for matrix in matrices) / count)
-        return cls(mean, 1 / np.where(deviation > ROUNDING * np.abs(mean), deviation, np.inf))
+        # Rounding gives even a constant column a deviation, so compare the values themselves.
+        highest = np.fmax.reduce([np.fmax.reduce(matrix) for matrix in matrices])
+        varies = np.any([(matrix < highest).any(axis=0) for matrix in matrices], axis=0)
+        return cls(mean, 1 / np.where(varies, deviation, np.inf))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         standard = np.clip((values - self.mean) * self.gain, -FURTHEST, FURTHEST).astype(np.float32)

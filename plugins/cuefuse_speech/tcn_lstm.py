@@ -17,7 +17,7 @@ from cuefuse_speech.network import TcnLstmNetwork
 
 # An epoch takes one crop from each stretch of at most this many. Neighbouring crops of a long recording
 # teach little that is new, and the default epochs still pass over every frame about ten times.
-CROPS_PER_STRETCH = 5
+CROPS_PER_STRETCH = 8
 WEIGHT_DECAY = 0.05  # usual for AdamW
 LABEL_SMOOTHING = 0.1  # Szegedy et al. (2016); also keeps gradients clear of slow, denormal numbers
 LAYOUT = ("tcn_layers", "lstm_layers", "bidirectional", "width", "lstm_width", "stride")
@@ -33,12 +33,11 @@ class TcnLstm(training.Classifier):
     width: Annotated[int, Field(ge=2)] = 64
     lstm_width: Annotated[int, Field(ge=1)] = 32
     stride: Annotated[int, Field(ge=1)] = 4
-    crop: Annotated[int, Field(ge=1)] = 160
-    epochs: Annotated[int, Field(ge=1)] = 60
+    crop: Annotated[int, Field(ge=1)] = 128
+    epochs: Annotated[int, Field(ge=1)] = 90
     batch_size: Annotated[int, Field(ge=1)] = 16
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.003
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
-    shift: Annotated[float, Field(ge=0)] = 0.3
     patience: Annotated[int, Field(ge=1)] | None = None
     random_state: int | None = 0
 
@@ -69,7 +68,7 @@ class TcnLstm(training.Classifier):
             seed=self.random_state,
             sample_weight=np.repeat(weights / counts, counts),
             groups=np.repeat(np.arange(len(X)) if groups is None else groups, counts),
-            augment=self._augment,
+            augment=self._random_crop,
         )
         return self
 
@@ -103,11 +102,12 @@ class TcnLstm(training.Classifier):
         columns = len(self.standardiser_.mean)
         return TcnLstmNetwork(columns, len(self.classes_), dropout=dropout, **self.layout_)
 
-    def _augment(self, example: Example, random: np.random.Generator) -> Example:
-        """A random crop, each column moved by a constant, as another voice or microphone moves cepstra."""
-        start = random.integers(max(len(example.series) - self.crop, 0) + 1)
-        offsets = self.shift * random.standard_normal(example.series.shape[1], dtype=np.float32)
-        return Example(example.series[start : start + self.crop] + offsets)
+    def _random_crop(self, example: Example, random: np.random.Generator) -> Example:
+        """Between half and all of `crop` frames, like the pieces that are scored, or of a shorter series."""
+        longest = min(self.crop, len(example.series))
+        length = longest - random.integers((longest + 1) // 2)
+        start = random.integers(len(example.series) - length + 1)
+        return Example(example.series[start : start + length])
 
 
 def _split(frames: np.ndarray, longest: int) -> list[np.ndarray]:
