@@ -9,6 +9,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from cuefuse_learners.base import Classifier
 
+# Leaves weigh at least this many times the gap between the heaviest row and the lightest: enough that one
+# or two rows of a rare class cannot make a leaf. The cap leaves small training sets room to split.
+LEAF_ROWS = 3
+MOST_LEAF = 0.15
+
 Share = Annotated[float, Field(gt=0, le=1)]
 
 
@@ -55,13 +60,13 @@ class Forest(Classifier):
 
 
 class AdaBoost(Classifier):
-    """AdaBoost (SAMME) of shallow trees."""
+    """AdaBoost (SAMME) of trees that are, by default, just deep enough to have a leaf for each class."""
 
     def __init__(
         self,
         n_estimators: PositiveInt = 50,
         learning_rate: PositiveFloat = 1.0,
-        max_depth: PositiveInt = 1,
+        max_depth: PositiveInt | None = None,
         random_state: int = 0,
     ) -> None:
         self.n_estimators = n_estimators
@@ -71,7 +76,8 @@ class AdaBoost(Classifier):
 
     def _learn(self, Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
         options = self.get_params()
-        model = AdaBoostClassifier(DecisionTreeClassifier(max_depth=options.pop("max_depth")), **options)
+        depth = options.pop("max_depth") or (len(self.classes_) - 1).bit_length()
+        model = AdaBoostClassifier(DecisionTreeClassifier(max_depth=depth), **options)
         try:
             return {"model": model.fit(Z, y, weights)}
         except ValueError as error:
@@ -103,8 +109,9 @@ class Boosting(Classifier):
 
 
 def _least_leaf(weights: np.ndarray) -> float:
-    """The least share of the weight in a leaf: that of the heaviest row.
+    """The least share of the weight in a leaf; zero where all rows weigh the same.
 
-    Weights change nothing in a leaf of one row, so a tree grown that far would favour the commoner class.
+    Weights change nothing in a pure leaf, so a tree that fences off single heavy rows would leave the rest
+    of the space to the commoner class.
     """
-    return min(float(weights.max() / weights.sum()) * (1 - 1e-9), 0.5)
+    return min(float(LEAF_ROWS * np.ptp(weights) / weights.sum()), MOST_LEAF)

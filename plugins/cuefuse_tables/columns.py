@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Literal
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -121,7 +122,8 @@ def _matrix(numbers: pd.DataFrame, tracked: np.ndarray) -> np.ndarray:
 
 def _shares(name: str, cells: pd.Series) -> dict[str, float]:
     """The share of the filled rows that each value of a text column takes, as `column=value`."""
-    seen = Counter(" ".join(str(cell).split()).casefold() for cell in cells.dropna().tolist())
+    filled = map(str, cells.dropna().tolist())
+    seen = Counter(normalize("NFC", " ".join(cell.split())).casefold() for cell in filled)
     del seen[""]
     total = seen.total()
     return {f"{name}={value}": count / total for value, count in seen.items()}

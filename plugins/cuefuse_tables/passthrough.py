@@ -58,7 +58,7 @@ class Passthrough(ClassifierMixin, BaseEstimator):
         if (scores < 0).any() or (scores > 1).any() or total > 1 + slack:
             raise InputError(
                 f"The scores {given} are not probabilities. Convert them to shares from 0 to 1 that sum to "
-                'at most 1, or learn from them with classifier = "logistic".'
+                'at most 1, or learn from them with kind = "table".'
             )
         if None in columns and sum(name.lower().startswith(PREFIX) for name in summary) > 2:
             raise InputError(

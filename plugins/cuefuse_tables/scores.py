@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from cuefuse.errors import InputError, listing
+from cuefuse.errors import InputError, NoSignal, listing
 from cuefuse.features import Features
 from cuefuse.signals import Table
-from cuefuse_tables.columns import Columns
-from cuefuse_tables.roles import is_feature
 
 PREFIX = "p_"
 
@@ -17,19 +15,18 @@ class Scores:
     reads = Table
 
     def extract(self, signal: Table) -> Features:
-        data = signal.data
-        numeric = [str(name) for name, kind in data.dtypes.items() if kind.kind in "fiub"]
-        names = [name for name in numeric if name.lower().startswith(PREFIX)]
-        names = names or list(filter(is_feature, numeric))
+        numbers = signal.data.select_dtypes(["number", "bool"]).rename(columns=str)
+        names = [name for name in numbers if name.lower().startswith(PREFIX)] or list(numbers)
         if not names:
             raise InputError(
-                f"None of the table's columns ({listing(data.columns)}) holds probabilities. "
+                f"None of the table's columns ({listing(signal.data.columns)}) holds probabilities. "
                 "Give it a column p_<class> for each class."
             )
-        frames = Columns(include=names).extract(Table(data, series=True)).frames
-        assert frames is not None
+        frames = numbers[names].to_numpy(np.float64, na_value=np.nan)
+        seen = np.isfinite(frames)
+        if not seen.any():
+            raise NoSignal("the table gives no scores here")
         # A mean could hide a bad value among good ones, so the worst goes on for the classifier to refuse.
-        seen = ~np.isnan(frames)
         with np.errstate(invalid="ignore"):
             means = frames.sum(axis=0, where=seen) / seen.sum(axis=0)
         low, high = np.fmin.reduce(frames), np.fmax.reduce(frames)

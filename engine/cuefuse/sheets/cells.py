@@ -22,7 +22,7 @@ _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0, "none": np.nan} | di
 )
 _OTHER = {".": ",", ",": "."}
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}%?"
+_EITHER = r"[+−-]?[1-9]\d{0,2}[.,]\d{3}%?"
 _AMBIGUOUS = re.compile(_EITHER)
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other} '’\xa0\u202f]\d{{3}})+([{mark}]\d*)?")
@@ -94,7 +94,7 @@ def values(cells: Collection[str], around: Iterable[Marks] = ()) -> dict[str, fl
 
 def is_ambiguous(cell: str) -> bool:
     """Whether a cell's one mark may as well stand before decimals as between thousands."""
-    return bool(_AMBIGUOUS.fullmatch(cell.replace("−", "-")))
+    return bool(_AMBIGUOUS.fullmatch(cell))
 
 
 def quoted(cells: "pd.Series") -> str:

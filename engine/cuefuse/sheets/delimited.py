@@ -43,10 +43,10 @@ class Delimited:
         return file
 
     def lines(self, below: int) -> Generator[tuple[int, str], None, None]:
-        """The lines that hold anything below a row, with their row numbers if no cell spans two lines."""
-        blank = f'{self.delimiter}" \t\n\xa0'
+        """The lines that are not blank below a row, with their row numbers if no cell spans two lines."""
+        blank = f"{self.delimiter} \t\n\xa0"
         with self._open() as file:
-            deque(islice(_reader(file, self.delimiter), below), maxlen=0)
+            deque(islice(split(file, self.delimiter), below), maxlen=0)
             yield from ((row, line) for row, line in enumerate(file, start=below + 1) if line.strip(blank))
 
     def rows(self) -> Generator[Row, None, None]:
@@ -54,7 +54,7 @@ class Delimited:
         row, cells = 0, [_END]
         with self._open() as file:
             try:
-                for row, cells in enumerate(_reader(chain(file, [_END]), self.delimiter), start=1):
+                for row, cells in enumerate(split(chain(file, [_END]), self.delimiter), start=1):
                     if any(stripped := list(map(str.strip, cells))) and not cells[-1].endswith(_END):
                         yield row, stripped
             except csv.Error as error:
@@ -66,15 +66,15 @@ class Delimited:
             raise InputError(f"{self.path}, row {row}: a quotation mark is never closed. Close or remove it.")
 
 
-def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def _split(lines: list[str], delimiter: str) -> list[list[str]]:
+def _sample(lines: list[str], delimiter: str) -> list[list[str]]:
     rows: list[list[str]] = []
     # `Delimited.rows` reports an oversized cell; here it only ends the sample.
     with suppress(csv.Error):
-        rows.extend(_reader(lines, delimiter))
+        rows.extend(split(lines, delimiter))
     return rows
 
 
@@ -82,7 +82,7 @@ def _delimiter(lines: list[str], expect: Collection[str]) -> str:
     """The delimiter that reveals most expected names, and then gives most rows the same width."""
 
     def merit(delimiter: str) -> tuple[int, int]:
-        rows = [list(map(str.strip, cells)) for cells in _split(lines, delimiter) if len(cells) > 1]
+        rows = [list(map(str.strip, cells)) for cells in _sample(lines, delimiter) if len(cells) > 1]
         agreeing = max(Counter(map(len, rows)).values(), default=0)
         return max((hits(cells, expect) for cells in rows), default=0), agreeing
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 from cuefuse.errors import InputError, listing
 from cuefuse.sheets.cells import number
@@ -55,7 +56,7 @@ def column_names(header: Row, width: int, path: Path) -> list[str]:
     """A distinct name for each of `width` columns. One without a name is called as pandas would call it."""
     row, cells = header
     padded = cells[:width] + [""] * (width - len(cells))
-    names = [" ".join(cell.split()) or f"Unnamed: {place}" for place, cell in enumerate(padded)]
+    names = [normalize("NFC", " ".join(cell.split())) or f"Unnamed: {i}" for i, cell in enumerate(padded)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
             f"{path}, row {row}: more than one column is called {listing(map(repr, repeated))}. "

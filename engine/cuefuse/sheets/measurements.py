@@ -106,14 +106,14 @@ def _parsed(
     """As `text_cells`, with plain columns already numbers. None where the file needs that closer look."""
     import pandas as pd
 
-    row, given = header
+    given = header[1]
     width = max(len(cells) for _, cells in [header, *source.head[-1:]])
     names = column_names(header, width, source.path)
     mark = "".join(marks.decimal)
     mark = mark if len(mark) == 1 and mark != source.delimiter else _NO_MARK
     nameless = {place for place in range(width) if place >= len(given) or not given[place]}
     texts = nameless | {place for place, name in enumerate(names) if as_text(name)}
-    if (parsed := parse(source, row, width, texts, mark)) is None:
+    if (parsed := parse(source, header, width, texts, mark)) is None:
         return None
     rows, matrix, cells = parsed
     numeric = [name for place, name in enumerate(names) if place not in cells]

@@ -1,5 +1,6 @@
 """The plain numbers of a delimited file, at the speed of NumPy's and pandas' C parsers."""
 
+import csv
 import io
 from contextlib import suppress
 from itertools import islice
@@ -8,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cuefuse.sheets.cells import MISSING
-from cuefuse.sheets.delimited import Delimited
+from cuefuse.sheets.delimited import Delimited, split
+from cuefuse.sheets.header import Row, extent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,9 +21,9 @@ _GAPS = sorted({spelt for gap in MISSING for spelt in (gap, gap.upper())} | {"Na
 
 
 def parse(
-    source: Delimited, below: int, width: int, texts: set[int], decimal: str
+    source: Delimited, header: Row, width: int, texts: set[int], decimal: str
 ) -> tuple[np.ndarray, np.ndarray, dict[int, np.ndarray]] | None:
-    """The rows below row `below`, or None unless there are some, each on one line and at most `width` wide.
+    """The rows below `header`; None unless there are some, each on one line, none short or past `width`.
 
     Returns:
         The rows' numbers; rows × the columns that hold only plain numbers; and by their places the text
@@ -29,20 +31,18 @@ def parse(
     """
     rows: list[int] = []
     blocks, strings = [], []
-    lines = source.lines(below)
-    while piece := dict(islice(lines, max(PIECE_CELLS // width, 1))):
+    numbered = source.lines(header[0])
+    while piece := dict(islice(numbered, max(PIECE_CELLS // width, 1))):
         rows += piece
-        if (
-            not texts
-            and (block := _clean(list(piece.values()), source.delimiter, width, decimal)) is not None
-        ):
+        lines = list(piece.values())
+        if not texts and (block := _clean(lines, source.delimiter, width, decimal)) is not None:
             blocks.append(block)
             continue
-        data = _mixed(list(piece.values()), source.delimiter, width, texts, decimal)
-        if data is None:
+        data = _mixed(lines, source.delimiter, width, texts, decimal)
+        if data is None or _irregular(lines, source.delimiter, extent(header[1])):
             return None
         if stray := {place for place, kind in enumerate(data.dtypes) if kind.kind not in "fiu"} - texts:
-            return parse(source, below, width, texts | stray, decimal)
+            return parse(source, header, width, texts | stray, decimal)
         strings.append({place: data.pop(place).fillna("").str.strip().to_numpy()[1:] for place in texts})
         blocks.append(data.to_numpy(np.float64)[1:])
     if not rows:
@@ -81,6 +81,17 @@ def _mixed(
     except pd.errors.ParserError:
         return None
     return data if len(data) == len(lines) + 1 else None
+
+
+def _irregular(lines: list[str], delimiter: str, least: int) -> bool:
+    """Whether a line has too few cells, only empty ones or an open quotation; pandas would say nothing."""
+    doubtful = [line for line in lines if '"' in line or line.count(delimiter) < least - 1]
+    try:
+        return any(line.count('"') % 2 for line in doubtful) or any(
+            len(cells) < least or not "".join(cells).strip() for cells in split(doubtful, delimiter)
+        )
+    except csv.Error:
+        return True
 
 
 def _stacked(blocks: list[np.ndarray], rows: int) -> np.ndarray:

@@ -28,12 +28,12 @@ def open_sheet(path: Path, sheet: str | None, expect: Collection[str]) -> Source
 
 
 def text_cells(source: Source, header: Row) -> "pd.DataFrame":
-    """The rows below `header`. Short rows end in empty cells, and nameless empty columns are left out."""
+    """The rows below `header`. Nameless empty columns are left out."""
     import pandas as pd
 
-    # In a workbook a cell beyond the header is a note in the margin; in text it shifts its neighbours.
+    # In a workbook a cell beyond the header is a note in the margin; in text it may shift its neighbours.
     if source.delimiter:
-        _refuse_overflow(source, header)
+        _refuse_ragged(source, header)
     body = [row for row in limited(source.rows(), source.path) if row[0] > header[0]]
     extents = {row: extent(cells) for row, cells in body}
     width = max([extent(header[1]), *extents.values()])
@@ -46,12 +46,23 @@ def text_cells(source: Source, header: Row) -> "pd.DataFrame":
     return pd.DataFrame(grid[:, kept], index=index, columns=[names[i] for i in kept], dtype=object)
 
 
-def _refuse_overflow(source: Source, header: Row) -> None:
-    width = len(header[1])
-    if long := [row for row, cells in source.rows() if row > header[0] and any(cells[width:])]:
+def _refuse_ragged(source: Source, header: Row) -> None:
+    least, most = extent(header[1]), len(header[1])
+    short, long = [], []
+    for row, cells in source.rows():
+        if row > header[0] and len(cells) < least:
+            short.append(row)
+        elif row > header[0] and any(cells[most:]):
+            long.append(row)
+    if long:
         raise InputError(
-            f"{source.path}, row {listing(long)}: more cells than the header's {width}. "
+            f"{source.path}, row {listing(long)}: more cells than the header's {most}. "
             f"Put quotation marks round any cell that holds {source.delimiter!r}, or name the extra column."
+        )
+    if short:
+        raise InputError(
+            f"{source.path}, row {listing(short)}: fewer cells than the header's {least}. "
+            f"Keep the {source.delimiter!r} for each empty cell, or delete the row."
         )
 
 

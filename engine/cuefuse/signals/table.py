@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, Self
+from unicodedata import normalize
 
 import numpy as np
 
@@ -12,6 +13,10 @@ from cuefuse.signals.timed import between, checked_times
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# Two people may well share a row of codes or ratings, but not one of this many different values.
+DISTINCTIVE_VALUES = 20
+SAMPLED_ROWS = 50
 
 
 class Table:
@@ -35,7 +40,7 @@ class Table:
 
     @cached_property
     def _rows(self) -> dict[str, np.ndarray]:
-        ids = self.data["id"].astype(str).str.strip()
+        ids = self.data["id"].astype(str).str.strip().str.normalize("NFC")
         rows = ids.groupby(ids, sort=False).indices
         # Corpora often name a row by its file, as in `clip_01.mp4`.
         stems: dict[str, list[str]] = {}
@@ -66,9 +71,10 @@ class Table:
             if (count := self.data["id"].nunique()) > 1:
                 raise InputError(f"The table holds {count} recordings. Say which one is meant, as id=NAME.")
             return self._take(self._without_ids, slice(None))
-        if recording not in self._rows:
+        # macOS spells the accents of file names, and so of ids, as separate characters.
+        if (rows := self._rows.get(normalize("NFC", recording))) is None:
             raise NoSignal("the table has no row with this id")
-        return self._take(self._without_ids, self._rows[recording])
+        return self._take(self._without_ids, rows)
 
     def cut(self, start: float, stop: float) -> Self:
         if self.times is None:
@@ -86,7 +92,9 @@ class Table:
     @property
     def distinctive(self) -> bool:
         """Whether finding the same content under two subjects shows a leak rather than a coincidence."""
-        return len(self.data) > 1
+        sample = self.data.iloc[:: len(self.data) // SAMPLED_ROWS + 1]
+        rows = set(map(tuple, sample.to_numpy(object, na_value=None).tolist()))
+        return len(rows) > 1 or any(len(set(row)) >= DISTINCTIVE_VALUES for row in rows)
 
     def __repr__(self) -> str:
         return f"Table({len(self.data)} rows × {self.data.shape[1]} columns)"

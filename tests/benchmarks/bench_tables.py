@@ -1,0 +1,69 @@
+"""Reading synthetic tables beside pandas, and linear fits beside a plain scikit-learn pipeline."""
+
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measuring import fastest, run, show
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
+
+from cuefuse_learners.linear import LDA, Logistic
+from cuefuse_tables.readers import SheetReader
+
+RANDOM = np.random.default_rng(0)
+OURS = "import sys, pathlib, cuefuse_tables.readers as r; r.SheetReader().read(pathlib.Path(sys.argv[1]))"
+THEIRS = "import sys, pandas; pandas.read_csv(sys.argv[1])"
+
+
+def compare(what, ours, theirs, peer, repeats):
+    ours, theirs = fastest(ours, repeats), fastest(theirs, repeats)
+    show(what, f"{1e3 * ours:.1f} ms; {peer} {1e3 * theirs:.1f} ms ({theirs / ours:.1f}×)")
+
+
+def write(path, rows, columns, gaps):
+    values = RANDOM.normal(0, 50, (100, columns))
+    values[RANDOM.random(values.shape) < gaps] = np.nan
+    lines = pd.DataFrame(values).to_csv(header=False, index=False, float_format="%.2f").splitlines()
+    with path.open("w") as file:
+        print("timestamp", *(f"x_{column}" for column in range(columns)), sep=",", file=file)
+        file.writelines(f"{row / 30:.3f},{lines[row % 100]}\n" for row in range(rows))
+
+
+def reading(path):
+    for rows, columns, gaps in [(150, 45, 0), (10_000, 700, 0), (10_000, 700, 0.01), (100_000, 700, 0)]:
+        write(path, rows, columns, gaps)
+        what = f"Read {rows:,} × {columns}" + (" with gaps" if gaps else "")
+        repeats = 30 if rows < 1000 else 2
+        compare(what, partial(SheetReader().read, path), partial(pd.read_csv, path), "pandas", repeats)
+    ours, theirs = (run([sys.executable, "-c", code, path])[1] for code in (OURS, THEIRS))
+    show(f"{what}, peak memory", f"{ours:.2f} GB; pandas {theirs:.2f} GB")
+
+
+def fitting():
+    logistic, lda = LogisticRegression(), LinearDiscriminantAnalysis("lsqr", "auto")
+    for ours, theirs, rows, columns, classes in [
+        (Logistic(), logistic, 100, 80, 2),
+        (Logistic(), logistic, 100, 2000, 2),
+        (Logistic(), logistic, 378, 480, 27),
+        (LDA(), lda, 100, 2000, 2),
+        (LDA(), lda, 378, 480, 27),
+    ]:
+        y = np.arange(rows) % classes
+        X = RANDOM.normal(size=(rows, columns)) + 0.3 * RANDOM.normal(size=(classes, columns))[y]
+        pipeline = make_pipeline(SimpleImputer(), StandardScaler(), theirs)
+        what = f"Fit {type(ours).__name__} on {rows} × {columns}, {classes} classes"
+        compare(what, partial(ours.fit, X, y), partial(pipeline.fit, X, y), "scikit-learn", 5)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        reading(Path(folder) / "table.csv")
+        fitting()
