@@ -35,6 +35,6 @@ class AudioReader:
 
         try:
             with open_media(Path(path)) as container:
-                return stated_duration(container)
+                return stated_duration(container, Path(path))
         except UnreadableFile:
             return None

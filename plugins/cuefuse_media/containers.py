@@ -12,16 +12,21 @@ from cuefuse.errors import UnreadableFile
 # FFmpeg's demuxers by name. Playlists and scripts (hls, concat, sdp, ...) name other files, and are left out.
 # These give a duration that was written in the header or measured from timestamps:
 TIMED_FORMATS = ("aiff", "asf", "avi", "caf", "flac", "flv", "matroska", "mov", "mxf", "ogg", "wav", "wv")
-# These may guess it from the bit rate, or from timestamps that can restart:
-OTHER_FORMATS = ("aac", "ac3", "amr", "au", "dv", "eac3", "mp3", "mpeg", "mpegts", "nistsphere", "w64")
-# A WAV written to a pipe has a stand-in for its size, at or just under one of these.
+# These are packets end to end, whose timestamps and duration FFmpeg guesses from the first few:
+BARE_FORMATS = ("aac", "ac3", "amr", "eac3", "mp3")
+# These have timestamps that can restart, or a duration that comes from the file's size:
+OTHER_FORMATS = ("au", "dv", "mpeg", "mpegts", "nistsphere", "w64")
+# A WAV written to a pipe has a stand-in for its size, at or near one of these.
 UNKNOWN_RIFF_SIZES = (2**31, 2**32)
+# FFmpeg takes an MP3 that is this many times its stated size for several joined, and guesses its duration.
+JOINED_MP3 = 17 / 16
 
 
 @contextmanager
 def open_media(path: Path) -> Iterator[InputContainer]:
     """The container in this one file. FFmpeg gets its bytes and no protocol, so it can open nothing else."""
-    allowed = {"format_whitelist": ",".join(TIMED_FORMATS + OTHER_FORMATS), "protocol_whitelist": "none"}
+    formats = ",".join(TIMED_FORMATS + BARE_FORMATS + OTHER_FORMATS)
+    allowed = {"format_whitelist": formats, "protocol_whitelist": "none"}
     try:
         with (
             path.open("rb") as file,
@@ -35,16 +40,8 @@ def open_media(path: Path) -> Iterator[InputContainer]:
         ) from error
 
 
-def stated_duration(container: InputContainer) -> float | None:
-    """Seconds from the container's start to its end, or None where FFmpeg has only a guess."""
-    name = container.format.name.split(",")[0]
-    # Only an MP3 with the header that counts its frames also states the encoder's delay, as a late start.
-    trusted = name in TIMED_FORMATS or (name == "mp3" and container.start_time)
-    if not trusted or not container.duration:
-        return None
-    # Matroska and FLV state when they end, not how long they last.
-    before = start_time(container) if name in ("matroska", "flv") else 0.0
-    return container.duration / av.time_base - before
+def format_name(container: InputContainer) -> str:
+    return container.format.name.split(",")[0]
 
 
 def start_time(container: InputContainer) -> float:
@@ -52,11 +49,31 @@ def start_time(container: InputContainer) -> float:
     return max(container.start_time or 0, 0) / av.time_base
 
 
-def missing_share_of_wav(path: Path) -> float:
-    """How much of its stated size a WAV lacks. FFmpeg gives the duration of what is left as if it were all."""
+def stated_duration(container: InputContainer, path: Path) -> float | None:
+    """Seconds from the container's start to its end, or None where FFmpeg has only a guess."""
+    name = format_name(container)
+    counted = name == "mp3" and path.stat().st_size <= JOINED_MP3 * stated_size(container, path)
+    if not container.duration or not (counted or name in TIMED_FORMATS):
+        return None
+    # Matroska and FLV state when they end, not how long they last.
+    before = start_time(container) if name in ("matroska", "flv") else 0.0
+    return container.duration / av.time_base - before
+
+
+def stated_size(container: InputContainer, path: Path) -> int:
+    """The bytes that a WAV's or MP3's header gives its file, or 0. FFmpeg does not pass this on."""
+    name = format_name(container)
     with path.open("rb") as file:
-        header = file.read(12)
-    size = int.from_bytes(header[4:8], "little") + 8
-    if header[:4] + header[8:] != b"RIFFWAVE" or any(abs(size - s) < 2**17 for s in UNKNOWN_RIFF_SIZES):
-        return 0.0
-    return max(1 - path.stat().st_size / size, 0.0)
+        header = file.read(10)
+        if name == "wav" and header.startswith(b"RIFF"):
+            size = int.from_bytes(header[4:8], "little") + 8
+            return 0 if any(abs(size - unknown) < 2**17 for unknown in UNKNOWN_RIFF_SIZES) else size
+        if name == "mp3":
+            # An ID3 tag's length has seven bits to a byte. The Xing header lies within the next 52 bytes:
+            # its name, then flags, frames and bytes, four bytes each.
+            tag = sum(b << 7 * i for i, b in enumerate(header[:5:-1])) + 10 if header[:3] == b"ID3" else 0
+            file.seek(tag)
+            fields = file.read(52).replace(b"Info", b"Xing", 1).partition(b"Xing")[2]
+            if len(fields) >= 12 and fields[3] & 3 == 3:
+                return tag + int.from_bytes(fields[8:12], "big")
+    return 0

@@ -7,9 +7,11 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import InputContainer
+from av.stream import Disposition
 
 from cuefuse.errors import InputError, NoSignal, UnreadableFile
-from cuefuse_media.containers import missing_share_of_wav, start_time, stated_duration
+from cuefuse_media.containers import BARE_FORMATS, format_name, start_time, stated_duration
+from cuefuse_media.damage import CheckedPackets
 
 # Longer than a day in court; decoded at 48 kHz, it is a temporary file of 8 GB.
 MAX_HOURS = 12
@@ -19,10 +21,6 @@ JITTER_SECONDS = 0.05
 RESTART_SECONDS = 1.0
 # A step forward longer than this is a corrupt timestamp.
 MAX_GAP_SECONDS = 3600
-# A few bad packets or a clipped ending leave a recording usable; more, and it is another recording.
-MAX_LOST_SHARE = 0.05
-# Stated durations may include a codec's priming and padding: up to three MP3 frames at 8 kHz.
-PADDING_SECONDS = 0.25
 # Frames are converted together, since each call costs more than a frame's arithmetic.
 BATCH_SAMPLES = 2**16
 
@@ -31,26 +29,25 @@ class Soundtrack:
     """The main audio track of an open container, as mono blocks at the `rate` with which it begins."""
 
     def __init__(self, container: InputContainer, path: Path, channel: int | None) -> None:
-        if not container.streams.audio:
+        tracks = container.streams.audio
+        if not tracks:
             raise NoSignal("The file has no audio track.")
-        self._container, self._path, self._channel = container, path, channel
+        self._path, self._channel = path, channel
+        self._check_length(stated_duration(container, path) or 0)
+        self._stamped = format_name(container) not in BARE_FORMATS
+        # Seconds given so far, and of packets since the last frame that did not decode.
+        self._elapsed = self._undecoded = 0.0
         # The first track marked as default, as a player would choose.
-        self._stream = max(
-            container.streams.audio, key=lambda s: av.stream.Disposition.default in s.disposition
-        )
-        if self._stream.codec_context is None:
-            raise UnreadableFile(f"{path} holds sound of an unknown codec. Export it again as WAV.")
-        self._check_length(stated_duration(container) or 0)
-        self._check_loss(missing_share_of_wav(path))
-        frames = self._decode()
+        frames = self._decode(container, max(tracks, key=lambda t: Disposition.default in t.disposition))
         first = next(frames, None)
         if first is None:
             raise NoSignal("The audio track is empty.")
         self.rate = first.sample_rate
         self._frames = chain([first], frames)
-        alone = len(container.streams) == 1 and first.pts is not None
-        self._origin = first.time if alone else start_time(container)
-        self._elapsed = 0.0
+        self._origin = start_time(container)
+        if len(container.streams) == 1 and first.time is not None:
+            # With no picture to keep in step with, the wait for a codec's priming is not silence.
+            self._origin = first.time - self._undecoded
 
     def blocks(self) -> Iterator[np.ndarray]:
         """Consecutive float32 samples from the container's start, with zeros where the track has no sound."""
@@ -62,90 +59,73 @@ class Soundtrack:
                     yield from self._silence(batch)
                 else:
                     yield from map(self._mono, converter.resample(batch))
+                self._check_length(self._elapsed)
 
-    def _decode(self) -> Iterator[av.AudioFrame]:
-        """Every frame that decodes. At the end, refuses a file of which too much did not."""
-        stream, decoder = self._stream, self._stream.codec_context
-        stated = stated_duration(self._container)
-        if stated and stream.duration:
-            stated, timed = float(stream.duration * stream.time_base), [stream]
-            begins = float((stream.start_time or 0) * stream.time_base)
-        else:
-            # The sound may rightly end before the picture, so the file's end is that of any stream.
-            timed, begins = list(self._container.streams), start_time(self._container)
-        good = bad = 0
-        last = {}
-        for packet in self._container.demux(timed):
-            if packet.pts is not None:
-                last[packet.stream_index] = packet
-            if packet.stream is stream:
-                try:
-                    yield from decoder.decode(packet)
-                    good += packet.size
-                except av.FFmpegError:
-                    bad += packet.size
-        lost = bad / max(good + bad, 1)
-        if stated:
-            ends = (float((p.pts + (p.duration or 0)) * p.time_base) for p in last.values())
-            lost += max(begins + stated - max(ends, default=begins) - PADDING_SECONDS, 0) / stated
-        self._check_loss(lost)
+    def _decode(self, container: InputContainer, track: av.AudioStream) -> Iterator[av.AudioFrame]:
+        decoder = track.codec_context
+        if decoder is None:
+            raise UnreadableFile(f"{self._path} holds sound of an unknown codec. Export it again as WAV.")
+        packets = CheckedPackets(container, track, self._path)
+        for packet in packets:
+            try:
+                yield from decoder.decode(packet)
+            except av.FFmpegError:
+                packets.reject(packet)
+                self._undecoded += float((packet.duration or 0) * packet.time_base)
 
     def _batches(self, frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame | float]:
         """Frames of one format joined into longer ones, and the seconds of each gap. Overlaps are dropped."""
         queue = av.AudioFifo()
         for frame in frames:
-            time = frame.time
-            step = 0.0 if time is None else time - self._origin - self._elapsed
-            if step < -RESTART_SECONDS:
-                self._origin += step
-            elif step < -JITTER_SECONDS:
+            gap = self._gap_before(frame)
+            if gap < 0:
                 continue
-            elif step > JITTER_SECONDS or (step > 0 and not self._elapsed):
-                if queued := queue.read():
-                    yield queued
-                self._elapsed += step
-                yield step
+            if (gap or queue.samples >= BATCH_SAMPLES) and (queued := queue.read()):
+                yield queued
+            if gap:
+                yield gap
             frame.pts = None  # Else the queue demands timestamps without jitter.
             queue.write(frame)
-            self._elapsed += frame.samples / frame.sample_rate
-            if queue.samples >= BATCH_SAMPLES and (queued := queue.read()):
-                self._check_length(self._elapsed)
-                yield queued
+            self._elapsed += gap + frame.samples / frame.sample_rate
         if queued := queue.read():
             yield queued
+
+    def _gap_before(self, frame: av.AudioFrame) -> float:
+        """Seconds without sound before the next frame; negative where it overlaps sound already given."""
+        known, self._undecoded = self._undecoded, 0.0
+        time = frame.time if self._stamped else None
+        if time is None:
+            return known
+        step = time - self._origin - self._elapsed
+        if step < -RESTART_SECONDS:
+            self._origin += step
+            return 0.0
+        if not self._elapsed:
+            return max(step, 0.0)
+        return step if abs(step - known) > JITTER_SECONDS else known
 
     def _silence(self, seconds: float) -> Iterator[np.ndarray]:
         if seconds > MAX_GAP_SECONDS:
             raise UnreadableFile(
                 f"{self._path} has timestamps that jump by {seconds:.0f} s. Export it again."
             )
-        self._check_length(self._elapsed)
         for left in range(round(seconds * self.rate), 0, -BATCH_SAMPLES):
             yield np.zeros(min(left, BATCH_SAMPLES), np.float32)
 
     def _mono(self, frame: av.AudioFrame) -> np.ndarray:
         channels = frame.layout.nb_channels
-        samples = np.frombuffer(frame.planes[0], np.float32, frame.samples * channels).reshape(-1, channels)
-        if self._channel is None:
-            mono = samples @ np.full(channels, 1 / channels, np.float32)
-        elif self._channel <= channels:
-            mono = samples[:, self._channel - 1]
-        else:
-            raise InputError(
-                f"{self._path} has {channels} audio channel(s), so `channel = {self._channel}` cannot be read. "
-                "Channels are counted from 1; leave the option out to average them."
-            )
-        if not np.isfinite(mono).all():
+        samples = frame.to_ndarray().reshape(-1, channels)
+        if not np.isfinite(samples).all():
             raise UnreadableFile(f"{self._path} holds samples that are NaN or infinite. Export it again.")
-        return mono
+        if self._channel is None:
+            return samples[:, 0] if channels == 1 else samples @ np.full(channels, 1 / channels, np.float32)
+        if self._channel > channels:
+            raise InputError(
+                f"{self._path} has {channels} audio channel(s), so `channel = {self._channel}` cannot be "
+                "read. Channels are counted from 1; leave the option out to average them."
+            )
+        return samples[:, self._channel - 1]
 
     def _check_length(self, seconds: float) -> None:
         if seconds > MAX_HOURS * 3600:
             raise InputError(f"{self._path} lasts more than {MAX_HOURS} hours. Split it into shorter files.")
-
-    def _check_loss(self, share: float) -> None:
-        if share > MAX_LOST_SHARE:
-            raise UnreadableFile(
-                f"{self._path} is cut short or damaged: {min(share, 1):.0%} of its sound is lost. "
-                "Copy it again, or export what is left to a new file."
-            )

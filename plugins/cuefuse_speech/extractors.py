@@ -1,19 +1,24 @@
 """The speech extractors: MFCCs of the sound as it is, or as rebuilt from its main IMFs."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from functools import partial
+from importlib.util import find_spec
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from cuefuse.errors import NoSignal
+from cuefuse.errors import InputError, NoSignal
 from cuefuse.features import Features, pool
 from cuefuse.signals import Waveform
 from cuefuse_speech import mfcc
 from cuefuse_speech.preprocessing import pre_emphasise, resample
+from cuefuse_speech.reconstruction import reconstruct_blocks
 
 # From the lowest rate that the paper tries to the highest at which speech is commonly recorded.
 Rate = Annotated[int, Field(ge=4000, le=48000)]
+# PyEMD gives up on an IMF at its 1000th sift.
+MAX_SIFTS = 999
 # Dither on 16-bit silence stays within this range, from trough to peak.
 SILENT_RANGE = 4 / 2**15
 
@@ -50,6 +55,43 @@ class Mfcc:
     def _samples(self, signal: Waveform) -> Iterator[np.ndarray]:
         """Consecutive blocks of the sound whose MFCCs are taken."""
         return pre_emphasise(resample(signal, self.rate))
+
+
+class EmdMfcc(Mfcc):
+    """The 39 MFCC features of speech rebuilt from the IMFs that correlate best with it.
+
+    Args:
+        rate: Hz to which the sound is resampled.
+        sifts: How many times each IMF is sifted.
+        max_imfs: The most IMFs into which the sound is decomposed.
+        backend: Whose EMD: ours ("numba"), or the much slower PyEMD ("pyemd").
+    """
+
+    def __init__(
+        self,
+        rate: Rate = 8000,
+        sifts: Annotated[int, Field(ge=1, le=MAX_SIFTS)] = 10,
+        max_imfs: Annotated[int, Field(ge=1)] = 20,
+        backend: Literal["numba", "pyemd"] = "numba",
+    ) -> None:
+        if backend == "pyemd" and find_spec("PyEMD") is None:
+            raise InputError(
+                'backend = "pyemd" needs PyEMD. Run `pip install EMD-signal` (the `pyemd` extra), '
+                "or leave the option out."
+            )
+        super().__init__(rate)
+        self.sifts = sifts
+        self.max_imfs = max_imfs
+        self.backend = backend
+
+    def _samples(self, signal: Waveform) -> Iterator[np.ndarray]:
+        # Imported here, so that plain MFCCs do not wait for numba.
+        from cuefuse_speech.sifting import emd, pyemd
+
+        decompose = partial(
+            emd if self.backend == "numba" else pyemd, sifts=self.sifts, max_imfs=self.max_imfs
+        )
+        return reconstruct_blocks(super()._samples(signal), self.rate, decompose)
 
 
 def summarise(frames: np.ndarray) -> dict[str, float]:

@@ -23,7 +23,7 @@ def resample(signal: Waveform, rate: int) -> Iterator[np.ndarray]:
 
 
 def pre_emphasise(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    """y[n] = x[n] − 0.97 x[n − 1] across consecutive blocks. The first sample stands in for the one before it."""
+    """y[n] = x[n] − 0.97 x[n − 1] across consecutive blocks, with x[−1] = x[0]."""
     before = None
     for block in filter(len, blocks):
         yield block - PRE_EMPHASIS * np.concatenate([block[:1] if before is None else before, block[:-1]])

@@ -1,0 +1,70 @@
+"""Noticing damage. FFmpeg passes over it without a word, and would give part of a recording as the whole."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Stream
+
+from cuefuse.errors import UnreadableFile
+from cuefuse_media.containers import format_name, start_time, stated_duration, stated_size
+
+# A few bad packets or a clipped ending leave a recording usable; more, and it is another recording.
+MAX_LOST_SHARE = 0.05
+# Stated durations may include a codec's priming and padding: up to three MP3 frames at 8 kHz.
+PADDING_SECONDS = 0.25
+# These store packets in order and resume after damage, so more than a header's bytes between two is a hole.
+RESUMING_FORMATS = ("matroska", "ogg")
+HEADER_BYTES = 4096
+
+
+class CheckedPackets:
+    """One stream's packets. Iterating to their end raises `UnreadableFile` if too many were lost."""
+
+    def __init__(self, container: InputContainer, stream: Stream, path: Path) -> None:
+        self._container, self._stream, self._path = container, stream, path
+        self._rejected = 0
+
+    def reject(self, packet: av.Packet) -> None:
+        """Counts a packet that did not decode."""
+        self._rejected += packet.size
+
+    def __iter__(self) -> Iterator[av.Packet]:
+        container, stream = self._container, self._stream
+        size = self._path.stat().st_size
+        self._check(1 - size / max(stated_size(container, self._path), size))
+        name = format_name(container)
+        # Sound may rightly end before the picture, and only in MP4 does each stream state its own duration.
+        own = name == "mov" and bool(stream.duration)
+        ends: dict[int, int] = {}
+        given = skipped = reach = 0
+        for packet in container.demux([stream] if own else list(container.streams)):
+            index, time = packet.stream_index, packet.pts
+            if time is not None:
+                # FLAC has no gaps, so a jump in its timestamps is not progress.
+                ends[index] = (ends.get(index, 0) if name == "flac" else time) + (packet.duration or 0)
+            if name in RESUMING_FORMATS:
+                jump = max((packet.pos or 0) - reach, 0)
+                skipped += jump if reach and jump > HEADER_BYTES else 0
+                reach += jump + packet.size
+            if packet.stream is stream:
+                given += packet.size
+                yield packet
+        begins, lasts = start_time(container), stated_duration(container, self._path)
+        if own:
+            begins, lasts = _seconds(stream, stream.start_time), _seconds(stream, stream.duration)
+        end = max((_seconds(container.streams[index], time) for index, time in ends.items()), default=begins)
+        unreached = max(begins + lasts - end - PADDING_SECONDS, 0) / lasts if lasts else 0.0
+        self._check(self._rejected / max(given, 1) + skipped / size + unreached)
+
+    def _check(self, lost: float) -> None:
+        if lost > MAX_LOST_SHARE:
+            raise UnreadableFile(
+                f"{self._path} is cut short or damaged: {min(lost, 1):.0%} of it is lost. "
+                "Copy it again, or export what is left to a new file."
+            )
+
+
+def _seconds(stream: Stream, ticks: int | None) -> float:
+    return float((ticks or 0) * (stream.time_base or 0))

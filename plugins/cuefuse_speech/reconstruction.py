@@ -1,0 +1,73 @@
+"""Rebuilding speech from the components that correlate best with it."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from cuefuse_speech.preprocessing import overlapping
+
+# Samples to rows of components, with the residue last.
+Decomposition = Callable[[np.ndarray], np.ndarray]
+
+# About the paper's mean clip, 28 s, so that correlations are taken over as much speech as there.
+BLOCK_SECONDS = 30
+# Several periods of the slowest IMF that reaches the mel bands, so that end effects are faded out.
+OVERLAP_SECONDS = 0.25
+# Sound is silent where it varies by under this share of its deviation (−80 dB) for this many samples.
+FLAT_SHARE = 1e-4
+FLAT_SAMPLES = 16
+# Re-encoding moves a correlation by a few hundredths, about this share of a typical threshold of 0.24.
+RAMP = 0.15
+
+
+def correlations(components: np.ndarray, signal: np.ndarray) -> np.ndarray:
+    """Pearson's coefficient of each row with the signal."""
+    return np.array([np.corrcoef(component, signal)[0, 1] for component in components])
+
+
+def weights(coefficients: np.ndarray) -> np.ndarray:
+    """Each component's share in the sum: 1 above the threshold (the coefficients' deviation), else 0.
+
+    Within `RAMP` of the threshold the share rises evenly, or a codec's noise could flip a whole IMF.
+    """
+    threshold = coefficients.std()
+    if not 0 < threshold <= coefficients.max():
+        return (coefficients == coefficients.max()).astype(float)
+    return np.interp(coefficients / threshold, [1 - RAMP, 1 + RAMP], [0, 1])
+
+
+def varying(samples: np.ndarray) -> np.ndarray:
+    """Which samples lie outside digital silence."""
+    starts = FLAT_SAMPLES * np.arange(max(len(samples) // FLAT_SAMPLES, 1))
+    ranges = np.maximum.reduceat(samples, starts) - np.minimum.reduceat(samples, starts)
+    return np.repeat(ranges > FLAT_SHARE * samples.std(), np.diff(starts, append=len(samples)))
+
+
+def reconstruct(samples: np.ndarray, decompose: Decomposition) -> np.ndarray:
+    """The sum of the chosen components, as float32. Digital silence stays silent.
+
+    Silence is left out of the decomposition: it has no extrema, and a spline across it swings far beyond the
+    signal.
+    """
+    live = varying(samples)
+    sound = samples[live]
+    components = decompose(sound)[:-1]
+    rebuilt = np.zeros(len(samples), np.float32)
+    rebuilt[live] = weights(correlations(components, sound)) @ components if len(components) else sound
+    return rebuilt
+
+
+def reconstruct_blocks(
+    blocks: Iterable[np.ndarray], rate: int, decompose: Decomposition
+) -> Iterator[np.ndarray]:
+    """`reconstruct` on overlapping blocks, each faded into the next, as consecutive blocks."""
+    overlap = round(OVERLAP_SECONDS * rate)
+    fade = np.sin(np.linspace(0, np.pi / 2, overlap, dtype=np.float32)) ** 2
+    tail = np.empty(0, np.float32)
+    for block in overlapping(blocks, BLOCK_SECONDS * rate, overlap):
+        rebuilt = reconstruct(block, decompose)
+        if len(tail):
+            rebuilt[:overlap] = tail + fade * (rebuilt[:overlap] - tail)
+        yield rebuilt[:-overlap]
+        tail = rebuilt[-overlap:]
+    yield tail

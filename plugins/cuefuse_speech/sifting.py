@@ -1,0 +1,210 @@
+"""Empirical mode decomposition (Huang et al., *The empirical mode decomposition and the Hilbert spectrum*).
+
+Maxima and minima alternate, so one array holds the knots of both envelopes: knot j is followed on its own
+envelope by knot j + 2. The two splines are then solved in one loop, each working while the other waits for a
+division. Indices are cast to unsigned in hot loops, which spares numba's test for negative ones.
+"""
+
+import numpy as np
+from numba import njit, uintp
+from numpy.typing import ArrayLike
+
+from cuefuse.errors import InputError
+
+# Fewer extrema than this make a trend, not an oscillation.
+FEWEST_EXTREMA = 3
+# Knots added beyond each end: two for each envelope, as in Rilling, Flandrin and Gonçalves's method.
+MIRRORED = 4
+# A residue with this share of the signal's range is not decomposed further: PyEMD's limit at a range of 1.
+NEGLIGIBLE_RANGE = 1e-3
+
+compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+
+
+def emd(samples: ArrayLike, sifts: int = 10, max_imfs: int = 20) -> np.ndarray:
+    """Intrinsic mode functions as float64 rows, fastest first, and the residue last. They sum to `samples`.
+
+    Args:
+        samples: One channel, evenly sampled.
+        sifts: How many times the mean of the envelopes is taken from each IMF.
+        max_imfs: The most IMFs; whatever is slower stays in the residue.
+    """
+    residue = np.array(samples, dtype=np.float64)
+    if residue.ndim != 1:
+        raise InputError(f"EMD takes one channel of samples, not an array of shape {residue.shape}.")
+    if not np.isfinite(residue).all():
+        raise InputError("The samples contain NaN or infinity. Remove or fill those values first.")
+    if sifts < 1 or max_imfs < 1:
+        raise InputError(f"sifts and max_imfs must be at least 1, not {sifts} and {max_imfs}.")
+    size = len(residue)
+    if size < FEWEST_EXTREMA + 2:
+        return residue[None]
+    negligible = NEGLIGIBLE_RANGE * np.ptp(residue)
+    turns = np.zeros(size // 8 + 1, np.uint64)
+    knots, work = np.empty(size + 2 * MIRRORED + 8, np.int64), np.empty((4, size + 2 * MIRRORED))
+    rows = np.array([residue])
+    while len(rows) <= max_imfs and np.ptp(residue) > negligible:
+        if not _sift(rows[-1], int(sifts), turns.view(np.uint8), turns, knots, *work):
+            rows[-1] = residue
+            break
+        residue -= rows[-1]
+        # Grown in place, since stacking rows at the end would hold each twice.
+        rows.resize((len(rows) + 1, size), refcheck=False)
+        rows[-1] = residue
+    return rows
+
+
+def pyemd(samples: np.ndarray, sifts: int = 10, max_imfs: int = 20) -> np.ndarray:
+    """The same rows as `emd`, computed by PyEMD."""
+    from PyEMD import EMD
+
+    signal = np.asarray(samples, np.float64)
+    if len(signal) < FEWEST_EXTREMA + 2:
+        return signal[None]
+    # Its limits are absolute by default, so a quiet recording would get fewer IMFs.
+    sifter = EMD(FIXE=sifts, range_thr=NEGLIGIBLE_RANGE * np.ptp(signal), total_power_thr=0)
+    sifter.emd(signal, max_imf=max_imfs)
+    return np.vstack(sifter.get_imfs_and_residue())
+
+
+@compiled
+def _sift(
+    x: np.ndarray,
+    sifts: int,
+    turns: np.ndarray,
+    words: np.ndarray,
+    t: np.ndarray,
+    y: np.ndarray,
+    chords: np.ndarray,
+    slopes: np.ndarray,
+    ratios: np.ndarray,
+) -> bool:
+    """Makes `x` an IMF in place, or returns False on finding it a trend. The other arrays are work space."""
+    for _ in range(sifts):
+        count = _extrema(x, turns, words, t, y)
+        if count < FEWEST_EXTREMA:
+            return False
+        first, last = MIRRORED, MIRRORED + count - 1
+        first -= _mirror(x, t, y, first, count, 1, 0)
+        last += _mirror(x, t, y, last, count, -1, len(x) - 1)
+        _solve_splines(t, y, first, last, chords, slopes, ratios)
+        _subtract_mean(x, t, y, first, last, chords, slopes)
+    return True
+
+
+@compiled
+def _extrema(x: np.ndarray, turns: np.ndarray, words: np.ndarray, t: np.ndarray, y: np.ndarray) -> int:
+    """Counts the extrema, and puts their times and values in `t` and `y` from index `MIRRORED` on.
+
+    `turns` is a byte for each sample, and `words` is the same memory eight bytes at a time.
+    """
+    for i in range(len(x) - 2):
+        a, b, c = x[i], x[i + 1], x[i + 2]
+        turns[i + 1] = ((a < b) & (b >= c)) | ((a > b) & (b <= c))
+    # Slow IMFs seldom turn, so empty words are skipped. Fast ones turn at random, so nothing else branches.
+    end = MIRRORED
+    for word in range(len(words)):
+        if words[word]:
+            for byte in range(8):
+                t[uintp(end)] = 8 * word + byte
+                end += turns[uintp(8 * word + byte)]
+    kept = MIRRORED
+    for j in range(MIRRORED, end):
+        at = t[uintp(j)]
+        value = x[uintp(at)]
+        if x[uintp(at + 1)] == value:
+            # A plateau is an extremum, at its middle, only if the signal turns back after it.
+            after = at + 1
+            while after < len(x) and x[after] == value:
+                after += 1
+            if after == len(x) or (x[at - 1] < value) != (x[after] < value):
+                continue
+            at = round((at + after - 1) / 2)
+        t[uintp(kept)], y[uintp(kept)] = at, value
+        kept += 1
+    return kept - MIRRORED
+
+
+@compiled
+def _mirror(
+    x: np.ndarray, t: np.ndarray, y: np.ndarray, outer: int, count: int, inward: int, edge: int
+) -> int:
+    """Reflects extrema beyond knot `outer`, the nearest of `count` to sample `edge`. Returns how many."""
+    second = outer + inward
+    if (x[edge] <= y[second]) if y[outer] > y[second] else (x[edge] >= y[second]):
+        # The end sample lies outside the envelopes, so it becomes a knot and the axis.
+        t[outer - inward], y[outer - inward] = edge, x[edge]
+        for k in range(MIRRORED - 1):
+            source, image = outer + k * inward, outer - (k + 2) * inward
+            t[image], y[image] = 2 * edge - t[source], y[source]
+        return MIRRORED
+    added = min(MIRRORED, count - 1)
+    if (2 * t[outer] - t[outer + (added - 1) * inward] - edge) * inward <= 0:
+        # About the outer extremum, since both envelopes then reach the end.
+        for k in range(1, added + 1):
+            source, image = outer + k * inward, outer - k * inward
+            t[image], y[image] = 2 * t[outer] - t[source], y[source]
+        return added
+    # About the end sample. Pairs are swapped to keep each image on its own envelope.
+    added = min(MIRRORED, count - count % 2)
+    for k in range(added):
+        source, image = outer + (k ^ 1) * inward, outer - (k + 1) * inward
+        t[image], y[image] = 2 * edge - t[source], y[source]
+    return added
+
+
+@compiled
+def _end_condition(t: np.ndarray, chords: np.ndarray, end: int, step: int, few: bool) -> tuple[float, float]:
+    """(a, b) in slope[end] + a × slope[end + step] = b: not-a-knot, or natural for too `few` knots."""
+    outer = chords[min(end, end + step)]
+    if few:
+        return 0.5, 1.5 * outer
+    g, h = t[end + step] - t[end], t[end + 2 * step] - t[end + step]
+    following = chords[min(end + step, end + 2 * step)]
+    return (g + h) / h, ((3.0 * g + 2.0 * h) * h * outer + following * g * g) / (g + h) / h
+
+
+@compiled
+def _solve_splines(
+    t: np.ndarray,
+    y: np.ndarray,
+    first: int,
+    last: int,
+    chords: np.ndarray,
+    slopes: np.ndarray,
+    ratios: np.ndarray,
+) -> None:
+    """The slopes of both cubic splines at knots `first` to `last`, by Thomas's algorithm."""
+    for j in range(first, last - 1):
+        here, ahead = uintp(j), uintp(j + 2)
+        chords[here] = (y[ahead] - y[here]) / (t[ahead] - t[here])
+    for j in range(first, first + 2):
+        ratios[j], slopes[j] = _end_condition(t, chords, j, 2, j + 6 > last)
+    for j in range(first + 2, last - 1):
+        behind, here, ahead = uintp(j - 2), uintp(j), uintp(j + 2)
+        g, h = float(t[here] - t[behind]), float(t[ahead] - t[here])
+        scale = 1.0 / (2.0 * (g + h) - h * ratios[behind])
+        ratios[here] = g * scale
+        slopes[here] = (3.0 * (h * chords[behind] + g * chords[here]) - h * slopes[behind]) * scale
+    for j in range(last - 1, last + 1):
+        a, b = _end_condition(t, chords, j, -2, j - 6 < first)
+        slopes[j] = (b - a * slopes[j - 2]) / (1.0 - a * ratios[j - 2])
+    for j in range(last - 2, first - 1, -1):
+        slopes[uintp(j)] -= ratios[uintp(j)] * slopes[uintp(j + 2)]
+
+
+@compiled
+def _subtract_mean(
+    x: np.ndarray, t: np.ndarray, y: np.ndarray, first: int, last: int, chords: np.ndarray, slopes: np.ndarray
+) -> None:
+    """Takes half of each envelope from `x`, one cubic piece at a time."""
+    for j in range(first, last - 1):
+        here, ahead = uintp(j), uintp(j + 2)
+        begin, scale = t[here], 1.0 / (t[ahead] - t[here])
+        bend = slopes[here] + slopes[ahead] - 2.0 * chords[here]
+        a, b = 0.5 * y[here], 0.5 * slopes[here]
+        c, d = 0.5 * (chords[here] - slopes[here] - bend) * scale, 0.5 * bend * scale * scale
+        # An envelope's last piece includes its closing knot, which may be the last sample.
+        for i in range(max(begin, 0), min(t[ahead] + (j + 4 > last), len(x))):
+            u = float(i - begin)
+            x[uintp(i)] -= a + u * (b + u * (c + u * d))
