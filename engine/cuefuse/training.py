@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -106,7 +106,7 @@ def train(
             nn.functional.cross_entropy(scores, truth, label_smoothing=recipe.label_smoothing).backward()
             optimiser.step(progress=(epoch + (number + 0.5) / batches) / recipe.epochs)
         if recipe.patience is not None and held.any():
-            watched = logits(network.eval(), (examples[row] for row in np.flatnonzero(held)))
+            watched = logits(network.eval(), compress(examples, held))
             losses = np.logaddexp.reduce(watched, axis=1) - watched[np.arange(len(watched)), y[held]]
             if (loss := losses @ watch_weights[held]) < best_loss:
                 best_loss, best_epoch, best_weights = loss, epoch, weights_of(network)

@@ -16,7 +16,7 @@ from cuefuse.training import Example, Recipe, Standardiser
 from cuefuse_speech.network import TcnLstmNetwork
 
 # An epoch takes one crop from each stretch of at most this many. Neighbouring crops of a long recording
-# teach little that is new, and the default epochs still pass over every frame about ten times.
+# teach little that is new, and the default epochs still pass over every frame about eight times.
 CROPS_PER_STRETCH = 8
 WEIGHT_DECAY = 0.05  # usual for AdamW
 LABEL_SMOOTHING = 0.1  # Szegedy et al. (2016); also keeps gradients clear of slow, denormal numbers

@@ -18,6 +18,15 @@ from cuefuse.training import Example, Recipe, Standardiser
 QUICK = Recipe(epochs=20, batch_size=8, learning_rate=0.05)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _one_thread():
+    """As in the engine. On a busy machine, torch's threads mostly wait for each other."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
+
+
 class Small(nn.Module):
     """A series and a summary, through every kind of layer that draws random numbers."""
 
