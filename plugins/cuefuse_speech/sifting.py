@@ -17,6 +17,8 @@ FEWEST_EXTREMA = 3
 MIRRORED = 4
 # A residue with this share of the signal's range is not decomposed further: PyEMD's limit at a range of 1.
 NEGLIGIBLE_RANGE = 1e-3
+# Each IMF has about half the extrema of the one before, so no signal that fits in memory has this many.
+MOST_IMFS = 64
 
 compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 
@@ -42,16 +44,17 @@ def emd(samples: ArrayLike, sifts: int = 10, max_imfs: int = 20) -> np.ndarray:
     negligible = NEGLIGIBLE_RANGE * np.ptp(residue)
     turns = np.zeros(size // 8 + 1, np.uint64)
     knots, work = np.empty(size + 2 * MIRRORED + 8, np.int64), np.empty((4, size + 2 * MIRRORED))
-    rows = np.array([residue])
-    while len(rows) <= max_imfs and np.ptp(residue) > negligible:
-        if not _sift(rows[-1], int(sifts), turns.view(np.uint8), turns, knots, *work):
-            rows[-1] = residue
+    # Rows that are never written take no memory.
+    rows = np.empty((min(max_imfs, MOST_IMFS) + 1, size))
+    count = 0
+    while count < len(rows) - 1 and np.ptp(residue) > negligible:
+        rows[count] = residue
+        if not _sift(rows[count], int(sifts), turns.view(np.uint8), turns, knots, *work):
             break
-        residue -= rows[-1]
-        # Grown in place, since stacking rows at the end would hold each twice.
-        rows.resize((len(rows) + 1, size), refcheck=False)
-        rows[-1] = residue
-    return rows
+        residue -= rows[count]
+        count += 1
+    rows[count] = residue
+    return rows[: count + 1]
 
 
 def pyemd(samples: np.ndarray, sifts: int = 10, max_imfs: int = 20) -> np.ndarray:
