@@ -41,3 +41,10 @@ def choices(given: str, known: Iterable[str]) -> str:
     nearest = get_close_matches(given, names, n=1)
     guess = f"Did you mean '{nearest[0]}'? " if nearest else ""
     return f"{guess}Known: {listing(names, 30) or 'none'}."
+
+
+def itemised(heading: str, problems: Iterable[str], most: int = 100) -> str:
+    """A heading, then a line for each problem."""
+    lines = list(problems)
+    rest = [f"and {len(lines) - most} more"] if len(lines) > most else []
+    return "\n  ".join([heading, *lines[:most], *rest])

@@ -310,9 +310,7 @@ def _draw(weights: np.ndarray, count: int, random: np.random.Generator) -> np.nd
     return random.permutation(order[np.searchsorted(ends, marks)])
 
 
-def _hold_out(
-    y: np.ndarray, weights: np.ndarray, groups: np.ndarray, random: np.random.Generator
-) -> np.ndarray:
+def _hold_out(y: np.ndarray, weights: np.ndarray, groups: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Marks the examples of subjects who hold about `HELD_OUT` of each class, and never most of one.
 
     Marks none where that leaves a class unwatched: the loss would then reward never predicting it.

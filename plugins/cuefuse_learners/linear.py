@@ -16,6 +16,8 @@ MOST_STEPS = 1000
 TOLERANCE = 1e-5
 # The least shrinkage, which keeps the covariance invertible.
 LEAST_SHRINKAGE = 1e-4
+# The least share of a column's variance taken to lie within classes; with one row in each there is none.
+LEAST_VARIANCE = 0.01
 
 
 class _Linear(Classifier):
@@ -57,7 +59,7 @@ class Logistic(_Linear):
 
 
 class LDA(_Linear):
-    """Linear discriminant analysis, with its covariance shrunk toward a multiple of the identity."""
+    """Linear discriminant analysis, with its covariance shrunk toward the diagonal."""
 
     def __init__(self, shrinkage: Annotated[float, Field(ge=0, le=1)] | None = None) -> None:
         self.shrinkage = shrinkage
@@ -66,21 +68,22 @@ class LDA(_Linear):
         shares = weights / weights.sum()
         means = (np.eye(len(self.classes_))[y] * shares[:, None]).T @ Z / self.shares_[:, None]
         residuals = (Z - means[y]) * np.sqrt(shares)[:, None]
+        # In units of each column's spread within classes, the identity is the covariance's own diagonal.
+        units = np.sqrt(np.maximum(np.square(residuals).sum(axis=0), LEAST_VARIANCE))
+        means, residuals = means / units, residuals / units
         # With more columns than rows, the rows' products carry the same spectrum in a smaller matrix.
         wide = Z.shape[1] > len(Z)
         products = residuals @ residuals.T if wide else residuals.T @ residuals
         shrinkage = _ledoit_wolf(residuals, products, shares) if self.shrinkage is None else self.shrinkage
         shrinkage = max(shrinkage, LEAST_SHRINKAGE)
-        # With one row in each class there is no spread within classes, and the total of 1 stands in.
-        spread = np.trace(products) / Z.shape[1]
-        ridge = shrinkage * (spread if spread > LEAST_SHRINKAGE**2 else 1)
-        shrunk = (1 - shrinkage) * products + ridge * np.eye(len(products))
+        shrunk = (1 - shrinkage) * products + shrinkage * np.eye(len(products))
         if wide:  # Woodbury's identity.
             within = residuals.T @ solve(shrunk, residuals @ means.T, assume_a="pos")
-            slopes = (means.T - (1 - shrinkage) * within) / ridge
+            slopes = (means.T - (1 - shrinkage) * within) / shrinkage
         else:
             slopes = solve(shrunk, means.T, assume_a="pos")
-        return {"slopes": slopes, "intercepts": np.log(self.shares_) - np.sum(means.T * slopes, axis=0) / 2}
+        intercepts = np.log(self.shares_) - np.sum(means.T * slopes, axis=0) / 2
+        return {"slopes": slopes / units[:, None], "intercepts": intercepts}
 
 
 def _ledoit_wolf(residuals: np.ndarray, products: np.ndarray, shares: np.ndarray) -> float:

@@ -106,9 +106,7 @@ class Soundtrack:
 
     def _silence(self, seconds: float) -> Iterator[np.ndarray]:
         if seconds > MAX_GAP_SECONDS:
-            raise UnreadableFile(
-                f"{self._path} has timestamps that jump by {seconds:.0f} s. Export it again."
-            )
+            raise UnreadableFile(f"{self._path} has timestamps that jump by {seconds:.0f} s. Export it again.")
         for left in range(round(seconds * self.rate), 0, -BATCH_SAMPLES):
             yield np.zeros(min(left, BATCH_SAMPLES), np.float32)
 

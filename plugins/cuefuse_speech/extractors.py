@@ -88,9 +88,7 @@ class EmdMfcc(Mfcc):
         # Imported here, so that plain MFCCs do not wait for numba.
         from cuefuse_speech.sifting import emd, pyemd
 
-        decompose = partial(
-            emd if self.backend == "numba" else pyemd, sifts=self.sifts, max_imfs=self.max_imfs
-        )
+        decompose = partial(emd if self.backend == "numba" else pyemd, sifts=self.sifts, max_imfs=self.max_imfs)
         return reconstruct_blocks(super()._samples(signal), self.rate, decompose)
 
 
@@ -100,6 +98,4 @@ def summarise(frames: np.ndarray) -> dict[str, float]:
     The mean of a difference depends only on a clip's two ends, so it is left out.
     """
     pooled = pool(frames, mfcc.COLUMNS)
-    return {
-        name: value for name, value in pooled.items() if not ("_delta" in name and name.endswith("_mean"))
-    }
+    return {name: value for name, value in pooled.items() if not ("_delta" in name and name.endswith("_mean"))}

@@ -57,9 +57,7 @@ def reconstruct(samples: np.ndarray, decompose: Decomposition) -> np.ndarray:
     return rebuilt
 
 
-def reconstruct_blocks(
-    blocks: Iterable[np.ndarray], rate: int, decompose: Decomposition
-) -> Iterator[np.ndarray]:
+def reconstruct_blocks(blocks: Iterable[np.ndarray], rate: int, decompose: Decomposition) -> Iterator[np.ndarray]:
     """`reconstruct` on overlapping blocks, each faded into the next, as consecutive blocks."""
     overlap = round(OVERLAP_SECONDS * rate)
     fade = np.sin(np.linspace(0, np.pi / 2, overlap, dtype=np.float32)) ** 2

@@ -129,9 +129,7 @@ def _extrema(x: np.ndarray, turns: np.ndarray, words: np.ndarray, t: np.ndarray,
 
 
 @compiled
-def _mirror(
-    x: np.ndarray, t: np.ndarray, y: np.ndarray, outer: int, count: int, inward: int, edge: int
-) -> int:
+def _mirror(x: np.ndarray, t: np.ndarray, y: np.ndarray, outer: int, count: int, inward: int, edge: int) -> int:
     """Reflects extrema beyond knot `outer`, the nearest of `count` to sample `edge`. Returns how many."""
     second = outer + inward
     if (x[edge] <= y[second]) if y[outer] > y[second] else (x[edge] >= y[second]):

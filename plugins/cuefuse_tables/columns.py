@@ -69,9 +69,7 @@ class Columns:
             return Features(dict(zip(columns, frames[0].tolist(), strict=True)), counts=counts)
         if not columns:
             return Features(counts=counts)
-        return Features(
-            pool(frames, columns, self.parts), frames, columns=columns, times=times, counts=counts
-        )
+        return Features(pool(frames, columns, self.parts), frames, columns=columns, times=times, counts=counts)
 
     def _chosen(self, names: list[str]) -> list[int]:
         """The places of the columns that are features."""
@@ -80,9 +78,7 @@ class Columns:
             if not any(matches(name, glob) for name in usable.values()):
                 barred = any(matches(name, glob) for name in names)
                 remedy = "Rename it to use it as a feature." if barred else choices(glob, usable.values())
-                raise InputError(
-                    f"include = '{glob}' matches no column{' but bookkeeping' * barred}. {remedy}"
-                )
+                raise InputError(f"include = '{glob}' matches no column{' but bookkeeping' * barred}. {remedy}")
         chosen = [
             place
             for place, name in usable.items()

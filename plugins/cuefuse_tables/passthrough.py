@@ -28,9 +28,7 @@ class Passthrough(ClassifierMixin, BaseEstimator):
     def __init__(self, priors: Mapping[str, Annotated[float, Field(gt=0)]] | None = None) -> None:
         self.priors = priors
 
-    def fit(
-        self, X: Sequence[Features], y: Any, class_names: Sequence[str], sample_weight: Any = None
-    ) -> Self:
+    def fit(self, X: Sequence[Features], y: Any, class_names: Sequence[str], sample_weight: Any = None) -> Self:
         """Check the columns. Naming `sample_weight` says that no training proportions need dividing out."""
         self.set_state({"classes": list(class_names)})
         self.predict_proba(X)

@@ -106,9 +106,7 @@ class SheetReader:
         if "id" in data:
             return repeats_ids(data["id"], path, self.series)
         if len(data) > 1:
-            raise InputError(
-                f"{path} has {len(data)} rows and no id column. Add one, or drop series = false."
-            )
+            raise InputError(f"{path} has {len(data)} rows and no id column. Add one, or drop series = false.")
         return False
 
 
@@ -148,9 +146,7 @@ class ArrayReader:
         if stored.dtype.kind not in "fiub":
             raise InputError(f"{path} holds {stored.dtype}. Save an array of real numbers.")
         if stored.size > MOST_VALUES:
-            raise InputError(
-                f"{path} has {stored.size:,} values, and the limit is {MOST_VALUES:,}. Split it."
-            )
+            raise InputError(f"{path} has {stored.size:,} values, and the limit is {MOST_VALUES:,}. Split it.")
         if not stored.size:
             raise NoSignal("the array is empty")
         array = np.array(stored, dtype=np.float32 if stored.dtype == np.float32 else np.float64, ndmin=1)

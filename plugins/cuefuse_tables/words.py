@@ -27,9 +27,7 @@ def _kept(character: str) -> str:
 
 def tokens(text: str) -> list[str]:
     """Case-folded words. A script without spaces gives its characters and their neighbouring pairs."""
-    text = unicodedata.normalize(
-        "NFKC", unicodedata.normalize("NFKC", _APOSTROPHES.sub("'", text)).casefold()
-    )
+    text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", _APOSTROPHES.sub("'", text)).casefold())
     text = text.translate({ord(character): _kept(character) for character in set(text)})
     pieces = _UNSPACED.split(text)
     found = _WORD.findall(" ".join(pieces[::2]))

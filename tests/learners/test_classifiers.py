@@ -68,9 +68,7 @@ def test_nothing_to_go_by_is_no_evidence(name):
     for X in (np.full((10, 2), 0.1), np.full((10, 2), np.nan), np.empty((10, 0))):
         np.testing.assert_allclose(fitted(name, X, y).predict_proba(X), 0.5)
     np.testing.assert_allclose(fitted(name, *clusters(20, 2, 2)).predict_proba([[np.nan, np.nan]]), 0.5)
-    np.testing.assert_allclose(
-        fitted(name, [[0], [1]] * 2, [0, 0, 1, 1]).predict_proba([[0]]), 0.5, atol=0.25
-    )
+    np.testing.assert_allclose(fitted(name, [[0], [1]] * 2, [0, 0, 1, 1]).predict_proba([[0]]), 0.5, atol=0.25)
 
 
 @each
@@ -79,9 +77,7 @@ def test_weights_remove_the_training_proportions(name):
     random, y = np.random.default_rng(0), (np.arange(400) < 40).astype(int)
     models = [fitted(name, random.normal(size=(400, 3)), y) for _ in range(3)]
     mean = np.mean([model.predict_proba(random.normal(size=(300, 3)))[:, 1] for model in models])
-    assert mean == pytest.approx(
-        0.5, abs=0.25 if name in ("svm", "knn", "tree", "forest", "boosting") else 0.1
-    )
+    assert mean == pytest.approx(0.5, abs=0.25 if name in ("svm", "knn", "tree", "forest", "boosting") else 0.1)
 
 
 @each
@@ -137,10 +133,9 @@ def test_lda_is_scikit_learns(columns, classes, shrinkage):
     X, y = clusters(100, columns, classes, apart=1)
     X = scale(X + X[:, :1])
     residuals = X - np.array([X[y == label].mean(axis=0) for label in range(classes)])[y]
+    X, residuals = X / residuals.std(axis=0), residuals / residuals.std(axis=0)
     expected = LinearDiscriminantAnalysis("lsqr", shrinkage or ledoit_wolf_shrinkage(residuals)).fit(X, y)
-    np.testing.assert_allclose(
-        LDA(shrinkage).fit(X, y).predict_proba(X), expected.predict_proba(X), atol=1e-8
-    )
+    np.testing.assert_allclose(LDA(shrinkage).fit(X, y).predict_proba(X), expected.predict_proba(X), atol=1e-8)
 
 
 @pytest.mark.parametrize("options", [{}, {"weights": "distance", "metric": "manhattan", "n_neighbors": 3}])

@@ -28,9 +28,7 @@ def write(path, samples, rate, codec="pcm_f32le", *, at=0.0, pieces=(), picture=
         sound = container.add_stream(codec, rate, layout=layout)
         sound.bit_rate = BITS_PER_CHANNEL * channels
         if picture:
-            video = container.add_stream(
-                "flv" if path.suffix == ".flv" else "mpeg4", PICTURE_RATE, width=32, height=32
-            )
+            video = container.add_stream("flv" if path.suffix == ".flv" else "mpeg4", PICTURE_RATE, width=32, height=32)
             for number in range(round(picture * PICTURE_RATE)):
                 frame = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
                 frame.pts = number

@@ -71,9 +71,7 @@ def test_a_missing_channel_is_the_users_mistake(tmp_path):
         AudioReader(2).read(write(tmp_path / "a.wav", sweep(1), RATE))
 
 
-@pytest.mark.parametrize(
-    ("suffix", "codec"), [("mp4", "aac"), ("mkv", "libopus"), ("mkv", "flac"), ("ts", "mp2")]
-)
+@pytest.mark.parametrize(("suffix", "codec"), [("mp4", "aac"), ("mkv", "libopus"), ("mkv", "flac"), ("ts", "mp2")])
 @pytest.mark.parametrize("late", [0, 0.04, 1.5])
 def test_sound_keeps_its_time_against_the_picture(tmp_path, suffix, codec, late):
     sound = np.concatenate([np.zeros(RATE // 2), sweep(1)])

@@ -33,9 +33,7 @@ def test_frames_match_librosas_filters_and_scipys_transforms(testimonies, rate, 
     emphasised = scipy.signal.lfilter([1, -0.97], 1, samples, zi=[-0.97 * samples[0]])[0]
     width, hop = rate // 40, rate // 100
     window = scipy.signal.windows.hamming(width)
-    spectra = scipy.signal.stft(emphasised, 1, window, width, width - hop, size, boundary=None, padded=False)[
-        2
-    ]
+    spectra = scipy.signal.stft(emphasised, 1, window, width, width - hop, size, boundary=None, padded=False)[2]
     filters = mel(sr=rate, n_fft=size, n_mels=26, fmin=60, fmax=0.45 * rate, htk=True, norm=None)
     bands = filters @ np.abs(spectra * window.sum()) ** 2
     expected = [scipy.fft.dct(10 * np.log10(bands + 1e-5 * bands.mean()), axis=0, norm="ortho")[:13]]
@@ -49,9 +47,7 @@ def test_frames_match_librosas_filters_and_scipys_transforms(testimonies, rate, 
 def test_the_summary_has_no_means_of_differences(noise):
     features = Mfcc().extract(Waveform(noise, 8000))
     frames = pd.DataFrame(features.frames.astype(float), columns=features.columns)
-    expected = pd.concat(
-        [frames.iloc[:, :13].mean().add_suffix("_mean"), frames.std(ddof=0).add_suffix("_std")]
-    )
+    expected = pd.concat([frames.iloc[:, :13].mean().add_suffix("_mean"), frames.std(ddof=0).add_suffix("_std")])
     assert features.summary == pytest.approx(expected.to_dict(), abs=1e-4)
 
 
@@ -114,9 +110,7 @@ def test_nothing_to_measure(extractor, samples, reason):
 
 
 @both
-@pytest.mark.parametrize(
-    "samples", [np.sign(np.sin(np.arange(8000) / 9)), np.arange(8000) / 8000, np.sin(range(520))]
-)
+@pytest.mark.parametrize("samples", [np.sign(np.sin(np.arange(8000) / 9)), np.arange(8000) / 8000, np.sin(range(520))])
 def test_signals_unlike_speech_give_finite_features(extractor, samples):
     assert np.isfinite(summary(extractor, samples)).all()
 

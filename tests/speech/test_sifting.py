@@ -57,9 +57,7 @@ def test_any_samples_sum_to_the_input(samples, sifts):
     np.testing.assert_allclose(emd(samples, sifts).sum(axis=0), samples, atol=1e-6)
 
 
-@pytest.mark.parametrize(
-    "samples", [[], [1.0], [0, 1, 0], np.zeros(99), np.full(99, 0.3), np.arange(99) ** 2]
-)
+@pytest.mark.parametrize("samples", [[], [1.0], [0, 1, 0], np.zeros(99), np.full(99, 0.3), np.arange(99) ** 2])
 def test_without_oscillation_there_is_only_a_residue(samples):
     np.testing.assert_array_equal(emd(samples), [samples])
 

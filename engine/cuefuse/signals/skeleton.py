@@ -46,9 +46,7 @@ class Skeleton:
         object.__setattr__(self, "positions", np.asarray(self.positions, dtype=np.float64))
         object.__setattr__(self, "joints", tuple(self.joints))
         if self.positions.shape[1:] != (len(self.joints), 3):
-            raise InputError(
-                f"positions must be frames × {len(self.joints)} × 3, not {self.positions.shape}."
-            )
+            raise InputError(f"positions must be frames × {len(self.joints)} × 3, not {self.positions.shape}.")
         if unknown := [joint for joint in self.joints if joint not in JOINTS]:
             raise InputError(f"Unknown joints: {listing(unknown)}. Known: {', '.join(JOINTS)}.")
         object.__setattr__(self, "times", checked_times(self.times, len(self.positions)))
@@ -70,7 +68,5 @@ class Skeleton:
 
     @classmethod
     def join(cls, parts: Sequence["Skeleton"]) -> "Skeleton":
-        arrays = {
-            name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()
-        }
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()}
         return replace(parts[0], **arrays)  # type: ignore[arg-type]

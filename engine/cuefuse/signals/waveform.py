@@ -126,9 +126,7 @@ class Waveform:
 def _mono(samples: Any) -> np.ndarray:
     array = np.asarray(samples)
     if array.dtype.kind not in "fiu" or array.ndim not in (1, 2):
-        raise InputError(
-            f"Samples must be numbers in one or two dimensions, not {array.dtype} {array.shape}."
-        )
+        raise InputError(f"Samples must be numbers in one or two dimensions, not {array.dtype} {array.shape}.")
     if array.ndim == 2 and array.shape[1] > array.shape[0]:
         raise InputError(f"Samples must be samples × channels, not {array.shape}. Transpose them.")
     if array.dtype.kind in "iu":

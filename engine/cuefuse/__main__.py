@@ -1,0 +1,3 @@
+from cuefuse.cli import main
+
+main()

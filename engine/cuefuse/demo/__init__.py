@@ -1,0 +1,50 @@
+"""A small synthetic study. Each lane sees its own noisy share of a made-up "stress", so fusing them helps."""
+
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from cuefuse.demo import answers
+from cuefuse.errors import InputError
+from cuefuse.storage.atomic import write_text
+from cuefuse.storage.outputs import write_csv
+
+SUBJECTS, ANSWERS = 24, 4
+# How far apart the two classes' stress lies in each lane, in deviations.
+SEPARATION = 1.6
+# One answer in this many has no transcript, to show an absent lane.
+UNTRANSCRIBED = 16
+
+
+def make_study(folder: Path, seed: int = 0) -> Path:
+    """Write the study into `folder`, and return its config. Nothing that the user has changed is replaced."""
+    config, text = folder / "study.toml", files(__name__).joinpath("study.toml").read_text(encoding="utf-8")
+    if folder.exists() and any(folder.iterdir()) and not (config.is_file() and config.read_bytes() == text.encode()):
+        raise InputError(
+            f"{folder} holds something other than the unchanged demo. Choose another --out, or to run a "
+            f"changed demo: cuefuse evaluate {config}"
+        )
+    if (folder / "manifest.csv").is_file():
+        return config
+    write_text(config, text)
+    random, gestures = np.random.default_rng(seed), []
+    rows: list[list[str]] = []
+    for number in range(SUBJECTS):
+        person = answers.Person.draw(random)
+        for answer in range(ANSWERS):
+            name, lying = f"s{number + 1:02}_{answer + 1}", answer % 2
+            stress = random.normal(SEPARATION * (lying - 0.5), size=3)
+            audio, transcript = (
+                f"audio/{name}.wav",
+                f"transcripts/{name}.txt" if (len(rows) + number) % UNTRANSCRIBED else "",
+            )
+            answers.write_voice(folder / audio, person, stress[0], random)
+            if transcript:
+                write_text(folder / transcript, answers.words(stress[1], random))
+            gestures.append([name, *answers.gestures(person, stress[2], random)])
+            label = "deceptive" if lying else "truthful"
+            rows.append([name, name[:3], label, person.sex, audio, transcript, "gestures.csv"])
+    write_csv(folder / "gestures.csv", ["id", *answers.GESTURES], gestures)
+    write_csv(folder / "manifest.csv", ["id", "subject", "label", "sex", "audio", "transcript", "gestures"], rows)
+    return config

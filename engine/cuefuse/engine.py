@@ -1,0 +1,165 @@
+"""The one door to extracting, evaluating, training and predicting."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from cuefuse.errors import InputError, ModelError
+from cuefuse.execution import DEFAULT_TIMEOUT, Executor, Progress
+from cuefuse.extraction.cache import Cache
+from cuefuse.extraction.plan import measure, measure_here
+from cuefuse.extraction.result import Extraction
+from cuefuse.learning.dataset import LaneData
+from cuefuse.model import Model
+from cuefuse.plugins.registry import Registry
+from cuefuse.prediction import Prediction
+from cuefuse.storage import model_file
+from cuefuse.study.config import Config
+from cuefuse.study.recording import Recording
+from cuefuse.study.study import Study
+
+if TYPE_CHECKING:
+    from cuefuse.evaluation.result import Evaluation
+    from cuefuse.study.corpus import Corpus, Roster
+
+File = str | os.PathLike[str]
+
+
+class Engine:
+    """A study, and once fitted or loaded, its model. Make one with `from_config` or `load`.
+
+    Args:
+        jobs: Worker processes. The default is one per core; 0 does everything in this process.
+        timeout: Seconds that a worker may spend on one file or one fit.
+        cache: Whether features are kept between runs, or the folder to keep them in.
+        progress: Called with a stage's name, the tasks done and the tasks in all.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        model: Model | None = None,
+        *,
+        jobs: int | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        cache: bool | File = True,
+        progress: Progress | None = None,
+    ) -> None:
+        if (jobs is not None and jobs < 0) or not timeout > 0:
+            raise InputError("jobs must be 0 or more, and timeout more than 0.")
+        self._study, self._model = study, model
+        self._execution = jobs, timeout, progress
+        self._cache = Cache.default() if cache is True else Cache(Path(cache).absolute()) if cache else None
+        self.absent: dict[str, list[dict[str, Any]]] = {}
+        """After `fit`: per lane, the training recordings without it. Their ids are not saved in the model."""
+        self._fits: tuple[str | None, dict[Any, Any]] = None, {}
+
+    @classmethod
+    def from_config(
+        cls,
+        config: File | Mapping[str, Any],
+        plugins: Iterable[object] = (),
+        *,
+        manifest: File | None = None,
+        **options: Any,
+    ) -> Self:
+        """From a TOML file, or a dict whose paths are relative to the working folder. `manifest` replaces its own."""
+        if isinstance(config, Mapping):
+            settings, base = Config.parse(config, "config"), Path.cwd()
+        else:
+            settings, base = Config.read(Path(config)), Path(config).absolute().parent
+        if manifest is not None:
+            settings = settings.model_copy(update={"manifest": Path(manifest).absolute()})
+        return cls(Study.resolve(settings, base, Registry(plugins)), **options)
+
+    @classmethod
+    def load(cls, path: File, plugins: Iterable[object] = (), **options: Any) -> Self:
+        return cls(*model_file.load(Path(path), Registry(plugins)), **options)
+
+    def extract(self, *, frames: bool = False) -> Extraction:
+        """Every lane's features for every recording. Needs no labels."""
+        lanes, recordings = self._study.lanes, self._study.manifest().recordings
+        with Executor(*self._execution) as executor:
+            uses = measure(lanes, recordings, executor, self._cache, frames)
+        data = {lane.name: LaneData.assemble(lane, uses[lane.name], items=frames) for lane in lanes}
+        return Extraction(lanes, recordings, data, frames)
+
+    def evaluate(self) -> "Evaluation":
+        """How well the study does on people whom it has not seen."""
+        from cuefuse.evaluation.run import evaluate
+        from cuefuse.study.corpus import Roster
+
+        roster = Roster.read(self._study)
+        if obstacle := roster.obstacle(self._study.config.evaluation.group):
+            raise InputError(obstacle)
+        with Executor(*self._execution) as executor:
+            return evaluate(self._study, self._corpus(roster, executor), executor)
+
+    def fit(self) -> Self:
+        """Train on the whole study, and take the model's cross-validated `figures`."""
+        from cuefuse.evaluation.run import own_figures
+        from cuefuse.learning.final import train
+        from cuefuse.study.corpus import Roster
+
+        roster = Roster.read(self._study)
+        with Executor(*self._execution) as executor:
+            corpus = self._corpus(roster, executor)
+            self._model = train(self._study, corpus, executor, own_figures(self._study, corpus, executor))
+        self.absent = corpus.absences()
+        return self
+
+    def _corpus(self, roster: "Roster", executor: Executor) -> "Corpus":
+        from cuefuse.study.corpus import Corpus
+
+        corpus = Corpus.measure(self._study, roster, executor, self._cache)
+        # `evaluate` and `fit` make mostly the same fits, so the second reuses the first's if the data is the same.
+        if corpus.fingerprint and corpus.fingerprint == self._fits[0]:
+            return replace(corpus, fits=self._fits[1])
+        self._fits = corpus.fingerprint, corpus.fits
+        return corpus
+
+    def predict(self, inputs: Mapping[str, Any]) -> Prediction:
+        """One recording, from paths or signals by input name. It starts no process and writes nothing.
+
+        A lane whose input is left out is absent. `inputs` may also hold a manifest row's `id`, `start`, `stop`,
+        `<input>.offset` and segments.
+        """
+        model, study = self._trained, self._study
+        return model.predict(study.lanes, measure_here(study.lanes, Recording.given(inputs, study.columns)))[0]
+
+    def predict_manifest(self, manifest: File) -> list[Prediction]:
+        """Every row of a manifest, in parallel and through the cache. Needs no labels."""
+        model, study = self._trained, self._study
+        recordings = study.manifest(Path(manifest).absolute(), partial=True).recordings
+        with Executor(*self._execution) as executor:
+            return model.predict(study.lanes, measure(study.lanes, recordings, executor, self._cache))
+
+    def check_savable(self) -> None:
+        """Raise `ModelError` now if the model could not be saved after training."""
+        model_file.check_savable(self._study)
+
+    def save(self, path: File) -> None:
+        model_file.save(Path(path), self._study, self._trained)
+
+    @property
+    def sources(self) -> list[Path]:
+        """The study's manifests."""
+        config = self._study.config
+        return [self._study.base / path for path in (config.manifest, config.evaluation.test_manifest) if path]
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self._trained.classes
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """The model's own cross-validated figures, in the layout of `metrics.json`."""
+        return self._trained.figures
+
+    @property
+    def _trained(self) -> Model:
+        if self._model is None:
+            raise ModelError("This engine has no model yet. Call fit() first, or use Engine.load.")
+        return self._model

@@ -1,0 +1,1 @@
+"""How well a study does on people whom it has not seen."""

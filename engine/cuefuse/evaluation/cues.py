@@ -1,0 +1,70 @@
+"""Which named features differ between classes, with subjects as the unit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from cuefuse.study.labels import Labels
+
+FIELDS = ("feature", "class", "effect", "low", "high", "p", "p_corrected", "subjects")
+
+
+def cue_table(values: np.ndarray, names: Sequence[str], labels: Labels) -> list[dict[str, Any]]:
+    """A row of `FIELDS` per feature of recordings × `names`, and per class beyond two, most significant first.
+
+    `effect` is Hedges' g of the class against the rest, on each subject's means. The test is Welch's where
+    subjects have one label, the paired one where they have both, and between the two otherwise.
+    `p_corrected` is Holm's over the whole table.
+    """
+    two = [labels.classes.index(labels.positive or labels.classes[0])]
+    numbers = two if len(labels.classes) == 2 else range(len(labels.classes))
+    tests = np.hstack([_contrast(values, labels.y == number, labels.units) for number in numbers])
+    titles = [(name, labels.classes[number]) for number in numbers for name in names]
+    order = np.flatnonzero(~np.isnan(tests[3]))
+    order = order[np.argsort(tests[3, order], kind="stable")]
+    corrected = np.minimum(np.maximum.accumulate(tests[3, order] * np.arange(len(order), 0, -1)), 1)
+    return [
+        dict(zip(FIELDS, (*titles[i], *tests[:4, i].tolist(), holm, int(tests[4, i])), strict=True))
+        for i, holm in zip(order, corrected.tolist(), strict=True)
+    ]
+
+
+def _contrast(values: np.ndarray, own: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Effect, its interval's two ends, p and the number of subjects, × features."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        sides = [_means(values[rows], units[rows], units.max() + 1) for rows in (own, ~own)]
+        seen = [~np.isnan(side) for side in sides]
+        a, b = (rows.sum(axis=0) for rows in seen)
+        centres = [np.nansum(side, axis=0) / n for side, n in zip(sides, (a, b), strict=True)]
+        first, second = (np.nan_to_num(side - centre) for side, centre in zip(sides, centres, strict=True))
+        scatter_a, scatter_b = np.square(first).sum(axis=0), np.square(second).sum(axis=0)
+        # A subject's pull on the difference. One who is on both sides cancels what the two have in common.
+        error = np.sqrt(np.square(first / np.sqrt(a * (a - 1)) - second / np.sqrt(b * (b - 1))).sum(axis=0))
+        part_a, part_b = scatter_a / (a * (a - 1)), scatter_b / (b * (b - 1))
+        welch = np.square(part_a + part_b) / (part_a**2 / (a - 1) + part_b**2 / (b - 1))
+        freedom = np.where((seen[0] & seen[1]).any(axis=0), np.minimum(a, b) - 1, welch)
+        deviation = np.sqrt((scatter_a + scatter_b) / (a + b - 2)) / (1 - 3 / (4 * (a + b) - 9))
+        # A feature that is constant but for rounding error has no effect to measure.
+        deviation[deviation <= 1e-9 * np.abs(centres).max(axis=0)] = np.nan
+        effect = (centres[0] - centres[1]) / deviation
+        spread = error / deviation
+        subjects = (seen[0] | seen[1]).sum(axis=0)
+        # The interval also allows for the deviation being an estimate.
+        reach = stdtrit(freedom, 0.975) * np.sqrt(spread**2 + effect**2 / (2 * subjects))
+        return np.array(
+            [effect, effect - reach, effect + reach, 2 * stdtr(freedom, -np.abs(effect) / spread), subjects]
+        )
+
+
+def _means(values: np.ndarray, units: np.ndarray, count: int) -> np.ndarray:
+    """Units × features, NaN where a unit has no value."""
+    order = np.argsort(units, kind="stable")
+    present, firsts = np.unique(units[order], return_index=True)
+    means, values = np.full((count, values.shape[1]), np.nan), values[order]
+    if len(present):
+        means[present] = np.add.reduceat(np.nan_to_num(values), firsts) / np.add.reduceat(
+            values == values, firsts, dtype=int
+        )
+    return means

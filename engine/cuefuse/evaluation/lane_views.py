@@ -1,0 +1,48 @@
+"""Each lane's features, probabilities and cues as tables, and the report sections that plugins make of them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from cuefuse.errors import CuefuseError
+from cuefuse.evaluation.cues import FIELDS, cue_table
+from cuefuse.evaluation.metrics import defined_mean
+from cuefuse.evaluation.outcome import Outcome
+from cuefuse.learning.lane_model import vocabulary
+from cuefuse.sections import LaneView, Section
+from cuefuse.study.corpus import Corpus
+from cuefuse.study.study import Study
+
+
+def lane_view(name: str, corpus: Corpus, outcome: Outcome) -> LaneView:
+    labels, data = corpus.roster.labels, corpus.learners[name].data
+    ids = pd.Index([recording.id for recording in corpus.roster.recordings], name="id")
+    words = vocabulary(data, np.arange(len(data.owner)), labels.groups)
+    values, names = data.per_recording(words), data.names + words
+    about = {"subject": labels.subjects, "label": np.array(labels.classes)[labels.y], "present": data.present}
+    return LaneView(
+        name,
+        pd.DataFrame(about, ids),
+        pd.DataFrame(values, ids, names, copy=False),
+        pd.DataFrame(defined_mean(outcome.lanes[name]), ids, labels.classes),
+        pd.DataFrame(cue_table(values, names, labels), columns=FIELDS),
+    )
+
+
+def plugin_sections(study: Study, views: Mapping[str, LaneView]) -> tuple[list[Section], list[str]]:
+    """The sections, and a warning for each that failed: a faulty picture must not cost the evaluation."""
+    makers = [(study.rule, dict(views))]
+    for lane in study.lanes:
+        specs = (*(extractor.spec for extractor in lane.extractors), lane.classifier)
+        makers += [(spec, views[lane.name]) for spec in specs]  # type: ignore[misc]
+    sections, failures = [], []
+    for spec, view in makers:
+        if hasattr(spec.cls, "report_section"):
+            try:
+                with spec.blamed("failed to make its section of the report"):
+                    if (section := spec.build(study.config.seed).report_section(view)) is not None:
+                        sections.append(Section(str(section.title), list(section.items)))
+            except CuefuseError as error:
+                failures.append(str(error))
+    return sections, failures

@@ -1,0 +1,85 @@
+"""Figures from probabilities, for many weightings of the recordings at once.
+
+`chances` is recordings × classes, and `weights` is recordings × weightings. Each figure has one value per
+weighting, NaN where it is undefined.
+"""
+
+import numpy as np
+
+CALIBRATION_BINS = 10
+# The least probability that log loss counts, as in scikit-learn.
+LEAST = float(np.finfo(float).eps)
+# Scores that agree to this many binary digits are tied, so that rounding error does not rank recordings.
+SCORE_BITS = 36
+
+
+def figures(chances: np.ndarray, y: np.ndarray, weights: np.ndarray, positive: int | None) -> dict[str, np.ndarray]:
+    """F1 is that of the `positive` class, or with None the mean over classes."""
+    size, best, confidence = chances.shape[1], chances.argmax(axis=1), chances.max(axis=1)
+    truth, called, right = np.eye(size)[y], np.eye(size)[best], best == y
+    bins = np.eye(CALIBRATION_BINS)[confidence_bins(confidence)]
+    actual, hits, calls = truth.T @ weights, (truth * called).T @ weights, called.T @ weights
+    total = actual.sum(axis=0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        f1 = 2 * hits / (actual + calls)
+        return {
+            "accuracy": hits.sum(axis=0) / total,
+            "balanced_accuracy": defined_mean(hits / actual),
+            "f1": defined_mean(f1) if positive is None else f1[positive],
+            "auc": auc(chances, y, weights),
+            "log_loss": -np.log(np.maximum(chances[np.arange(len(y)), y], LEAST)) @ weights / total,
+            "brier": np.square(chances - truth).sum(axis=1) @ weights / total / (2 if size == 2 else 1),
+            "calibration_error": np.abs((bins.T * (confidence - right)) @ weights).sum(axis=0) / total,
+        }
+
+
+def confidence_bins(confidence: np.ndarray) -> np.ndarray:
+    return np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+
+
+def defined_mean(values: np.ndarray) -> np.ndarray:
+    """The mean over the first axis of the values that are not NaN."""
+    seen = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return values.sum(axis=0, where=seen) / seen.sum(axis=0)
+
+
+def scores(chances: np.ndarray, number: int) -> np.ndarray:
+    """The odds of one class, which rank recordings even where its probability has rounded to one."""
+    with np.errstate(divide="ignore", over="ignore"):
+        mantissa, exponent = np.frexp(chances[:, number] / np.delete(chances, number, axis=1).sum(axis=1))
+        return np.ldexp(np.round(mantissa * 2**SCORE_BITS), exponent - SCORE_BITS)
+
+
+def ranked_classes(size: int) -> range:
+    """The classes whose one-against-the-rest AUCs are averaged. With two, both are the same."""
+    return range(1, 2) if size == 2 else range(size)
+
+
+def auc(chances: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    areas = []
+    for number in ranked_classes(chances.shape[1]):
+        score, own = scores(chances, number), y == number
+        others = np.flatnonzero(~own)
+        others = others[np.argsort(score[others])]
+        beneath = np.zeros((len(others) + 1, weights.shape[1]))
+        np.cumsum(weights[others], axis=0, out=beneath[1:])
+        below, up_to = (np.searchsorted(score[others], score[own], side) for side in ("left", "right"))
+        held = weights[own]
+        with np.errstate(invalid="ignore"):
+            wins = np.einsum("ij,ij->j", held, beneath[below] + beneath[up_to]) / 2
+            areas.append(wins / (held.sum(axis=0) * beneath[-1]))
+    return defined_mean(np.array(areas))
+
+
+def auc_per_subject(chances: np.ndarray, y: np.ndarray, subjects: np.ndarray, count: int) -> np.ndarray:
+    """For each of `count` subjects, the AUC among their own recordings; NaN for one with a single label."""
+    sizes, areas = np.bincount(subjects, minlength=count), []
+    for number in ranked_classes(chances.shape[1]):
+        keys = subjects * len(y) + np.unique(scores(chances, number), return_inverse=True)[1]
+        below, up_to = (np.searchsorted(np.sort(keys), keys, side) for side in ("left", "right"))
+        ranks = (below + up_to + 1) / 2 - (np.cumsum(sizes) - sizes)[subjects]
+        own, rank_sum = (np.bincount(subjects, values * (y == number), count) for values in (1.0, ranks))
+        with np.errstate(invalid="ignore"):
+            areas.append((rank_sum - own * (own + 1) / 2) / (own * (sizes - own)))
+    return defined_mean(np.array(areas))

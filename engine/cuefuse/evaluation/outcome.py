@@ -1,0 +1,81 @@
+"""Cross-validation: every probability that an evaluation's figures are taken from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cuefuse.execution import Executor
+from cuefuse.fusion.decision import decides
+from cuefuse.fusion.model import Pattern, only
+from cuefuse.fusion.trainer import Settings, Trainer
+from cuefuse.learning.design import Design
+from cuefuse.learning.folds import Fold
+from cuefuse.learning.held_out import Learner, hold_out
+from cuefuse.learning.lane_model import Targets
+from cuefuse.plugins.spec import Spec
+
+
+@dataclass
+class Outcome:
+    """Each array of probabilities is repeats × recordings × classes, NaN where nothing was predicted.
+
+    Attributes:
+        fold: Repeats × recordings: the fold in which each was tested, or -1.
+        lanes: The classifiers' own probabilities.
+        decided: Repeats × recordings.
+        rules: What other rules gave.
+        sets: What the study's rule gave from only some lanes.
+        unlearnt: The number of folds in which the fusion had nothing to learn from.
+    """
+
+    folds: list[Fold]
+    fold: np.ndarray
+    lanes: dict[str, np.ndarray]
+    fused: np.ndarray
+    decided: np.ndarray
+    rules: dict[str, np.ndarray]
+    sets: dict[Pattern, np.ndarray]
+    thresholds: list[float | None] = field(default_factory=list)
+    unlearnt: int = 0
+
+
+def cross_validate(
+    learners: Mapping[str, Learner],
+    targets: Targets,
+    design: Design,
+    settings: Settings,
+    executor: Executor,
+    *,
+    done: dict[Any, Any] | None = None,
+    rules: Sequence[Spec] = (),
+    sets: Sequence[Pattern] = (),
+    decide: bool = True,
+) -> Outcome:
+    folds = design.folds(targets.y, settings.learns)
+    shape = design.repeats, len(targets.y)
+
+    def blank() -> np.ndarray:
+        return np.full((*shape, len(targets.classes)), np.nan)
+
+    lanes, others = {name: blank() for name in learners}, {rule.name: blank() for rule in rules}
+    outcome = Outcome(
+        folds, np.full(shape, -1), lanes, blank(), np.zeros(shape, bool), others, {s: blank() for s in sets}
+    )
+    for held in hold_out(learners, targets, folds, design.seed, executor, done):
+        fold, at = held.fold, (held.fold.repeat, held.fold.test)
+        trainer = Trainer(settings, held.inner, targets.y[fold.train], targets.groups[fold.train])
+        calibrated = trainer.calibrate(held.outer)
+        outcome.fold[at] = fold.number
+        outcome.fused[at] = trainer.predict(calibrated)
+        outcome.unlearnt += settings.learns and not trainer.able
+        for number, name in enumerate(learners):
+            lanes[name][at] = held.outer[:, number]
+        for rule in rules:
+            others[rule.name][at] = trainer.predict(calibrated, rule)
+        for pattern in sets:
+            outcome.sets[pattern][at] = trainer.predict(only(calibrated, pattern))
+        outcome.thresholds.append(threshold := trainer.threshold() if decide else None)
+        outcome.decided[at] = decides(outcome.fused[at], threshold)
+    return outcome

@@ -1,0 +1,85 @@
+"""How often the whole procedure, refitted on shuffled labels, does as well as on the true ones."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cuefuse.errors import CuefuseError
+from cuefuse.evaluation.metrics import auc
+from cuefuse.evaluation.outcome import Outcome, cross_validate
+from cuefuse.execution import Executor, Lost
+from cuefuse.fusion.trainer import Settings
+from cuefuse.learning.design import Design
+from cuefuse.learning.held_out import Learner
+from cuefuse.learning.lane_model import Targets
+from cuefuse.study.corpus import Corpus
+
+
+def shuffled(y: np.ndarray, people: np.ndarray, units: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Labels exchanged only where the study's design could have dealt them otherwise.
+
+    A person with several labels has them shuffled among their own recordings. People with one label trade it
+    whole: inside their unit (a pair, say) if that has several labels, and otherwise unit for unit.
+    """
+
+    def mixed(by: np.ndarray) -> np.ndarray:
+        return np.bincount(np.unique(np.column_stack([by, y]), axis=0)[:, 0])[by] > 1
+
+    # Each holder of a label trades with the others of its circle.
+    size, levels = len(y), [mixed(people), mixed(units)]
+    holder = np.select(levels, [np.arange(size), size + people], 2 * size + units)
+    circle = np.select(levels, [people, size + units], 2 * size)
+    _, firsts, holder = np.unique(holder, return_index=True, return_inverse=True)
+    dealt = np.empty(len(firsts), dtype=y.dtype)
+    dealt[np.argsort(circle[firsts], kind="stable")] = y[firsts][
+        np.lexsort([random.random(len(firsts)), circle[firsts]])
+    ]
+    return dealt[holder]
+
+
+def _areas(outcome: Outcome, y: np.ndarray) -> list[float]:
+    """The first repeat's AUC of the fusion, then of each lane."""
+    firsts = (chances[0] for chances in (outcome.fused, *outcome.lanes.values()))
+    covered = ((chances, ~np.isnan(chances[:, 0])) for chances in firsts)
+    return [float(auc(chances[rows], y[rows], np.ones((rows.sum(), 1)))[0]) for chances, rows in covered]
+
+
+@dataclass(frozen=True)
+class _Permutation:
+    learners: Mapping[str, Learner]
+    targets: Targets
+    design: Design
+    settings: Settings
+
+    @property
+    def heavy(self) -> bool:
+        return any(learner.spec.heavy for learner in self.learners.values())
+
+    def __call__(self) -> list[float]:
+        outcome = cross_validate(self.learners, self.targets, self.design, self.settings, Executor(0), decide=False)
+        return _areas(outcome, self.targets.y)
+
+
+def permutation_test(corpus: Corpus, outcome: Outcome, count: int, executor: Executor) -> dict[str, Any]:
+    """Every shuffle is split, fitted and fused anew, for one repeat, and compared with the study's first repeat."""
+    roster = corpus.roster
+    labels, design, tasks = roster.labels, replace(roster.design, repeats=1), []
+    for number in range(count):
+        y = shuffled(labels.y, labels.people, labels.units, np.random.default_rng((design.seed, number)))
+        tasks.append(_Permutation(corpus.learners, replace(roster.targets, y=y), design, roster.settings))
+    results = executor.run("Permuting", tasks)
+    for result in results:
+        if isinstance(result, Lost):
+            raise CuefuseError(f"A permutation failed: {result.reason}.")
+    observed, null = np.array(_areas(outcome, labels.y)), np.array(results)
+    # A shuffle whose AUC is undefined counts against the study.
+    p = (1 + (~(null < observed - 1e-12)).sum(axis=0)) / (count + 1)
+    tests = [{"auc": area, "p": value} for area, value in zip(observed.tolist(), p.tolist(), strict=True)]
+    lanes = dict(zip(outcome.lanes, tests[1:], strict=True))
+    return {
+        "permutations": count,
+        "fused": tests[0] | {"shuffled_auc": null[:, 0].tolist()},
+        "modalities": lanes,
+    }

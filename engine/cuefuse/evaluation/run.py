@@ -1,0 +1,165 @@
+"""Evaluating a study: one cross-validation, and all that can be read from it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from importlib.metadata import version
+from platform import python_version
+from typing import Any
+
+import numpy as np
+
+import cuefuse
+from cuefuse.errors import CuefuseError, listing
+from cuefuse.evaluation import verdict
+from cuefuse.evaluation.audit import audit
+from cuefuse.evaluation.lane_views import lane_view, plugin_sections
+from cuefuse.evaluation.outcome import Outcome, cross_validate
+from cuefuse.evaluation.permutation import permutation_test
+from cuefuse.evaluation.result import Evaluation
+from cuefuse.evaluation.scoring import Figures, Scorer
+from cuefuse.execution import Executor
+from cuefuse.fusion.trainer import UNLEARNT, lane_sets
+from cuefuse.plugins.spec import Spec
+from cuefuse.storage.outputs import plain
+from cuefuse.study.corpus import Corpus
+from cuefuse.study.lanes import choose
+from cuefuse.study.study import Study
+
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch")
+CUES_IN_METRICS = 20
+
+
+def evaluate(study: Study, corpus: Corpus, executor: Executor) -> Evaluation:
+    roster, config, names = corpus.roster, study.config, list(corpus.learners)
+    several = len(names) > 1
+    rules, sets = (_other_rules(study, corpus), lane_sets(len(names))) if several else ([], [])
+    outcome = _cross_validate(corpus, executor, rules=rules, sets=sets)
+    metrics, scorer = _headline(study, corpus, outcome)
+    metrics["best_lane"] = best = _best_lane(metrics["modalities"])
+
+    def rival(chances: np.ndarray) -> Figures:
+        return scorer.score(chances) | {"minus_best_lane": scorer.difference(chances, outcome.lanes[best])}
+
+    tried = {study.rule.name: outcome.fused, **outcome.rules} if several else {}
+    metrics["rules"] = {name: rival(chances) for name, chances in tried.items()}
+    metrics["combinations"] = [{"lanes": [names[i] for i in key]} | rival(p) for key, p in outcome.sets.items()]
+    metrics["selection_note"] = verdict.SELECTION_NOTE
+    if several:
+        metrics["fused"]["minus_best_lane"] = metrics["rules"][study.rule.name]["minus_best_lane"]
+    absent = {name: ~learner.data.present for name, learner in corpus.learners.items()}
+    metrics["audit"] = audit(outcome, scorer, roster.labels, roster.confounds, absent, corpus.durations)
+    metrics["comparisons"] = _comparisons(study, corpus, metrics["leaking"], executor)
+    count = config.evaluation.permutations
+    metrics["permutation"] = permutation_test(corpus, outcome, count, executor) if count else None
+    views = {name: lane_view(name, corpus, outcome) for name in names}
+    metrics["cues"] = {name: view.cues.head(CUES_IN_METRICS).to_dict("records") for name, view in views.items()}
+    metrics["absent"] = corpus.absences()
+    sections, failures = plugin_sections(study, views)
+    metrics["warnings"] += verdict.absence_warnings(metrics) + failures
+    metrics["config"] = study.spelt_out()
+    metrics["versions"] = {"cuefuse": cuefuse.__version__, "python": python_version()} | study.versions()
+    metrics["versions"] |= {name: version(name) for name in LIBRARIES}
+    metrics = {"summary": verdict.summary(metrics)} | metrics
+    return Evaluation(plain(metrics), roster, outcome, views, sections)
+
+
+def own_figures(study: Study, corpus: Corpus, executor: Executor) -> dict[str, Any]:
+    """The figures that a model carries: those of the evaluation's first repeat."""
+    roster = corpus.roster
+    if obstacle := roster.obstacle(study.config.evaluation.group):
+        return {
+            "synthetic": study.config.synthetic,
+            "warnings": [f"The model was not cross-validated. {obstacle}"],
+        }
+    corpus = replace(corpus, roster=replace(roster, design=replace(roster.design, repeats=1)))
+    return plain(_headline(study, corpus, _cross_validate(corpus, executor))[0])
+
+
+def _cross_validate(corpus: Corpus, executor: Executor, **more: Any) -> Outcome:
+    roster = corpus.roster
+    return cross_validate(
+        corpus.learners, roster.targets, roster.design, roster.settings, executor, done=corpus.fits, **more
+    )
+
+
+def _headline(study: Study, corpus: Corpus, outcome: Outcome) -> tuple[dict[str, Any], Scorer]:
+    roster, config = corpus.roster, study.config
+    labels, design = roster.labels, roster.design
+    shared = [np.isin(labels.people[fold.test], labels.people[fold.train]) for fold in outcome.folds]
+    straddling = {s for fold, rows in zip(outcome.folds, shared, strict=True) for s in labels.people[fold.test][rows]}
+    scorer = Scorer(labels, config.seed, leaking=bool(straddling))
+    metrics: dict[str, Any] = {
+        "title": config.title,
+        "synthetic": config.synthetic,
+        "leaking": bool(straddling),
+        "recordings": len(labels.y),
+        "subjects": int(labels.people.max()) + 1,
+        "classes": dict(zip(labels.classes, np.bincount(labels.y).tolist(), strict=True)),
+        "positive": labels.positive,
+        "design": {
+            "description": verdict.design(config.evaluation, len(outcome.folds) // design.repeats),
+            "folds": len(outcome.folds) // design.repeats,
+            "repeats": design.repeats,
+            "rule": study.rule.name,
+            "calibrated": config.fusion.calibrate and outcome.unlearnt < len(outcome.folds),
+            "thresholds": outcome.thresholds,
+            "overlap": {"subjects": len(straddling), "share_of_test": float(np.concatenate(shared).mean())},
+        },
+        **_scores(scorer, outcome),
+        "warnings": [],
+    }
+    if outcome.unlearnt:
+        metrics["warnings"].append(f"In {outcome.unlearnt} of {len(outcome.folds)} folds: {UNLEARNT}")
+    holders = [len(np.unique(labels.groups[labels.y == number])) for number in range(len(labels.classes))]
+    if lonely := [name for name, count in zip(labels.classes, holders, strict=True) if count == 1]:
+        metrics["warnings"].append(
+            f"Only one {config.evaluation.group} has the label {listing(lonely)}, so it is never in training "
+            "when it is tested, and counts as missed."
+        )
+    return metrics, scorer
+
+
+def _scores(scorer: Scorer, outcome: Outcome, decisions: bool = True) -> dict[str, Any]:
+    return {
+        "modalities": {name: scorer.score(chances, within=True) for name, chances in outcome.lanes.items()},
+        "fused": scorer.score(outcome.fused, outcome.decided if decisions else None, within=True),
+    }
+
+
+def _best_lane(lanes: dict[str, Figures]) -> str:
+    """By AUC, among the lanes that cover at least half as many recordings as the fullest."""
+    most = max(figures["n"] for figures in lanes.values())
+    return max(lanes, key=lambda name: (2 * lanes[name]["n"] >= most, lanes[name]["auc"] or 0))
+
+
+def _other_rules(study: Study, corpus: Corpus) -> list[Spec]:
+    """Every installed rule that needs no options, and no inner fits beyond those that are made anyway."""
+    rules = []
+    for component in study.registry.all("fuser"):
+        with suppress(CuefuseError):
+            rule = choose(study.registry, "fuser", {"name": component.name}, study.base)
+            if rule.name != study.rule.name and (corpus.roster.settings.learns or not hasattr(rule.cls, "fit")):
+                rules.append(rule)
+    return rules
+
+
+def _comparisons(study: Study, corpus: Corpus, leaking: bool, executor: Executor) -> dict[str, Any]:
+    """The same study under another split: by subject where its own leaks, and by recording on request."""
+    roster, comparisons = corpus.roster, {}
+    labels = roster.labels
+
+    def compare(groups: np.ndarray, count: int, title: str) -> dict[str, Any] | None:
+        other = replace(roster, design=replace(roster.design.regrouped(groups), count=count))
+        if other.obstacle("subject"):
+            return None
+        result = _cross_validate(replace(corpus, roster=other, fits={}), executor, decide=False)
+        leaks = len(np.unique(np.column_stack([labels.people, groups]), axis=0)) > labels.people.max() + 1
+        scores = _scores(Scorer(labels, study.config.seed, bool(leaks)), result, decisions=False)
+        return {"title": title + (" (leaking)" if leaks else ""), "leaking": bool(leaks), **scores}
+
+    if leaking:
+        comparisons["subject_disjoint"] = compare(labels.units, roster.design.count, "split by subject")
+    if study.config.evaluation.compare_ungrouped:
+        count = min(roster.design.count, int(labels.groups.max()) + 1)
+        comparisons["ungrouped"] = compare(np.arange(len(labels.y)), count, "split by recording")
+    return {name: found for name, found in comparisons.items() if found}

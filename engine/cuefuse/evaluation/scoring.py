@@ -1,0 +1,129 @@
+"""Figures with 95% intervals from resampling subjects."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from cuefuse.evaluation import metrics
+from cuefuse.fusion.decision import wilson
+from cuefuse.study.labels import Labels
+
+# Only the resamples' deviation is used, which this many give to within 2%, and in a large study 5%.
+RESAMPLES, FEWER_RESAMPLES, LARGE_STUDY = 1000, 200, 2000
+# Resampling fixed predictions misses that each was trained on the others' labels, which at worst doubles the
+# variance (Bates, Hastie and Tibshirani, "Cross-validation: what does it estimate and how well does it do it?").
+# Intervals allow for half of that.
+VARIANCE_INFLATION = 1.5
+SHARES = (
+    "accuracy",
+    "balanced_accuracy",
+    "f1",
+    "auc",
+    "within_subject_auc",
+    "decided",
+    "accuracy_when_decided",
+)
+
+Figures = dict[str, Any]
+
+
+class Scorer:
+    """Scores arrays of repeats × recordings × classes, all under the same resamples, so differences are paired.
+
+    A figure is taken per repeat over all its predictions, then averaged.
+    """
+
+    def __init__(self, labels: Labels, seed: int, leaking: bool = False) -> None:
+        self._y, self._people, self._units, self._leaking = labels.y, labels.people, labels.units, leaking
+        self._positive = labels.classes.index(labels.positive) if labels.positive else None
+        count = self._units.max() + 1
+        resamples = RESAMPLES if len(self._y) <= LARGE_STUDY else FEWER_RESAMPLES
+        draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
+        # The first weighting is the study itself.
+        self._weights = np.column_stack([np.ones(count), draws.T])[self._units]
+
+    def score(self, chances: np.ndarray, decided: np.ndarray | None = None, *, within: bool = False) -> Figures:
+        """`decided` (repeats × recordings) adds the figures of decisions, and `within` the AUC within subjects."""
+
+        def measure(repeat: int, rows: np.ndarray) -> dict[str, np.ndarray]:
+            own, y, weights = chances[repeat, rows], self._y[rows], self._weights[rows]
+            values = metrics.figures(own, y, weights, self._positive)
+            with np.errstate(invalid="ignore"):
+                if decided is not None:
+                    made = decided[repeat, rows]
+                    values["decided"] = made @ weights / weights.sum(axis=0)
+                    values["_right"] = (made & (own.argmax(axis=1) == y)) @ weights / weights.sum(axis=0)
+                if within:
+                    people, firsts, numbers = np.unique(self._people[rows], return_index=True, return_inverse=True)
+                    areas = metrics.auc_per_subject(own, y, numbers, len(people))
+                    mixed = weights[firsts[~np.isnan(areas)]]
+                    values["within_subject_auc"] = areas[~np.isnan(areas)] @ mixed / mixed.sum(axis=0)
+            return values
+
+        covered = ~np.isnan(chances[:, :, 0])
+        values = _averaged(covered, measure)
+        if decided is not None:
+            with np.errstate(invalid="ignore"):
+                values["accuracy_when_decided"] = values.pop("_right") / values["decided"]
+        rows = covered.any(axis=0)
+        basis = dict.fromkeys(values, rows)
+        if decided is not None:
+            basis["accuracy_when_decided"] = rows & decided.any(axis=0)
+        if within:
+            basis["within_subject_auc"] = rows & self._mixed(rows)
+        return {
+            "n": int(rows.sum()),
+            "subjects": len(np.unique(self._people[rows])),
+            **{name: _number(value[0]) for name, value in values.items()},
+            "intervals": {name: self._interval(name, value, basis[name]) for name, value in values.items()},
+            "leaking": self._leaking,
+        }
+
+    def _mixed(self, rows: np.ndarray) -> np.ndarray:
+        """The recordings of people who have several labels among `rows`."""
+        pairs = np.unique(np.column_stack([self._people, self._y])[rows], axis=0)
+        return np.bincount(pairs[:, 0], minlength=len(self._y))[self._people] > 1
+
+    def difference(self, chances: np.ndarray, other: np.ndarray) -> Figures:
+        """How far `chances` is above `other`, on the recordings that both cover."""
+
+        def measure(repeat: int, rows: np.ndarray) -> dict[str, np.ndarray]:
+            y, weights = self._y[rows], self._weights[rows]
+            ours, theirs = (metrics.figures(side[repeat, rows], y, weights, None) for side in (chances, other))
+            return {name: ours[name] - theirs[name] for name in ("auc", "balanced_accuracy")}
+
+        covered = ~np.isnan(chances[:, :, 0] + other[:, :, 0])
+        values, rows = _averaged(covered, measure), covered.any(axis=0)
+        return {
+            "n": int(rows.sum()),
+            **{name: _number(value[0]) for name, value in values.items()},
+            "intervals": {name: self._interval("difference", value, rows) for name, value in values.items()},
+        }
+
+    def _interval(self, name: str, values: np.ndarray, rows: np.ndarray) -> list[float] | None:
+        estimate, resampled = float(values[0]), values[1:][~np.isnan(values[1:])]
+        count = len(np.unique(self._units[rows]))
+        if math.isnan(estimate) or count < 2 or len(resampled) < 2:
+            return None
+        variance = float(resampled.var()) * count / (count - 1) * VARIANCE_INFLATION
+        quantile = float(stdtrit(count - 1, 0.975))
+        if name in SHARES:
+            # Without a single error the resamples all agree; each subject then counts as one trial.
+            spread = estimate * (1 - estimate)
+            return list(wilson(estimate, spread / variance if min(spread, variance) > 1e-12 else count, quantile))
+        reach = quantile * math.sqrt(variance)
+        return [estimate - reach if name == "difference" else max(estimate - reach, 0.0), estimate + reach]
+
+
+def _averaged(
+    covered: np.ndarray, measure: Callable[[int, np.ndarray], dict[str, np.ndarray]]
+) -> dict[str, np.ndarray]:
+    repeats = [measure(repeat, np.flatnonzero(rows)) for repeat, rows in enumerate(covered)]
+    return {name: metrics.defined_mean(np.array([values[name] for values in repeats])) for name in repeats[0]}
+
+
+def _number(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)

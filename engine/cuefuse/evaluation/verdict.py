@@ -1,0 +1,136 @@
+"""What the figures amount to, in plain sentences."""
+
+from typing import Any
+
+from cuefuse.errors import listing
+from cuefuse.evaluation.scoring import Figures
+from cuefuse.study.config import EvaluationConfig
+
+SELECTION_NOTE = (
+    "The top of this table is optimistic: it is picked on the same recordings that score it. "
+    "Report the rule and lanes that you chose beforehand."
+)
+# A confound is worth a sentence where its balanced accuracy is this far above chance.
+NOTABLE = 0.05
+
+
+def design(settings: EvaluationConfig, folds: int) -> str:
+    if settings.test_manifest:
+        text = f"trained on the study and tested on {settings.test_manifest.name}"
+    elif settings.split:
+        text = f"the split given in the column '{settings.split}'"
+    elif settings.folds == "each":
+        text = f"leaving one {settings.group} out ({folds} folds)"
+    else:
+        text = f"{folds} folds split by {settings.group}"
+    for verb, rows in (("training", settings.train_on), ("testing", settings.test_on)):
+        if rows:
+            text += f", {verb} on " + " and ".join(f"{name} = {' or '.join(v)}" for name, v in rows.items())
+    return text + (f", repeated {settings.repeats} times" if settings.repeats > 1 else "")
+
+
+def summary(metrics: dict[str, Any]) -> list[str]:
+    """Does it beat chance, does fusion beat the best lane, is a confound as good, and how often does it decide?"""
+    opening = ["The data is synthetic: these figures say nothing about real people."] if metrics["synthetic"] else []
+    if metrics["fused"]["auc"] is None:
+        return [
+            *opening,
+            "No two classes could be predicted, so there are no figures. See the absent recordings.",
+        ]
+    sentences = (_leak(metrics), _chance(metrics), _fusion(metrics), _confounds(metrics), _decisions(metrics))
+    return opening + [sentence for sentence in sentences if sentence]
+
+
+def _with_interval(figures: Figures, name: str, style: str = ".2f") -> str:
+    ends = figures["intervals"][name]
+    return f"{figures[name]:{style}}" + (f" (95% interval {ends[0]:{style}} to {ends[1]:{style}})" if ends else "")
+
+
+def _above(figures: Figures, name: str, level: float) -> bool:
+    return bool(figures["intervals"][name]) and figures["intervals"][name][0] > level
+
+
+def _leak(metrics: dict[str, Any]) -> str | None:
+    fair, unfair = (metrics["comparisons"].get(name) for name in ("subject_disjoint", "ungrouped"))
+    if metrics["leaking"]:
+        share = metrics["design"]["overlap"]["share_of_test"]
+        text = f"This split is leaking: {share:.0%} of the test recordings are of people who are also in training."
+        if fair and fair["fused"]["auc"] is not None:
+            return f"{text} Split by subject, AUC is {_with_interval(fair['fused'], 'auc')}; believe that one."
+        return f"{text} There are too few subjects for a split that keeps them apart."
+    if unfair and unfair["leaking"] and unfair["fused"]["auc"] is not None:
+        return (
+            f"Split by recording, which is leaking, AUC would be {unfair['fused']['auc']:.2f} "
+            f"in place of the {metrics['fused']['auc']:.2f} on unseen people."
+        )
+    return None
+
+
+def _chance(metrics: dict[str, Any]) -> str:
+    fused, test = metrics["fused"], metrics["permutation"]
+    beats = _above(fused, "auc", 0.5)
+    tested = ""
+    if test:
+        tested = f", and p = {test['fused']['p']:.2g} against {test['permutations']} shuffles of the labels"
+        # With fewer shuffles no result could reach 0.05.
+        beats = test["fused"]["p"] <= 0.05 if test["permutations"] >= 19 else beats
+    who = "On this leaking split" if metrics["leaking"] else "On unseen people"
+    return (
+        f"{who}, the result {'beats chance' if beats else 'is not shown to beat chance'}: AUC is "
+        f"{_with_interval(fused, 'auc')} where chance is 0.50, accuracy is {fused['accuracy']:.0%}{tested}."
+    )
+
+
+def _fusion(metrics: dict[str, Any]) -> str | None:
+    gain, lane = metrics["fused"].get("minus_best_lane"), metrics["best_lane"]
+    if not gain or gain["auc"] is None:
+        return None
+    worse = gain["intervals"]["auc"] and gain["intervals"]["auc"][1] < 0
+    verb = "beats" if _above(gain, "auc", 0) else "does worse than" if worse else "is not shown to beat"
+    return (
+        f"Fusion {verb} the best lane, {lane} (AUC {metrics['modalities'][lane]['auc']:.2f}): "
+        f"the difference is {_with_interval(gain, 'auc', '+.2f')}."
+    )
+
+
+def _confounds(metrics: dict[str, Any]) -> str:
+    audit, chance = metrics["audit"], 1 / len(metrics["classes"])
+    others = {"the pattern of absent lanes": audit["absence"], "duration": audit["duration"]}
+    checked = {name: found for name, found in (audit["confounds"] | others).items() if found}
+    none_named = "" if audit["confounds"] else " Name columns such as sex under `confounds` to check them."
+    if not checked:
+        return f"No confound was checked.{none_named}"
+    sentences = []
+    for name in sorted(checked, key=lambda name: -(checked[name]["alone"]["balanced_accuracy"] or 0)):
+        alone, gain = checked[name]["alone"], checked[name]["fused_minus_alone"]
+        if (alone["balanced_accuracy"] or 0) >= chance + NOTABLE:
+            clear = _above(gain, "auc", 0) and _above(gain, "balanced_accuracy", 0)
+            sentences.append(
+                f"Knowing only {name} gives {alone['accuracy']:.0%} accuracy, and the result "
+                + ("is clearly better." if clear else "is not clearly better: a confound may be as good.")
+            )
+    return " ".join(sentences or [f"No confound that was checked ({listing(checked)}) scores on its own."]) + none_named
+
+
+def _decisions(metrics: dict[str, Any]) -> str:
+    fused, required = metrics["fused"], metrics["config"]["fusion"]["min_accuracy"]
+    if not metrics["design"]["calibrated"]:
+        return "Probabilities are not calibrated, so no decision is made."
+    if not fused["decided"]:
+        return f"No recording gets a decision: no threshold was shown to reach {required:.0%} accuracy."
+    return (
+        f"{fused['decided']:.0%} of recordings get a decision, and those are right in "
+        f"{_with_interval(fused, 'accuracy_when_decided', '.0%')}."
+    )
+
+
+def absence_warnings(metrics: dict[str, Any]) -> list[str]:
+    warnings = []
+    for lane, found in metrics["audit"]["absence_by_lane"].items():
+        if found["flagged"]:
+            counts = listing(f"{c['absent']} of {c['of']} {name}" for name, c in found["classes"].items())
+            warnings.append(
+                f"The lane {lane} is absent more often in some classes ({counts}). Absence is not used as "
+                "evidence, but it suggests that the classes were recorded differently."
+            )
+    return warnings

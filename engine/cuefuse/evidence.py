@@ -1,0 +1,99 @@
+"""Evidence: log-probabilities free of priors, centred over the classes, so that zero says nothing."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+# Added to probabilities before taking logarithms, so that zero stays finite.
+TINY = 1e-100
+_NEWTON_STEPS = 50
+
+
+def to_evidence(probabilities: np.ndarray, floor: float = TINY) -> np.ndarray:
+    """Evidence from probabilities (... × classes). NaN, an absent lane, becomes zero."""
+    logs = np.log(probabilities + floor)
+    logs -= logs.mean(axis=-1, keepdims=True)
+    logs[np.isnan(logs)] = 0.0
+    return logs
+
+
+def to_probabilities(evidence: np.ndarray) -> np.ndarray:
+    """The softmax over the last axis."""
+    odds = np.exp(evidence - evidence.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def balance(y: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """The weights (default: one each) rescaled so that every class in `y` has an equal share of the same total."""
+    weights = np.ones(len(y)) if weights is None else weights
+    totals = np.bincount(y, weights)
+    return weights * totals.sum() / (np.count_nonzero(totals) * totals[y])
+
+
+class Pooled(NamedTuple):
+    """The best `coefficients`, the `precision` of the posterior there, and the negative log posterior."""
+
+    coefficients: np.ndarray
+    precision: np.ndarray
+    loss: float
+
+    def positive_mean(self) -> float:
+        """The posterior mean of the first coefficient, given that it is positive."""
+        deviation = math.sqrt(np.linalg.inv(self.precision)[0, 0])
+        z = self.coefficients[0] / deviation
+        if z < -25:  # Beyond this the ratio below underflows; its limit is used.
+            return -deviation / z
+        return deviation * (z + math.sqrt(2 / math.pi) * math.exp(-z * z / 2) / math.erfc(-z / math.sqrt(2)))
+
+
+def fit_pool(
+    terms: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    mean: np.ndarray | float,
+    deviation: np.ndarray | float,
+    nonnegative: bool = False,
+) -> Pooled:
+    """Fit `softmax(sum(coefficient * term))` to `y` by Newton's method, under a Gaussian prior.
+
+    `terms` is recordings × terms × classes. There is no intercept, so the classes' frequencies cannot enter.
+    """
+    _, size, classes = terms.shape
+    mean, stiffness = np.broadcast_to(mean, size), np.broadcast_to(1 / np.square(deviation), size)
+    # Classes × recordings × terms, relative to the true class, whose score is then zero.
+    against = np.ascontiguousarray((terms - terms[np.arange(len(y)), :, y][:, :, None]).transpose(2, 0, 1))
+    flat = against.reshape(-1, size)
+
+    def assess(point: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = (flat @ point).reshape(classes, -1)
+        top = scores.max(axis=0)
+        odds = np.exp(scores - top)
+        total = odds.sum(axis=0)
+        return float(weights @ (top + np.log(total)) + stiffness @ np.square(point - mean) / 2), odds / total
+
+    point = np.zeros(size)
+    loss, chances = assess(point)
+    for _ in range(_NEWTON_STEPS):
+        weighted = against * chances[:, :, None]
+        expected = weighted.sum(axis=0)
+        gradient = weights @ expected + stiffness * (point - mean)
+        precision = (weighted * weights[:, None]).reshape(-1, size).T @ flat
+        precision += np.diag(stiffness) - (expected.T * weights) @ expected
+        step = _newton_step(point, gradient, precision, nonnegative)
+        if -gradient @ step < 1e-7:
+            break
+        while (trial := assess(point + step))[0] > loss and np.abs(step).max() > 1e-12:
+            step /= 2
+        point, (loss, chances) = point + step, trial
+    return Pooled(point, precision, loss)
+
+
+def _newton_step(point: np.ndarray, gradient: np.ndarray, precision: np.ndarray, nonnegative: bool) -> np.ndarray:
+    step = -gradient / precision[0] if len(point) == 1 else np.linalg.solve(precision, -gradient)
+    if not nonnegative or (point + step >= 0).all():
+        return step
+    from scipy.optimize import nnls
+
+    root = np.linalg.cholesky(precision).T
+    return nnls(root, root @ (point + step))[0] - point

@@ -1,0 +1,156 @@
+"""Running tasks: in this process where they are light, in worker processes where they are heavy or prove slow."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+Progress = Callable[[str, int, int], None]
+"""Called with a stage's name, the tasks done and the tasks in all."""
+
+ATTEMPTS = 2
+DEFAULT_TIMEOUT = 7200.0
+# Starting workers and importing in them takes about this many seconds, so shorter work stays in this process.
+WORKER_START = 2.0
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")} | {
+    "VECLIB_MAXIMUM_THREADS": "1"
+}
+
+
+class Task(Protocol):
+    """Picklable work that carries all it needs, its seed included."""
+
+    @property
+    def heavy(self) -> bool: ...
+
+    def __call__(self) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Lost:
+    """The result of a task whose process died or ran out of time on every attempt."""
+
+    reason: str
+
+
+class Executor:
+    """Runs tasks on up to `jobs` workers (default: one per core), or with `jobs=0` all in this process.
+
+    Every task gets one thread, so that results do not depend on the number of workers or cores.
+    """
+
+    def __init__(
+        self, jobs: int | None = None, timeout: float = DEFAULT_TIMEOUT, progress: Progress | None = None
+    ) -> None:
+        self._jobs, self._timeout = jobs, timeout
+        self._progress = progress or (lambda stage, done, total: None)
+        self._workers: _Workers | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._workers is not None:
+            self._workers.stop()
+            self._workers = None
+
+    def _submit(self, task: Task) -> Future[Any]:
+        self._workers = self._workers or _Workers(self._jobs, self._timeout)
+        return self._workers.submit(task)
+
+    def run(self, stage: str, tasks: Sequence[Task]) -> list[Any]:
+        """Each task's result, in order, or `Lost`. An error that a task raises is raised here."""
+        results: dict[int, Any] = {}
+
+        def finish(index: int, result: Any) -> None:
+            results[index] = result
+            self._progress(stage, len(results), len(tasks))
+
+        if tasks:
+            self._progress(stage, 0, len(tasks))
+        away = {self._submit(task): i for i, task in enumerate(tasks) if task.heavy and self._jobs != 0}
+        light = [i for i, task in enumerate(tasks) if not task.heavy or self._jobs == 0]
+        spent = slowest = 0.0
+        with one_thread():
+            for done, index in enumerate(light):
+                # The slowest task is left out of the estimate, as it is mostly the one that paid for imports.
+                usual = spent - slowest
+                slow = usual > WORKER_START and usual / done * (len(light) - done) > 3 * WORKER_START
+                if slow and self._jobs not in (0, 1):
+                    away |= {self._submit(tasks[i]): i for i in light[done:]}
+                    break
+                began = time.perf_counter()
+                finish(index, tasks[index]())
+                took = time.perf_counter() - began
+                spent, slowest = spent + took, max(slowest, took)
+        for future in as_completed(away):
+            finish(away[future], future.result())
+        return [results[index] for index in range(len(tasks))]
+
+
+class _Workers:
+    """Threads that each drive one process, so that a crash or a hang is known to be its own task's."""
+
+    def __init__(self, jobs: int | None, timeout: float) -> None:
+        import loky
+
+        self._threads = ThreadPoolExecutor(jobs or loky.cpu_count())
+        self._timeout = timeout
+        self._processes: dict[int, Any] = {}
+        self._lock = threading.Lock()
+        self._stopped = False
+
+    def submit(self, task: Task) -> Future[Any]:
+        return self._threads.submit(self._run, task)
+
+    def _run(self, task: Task) -> Any:
+        import loky
+        from loky.process_executor import TerminatedWorkerError
+
+        thread, reason = threading.get_ident(), "the run was stopped"
+        for _ in range(ATTEMPTS):
+            with self._lock:
+                if self._stopped:
+                    break
+                if thread not in self._processes:
+                    self._processes[thread] = loky.ProcessPoolExecutor(1, env=_ONE_THREAD)
+                future = self._processes[thread].submit(task)
+            try:
+                return future.result(self._timeout)
+            except TerminatedWorkerError:
+                reason = "its process crashed or ran out of memory"
+            except TimeoutError:
+                reason = f"it did not finish within the timeout of {self._timeout:g} s"
+            with self._lock:
+                self._processes.pop(thread).shutdown(kill_workers=True)
+        return Lost(reason)
+
+    def stop(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        with self._lock:
+            self._stopped = True
+            for process in self._processes.values():
+                process.shutdown(kill_workers=True)
+        self._threads.shutdown()
+
+
+_limit_lock = threading.Lock()
+_limits: list[Any] = []
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Hold numerical libraries to one thread. The last caller to leave puts back what the first one found."""
+    from threadpoolctl import threadpool_limits
+
+    with _limit_lock:
+        _limits.append(None if _limits else threadpool_limits(1))
+    try:
+        yield
+    finally:
+        with _limit_lock:
+            if (first := _limits.pop()) is not None:
+                first.restore_original_limits()

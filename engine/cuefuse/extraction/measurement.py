@@ -1,0 +1,99 @@
+"""What one extractor found in one recording, in the compact form that is cached and sent between processes."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from cuefuse.errors import InputError, NoSignal, PluginError, listing
+from cuefuse.extraction.cutting import Selection
+from cuefuse.features import Features, pool
+from cuefuse.plugins.spec import Spec
+from cuefuse.signals.timed import extent
+
+
+@dataclass(frozen=True)
+class Absent:
+    """Why there is no measurement. `failed` marks a fault, such as a damaged file, rather than a finding."""
+
+    reason: str
+    failed: bool = False
+
+
+@dataclass
+class Measurement:
+    """Features per window; without `window` the recording is one window.
+
+    Attributes:
+        windows: The windows' numbers, or None for a signal without a clock, which serves every window.
+        summaries: Windows × `names`.
+        steps: How many rows of `frames` and `times` each window has.
+        extent: Where the recording's span lies in its file, in seconds.
+        distinctive: Whether the same content under two subjects would be a leak.
+    """
+
+    windows: list[int] | None
+    names: tuple[str, ...]
+    summaries: np.ndarray
+    counts: list[dict[str, float]]
+    columns: tuple[str, ...]
+    steps: list[int]
+    extent: tuple[float, float] | None
+    distinctive: bool
+    frames: np.ndarray | None = field(default=None, repr=False)
+    times: np.ndarray | None = field(default=None, repr=False)
+
+    @classmethod
+    def take(cls, spec: Spec, extractor: Any, whole: Any, selection: Selection) -> Self:
+        """Extract from the selected part of a file's signal."""
+        own = whole.select(selection.id) if hasattr(whole, "select") else whole
+        if (limits := extent(own)) and (problem := selection.overhang(limits[1])):
+            raise InputError(f"for {selection.id or 'this recording'}, {problem}. Check start, stop and offsets.")
+        signal = selection.span(own)
+        found: dict[int, Features] = {}
+        nothing = NoSignal()
+        for number, piece in selection.windows(signal) if limits else [(0, signal)]:
+            try:
+                found[number] = _extract(spec, extractor, piece)
+            except NoSignal as error:
+                nothing = error
+        if not found:
+            raise nothing
+        each = list(found.values())
+        names, columns = tuple(each[0].summary), each[0].columns
+        for features in each[1:]:
+            if changed := (set(names) ^ set(features.summary)) | (set(columns) ^ set(features.columns)):
+                raise PluginError(f"The {spec.component} changed its features' names: {listing(sorted(changed))}.")
+        frames = [f.frames for f in each if f.frames is not None]
+        times = [f.times for f in each if f.times is not None]
+        return cls(
+            windows=list(found) if limits else None,
+            names=names,
+            summaries=np.array([[f.summary[name] for name in names] for f in each], dtype=float),
+            counts=[f.counts for f in each],
+            columns=columns,
+            steps=[len(matrix) for matrix in frames],
+            extent=extent(signal),
+            distinctive=own is whole and bool(getattr(whole, "distinctive", True)),
+            frames=_stacked(frames),
+            times=_stacked(times) if len(times) == len(each) else None,
+        )
+
+
+def _stacked(arrays: list[np.ndarray]) -> np.ndarray | None:
+    return None if not arrays else arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _extract(spec: Spec, extractor: Any, signal: Any) -> Features:
+    try:
+        features = extractor.extract(signal)
+    except InputError as error:
+        raise InputError(f"{spec.component}: {error}") from None
+    if not isinstance(features, Features):
+        raise TypeError(f"extract must return cuefuse.Features, not {type(features).__name__}")
+    series = features.frames is not None and not np.isnan(features.frames).all()
+    if not (series or features.counts or any(value == value for value in features.summary.values())):
+        raise NoSignal(f"'{spec.name}' could measure nothing")
+    if features.frames is not None and not features.summary:
+        features.summary = pool(features.frames, features.columns)
+    return features

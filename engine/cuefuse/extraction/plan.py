@@ -1,0 +1,164 @@
+"""Measuring every lane of every recording: what the cache lacks is checked, then done a source at a time."""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from cuefuse.errors import InputError, NoSignal, UnreadableFile, itemised
+from cuefuse.execution import Executor, Lost
+from cuefuse.extraction.cache import Cache
+from cuefuse.extraction.cutting import Selection
+from cuefuse.extraction.measurement import Absent, Measurement
+from cuefuse.extraction.task import Request, SourceTask, cache_key
+from cuefuse.storage.digests import file_digest
+from cuefuse.study.lanes import Extractor, Lane
+from cuefuse.study.recording import Recording
+from cuefuse.study.segments import Spans, segments
+
+HASHING_THREADS = 4
+
+
+@dataclass
+class Use:
+    """One extractor of one lane on one recording. `content` fingerprints the file."""
+
+    recording: Recording
+    extractor: Extractor
+    source: Any = None
+    content: str | None = None
+    request: Request | None = None
+    result: Measurement | Absent | None = None
+
+
+Uses = dict[str, list[list[Use]]]
+"""Per lane, per recording, per extractor."""
+
+
+def measure(
+    lanes: Sequence[Lane],
+    recordings: Sequence[Recording],
+    executor: Executor,
+    cache: Cache | None,
+    keep_frames: bool = False,
+) -> Uses:
+    uses = plan(lanes, recordings, keep_frames)
+    pending = _pending(uses)
+    paths = list({use.source for use in pending if isinstance(use.source, Path)})
+    with ThreadPoolExecutor(HASHING_THREADS) as threads:
+        contents = dict(zip(paths, threads.map(_content, paths), strict=True))
+    for use in pending:
+        assert use.request
+        if isinstance(use.source, Path):
+            use.content = contents[use.source]
+            use.request = replace(use.request, key=_key(use.content, use.request))
+            use.result = use.request.cached(cache)
+    batches = _batches(uses, cache)
+    for batch, results in zip(batches, executor.run("Extracting", [b.task for b in batches]), strict=True):
+        batch.settle(results)
+    return uses
+
+
+def measure_here(lanes: Sequence[Lane], recording: Recording) -> Uses:
+    """One recording, in this thread, leaving nothing on disk."""
+    uses = plan(lanes, [recording], keep_frames=False)
+    for batch in _batches(uses, None):
+        batch.settle(batch.task())
+    return uses
+
+
+def plan(lanes: Sequence[Lane], recordings: Sequence[Recording], keep_frames: bool) -> Uses:
+    return {lane.name: [_uses(lane, recording, keep_frames) for recording in recordings] for lane in lanes}
+
+
+def _uses(lane: Lane, recording: Recording, keep_frames: bool) -> list[Use]:
+    uses = [Use(recording, extractor, recording.inputs.get(extractor.input)) for extractor in lane.extractors]
+    try:
+        for use in uses:
+            if use.source is None:
+                raise NoSignal(f"no '{use.extractor.input}' was given")
+        spans = segments(recording, lane.config.segments) if lane.config.segments else None
+    except (NoSignal, UnreadableFile) as error:
+        return [replace(use, result=Absent(str(error), isinstance(error, UnreadableFile))) for use in uses]
+    for use in uses:
+        try:
+            route = lane.router.route(use.source, use.extractor.spec.cls.reads)
+        except InputError as error:
+            raise InputError(f"Lane '{lane.name}', '{use.extractor.input}' of {recording}: {error}") from None
+        selection = _selection(lane, use, spans)
+        use.request = Request(route, use.extractor.spec, selection, keep_frames or lane.takes_features)
+    return uses
+
+
+def _selection(lane: Lane, use: Use, spans: Spans | None) -> Selection:
+    times, offset = use.recording.times, use.recording.offset(use.extractor.input)
+    return Selection(
+        id=use.recording.id,
+        start=times.get("start", -math.inf) - offset,
+        stop=times.get("stop", math.inf) - offset,
+        segments=spans and tuple((start - offset, stop - offset) for start, stop in spans),
+        window=lane.config.window,
+        origin=times.get("start", use.recording.offset(lane.config.input)) - offset,
+    )
+
+
+def _content(path: Path) -> str | None:
+    try:
+        return file_digest(path)
+    except OSError:
+        return None  # The reader meets the same error, and it becomes the reason for the lane's absence.
+
+
+def _key(content: str | None, request: Request) -> str | None:
+    selection = request.selection
+    if not hasattr(request.route[-1].cls.gives, "select"):
+        selection = replace(selection, id=None)
+    return cache_key(content, (*request.route, request.extractor), vars(selection))
+
+
+def _pending(uses: Uses) -> list[Use]:
+    return [use for rows in uses.values() for row in rows for use in row if use.result is None]
+
+
+@dataclass
+class _Batch:
+    task: SourceTask
+    uses: list[Use] = field(default_factory=list)
+
+    def settle(self, results: list[Measurement | Absent] | Lost) -> None:
+        if isinstance(results, Lost):
+            results = [Absent(f"{self.task.source.name} was given up: {results.reason}", True)] * len(self.uses)
+        for use, result in zip(self.uses, results, strict=True):
+            use.result = result
+
+    def overhangs(self) -> list[str]:
+        """The spans that lie outside the file, as far as its header tells."""
+        problems, lengths = [], {}
+        for use, request in zip(self.uses, self.task.requests, strict=True):
+            if request.selection.spanned and isinstance(use.source, Path):
+                reader = request.route[0]
+                if reader not in lengths:
+                    with reader.blamed(f"could not tell the duration of {use.source.name}"):
+                        known = hasattr(reader.cls, "duration")
+                        lengths[reader] = reader.build().duration(use.source) if known else None
+                if problem := request.selection.overhang(lengths[reader]):
+                    problems.append(f"{use.recording}, {use.extractor.input} ({use.source.name}): {problem}")
+        return problems
+
+
+def _batches(uses: Uses, cache: Cache | None) -> list[_Batch]:
+    """The remaining work by source, largest file first so that workers finish together."""
+    batches: dict[Any, _Batch] = {}
+    for use in _pending(uses):
+        assert use.request
+        name = use.source if isinstance(use.source, Path) else id(use.source)
+        if name not in batches:
+            batches[name] = _Batch(SourceTask(use.source, use.content, [], cache))
+        batches[name].task.requests.append(use.request)
+        batches[name].uses.append(use)
+    if problems := dict.fromkeys(problem for batch in batches.values() for problem in batch.overhangs()):
+        raise InputError(itemised("Some spans lie outside their files. Check start, stop and offsets:", problems))
+    sizes = {name: name.stat().st_size if isinstance(name, Path) else 0 for name in batches}
+    return [batches[name] for name in sorted(batches, key=sizes.__getitem__, reverse=True)]

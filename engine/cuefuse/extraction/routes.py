@@ -1,0 +1,129 @@
+"""Choosing the reader, and any converters, that turn a source into the signal that an extractor reads."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from cuefuse.errors import CuefuseError, InputError, NoSignal, PluginError, UnreadableFile, choices, listing
+from cuefuse.plugins.registry import Component, Registry, describe
+from cuefuse.plugins.spec import Spec, parameters
+
+S = TypeVar("S")
+Route = tuple[Spec, ...]
+_Steps = tuple[tuple[Component, Any], ...]
+
+
+class Router:
+    """Finds routes for one lane. Each of its `options` goes to the steps that take it; `name` picks a step."""
+
+    def __init__(self, registry: Registry, options: Mapping[str, Any], base: Path) -> None:
+        self._registry, self._base = registry, base
+        self._named = options.get("name")
+        self._options = {key: value for key, value in options.items() if key != "name"}
+        self._failures = registry.failures()
+        self._routes: dict[tuple[Any, type], Route] = {}
+
+    @cached_property
+    def _steps(self) -> _Steps:
+        steps = []
+        for component in self._registry.all("reader"):
+            try:
+                step = component.load()
+                if not isinstance(getattr(step, "gives", None), type):
+                    raise PluginError(f"The {component} must name the class of its signal in `gives`.")
+                steps.append((component, step))
+            except PluginError as error:
+                self._failures += f"\n{error}"
+        return tuple(steps)
+
+    def _chains(self, wanted: type, after: _Steps = ()) -> Iterator[_Steps]:
+        """Every sequence of steps that ends in `wanted`, whether it begins with a reader or a converter."""
+        for component, step in self._steps:
+            if issubclass(step.gives, wanted) and (component, step) not in after:
+                yield (chain := ((component, step), *after))
+                if hasattr(step, "reads"):
+                    yield from self._chains(step.reads, chain)
+
+    def check_options(self, wanted: Collection[type]) -> None:
+        if self._named is not None:
+            self._registry.get("reader", self._named).load()
+        for option in self._options:
+            steps = [step for kind in wanted for chain in self._chains(kind) for _, step in chain]
+            if option not in (known := {name for step in steps for name in parameters(step)}):
+                raise InputError(f"No reader for this lane has the option '{option}'. {choices(option, known)}")
+
+    def route(self, source: Any, wanted: type) -> Route:
+        """The steps from a path, or from a signal held in memory, to a signal of the class `wanted`."""
+        kind = "".join(source.suffixes[-2:]).lower() if isinstance(source, Path) else type(source)
+        if (kind, wanted) not in self._routes:
+            self._routes[kind, wanted] = () if isinstance(source, wanted) else self._find(kind, wanted)
+        return self._routes[kind, wanted]
+
+    def _find(self, kind: str | type, wanted: type) -> Route:
+        chains = list(self._chains(wanted))
+        named = [chain for chain in chains if any(component.name == self._named for component, _ in chain)]
+        ranked = [(rank, chain) for chain in named or chains if (rank := self._rank(chain, kind))]
+        if not ranked:
+            suffixes = sorted({suffix for chain in chains for suffix in getattr(chain[0][1], "suffixes", ())})
+            given = f"a file ending in '{kind}'" if isinstance(kind, str) else f"a {kind.__name__}"
+            remedy = f"files ending in {listing(suffixes, 30)}" if suffixes else "a path"
+            raise InputError(
+                f"No reader turns {given} into a {wanted.__name__}. "
+                f"Give {remedy}, or a {wanted.__name__} itself.{self._failures}"
+            )
+        best, *ties = (chain for rank, chain in ranked if rank == min(rank for rank, _ in ranked))
+        if ties:
+            rivals = sorted({str(step[0]) for chain in (best, *ties) for step in chain})
+            raise PluginError(f'Several readers fit: {listing(rivals)}. Pick one with reader = {{name = "..."}}.')
+        route = []
+        for component, step in best:
+            options = {key: value for key, value in self._options.items() if key in parameters(step)}
+            route.append(Spec.create(self._registry.get("reader", component.name), options, self._base))
+        return tuple(route)
+
+    def _rank(self, chain: _Steps, kind: str | type) -> tuple[bool, int] | None:
+        """Lower is better: a reader that claims the suffix, then the fewest steps. None where it cannot serve."""
+        component, first = chain[0]
+        if isinstance(kind, type):
+            return (False, len(chain)) if issubclass(kind, getattr(first, "reads", ())) else None
+        suffixes = tuple(suffix.lower() for suffix in getattr(first, "suffixes", ()))
+        claimed = kind.endswith(suffixes) or component.name == self._named
+        return None if hasattr(first, "reads") or (suffixes and not claimed) else (not claimed, len(chain))
+
+
+def advance(step: Spec, source: Any) -> Any:
+    """Take one step of a route: read a path, or convert a signal chunk by chunk."""
+    worker = step.build()
+    if isinstance(source, Path):
+        try:
+            signal = worker.read(source)
+        except (CuefuseError, NoSignal):
+            raise
+        except Exception as error:
+            raise UnreadableFile(f"the {step.component} cannot read {source.name} ({describe(error)})") from error
+    else:
+        with step.blamed("failed"):
+            session = worker.session()
+            pieces = [session.push(chunk) for chunk in (source.chunks() if hasattr(source, "chunks") else [source])]
+            pieces.append(session.finish() if hasattr(session, "finish") else None)
+            pieces = [piece for piece in pieces if piece is not None]
+            if not pieces:
+                raise NoSignal(f"the converter '{step.name}' found nothing")
+            signal = pieces[0] if len(pieces) == 1 else step.cls.gives.join(pieces)
+    if not isinstance(signal, step.cls.gives):
+        raise PluginError(f"The {step.component} gave a {type(signal).__name__}, not a {step.cls.gives.__name__}.")
+    return signal
+
+
+def read(path: str | os.PathLike[str], signal: type[S], *, plugins: Collection[object] = (), **options: Any) -> S:
+    """Read a file as a signal of the given class. `options` are those of the reader or converter."""
+    source: Any = Path(path)
+    if not source.exists():
+        raise InputError(f"There is no file {source}.")
+    router = Router(Registry(plugins), options, Path.cwd())
+    router.check_options([signal])
+    for step in router.route(source, signal):
+        source = advance(step, source)
+    return source

@@ -1,0 +1,1 @@
+"""From the lanes' probabilities to one calibrated decision."""

@@ -1,0 +1,126 @@
+"""Learning the fusion from the lanes' probabilities for people whom their classifiers did not see."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from cuefuse.evidence import TINY, balance
+from cuefuse.fusion.calibration import Calibrator, sharpness
+from cuefuse.fusion.decision import threshold
+from cuefuse.fusion.dependence import effective_weights
+from cuefuse.fusion.model import Fusion, Pattern, Pool, covering, only, patterns
+from cuefuse.learning.folds import MAX_INNER_FOLDS, splits
+from cuefuse.plugins.spec import Spec, accepted
+
+# Up to this many lanes, every pattern of present lanes has a fit of its own.
+EVERY_PATTERN_UP_TO = 5
+# Beyond that, the full set has, and so have each lane alone, each left out, and this many of the commonest.
+COMMON_PATTERNS = 8
+# A pattern is fitted on the recordings that have all its lanes where there are this many, else on all that have any.
+ENOUGH_COMPLETE = 100
+# A rule's flat zero, as from a unanimous vote, counts as this much before calibration.
+RULE_FLOOR = 1e-2
+
+UNLEARNT = (
+    "There were too few subjects per class for held-out predictions to learn from, so lanes are fused by their "
+    "mean, probabilities are not calibrated and no decision is made."
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    lanes: tuple[str, ...]
+    rule: Spec
+    calibrate: bool
+    priors: np.ndarray
+    min_accuracy: float
+    seed: int
+
+    @property
+    def learns(self) -> bool:
+        """Whether the fusion needs held-out predictions, and so inner fits."""
+        return self.calibrate or (len(self.lanes) > 1 and hasattr(self.rule.cls, "fit"))
+
+
+def lane_sets(lanes: int) -> list[Pattern]:
+    """Every set of lanes, or where those are too many, each alone, each left out, and all."""
+    sizes = range(1, lanes + 1) if lanes <= EVERY_PATTERN_UP_TO else (1, lanes - 1, lanes)
+    return [pattern for size in sizes for pattern in combinations(range(lanes), size)]
+
+
+class Trainer:
+    """Fits fusions to held-out `chances` (recordings × lanes × classes), sharing what rules and patterns can."""
+
+    def __init__(self, settings: Settings, chances: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
+        self.settings = settings
+        usable = ~np.isnan(chances[:, :, 0]).all(axis=1)
+        self._chances, self._y, self._groups = chances[usable], y[usable], groups[usable]
+        self.able = len(np.unique(self._y)) > 1
+        self._pools: dict[tuple[Spec, Pattern], Pool] = {}
+        lanes = range(len(settings.lanes))
+        self._blank = Fusion([Calibrator() for _ in lanes], {}, settings.priors, calibrated=False)
+        if self.able:
+            self._weights = effective_weights(self._chances, self._y, self._groups)
+        if self.able and settings.calibrate:
+            calibrators = [Calibrator.fit(self._chances[:, lane], self._y, self._weights) for lane in lanes]
+            self._blank = Fusion(calibrators, {}, settings.priors, calibrated=True)
+        self._calibrated = self._blank.calibrate(self._chances)
+        self._patterns = set(lane_sets(len(lanes)))
+        if len(lanes) > EVERY_PATTERN_UP_TO:
+            found = patterns(self._chances)
+            self._patterns.update(sorted(found, key=lambda pattern: -len(found[pattern]))[:COMMON_PATTERNS])
+
+    def calibrate(self, chances: np.ndarray) -> np.ndarray:
+        return self._blank.calibrate(chances)
+
+    def fusion(self, rule: Spec | None = None, needed: Iterable[Pattern] | None = None) -> Fusion:
+        """The fusion under a rule (default: the study's), for the `needed` patterns (default: any)."""
+        rule, known = rule or self.settings.rule, self._patterns
+        chosen = known if needed is None else {p if p in known else covering(p, known) for p in needed}
+        for pattern in chosen:
+            if (rule, pattern) not in self._pools:
+                self._pools[rule, pattern] = self._pool(rule, pattern)
+        return replace(self._blank, pools={pattern: self._pools[rule, pattern] for pattern in sorted(chosen)})
+
+    def predict(self, calibrated: np.ndarray, rule: Spec | None = None) -> np.ndarray:
+        return self.fusion(rule, patterns(calibrated)).fuse(calibrated)
+
+    def _pool(self, rule: Spec, pattern: Pattern) -> Pool:
+        chances = only(self._calibrated, pattern)
+        present = ~np.isnan(chances[:, pattern, 0])
+        rows, complete = present.any(axis=1), present.all(axis=1)
+        if complete.sum() >= ENOUGH_COMPLETE and set(self._y[complete]) == set(self._y[rows]):
+            rows = complete
+        chances, y = chances[rows], self._y[rows]
+        fuser = rule.build(self.settings.seed)
+        if len(np.unique(y)) < 2:
+            return Pool(None) if hasattr(fuser, "fit") else Pool(rule, fuser)
+        weights = balance(y, self._weights[rows])
+        if hasattr(fuser, "fit"):
+            with rule.blamed("failed to fit"):
+                offered = {
+                    "sample_weight": weights,
+                    "groups": self._groups[rows],
+                    "lane_names": self.settings.lanes,
+                }
+                fuser.fit(chances, y, **accepted(fuser.fit, **offered))
+        pool = Pool(rule, fuser)
+        if not self.settings.calibrate:
+            return pool
+        fused = pool.apply(chances)
+        floor = RULE_FLOOR if fused.min() < TINY else TINY
+        return Pool(rule, fuser, floor, sharpness(fused, y, weights, floor))
+
+    def threshold(self) -> float | None:
+        """The probability from which decisions were accurate enough when the fusion too was held out."""
+        if not self._blank.calibrated:
+            return None
+        y, groups = self._y, self._groups
+        fused = np.full((len(y), len(self.settings.priors)), np.nan)
+        for train, test in splits(np.arange(len(y)), y, groups, MAX_INNER_FOLDS, (self.settings.seed,)):
+            others = Trainer(self.settings, self._chances[train], y[train], groups[train])
+            if others.able:
+                fused[test] = others.predict(others.calibrate(self._chances[test]))
+        return threshold(fused, y, groups, self.settings.priors, self.settings.min_accuracy)

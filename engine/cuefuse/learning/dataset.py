@@ -1,0 +1,197 @@
+"""One lane's measurements over all recordings, laid out for its classifier."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from cuefuse.errors import InputError, PluginError, listing
+from cuefuse.extraction.measurement import Absent, Measurement
+from cuefuse.extraction.plan import Use
+from cuefuse.features import Features
+from cuefuse.study.lanes import Lane
+from cuefuse.study.recording import Recording
+
+Layout = dict[str, tuple[tuple[str, ...], tuple[str, ...]]]
+"""Per extractor, the names of its summary and the columns of its series."""
+
+
+@dataclass
+class Counts:
+    """A sparse matrix of samples × `words`."""
+
+    words: list[str]
+    samples: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, counts: Sequence[dict[str, float]]) -> Self:
+        words = sorted({word for sample in counts for word in sample})
+        index = {word: column for column, word in enumerate(words)}
+        return cls(
+            words,
+            np.repeat(np.arange(len(counts)), [len(sample) for sample in counts]),
+            np.array([index[word] for sample in counts for word in sample], dtype=int),
+            np.array([value for sample in counts for value in sample.values()], dtype=float),
+        )
+
+    def dense(self, samples: np.ndarray, words: Sequence[str]) -> np.ndarray:
+        """The given samples (ascending) × the given words."""
+        matrix = np.zeros((len(samples), len(words)))
+        if words:
+            index = {word: column for column, word in enumerate(words)}
+            columns = np.array([index.get(word, -1) for word in self.words], dtype=int)[self.columns]
+            kept = (columns >= 0) & np.isin(self.samples, samples)
+            matrix[np.searchsorted(samples, self.samples[kept]), columns[kept]] = self.values[kept]
+        return matrix
+
+
+@dataclass
+class LaneData:
+    """A sample is a window, or a whole recording where the lane has no `window`.
+
+    Attributes:
+        recordings: How many recordings the study has, with or without this lane.
+        owner: The recording of each sample, ascending.
+        matrix: Samples × the summaries in `layout`.
+        items: Each sample's `Features`, where the classifier or the caller wants them.
+        absent: Why a recording has no samples.
+    """
+
+    recordings: int
+    layout: Layout
+    owner: np.ndarray
+    matrix: np.ndarray
+    counts: Counts
+    items: list[Features] | None
+    absent: dict[int, Absent]
+
+    @classmethod
+    def assemble(
+        cls, lane: Lane, uses: Sequence[Sequence[Use]], layout: Layout | None = None, *, items: bool = False
+    ) -> Self:
+        """`layout` is that of a trained model, which later recordings must match; they may have more."""
+        trained, items = layout is not None, items or lane.takes_features
+        known, reference = dict(layout or {}), "the model"
+        owner: list[int] = []
+        blocks, counts, features, absent = [], [], [], {}
+        for number, row in enumerate(uses):
+            found = _shared_windows(row)
+            if isinstance(found, Absent):
+                absent[number] = found
+                continue
+            if not known:
+                known = {use.extractor.key: (m.names, m.columns) for use, (m, _) in zip(row, found, strict=True)}
+                reference = str(row[0].recording)
+            parts = {
+                use.extractor.key: _Part(use, *picked, known[use.extractor.key], reference, trained)
+                for use, picked in zip(row, found, strict=True)
+            }
+            blocks.append(np.hstack([part.summaries for part in parts.values()]))
+            for window in range(len(blocks[-1])):
+                owner.append(number)
+                counts.append({k: v for part in parts.values() for k, v in part.counts[window].items()})
+                if items or (len(parts) > 1 and not window):
+                    combined = Features.combine({key: part.features(window) for key, part in parts.items()})
+                    features += [combined] if items else []
+        matrix = np.vstack(blocks) if blocks else np.empty((0, sum(len(names) for names, _ in known.values())))
+        return cls(
+            len(uses),
+            known,
+            np.array(owner, int),
+            matrix,
+            Counts.of(counts),
+            features if items else None,
+            absent,
+        )
+
+    @property
+    def names(self) -> list[str]:
+        return [name for names, _ in self.layout.values() for name in names]
+
+    @property
+    def present(self) -> np.ndarray:
+        return np.bincount(self.owner, minlength=self.recordings) > 0
+
+    def samples(self, recordings: np.ndarray) -> np.ndarray:
+        wanted = np.zeros(self.recordings, dtype=bool)
+        wanted[recordings] = True
+        return np.flatnonzero(wanted[self.owner])
+
+    def features(self, recording: int) -> list[Features]:
+        """The `items` of one recording."""
+        first, last = np.searchsorted(self.owner, [recording, recording + 1])
+        return (self.items or [])[first:last]
+
+    def absences(self, recordings: Sequence[Recording]) -> list[dict[str, Any]]:
+        return [{"id": recordings[number].id, **vars(absent)} for number, absent in self.absent.items()]
+
+    def per_recording(self, words: Sequence[str]) -> np.ndarray:
+        """Recordings × summaries and `words`, averaged over windows; NaN where absent."""
+        values = np.hstack([self.matrix, self.counts.dense(np.arange(len(self.owner)), words)])
+        result = np.full((self.recordings, values.shape[1]), np.nan)
+        present, firsts = np.unique(self.owner, return_index=True)
+        if len(present):
+            seen = ~np.isnan(values)
+            with np.errstate(invalid="ignore"):
+                totals = np.add.reduceat(np.where(seen, values, 0), firsts)
+                result[present] = totals / np.add.reduceat(seen, firsts, dtype=int)
+        return result
+
+
+def _shared_windows(row: Sequence[Use]) -> list[tuple[Measurement, list[int]]] | Absent:
+    """Each extractor's measurement, with the positions in it of the windows that all of them measured."""
+    measurements = []
+    for use in row:
+        if not isinstance(use.result, Measurement):
+            assert use.result is not None
+            return use.result
+        measurements.append(use.result)
+    timed = [set(m.windows) for m in measurements if m.windows is not None]
+    shared = sorted(set.intersection(*timed)) if timed else [0]
+    if not shared:
+        return Absent("the lane's extractors measured no window in common")
+    return [(m, np.searchsorted(m.windows, shared).tolist() if m.windows else [0] * len(shared)) for m in measurements]
+
+
+class _Part:
+    """A measurement's chosen windows, with its features in the lane's order."""
+
+    def __init__(
+        self,
+        use: Use,
+        found: Measurement,
+        windows: list[int],
+        layout: tuple[tuple[str, ...], tuple[str, ...]],
+        reference: str,
+        trained: bool,
+    ) -> None:
+        def order(have: tuple[str, ...], want: tuple[str, ...]) -> slice | list[int]:
+            if have == want:
+                return slice(None)
+            index = {name: position for position, name in enumerate(have)}
+            lacks, adds = [name for name in want if name not in index], sorted(set(have) - set(want))
+            if lacks or (adds and not trained):
+                spec = use.extractor.spec
+                changes = [f"{verb} {listing(names, 6)}" for verb, names in (("lacks", lacks), ("adds", adds)) if names]
+                raise (InputError if getattr(spec.cls, "verbatim", False) else PluginError)(
+                    f"The {spec.component} must give the same features for every recording, but compared with "
+                    f"{reference}, {use.recording} {' and '.join(changes)}."
+                )
+            return [index[name] for name in want]
+
+        self._found, self._windows, (self._names, self._columns) = found, windows, layout
+        self.summaries = found.summaries[windows][:, order(found.names, self._names)]
+        self.counts = [found.counts[window] for window in windows]
+        self._frames = None if found.frames is None else found.frames[:, order(found.columns, self._columns)]
+        self._ends = np.cumsum([0, *found.steps])
+
+    def features(self, window: int) -> Features:
+        summary = dict(zip(self._names, self.summaries[window].tolist(), strict=True))
+        if self._frames is None:
+            return Features(summary, counts=self.counts[window])
+        steps = slice(*self._ends[self._windows[window] : self._windows[window] + 2])
+        times = None if self._found.times is None else self._found.times[steps]
+        return Features(summary, self._frames[steps], times=times, columns=self._columns, counts=self.counts[window])

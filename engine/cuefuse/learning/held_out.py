@@ -1,0 +1,109 @@
+"""Fitting every lane in every fold, each distinct training set once."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cuefuse.errors import CuefuseError
+from cuefuse.execution import Executor, Lost
+from cuefuse.learning.dataset import LaneData
+from cuefuse.learning.folds import Fold
+from cuefuse.learning.lane_model import LaneModel, Targets
+from cuefuse.plugins.spec import Spec
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A lane's classifier and its data."""
+
+    spec: Spec
+    data: LaneData
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Recordings × lanes × classes for a fold's test recordings (`outer`) and training recordings (`inner`)."""
+
+    fold: Fold
+    outer: np.ndarray
+    inner: np.ndarray
+
+
+@dataclass(frozen=True)
+class FitTask:
+    """Fits a lane. Gives the classes that it saw and its probabilities for `test`, or without `test` the model."""
+
+    lane: str
+    learner: Learner
+    targets: Targets
+    seed: tuple[int, ...]
+    train: np.ndarray
+    test: np.ndarray | None = None
+
+    @property
+    def heavy(self) -> bool:
+        return self.learner.spec.heavy
+
+    def __call__(self) -> Any:
+        entropy = (*self.seed, zlib.crc32(self.lane.encode()), zlib.crc32(self.train.astype("<i8").tobytes()))
+        seed = int(np.random.SeedSequence(entropy).generate_state(1)[0] >> 1)
+        model = LaneModel.fit(self.learner.spec, self.learner.data, self.train, self.targets, seed)
+        return model if self.test is None else (model.seen, model.predict(self.learner.data, self.test))
+
+
+def run_fits(tasks: Sequence[FitTask], executor: Executor, stage: str = "Fitting") -> list[Any]:
+    results = executor.run(stage, tasks)
+    for task, result in zip(tasks, results, strict=True):
+        if isinstance(result, Lost):
+            raise CuefuseError(f"Fitting the {task.learner.spec.component} in '{task.lane}' failed: {result.reason}.")
+    return results
+
+
+def hold_out(
+    learners: Mapping[str, Learner],
+    targets: Targets,
+    folds: Sequence[Fold],
+    seed: int,
+    executor: Executor,
+    done: dict[Any, Any] | None = None,
+) -> list[HeldOut]:
+    """`done` holds the results of earlier fits on the same learners and targets, and gains the new ones."""
+    done = {} if done is None else done
+    wanted: dict[tuple[int, bytes], tuple[np.ndarray, np.ndarray]] = {}
+    for fold in folds:
+        for train, test in ((fold.train, fold.test), *fold.inner):
+            key = fold.repeat, train.tobytes()
+            if len(test):
+                wanted[key] = train, np.union1d(test, wanted[key][1]) if key in wanted else test
+    largest_first = sorted(wanted, key=lambda key: -len(key[1]))
+    tasks = {
+        (lane, key, wanted[key][1].tobytes()): FitTask(lane, learner, targets, (seed, key[0]), *wanted[key])
+        for lane, learner in learners.items()
+        for key in largest_first
+    }
+    new = [name for name in tasks if name not in done]
+    done |= zip(new, run_fits([tasks[name] for name in new], executor), strict=True)
+
+    def predicted(repeat: int, train: np.ndarray, test: np.ndarray, learnable: bool) -> np.ndarray:
+        if not len(test):
+            return np.empty((0, len(learners), len(targets.classes)))
+        key, lanes = (repeat, train.tobytes()), []
+        for lane in learners:
+            seen, chances = done[lane, key, wanted[key][1].tobytes()]
+            chances = chances[np.searchsorted(wanted[key][1], test)]
+            if learnable:
+                # A model that never saw a recording's class says nothing about how the full model would do on it.
+                chances[~np.isin(targets.y[test], seen)] = np.nan
+            lanes.append(chances)
+        return np.stack(lanes, axis=1)
+
+    held = []
+    for fold in folds:
+        inner = np.full((len(fold.train), len(learners), len(targets.classes)), np.nan)
+        for train, test in fold.inner:
+            inner[np.searchsorted(fold.train, test)] = predicted(fold.repeat, train, test, learnable=True)
+        held.append(HeldOut(fold, predicted(fold.repeat, fold.train, fold.test, learnable=False), inner))
+    return held

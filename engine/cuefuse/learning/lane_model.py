@@ -1,0 +1,144 @@
+"""One lane's fitted classifier, with what was learnt around it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from cuefuse.evidence import balance, to_evidence, to_probabilities
+from cuefuse.features import Features
+from cuefuse.learning.dataset import LaneData
+from cuefuse.plugins.spec import Spec, accepted
+from cuefuse.plugins.verify import probabilities
+
+# A word is kept if this many training groups used it: one person's own words only identify that person.
+MIN_GROUPS_PER_WORD = 2
+MAX_WORDS = 2000
+# Keeps one window's flat zero from overruling all the others.
+WINDOW_FLOOR = 1e-6
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Per recording, `y` indexes `classes` and `groups` numbers the group."""
+
+    classes: tuple[str, ...]
+    y: np.ndarray
+    groups: np.ndarray
+
+
+@dataclass
+class LaneModel:
+    """Turns a lane's data into probabilities that are free of priors.
+
+    Attributes:
+        size: How many classes the study has.
+        seen: The classes in the training data. With fewer than two, the lane gives nothing.
+        columns: The summaries that varied in training.
+        words: The vocabulary.
+        estimator: None where nothing varied, which makes every class equally likely.
+        shares: The training proportions, where the estimator could not be given balancing weights.
+    """
+
+    spec: Spec
+    size: int
+    seen: np.ndarray
+    columns: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
+    words: list[str] = field(default_factory=list)
+    estimator: Any = None
+    shares: np.ndarray | None = None
+
+    @classmethod
+    def fit(cls, spec: Spec, data: LaneData, recordings: np.ndarray, targets: Targets, seed: int) -> Self:
+        samples = data.samples(recordings)
+        owner = data.owner[samples]
+        seen, y = np.unique(targets.y[owner], return_inverse=True)
+        model = cls(spec, len(targets.classes), seen)
+        if len(seen) < 2:
+            return model
+        if data.items is None:
+            values = data.matrix[samples]
+            model.columns = np.flatnonzero(np.fmin.reduce(values) < np.fmax.reduce(values))
+            model.words = vocabulary(data, samples, targets.groups)
+            if not len(model.columns) and not model.words:
+                return model
+        elif all(_alike(data.items[samples[0]], data.items[sample]) for sample in samples):
+            return model
+        share = 1 / np.bincount(owner)[owner]
+        model.estimator, names = spec.build(seed), data.names
+        with spec.blamed("failed to fit"):
+            arguments = accepted(
+                model.estimator.fit,
+                sample_weight=balance(y, share),
+                groups=targets.groups[owner],
+                recordings=owner,
+                feature_names=names if data.items else [names[i] for i in model.columns] + model.words,
+                class_names=[targets.classes[number] for number in seen],
+            )
+            model.estimator.fit(model._inputs(data, samples), y, **arguments)
+        if "sample_weight" not in arguments:
+            model.shares = np.bincount(y) / len(y)
+        return model
+
+    def _inputs(self, data: LaneData, samples: np.ndarray) -> Any:
+        if data.items is not None:
+            return [data.items[sample] for sample in samples]
+        return np.hstack([data.matrix[np.ix_(samples, self.columns)], data.counts.dense(samples, self.words)])
+
+    def predict(self, data: LaneData, recordings: np.ndarray) -> np.ndarray:
+        """The given recordings × classes, NaN where the lane is absent. A class never seen gets zero."""
+        result = np.full((data.recordings, self.size), np.nan)
+        samples = data.samples(recordings)
+        if len(self.seen) >= 2 and len(samples):
+            present, firsts, windows = np.unique(data.owner[samples], return_index=True, return_counts=True)
+            chances = self._per_sample(data, samples)
+            pooled = chances[firsts]
+            if (several := windows > 1).any():
+                evidence = np.add.reduceat(to_evidence(chances, WINDOW_FLOOR), firsts) / windows[:, None]
+                pooled[several] = to_probabilities(evidence[several])
+            result[present] = 0.0
+            result[np.ix_(present, self.seen)] = pooled
+        return result[recordings]
+
+    def _per_sample(self, data: LaneData, samples: np.ndarray) -> np.ndarray:
+        shape = len(samples), len(self.seen)
+        if self.estimator is None:
+            return np.full(shape, 1 / len(self.seen))
+        with self.spec.blamed("failed to predict"):
+            chances = probabilities(self.spec, self.estimator.predict_proba(self._inputs(data, samples)), shape)
+        if self.shares is not None:
+            chances = chances / self.shares
+        return chances / chances.sum(axis=1, keepdims=True)
+
+    def details(self, data: LaneData, recording: int) -> Any:
+        """What the classifier offers about one recording: one value, or a list of one per window."""
+        if not hasattr(self.estimator, "details"):
+            return None
+        with self.spec.blamed("failed to give details"):
+            details = list(self.estimator.details(self._inputs(data, data.samples(np.array([recording])))))
+        return details[0] if len(details) == 1 else details
+
+
+def vocabulary(data: LaneData, samples: np.ndarray, groups: np.ndarray) -> list[str]:
+    """The words of these samples that the most groups used, without any that never vary."""
+    counts, size = data.counts, len(data.counts.words)
+    if not size:
+        return []
+    kept = np.isin(counts.samples, samples) & (counts.values != 0)
+    columns, values = counts.columns[kept], counts.values[kept]
+    users = np.bincount(np.unique(groups[data.owner[counts.samples[kept]]] * size + columns) % size, minlength=size)
+    usual = np.zeros(size)
+    usual[columns] = values
+    users[np.bincount(columns, values == usual[columns], size) == len(samples)] = 0
+    commonest = np.argsort(-users, kind="stable")[:MAX_WORDS]
+    return [counts.words[i] for i in sorted(commonest[users[commonest] >= MIN_GROUPS_PER_WORD])]
+
+
+def _alike(a: Features, b: Features) -> bool:
+    def arrays(features: Features) -> Sequence[Any]:
+        series = [part.frames for part in features.parts.values() if part.frames is not None]
+        return [list(features.summary.values()), *series]
+
+    pairs = zip(arrays(a), arrays(b), strict=True)
+    return a.counts == b.counts and all(np.array_equal(one, other, equal_nan=True) for one, other in pairs)

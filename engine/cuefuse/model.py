@@ -1,0 +1,66 @@
+"""A trained study: a classifier per lane, and their fusion."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cuefuse.extraction.plan import Uses
+from cuefuse.fusion.decision import decides
+from cuefuse.fusion.model import Fusion
+from cuefuse.learning.dataset import LaneData, Layout
+from cuefuse.learning.lane_model import LaneModel
+from cuefuse.prediction import LaneResult, Prediction
+from cuefuse.study.lanes import Lane
+
+
+@dataclass(frozen=True)
+class Model:
+    """`figures` are its own cross-validated ones, and `files` fingerprints the files that its options name."""
+
+    classes: tuple[str, ...]
+    layouts: dict[str, Layout]
+    classifiers: dict[str, LaneModel]
+    fusion: Fusion
+    figures: dict[str, Any]
+    files: dict[str, str]
+
+    def predict(self, lanes: Sequence[Lane], uses: Uses) -> list[Prediction]:
+        data = [LaneData.assemble(lane, uses[lane.name], self.layouts[lane.name]) for lane in lanes]
+        models = [self.classifiers[lane.name] for lane in lanes]
+        rows = np.arange(data[0].recordings)
+        own = np.stack([model.predict(found, rows) for model, found in zip(models, data, strict=True)], axis=1)
+        calibrated = self.fusion.calibrate(own)
+        fused = self.fusion.fuse(calibrated)
+        predictions = []
+        for row, decided in enumerate(decides(fused, self.fusion.threshold)):
+            best, present = int(fused[row].argmax()), ~np.isnan(own[row, :, 0])
+            shares, results = self.fusion.contributions(calibrated[row], best), {}
+            for number, lane in enumerate(lanes):
+                if present[number]:
+                    both = self._named(own[row, number]), self._named(calibrated[row, number])
+                    details = models[number].details(data[number], row)
+                    results[lane.name] = LaneResult(*both, float(shares[number]), details=details)
+                elif absent := data[number].absent.get(row):
+                    results[lane.name] = LaneResult(absent=absent.reason, failed=absent.failed)
+                else:
+                    results[lane.name] = LaneResult(absent="the lane had fewer than two classes to learn from")
+            name = self.classes[best] if present.any() else None
+            reason = None if decided else self._undecided(name)
+            chances = self._named(fused[row] if name else self.fusion.priors)
+            recording = uses[lanes[0].name][row][0].recording
+            predictions.append(Prediction(chances, name, name if decided else None, results, reason, recording.id))
+        return predictions
+
+    def _named(self, chances: np.ndarray) -> dict[str, float]:
+        return dict(zip(self.classes, chances.tolist(), strict=True))
+
+    def _undecided(self, best: str | None) -> str:
+        if best is None:
+            return "every lane is absent"
+        if not self.fusion.calibrated:
+            return "the model is not calibrated"
+        if self.fusion.threshold is None:
+            return "on unseen people, the model was not accurate enough at any threshold"
+        return f"the probability is below the threshold of {self.fusion.threshold:.2f}"

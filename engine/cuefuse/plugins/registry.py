@@ -1,0 +1,117 @@
+"""The components that one engine can use, by kind and name."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib.machinery import PathFinder
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+import pluggy
+
+from cuefuse.errors import InputError, PluginError, choices, listing
+from cuefuse.hooks import Hooks, Modality
+
+# Each kind of component, and the hook that gives it.
+HOOKS = {
+    "reader": "cuefuse_readers",
+    "extractor": "cuefuse_features",
+    "classifier": "cuefuse_classifiers",
+    "modality": "cuefuse_modalities",
+    "fuser": "cuefuse_fusers",
+}
+
+
+@dataclass(frozen=True)
+class Component:
+    kind: str
+    name: str
+    target: Any
+    plugin: str
+    version: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} '{self.name}' of plugin {self.plugin}"
+
+    def load(self) -> Any:
+        """The class, or the `Modality`, importing it if it was given as text."""
+        try:
+            loaded = resolve_name(self.target) if isinstance(self.target, str) else self.target
+        except Exception as error:
+            raise PluginError(f"The {self} cannot be imported: {describe(error)}") from error
+        if not isinstance(loaded, Modality if self.kind == "modality" else type):
+            wanted = "a cuefuse.Modality" if self.kind == "modality" else "a class"
+            raise PluginError(f"The {self} must be {wanted}, not {type(loaded).__name__}.")
+        return loaded
+
+
+class Registry:
+    """Installed plugins and those given. One that fails is noted in `broken`, and the others work."""
+
+    def __init__(self, plugins: Iterable[object] = ()) -> None:
+        self.broken: dict[str, str] = {}
+        self._components: list[Component] = []
+        self._manager = pluggy.PluginManager("cuefuse")
+        self._manager.add_hookspecs(Hooks)
+        for entry in sorted(entry_points(group="cuefuse"), key=lambda entry: entry.value):
+            try:
+                self._add(entry.load(), entry.value, entry.dist.version if entry.dist else "")
+            except (Exception, SystemExit) as error:
+                self.broken[entry.value] = describe(error)
+        for plugin in plugins:
+            self._add_given(plugin)
+
+    def _add_given(self, plugin: object) -> None:
+        name = getattr(plugin, "__name__", type(plugin).__name__)
+        try:
+            self._add(plugin, name, str(getattr(plugin, "__version__", "")))
+        except Exception as error:
+            raise PluginError(f"The plugin {name} cannot be registered: {describe(error)}") from error
+        if not self._manager.get_hookcallers(plugin):
+            raise PluginError(f"{name} is no plugin: it has no function marked with @cuefuse.hookimpl.")
+        # A worker process cannot import a module that was loaded straight from a file, so its code travels.
+        loaded = isinstance(plugin, ModuleType) and sys.modules.get(name) is plugin
+        if loaded and "." not in name and PathFinder.find_spec(name) is None:
+            cloudpickle.register_pickle_by_value(plugin)
+
+    def _add(self, plugin: object, name: str, version: str) -> None:
+        if self._manager.is_registered(plugin):
+            return
+        self._manager.register(plugin, name=f"{name}@{id(plugin)}")
+        found = []
+        for caller in self._manager.get_hookcallers(plugin) or ():
+            kind = next((kind for kind, hook in HOOKS.items() if hook == caller.name), None)
+            if kind is None:
+                raise PluginError(f"there is no hook {caller.name}. {choices(caller.name, HOOKS.values())}")
+            others = [other for other in self._manager.get_plugins() if other is not plugin]
+            for given in self._manager.subset_hook_caller(caller.name, others)():
+                if not isinstance(given, Mapping):
+                    raise PluginError(f"{caller.name} must return {{name: component}}.")
+                found += [Component(kind, str(key), target, name, version) for key, target in given.items()]
+        self._components += found
+
+    def all(self, kind: str) -> list[Component]:
+        return sorted((c for c in self._components if c.kind == kind), key=lambda c: c.name)
+
+    def get(self, kind: str, name: str) -> Component:
+        claims = [component for component in self.all(kind) if component.name == name]
+        if len(claims) > 1:
+            raise PluginError(
+                f"The {kind} '{name}' is claimed by several plugins: {listing(c.plugin for c in claims)}. "
+                "Remove one of them, or rename its component."
+            )
+        if not claims:
+            known = {component.name for component in self.all(kind)}
+            raise InputError(f"No plugin has the {kind} '{name}'. {choices(name, known)}{self.failures()}")
+        return claims[0]
+
+    def failures(self) -> str:
+        """Lines to add to a message about something that a broken plugin may have been meant to give."""
+        return "".join(f"\nThe plugin {name} failed to load: {error}" for name, error in self.broken.items())
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,1 @@
+"""Files that cuefuse writes: whole or not at all, and never executable."""

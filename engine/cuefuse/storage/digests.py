@@ -1,0 +1,20 @@
+"""Fingerprints of content."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+
+def digest(*parts: Any) -> str:
+    """A fingerprint of plain values, the same in every process."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()
+
+
+def file_digest(path: Path, pattern: str = "*") -> str:
+    """A fingerprint of a file's bytes, or of the names and bytes of a folder's files that match `pattern`."""
+    if path.is_dir():
+        files = sorted(file for file in path.rglob(pattern) if file.is_file())
+        return digest([(file.relative_to(path).as_posix(), file_digest(file)) for file in files])
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,148 @@
+"""The model file: data only, so that loading one runs nothing from it."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import cuefuse
+from cuefuse.errors import CuefuseError, InputError, ModelError, listing
+from cuefuse.fusion.calibration import Calibrator
+from cuefuse.fusion.model import Fusion, Pool
+from cuefuse.learning.lane_model import LaneModel
+from cuefuse.model import Model
+from cuefuse.plugins.registry import Registry, describe
+from cuefuse.storage import archive
+from cuefuse.storage.atomic import atomic
+from cuefuse.storage.digests import file_digest
+from cuefuse.storage.estimators import Packer, restored, state_of
+from cuefuse.study.config import Config
+from cuefuse.study.study import Study
+
+FORMAT = 1
+_HEADER = ("format", "cuefuse", "plugins", "config", "classes", "files", "figures")
+
+
+def save(path: Path, study: Study, model: Model) -> None:
+    fusion = model.fusion
+    lanes = {
+        name: {
+            "layout": model.layouts[name],
+            "seen": lane.seen,
+            "columns": lane.columns,
+            "words": lane.words,
+            "shares": lane.shares,
+            "estimator": None if lane.estimator is None else state_of(lane.spec, lane.estimator),
+            "calibrator": vars(calibrator),
+        }
+        for (name, lane), calibrator in zip(model.classifiers.items(), fusion.calibrators, strict=True)
+    }
+    pools = [
+        {
+            "lanes": key,
+            "floor": p.floor,
+            "sharpness": p.sharpness,
+            "fuser": p.spec and state_of(p.spec, p.fuser),
+        }
+        for key, p in fusion.pools.items()
+    ]
+    state = {
+        "format": FORMAT,
+        "cuefuse": cuefuse.__version__,
+        "plugins": study.versions(),
+        "config": study.spelt_out(),
+        "classes": list(model.classes),
+        "files": model.files,
+        "figures": model.figures,
+        "lanes": lanes,
+        "fusion": {
+            "pools": pools,
+            "priors": fusion.priors,
+            "calibrated": fusion.calibrated,
+            "threshold": fusion.threshold,
+        },
+    }
+    with atomic(path) as file:
+        archive.write(file, state, Packer(study.registry).pack)
+
+
+def check_savable(study: Study) -> None:
+    """Raise now what would stop `save` after training, as far as it can be known untrained."""
+    try:
+        archive.write(io.BytesIO(), study.spelt_out())
+    except TypeError as error:
+        raise ModelError(f"An option cannot be saved: {error}.") from None
+    for spec in (*(lane.classifier for lane in study.lanes), study.rule):
+        if hasattr(spec.cls, "get_state") != hasattr(spec.cls, "set_state"):
+            raise ModelError(f"The {spec.component} cannot be saved: it needs both get_state and set_state.")
+        if hasattr(spec.cls, "fit") and not hasattr(spec.cls, "get_state"):
+            Packer(study.registry).pack(spec.build())
+
+
+def load(path: Path, registry: Registry) -> tuple[Study, Model]:
+    if not path.is_file():
+        raise ModelError(f"There is no model file {path}.")
+    try:
+        header = archive.read(path, only=_HEADER)
+        if header["format"] > FORMAT:
+            raise ModelError(
+                f"It has the newer format {header['format']}, from cuefuse {header.get('cuefuse')}; "
+                f"this release reads up to format {FORMAT}. Upgrade cuefuse."
+            )
+        homes = {saved: _find(Path(saved), content, path.parent) for saved, content in header["files"].items()}
+        config = Config.parse(_moved(header["config"], homes), "its config")
+        try:
+            study = Study.resolve(config, path.absolute().parent, registry)
+        except InputError as error:
+            plugins = listing(f"{name} {version}".strip() for name, version in header["plugins"].items())
+            raise ModelError(f"{error}\nIt was trained with the plugins {plugins}. Install those missing.") from None
+        header["files"] = {homes[saved]: content for saved, content in header["files"].items()}
+        return study, _model(study, header | archive.read(path, Packer(registry).unpack, only=("lanes", "fusion")))
+    except CuefuseError as error:
+        raise ModelError(f"{path} cannot be loaded. {error}") from error
+    except (*archive.DAMAGE, AttributeError, OSError) as error:
+        raise ModelError(f"{path} is damaged, cut short or not a cuefuse model ({describe(error)}).") from error
+
+
+def _model(study: Study, saved: Mapping[str, Any]) -> Model:
+    classes, lanes, fusion = tuple(saved["classes"]), saved["lanes"], saved["fusion"]
+    classifiers = {}
+    for lane in study.lanes:
+        own = lanes[lane.name]
+        estimator = own["estimator"] and restored(lane.classifier, own["estimator"])
+        learnt = own["seen"], own["columns"], own["words"], estimator, own["shares"]
+        classifiers[lane.name] = LaneModel(lane.classifier, len(classes), *learnt)
+    pools = {
+        tuple(p["lanes"]): Pool(None)
+        if p["fuser"] is None
+        else Pool(study.rule, restored(study.rule, p["fuser"]), p["floor"], p["sharpness"])
+        for p in fusion["pools"]
+    }
+    calibrators = [Calibrator(**lanes[name]["calibrator"]) for name in classifiers]
+    return Model(
+        classes,
+        {name: lanes[name]["layout"] for name in classifiers},
+        classifiers,
+        Fusion(calibrators, pools, fusion["priors"], fusion["calibrated"], fusion["threshold"]),
+        saved["figures"],
+        saved["files"],
+    )
+
+
+def _find(saved: Path, content: str, beside: Path) -> str:
+    """Where a file that an option names is now: in its old place, or beside the model."""
+    found = [path for path in (saved, beside.absolute() / saved.name) if path.is_file() or path.is_dir()]
+    for path in found:
+        if file_digest(path) == content:
+            return str(path)
+    if found:
+        raise ModelError(f"{found[0]} has changed since the model was trained. Restore it, or train again.")
+    raise ModelError(f"It needs {saved}, which is not there. Restore it, or put it beside the model.")
+
+
+def _moved(value: Any, homes: Mapping[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _moved(item, homes) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_moved(item, homes) for item in value)
+    return homes.get(value, value) if isinstance(value, str) else value

@@ -1,0 +1,1 @@
+"""A study as its user describes it: config, manifest and lanes."""

@@ -1,0 +1,85 @@
+"""Who each recording is of, and its class."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from cuefuse.errors import InputError, choices, listing
+from cuefuse.study.config import Config
+from cuefuse.study.manifest import Manifest
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Per recording: `y` indexes `classes`, `groups` numbers the group column, and `subjects` names the person."""
+
+    classes: tuple[str, ...]
+    positive: str | None
+    y: np.ndarray
+    groups: np.ndarray
+    subjects: np.ndarray
+
+    @classmethod
+    def read(cls, manifests: Sequence[Manifest], config: Config) -> Self:
+        group, where = config.evaluation.group, manifests[0].path
+        for manifest in manifests:
+            if not manifest.has(group):
+                raise InputError(
+                    f"{manifest.path} has no column '{group}', so one person could land on both sides of a "
+                    'split. Add it, or set group = "id" under [evaluation] if every recording is of another person.'
+                )
+        groups = _people([cell for m in manifests for cell in m.filled(group)], group)
+        named = all(manifest.has("subject") for manifest in manifests)
+        subjects = _people([cell for m in manifests for cell in m.filled("subject")], "subject") if named else groups
+
+        mapping = {label.casefold(): name for label, name in config.labels.map.items()}
+        labels = [mapping.get(cell.casefold(), cell) for m in manifests for cell in m.filled("label")]
+        classes, y = np.unique(one_spelling(labels, preferred=mapping.values()), return_inverse=True)
+        names = tuple(classes.tolist())
+        if len(names) < 2:
+            raise InputError(f"Every recording in {where} has the label '{names[0]}'. A study needs two classes.")
+        positive = config.labels.positive
+        if positive is not None:
+            positive = class_named(mapping.get(positive.casefold(), positive), names, "labels.positive")
+        return cls(names, positive, y, np.unique(groups, return_inverse=True)[1], subjects)
+
+    @cached_property
+    def people(self) -> np.ndarray:
+        """The subjects as numbers."""
+        return np.unique(self.subjects, return_inverse=True)[1]
+
+    @property
+    def units(self) -> np.ndarray:
+        """What is independent of the rest: the groups where they hold whole subjects, otherwise the subjects."""
+        pairs = np.unique(np.column_stack([self.people, self.groups]), axis=0)
+        return self.groups if len(pairs) == self.people.max() + 1 else self.people
+
+
+def one_spelling(cells: Sequence[str], preferred: Iterable[str] = ()) -> list[str]:
+    """Cells that differ only in case, all spelt the preferred way, or else the commonest way."""
+    spellings: dict[str, str] = {}
+    counts = Counter(cells)
+    for text in (*preferred, *sorted(counts, key=lambda text: (counts[text], text), reverse=True)):
+        spellings.setdefault(text.casefold(), text)
+    return [spellings[cell.casefold()] for cell in cells]
+
+
+def class_named(name: str, classes: Sequence[str], where: str) -> str:
+    for known in classes:
+        if known.casefold() == name.casefold():
+            return known
+    raise InputError(f"{where}: no recording has the label '{name}'. {choices(name, classes)}")
+
+
+def _people(cells: list[str], column: str) -> np.ndarray:
+    pairs = sorted({(a, b) for a, b in zip(cells, one_spelling(cells), strict=True) if a != b})
+    if pairs and column != "id":
+        raise InputError(
+            f"In the column '{column}', {listing(f'{a} and {b}' for a, b in pairs)} differ only in case. "
+            "Spell them alike if they are one person, or rename one if they are two."
+        )
+    return np.array(cells)

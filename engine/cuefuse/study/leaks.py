@@ -1,0 +1,94 @@
+"""Ways in which the answer gets into the data, found before anything is fitted."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from cuefuse.errors import InputError, itemised
+from cuefuse.extraction.measurement import Measurement
+from cuefuse.extraction.plan import Use, Uses
+from cuefuse.learning.dataset import LaneData
+from cuefuse.study.labels import Labels
+from cuefuse.study.lanes import Lane
+
+# Seconds by which two people's spans may overlap, as turns in a conversation do.
+OVERLAP = 0.5
+# A column that matches the label is refused where the chance that any column would by luck is below this.
+COINCIDENCE = 0.01
+LABEL_NAMES = ("label", "class")
+
+
+def refuse_leaks(lanes: Sequence[Lane], uses: Uses, data: Mapping[str, LaneData], labels: Labels) -> None:
+    shared = [problem for lane in lanes for problem in _shared_sources(lane, uses[lane.name], labels)]
+    if shared:
+        heading = (
+            "Refused as a leak: the same recording is under two subjects, so it would be both trained and tested "
+            "on. Correct the manifest, or if the files are rightly alike, set allow_identical = true in the lane."
+        )
+        raise InputError(itemised(heading, dict.fromkeys(shared)))
+    if copies := [problem for lane in lanes for problem in _label_columns(lane, data[lane.name], labels)]:
+        heading = (
+            "Refused as a leak: a feature is the label. "
+            'Leave its column out with features = [{name = "columns", exclude = ["..."]}].'
+        )
+        raise InputError(itemised(heading, copies))
+
+
+def _shared_sources(lane: Lane, rows: Sequence[Sequence[Use]], labels: Labels) -> Iterator[str]:
+    by_content = defaultdict(list)
+    for subject, row in zip(labels.subjects, rows, strict=True):
+        for use in row:
+            if use.content and isinstance(use.result, Measurement) and use.result.distinctive:
+                by_content[use.content, use.extractor.key].append((subject, use))
+    for sharers in by_content.values():
+        if lane.config.allow_identical or len({subject for subject, _ in sharers}) < 2:
+            continue
+        # In order of time, a span need only be compared with those that have not yet ended.
+        spans = sorted((*span, number) for number, (_, use) in enumerate(sharers) for span in _spans(use))
+        running: dict[str, tuple[float, Use]] = {}
+        for start, stop, number in spans:
+            subject, use = sharers[number]
+            running = {other: entry for other, entry in running.items() if entry[0] > start}
+            for other, (end, earlier) in running.items():
+                if other != subject and min(stop, end) - start > min(OVERLAP, (stop - start) / 2):
+                    names = " and ".join(dict.fromkeys([earlier.source.name, use.source.name]))
+                    yield f"{earlier.recording} ({other}) and {use.recording} ({subject}): {names}"
+                    break
+            if stop > running.get(subject, (-math.inf, use))[0]:
+                running[subject] = stop, use
+
+
+def _spans(use: Use) -> list[tuple[float, float]]:
+    assert isinstance(use.result, Measurement) and use.request
+    begins, ends = use.result.extent or (0.0, math.inf)
+    segments = use.result.extent and use.request.selection.segments
+    return [(max(a, begins), min(b, ends)) for a, b in segments or [(begins, ends)] if a < ends and b > begins]
+
+
+def _label_columns(lane: Lane, data: LaneData, labels: Labels) -> Iterator[str]:
+    own = [extractor.key for extractor in lane.extractors if getattr(extractor.spec.cls, "verbatim", False)]
+    y = labels.y[data.present]
+    if not own or len(np.unique(y)) < 2:
+        return
+    verbatim = {name for key in own for name in data.layout[key][0]}
+    words = [word for word in data.counts.words if "=" in word]
+    words = [words[i] for i in np.flatnonzero(_class_sized(data, words, y))]
+    names, values = data.names + words, data.per_recording(words)[data.present]
+    classes = [values[y == number] for number in np.unique(y)]
+    low, high = (np.array([end.reduce(rows) for rows in classes]) for end in (np.fmin, np.fmax))
+    # Constant within every class, and not the same for all.
+    for column in np.flatnonzero((low == high).all(axis=0) & (low.min(axis=0) < low.max(axis=0))):
+        name, seen = names[column], values[~np.isnan(values[:, column]), column]
+        sizes = np.unique(seen, return_counts=True)[1]
+        luck = math.exp(sum(math.lgamma(size + 1) for size in sizes) - math.lgamma(len(seen) + 1))
+        telling = luck * len(names) < COINCIDENCE or name.partition("=")[0].casefold() in LABEL_NAMES
+        if telling and (name in verbatim or name in words):
+            yield f"lane '{lane.name}': {name}"
+
+
+def _class_sized(data: LaneData, words: Sequence[str], y: np.ndarray) -> np.ndarray:
+    """Which words occur at least as often as the rarest class, as a copy of the label must."""
+    uses = dict(zip(data.counts.words, np.bincount(data.counts.columns), strict=True))
+    return np.array([uses[word] >= np.unique(y, return_counts=True)[1].min() for word in words], dtype=bool)

@@ -1,0 +1,99 @@
+"""One row of a manifest, or the inputs of one prediction."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ValidationError, model_validator
+
+from cuefuse.errors import InputError, choices
+from cuefuse.study.lanes import Lane
+
+# In place of a file of segments: the whole recording is the subject.
+WHOLE = "all"
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The manifest columns that a study's lanes read."""
+
+    inputs: tuple[str, ...]
+    segments: tuple[str, ...]
+
+    @classmethod
+    def of(cls, lanes: Iterable[Lane]) -> Self:
+        inputs = (extractor.input for lane in lanes for extractor in lane.extractors)
+        segments = (lane.config.segments for lane in lanes if lane.config.segments)
+        return cls(tuple(dict.fromkeys(inputs)), tuple(dict.fromkeys(segments)))
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.inputs + self.segments
+
+    @property
+    def times(self) -> tuple[str, ...]:
+        return ("start", "stop", *(f"{column}.offset" for column in self.files))
+
+
+class Recording(BaseModel, frozen=True):
+    """`inputs` holds a path or a signal per column, and `times` the seconds of `Columns.times` that are given."""
+
+    id: str | None = None
+    inputs: dict[str, Any] = {}
+    times: dict[str, float] = {}
+
+    @model_validator(mode="after")
+    def _span(self) -> Self:
+        if not all(map(math.isfinite, self.times.values())):
+            raise ValueError("start, stop and offsets must be finite")
+        if self.times.get("start", -math.inf) >= self.times.get("stop", math.inf):
+            raise ValueError(f"start ({self.times['start']:g} s) must be before stop ({self.times['stop']:g} s)")
+        return self
+
+    @classmethod
+    def checked(cls, **fields: Any) -> Self:
+        try:
+            return cls(**fields)
+        except ValidationError as error:
+            raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+
+    @classmethod
+    def given(cls, values: Mapping[str, Any], columns: Columns) -> Self:
+        """From what a caller passes to `predict`, which has the keys of a manifest's row."""
+        if not isinstance(values, Mapping):
+            raise InputError(f"Give the inputs by name, such as {{'{columns.inputs[0]}': path}}.")
+        inputs, times = {}, {}
+        for key, value in values.items():
+            if key not in (*columns.files, *columns.times, "id"):
+                raise InputError(f"The model has no input '{key}'. {choices(key, columns.files)}")
+            if value is None or (isinstance(value, str) and not value) or key == "id":
+                continue
+            if key in columns.times:
+                times[key] = _seconds(value, key)
+            elif not isinstance(value, str | os.PathLike) or (key in columns.segments and value == WHOLE):
+                inputs[key] = value
+            else:
+                inputs[key] = Path(value).absolute()
+                if not os.path.exists(value):  # noqa: PTH110  (Path.exists raises on a long text)
+                    raise InputError(f"{key}: there is no file {str(value)[:200]}.")
+        name = values.get("id")
+        return cls.checked(id=None if name is None else str(name), inputs=inputs, times=times)
+
+    def offset(self, column: str) -> float:
+        return self.times.get(f"{column}.offset", 0.0)
+
+    def __str__(self) -> str:
+        return self.id or "the recording"
+
+
+def _seconds(value: Any, key: str) -> Any:
+    if not isinstance(value, str):
+        return value
+    import pandas as pd
+
+    from cuefuse.sheets import seconds
+
+    return seconds(pd.Series([value], index=[1]), key)[0]

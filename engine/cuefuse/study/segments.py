@@ -1,0 +1,64 @@
+"""The parts of a recording in which the subject is the one speaking."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cuefuse.errors import InputError, NoSignal, listing
+from cuefuse.study.recording import WHOLE, Recording
+
+Spans = tuple[tuple[float, float], ...]
+SUBJECT = "subject"
+
+
+def segments(recording: Recording, column: str) -> Spans | None:
+    """Ordered, disjoint spans on the recording's clock, or None where all of it counts."""
+    given = recording.inputs.get(column)
+    if given is None:
+        raise NoSignal(f"no '{column}' were given; give {column}={WHOLE} if the whole file is the subject")
+    if isinstance(given, str):
+        return None
+    spans = _read(given) if isinstance(given, Path) else _pairs(given, column)
+    return _merged(spans + recording.offset(column))
+
+
+def _pairs(given: Any, column: str) -> np.ndarray:
+    try:
+        spans = np.array([(start, stop) for start, stop in given], dtype=float).reshape(-1, 2)
+    except (TypeError, ValueError):
+        raise InputError(f"{column} must be a file, '{WHOLE}', or pairs of start and stop seconds.") from None
+    if not (spans[:, 0] <= spans[:, 1]).all():
+        raise InputError(f"{column}: each span's start must be before its stop.")
+    return spans
+
+
+def _read(path: Path) -> np.ndarray:
+    from cuefuse.sheets import read_sheet, seconds
+
+    sheet = read_sheet(path, expect=("start", "stop", "speaker")).rename(columns=str.casefold)
+    if "start" not in sheet or "stop" not in sheet:
+        raise InputError(f"{path} needs the columns start and stop, and has {listing(sheet)}.")
+    spans = np.column_stack([seconds(sheet[name], f"{path}, column {name}") for name in ("start", "stop")])
+    if len(wrong := sheet.index[~(spans[:, 0] <= spans[:, 1])]):
+        raise InputError(f"{path}, rows {listing(wrong)}: each span needs a start that is before its stop.")
+    if "speaker" not in sheet:
+        return spans
+    own = np.array([speaker.casefold() == SUBJECT for speaker in sheet["speaker"]], dtype=bool)
+    if len(spans) and not own.any():
+        speakers = listing(sorted(set(sheet["speaker"])))
+        raise NoSignal(f"no segment has the speaker '{SUBJECT}' (there is only: {speakers})")
+    return spans[own]
+
+
+def _merged(spans: Iterable[Any]) -> Spans:
+    merged: list[tuple[float, float]] = []
+    for start, stop in sorted((float(start), float(stop)) for start, stop in spans if start < stop):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(stop, merged[-1][1]))
+        else:
+            merged.append((start, stop))
+    if not merged:
+        raise NoSignal("the list of segments is empty")
+    return tuple(merged)

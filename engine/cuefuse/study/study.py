@@ -1,0 +1,72 @@
+"""A config with its names resolved, and the recordings that it leads to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from cuefuse.errors import InputError, listing
+from cuefuse.fusion.trainer import Settings
+from cuefuse.plugins.registry import Registry
+from cuefuse.plugins.spec import Spec
+from cuefuse.study.config import Config
+from cuefuse.study.lanes import Lane, choose
+from cuefuse.study.recording import Columns
+
+if TYPE_CHECKING:
+    from cuefuse.study.manifest import Manifest
+
+
+@dataclass(frozen=True)
+class Study:
+    """`base` is the folder that the config's paths are relative to."""
+
+    config: Config
+    base: Path
+    registry: Registry
+    lanes: tuple[Lane, ...]
+    rule: Spec
+    columns: Columns
+
+    @classmethod
+    def resolve(cls, config: Config, base: Path, registry: Registry) -> Self:
+        lanes = tuple(Lane.resolve(name, lane, registry, base) for name, lane in config.modalities.items())
+        try:
+            rule = choose(registry, "fuser", config.fusion.rule, base)
+        except InputError as error:
+            raise InputError(f"fusion.rule: {error}") from None
+        return cls(config, base, registry, lanes, rule, Columns.of(lanes))
+
+    def manifest(self, path: Path | None = None, *, partial: bool = False) -> "Manifest":
+        from cuefuse.study.manifest import Manifest
+
+        if not (path := path or self.config.manifest):
+            raise InputError('The config names no manifest. Add manifest = "manifest.csv", or give --manifest.')
+        return Manifest.read(self.base / path, self.columns, partial=partial)
+
+    def fusion_settings(self, classes: Sequence[str]) -> Settings:
+        fusion, priors = self.config.fusion, np.ones(len(classes))
+        if fusion.priors is not None:
+            given = {name.casefold(): prior for name, prior in fusion.priors.items()}
+            if set(given) != {name.casefold() for name in classes}:
+                raise InputError(f"fusion.priors must give a number for each class, and no other: {listing(classes)}.")
+            priors = np.array([given[name.casefold()] for name in classes])
+        names = tuple(lane.name for lane in self.lanes)
+        return Settings(
+            names, self.rule, fusion.calibrate, priors / priors.sum(), fusion.min_accuracy, self.config.seed
+        )
+
+    def spelt_out(self) -> dict[str, object]:
+        """The config with every preset and default written in, and without the manifests' paths."""
+        config = self.config.model_dump(exclude={"manifest": True, "evaluation": {"test_manifest", "folds"}})
+        config["evaluation"]["folds"] = self.config.evaluation.folds
+        config["fusion"]["rule"] = self.rule.choice()
+        return config | {"modalities": {lane.name: lane.spelt_out() for lane in self.lanes}}
+
+    def versions(self) -> dict[str, str]:
+        """Of the plugins whose extractors, classifiers and rule are used."""
+        specs = [self.rule, *(lane.classifier for lane in self.lanes)]
+        specs += [extractor.spec for lane in self.lanes for extractor in lane.extractors]
+        return dict(sorted({spec.component.plugin: spec.component.version for spec in specs}.items()))
