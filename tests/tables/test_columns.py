@@ -52,8 +52,7 @@ def test_openface_output_is_pooled_as_pandas_would(data):
 @pytest.mark.parametrize("parts", [1, 4])
 def test_a_file_of_one_row_gives_the_names_of_its_longer_kin(table, header, parts):
     short, long = (
-        Columns(parts=parts).extract(table(f"{header},z\n" + "1,2,3\n" * rows).select(None))
-        for rows in (1, 9)
+        Columns(parts=parts).extract(table(f"{header},z\n" + "1,2,3\n" * rows).select(None)) for rows in (1, 9)
     )
     assert list(short.summary) == list(long.summary)
 

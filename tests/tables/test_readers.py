@@ -15,7 +15,8 @@ def test_choosing_a_reader_imports_nothing_heavy():
 
 
 def test_ids_are_text_and_may_name_files(table):
-    shared = table("ID,x\n007,1\n7,2\nclip.mp4,3\nJose\u0301,4\n")
+    shared = table("ID,x\n007,1\n7,2\nclip.mp4,3\nJose\u0301,4\nNA,5\n")
+    assert shared.select("NA").data["x"].item() == 5
     assert not shared.series
     assert [shared.select(name).data["x"].item() for name in ("007", "7", "clip", "José")] == [1, 2, 3, 4]
     with pytest.raises(NoSignal):
@@ -25,9 +26,7 @@ def test_ids_are_text_and_may_name_files(table):
 def test_a_workbook_reads_as_its_csv(data, tmp_path):
     source = data / "real-life-trial" / "gestures_as_published.csv"
     pd.read_csv(source).to_excel(tmp_path / "a.xlsx", index=False)
-    pd.testing.assert_frame_equal(
-        SheetReader().read(tmp_path / "a.xlsx").data, SheetReader().read(source).data
-    )
+    pd.testing.assert_frame_equal(SheetReader().read(tmp_path / "a.xlsx").data, SheetReader().read(source).data)
 
 
 def test_a_stray_repeat_is_refused_but_long_form_is_a_series(table):

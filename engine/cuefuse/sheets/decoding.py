@@ -30,9 +30,7 @@ def decoded(raw: bytes, path: Path) -> CharsetMatch:
         raw, steps=1, chunk_size=1, threshold=100, cp_isolation=ENCODINGS, preemptive_behaviour=False
     ).best()
     if match is None or "\0" in str(match):
-        raise UnreadableFile(
-            f"{path} holds bytes that are not text. Save it as UTF-8, or a workbook as .xlsx."
-        )
+        raise UnreadableFile(f"{path} holds bytes that are not text. Save it as UTF-8, or a workbook as .xlsx.")
     return match
 
 

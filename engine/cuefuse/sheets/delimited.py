@@ -91,10 +91,6 @@ def _delimiter(lines: list[str], expect: Collection[str]) -> str:
     if not present:
         last = lines[-1].split() if lines else []
         return " " if len(last) > 1 and all(number(cell) is not None for cell in last) else ","
-    if (
-        present == [","]
-        and "," not in lines[0]
-        and all(number(c.strip(), ",") is not None for c in lines[1:])
-    ):
+    if present == [","] and "," not in lines[0] and all(number(c.strip(), ",") is not None for c in lines[1:]):
         return ";"  # One column of decimal commas.
     return present[0] if len(present) == 1 else max(present, key=merit)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # The first cells show how a file writes its numbers.
-SAMPLE_CELLS = 2000
+SAMPLE_CELLS = 500
 # Given to the parser as the decimal mark where that is in doubt, it leaves all but whole numbers as text.
 _NO_MARK = "\x01"
 _WITH_UNIT = re.compile(r"[+-]?[$€£<>~]?\s?[+-]?\d[\d.,]*\s?[^\d\s]{0,4}")
@@ -100,9 +100,7 @@ def _evidence(source: Source, cells: Iterable[str], decimal: str | None) -> Mark
     return shown if shown.decimal or source.delimiter == ";" else Marks(frozenset("."))
 
 
-def _parsed(
-    source: Delimited, header: Row, as_text: Callable[[str], bool], marks: Marks
-) -> "pd.DataFrame | None":
+def _parsed(source: Delimited, header: Row, as_text: Callable[[str], bool], marks: Marks) -> "pd.DataFrame | None":
     """As `text_cells`, with plain columns already numbers. None where the file needs that closer look."""
     import pandas as pd
 
@@ -118,7 +116,7 @@ def _parsed(
     rows, matrix, cells = parsed
     numeric = [name for place, name in enumerate(names) if place not in cells]
     data = pd.DataFrame(matrix, rows, numeric, copy=False)
-    blank = {place for place in nameless if not cells[place].any()}
+    blank = {place for place in nameless if not any(cells[place])}
     if max(nameless - blank, default=-1) >= len(given):
         return None
     if words := {names[place]: column for place, column in cells.items() if place not in blank}:
@@ -127,9 +125,7 @@ def _parsed(
     return data
 
 
-def _column(
-    cells: "pd.Series", worth: dict[str, float | None], path: Path, is_time: bool
-) -> "np.ndarray | pd.Series":
+def _column(cells: "pd.Series", worth: dict[str, float | None], path: Path, is_time: bool) -> "np.ndarray | pd.Series":
     """Numbers; or text, where most filled cells do not look like numbers."""
     unread = [cell for cell, value in worth.items() if value is None]
     if not unread:

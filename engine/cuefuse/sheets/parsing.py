@@ -16,13 +16,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # pandas holds some 25 bytes a cell while it parses, so a large file goes through in pieces.
-PIECE_CELLS = 2**20
+PIECE_CELLS = 2**22
 _GAPS = sorted({spelt for gap in MISSING for spelt in (gap, gap.upper())} | {"NaN"})
 
 
 def parse(
     source: Delimited, header: Row, width: int, texts: set[int], decimal: str
-) -> tuple[np.ndarray, np.ndarray, dict[int, np.ndarray]] | None:
+) -> tuple[np.ndarray, np.ndarray, dict[int, list[str]]] | None:
     """The rows below `header`; None unless there are some, each on one line, none short or past `width`.
 
     Returns:
@@ -30,7 +30,8 @@ def parse(
         cells of the other columns, which include `texts`.
     """
     rows: list[int] = []
-    blocks, strings = [], []
+    blocks = []
+    cells: dict[int, list[str]] = {place: [] for place in texts}
     numbered = source.lines(header[0])
     while piece := dict(islice(numbered, max(PIECE_CELLS // width, 1))):
         rows += piece
@@ -43,11 +44,11 @@ def parse(
             return None
         if stray := {place for place, kind in enumerate(data.dtypes) if kind.kind not in "fiu"} - texts:
             return parse(source, header, width, texts | stray, decimal)
-        strings.append({place: data.pop(place).fillna("").str.strip().to_numpy()[1:] for place in texts})
+        for place in texts:
+            cells[place] += [cell[1:].strip() for cell in data.pop(place).tolist()[1:]]
         blocks.append(data.to_numpy(np.float64)[1:])
     if not rows:
         return None
-    cells = {place: np.concatenate([part[place] for part in strings]) for place in texts}
     return np.array(rows), _stacked(blocks, len(rows)), cells
 
 
@@ -60,9 +61,7 @@ def _clean(lines: list[str], delimiter: str, width: int, decimal: str) -> np.nda
     return None
 
 
-def _mixed(
-    lines: list[str], delimiter: str, width: int, texts: set[int], decimal: str
-) -> "pd.DataFrame | None":
+def _mixed(lines: list[str], delimiter: str, width: int, texts: set[int], decimal: str) -> "pd.DataFrame | None":
     """The lines under a row of zeros, which fixes the width that pandas would else take from the first."""
     import pandas as pd
 
@@ -72,8 +71,9 @@ def _mixed(
             sep=delimiter,
             header=None,
             decimal=decimal,
-            dtype=dict.fromkeys(texts, object),
-            na_values={place: [] if place in texts else _GAPS for place in range(width)},
+            # Quoted, a text such as NA is not taken for a gap. Gaps given column by column cost more.
+            converters=dict.fromkeys(texts, "'{}".format),
+            na_values=_GAPS,
             keep_default_na=False,
             skipinitialspace=True,
             low_memory=False,

@@ -31,7 +31,8 @@ class Table:
 
         # `{name: value}` is a single row.
         is_row = isinstance(data, dict) and all(np.ndim(value) == 0 for value in data.values())
-        self.data: pd.DataFrame = pd.DataFrame([data] if is_row else data, copy=False)
+        data = [data] if is_row else data
+        self.data: pd.DataFrame = data if isinstance(data, pd.DataFrame) else pd.DataFrame(data)
         self.times: np.ndarray | None = None if times is None else np.asarray(times, dtype=np.float64)
         if self.times is not None and "id" not in self.data:
             checked_times(self.times, len(self.data))
@@ -55,9 +56,7 @@ class Table:
         return max(self._rows.values(), key=len, default=()) if "id" in self.data else self.data
 
     def _take(self, data: "pd.DataFrame", rows: Any) -> Self:
-        return type(self)(
-            data.iloc[rows], None if self.times is None else self.times[rows], series=self.series
-        )
+        return type(self)(data.iloc[rows], None if self.times is None else self.times[rows], series=self.series)
 
     @cached_property
     def _without_ids(self) -> "pd.DataFrame":
