@@ -1,5 +1,7 @@
 import os
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -11,6 +13,33 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _own_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("CUEFUSE_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _one_thread():
+    """As in the engine. On a busy machine, torch's threads mostly wait for each other."""
+    torch = sys.modules.get("torch")
+    before = torch and torch.get_num_threads()
+    if torch:
+        torch.set_num_threads(1)
+    yield
+    if torch:
+        torch.set_num_threads(before)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command line in this process, giving `status`, `out` and `err`. A traceback fails the test."""
+    from cuefuse.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["cuefuse", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=ending.value.code, out=out, err=err)
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -18,15 +18,6 @@ from cuefuse.training import Example, Recipe, Standardiser
 QUICK = Recipe(epochs=20, batch_size=8, learning_rate=0.05)
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _one_thread():
-    """As in the engine. On a busy machine, torch's threads mostly wait for each other."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(before)
-
-
 class Small(nn.Module):
     """A series and a summary, through every kind of layer that draws random numbers."""
 
@@ -108,9 +99,7 @@ def test_whole_batches_follow_the_textbook_loop(decoupled, optimiser):
     halving = torch.optim.lr_scheduler.MultiStepLR(steps, [10], gamma=0.5)
     for _ in range(20):
         steps.zero_grad()
-        nn.CrossEntropyLoss(label_smoothing=0.1)(
-            theirs.linear(torch.tensor(inputs)), torch.tensor(y)
-        ).backward()
+        nn.CrossEntropyLoss(label_smoothing=0.1)(theirs.linear(torch.tensor(inputs)), torch.tensor(y)).backward()
         nn.utils.clip_grad_norm_(theirs.parameters(), 1)
         steps.step()
         halving.step()

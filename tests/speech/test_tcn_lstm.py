@@ -21,15 +21,6 @@ from cuefuse_speech.tcn_lstm import TcnLstm
 SMALL = {"width": 16, "lstm_width": 8, "epochs": 30, "learning_rate": 0.01}
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _one_thread():
-    """As in the engine. On a busy machine, torch's threads mostly wait for each other."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(before)
-
-
 def rhythms(count, classes=2, seed=0, lengths=(30, 90)):
     """Noisy series whose class is the period of one column: means and deviations say nothing."""
     random = np.random.default_rng(seed)

@@ -89,6 +89,7 @@ def evaluate(
     display.figures(evaluation.metrics)
     display.absences(evaluation.metrics["absent"])
     typer.echo(f"Wrote metrics.json, predictions.csv and cues.csv to {out}")
+    typer.echo(f"Report: {out / 'report.html'}")
 
 
 @app.command()
