@@ -38,13 +38,14 @@ class Pooled(NamedTuple):
     precision: np.ndarray
     loss: float
 
-    def positive_mean(self) -> float:
-        """The posterior mean of the first coefficient, given that it is positive."""
-        deviation = math.sqrt(np.linalg.inv(self.precision)[0, 0])
+    def positive_mean(self) -> np.ndarray:
+        """The posterior mean of the coefficients, given that the first is positive."""
+        covariance = np.linalg.inv(self.precision)[0]
+        deviation = math.sqrt(covariance[0])
         z = self.coefficients[0] / deviation
-        if z < -25:  # Beyond this the ratio below underflows; its limit is used.
-            return -deviation / z
-        return deviation * (z + math.sqrt(2 / math.pi) * math.exp(-z * z / 2) / math.erfc(-z / math.sqrt(2)))
+        # The inverse Mills ratio, or far in the tail, where that underflows, its limit.
+        ratio = math.sqrt(2 / math.pi) * math.exp(-z * z / 2) / math.erfc(-z / math.sqrt(2)) if z > -25 else -z - 1 / z
+        return self.coefficients + covariance * ratio / deviation
 
 
 def fit_pool(

@@ -21,4 +21,13 @@ def cuefuse_classifiers() -> Components:
 
 @hookimpl
 def cuefuse_fusers() -> Components:
-    return {"mean": "cuefuse_learners.rules:Mean", "stack": "cuefuse_learners.stacking:Stack"}
+    return {
+        "best": "cuefuse_learners.stacking:Best",
+        "max": "cuefuse_learners.rules:Max",
+        "mean": "cuefuse_learners.rules:Mean",
+        "median": "cuefuse_learners.rules:Median",
+        "product": "cuefuse_learners.rules:Product",
+        "stack": "cuefuse_learners.stacking:Stack",
+        "vote": "cuefuse_learners.rules:Vote",
+        "weighted": "cuefuse_learners.stacking:Weighted",
+    }

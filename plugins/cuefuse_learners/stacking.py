@@ -1,23 +1,86 @@
-"""The `stack` rule."""
+"""Fusion rules that learn a weight per lane, never a negative one.
 
-from typing import Any
+`P` is recordings × lanes × classes, NaN where a lane is absent.
+"""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import Field
 
+from cuefuse.errors import InputError, listing
 from cuefuse.evidence import fit_pool, to_evidence, to_probabilities
 
+# The prior of a stacking weight: one for the best lane, this for the others, and this deviation around either.
+# Chosen on simulated studies of 55 to 300 subjects (docs/fusion.md).
+OTHERS_WEIGHT, WEIGHT_DEVIATION = 0.3, 0.4
 
-class Stack:
-    """A weighted sum of the lanes' evidence, with weights that are learnt and never negative."""
 
-    def fit(self, P: np.ndarray, y: np.ndarray, sample_weight: np.ndarray) -> None:
-        self.weights_ = fit_pool(to_evidence(P), y, sample_weight, 0.3, 0.5, nonnegative=True).coefficients
+def gains(P: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Per lane, how much more log-likelihood it gives the true classes than guessing does. Absence gains nothing."""
+    truth = P[np.arange(len(y)), :, y]
+    return weights @ np.nan_to_num(np.log(np.maximum(truth, np.finfo(float).eps) * P.shape[2]))
 
-    def predict_proba(self, P: np.ndarray) -> np.ndarray:
-        return to_probabilities(self.weights_ @ to_evidence(P))
+
+class _Weights:
+    weights_: np.ndarray
 
     def get_state(self) -> dict[str, Any]:
         return {"weights": self.weights_.tolist()}
 
     def set_state(self, state: dict[str, Any]) -> None:
         self.weights_ = np.array(state["weights"])
+
+
+class Stack(_Weights):
+    """A weighted sum of the lanes' log-probabilities, with weights shrunk toward the best lane alone."""
+
+    def fit(self, P: np.ndarray, y: np.ndarray, sample_weight: np.ndarray) -> Self:
+        known = ~np.isnan(P[:, :, 0]).all(axis=0)
+        # Each lane's chance of being the best, so that a near tie does not jump from one lane to another.
+        leads = to_probabilities(gains(P[:, known], y, sample_weight))
+        prior = OTHERS_WEIGHT + (1 - OTHERS_WEIGHT) * leads
+        fit = fit_pool(to_evidence(P[:, known]), y, sample_weight, prior, WEIGHT_DEVIATION, nonnegative=True)
+        self.weights_ = np.zeros(len(known))
+        self.weights_[known] = np.maximum(fit.coefficients, 0)
+        return self
+
+    def predict_proba(self, P: np.ndarray) -> np.ndarray:
+        return to_probabilities(self.weights_ @ to_evidence(P))
+
+
+class Best(_Weights):
+    """The best lane alone, or where it is absent, the best of the rest."""
+
+    def fit(self, P: np.ndarray, y: np.ndarray, sample_weight: np.ndarray) -> Self:
+        self.weights_ = gains(P, y, sample_weight)
+        return self
+
+    def predict_proba(self, P: np.ndarray) -> np.ndarray:
+        return P[np.arange(len(P)), np.where(np.isnan(P[:, :, 0]), -np.inf, self.weights_).argmax(axis=1)]
+
+
+class Weighted(_Weights):
+    """A weighted mean of the lanes' probabilities. `weights` gives one per lane by name; otherwise they are learnt."""
+
+    def __init__(self, weights: dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]] | None = None) -> None:
+        self.weights = weights
+
+    def fit(self, P: np.ndarray, y: np.ndarray, sample_weight: np.ndarray, lane_names: Sequence[str]) -> Self:
+        if self.weights is None:
+            # In proportion to each lane's gain per recording that has it. As gain grows with the square of a
+            # lane's separation, its root is used.
+            coverage = sample_weight @ ~np.isnan(P[:, :, 0])
+            self.weights_ = np.sqrt(np.maximum(gains(P, y, sample_weight), 0) / np.maximum(coverage, 1e-12))
+        elif set(self.weights) == set(lane_names) and any(self.weights.values()):
+            self.weights_ = np.array([self.weights[name] for name in lane_names])
+        else:
+            raise InputError(f"fusion.rule: give one weight for each lane, not all zero: {listing(lane_names)}.")
+        return self
+
+    def predict_proba(self, P: np.ndarray) -> np.ndarray:
+        total = self.weights_ @ np.nan_to_num(P)
+        # Where only lanes without weight are present, nothing is known.
+        total[~total.any(axis=1)] = 1
+        return total / total.sum(axis=1, keepdims=True)

@@ -14,7 +14,9 @@ FLOORS = (TINY, 1e-12, 1e-4, 1e-2)
 # Prior deviation of a lane's typical log-odds between its two leading classes. Wide, but finite, so that a small
 # study without errors does not give certainty.
 MARGIN_DEVIATION = 4.0
-BIAS_DEVIATION = 3.0
+# Prior deviation of a lane's lean toward some classes. With two classes the lean is mostly the mean evidence, which
+# is removed beforehand, so little is left to fit.
+BIAS_DEVIATION, BINARY_BIAS_DEVIATION = 1.0, 0.25
 # Prior deviation, around one, of the factor on a rule's output.
 SHARPNESS_DEVIATION = 1.0
 # Evidence smaller than this is rounding error.
@@ -42,33 +44,26 @@ class Calibrator:
         chances, y = chances[present], y[present]
         if not len(y) or y.min() == y.max() or np.ptp(chances, axis=0).max() < NEGLIGIBLE:
             return cls(scale=0.0)
-        weights, fits = balance(y, weights[present]), []
+        weights, size = balance(y, weights[present]), chances.shape[1]
+        # Only differences between classes matter, so the biases span one dimension fewer than there are classes.
+        biases = np.linalg.qr(np.eye(size) - 1 / size)[0][:, :-1].T
+        deviations, fits = np.full(size, BINARY_BIAS_DEVIATION if size == 2 else BIAS_DEVIATION), []
+        deviations[0] = MARGIN_DEVIATION
         for floor in FLOORS:
             if floor == TINY or chances.min() < floor:
                 evidence = to_evidence(chances, floor)
-                leaders = np.sort(evidence, axis=1)[:, -2:]
+                lean = weights @ evidence / weights.sum() if size == 2 else np.zeros(size)
+                leaders = np.sort(evidence - lean, axis=1)[:, -2:]
                 margin = max(math.sqrt(np.mean(np.square(leaders[:, 1] - leaders[:, 0]))), NEGLIGIBLE)
-                terms = evidence[:, None] / margin
-                fits.append((fit_pool(terms, y, weights, 0.0, MARGIN_DEVIATION), floor, margin, terms))
-        fit, floor, margin, terms = min(fits, key=lambda fit: fit[0].loss if fit[0].coefficients[0] > 0 else np.inf)
-        if fit.coefficients[0] > 0 and _leans(to_probabilities(fit.coefficients[0] * terms[:, 0]), y, weights):
-            size = chances.shape[1]
-            terms = np.concatenate([terms, np.broadcast_to(np.eye(size), (len(y), size, size))], axis=1)
-            biased = fit_pool(terms, y, weights, 0.0, np.array([MARGIN_DEVIATION] + [BIAS_DEVIATION] * size))
-            if biased.coefficients[0] > 0:
-                return cls(floor, biased.positive_mean() / margin, biased.coefficients[1:])
-        return cls(floor, fit.positive_mean() / margin)
-
-
-def _leans(chances: np.ndarray, y: np.ndarray, weights: np.ndarray) -> bool:
-    """Whether some classes are favoured throughout by enough to pay for a bias: a score test at the BIC penalty."""
-    size = chances.shape[1]
-    totals = np.bincount(y, weights, size)
-    excess, variance = weights @ chances - totals, weights @ (chances * (1 - chances)) + 1 / BIAS_DEVIATION**2
-    statistic = (np.square(excess) / variance).sum() * (size - 1) / size
-    return bool(totals.all() and statistic > (size - 1) * math.log(max(weights.sum(), math.e)))
+                terms = np.empty((len(y), size, size))
+                terms[:, 0], terms[:, 1:] = (evidence - lean) / margin, biases
+                fit = fit_pool(terms, y, weights, 0.0, deviations)
+                scale, *bias = fit.positive_mean()
+                calibrator = cls(floor, scale / margin, bias @ biases - scale / margin * lean)
+                fits.append((fit.loss if fit.coefficients[0] > 0 else np.inf, calibrator))
+        return min(fits, key=lambda fit: fit[0])[1]
 
 
 def sharpness(chances: np.ndarray, y: np.ndarray, weights: np.ndarray, floor: float) -> float:
     """The positive factor that calibrates a rule's evidence."""
-    return fit_pool(to_evidence(chances, floor)[:, None], y, weights, 1.0, SHARPNESS_DEVIATION).positive_mean()
+    return fit_pool(to_evidence(chances, floor)[:, None], y, weights, 1.0, SHARPNESS_DEVIATION).positive_mean()[0]
