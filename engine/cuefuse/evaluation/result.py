@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 
 from cuefuse.evaluation.outcome import Outcome
+from cuefuse.report.page import render
 from cuefuse.sections import LaneView, Section
+from cuefuse.storage.atomic import write_text
 from cuefuse.storage.outputs import write_csv, write_json
 from cuefuse.study.corpus import Roster
 
@@ -56,10 +58,11 @@ class Evaluation:
         return pd.concat(tables, names=["lane"]).reset_index(level=0).reset_index(drop=True)
 
     def write(self, folder: str | os.PathLike[str]) -> None:
-        """`metrics.json`, `predictions.csv` and `cues.csv`."""
+        """`metrics.json`, `predictions.csv`, `cues.csv` and `report.html`."""
         write_json(Path(folder, "metrics.json"), self.metrics)
         for name, table in (("predictions", self.predictions), ("cues", self.cues)):
             write_csv(Path(folder, f"{name}.csv"), list(table), table.itertuples(index=False))
+        write_text(Path(folder, "report.html"), render(self))
 
     def __repr__(self) -> str:
         return "\n".join(self.metrics["summary"])

@@ -1,0 +1,1 @@
+"""An evaluation as one offline HTML page."""

@@ -1,0 +1,163 @@
+"""The study's method as a paragraph for a paper, and its config as TOML."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from cuefuse.evaluation import scoring
+from cuefuse.evaluation.metrics import CALIBRATION_BINS
+
+if TYPE_CHECKING:
+    from cuefuse.evaluation.result import Evaluation
+
+
+def paragraph(evaluation: "Evaluation") -> str:
+    parts = (_data, _lanes, _design, _fusion, _figures)
+    return " ".join(sentence for part in parts for sentence in part(evaluation))
+
+
+def unit(evaluation: "Evaluation") -> str:
+    """What intervals and tests treat as independent, in the plural."""
+    labels, group = evaluation.roster.labels, evaluation.metrics["config"]["evaluation"]["group"]
+    return "subjects" if labels.units.max() == labels.people.max() else f"groups of subjects ({group})"
+
+
+def _and(items: list[str]) -> str:
+    return " and ".join(items) if len(items) < 3 else f"{', '.join(items[:-1])}, and {items[-1]}"
+
+
+def _data(evaluation: "Evaluation") -> Iterator[str]:
+    metrics = evaluation.metrics
+    classes = metrics["classes"]
+    fewest, most = min(classes.values()), max(classes.values())
+    each = f"{most:,} recordings each" if fewest == most else f"{fewest:,} to {most:,} recordings each"
+    counts = _and([f"{count:,} {name}" for name, count in classes.items()]) if len(classes) <= 5 else each
+    yield (
+        f"We analysed {metrics['recordings']:,} {'synthetic ' if metrics['synthetic'] else ''}recordings of "
+        f"{metrics['subjects']:,} subjects in {len(classes)} classes ({counts}) with cuefuse "
+        f"{metrics['versions']['cuefuse']} (seed {metrics['config']['seed']})."
+    )
+
+
+def _lanes(evaluation: "Evaluation") -> Iterator[str]:
+    alike: dict[str, list[str]] = {}
+    for name, lane in evaluation.metrics["config"]["modalities"].items():
+        features = _and([feature["name"] for feature in lane["features"]])
+        text = f"features: {features}; classifier: {lane['classifier']['name']}"
+        if lane["segments"]:
+            text += "; the subject's segments only"
+        if lane["window"]:
+            text += f"; evidence averaged over windows of {lane['window']:g} s"
+        if not evaluation.lanes[name].recordings["present"].any():
+            text += "; absent for every recording"
+        alike.setdefault(text, []).append(name)
+    lanes = _and([f"{_and(names)} ({text})" for text, names in alike.items()])
+    several = len(evaluation.lanes) > 1
+    yield f"Each modality had its own classifier: {lanes}." if several else f"The only modality was {lanes}."
+
+
+def _design(evaluation: "Evaluation") -> Iterator[str]:
+    metrics = evaluation.metrics
+    design, overlap = metrics["design"], metrics["design"]["overlap"]
+    how = "on fixed test data" if evaluation.roster.design.given else "by cross-validation"
+    yield f"Performance was estimated {how}: {design['description']}."
+    if metrics["leaking"]:
+        yield (
+            f"This split is leaking: {overlap['share_of_test']:.0%} of the test recordings were of subjects who "
+            "were also in training, so its figures do not describe unseen people."
+        )
+    else:
+        yield "Each test recording was of a subject who was not in its training data."
+    if metrics["fused"]["n"] < metrics["recordings"]:
+        yield f"Of the recordings, {metrics['fused']['n']:,} were tested and received a prediction."
+    for other in metrics["comparisons"].values():
+        yield f"For comparison, the study was also cross-validated when {other['title']}."
+    yield "Classifiers learnt from training recordings only, and treated the classes as equally likely."
+
+
+def _fusion(evaluation: "Evaluation") -> Iterator[str]:
+    metrics, settings, outcome = evaluation.metrics, evaluation.roster.settings, evaluation.outcome
+    several, calibrated = len(settings.lanes) > 1, metrics["design"]["calibrated"]
+    group, rule = metrics["config"]["evaluation"]["group"], settings.rule
+    learnt = settings.learns and outcome.unlearnt < len(outcome.folds)
+    if calibrated:
+        yield (
+            f"{'Each' if several else 'The'} modality's log-probabilities were calibrated by a non-negative scale, "
+            "with a bias per class only where the data called for one."
+        )
+    if several and (learnt or not hasattr(rule.cls, "fit")):
+        about = (rule.cls.__doc__ or "").strip().partition("\n")[0].rstrip(".")
+        about = f" ({about[0].lower()}{about[1:]})" if about else ""
+        yield f"Modalities were fused by the rule '{rule.name}'{about}, using those present for each recording."
+    elif several:
+        yield "Modalities were fused by the mean of those present for each recording."
+    if calibrated and several:
+        yield "The fused log-probabilities were calibrated by one more positive scale."
+    if learnt:
+        yield (
+            "All that these steps learnt came from an inner cross-validation of the training data, split by "
+            f"{group}, with classes balanced and repeated recordings of one {group} weighted down."
+        )
+    if outcome.unlearnt:
+        yield (
+            f"In {outcome.unlearnt} of {len(outcome.folds)} folds there were too few subjects for an inner "
+            "cross-validation, so no calibration, fusion weights or threshold were learnt."
+        )
+    if metrics["config"]["fusion"]["priors"]:
+        classes = evaluation.roster.labels.classes
+        priors = _and([f"{name} {prior:.3g}" for name, prior in zip(classes, settings.priors, strict=True)])
+        yield f"Prior probabilities ({priors}) were applied last."
+    if calibrated:
+        yield (
+            "A decision was made only from a probability threshold, chosen within the training data, at which the "
+            f"lower 95% bound of held-out accuracy, with classes weighted by their priors, reached "
+            f"{settings.min_accuracy:.0%} and exceeded the largest prior; without such a threshold, none was made."
+        )
+    else:
+        yield "Probabilities were not calibrated, and no thresholded decisions were made."
+
+
+def _figures(evaluation: "Evaluation") -> Iterator[str]:
+    metrics = evaluation.metrics
+    averaged = " of each repeat, then averaged" if metrics["design"]["repeats"] > 1 else ""
+    macro = ", AUC as the mean of each class against the rest" if len(metrics["classes"]) > 2 else ""
+    yield (
+        f"Figures were computed on the pooled test predictions{averaged}{macro}, and calibration error in "
+        f"{CALIBRATION_BINS} equal bins of the top probability."
+    )
+    resamples = scoring.RESAMPLES if metrics["recordings"] <= scoring.LARGE_STUDY else scoring.FEWER_RESAMPLES
+    yield (
+        f"The 95% intervals use the variance over {resamples:,} bootstrap resamples of {unit(evaluation)}, multiplied "
+        f"by {scoring.VARIANCE_INFLATION:g} to allow for dependence through shared training data: Wilson intervals "
+        "for proportions, F1 and AUC, and t intervals for the other figures and for paired differences."
+    )
+    if test := metrics["permutation"]:
+        first = " of the first repeat" if metrics["design"]["repeats"] > 1 else ""
+        yield (
+            f"The AUC{first} was tested against {test['permutations']:,} permutations of the labels that kept the "
+            f"structure of {unit(evaluation)}: shuffled within those with several labels, and exchanged whole between "
+            "the others. The whole procedure was refitted for each."
+        )
+
+
+def toml(table: dict[str, Any], path: tuple[str, ...] = ()) -> str:
+    """A config with a header for each section and lane. Settings that are None or an empty table are left out."""
+    settings = {key: value for key, value in table.items() if value is not None and value != {}}
+    inner = [key for key, value in settings.items() if isinstance(value, dict) and path in ((), ("modalities",))]
+    lines = "".join(f"{_key(key)} = {_value(value)}\n" for key, value in settings.items() if key not in inner)
+    header = f"\n[{'.'.join(map(_key, path))}]\n" if path and lines else ""
+    return header + lines + "".join(toml(settings[key], (*path, key)) for key in inner)
+
+
+def _key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        keys = sorted((key for key in value if value[key] is not None), key=lambda key: key != "name")
+        return "{" + ", ".join(f"{_key(key)} = {_value(value[key])}" for key in keys) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_value, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)
