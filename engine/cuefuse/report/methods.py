@@ -83,8 +83,8 @@ def _fusion(evaluation: "Evaluation") -> Iterator[str]:
     learnt = settings.learns and outcome.unlearnt < len(outcome.folds)
     if calibrated:
         yield (
-            f"{'Each' if several else 'The'} modality's log-probabilities were calibrated by a non-negative scale, "
-            "with a bias per class only where the data called for one."
+            f"{'Each' if several else 'The'} modality's log-probabilities were calibrated by a non-negative scale "
+            "and a bias per class, both regularised by Gaussian priors."
         )
     if several and (learnt or not hasattr(rule.cls, "fit")):
         about = (rule.cls.__doc__ or "").strip().partition("\n")[0].rstrip(".")
