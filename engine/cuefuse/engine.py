@@ -16,6 +16,7 @@ from cuefuse.model import Model
 from cuefuse.plugins.registry import Registry
 from cuefuse.prediction import Prediction
 from cuefuse.storage import model_file
+from cuefuse.storage.outputs import refuse_overwriting
 from cuefuse.study.config import Config
 from cuefuse.study.recording import Recording
 from cuefuse.study.study import Study
@@ -52,8 +53,6 @@ class Engine:
         self._study, self._model = study, model
         self._execution = jobs, timeout, progress
         self._cache = Cache.default() if cache is True else Cache(Path(cache).absolute()) if cache else None
-        self.absent: dict[str, list[dict[str, Any]]] = {}
-        """After `fit`: per lane, the training recordings without it. Their ids are not saved in the model."""
         self._fits: tuple[str | None, dict[Any, Any]] = None, {}
 
     @classmethod
@@ -80,11 +79,12 @@ class Engine:
 
     def extract(self, *, frames: bool = False) -> Extraction:
         """Every lane's features for every recording. Needs no labels."""
-        lanes, recordings = self._study.lanes, self._study.manifest().recordings
+        manifest = self._study.manifest()
+        lanes, recordings = self._study.lanes, manifest.recordings
         with Executor(*self._execution) as executor:
             uses = measure(lanes, recordings, executor, self._cache, frames)
         data = {lane.name: LaneData.assemble(lane, uses[lane.name], items=frames) for lane in lanes}
-        return Extraction(lanes, recordings, data, frames)
+        return Extraction(lanes, recordings, data, frames, manifest.sources())
 
     def evaluate(self) -> "Evaluation":
         """How well the study does on people whom it has not seen."""
@@ -107,7 +107,6 @@ class Engine:
         with Executor(*self._execution) as executor:
             corpus = self._corpus(roster, executor)
             self._model = train(self._study, corpus, executor, own_figures(self._study, corpus, executor))
-        self.absent = corpus.absences()
         return self
 
     def _corpus(self, roster: "Roster", executor: Executor) -> "Corpus":
@@ -138,16 +137,20 @@ class Engine:
 
     def check_savable(self) -> None:
         """Raise `ModelError` now if the model could not be saved after training."""
-        model_file.check_savable(self._study)
+        from cuefuse.storage.rehearsal import rehearse_saving
+
+        rehearse_saving(self._study)
+
+    def check_outputs(self, paths: Iterable[File], manifest: File | None = None) -> None:
+        """Raise `InputError` if writing to `paths` would replace a file that the study, or `manifest`, reads."""
+        refuse_overwriting(map(Path, paths), self._study.sources(Path(manifest).absolute() if manifest else None))
 
     def save(self, path: File) -> None:
         model_file.save(Path(path), self._study, self._trained)
 
     @property
-    def sources(self) -> list[Path]:
-        """The study's manifests."""
-        config = self._study.config
-        return [self._study.base / path for path in (config.manifest, config.evaluation.test_manifest) if path]
+    def lanes(self) -> tuple[str, ...]:
+        return tuple(self._study.config.modalities)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -157,6 +160,11 @@ class Engine:
     def figures(self) -> dict[str, Any]:
         """The model's own cross-validated figures, in the layout of `metrics.json`."""
         return self._trained.figures
+
+    @property
+    def absent(self) -> dict[str, list[dict[str, Any]]]:
+        """Per lane, the training recordings without it. A model file does not keep them."""
+        return self._trained.absent
 
     @property
     def _trained(self) -> Model:

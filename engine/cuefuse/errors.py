@@ -24,7 +24,7 @@ class UnreadableFile(CuefuseError):
     """A file is damaged or not of its format. In a study its lane is absent and the run goes on."""
 
 
-class NoSignal(Exception):
+class NoSignal(CuefuseError):
     """There is nothing to measure (silence, nobody in view). The lane is absent and the user sees why."""
 
 

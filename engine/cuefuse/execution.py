@@ -1,12 +1,16 @@
 """Running tasks: in this process where they are light, in worker processes where they are heavy or prove slow."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pickle import PicklingError
 from typing import Any, Protocol, Self
+
+from cuefuse.errors import PluginError
 
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the tasks done and the tasks in all."""
@@ -15,9 +19,13 @@ ATTEMPTS = 2
 DEFAULT_TIMEOUT = 7200.0
 # Starting workers and importing in them takes about this many seconds, so shorter work stays in this process.
 WORKER_START = 2.0
+# Seconds that a new worker has for its imports, however short the timeout of its task.
+IMPORT_TIMEOUT = 120.0
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")} | {
     "VECLIB_MAXIMUM_THREADS": "1"
 }
+# loky restarts a worker that has grown by this many bytes. Its own 300 MB is less than training a network imports.
+_WORKER_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
 
 
 class Task(Protocol):
@@ -74,7 +82,7 @@ class Executor:
         away = {self._submit(task): i for i, task in enumerate(tasks) if task.heavy and self._jobs != 0}
         light = [i for i, task in enumerate(tasks) if not task.heavy or self._jobs == 0]
         spent = slowest = 0.0
-        with one_thread():
+        with one_thread() as limit:
             for done, index in enumerate(light):
                 # The slowest task is left out of the estimate, as it is mostly the one that paid for imports.
                 usual = spent - slowest
@@ -82,6 +90,7 @@ class Executor:
                 if slow and self._jobs not in (0, 1):
                     away |= {self._submit(tasks[i]): i for i in light[done:]}
                     break
+                limit()
                 began = time.perf_counter()
                 finish(index, tasks[index]())
                 took = time.perf_counter() - began
@@ -115,15 +124,24 @@ class _Workers:
             with self._lock:
                 if self._stopped:
                     break
-                if thread not in self._processes:
-                    self._processes[thread] = loky.ProcessPoolExecutor(1, env=_ONE_THREAD)
+                if new := thread not in self._processes:
+                    self._processes[thread] = loky.ProcessPoolExecutor(1, env=_WORKER_ENVIRONMENT)
+                # Unpacking the task makes the imports.
+                imports = self._processes[thread].submit(id, task if new else None)
                 future = self._processes[thread].submit(task)
             try:
+                imports.result(max(self._timeout, IMPORT_TIMEOUT))
                 return future.result(self._timeout)
             except TerminatedWorkerError:
                 reason = "its process crashed or ran out of memory"
             except TimeoutError:
                 reason = f"it did not finish within the timeout of {self._timeout:g} s"
+            except (PicklingError, BrokenExecutor) as error:
+                cause = str(error.__cause__ or error).strip("'\"\n").splitlines()[-1]
+                raise PluginError(
+                    f"A plugin cannot be sent to a worker process ({cause}). Keep locks, open files and the like "
+                    "out of its class and options, or run with jobs = 0."
+                ) from error
             with self._lock:
                 self._processes.pop(thread).shutdown(kill_workers=True)
         return Lost(reason)
@@ -137,20 +155,36 @@ class _Workers:
         self._threads.shutdown()
 
 
-_limit_lock = threading.Lock()
-_limits: list[Any] = []
+_blas_lock = threading.Lock()
+_blas_limits = ExitStack()
+_blas_holders: list[None] = []
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Hold numerical libraries to one thread. The last caller to leave puts back what the first one found."""
-    from threadpoolctl import threadpool_limits
+def one_thread() -> Iterator[Callable[[], None]]:
+    """Gives a function that holds the numerical libraries loaded so far to one thread, until the block ends.
 
-    with _limit_lock:
-        _limits.append(None if _limits else threadpool_limits(1))
+    OpenMP's limit is this thread's own. BLAS has one for the process, which the last thread to leave lifts.
+    """
+    from threadpoolctl import ThreadpoolController
+
+    modules = 0
+
+    def limit() -> None:
+        nonlocal modules
+        if modules != len(sys.modules):
+            modules, libraries = len(sys.modules), ThreadpoolController()
+            own_limits.enter_context(libraries.select(user_api="openmp").limit(limits=1))
+            with _blas_lock:
+                _blas_limits.enter_context(libraries.select(user_api="blas").limit(limits=1))
+
+    with _blas_lock:
+        _blas_holders.append(None)
     try:
-        yield
+        with ExitStack() as own_limits:
+            yield limit
     finally:
-        with _limit_lock:
-            if (first := _limits.pop()) is not None:
-                first.restore_original_limits()
+        with _blas_lock:
+            _blas_holders.pop()
+            if not _blas_holders:
+                _blas_limits.close()

@@ -54,6 +54,8 @@ class Features:
         self.times = None if times is None else np.asarray(times, dtype=np.float64)
         if len(self.columns) != matrix.shape[1]:
             raise InputError(f"frames has {matrix.shape[1]} columns but {len(self.columns)} names.")
+        if repeated := [name for name, count in Counter(self.columns).items() if count > 1]:
+            raise InputError(f"frames has several columns named {listing(repeated)}.")
         if self.times is not None and self.times.shape != (len(matrix),):
             raise InputError(f"frames has {len(matrix)} time steps but times has shape {self.times.shape}.")
 

@@ -1,7 +1,7 @@
 """A trained study: a classifier per lane, and their fusion."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,10 @@ from cuefuse.study.lanes import Lane
 
 @dataclass(frozen=True)
 class Model:
-    """`figures` are its own cross-validated ones, and `files` fingerprints the files that its options name."""
+    """`figures` are its own cross-validated ones, and `files` fingerprints the files that its options name.
+
+    `absent` holds, per lane, the training recordings without it. As it has their ids, it is not saved.
+    """
 
     classes: tuple[str, ...]
     layouts: dict[str, Layout]
@@ -25,12 +28,14 @@ class Model:
     fusion: Fusion
     figures: dict[str, Any]
     files: dict[str, str]
+    absent: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
 
     def predict(self, lanes: Sequence[Lane], uses: Uses) -> list[Prediction]:
         data = [LaneData.assemble(lane, uses[lane.name], self.layouts[lane.name]) for lane in lanes]
         models = [self.classifiers[lane.name] for lane in lanes]
         rows = np.arange(data[0].recordings)
         own = np.stack([model.predict(found, rows) for model, found in zip(models, data, strict=True)], axis=1)
+        offered = [model.details(found) for model, found in zip(models, data, strict=True)]
         calibrated = self.fusion.calibrate(own)
         fused = self.fusion.fuse(calibrated)
         predictions = []
@@ -40,7 +45,8 @@ class Model:
             for number, lane in enumerate(lanes):
                 if present[number]:
                     both = self._named(own[row, number]), self._named(calibrated[row, number])
-                    details = models[number].details(data[number], row)
+                    windows = offered[number].get(row)
+                    details = windows[0] if windows and not lane.config.window else windows
                     results[lane.name] = LaneResult(*both, float(shares[number]), details=details)
                 elif absent := data[number].absent.get(row):
                     results[lane.name] = LaneResult(absent=absent.reason, failed=absent.failed)

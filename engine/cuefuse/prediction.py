@@ -17,7 +17,7 @@ class LaneResult:
         calibrated: The same, scaled to what the lane achieved on unseen people.
         contribution: How much the lane adds to the log-odds of the prediction's `best`.
         failed: The lane is absent through a fault, such as a damaged file.
-        details: Whatever more the classifier offers.
+        details: Whatever more the classifier offers; with `window`, a list with an entry for each.
     """
 
     probabilities: dict[str, float] | None = None
@@ -50,7 +50,7 @@ class Prediction:
         for lane, result in self.modalities.items():
             row |= {f"{lane}.p_{name}": (result.probabilities or {}).get(name) for name in self.probabilities}
             row |= {f"{lane}.contribution": result.contribution, f"{lane}.absent": result.absent}
-        return row
+        return row | {"reason": self.reason}
 
 
 def write_predictions(path: Path, predictions: Sequence[Prediction]) -> None:

@@ -19,6 +19,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+RESULTS = ("metrics.json", "predictions.csv", "cues.csv", "report.html")
+
 Study = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's TOML file.")]
 Manifest = Annotated[Path | None, typer.Option(help="A manifest to use in place of the study's own.")]
 Folder = Annotated[Path, typer.Option(help="The folder to write to.")]
@@ -60,10 +62,12 @@ def extract(
 ) -> None:
     """Write each lane's features as CSV. Needs no labels."""
     from cuefuse.cli import display
+    from cuefuse.extraction.result import outputs
 
     with display.progress() as progress:
         engine = cuefuse.Engine.from_config(study, manifest=manifest, jobs=jobs, timeout=timeout, progress=progress)
         _check_writable(out)
+        engine.check_outputs(outputs(out, engine.lanes, frames))
         extraction = engine.extract(frames=frames)
     extraction.write(out)
     display.absences(extraction.absent)
@@ -84,11 +88,12 @@ def evaluate(
     with display.progress() as progress:
         engine = cuefuse.Engine.from_config(study, manifest=manifest, jobs=jobs, timeout=timeout, progress=progress)
         _check_writable(out)
+        engine.check_outputs(out / name for name in RESULTS)
         evaluation = engine.evaluate()
     evaluation.write(out)
     display.figures(evaluation.metrics)
     display.absences(evaluation.metrics["absent"])
-    typer.echo(f"Wrote metrics.json, predictions.csv and cues.csv to {out}")
+    typer.echo(f"Wrote {', '.join(RESULTS)} to {out}")
     typer.echo(f"Report: {out / 'report.html'}")
 
 
@@ -105,8 +110,9 @@ def train(
 
     with display.progress() as progress:
         engine = cuefuse.Engine.from_config(study, manifest=manifest, jobs=jobs, timeout=timeout, progress=progress)
+        _check_target(out, study)
+        engine.check_outputs([out])
         engine.check_savable()
-        _check_target(out, study, *engine.sources)
         engine.fit().save(out)
     display.figures(engine.figures)
     display.absences(engine.absent)
@@ -132,9 +138,11 @@ def predict(
     if whole_manifest:
         with display.progress() as progress:
             engine = cuefuse.Engine.load(model, jobs=jobs, timeout=timeout, progress=progress)
+            engine.check_outputs([out] if out else [], inputs[0])
             predictions = engine.predict_manifest(inputs[0])
     else:
         engine = cuefuse.Engine.load(model)
+        engine.check_outputs([out] if out else [])
         predictions = [engine.predict(_named(inputs))]
     if out:
         write_predictions(out, predictions)
@@ -146,12 +154,14 @@ def predict(
 
 
 @app.command()
-def plugins() -> None:
+def plugins(
+    load: Annotated[bool, typer.Option("--load", help="Also import every component, to find any that fail.")] = False,
+) -> None:
     """List the installed components, and the plugins that failed to load."""
     from cuefuse.cli import display
     from cuefuse.plugins.registry import Registry
 
-    display.components(Registry())
+    display.components(Registry(), load)
 
 
 def _named(inputs: list[str]) -> dict[str, str]:
@@ -174,6 +184,9 @@ def _check_writable(folder: Path) -> None:
 
 
 def _check_target(out: Path, *inputs: Path) -> None:
-    if out.is_dir() or out.resolve() in [path.resolve() for path in inputs]:
-        raise InputError(f"--out {out} is {'a folder' if out.is_dir() else 'one of the inputs'}. Name a new file.")
+    from cuefuse.storage.outputs import refuse_overwriting
+
+    if out.exists() and not out.is_file():
+        raise InputError(f"--out {out} is a {'folder' if out.is_dir() else 'device'}. Name a file.")
+    refuse_overwriting([out], inputs)
     _check_writable(out.parent)

@@ -123,16 +123,14 @@ def _prediction(prediction: Prediction) -> None:
     _say(f"Decision: {prediction.decision}" if prediction.decision else f"No decision: {prediction.reason}.")
 
 
-def components(registry: Registry) -> None:
-    rows, problems = (
-        [],
-        [f"The plugin {name} failed to load: {error}" for name, error in registry.broken.items()],
-    )
+def components(registry: Registry, load: bool) -> None:
+    rows, problems = [], registry.failures().splitlines()[1:]
     for kind in HOOKS:
         for component in registry.all(kind):
             rows.append([kind, component.name, component.plugin, component.version])
             try:
-                registry.get(kind, component.name).load()
+                (component.load if load else component.find)()
+                registry.get(kind, component.name)
             except CuefuseError as error:
                 problems.append(str(error))
     _table(["kind", "name", "plugin", "version"], rows)

@@ -27,7 +27,7 @@ class Cache:
 
     def get(self, key: str, only: Collection[str] | None = None) -> dict[str, Any] | None:
         """The entry, or None where it is missing or damaged."""
-        with suppress(OSError, *archive.DAMAGE):
+        with suppress(*archive.DAMAGE):
             return archive.read(self._path(key), only=only)
         return None
 

@@ -40,7 +40,11 @@ class Selection:
         return None
 
     def span(self, signal: Any) -> Any:
-        return signal.cut(self.start, self.stop) if self.spanned and extent(signal) else signal
+        if not (self.spanned and extent(signal)):
+            return signal
+        if extent(part := signal.cut(self.start, self.stop)) == (0, 0):
+            raise NoSignal("there is nothing within the span")
+        return part
 
     def windows(self, signal: Any) -> Iterator[tuple[int, Any]]:
         """The numbered windows of a timed span, holding only what lies in the segments."""

@@ -20,6 +20,11 @@ class Absent:
     failed: bool = False
 
 
+@dataclass(frozen=True)
+class Overhang(Absent):
+    """The span lies outside its file. That stops the run, once all such spans are known."""
+
+
 @dataclass
 class Measurement:
     """Features per window; without `window` the recording is one window.
@@ -44,11 +49,12 @@ class Measurement:
     times: np.ndarray | None = field(default=None, repr=False)
 
     @classmethod
-    def take(cls, spec: Spec, extractor: Any, whole: Any, selection: Selection) -> Self:
-        """Extract from the selected part of a file's signal."""
+    def take(cls, spec: Spec, extractor: Any, whole: Any, selection: Selection, converted: bool) -> Self | Overhang:
+        """Extract from the selected part of a file's signal. A `converted` one may cover less than its file."""
         own = whole.select(selection.id) if hasattr(whole, "select") else whole
-        if (limits := extent(own)) and (problem := selection.overhang(limits[1])):
-            raise InputError(f"for {selection.id or 'this recording'}, {problem}. Check start, stop and offsets.")
+        limits = extent(own)
+        if limits and (problem := selection.overhang(None if converted else limits[1])):
+            return Overhang(problem)
         signal = selection.span(own)
         found: dict[int, Features] = {}
         nothing = NoSignal()
@@ -62,7 +68,8 @@ class Measurement:
         each = list(found.values())
         names, columns = tuple(each[0].summary), each[0].columns
         for features in each[1:]:
-            if changed := (set(names) ^ set(features.summary)) | (set(columns) ^ set(features.columns)):
+            moved = set(enumerate(columns)) ^ set(enumerate(features.columns))
+            if changed := (set(names) ^ set(features.summary)) | {name for _, name in moved}:
                 raise PluginError(f"The {spec.component} changed its features' names: {listing(sorted(changed))}.")
         frames = [f.frames for f in each if f.frames is not None]
         times = [f.times for f in each if f.times is not None]

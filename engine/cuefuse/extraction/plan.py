@@ -1,9 +1,11 @@
 """Measuring every lane of every recording: what the cache lacks is checked, then done a source at a time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache as memoised
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +13,13 @@ from cuefuse.errors import InputError, NoSignal, UnreadableFile, itemised
 from cuefuse.execution import Executor, Lost
 from cuefuse.extraction.cache import Cache
 from cuefuse.extraction.cutting import Selection
-from cuefuse.extraction.measurement import Absent, Measurement
-from cuefuse.extraction.task import Request, SourceTask, cache_key
-from cuefuse.storage.digests import file_digest
+from cuefuse.extraction.measurement import Absent, Measurement, Overhang
+from cuefuse.extraction.task import Request, SourceTask
+from cuefuse.plugins.spec import Spec
+from cuefuse.storage.digests import digest, file_digest
 from cuefuse.study.lanes import Extractor, Lane
 from cuefuse.study.recording import Recording
-from cuefuse.study.segments import Spans, segments
+from cuefuse.study.segments import Segments, Spans
 
 HASHING_THREADS = 4
 
@@ -46,18 +49,23 @@ def measure(
 ) -> Uses:
     uses = plan(lanes, recordings, keep_frames)
     pending = _pending(uses)
-    paths = list({use.source for use in pending if isinstance(use.source, Path)})
+    paths = list({use.source for use in pending})
     with ThreadPoolExecutor(HASHING_THREADS) as threads:
         contents = dict(zip(paths, threads.map(_content, paths), strict=True))
+    fingerprint = memoised(Spec.fingerprint)
     for use in pending:
         assert use.request
-        if isinstance(use.source, Path):
-            use.content = contents[use.source]
-            use.request = replace(use.request, key=_key(use.content, use.request))
-            use.result = use.request.cached(cache)
+        use.content = contents[use.source]
+        use.request = _keyed(use.request, use.content, fingerprint)
+        use.result = use.request.cached(cache)
     batches = _batches(uses, cache)
-    for batch, results in zip(batches, executor.run("Extracting", [b.task for b in batches]), strict=True):
-        batch.settle(results)
+    # Only reading a table tells whether spans fit it, so that comes before the slow work.
+    early = [batch for batch in batches if batch.spanned and not batch.task.heavy]
+    late = [batch for batch in batches if not batch.spanned or batch.task.heavy]
+    for stage, some in (("Reading spans", early), ("Extracting", late)):
+        for batch, results in zip(some, executor.run(stage, [batch.task for batch in some]), strict=True):
+            batch.settle(results)
+        _refuse_overhangs(some)
     return uses
 
 
@@ -66,20 +74,22 @@ def measure_here(lanes: Sequence[Lane], recording: Recording) -> Uses:
     uses = plan(lanes, [recording], keep_frames=False)
     for batch in _batches(uses, None):
         batch.settle(batch.task())
+        _refuse_overhangs([batch])
     return uses
 
 
 def plan(lanes: Sequence[Lane], recordings: Sequence[Recording], keep_frames: bool) -> Uses:
-    return {lane.name: [_uses(lane, recording, keep_frames) for recording in recordings] for lane in lanes}
+    segments = Segments()
+    return {lane.name: [_uses(lane, recording, segments, keep_frames) for recording in recordings] for lane in lanes}
 
 
-def _uses(lane: Lane, recording: Recording, keep_frames: bool) -> list[Use]:
+def _uses(lane: Lane, recording: Recording, segments: Segments, keep_frames: bool) -> list[Use]:
     uses = [Use(recording, extractor, recording.inputs.get(extractor.input)) for extractor in lane.extractors]
     try:
         for use in uses:
             if use.source is None:
                 raise NoSignal(f"no '{use.extractor.input}' was given")
-        spans = segments(recording, lane.config.segments) if lane.config.segments else None
+        spans = segments.of(recording, lane.config.segments) if lane.config.segments else None
     except (NoSignal, UnreadableFile) as error:
         return [replace(use, result=Absent(str(error), isinstance(error, UnreadableFile))) for use in uses]
     for use in uses:
@@ -111,11 +121,15 @@ def _content(path: Path) -> str | None:
         return None  # The reader meets the same error, and it becomes the reason for the lane's absence.
 
 
-def _key(content: str | None, request: Request) -> str | None:
-    selection = request.selection
-    if not hasattr(request.route[-1].cls.gives, "select"):
-        selection = replace(selection, id=None)
-    return cache_key(content, (*request.route, request.extractor), vars(selection))
+def _keyed(request: Request, content: str | None, fingerprint: Callable[[Spec], str | None]) -> Request:
+    """Each key covers the one before it. There is none after content or code that has no fingerprint."""
+    keys = [content]
+    for step in (*request.route, request.extractor):
+        keys.append(keys[-1] and fingerprint(step) and digest(keys[-1], fingerprint(step)))
+    selection = vars(request.selection)
+    if not (request.route and hasattr(request.route[-1].cls.gives, "select")):
+        selection = selection | {"id": None}
+    return replace(request, key=keys[-1] and digest(keys[-1], selection), step_keys=tuple(keys[1:-1]))
 
 
 def _pending(uses: Uses) -> list[Use]:
@@ -133,19 +147,35 @@ class _Batch:
         for use, result in zip(self.uses, results, strict=True):
             use.result = result
 
-    def overhangs(self) -> list[str]:
-        """The spans that lie outside the file, as far as its header tells."""
-        problems, lengths = [], {}
+    @property
+    def spanned(self) -> bool:
+        return any(request.selection.spanned for request in self.task.requests)
+
+    def check_spans(self) -> None:
+        """Mark the spans that lie outside the file, as far as its header tells."""
+        length = memoised(lambda reader: _length(reader, self.task.source))
         for use, request in zip(self.uses, self.task.requests, strict=True):
-            if request.selection.spanned and isinstance(use.source, Path):
-                reader = request.route[0]
-                if reader not in lengths:
-                    with reader.blamed(f"could not tell the duration of {use.source.name}"):
-                        known = hasattr(reader.cls, "duration")
-                        lengths[reader] = reader.build().duration(use.source) if known else None
-                if problem := request.selection.overhang(lengths[reader]):
-                    problems.append(f"{use.recording}, {use.extractor.input} ({use.source.name}): {problem}")
-        return problems
+            if request.selection.spanned and request.route:
+                problem = request.selection.overhang(length(request.route[0]))
+                use.result = Overhang(problem) if problem else None
+
+
+def _length(reader: Spec, source: Any) -> float | None:
+    with suppress(Exception):  # Reading meets the same damage, and it becomes the reason for the lane's absence.
+        return reader.build().duration(source) if hasattr(reader.cls, "duration") else None
+    return None
+
+
+def _refuse_overhangs(batches: Iterable[_Batch]) -> None:
+    problems = {
+        f"{use.recording}, {use.extractor.input}{f' ({use.source.name})' if isinstance(use.source, Path) else ''}: "
+        f"{use.result.reason}": None
+        for batch in batches
+        for use in batch.uses
+        if isinstance(use.result, Overhang)
+    }
+    if problems:
+        raise InputError(itemised("Some spans lie outside their files. Check start, stop and offsets:", problems))
 
 
 def _batches(uses: Uses, cache: Cache | None) -> list[_Batch]:
@@ -155,10 +185,12 @@ def _batches(uses: Uses, cache: Cache | None) -> list[_Batch]:
         assert use.request
         name = use.source if isinstance(use.source, Path) else id(use.source)
         if name not in batches:
-            batches[name] = _Batch(SourceTask(use.source, use.content, [], cache))
+            batches[name] = _Batch(SourceTask(use.source, [], cache))
         batches[name].task.requests.append(use.request)
         batches[name].uses.append(use)
-    if problems := dict.fromkeys(problem for batch in batches.values() for problem in batch.overhangs()):
-        raise InputError(itemised("Some spans lie outside their files. Check start, stop and offsets:", problems))
+    for batch in batches.values():
+        if batch.spanned:
+            batch.check_spans()
+    _refuse_overhangs(batches.values())
     sizes = {name: name.stat().st_size if isinstance(name, Path) else 0 for name in batches}
     return [batches[name] for name in sorted(batches, key=sizes.__getitem__, reverse=True)]

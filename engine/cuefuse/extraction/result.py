@@ -1,7 +1,7 @@
 """A study's features, for use elsewhere."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from cuefuse.features import Features
 from cuefuse.learning.dataset import LaneData
-from cuefuse.storage.outputs import file_name, write_csv
+from cuefuse.storage.outputs import file_name, refuse_overwriting, write_csv
 from cuefuse.study.lanes import Lane
 from cuefuse.study.recording import Recording
 
@@ -20,10 +20,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Extraction:
+    """`sources` are the files that the study read, which `write` never replaces."""
+
     lanes: tuple[Lane, ...]
     recordings: list[Recording]
     data: dict[str, LaneData]
     with_frames: bool
+    sources: Collection[Path]
 
     @property
     def absent(self) -> dict[str, list[dict[str, Any]]]:
@@ -40,6 +43,7 @@ class Extraction:
 
     def write(self, folder: str | os.PathLike[str]) -> None:
         """`<lane>.csv`, and if frames were asked for, `<lane>/<id>.csv`."""
+        refuse_overwriting(outputs(Path(folder), self.data, self.with_frames), self.sources)
         for lane in self.lanes:
             summary = self.summary(lane.name)
             rows = ([name, *values.tolist()] for name, values in zip(summary.index, summary.to_numpy(), strict=True))
@@ -55,28 +59,28 @@ class Extraction:
         for number in np.unique(data.owner):
             recording, windows = self.recordings[number], data.features(number)
             tables = [
-                pd.concat(
-                    [_table(window.parts[extractor.key], recording.offset(extractor.input)) for window in windows]
-                )
+                _table([window.parts[extractor.key] for window in windows], recording.offset(extractor.input))
                 for extractor in lane.extractors
                 if windows[0].parts[extractor.key].frames is not None
             ]
             if tables:
-                yield (
-                    recording,
-                    pd.concat(tables, axis=1).sort_index(level=0) if len(tables) > 1 else tables[0],
-                )
+                yield recording, pd.concat(tables, axis=1).sort_index(level=0) if len(tables) > 1 else tables[0]
 
 
-def _table(features: Features, offset: float) -> "pd.DataFrame":
+def outputs(folder: Path, lanes: Iterable[str], frames: bool) -> list[Path]:
+    """The files, and the folders of series, that `Extraction.write` fills."""
+    return [folder / f"{lane}{suffix}" for lane in lanes for suffix in ((".csv", "") if frames else (".csv",))]
+
+
+def _table(windows: Sequence[Features], offset: float) -> "pd.DataFrame":
     """Indexed by time on the recording's clock and, as times may repeat or be unknown, a count within each."""
     import pandas as pd
 
-    assert features.frames is not None
-    unknown = np.full(len(features.frames), np.inf)
-    times = pd.Series(unknown if features.times is None else np.round(features.times + offset, 7))
+    frames = np.concatenate([window.frames for window in windows if window.frames is not None])
+    known = [window.times for window in windows if window.times is not None]
+    times = pd.Series(np.round(np.concatenate(known) + offset, 7) if known else np.full(len(frames), np.inf))
     index = pd.MultiIndex.from_arrays([times, times.groupby(times).cumcount()])
-    return pd.DataFrame(features.frames, index, list(features.columns))
+    return pd.DataFrame(frames, index, list(windows[0].columns))
 
 
 def _rows(series: "pd.DataFrame") -> Iterator[list[Any]]:

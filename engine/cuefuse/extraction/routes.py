@@ -56,17 +56,22 @@ class Router:
 
     def route(self, source: Any, wanted: type) -> Route:
         """The steps from a path, or from a signal held in memory, to a signal of the class `wanted`."""
-        kind = "".join(source.suffixes[-2:]).lower() if isinstance(source, Path) else type(source)
+        kind = self._suffix(source) if isinstance(source, Path) else type(source)
         if (kind, wanted) not in self._routes:
             self._routes[kind, wanted] = () if isinstance(source, wanted) else self._find(kind, wanted)
         return self._routes[kind, wanted]
+
+    def _suffix(self, path: Path) -> str:
+        """The longest ending that a reader claims, such as `.csv.gz`, or else the file's last."""
+        endings = (suffix for _, step in self._steps for suffix in _suffixes(step))
+        return max(filter(path.name.lower().endswith, endings), key=len, default=path.suffix.lower())
 
     def _find(self, kind: str | type, wanted: type) -> Route:
         chains = list(self._chains(wanted))
         named = [chain for chain in chains if any(component.name == self._named for component, _ in chain)]
         ranked = [(rank, chain) for chain in named or chains if (rank := self._rank(chain, kind))]
         if not ranked:
-            suffixes = sorted({suffix for chain in chains for suffix in getattr(chain[0][1], "suffixes", ())})
+            suffixes = sorted({suffix for chain in chains for suffix in _suffixes(chain[0][1])})
             given = f"a file ending in '{kind}'" if isinstance(kind, str) else f"a {kind.__name__}"
             remedy = f"files ending in {listing(suffixes, 30)}" if suffixes else "a path"
             raise InputError(
@@ -83,14 +88,19 @@ class Router:
             route.append(Spec.create(self._registry.get("reader", component.name), options, self._base))
         return tuple(route)
 
-    def _rank(self, chain: _Steps, kind: str | type) -> tuple[bool, int] | None:
-        """Lower is better: a reader that claims the suffix, then the fewest steps. None where it cannot serve."""
+    def _rank(self, chain: _Steps, kind: str | type) -> tuple[int, int] | None:
+        """Lower is better: the longest suffix claimed, then the fewest steps. None where it cannot serve."""
         component, first = chain[0]
         if isinstance(kind, type):
-            return (False, len(chain)) if issubclass(kind, getattr(first, "reads", ())) else None
-        suffixes = tuple(suffix.lower() for suffix in getattr(first, "suffixes", ()))
-        claimed = kind.endswith(suffixes) or component.name == self._named
-        return None if hasattr(first, "reads") or (suffixes and not claimed) else (not claimed, len(chain))
+            return (0, len(chain)) if issubclass(kind, getattr(first, "reads", ())) else None
+        claimed = max(map(len, filter(kind.endswith, _suffixes(first))), default=0)
+        serves = claimed or not _suffixes(first) or component.name == self._named
+        return (-claimed, len(chain)) if serves and not hasattr(first, "reads") else None
+
+
+def _suffixes(reader: Any) -> list[str]:
+    given = getattr(reader, "suffixes", ())
+    return [suffix.lower() for suffix in ([given] if isinstance(given, str) else given)]
 
 
 def advance(step: Spec, source: Any) -> Any:
@@ -99,7 +109,7 @@ def advance(step: Spec, source: Any) -> Any:
     if isinstance(source, Path):
         try:
             signal = worker.read(source)
-        except (CuefuseError, NoSignal):
+        except CuefuseError:
             raise
         except Exception as error:
             raise UnreadableFile(f"the {step.component} cannot read {source.name} ({describe(error)})") from error

@@ -1,6 +1,5 @@
 """All the work on one source, which is read and converted once however many rows and lanes use it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,31 +7,26 @@ from typing import Any
 from cuefuse.errors import InputError, NoSignal, UnreadableFile
 from cuefuse.extraction.cache import Cache
 from cuefuse.extraction.cutting import Selection
-from cuefuse.extraction.measurement import Absent, Measurement
+from cuefuse.extraction.measurement import Absent, Measurement, Overhang
 from cuefuse.extraction.routes import Route, advance
 from cuefuse.plugins.spec import Spec
-from cuefuse.storage.digests import digest
 
 _WITHOUT_FRAMES = ({field.name for field in fields(Measurement)} - {"frames", "times"}) | {"reason"}
 
 
-def cache_key(content: str | None, steps: Sequence[Spec], *more: Any) -> str | None:
-    """None where the source's content or some step's code has no fingerprint."""
-    if content is None:
-        return None
-    fingerprints = [step.fingerprint for step in steps]
-    return digest(content, fingerprints, *more) if all(fingerprints) else None
-
-
 @dataclass(frozen=True)
 class Request:
-    """One extractor on one recording's part of the source."""
+    """One extractor on one recording's part of the source.
+
+    `key` is its place in the cache, and `step_keys` that of each step's output; None where it has none.
+    """
 
     route: Route
     extractor: Spec
     selection: Selection
     keep_frames: bool
     key: str | None = None
+    step_keys: tuple[str | None, ...] = ()
 
     def cached(self, cache: Cache | None) -> Measurement | Absent | None:
         entry = cache and self.key and cache.get(self.key, None if self.keep_frames else _WITHOUT_FRAMES)
@@ -42,7 +36,6 @@ class Request:
 @dataclass(frozen=True)
 class SourceTask:
     source: Any
-    content: str | None
     requests: list[Request]
     cache: Cache | None
 
@@ -60,40 +53,42 @@ class SourceTask:
         result: Measurement | Absent
         name = self.source.name if isinstance(self.source, Path) else "the signal"
         try:
-            signal = self._signal(request.route, signals)
+            signal = self._signal(request, len(request.route), signals)
+            converted = any(hasattr(step.cls, "reads") for step in request.route)
             try:
                 with request.extractor.blamed(f"failed on {name}"):
-                    result = Measurement.take(request.extractor, extractor, signal, request.selection)
+                    result = Measurement.take(request.extractor, extractor, signal, request.selection, converted)
             except InputError as error:
                 raise InputError(f"{name}: {error}") from None
         except UnreadableFile as error:
             return Absent(str(error), failed=True)
         except NoSignal as error:
             result = Absent(str(error) or "there is nothing to measure")
-        if self.cache and request.key:
+        if self.cache and request.key and not isinstance(result, Overhang):
             self.cache.put(request.key, vars(result))
         return result if isinstance(result, Absent) or request.keep_frames else replace(result, frames=None, times=None)
 
-    def _signal(self, route: Route, signals: dict[str, Any]) -> Any:
-        if not route:
+    def _signal(self, request: Request, steps: int, signals: dict[str, Any]) -> Any:
+        """The signal after the first `steps` of the request's route."""
+        if not steps:
             return self.source
-        name = repr([(step.name, sorted(step.options.items())) for step in route])
+        name = repr([(step.name, sorted(step.options.items())) for step in request.route[:steps]])
         if name not in signals:
             try:
-                signals[name] = self._last_step(route, signals)
+                signals[name] = self._last_step(request, steps, signals)
             except (NoSignal, UnreadableFile) as error:
                 signals[name] = error
         if isinstance(signals[name], Exception):
-            raise signals[name]
+            raise signals[name].with_traceback(None)
         return signals[name]
 
-    def _last_step(self, route: Route, signals: dict[str, Any]) -> Any:
-        step = route[-1]
-        keepable = hasattr(step.cls, "reads") and is_dataclass(step.cls.gives)
-        key = cache_key(self.content, route) if keepable else None
+    def _last_step(self, request: Request, steps: int, signals: dict[str, Any]) -> Any:
+        step = request.route[steps - 1]
+        keepable = self.cache and hasattr(step.cls, "reads") and is_dataclass(step.cls.gives)
+        key = request.step_keys[steps - 1] if keepable else None
         if self.cache and key and (entry := self.cache.get(key)):
             return step.cls.gives(**entry)
-        signal = advance(step, self._signal(route[:-1], signals))
-        if self.cache and key:
+        signal = advance(step, self._signal(request, steps - 1, signals))
+        if self.cache and key and type(signal) is step.cls.gives:
             self.cache.put(key, {field.name: getattr(signal, field.name) for field in fields(signal) if field.init})
         return signal

@@ -8,8 +8,6 @@ from cuefuse.execution import Executor
 from cuefuse.fusion.trainer import UNLEARNT, Trainer
 from cuefuse.learning.held_out import FitTask, hold_out, run_fits
 from cuefuse.model import Model
-from cuefuse.plugins.spec import named_files
-from cuefuse.storage.digests import file_digest
 from cuefuse.study.corpus import Corpus
 from cuefuse.study.study import Study
 
@@ -28,5 +26,4 @@ def train(study: Study, corpus: Corpus, executor: Executor, figures: dict[str, A
     if settings.learns and not trainer.able:
         figures = figures | {"warnings": [*figures.get("warnings", []), UNLEARNT]}
     layouts = {name: learner.data.layout for name, learner in corpus.learners.items()}
-    files = {str(path): file_digest(path) for path in named_files(study.spelt_out())}
-    return Model(targets.classes, layouts, classifiers, fusion, figures, files)
+    return Model(targets.classes, layouts, classifiers, fusion, figures, study.option_files(), corpus.absences())

@@ -111,13 +111,15 @@ class LaneModel:
             chances = chances / self.shares
         return chances / chances.sum(axis=1, keepdims=True)
 
-    def details(self, data: LaneData, recording: int) -> Any:
-        """What the classifier offers about one recording: one value, or a list of one per window."""
-        if not hasattr(self.estimator, "details"):
-            return None
-        with self.spec.blamed("failed to give details"):
-            details = list(self.estimator.details(self._inputs(data, data.samples(np.array([recording])))))
-        return details[0] if len(details) == 1 else details
+    def details(self, data: LaneData) -> dict[int, list[Any]]:
+        """What the classifier offers about each recording's windows."""
+        details: dict[int, list[Any]] = {}
+        if hasattr(self.estimator, "details") and len(data.owner):
+            with self.spec.blamed("failed to give one detail for each row"):
+                offered = self.estimator.details(self._inputs(data, np.arange(len(data.owner))))
+                for recording, detail in zip(data.owner.tolist(), offered, strict=True):
+                    details.setdefault(recording, []).append(detail)
+        return details
 
 
 def vocabulary(data: LaneData, samples: np.ndarray, groups: np.ndarray) -> list[str]:

@@ -1,18 +1,16 @@
 """The components that one engine can use, by kind and name."""
 
-import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from importlib.machinery import PathFinder
 from importlib.metadata import entry_points
+from importlib.util import find_spec
 from pkgutil import resolve_name
-from types import ModuleType
 from typing import Any
 
-import cloudpickle
 import pluggy
 
-from cuefuse.errors import InputError, PluginError, choices, listing
+from cuefuse.errors import CuefuseError, InputError, PluginError, choices, listing
 from cuefuse.hooks import Hooks, Modality
 
 # Each kind of component, and the hook that gives it.
@@ -40,12 +38,19 @@ class Component:
         """The class, or the `Modality`, importing it if it was given as text."""
         try:
             loaded = resolve_name(self.target) if isinstance(self.target, str) else self.target
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise PluginError(f"The {self} cannot be imported: {describe(error)}") from error
         if not isinstance(loaded, Modality if self.kind == "modality" else type):
             wanted = "a cuefuse.Modality" if self.kind == "modality" else "a class"
             raise PluginError(f"The {self} must be {wanted}, not {type(loaded).__name__}.")
         return loaded
+
+    def find(self) -> None:
+        """Raise what `load` would, as far as that shows without importing the component's module."""
+        with suppress(Exception):
+            if isinstance(self.target, str) and find_spec(self.target.partition(":")[0]):
+                return
+        self.load()
 
 
 class Registry:
@@ -54,14 +59,13 @@ class Registry:
     def __init__(self, plugins: Iterable[object] = ()) -> None:
         self.broken: dict[str, str] = {}
         self._components: list[Component] = []
-        self._manager = pluggy.PluginManager("cuefuse")
-        self._manager.add_hookspecs(Hooks)
+        self._plugins: list[object] = []
         for entry in sorted(entry_points(group="cuefuse"), key=lambda entry: entry.value):
             try:
                 self._add(entry.load(), entry.value, entry.dist.version if entry.dist else "")
             except (Exception, SystemExit) as error:
                 self.broken[entry.value] = describe(error)
-        for plugin in plugins:
+        for plugin in plugins if isinstance(plugins, Iterable) else filter(None, [plugins]):
             self._add_given(plugin)
 
     def _add_given(self, plugin: object) -> None:
@@ -70,27 +74,26 @@ class Registry:
             self._add(plugin, name, str(getattr(plugin, "__version__", "")))
         except Exception as error:
             raise PluginError(f"The plugin {name} cannot be registered: {describe(error)}") from error
-        if not self._manager.get_hookcallers(plugin):
-            raise PluginError(f"{name} is no plugin: it has no function marked with @cuefuse.hookimpl.")
-        # A worker process cannot import a module that was loaded straight from a file, so its code travels.
-        loaded = isinstance(plugin, ModuleType) and sys.modules.get(name) is plugin
-        if loaded and "." not in name and PathFinder.find_spec(name) is None:
-            cloudpickle.register_pickle_by_value(plugin)
 
     def _add(self, plugin: object, name: str, version: str) -> None:
-        if self._manager.is_registered(plugin):
+        if any(plugin is other for other in self._plugins):
             return
-        self._manager.register(plugin, name=f"{name}@{id(plugin)}")
+        # With a manager of its own, a plugin that fails cannot touch the others.
+        manager = pluggy.PluginManager("cuefuse")
+        manager.add_hookspecs(Hooks)
+        manager.register(plugin)
+        if not (callers := manager.get_hookcallers(plugin)):
+            raise PluginError("it has no function marked with @cuefuse.hookimpl.")
         found = []
-        for caller in self._manager.get_hookcallers(plugin) or ():
+        for caller in callers:
             kind = next((kind for kind, hook in HOOKS.items() if hook == caller.name), None)
             if kind is None:
                 raise PluginError(f"there is no hook {caller.name}. {choices(caller.name, HOOKS.values())}")
-            others = [other for other in self._manager.get_plugins() if other is not plugin]
-            for given in self._manager.subset_hook_caller(caller.name, others)():
+            for given in caller():
                 if not isinstance(given, Mapping):
                     raise PluginError(f"{caller.name} must return {{name: component}}.")
                 found += [Component(kind, str(key), target, name, version) for key, target in given.items()]
+        self._plugins.append(plugin)
         self._components += found
 
     def all(self, kind: str) -> list[Component]:
@@ -114,4 +117,4 @@ class Registry:
 
 
 def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
+    return str(error) if isinstance(error, CuefuseError) else f"{type(error).__name__}: {error}"

@@ -1,15 +1,18 @@
-"""A fingerprint of the code behind a component, so that the cache never outlives it."""
+"""The code behind a component: its fingerprint, so that the cache never outlives it, and its way to a worker."""
 
-import inspect
+import hashlib
 import sys
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
+
+import cloudpickle
 
 from cuefuse.storage.digests import digest, file_digest
 
-_SIMPLE = (bool, int, float, str)
+_INSTALLED = {"site-packages", "dist-packages"}
 
 
 @cache
@@ -19,24 +22,63 @@ def _engine_digest() -> str:
 
 @lru_cache(maxsize=256)
 def source_digest(cls: Any) -> str | None:
-    """Covers the engine, and the whole package of the class and of each base. None for code without a file."""
-    sources, values = set(), []
+    """Covers the engine, the class's whole package, and its bases'. None for code without a file.
+
+    A base from another installed library, such as scikit-learn or torch, counts by that library's version.
+    """
+    sources: set[Path] = set()
+    values: list[Any] = []
     for base in cls.__mro__[:-1]:
-        methods = [item for item in vars(base).values() if isinstance(item, FunctionType)]
-        package = sys.modules.get(base.__module__.partition(".")[0])
-        if package is not None and package.__name__ in sys.stdlib_module_names:
-            continue
-        files = {Path(method.__code__.co_filename) for method in methods}
-        if getattr(package, "__file__", None):
-            home = Path(inspect.getfile(package))  # type: ignore[arg-type]
-            files = {home.parent if home.name == "__init__.py" else home}
-        sources |= {file for file in files if file.exists()}
-        if files and not files & sources:
+        name = base.__module__.partition(".")[0]
+        package = sys.modules.get(name)
+        home = Path(getattr(package, "__file__", None) or "")
+        if name != cls.__module__.partition(".")[0]:
+            if name in sys.stdlib_module_names:
+                continue
+            if _INSTALLED & set(home.parts) and (version := getattr(package, "__version__", None)):
+                values.append([name, str(version)])
+                continue
+        members = {key: getattr(item, "__func__", item) for key, item in vars(base).items()}
+        methods = [item for item in members.values() if isinstance(item, FunctionType)]
+        files = {Path(method.__code__.co_filename) for method in methods} | ({home} if home.name else set())
+        if files and not (files := set(filter(Path.is_file, files))):
             return None
-        # Classes that one function makes differ only in the values that they capture.
-        captured = [inspect.getclosurevars(method).nonlocals for method in methods]
-        constants = {name: item for name, item in vars(base).items() if not name.startswith("__")}
-        values.append([{k: v for k, v in d.items() if isinstance(v, _SIMPLE)} for d in (constants, *captured)])
-        values.append([method.__code__.co_firstlineno for method in methods])  # type: ignore[misc]
+        sources |= {home.parent if file == home and home.name == "__init__.py" else file for file in files}
+        # Classes that one function makes differ only in their constants and in the values that they capture.
+        constants = {key: item for key, item in members.items() if not key.startswith(("__", "_abc_"))}
+        values += [{key: _token(item) for key, item in constants.items()}, *map(_token, methods)]
     code = sorted(file_digest(source, "*.py") for source in sources)
     return digest(_engine_digest(), code, cls.__qualname__, values)
+
+
+def _token(value: Any, within: tuple[Any, ...] = ()) -> Any:
+    """Plain values that tell `value` from others, the same in every process where possible."""
+    if isinstance(value, type | ModuleType):
+        return value.__name__
+    if isinstance(value, FunctionType):
+        held = list(value.__defaults__ or ())
+        for cell in value.__closure__ or ():
+            with suppress(ValueError):  # The variable has no value yet.
+                held.append(cell.cell_contents)
+        code = value.__code__
+        inner = [] if value in within else [_token(item, (*within, value)) for item in held]
+        return [code.co_firstlineno, code.co_code.hex(), code.co_names, _token(code.co_consts), inner]
+    if isinstance(value, list | tuple):
+        return [_token(item, within) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
+    if not (hasattr(value, "__get__") or hasattr(value, "co_code")):
+        with suppress(Exception):
+            return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
+    return type(value).__name__
+
+
+def make_portable(cls: Any) -> None:
+    """Have the class's code travel with its tasks if a worker could not import it, as when loaded from a file."""
+    module = sys.modules.get(cls.__module__)
+    package = sys.modules.get(name := cls.__module__.partition(".")[0])
+    specs = (finder.find_spec(name, None) for finder in sys.meta_path if hasattr(finder, "find_spec"))
+    found = next(filter(None, specs), None)
+    here, there = getattr(package, "__file__", None), found and found.origin
+    if module and (not found or (here and there and Path(here).resolve() != Path(there).resolve())):
+        cloudpickle.register_pickle_by_value(module)

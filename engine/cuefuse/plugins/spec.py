@@ -4,18 +4,19 @@ import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from cuefuse.errors import CuefuseError, InputError, NoSignal, PluginError, choices
+from cuefuse.errors import CuefuseError, InputError, PluginError, choices
 from cuefuse.plugins.registry import Component, describe
-from cuefuse.plugins.source import source_digest
+from cuefuse.plugins.source import make_portable, source_digest
 from cuefuse.storage.digests import digest, file_digest
 
 EMPTY = inspect.Parameter.empty
+_REQUIRED = {"extractor": ("extract",), "classifier": ("fit", "predict_proba"), "fuser": ("predict_proba",)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,10 @@ class Spec:
     def create(cls, component: Component, options: Mapping[str, Any], base: Path) -> Self:
         """Check `options` against the constructor's signature. Files that they name are relative to `base`."""
         target = component.load()
+        for name in _REQUIRED.get(component.kind, ()):
+            if not hasattr(target, name):
+                raise PluginError(f"The {component} has no `{name}`, which every {component.kind} needs.")
+        make_portable(target)
         known = parameters(target)
         open_ended = any(p.kind is p.VAR_KEYWORD for p in inspect.signature(target).parameters.values())
         problems = [f"It needs the option '{n}'." for n, p in known.items() if p.default is EMPTY and n not in options]
@@ -67,7 +72,7 @@ class Spec:
         """Make any unexpected error in the block name this component."""
         try:
             yield
-        except (CuefuseError, NoSignal):
+        except CuefuseError:
             raise
         except Exception as error:
             raise PluginError(f"The {self.component} {doing}: {describe(error)}") from error
@@ -77,11 +82,11 @@ class Spec:
         defaults = {name: p.default for name, p in parameters(self.cls).items() if _is_plain(p.default)}
         return defaults | self.options | {"name": self.name}
 
-    @cached_property
     def fingerprint(self) -> str | None:
         """Changes with the code, the options and the files they name. None where the code has no file."""
         source = source_digest(self.cls)
-        files = [file_digest(path) for path in named_files(self.options)]
+        defaults = {name: parameter.default for name, parameter in parameters(self.cls).items()}
+        files = [file_digest(path) for path in named_files(defaults | self.options)]
         return source and digest(source, self.component.version, self.choice(), files)
 
 

@@ -2,7 +2,9 @@
 
 import io
 import json
+import lzma
 import zipfile
+import zlib
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
@@ -15,13 +17,8 @@ SIZE_LIMIT = 2**32
 
 # What reading a truncated, altered or foreign file can raise.
 DAMAGE = (
-    zipfile.BadZipFile,
-    EOFError,
-    LookupError,
-    TypeError,
-    ValueError,
-    NotImplementedError,
-    RecursionError,
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError),
+    *(AttributeError, LookupError, MemoryError, OverflowError, TypeError, ValueError),
 )
 
 

@@ -1,7 +1,9 @@
 """Estimators inside a model file: their own state where they offer one, otherwise skops."""
 
 import json
+import sys
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
@@ -23,22 +25,35 @@ _PARTS = (
 )
 
 
+@dataclass(frozen=True)
+class _Attributes:
+    """What an estimator of the class `owner` holds. Going through skops whole, they keep their exact types."""
+
+    owner: str
+    values: dict[str, Any]
+
+
 def state_of(spec: Spec, estimator: Any) -> dict[str, Any]:
-    if hasattr(estimator, "get_state"):
-        with spec.blamed("failed to give its state"):
+    with spec.blamed("failed to give its state"):
+        if hasattr(estimator, "get_state"):
             return {"state": estimator.get_state()}
-    return {"object": estimator} if hasattr(estimator, "fit") else {}
+        if not hasattr(estimator, "fit"):
+            return {}
+        # The class itself is not saved, as skops could not import one that was made in a function or loaded
+        # from a file. It comes from the plugin, and its options from the config.
+        own = {k: v for k, v in vars(estimator).items() if k not in spec.options or v is not spec.options[k]}
+        return {"class": spec.cls.__name__, "attributes": _Attributes(spec.cls.__name__, own)}
 
 
 def restored(spec: Spec, saved: dict[str, Any]) -> Any:
-    if "object" in saved:
-        if type(saved["object"]) is not spec.cls:
-            raise ModelError(f"The model holds a {type(saved['object']).__name__} for the {spec.component}.")
-        return saved["object"]
+    if saved.get("class", spec.cls.__name__) != spec.cls.__name__:
+        raise ModelError(f"It holds a {saved['class']}, but the {spec.component} is a {spec.cls.__name__}.")
     estimator = spec.build()
-    if "state" in saved:
-        with spec.blamed("failed to take its saved state"):
+    with spec.blamed("failed to take its saved state"):
+        if "state" in saved:
             estimator.set_state(saved["state"])
+        elif "attributes" in saved:
+            vars(estimator).update(saved["attributes"])
     return estimator
 
 
@@ -56,12 +71,13 @@ class Packer:
         import skops.io
 
         remedy = "Give the component get_state() and set_state() that use JSON values and arrays."
+        name, value = (value.owner, value.values) if isinstance(value, _Attributes) else (type(value).__name__, value)
         try:
             packed = skops.io.dumps(value)
         except Exception as error:
-            raise ModelError(f"A {type(value).__name__} cannot be saved ({describe(error)}). {remedy}") from error
+            raise ModelError(f"A {name} cannot be saved ({describe(error)}). {remedy}") from error
         if strangers := self._strangers(skops.io.get_untrusted_types(data=packed)):
-            raise ModelError(f"A {type(value).__name__} holds {listing(strangers)}, which would not load. {remedy}")
+            raise ModelError(f"A {name} cannot be saved: it holds {listing(strangers)}. {remedy}")
         return json.dumps(scikit_learn_release()).encode() + b"\n" + packed
 
     def unpack(self, data: bytes) -> Any:
@@ -84,5 +100,8 @@ class Packer:
             if strangers:
                 with suppress(PluginError):
                     target = component.load()
-                    strangers.discard(f"{target.__module__}.{target.__name__}")
+                    module, name = target.__module__, target.__name__
+                    # skops finds a class by importing its name.
+                    if getattr(sys.modules.get(module), name, None) is target:
+                        strangers.discard(f"{module}.{name}")
         return sorted(strangers)

@@ -1,6 +1,5 @@
 """The model file: data only, so that loading one runs nothing from it."""
 
-import io
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -66,19 +65,6 @@ def save(path: Path, study: Study, model: Model) -> None:
         archive.write(file, state, Packer(study.registry).pack)
 
 
-def check_savable(study: Study) -> None:
-    """Raise now what would stop `save` after training, as far as it can be known untrained."""
-    try:
-        archive.write(io.BytesIO(), study.spelt_out())
-    except TypeError as error:
-        raise ModelError(f"An option cannot be saved: {error}.") from None
-    for spec in (*(lane.classifier for lane in study.lanes), study.rule):
-        if hasattr(spec.cls, "get_state") != hasattr(spec.cls, "set_state"):
-            raise ModelError(f"The {spec.component} cannot be saved: it needs both get_state and set_state.")
-        if hasattr(spec.cls, "fit") and not hasattr(spec.cls, "get_state"):
-            Packer(study.registry).pack(spec.build())
-
-
 def load(path: Path, registry: Registry) -> tuple[Study, Model]:
     if not path.is_file():
         raise ModelError(f"There is no model file {path}.")
@@ -100,7 +86,7 @@ def load(path: Path, registry: Registry) -> tuple[Study, Model]:
         return study, _model(study, header | archive.read(path, Packer(registry).unpack, only=("lanes", "fusion")))
     except CuefuseError as error:
         raise ModelError(f"{path} cannot be loaded. {error}") from error
-    except (*archive.DAMAGE, AttributeError, OSError) as error:
+    except archive.DAMAGE as error:
         raise ModelError(f"{path} is damaged, cut short or not a cuefuse model ({describe(error)}).") from error
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from cuefuse.errors import InputError
 from cuefuse.storage.atomic import atomic, write_text
 from cuefuse.storage.digests import digest
 
@@ -49,6 +50,20 @@ def plain(value: Any) -> Any:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(plain(value), indent=2, ensure_ascii=False) + "\n")
+
+
+def refuse_overwriting(targets: Iterable[Path], sources: Iterable[Path]) -> None:
+    """Raise if a target is one of the sources, or the folder of one, however the two are spelt."""
+
+    def identity(path: Path) -> tuple[int, int]:
+        status = path.stat()
+        return status.st_dev, status.st_ino
+
+    if taken := {identity(target): target for target in targets if target.exists()}:
+        for path in {path for source in sources for path in (source, source.parent)}:
+            if path.exists() and (target := taken.get(identity(path))):
+                role = "holds" if path.is_dir() else "is one of the"
+                raise InputError(f"{target} {role} inputs, and would be overwritten. Choose another --out.")
 
 
 def file_name(text: str) -> str:

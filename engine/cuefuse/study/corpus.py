@@ -89,7 +89,7 @@ class Corpus:
             raise InputError(itemised("Every lane is absent for every recording. For the first recording:", reasons))
         refuse_leaks(study.lanes, uses, data, roster.labels)
         learners = {lane.name: Learner(lane.classifier, data[lane.name]) for lane in study.lanes}
-        return cls(roster, learners, _durations(uses, len(roster.recordings)), _fingerprint(uses, roster))
+        return cls(roster, learners, _durations(uses, len(roster.recordings)), _fingerprint(study, uses, roster))
 
     def absences(self) -> dict[str, list[dict[str, Any]]]:
         return {name: learner.data.absences(self.roster.recordings) for name, learner in self.learners.items()}
@@ -105,9 +105,9 @@ def _durations(uses: Uses, count: int) -> np.ndarray:
     return durations
 
 
-def _fingerprint(uses: Uses, roster: Roster) -> str | None:
-    """The same for the same features, labels and groups; None where some feature has no cache key."""
+def _fingerprint(study: Study, uses: Uses, roster: Roster) -> str | None:
+    """The same for the same features, labels, groups and option files; None where some feature has no cache key."""
     every = [use for rows in uses.values() for row in rows for use in row]
     keys = [use.request.key if use.request and isinstance(use.result, Measurement) else "absent" for use in every]
-    labels = roster.labels
-    return digest(keys, labels.classes, labels.y.tolist(), labels.groups.tolist()) if all(keys) else None
+    labels, files = roster.labels, study.option_files()
+    return digest(keys, labels.classes, labels.y.tolist(), labels.groups.tolist(), files) if all(keys) else None

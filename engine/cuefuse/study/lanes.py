@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from cuefuse.errors import InputError, PluginError
+from pydantic import ValidationError
+
+from cuefuse.errors import InputError, PluginError, choices
 from cuefuse.extraction.routes import Router
 from cuefuse.plugins.registry import Registry
 from cuefuse.plugins.spec import Spec, locate_files
@@ -33,9 +35,7 @@ class Lane:
     def resolve(cls, name: str, config: LaneConfig, registry: Registry, base: Path) -> Self:
         try:
             if not (config.features and config.classifier):
-                preset = registry.get("modality", config.kind or name).load()
-                defaults = {"features": preset.features, "classifier": preset.classifier}
-                config = LaneConfig.model_validate(defaults | config.model_dump(exclude_none=True))
+                config = _with_preset(name, config, registry)
             assert config.features and config.classifier
             extractors: list[Extractor] = []
             for choice in config.features:
@@ -50,13 +50,7 @@ class Lane:
             router = Router(registry, config.reader, base)
             router.check_options({extractor.spec.cls.reads for extractor in extractors})
             assert config.classifier
-            return cls(
-                name,
-                config,
-                tuple(extractors),
-                choose(registry, "classifier", config.classifier, base),
-                router,
-            )
+            return cls(name, config, tuple(extractors), choose(registry, "classifier", config.classifier, base), router)
         except InputError as error:
             raise InputError(f"modalities.{name}: {error}") from None
 
@@ -68,6 +62,19 @@ class Lane:
         """The lane's config with nothing left to presets or defaults."""
         features = [extractor.spec.choice() | {"input": extractor.input} for extractor in self.extractors]
         return self.config.model_dump() | {"features": features, "classifier": self.classifier.choice()}
+
+
+def _with_preset(name: str, config: LaneConfig, registry: Registry) -> LaneConfig:
+    kinds = [component.name for component in registry.all("modality")]
+    if config.kind is None and name not in kinds:
+        raise InputError(f"give its kind, or both features and classifier. {choices(name, kinds)}{registry.failures()}")
+    component = registry.get("modality", config.kind or name)
+    preset = component.load()
+    defaults = {"features": preset.features, "classifier": preset.classifier}
+    try:
+        return LaneConfig.model_validate(defaults | config.model_dump(exclude_none=True))
+    except ValidationError:
+        raise PluginError(f"The {component} must give its features and classifier by name.") from None
 
 
 def choose(registry: Registry, kind: str, choice: Mapping[str, Any], base: Path) -> Spec:

@@ -91,4 +91,5 @@ def _label_columns(lane: Lane, data: LaneData, labels: Labels) -> Iterator[str]:
 def _class_sized(data: LaneData, words: Sequence[str], y: np.ndarray) -> np.ndarray:
     """Which words occur at least as often as the rarest class, as a copy of the label must."""
     uses = dict(zip(data.counts.words, np.bincount(data.counts.columns), strict=True))
-    return np.array([uses[word] >= np.unique(y, return_counts=True)[1].min() for word in words], dtype=bool)
+    rarest = np.unique(y, return_counts=True)[1].min()
+    return np.array([uses[word] >= rarest for word in words], dtype=bool)

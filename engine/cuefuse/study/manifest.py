@@ -1,11 +1,12 @@
 """The sheet that lists a study's recordings."""
 
+import functools
 import math
 import os
 import unicodedata
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -40,8 +41,8 @@ class Manifest:
             for name in columns.times
             if manifest.has(name)
         }
-        problems = manifest._repeats(ids) + manifest._stray_offsets()
-        locate = cache(lambda cell: _locate(path.absolute().parent, cell))
+        problems = manifest._repeats(ids) + manifest._stray_times(columns)
+        locate = functools.cache(functools.partial(_locate, path.absolute().parent, functools.cache(Path.resolve)))
         for index, row in enumerate(manifest.cells.index):
             inputs: dict[str, Path | str | None] = {}
             for name, cells in files.items():
@@ -57,6 +58,10 @@ class Manifest:
         if problems:
             raise InputError(itemised(f"{path} needs correcting (paths are relative to it):", problems))
         return manifest
+
+    def sources(self) -> set[Path]:
+        """The manifest and the files that it names."""
+        return {self.path, *(cell for row in self.recordings for cell in row.inputs.values() if isinstance(cell, Path))}
 
     def _heading(self, name: str) -> str | None:
         if name in self.cells:
@@ -88,15 +93,23 @@ class Manifest:
             rows.get(name, []).append(row)
         return [f"rows {listing(found)} repeat the id {name}" for name, found in rows.items()]
 
-    def _stray_offsets(self) -> list[str]:
+    def _stray_times(self, columns: Columns) -> list[str]:
+        """Columns that were surely meant as times, and would be passed over."""
         offsets = [heading for heading in self.cells if heading.casefold().endswith(".offset")]
-        return [f"the column {name} is the offset of no column" for name in offsets if not self.has(name[:-7])]
+        misspelt = {f"{name}{mark}offset": f"{name}.offset" for name in columns.files for mark in "_ -"}
+        misspelt |= {"end": "stop"} if self.has("start") else {}
+        return [f"the column {name} is the offset of no column" for name in offsets if not self.has(name[:-7])] + [
+            f"rename the column {name} to {meant}, or to something else if it is not that"
+            for name, meant in misspelt.items()
+            if self.has(name) and not self.has(meant)
+        ]
 
 
-def _locate(folder: Path, cell: str) -> Path | None:
+def _locate(folder: Path, resolve: Callable[[Path], Path], cell: str) -> Path | None:
     # Windows writes backslashes, and macOS and its editors disagree on how accents are encoded.
     slashed = cell.replace("\\", "/")
     for text in (slashed, unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed), cell):
-        if os.path.exists(folder / text):  # noqa: PTH110  (Path.exists raises on a long text)
-            return (folder / text).resolve()
+        if os.path.exists(path := folder / text):  # noqa: PTH110  (Path.exists raises on a long text)
+            # A link keeps its own name, as what it points to may have no suffix (git-annex, DVC).
+            return resolve(path.parent) / path.name
     return None

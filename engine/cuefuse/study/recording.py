@@ -78,7 +78,7 @@ class Recording(BaseModel, frozen=True):
             else:
                 inputs[key] = Path(value).absolute()
                 if not os.path.exists(value):  # noqa: PTH110  (Path.exists raises on a long text)
-                    raise InputError(f"{key}: there is no file {str(value)[:200]}.")
+                    raise InputError(f"{key}: there is no file {str(value)[:200]}. Give a path, or a signal.")
         name = values.get("id")
         return cls.checked(id=None if name is None else str(name), inputs=inputs, times=times)
 

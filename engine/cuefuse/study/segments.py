@@ -1,6 +1,7 @@
 """The parts of a recording in which the subject is the one speaking."""
 
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +14,21 @@ Spans = tuple[tuple[float, float], ...]
 SUBJECT = "subject"
 
 
-def segments(recording: Recording, column: str) -> Spans | None:
-    """Ordered, disjoint spans on the recording's clock, or None where all of it counts."""
-    given = recording.inputs.get(column)
-    if given is None:
-        raise NoSignal(f"no '{column}' were given; give {column}={WHOLE} if the whole file is the subject")
-    if isinstance(given, str):
-        return None
-    spans = _read(given) if isinstance(given, Path) else _pairs(given, column)
-    return _merged(spans + recording.offset(column))
+class Segments:
+    """Reads each file of segments once, however many rows and lanes use it."""
+
+    def __init__(self) -> None:
+        self._read = cache(_read)
+
+    def of(self, recording: Recording, column: str) -> Spans | None:
+        """Ordered, disjoint spans on the recording's clock, or None where all of it counts."""
+        given = recording.inputs.get(column)
+        if given is None:
+            raise NoSignal(f"no '{column}' were given; give {column}={WHOLE} if the whole file is the subject")
+        if isinstance(given, str):
+            return None
+        spans = self._read(given) if isinstance(given, Path) else _pairs(given, column)
+        return _merged(spans + recording.offset(column))
 
 
 def _pairs(given: Any, column: str) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A config with its names resolved, and the recordings that it leads to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -10,7 +10,8 @@ import numpy as np
 from cuefuse.errors import InputError, listing
 from cuefuse.fusion.trainer import Settings
 from cuefuse.plugins.registry import Registry
-from cuefuse.plugins.spec import Spec
+from cuefuse.plugins.spec import Spec, named_files
+from cuefuse.storage.digests import file_digest
 from cuefuse.study.config import Config
 from cuefuse.study.lanes import Lane, choose
 from cuefuse.study.recording import Columns
@@ -64,6 +65,18 @@ class Study:
         config["evaluation"]["folds"] = self.config.evaluation.folds
         config["fusion"]["rule"] = self.rule.choice()
         return config | {"modalities": {lane.name: lane.spelt_out() for lane in self.lanes}}
+
+    def option_files(self) -> dict[str, str]:
+        """The files that options name, each with the fingerprint that it has now."""
+        return {str(path): file_digest(path) for path in named_files(self.spelt_out())}
+
+    def sources(self, manifest: Path | None = None) -> Iterator[Path]:
+        """Every file that the study reads, or that predicting `manifest` does."""
+        yield from named_files(self.spelt_out())
+        for path in filter(
+            None, [manifest] if manifest else [self.config.manifest, self.config.evaluation.test_manifest]
+        ):
+            yield from self.manifest(path, partial=True).sources()
 
     def versions(self) -> dict[str, str]:
         """Of the plugins whose extractors, classifiers and rule are used."""
