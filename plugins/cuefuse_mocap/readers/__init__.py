@@ -1,0 +1,1 @@
+"""Motion-capture files to `Skeleton`."""
