@@ -12,9 +12,9 @@ from pydantic import Field
 from cuefuse.errors import InputError, listing
 from cuefuse.evidence import fit_pool, to_evidence, to_probabilities
 
-# The prior of a stacking weight: one for the best lane, this for the others, and this deviation around either.
-# Chosen on simulated studies of 55 to 300 subjects (docs/fusion.md).
-OTHERS_WEIGHT, WEIGHT_DEVIATION = 0.3, 0.4
+# The prior of a stacking weight is centred on one for the best lane. For another it rises from zero to
+# `PROVEN_WEIGHT` as the lane's gain passes `PROOF`, which noise rarely reaches. Chosen on simulated studies.
+PROVEN_WEIGHT, PROOF, WEIGHT_DEVIATION = 0.8, 2.0, 0.3
 
 
 def gains(P: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -34,13 +34,14 @@ class _Weights:
 
 
 class Stack(_Weights):
-    """A weighted sum of the lanes' log-probabilities, with weights shrunk toward the best lane alone."""
+    """A weighted sum of the lanes' log-probabilities, with weights shrunk toward the best and the proven lanes."""
 
     def fit(self, P: np.ndarray, y: np.ndarray, sample_weight: np.ndarray) -> Self:
         known = ~np.isnan(P[:, :, 0]).all(axis=0)
+        gain = gains(P[:, known], y, sample_weight)
         # Each lane's chance of being the best, so that a near tie does not jump from one lane to another.
-        leads = to_probabilities(gains(P[:, known], y, sample_weight))
-        prior = OTHERS_WEIGHT + (1 - OTHERS_WEIGHT) * leads
+        leads, proven = to_probabilities(gain), (1 + np.tanh((gain - PROOF) / 2)) / 2
+        prior = leads + (1 - leads) * PROVEN_WEIGHT * proven
         fit = fit_pool(to_evidence(P[:, known]), y, sample_weight, prior, WEIGHT_DEVIATION, nonnegative=True)
         self.weights_ = np.zeros(len(known))
         self.weights_[known] = np.maximum(fit.coefficients, 0)

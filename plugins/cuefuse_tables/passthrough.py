@@ -35,35 +35,40 @@ class Passthrough(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Sequence[Features]) -> np.ndarray:
-        scores = np.array([self._scores(features.summary) for features in X]).reshape(-1, len(self.names_))
-        scores /= self._priors()
+        scores = self._scores([features.summary for features in X]) / self._priors()
         # A fold may lack the one class that a recording's scores allow, which says nothing of the rest.
         scores[scores.sum(axis=1) == 0] = 1
         return scores / scores.sum(axis=1, keepdims=True)
 
-    def _scores(self, summary: dict[str, float]) -> np.ndarray:
-        """One recording's probability of each class."""
-        columns = [named(PREFIX + name, summary) or named(name, summary) for name in self.names_]
-        if columns.count(None) > (len(columns) == 2):
-            lacking = [name for name, column in zip(self.names_, columns, strict=True) if column is None]
-            raise InputError(
-                f"The scores have no column for the class {listing(lacking)}; they have {listing(summary)}. "
-                f"Name the columns after the classes, as in p_{lacking[0]}."
-            )
-        scores = np.array([summary[column] if column else np.nan for column in columns])
-        given = listing(f"{column} = {summary[column]:g}" for column in columns if column)
-        gaps, total, slack = np.isnan(scores), np.nansum(scores), ROUNDING * len(scores) + 1e-9
-        if (scores < 0).any() or (scores > 1).any() or total > 1 + slack:
+    def _scores(self, summaries: Sequence[dict[str, float]]) -> np.ndarray:
+        """Recordings × classes. Every recording of a lane has the same names."""
+        columns = self._columns(list(summaries[0]))
+        scores = np.array([[summary[column] if column else np.nan for column in columns] for summary in summaries])
+        gaps, total = np.isnan(scores), np.nansum(scores, axis=1, keepdims=True)
+        wrong = ((scores < 0) | (scores > 1) | (total > 1 + ROUNDING * len(columns) + 1e-9)).any(axis=1)
+        if wrong.any():
+            given = listing(f"{column} = {summaries[wrong.argmax()][column]:g}" for column in columns if column)
             raise InputError(
                 f"The scores {given} are not probabilities. Convert them to shares from 0 to 1 that sum to "
                 'at most 1, or learn from them with kind = "table".'
             )
-        if None in columns and sum(name.lower().startswith(PREFIX) for name in summary) > 2:
+        return np.where(gaps, np.maximum(1 - total, 0) / np.maximum(gaps.sum(axis=1, keepdims=True), 1), scores)
+
+    def _columns(self, names: list[str]) -> list[str | None]:
+        """Each class's column. One of two classes may go without."""
+        columns = [named(PREFIX + name, names) or named(name, names) for name in self.names_]
+        if columns.count(None) > (len(columns) == 2):
+            lacking = [name for name, column in zip(self.names_, columns, strict=True) if column is None]
             raise InputError(
-                f"Of the scores {listing(summary)} only one is named after a class ({listing(self.names_)}). "
+                f"The scores have no column for the class {listing(lacking)}; they have {listing(names)}. "
+                f"Name the columns after the classes, as in p_{lacking[0]}."
+            )
+        if None in columns and sum(name.lower().startswith(PREFIX) for name in names) > 2:
+            raise InputError(
+                f"Of the scores {listing(names)} only one is named after a class ({listing(self.names_)}). "
                 "Name a column after each."
             )
-        return np.where(gaps, max(1 - total, 0) / max(gaps.sum(), 1), scores)
+        return columns
 
     def _priors(self) -> np.ndarray:
         if self.priors is None:

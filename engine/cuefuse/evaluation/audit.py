@@ -31,11 +31,9 @@ def audit(
     """`absent` marks, per lane, the recordings without it."""
 
     def examine(codes: np.ndarray, ordered: bool) -> Figures:
-        chances = _alone(outcome, labels, codes, ordered)
-        return {
-            "alone": scorer.score(chances),
-            "fused_minus_alone": scorer.difference(outcome.fused, chances),
-        }
+        chances, ranks = _alone(outcome, labels, codes, ordered)
+        gains = (scorer.difference(outcome.fused, alone) for alone in (chances, ranks))
+        return {"alone": _with_auc(scorer.score(chances), scorer.score(ranks)), "fused_minus_alone": _with_auc(*gains)}
 
     def within(groups: Mapping[str, np.ndarray]) -> dict[str, Figures]:
         return {name: scorer.score(np.where(rows[:, None], outcome.fused, np.nan)) for name, rows in groups.items()}
@@ -59,9 +57,18 @@ def audit(
     }
 
 
-def _alone(outcome: Outcome, labels: Labels, codes: np.ndarray, ordered: bool) -> np.ndarray:
-    """Held-out probabilities from one variable, through how often each class has each of its values."""
+def _with_auc(figures: Figures, other: Figures) -> Figures:
+    return figures | {"auc": other["auc"], "intervals": figures["intervals"] | {"auc": other["intervals"]["auc"]}}
+
+
+def _alone(outcome: Outcome, labels: Labels, codes: np.ndarray, ordered: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Held-out probabilities from one variable, through how often each class has each of its values, and their ranks.
+
+    Holding subjects out moves a value's probability against them, which would understate the variable's AUC.
+    Its rank among all recordings moves only where the order of the values does.
+    """
     chances, size = np.full_like(outcome.fused, np.nan), len(labels.classes)
+    ranks = chances.copy()
     for fold in outcome.folds:
         counts = np.zeros((max(codes.max(), BINS) + 1, size))
         np.add.at(counts, (codes[fold.train], labels.y[fold.train]), 1)
@@ -69,9 +76,13 @@ def _alone(outcome: Outcome, labels: Labels, codes: np.ndarray, ordered: bool) -
         if ordered:
             rates[:BINS] = np.exp(-np.square(np.subtract.outer(*[np.arange(BINS)] * 2) / BLEND) / 2) @ rates[:BINS]
         # One recording's worth for every class, so that a value never seen says nothing.
-        likelihood = rates[codes[fold.test]] + size / len(fold.train)
-        chances[fold.repeat, fold.test] = likelihood / likelihood.sum(axis=1, keepdims=True)
-    return chances
+        likelihood = rates[codes] + size / len(fold.train)
+        everyone = likelihood / likelihood.sum(axis=1, keepdims=True)
+        chances[fold.repeat, fold.test] = everyone[fold.test]
+        for number, column in enumerate(everyone.T):
+            ends = (np.searchsorted(np.sort(column), column[fold.test], side) for side in ("left", "right"))
+            ranks[fold.repeat, fold.test, number] = sum(ends)
+    return chances, ranks / ranks.sum(axis=2, keepdims=True)
 
 
 def _quantity(cells: Sequence[str]) -> np.ndarray | None:

@@ -15,8 +15,8 @@ from cuefuse.study.labels import Labels
 RESAMPLES, FEWER_RESAMPLES, LARGE_STUDY = 1000, 200, 2000
 # Resampling fixed predictions misses that each was trained on the others' labels, which at worst doubles the
 # variance (Bates, Hastie and Tibshirani, "Cross-validation: what does it estimate and how well does it do it?").
-# Intervals allow for half of that.
-VARIANCE_INFLATION = 1.5
+# Allowing for less left intervals too narrow on simulated studies.
+VARIANCE_INFLATION = 2.0
 SHARES = (
     "accuracy",
     "balanced_accuracy",

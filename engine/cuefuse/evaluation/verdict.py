@@ -7,11 +7,13 @@ from cuefuse.evaluation.scoring import Figures
 from cuefuse.study.config import EvaluationConfig
 
 SELECTION_NOTE = (
-    "The top of this table is optimistic: it is picked on the same recordings that score it. "
+    "The top of such a table is optimistic: it is picked on the same recordings that score it. "
     "Report the rule and lanes that you chose beforehand."
 )
-# A confound is worth a sentence where its balanced accuracy is this far above chance.
-NOTABLE = 0.05
+# A confound is worth a sentence where its balanced accuracy is shown to be above chance, or is this far above.
+NOTABLE = 0.1
+# A figure whose interval is narrower than this gets a third digit.
+NARROW = 0.1
 
 
 def design(settings: EvaluationConfig, folds: int) -> str:
@@ -37,12 +39,17 @@ def summary(metrics: dict[str, Any]) -> list[str]:
             *opening,
             "No two classes could be predicted, so there are no figures. See the absent recordings.",
         ]
-    sentences = (_leak(metrics), _chance(metrics), _fusion(metrics), _confounds(metrics), _decisions(metrics))
-    return opening + [sentence for sentence in sentences if sentence]
+    parts = (_leak, _chance, _ungrouped, _fusion, _confounds, _decisions)
+    return opening + [sentence for part in parts if (sentence := part(metrics))]
+
+
+def digits(interval: list[float] | None) -> int:
+    return 3 if interval and interval[1] - interval[0] < NARROW else 2
 
 
 def _with_interval(figures: Figures, name: str, style: str = ".2f") -> str:
     ends = figures["intervals"][name]
+    style = style.replace("2", str(digits(ends)))
     return f"{figures[name]:{style}}" + (f" (95% interval {ends[0]:{style}} to {ends[1]:{style}})" if ends else "")
 
 
@@ -51,14 +58,19 @@ def _above(figures: Figures, name: str, level: float) -> bool:
 
 
 def _leak(metrics: dict[str, Any]) -> str | None:
-    fair, unfair = (metrics["comparisons"].get(name) for name in ("subject_disjoint", "ungrouped"))
+    fair = metrics["comparisons"].get("subject_disjoint")
     if metrics["leaking"]:
         share = metrics["design"]["overlap"]["share_of_test"]
         text = f"This split is leaking: {share:.0%} of the test recordings are of people who are also in training."
         if fair and fair["fused"]["auc"] is not None:
             return f"{text} Split by subject, AUC is {_with_interval(fair['fused'], 'auc')}; believe that one."
         return f"{text} There are too few subjects for a split that keeps them apart."
-    if unfair and unfair["leaking"] and unfair["fused"]["auc"] is not None:
+    return None
+
+
+def _ungrouped(metrics: dict[str, Any]) -> str | None:
+    unfair = metrics["comparisons"].get("ungrouped")
+    if unfair and not metrics["leaking"] and unfair["leaking"] and unfair["fused"]["auc"] is not None:
         return (
             f"Split by recording, which is leaking, AUC would be {unfair['fused']['auc']:.2f} "
             f"in place of the {metrics['fused']['auc']:.2f} on unseen people."
@@ -97,19 +109,22 @@ def _confounds(metrics: dict[str, Any]) -> str:
     audit, chance = metrics["audit"], 1 / len(metrics["classes"])
     others = {"the pattern of absent lanes": audit["absence"], "duration": audit["duration"]}
     checked = {name: found for name, found in (audit["confounds"] | others).items() if found}
-    none_named = "" if audit["confounds"] else " Name columns such as sex under `confounds` to check them."
+    none_named = "" if audit["confounds"] else " Name columns such as sex as confounds in the config to check them."
     if not checked:
         return f"No confound was checked.{none_named}"
     sentences = []
     for name in sorted(checked, key=lambda name: -(checked[name]["alone"]["balanced_accuracy"] or 0)):
         alone, gain = checked[name]["alone"], checked[name]["fused_minus_alone"]
-        if (alone["balanced_accuracy"] or 0) >= chance + NOTABLE:
+        if (alone["balanced_accuracy"] or 0) >= chance + NOTABLE or _above(alone, "balanced_accuracy", chance):
             clear = _above(gain, "auc", 0) and _above(gain, "balanced_accuracy", 0)
             sentences.append(
                 f"Knowing only {name} gives {alone['accuracy']:.0%} accuracy, and the result "
                 + ("is clearly better." if clear else "is not clearly better: a confound may be as good.")
             )
-    return " ".join(sentences or [f"No confound that was checked ({listing(checked)}) scores on its own."]) + none_named
+    return (
+        " ".join(sentences or [f"No confound that was checked ({listing(checked)}) is shown to score on its own."])
+        + none_named
+    )
 
 
 def _decisions(metrics: dict[str, Any]) -> str:
@@ -119,7 +134,7 @@ def _decisions(metrics: dict[str, Any]) -> str:
     if not fused["decided"]:
         return f"No recording gets a decision: no threshold was shown to reach {required:.0%} accuracy."
     return (
-        f"{fused['decided']:.0%} of recordings get a decision, and those are right in "
+        f"{fused['decided']:.0%} of recordings get a decision, and their accuracy is "
         f"{_with_interval(fused, 'accuracy_when_decided', '.0%')}."
     )
 

@@ -1,17 +1,8 @@
 """Figures as text. One that is None or NaN is a dash."""
 
-from typing import Any
-
 import numpy as np
 
 PERCENTAGES = ("accuracy", "balanced_accuracy", "decided", "accuracy_when_decided")
-# A third digit is shown where the fused AUC's interval is narrower than this; in a wider one it is noise.
-PRECISE = 0.1
-
-
-def digits(fused: dict[str, Any]) -> int:
-    ends = fused["intervals"]["auc"]
-    return 3 if ends and ends[1] - ends[0] < PRECISE else 2
 
 
 def figure(value: float | None, name: str = "auc", signed: bool = False, *, digits: int) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cuefuse.errors import listing
+from cuefuse.evaluation.verdict import digits
 from cuefuse.report import curves, formats, listings, methods, plugin_items
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def render(evaluation: "Evaluation") -> str:
     metrics, outcome, labels = evaluation.metrics, evaluation.outcome, evaluation.roster.labels
     environment = Environment(loader=PackageLoader("cuefuse.report"), autoescape=True, undefined=StrictUndefined)
     environment.filters |= {
-        "figure": partial(formats.figure, digits=formats.digits(metrics["fused"])),
+        "figure": partial(formats.figure, digits=digits(metrics["fused"]["intervals"]["auc"])),
         "amount": formats.count,
         "counted": formats.counted,
         "p": formats.p_value,
