@@ -155,36 +155,27 @@ class _Workers:
         self._threads.shutdown()
 
 
-_blas_lock = threading.Lock()
-_blas_limits = ExitStack()
-_blas_holders: list[None] = []
+_blas_owner = threading.RLock()
 
 
 @contextmanager
 def one_thread() -> Iterator[Callable[[], None]]:
     """Gives a function that holds the numerical libraries loaded so far to one thread, until the block ends.
 
-    OpenMP's limit is this thread's own. BLAS has one for the process, which the last thread to leave lifts.
+    OpenMP's limit is this thread's own. BLAS has one for the process, so only one thread at a time may set it.
     """
     from threadpoolctl import ThreadpoolController
 
-    modules = 0
+    modules, kinds = 0, ["openmp"]
 
     def limit() -> None:
         nonlocal modules
         if modules != len(sys.modules):
-            modules, libraries = len(sys.modules), ThreadpoolController()
-            own_limits.enter_context(libraries.select(user_api="openmp").limit(limits=1))
-            with _blas_lock:
-                _blas_limits.enter_context(libraries.select(user_api="blas").limit(limits=1))
+            modules = len(sys.modules)
+            limits.enter_context(ThreadpoolController().select(user_api=kinds).limit(limits=1))
 
-    with _blas_lock:
-        _blas_holders.append(None)
-    try:
-        with ExitStack() as own_limits:
-            yield limit
-    finally:
-        with _blas_lock:
-            _blas_holders.pop()
-            if not _blas_holders:
-                _blas_limits.close()
+    with ExitStack() as limits:
+        if _blas_owner.acquire(blocking=False):
+            limits.callback(_blas_owner.release)
+            kinds.append("blas")
+        yield limit

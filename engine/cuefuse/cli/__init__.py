@@ -1,5 +1,6 @@
 """The command line. It only parses, calls the engine and prints."""
 
+import io
 import sys
 
 from cuefuse.errors import CuefuseError
@@ -8,6 +9,9 @@ from cuefuse.errors import CuefuseError
 def main() -> None:
     from cuefuse.cli.commands import app
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows is not UTF-8, and an id in another script must not end the run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="cuefuse")
     except CuefuseError as error:

@@ -45,9 +45,10 @@ class Extraction:
         """`<lane>.csv`, and if frames were asked for, `<lane>/<id>.csv`."""
         refuse_overwriting(outputs(Path(folder), self.data, self.with_frames), self.sources)
         for lane in self.lanes:
-            summary = self.summary(lane.name)
-            rows = ([name, *values.tolist()] for name, values in zip(summary.index, summary.to_numpy(), strict=True))
-            write_csv(Path(folder, f"{lane.name}.csv"), ["id", *summary], rows)
+            data = self.data[lane.name]
+            pairs = zip(self.recordings, data.averages(data.counts.words), strict=True)
+            rows = ([recording.id, *values.tolist()] for recording, values in pairs)
+            write_csv(Path(folder, f"{lane.name}.csv"), ["id", *data.names, *data.counts.words], rows)
             for recording, series in self._series(lane) if self.with_frames else ():
                 path = Path(folder, lane.name, f"{file_name(str(recording))}.csv")
                 write_csv(path, ["time", *series], _rows(series))

@@ -1,6 +1,6 @@
 """One lane's measurements over all recordings, laid out for its classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,6 +12,8 @@ from cuefuse.extraction.plan import Use
 from cuefuse.features import Features
 from cuefuse.study.lanes import Lane
 from cuefuse.study.recording import Recording
+
+BLOCK_RECORDINGS = 128
 
 Layout = dict[str, tuple[tuple[str, ...], tuple[str, ...]]]
 """Per extractor, the names of its summary and the columns of its series."""
@@ -40,11 +42,12 @@ class Counts:
     def dense(self, samples: np.ndarray, words: Sequence[str]) -> np.ndarray:
         """The given samples (ascending) × the given words."""
         matrix = np.zeros((len(samples), len(words)))
-        if words:
+        if words and len(samples):
             index = {word: column for column, word in enumerate(words)}
-            columns = np.array([index.get(word, -1) for word in self.words], dtype=int)[self.columns]
-            kept = (columns >= 0) & np.isin(self.samples, samples)
-            matrix[np.searchsorted(samples, self.samples[kept]), columns[kept]] = self.values[kept]
+            near = slice(*np.searchsorted(self.samples, [samples[0], samples[-1] + 1]))
+            columns = np.array([index.get(word, -1) for word in self.words], dtype=int)[self.columns[near]]
+            kept = (columns >= 0) & np.isin(self.samples[near], samples)
+            matrix[np.searchsorted(samples, self.samples[near][kept]), columns[kept]] = self.values[near][kept]
         return matrix
 
 
@@ -98,13 +101,7 @@ class LaneData:
                     features += [combined] if items else []
         matrix = np.vstack(blocks) if blocks else np.empty((0, sum(len(names) for names, _ in known.values())))
         return cls(
-            len(uses),
-            known,
-            np.array(owner, int),
-            matrix,
-            Counts.of(counts),
-            features if items else None,
-            absent,
+            len(uses), known, np.array(owner, int), matrix, Counts.of(counts), features if items else None, absent
         )
 
     @property
@@ -130,15 +127,26 @@ class LaneData:
 
     def per_recording(self, words: Sequence[str]) -> np.ndarray:
         """Recordings × summaries and `words`, averaged over windows; NaN where absent."""
-        values = np.hstack([self.matrix, self.counts.dense(np.arange(len(self.owner)), words)])
-        result = np.full((self.recordings, values.shape[1]), np.nan)
-        present, firsts = np.unique(self.owner, return_index=True)
-        if len(present):
-            seen = ~np.isnan(values)
-            with np.errstate(invalid="ignore"):
-                totals = np.add.reduceat(np.where(seen, values, 0), firsts)
-                result[present] = totals / np.add.reduceat(seen, firsts, dtype=int)
-        return result
+        table = np.empty((self.recordings, self.matrix.shape[1] + len(words)))
+        for row, values in enumerate(self.averages(words)):
+            table[row] = values
+        return table
+
+    def averages(self, words: Sequence[str]) -> Iterator[np.ndarray]:
+        """The rows of `per_recording`, a few made at a time, since a vocabulary may be vast."""
+        for first in range(0, self.recordings, BLOCK_RECORDINGS):
+            samples = np.arange(*np.searchsorted(self.owner, [first, first + BLOCK_RECORDINGS]))
+            values = np.hstack([self.matrix[samples], self.counts.dense(samples, words)])
+            block = np.full((min(BLOCK_RECORDINGS, self.recordings - first), values.shape[1]), np.nan)
+            present, starts = np.unique(self.owner[samples] - first, return_index=True)
+            if len(present) < len(samples):
+                seen = ~np.isnan(values)
+                with np.errstate(invalid="ignore"):
+                    values = np.add.reduceat(np.where(seen, values, 0), starts) / np.add.reduceat(
+                        seen, starts, dtype=int
+                    )
+            block[present] = values
+            yield from block
 
 
 def _shared_windows(row: Sequence[Use]) -> list[tuple[Measurement, list[int]]] | Absent:

@@ -1,7 +1,6 @@
 """Who each recording is of, and its class."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,6 +10,7 @@ import numpy as np
 from cuefuse.errors import InputError, choices, listing
 from cuefuse.study.config import Config
 from cuefuse.study.manifest import Manifest
+from cuefuse.study.spelling import folded, one_spelling
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,15 @@ class Labels:
         named = all(manifest.has("subject") for manifest in manifests)
         subjects = _people([cell for m in manifests for cell in m.filled("subject")], "subject") if named else groups
 
-        mapping = {label.casefold(): name for label, name in config.labels.map.items()}
-        labels = [mapping.get(cell.casefold(), cell) for m in manifests for cell in m.filled("label")]
+        mapping = {folded(label): name for label, name in config.labels.map.items()}
+        labels = [mapping.get(folded(cell), cell) for m in manifests for cell in m.filled("label")]
         classes, y = np.unique(one_spelling(labels, preferred=mapping.values()), return_inverse=True)
         names = tuple(classes.tolist())
         if len(names) < 2:
             raise InputError(f"Every recording in {where} has the label '{names[0]}'. A study needs two classes.")
         positive = config.labels.positive
         if positive is not None:
-            positive = class_named(mapping.get(positive.casefold(), positive), names, "labels.positive")
+            positive = class_named(mapping.get(folded(positive), positive), names, "labels.positive")
         return cls(names, positive, y, np.unique(groups, return_inverse=True)[1], subjects)
 
     @cached_property
@@ -59,18 +59,9 @@ class Labels:
         return self.groups if len(pairs) == self.people.max() + 1 else self.people
 
 
-def one_spelling(cells: Sequence[str], preferred: Iterable[str] = ()) -> list[str]:
-    """Cells that differ only in case, all spelt the preferred way, or else the commonest way."""
-    spellings: dict[str, str] = {}
-    counts = Counter(cells)
-    for text in (*preferred, *sorted(counts, key=lambda text: (counts[text], text), reverse=True)):
-        spellings.setdefault(text.casefold(), text)
-    return [spellings[cell.casefold()] for cell in cells]
-
-
 def class_named(name: str, classes: Sequence[str], where: str) -> str:
     for known in classes:
-        if known.casefold() == name.casefold():
+        if folded(known) == folded(name):
             return known
     raise InputError(f"{where}: no recording has the label '{name}'. {choices(name, classes)}")
 
@@ -79,7 +70,7 @@ def _people(cells: list[str], column: str) -> np.ndarray:
     pairs = sorted({(a, b) for a, b in zip(cells, one_spelling(cells), strict=True) if a != b})
     if pairs and column != "id":
         raise InputError(
-            f"In the column '{column}', {listing(f'{a} and {b}' for a, b in pairs)} differ only in case. "
+            f"In the column '{column}', {listing(f'{a} and {b}' for a, b in pairs)} differ only in case or spelling. "
             "Spell them alike if they are one person, or rename one if they are two."
         )
     return np.array(cells)

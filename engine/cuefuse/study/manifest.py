@@ -42,6 +42,10 @@ class Manifest:
             if manifest.has(name)
         }
         problems = manifest._repeats(ids) + manifest._stray_times(columns)
+        for name in times:
+            # Among measurements a spreadsheet's error is a gap. Here a gap would widen the span unseen.
+            failed = zip(manifest.cells.index, manifest.column(name), strict=True)
+            problems += [f"row {row}, {name}: {cell} is not a time" for row, cell in failed if cell.startswith("#")]
         locate = functools.cache(functools.partial(_locate, path.absolute().parent, functools.cache(Path.resolve)))
         for index, row in enumerate(manifest.cells.index):
             inputs: dict[str, Path | str | None] = {}

@@ -9,6 +9,7 @@ import numpy as np
 
 from cuefuse.errors import InputError, NoSignal, listing
 from cuefuse.study.recording import WHOLE, Recording
+from cuefuse.study.spelling import folded
 
 Spans = tuple[tuple[float, float], ...]
 SUBJECT = "subject"
@@ -52,7 +53,7 @@ def _read(path: Path) -> np.ndarray:
         raise InputError(f"{path}, rows {listing(wrong)}: each span needs a start that is before its stop.")
     if "speaker" not in sheet:
         return spans
-    own = np.array([speaker.casefold() == SUBJECT for speaker in sheet["speaker"]], dtype=bool)
+    own = np.array([folded(speaker) == SUBJECT for speaker in sheet["speaker"]], dtype=bool)
     if len(spans) and not own.any():
         speakers = listing(sorted(set(sheet["speaker"])))
         raise NoSignal(f"no segment has the speaker '{SUBJECT}' (there is only: {speakers})")

@@ -1,0 +1,19 @@
+"""Names as people type them into cells."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from unicodedata import normalize
+
+
+def folded(name: str) -> str:
+    """The same for names that differ only in case, spacing, Unicode form or a final full stop."""
+    return " ".join(normalize("NFKC", name).casefold().split()).removesuffix(".")
+
+
+def one_spelling(cells: Sequence[str], preferred: Iterable[str] = ()) -> list[str]:
+    """Cells that fold alike, all spelt the preferred way, or else the commonest way."""
+    spellings: dict[str, str] = {}
+    counts = Counter(cells)
+    for text in (*preferred, *sorted(counts, key=lambda text: (counts[text], text), reverse=True)):
+        spellings.setdefault(folded(text), text)
+    return [spellings[folded(cell)] for cell in cells]
