@@ -1,4 +1,4 @@
-"""From whatever joints a source has to a whole `Skeleton`."""
+"""From whatever joints a source has to a whole `Skeleton`: named joint orders, derived joints and short gaps."""
 
 from collections.abc import Sequence
 
@@ -6,16 +6,161 @@ import numpy as np
 
 from cuefuse.signals.skeleton import JOINTS, Skeleton
 
-# How far from pelvis to neck each spine joint lies in Xsens's body model.
+SIDES = ("left", "right")
+# Stands in a layout for a point somewhere between pelvis and neck.
+ON_SPINE = "spine"
+# How far from pelvis to neck each spine joint lies, and each clavicle from neck to shoulder, in Xsens's body model.
 SPINE = {"l5": 0.21, "l3": 0.40, "t12": 0.58, "t8": 0.75}
+CLAVICLE = 0.2
+# Seconds. A straight line across more than this would miss most of the swing of a leg.
+MAX_GAP = 0.25
+# A worse way to place a joint is taken only where the better is seen in less than this share of as many frames.
+SEEN_ENOUGH = 0.8
+
+Layout = tuple[str | None, ...]
 
 
-def assemble(positions: np.ndarray, joints: Sequence[str], times: np.ndarray) -> Skeleton:
-    """A skeleton from frames × joints × 3, with the spine and clavicles interpolated."""
-    body = dict(zip(joints, positions.swapaxes(0, 1), strict=True))
-    for name, share in SPINE.items():
-        body.setdefault(name, body["pelvis"] + share * (body["neck"] - body["pelvis"]))
-    for side in ("left", "right"):
-        body.setdefault(f"{side}_clavicle", 0.8 * body["neck"] + 0.2 * body[f"{side}_shoulder"])
-    names = tuple(name for name in JOINTS if name in body)
-    return Skeleton(np.stack([body[name] for name in names], axis=1), names, times)
+def _layout(text: str) -> Layout:
+    """Names between spaces; `<` and `>` stand for left and right, and `-` for a point that is not kept."""
+    names = text.replace("<", "left_").replace(">", "right_").split()
+    return tuple(None if name == "-" else name for name in names)
+
+
+_KINECT_LEGS = "<hip <knee <foot <toe >hip >knee >foot >toe"
+_OPENPOSE_ARMS = "nose neck >shoulder >elbow >hand <shoulder <elbow <hand"
+_OPENPOSE_REST = ">hip >knee >foot <hip <knee <foot >eye <eye >ear <ear"
+LAYOUTS: dict[str, Layout] = {
+    "kinect20": _layout(
+        f"pelvis spine neck head <shoulder <elbow <hand <fingertip >shoulder >elbow >hand >fingertip {_KINECT_LEGS}"
+    ),
+    "kinect25": _layout(
+        "pelvis spine - head <shoulder <elbow <hand - >shoulder >elbow >hand - "
+        f"{_KINECT_LEGS} neck <fingertip - >fingertip -"
+    ),
+    "mediapipe33": _layout(
+        "nose - <eye - - >eye - <ear >ear - - <shoulder >shoulder <elbow >elbow <hand >hand - - "
+        "<fingertip >fingertip - - <hip >hip <knee >knee <foot >foot <heel >heel <toe >toe"
+    ),
+    "coco17": _layout(
+        "nose <eye >eye <ear >ear <shoulder >shoulder <elbow >elbow <hand >hand <hip >hip <knee >knee <foot >foot"
+    ),
+    "coco18": _layout(f"{_OPENPOSE_ARMS} {_OPENPOSE_REST}"),
+    "body25": _layout(f"{_OPENPOSE_ARMS} pelvis {_OPENPOSE_REST} <toe - <heel >toe - >heel"),
+    "gait16": _layout(
+        "pelvis spine neck head <shoulder <elbow <hand >shoulder >elbow >hand <hip <knee <foot >hip >knee >foot"
+    ),
+    "xsens23": _layout(
+        "pelvis l5 l3 t12 t8 neck head >clavicle >shoulder >elbow >hand <clavicle <shoulder <elbow <hand "
+        ">hip >knee >foot >toe <hip <knee <foot <toe"
+    ),
+}
+
+# A joint that the source lacks is the mean of one of these sets, the best first.
+_MEANS: dict[str, list[tuple[str, ...]]] = {
+    "pelvis": [("left_hip", "right_hip")],
+    "neck": [("left_shoulder", "right_shoulder")],
+    "head": [("left_ear", "right_ear"), ("left_eye", "right_eye"), ("nose",), ("left_ear",), ("right_ear",)],
+}
+
+# Each joint as frames × (x, y, z, [image x, image y], [confidence]).
+_Body = dict[str, np.ndarray]
+
+
+def assemble(
+    positions: np.ndarray,
+    joints: Sequence[str | None],
+    times: np.ndarray,
+    *,
+    confidence: np.ndarray | None = None,
+    image: np.ndarray | None = None,
+    max_gap: float = MAX_GAP,
+    flat: bool = False,
+    root_relative: bool = False,
+) -> Skeleton:
+    """A skeleton with short gaps filled, and with pelvis, neck, head, spine and clavicles where they can be derived.
+
+    Which joints it has depends on `joints` alone. Units and axes are left as they are.
+
+    Args:
+        positions: Frames × points × 3, NaN where unseen.
+        joints: For each point a name from `JOINTS`, `ON_SPINE`, or None to leave it out; see `LAYOUTS`.
+        confidence: Frames × points. A derived joint is as sure as the least sure of its sources.
+        image: Frames × points × 2, filled and derived as the positions are.
+        max_gap: The most seconds between two sightings of a point that a straight line may bridge.
+    """
+    points = fill_gaps(positions, times, max_gap)
+    if image is not None:
+        points = np.concatenate([points, fill_gaps(image, times, max_gap)], axis=2)
+    rated = confidence is not None
+    if confidence is not None:
+        points = np.concatenate([points, np.nan_to_num(confidence)[..., None]], axis=2)
+    body = {name: points[:, i] for i, name in enumerate(joints) if name and name != ON_SPINE}
+    for name, sets in _MEANS.items():
+        if name not in body and (known := [names for names in sets if body.keys() >= set(names)]):
+            body[name] = best_seen(*(_between(body[names[0]], body[names[-1]], 0.5, rated) for names in known))
+    if body.keys() >= {"pelvis", "neck"} and not body.keys() >= SPINE.keys():
+        way = [points[:, i] for i, name in enumerate(joints) if name == ON_SPINE or name in SPINE]
+        body = _spine(body["pelvis"], way, body["neck"], rated) | body
+    for side in SIDES:
+        if body.keys() >= {"neck", f"{side}_shoulder"} and f"{side}_clavicle" not in body:
+            body[f"{side}_clavicle"] = _between(body["neck"], body[f"{side}_shoulder"], CLAVICLE, rated)
+    # Unknown names are kept for `Skeleton` to refuse.
+    names = (*(name for name in JOINTS if name in body), *(body.keys() - set(JOINTS)))
+    whole = np.stack([body[name] for name in names], axis=1)
+    pixels = None if image is None else whole[..., 3:5]
+    return Skeleton(whole[..., :3], names, times, whole[..., -1] if rated else None, pixels, flat, root_relative)
+
+
+def fill_gaps(points: np.ndarray, times: np.ndarray, max_gap: float = MAX_GAP) -> np.ndarray:
+    """Frames × points × coordinates with gaps of up to `max_gap` seconds bridged, and the rest wholly NaN."""
+    if np.isfinite(points).all():
+        return points
+    filled = np.array(points, dtype=np.float64)
+    for track in filled.swapaxes(0, 1):
+        visible = np.isfinite(track).all(axis=1)
+        track[~visible] = np.nan
+        seen, unseen = np.flatnonzero(visible), np.flatnonzero(~visible)
+        if len(seen):
+            unseen = unseen[(seen[0] < unseen) & (unseen < seen[-1])]
+            following = np.searchsorted(seen, unseen)
+            short = unseen[times[seen[following]] - times[seen[following - 1]] <= max_gap]
+            for values in track.T:
+                values[short] = np.interp(times[short], times[seen], values[seen])
+    return filled
+
+
+def best_seen(*tracks: np.ndarray) -> np.ndarray:
+    """The first of several estimates of a point (frames × coordinates) that is seen about as often as any.
+
+    One estimate serves throughout, since changing between them would look like movement.
+    """
+    counts = [np.isfinite(track[:, 0]).sum() for track in tracks]
+    return next(track for track, count in zip(tracks, counts, strict=True) if count >= SEEN_ENOUGH * max(counts))
+
+
+def _between(start: np.ndarray, end: np.ndarray, share: float, rated: bool) -> np.ndarray:
+    point = start + share * (end - start)
+    if rated:
+        point[:, -1] = np.minimum(start[:, -1], end[:, -1])
+    return point
+
+
+def _spine(pelvis: np.ndarray, way: list[np.ndarray], neck: np.ndarray, rated: bool) -> _Body:
+    """The joints of `SPINE` along the line from pelvis to neck that passes through the points of `way`."""
+    trunk = _distance(pelvis, neck)
+    way = [point for point in way if 0 < _distance(pelvis, point) < trunk]
+    line = [pelvis, *sorted(way, key=lambda point: _distance(pelvis, point)), neck]
+    lengths = np.cumsum([0, *map(_distance, line, line[1:])]) if way else np.arange(2)
+    places = np.interp(list(SPINE.values()), lengths / lengths[-1], np.arange(len(line)))
+    return {
+        name: _between(line[int(place)], line[int(place) + 1], place % 1, rated)
+        for name, place in zip(SPINE, places, strict=True)
+    }
+
+
+def _distance(a: np.ndarray, b: np.ndarray) -> float:
+    """The mean distance between two points, or zero where they are never seen together."""
+    offsets = a[:, :3] - b[:, :3]
+    distances = np.sqrt(np.einsum("fc,fc->f", offsets, offsets))
+    seen = distances[np.isfinite(distances)]
+    return float(seen.sum() / max(len(seen), 1))

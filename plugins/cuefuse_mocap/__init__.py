@@ -12,7 +12,14 @@ __all__ = ["analyse"]
 
 @hookimpl
 def cuefuse_readers() -> Components:
-    return {"joint-array": "cuefuse_mocap.readers.arrays:JointArrayReader"}
+    return {
+        "bvh": "cuefuse_mocap.readers.bvh:BvhReader",
+        "c3d": "cuefuse_mocap.readers.c3d:C3dReader",
+        "joint-array": "cuefuse_mocap.readers.arrays:JointArrayReader",
+        "mvnx": "cuefuse_mocap.readers.mvnx:MvnxReader",
+        "openpose": "cuefuse_mocap.readers.openpose:OpenPoseReader",
+        "trc": "cuefuse_mocap.readers.trc:TrcReader",
+    }
 
 
 @hookimpl

@@ -62,9 +62,10 @@ class Router:
         return self._routes[kind, wanted]
 
     def _suffix(self, path: Path) -> str:
-        """The longest ending that a reader claims, such as `.csv.gz`, or else the file's last."""
+        """The longest ending that a reader claims, such as `.csv.gz`, or else the file's last; `/` for a folder."""
         endings = (suffix for _, step in self._steps for suffix in _suffixes(step))
-        return max(filter(path.name.lower().endswith, endings), key=len, default=path.suffix.lower())
+        last = "/" if path.is_dir() else path.suffix.lower()
+        return max(filter(path.name.lower().endswith, endings), key=len, default=last)
 
     def _find(self, kind: str | type, wanted: type) -> Route:
         chains = list(self._chains(wanted))

@@ -1,31 +1,181 @@
-"""Arrays of joint positions in a named layout."""
+"""Joint positions as bare numbers, in NumPy arrays or sheets, whose order a named layout gives."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from cuefuse.layouts import assemble
+from cuefuse.errors import InputError, UnreadableFile
+from cuefuse.layouts import LAYOUTS, MAX_GAP, Layout, assemble
 from cuefuse.signals import Skeleton
-
-_SIDES = ("left", "right")
-_KINECT = (
-    *("head", "neck", "t12", "pelvis"),
-    *(f"{side}_{joint}" for side in _SIDES for joint in ("shoulder", "elbow", "hand", "fingertip")),
-    *(f"{side}_{joint}" for side in _SIDES for joint in ("hip", "knee", "foot", "toe")),
+from cuefuse_mocap.readers.base import (
+    JointMap,
+    Positive,
+    Seconds,
+    Share,
+    SkeletonReader,
+    check_size,
+    without_placeholders,
 )
+from cuefuse_mocap.readers.columns import read_points
+from cuefuse_mocap.readers.keypoints import MIN_CONFIDENCE, in_space, standing
+from cuefuse_mocap.readers.placement import Axis, Figure, Unit
+from cuefuse_mocap.readers.rigs import RIGS
+
+LayoutName = Literal["kinect20", "kinect25", "mediapipe33", "coco17", "coco18", "body25", "gait16", "xsens23"]
+
+# No body has one bone this many times as long for its kind as another; joints in the wrong order do.
+OUT_OF_PROPORTION = 3.0
+# Coordinates that span more than this beside a third between 0 and 1 are pixels beside a confidence.
+PIXELS = 20
+# Metres within which a pelvis that is pinned to the origin stays.
+PINNED = 0.02
+# Seconds between frames beyond which a time column is more likely in milliseconds.
+LONGEST_STEP = 2.0
 
 
-class JointArrayReader:
-    """NumPy's .npy: frames × joints × 3 in a named layout."""
+class JointArrayReader(SkeletonReader):
+    """Joint positions in .npy, CSV or xlsx: a row for each frame, with named columns or in a named layout.
 
-    gives = Skeleton
-    suffixes = (".npy",)
+    Args:
+        layout: The order of the points: a known layout, or a name for each.
+        rate: Frames a second, where there is no time column or it is not to be used.
+        flat: Whether the points lie in a picture, so that a third number is a confidence and not depth.
+        min_confidence: Points below this are unseen.
+        decimal: A sheet's decimal mark, where it leaves that open.
+    """
 
-    def __init__(self, layout: Literal["kinect20"], rate: float, up: Literal["y", "z"] = "y") -> None:
-        self.layout, self.rate, self.up = layout, rate, up
+    suffixes = (".npy", ".csv", ".tsv", ".txt", ".xlsx")
 
-    def read(self, path: Path) -> Skeleton:
-        positions = np.load(path).astype(np.float64)
-        positions = positions[..., [2, 0, 1]] if self.up == "y" else positions
-        return assemble(positions, _KINECT, np.arange(len(positions)) / self.rate)
+    def __init__(
+        self,
+        layout: LayoutName | list[str] | None = None,
+        rate: Positive | None = None,
+        joints: JointMap | None = None,
+        subject: str | None = None,
+        up: Axis | None = None,
+        units: Unit | Positive | None = None,
+        mirrored: bool | None = None,
+        flat: bool | None = None,
+        min_confidence: Share = MIN_CONFIDENCE,
+        max_gap: Seconds = MAX_GAP,
+        decimal: Literal[".", ","] | None = None,
+    ) -> None:
+        super().__init__(joints, subject, up, units, mirrored, max_gap)
+        self.layout = layout
+        self.rate = rate
+        self.flat = flat
+        self.min_confidence = min_confidence
+        self.decimal = decimal
+
+    def duration(self, path: Path) -> float | None:
+        return len(_array(path)) / self.rate if self.rate and path.suffix.lower() == ".npy" else None
+
+    def _read(self, path: Path) -> Skeleton:
+        values, names, times = self._load(path)
+        layout: Layout = ()
+        # Columns that name their joints need no layout, and are believed before one.
+        if isinstance(self.layout, list):
+            names = self.layout
+        elif self.layout and 2 * len(RIGS.find(names, self.subject)) <= len(names):
+            layout = LAYOUTS[self.layout]
+        elif not names:
+            raise InputError(f"its joints have no names. {_layouts_that_fit(values)}")
+        points, confidence, flat = self._split(_by_point(values, len(layout or names)))
+        if layout:
+            layout = _head_first(layout, points) if self.layout == "kinect20" else layout
+            skeleton = assemble(points, layout, times, confidence=confidence, max_gap=self.max_gap)
+            self._check_proportions(skeleton, flat)
+        else:
+            skeleton = self._from_names(points, names, times)
+        skeleton = self._placed(replace(skeleton, flat=flat), "-y" if flat else "y")
+        reach = np.linalg.norm(skeleton.joint("pelvis"), axis=1)
+        skeleton = replace(skeleton, root_relative=bool((reach < PINNED).any() and not (reach >= PINNED).any()))
+        return standing(skeleton) if flat else skeleton
+
+    def _load(self, path: Path) -> tuple[np.ndarray, list[str], np.ndarray]:
+        """The values, the names of the points if the file has them, and the times."""
+        names: list[str] = []
+        if path.suffix.lower() == ".npy":
+            values = _array(path)
+            check_size(len(values), values[:1].size // 3)
+            times, frames = None, np.arange(len(values))
+        else:
+            values, names, times, frames = read_points(path, self.decimal)
+            check_size(len(values), values.shape[1])
+        if self.rate:
+            times = frames / self.rate
+        elif times is None:
+            raise InputError("it has no times. Give the frames a second, as in reader = {rate = 30}.")
+        elif times[-1] > LONGEST_STEP * len(times):
+            raise InputError("its times do not look like seconds. Call the column time_ms, or give the option rate.")
+        return np.asarray(values, dtype=np.float64), names, times
+
+    def _split(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray | None, bool]:
+        """Points (frames × points × 3, NaN where unseen), their confidence, and whether they lack depth."""
+        third = values[..., 2:3][np.isfinite(values[..., 2:3])]
+        has_third = bool(third.any())
+        is_share = values.shape[2] == 3 and ((third >= 0) & (third <= 1)).all()
+        flat = not has_third or (is_share and (np.abs(values[..., :2]) > PIXELS).any())
+        flat = bool(flat if self.flat is None or values.shape[2] == 2 else self.flat)
+        raw = values[..., : 2 if flat else 3]
+        points = without_placeholders(raw)
+        # A point that is at zero whenever anything is seen, and amid the others, is the origin and not a gap.
+        seen = np.isfinite(points[..., 0]).any(axis=1)
+        if seen.any() and (np.nanmin(points, axis=(0, 1)) <= 0).all() and (np.nanmax(points, axis=(0, 1)) >= 0).all():
+            origins = np.flatnonzero((raw[seen] == 0).all(axis=(0, 2)))
+            points[np.ix_(seen, origins if len(origins) == 1 else origins[:0])] = 0
+        confidence = None
+        if values.shape[2] == 4 or (flat and has_third and is_share):
+            confidence = np.nan_to_num(values[..., -1]).clip(0, 1)
+            points[confidence < self.min_confidence] = np.nan
+        return in_space(points) if flat else points, confidence, flat
+
+    def _check_proportions(self, skeleton: Skeleton, flat: bool) -> None:
+        if flat or not np.isfinite(skeleton.positions).any():
+            return
+        sizes = Figure(skeleton).sizes
+        if len(sizes) and sizes[-1] > OUT_OF_PROPORTION * sizes[0]:
+            raise InputError(
+                f"in the layout '{self.layout}' its bones are not a person's, so its joints are in another order. "
+                'Name them in order, as in layout = ["head", "neck", "left_shoulder", ...].'
+            )
+
+
+def _array(path: Path) -> np.ndarray:
+    try:
+        # Mapping checks the stated shape against the file's size before any memory is taken.
+        stored = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, OSError) as error:
+        raise UnreadableFile(f"it is not a plain NumPy array ({error}). Save one with numpy.save.") from error
+    if stored.dtype.kind not in "fiu" or stored.ndim not in (2, 3):
+        raise InputError(f"it holds {stored.dtype} of shape {stored.shape}. Save numbers as frames × joints × 3.")
+    return stored
+
+
+def _fits(values: np.ndarray, points: int) -> bool:
+    shapes = [(points, width) if values.ndim == 3 else (points * width,) for width in (2, 3, 4)]
+    return values.shape[1:] in shapes
+
+
+def _by_point(values: np.ndarray, points: int) -> np.ndarray:
+    """Frames × points × 2, 3 or 4."""
+    if not points or not _fits(values, points):
+        raise InputError(
+            f"its shape is {values.shape}, and the layout needs frames × {points} × 3. {_layouts_that_fit(values)}"
+        )
+    return values.reshape(len(values), points, -1)
+
+
+def _layouts_that_fit(values: np.ndarray) -> str:
+    fitting = [f'layout = "{name}"' for name, layout in LAYOUTS.items() if _fits(values, len(layout))]
+    listed = 'layout = ["pelvis", "neck", ...] with a name for each point'
+    return f"Give the reader {', or '.join([*fitting, listed])}. Layouts: {', '.join(LAYOUTS)}."
+
+
+def _head_first(layout: Layout, points: np.ndarray) -> Layout:
+    """Kinect's SDK lists the trunk from the pelvis up, and UTD-MHAD from the head down. The hips tell which."""
+    hips = points[:, [layout.index("left_hip"), layout.index("right_hip")]].mean(axis=1)
+    first, fourth = (np.linalg.norm(points[:, place] - hips, axis=1) for place in (0, 3))
+    return (*layout[3::-1], *layout[4:]) if (first > fourth).sum() > (first < fourth).sum() else layout

@@ -1,0 +1,171 @@
+"""What all readers share: their options, and the way from a file's named points to a `Skeleton`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from cuefuse.errors import CuefuseError, InputError, NoSignal, UnreadableFile, choices, listing
+from cuefuse.layouts import MAX_GAP, ON_SPINE, assemble, fill_gaps
+from cuefuse.signals import Skeleton
+from cuefuse.signals.skeleton import JOINTS
+from cuefuse_mocap.readers.markers import CLUSTERS, MARKERS, joint_centres
+from cuefuse_mocap.readers.names import LEAST_NAMES, plain
+from cuefuse_mocap.readers.placement import METRES, TURNS, Axis, Figure, Unit
+from cuefuse_mocap.readers.rigs import RIGS, identify
+
+# As many float64 coordinates as take 2 GiB: four hours of Xsens's 23 joints at 240 frames a second.
+MOST_VALUES = 2**28
+# Joints or markers in a file. A rig with face and fingers has a few hundred.
+MOST_POINTS = 4096
+# No coordinate in any unit; some programs write such a number where a marker is unseen.
+FAR = 9e6
+
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, le=1)]
+JointMap = dict[str, str | Annotated[list[str], Field(min_length=1)]]
+
+
+class SkeletonReader:
+    """A reader of one format supplies `_read`.
+
+    Args:
+        joints: For a joint of the vocabulary, the file's name for it, or several names whose mean it is.
+        subject: The prefix of one person's names, in a file of several people.
+        up: The file's axis that points up.
+        units: The file's unit of length, by name or in metres.
+        mirrored: Whether the file's axes are left-handed.
+        max_gap: The longest gap to fill, in seconds.
+    """
+
+    gives = Skeleton
+
+    def __init__(
+        self,
+        joints: JointMap | None = None,
+        subject: str | None = None,
+        up: Axis | None = None,
+        units: Unit | Positive | None = None,
+        mirrored: bool | None = None,
+        max_gap: Seconds = MAX_GAP,
+    ) -> None:
+        self.joints = joints or {}
+        self.subject = subject
+        self.up = up
+        self.units = units
+        self.mirrored = mirrored
+        self.max_gap = max_gap
+
+    def read(self, path: Path) -> Skeleton:
+        try:
+            return self._read(path)
+        except CuefuseError as error:
+            if str(path) not in str(error):
+                error.args = (f"{path}: {error}",)
+            raise
+
+    def _read(self, path: Path) -> Skeleton:
+        raise NotImplementedError
+
+    def _mapped(self, names: Sequence[str]) -> dict[str, list[int]]:
+        """The places in `names` of the points that the option `joints` gives for each joint."""
+        if wrong := [joint for joint in self.joints if joint not in JOINTS]:
+            raise InputError(
+                f"'{wrong[0]}' in the option joints is not a joint. Write joints = {{joint = \"name in the file\"}}. "
+                f"{choices(wrong[0], JOINTS)}"
+            )
+        return {
+            joint: [self._place_of(name, names) for name in ([given] if isinstance(given, str) else given)]
+            for joint, given in self.joints.items()
+        }
+
+    def _place_of(self, name: str, names: Sequence[str]) -> int:
+        """A name may be given without its prefix."""
+        if name in names:
+            return names.index(name)
+        for place, other in enumerate(names):
+            prefix, _, rest = other.rpartition(":")
+            if plain(rest) == plain(name) and (not self.subject or plain(prefix) == plain(self.subject)):
+                return place
+        raise InputError(f"it has no '{name}', which the option joints names. {choices(name, names)}")
+
+    def _from_names(self, points: np.ndarray, names: Sequence[str], times: np.ndarray) -> Skeleton:
+        """From frames × points × 3, be they joint centres or markers on the skin, in the file's units and axes."""
+        mapped = self._mapped(names)
+        rig, markers = RIGS.find(names, self.subject), MARKERS.find(names, self.subject)
+        places = identify(rig, {joint: given[0] for joint, given in mapped.items()})
+
+        def tracks(chosen: list[int]) -> np.ndarray:
+            return fill_gaps(points[:, chosen], times, self.max_gap)
+
+        # Names such as RKnee serve for both. Only markers are ever put on the iliac spines.
+        if "left_asis" in markers or len(markers) > len(rig):
+            found = {role: list(tracks(chosen).swapaxes(0, 1)) for role, chosen in markers.items()}
+            body = joint_centres({r: t if r in CLUSTERS else _mended(t) for r, t in found.items()}, len(times))
+            known, spine = [place for chosen in markers.values() for place in chosen], []
+        else:
+            body = {joint: points[:, place] for joint, place in places.items()}
+            known, spine = list(places.values()), [points[:, place] for place in rig.get(ON_SPINE, [])]
+        body |= {joint: tracks(chosen).mean(axis=1) for joint, chosen in mapped.items()}
+        if len(body) < LEAST_NAMES and not mapped:
+            if known and not np.isfinite(points[:, known]).any():
+                raise NoSignal("nobody is seen in it")
+            raise unknown_names(names, known)
+        joints = [*body, *[ON_SPINE] * len(spine)]
+        return assemble(np.stack([*body.values(), *spine], axis=1), joints, times, max_gap=self.max_gap)
+
+    def _placed(self, skeleton: Skeleton, usual_up: Axis, unit: str = "", fixed_up: bool = False) -> Skeleton:
+        """The skeleton in metres, Z up and right-handed.
+
+        `unit` is what the file states. With `fixed_up` the format leaves no doubt which way is up.
+        """
+        if not np.isfinite(skeleton.positions).any():
+            raise NoSignal("nobody is seen in it")
+        figure = Figure(skeleton)
+        scale = METRES[self.units] if isinstance(self.units, str) else self.units
+        stated = METRES.get(unit.strip().lower())
+        if not scale and len(figure.sizes):
+            scale = 1 / figure.size if skeleton.flat else figure.scale(stated)
+        if not (scale := scale or stated):
+            raise NoSignal("too little of a body is seen in it to tell its size")
+        up = self.up or (usual_up if fixed_up else figure.up(usual_up))
+        turn = TURNS[up].copy()
+        if self.mirrored or (self.mirrored is None and not skeleton.flat and figure.is_mirrored(up, scale)):
+            turn[1] *= -1
+        positions = skeleton.positions.reshape(-1, 3) @ (scale * turn.T)
+        return replace(skeleton, positions=positions.reshape(skeleton.positions.shape))
+
+
+def unknown_names(names: Sequence[str], known: Sequence[int]) -> InputError:
+    unknown = [name for place, name in enumerate(names) if place not in known] or list(names)
+    return InputError(
+        f"these names are of no known rig or marker set: {listing(unknown, 80)}.\n"
+        'Say which joints they are, as in reader = {joints = {pelvis = "NAME", left_knee = ["NAME", "NAME"]}}, '
+        f"where a list stands for its mean. The joints are: {', '.join(JOINTS)}."
+    )
+
+
+def check_size(frames: int, points: int) -> None:
+    if points > MOST_POINTS:
+        raise UnreadableFile(f"it has more than {MOST_POINTS:,} joints or markers.")
+    if 3 * frames * points > MOST_VALUES:
+        raise InputError(f"it has more than {MOST_VALUES:,} coordinates. Split it, or export it at a lower rate.")
+    if not frames or not points:
+        raise NoSignal("it holds no motion")
+
+
+def without_placeholders(points: np.ndarray) -> np.ndarray:
+    """Frames × points × coordinates, with NaN for the zeros or huge numbers that stand for an unseen point."""
+    unseen = (points == 0).all(axis=2) | ~(np.abs(points) < FAR).all(axis=2)
+    return np.where(unseen[..., None], np.nan, points)
+
+
+def _mended(tracks: list[np.ndarray]) -> list[np.ndarray]:
+    """Tracks of one landmark that are never seen together are pieces of one marker's track."""
+    if (np.isfinite(tracks).sum(axis=0) > 1).any():
+        return tracks
+    return [np.fmax.reduce(tracks)]

@@ -1,0 +1,35 @@
+"""A joint without markers of its own, from clusters of markers on the segments that it joins."""
+
+import numpy as np
+
+# The weight of the guess against the agreement of the segments. In a walk, the squared angle by which a knee
+# bends is some ten times this, and that by which it twists about half, so the guess only counts along the axis.
+PULL = 0.01
+
+
+def pivot(upper: list[np.ndarray], lower: list[np.ndarray], guess: np.ndarray) -> np.ndarray:
+    """The point that stays put in two rigid clusters (SCoRE; Ehrig, Taylor, Duda and Heller, 2006).
+
+    A hinge leaves it free along the axis, and there it stays near `guess`. All tracks are frames × 3.
+    The result is NaN unless each cluster has three markers.
+    """
+    if min(len(upper), len(lower)) < 3:
+        return np.full_like(guess, np.nan)
+    (a, axes_a), (b, axes_b) = _pose(upper), _pose(lower)
+    seen = np.isfinite(axes_a + axes_b + guess[..., None]).all(axis=(1, 2))
+    if not seen.any():
+        return np.full_like(guess, np.nan)
+    apart, middle = np.concatenate([axes_a, -axes_b], axis=2), np.concatenate([axes_a, axes_b], axis=2) / 2
+    design = np.concatenate([apart[seen], PULL**0.5 * middle[seen]]).reshape(-1, 6)
+    wanted = np.concatenate([(b - a)[seen], PULL**0.5 * (guess - (a + b) / 2)[seen]]).ravel()
+    return (a + b) / 2 + middle @ np.linalg.lstsq(design, wanted)[0]
+
+
+def _pose(cluster: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Origin (frames × 3) and axes (the columns of frames × 3 × 3) of a cluster's three best-seen markers."""
+    first, second, third = sorted(cluster, key=lambda track: np.isnan(track).sum())[:3]
+    along = second - first
+    normal = np.cross(along, third - first)
+    axes = np.stack([along, np.cross(normal, along), normal], axis=2)
+    lengths = np.linalg.norm(axes, axis=1, keepdims=True)
+    return first, axes / np.where(lengths > 0, lengths, np.nan)

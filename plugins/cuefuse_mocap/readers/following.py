@@ -1,0 +1,73 @@
+"""Following people through frames whose detections come in no fixed order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+# A detection continues a track within this share of the body's extent from where the track was heading.
+REACH = 0.35
+# Seconds that a person may be unseen and still be taken for the same.
+MEMORY = 2.0
+# Seconds of a track from which its velocity is taken.
+RECENT = 0.3
+# Fewer keypoints than this are more often furniture than a person.
+LEAST_POINTS = 4
+
+
+@dataclass
+class Track:
+    """One person: the frames in which they are seen, and there their keypoints × (x, y, confidence)."""
+
+    frames: list[int] = field(default_factory=list)
+    poses: list[np.ndarray] = field(default_factory=list)
+    prominence: float = 0.0
+    extent: float = 0.0
+    velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
+
+    def add(self, frame: int, pose: np.ndarray, rate: float) -> None:
+        if self.frames:
+            earlier = max(len(self.frames) - 1 - int(RECENT * rate), 0)
+            if len(moves := _offsets(pose, self.poses[earlier])):
+                self.velocity = moves.mean(axis=0) / (frame - self.frames[earlier])
+        self.frames.append(frame)
+        self.poses.append(pose)
+        extent = float(np.ptp(pose[np.isfinite(pose[:, 0]), :2], axis=0).max())
+        # A body that is half hidden has not shrunk.
+        self.extent = max(extent, (self.extent + extent) / 2)
+        self.prominence += extent * pose[:, 2].sum()
+
+    def miss(self, frame: int, pose: np.ndarray) -> float:
+        """How far a detection is from where this person should be, in body extents."""
+        offsets = _offsets(pose, self.poses[-1]) - self.velocity * (frame - self.frames[-1])
+        return float(np.hypot(*offsets.T).mean() / self.extent) if len(offsets) and self.extent else np.inf
+
+
+def _offsets(pose: np.ndarray, other: np.ndarray) -> np.ndarray:
+    offsets = pose[:, :2] - other[:, :2]
+    return offsets[np.isfinite(offsets[:, 0])]
+
+
+def follow(detections: Sequence[tuple[int, Sequence[np.ndarray]]], rate: float) -> list[Track]:
+    """Everyone's track, the most prominent (large, clear and long in view) first.
+
+    Args:
+        detections: Each frame's number, ascending, and its people as keypoints × 3, with x and y NaN where unseen.
+        rate: Frames a second.
+    """
+    tracks: list[Track] = []
+    active: list[Track] = []
+    for frame, people in detections:
+        poses = [pose for pose in people if np.isfinite(pose[:, 0]).sum() >= LEAST_POINTS]
+        active = [track for track in active if frame - track.frames[-1] <= max(MEMORY * rate, 1)]
+        misses = np.array([[min(track.miss(frame, pose), REACH) for track in active] for pose in poses], ndmin=2)
+        pairs = zip(*linear_sum_assignment(misses), strict=True)
+        owners = {row: active[column] for row, column in pairs if misses[row, column] < REACH}
+        for row, pose in enumerate(poses):
+            if row not in owners:
+                owners[row] = Track()
+                tracks.append(owners[row])
+                active.append(owners[row])
+            owners[row].add(frame, pose, rate)
+    return sorted(tracks, key=lambda track: -track.prominence)

@@ -1,0 +1,21 @@
+"""What readers of bare keypoints share: points in a picture have neither depth nor size."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cuefuse.signals import Skeleton
+
+# Pose estimators give less than this to points that they guess behind the body or beyond the picture.
+MIN_CONFIDENCE = 0.3
+
+
+def in_space(pixels: np.ndarray) -> np.ndarray:
+    """Frames × points × 3 from points in a picture, at depth zero."""
+    return np.concatenate([pixels, 0 * pixels[..., :1]], axis=2)
+
+
+def standing(skeleton: Skeleton) -> Skeleton:
+    """A flat skeleton, Z up, laid in the X–Z plane, with its lowest point at zero."""
+    across, height = skeleton.positions[..., 0] + skeleton.positions[..., 1], skeleton.positions[..., 2]
+    return replace(skeleton, positions=np.stack([across, 0 * across, height - np.nanmin(height)], axis=2), flat=True)

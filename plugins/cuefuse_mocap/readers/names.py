@@ -1,0 +1,72 @@
+"""Finding known joints or markers among a file's names, whatever their case, separators and prefix."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from cuefuse.errors import InputError, choices, listing
+from cuefuse.layouts import SIDES
+
+# A prefix is a person's where this many known names follow it, and half as many as follow any other.
+LEAST_NAMES = 4
+# Characters at the end of a name in which a known one is looked for; none is longer.
+LONGEST_NAME = 32
+
+_NOISE = re.compile(r"[\W_]|(jnt|joint|bone)$")
+
+
+def plain(name: str) -> str:
+    return _NOISE.sub("", name.lower())
+
+
+class Glossary:
+    """The names that sources give to each role, the surest first, as `plain` spells them.
+
+    In `paired` a name takes its side (`left`, `l`, ...) in front or behind, or else in place of a `*`.
+    """
+
+    def __init__(self, single: Mapping[str, str], paired: Mapping[str, str]) -> None:
+        self._roles: dict[str, list[tuple[str, int]]] = defaultdict(list)
+        for role, names in single.items():
+            for rank, name in enumerate(names.split()):
+                self._roles[name].append((role, rank))
+        for role, names in paired.items():
+            for rank, name in enumerate(names.split()):
+                for form in [name] if "*" in name else [f"*{name}", f"{name}*"]:
+                    for side in SIDES:
+                        for mark in (side, side[0]):
+                            self._roles[form.replace("*", mark)].append((f"{side}_{role}", rank))
+
+    def find(self, names: Sequence[str], subject: str | None = None) -> dict[str, list[int]]:
+        """For each role, the places in `names` that may play it, the surest first."""
+        keys = list(map(plain, names))
+        prefix = self._prefix(set(keys), subject)
+        ranked = sorted(
+            (not key.startswith(prefix), rank, place, role)
+            for place, key in enumerate(keys)
+            for role, rank in self._roles.get(key.removeprefix(prefix), ())
+        )
+        found: dict[str, list[int]] = {}
+        for _, _, place, role in ranked:
+            found.setdefault(role, []).append(place)
+        return found
+
+    def _prefix(self, keys: set[str], subject: str | None) -> str:
+        """What stands before the known names: the name of a rig or of a person, or nothing."""
+        votes = Counter(
+            key[:cut]
+            for key in keys
+            for cut in range(max(len(key) - LONGEST_NAME, 0), len(key) - 1)
+            if key[cut:] in self._roles
+        )
+        least = max(LEAST_NAMES, max(votes.values(), default=0) / 2)
+        people = sorted(prefix for prefix, count in votes.items() if count >= least)
+        if subject and any(people):
+            if plain(subject) not in people:
+                raise InputError(f"it has no subject '{subject}'. {choices(plain(subject), people)}")
+            return plain(subject)
+        if len(people) > 1 and all(people):
+            raise InputError(
+                f'it holds several people: {listing(people)}. Pick one with reader = {{subject = "{people[0]}"}}.'
+            )
+        return people[0] if people else ""

@@ -1,0 +1,103 @@
+"""OpenPose's folders of JSON, a file for each frame."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from cuefuse.errors import InputError, NoSignal, UnreadableFile, listing
+from cuefuse.layouts import LAYOUTS, MAX_GAP, assemble
+from cuefuse.sheets import read_text
+from cuefuse.signals import Skeleton
+from cuefuse_mocap.readers.base import Positive, Seconds, Share, SkeletonReader, check_size, without_placeholders
+from cuefuse_mocap.readers.keypoints import MIN_CONFIDENCE, in_space, standing
+
+# OpenPose finds at most 127 people, each of some 5 kB with face and hands.
+MOST_PEOPLE, MOST_FRAME_BYTES = 127, 2**22
+MODELS = {len(LAYOUTS[name]): LAYOUTS[name] for name in ("body25", "coco18", "coco17")}
+
+_NAME = re.compile(r"([^.].*?|)(\d{1,15})(?:_keypoints)?\.json", re.I)
+
+
+class OpenPoseReader(SkeletonReader):
+    """A folder of OpenPose's JSON files: one person's keypoints in the picture, without depth.
+
+    Args:
+        rate: Frames a second of the video, which the files do not state.
+        person: Whom to follow: 1 is the most prominent person, 2 the next, and so on.
+        min_confidence: Keypoints below this are unseen.
+    """
+
+    suffixes = ("/",)
+
+    def __init__(
+        self,
+        rate: Positive | None = None,
+        person: Annotated[int, Field(ge=1)] = 1,
+        min_confidence: Share = MIN_CONFIDENCE,
+        max_gap: Seconds = MAX_GAP,
+    ) -> None:
+        super().__init__(max_gap=max_gap)
+        self.rate = rate
+        self.person = person
+        self.min_confidence = min_confidence
+
+    def duration(self, path: Path) -> float | None:
+        return (max(_files(path)) + 1) / self.rate if self.rate else None
+
+    def _read(self, path: Path) -> Skeleton:
+        from cuefuse_mocap.readers.following import follow
+
+        files = _files(path)
+        if not self.rate:
+            raise InputError("OpenPose does not state the video's frame rate. Give it, as in reader = {rate = 30}.")
+        check_size(max(files) + 1, max(MODELS))
+        detections = [(frame, self._people(file)) for frame, file in files.items()]
+        if len({len(pose) for _, people in detections for pose in people}) > 1:
+            raise UnreadableFile("its files do not all have the same keypoints.")
+        tracks = follow(detections, self.rate)
+        if len(tracks) < self.person:
+            raise NoSignal(f"it shows only {len(tracks)} people" if tracks else "nobody is seen in it")
+        track = tracks[self.person - 1]
+        # With --frame_step, only every so many frames have a file.
+        step = int(np.gcd.reduce(list(files))) or 1
+        times = np.arange(0, max(files) + 1, step) / self.rate
+        keypoints = np.full((len(times), *track.poses[0].shape), np.nan)
+        keypoints[np.array(track.frames) // step] = track.poses
+        pixels, confidence = keypoints[..., :2], keypoints[..., 2]
+        layout = MODELS[pixels.shape[1]]
+        skeleton = assemble(
+            in_space(pixels), layout, times, confidence=confidence, image=pixels, max_gap=self.max_gap, flat=True
+        )
+        return standing(self._placed(skeleton, "-y", fixed_up=True))
+
+    def _people(self, file: Path) -> list[np.ndarray]:
+        """Each person as keypoints × (x, y, confidence), with x and y NaN where unseen."""
+        try:
+            people = json.loads(read_text(file, MOST_FRAME_BYTES))["people"][:MOST_PEOPLE]
+            # Before version 1.2 the key had no "_2d".
+            lists = [person.get("pose_keypoints_2d") or person.get("pose_keypoints") for person in people]
+            poses = [np.array(values, dtype=np.float64).reshape(-1, 3) for values in lists if values]
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+            raise UnreadableFile(f"{file.name} is not a whole frame from OpenPose ({str(error)[:200]}).") from error
+        for pose in poses:
+            if len(pose) not in MODELS:
+                raise InputError(f"{file.name} has {len(pose)} keypoints a person. Use the BODY_25 or COCO model.")
+            pose[:, 2] = np.nan_to_num(pose[:, 2]).clip(0, 1)
+            pose[:, :2] = without_placeholders(pose[None, :, :2])[0]
+            pose[pose[:, 2] < self.min_confidence, :2] = np.nan
+        return poses
+
+
+def _files(folder: Path) -> dict[int, Path]:
+    """The files in order, by their frame's number counted from the first."""
+    matches = [match for file in folder.iterdir() if (match := _NAME.fullmatch(file.name))]
+    if not matches:
+        raise UnreadableFile("it holds no OpenPose files, such as clip_000000000000_keypoints.json.")
+    if len(clips := sorted({match[1] for match in matches})) > 1:
+        raise InputError(f"it holds the frames of several videos: {listing(clips)}. Give each a folder of its own.")
+    numbered = sorted((int(match[2]), match[0]) for match in matches)
+    return {number - numbered[0][0]: folder / name for number, name in numbered}

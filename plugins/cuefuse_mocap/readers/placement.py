@@ -1,0 +1,105 @@
+"""A skeleton's unit, up axis and handedness, as its own proportions and posture show them."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from cuefuse.layouts import SIDES
+from cuefuse.signals import Skeleton
+
+Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
+Unit = Literal["m", "cm", "mm", "in"]
+
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+# Rotations that bring each axis to +Z. With Y up, (x, y, z) is the source's (z, x, y), as Xsens has it.
+_CYCLES = {axis: np.roll(np.eye(3), 2 - i, axis=0) for i, axis in enumerate("xyz")}
+TURNS = _CYCLES | {f"-{axis}": np.diag([-1.0, 1.0, -1.0]) @ turn for axis, turn in _CYCLES.items()}
+
+# Upper joint, lower joint, metres between them in a person of 1.72 m (after Drillis and Contini, 1966), and how
+# well the bone shows which way is up in people who stand or sit.
+_BONES = [
+    ("neck", "pelvis", 0.50, 3.0),
+    ("head", "neck", 0.15, 0.5),
+    ("left_shoulder", "right_shoulder", 0.35, 0.0),
+    *(
+        (f"{side}_{upper}", f"{side}_{lower}", length, weight)
+        for side in SIDES
+        for upper, lower, length, weight in [
+            ("shoulder", "elbow", 0.29, 0.25),
+            ("elbow", "hand", 0.25, 0.0),
+            ("hip", "knee", 0.42, 0.25),
+            ("knee", "foot", 0.42, 0.75),
+        ]
+    ),
+]
+_UPPER, _LOWER, _LENGTHS, _WEIGHTS = zip(*_BONES, strict=True)
+# Sources disagree too much on where the head is for the neck to be a ruler.
+_RULERS = np.array(_UPPER) != "head"
+
+# Sizes, as multiples of that person's, at which a unit is believed: when guessed (1.2 to 2.1 m), and when stated.
+GUESSED_SIZES, STATED_SIZES = (0.7, 1.22), (0.25, 2.0)
+# Added to the cosine between the body and a format's usual up axis, so that stooping does not overturn it.
+BENEFIT_OF_DOUBT = 0.3
+# Metres by which toes, knees and nose together must point backward for the axes to be taken as left-handed.
+CLEARLY_BACKWARD = 0.06
+# Frames that are looked at, spread over the recording.
+SAMPLE = 100
+
+
+class Figure:
+    """A sample of a skeleton's poses, in its source's units and axes."""
+
+    def __init__(self, skeleton: Skeleton) -> None:
+        counts = np.isfinite(skeleton.positions[..., 0]).sum(axis=1)
+        fullest = np.flatnonzero(2 * counts > counts.max())
+        poses = skeleton.positions[fullest[:: len(fullest) // SAMPLE + 1]]
+        self._poses = np.concatenate([poses, np.full((len(poses), 1, 3), np.nan)], axis=1)
+        self._places = {joint: place for place, joint in enumerate(skeleton.joints)}
+        self._bones = self._at(_UPPER) - self._at(_LOWER)
+        self._lengths = np.sqrt(np.einsum("fbc,fbc->fb", self._bones, self._bones))
+        self._lengths[self._lengths == 0] = np.nan
+        # In a picture, a bone shows its whole length only now and then.
+        sizes = (_quantile(self._lengths, 0.75 if skeleton.flat else 0.5) / _LENGTHS)[_RULERS]
+        self.sizes = np.sort(sizes[np.isfinite(sizes)])
+        """For each bone that is seen, its length over the standard person's."""
+
+    def _at(self, joints: Sequence[str]) -> np.ndarray:
+        return self._poses[:, [self._places.get(joint, -1) for joint in joints]]
+
+    @property
+    def size(self) -> float:
+        """The source's units in a metre, if this were the standard person."""
+        return float(self.sizes[len(self.sizes) // 2] + self.sizes[(len(self.sizes) - 1) // 2]) / 2
+
+    def scale(self, stated: float | None) -> float:
+        """Metres in a unit: as stated, or a common unit, if that makes a human; or else what makes the standard one."""
+        if stated and STATED_SIZES[0] <= stated * self.size <= STATED_SIZES[1]:
+            return stated
+        fitting = (unit for unit in METRES.values() if GUESSED_SIZES[0] <= unit * self.size <= GUESSED_SIZES[1])
+        return next(fitting, 1 / self.size)
+
+    def up(self, usual: Axis) -> str:
+        directions = self._bones / self._lengths[..., None]
+        upward = _WEIGHTS @ np.where(np.isnan(directions), 0, directions).sum(axis=0)
+        doubt = BENEFIT_OF_DOUBT * np.linalg.norm(upward)
+        return max(TURNS, key=lambda axis: (TURNS[axis][2] @ upward + doubt * (axis == usual), axis == usual))
+
+    def is_mirrored(self, up: str, scale: float) -> bool:
+        """Whether the body clearly faces away from where its left and right say that it should."""
+        hips, knees, feet, toes, shoulders = (
+            self._at([f"{side}_{joint}" for side in SIDES]) for joint in ("hip", "knee", "foot", "toe", "shoulder")
+        )
+        legs = (toes - feet).mean(axis=1), (knees - (hips + feet) / 2).mean(axis=1)
+        ahead = np.stack([*legs, self._at(["nose"])[:, 0] - shoulders.mean(axis=1)], axis=1)
+        leftward = np.stack([pair[:, 0] - pair[:, 1] for pair in (hips, hips, shoulders)], axis=1)
+        forward = leftward @ np.cross(np.eye(3), TURNS[up][2])
+        lengths = np.sqrt((forward**2).sum(axis=2))
+        reach = (ahead * forward).sum(axis=2) / np.where(lengths > 0, lengths, np.nan)
+        return bool(scale * np.nansum(_quantile(reach, 0.5)) < -CLEARLY_BACKWARD)
+
+
+def _quantile(values: np.ndarray, share: float) -> np.ndarray:
+    """Of each column, leaving out NaN. Unlike NumPy's, it does not warn of an empty column."""
+    ranks = (share * np.isfinite(values).sum(axis=0)).astype(int)
+    return np.sort(values, axis=0)[ranks, np.arange(values.shape[1])]

@@ -1,0 +1,74 @@
+"""Track-row-column files, as Motion Analysis, OpenSim, OpenCap and Pose2Sim write them."""
+
+import csv
+import io
+from pathlib import Path
+
+import numpy as np
+
+from cuefuse.errors import UnreadableFile
+from cuefuse.sheets import read_text
+from cuefuse.signals import Skeleton
+from cuefuse_mocap.readers.base import SkeletonReader, check_size, without_placeholders
+from cuefuse_mocap.readers.clock import true_times
+
+# The file's type, the names of its settings, their values, the markers' names, and X1 Y1 Z1 ...
+HEADER_LINES = 5
+# Frame number and time come before the coordinates.
+LEADING = 2
+
+
+class TrcReader(SkeletonReader):
+    """Track-row-column text (.trc): markers or joint centres."""
+
+    suffixes = (".trc",)
+
+    def _read(self, path: Path) -> Skeleton:
+        text = read_text(path).replace(",", ".")
+        lines = [line for line in text.splitlines() if line and not line.isspace()]
+        if len(lines) < HEADER_LINES or not lines[3].lstrip().lower().startswith("frame"):
+            raise UnreadableFile("it is not a TRC file, whose fourth line begins with 'Frame#'.")
+        settings = dict(zip(lines[1].lower().split(), lines[2].split(), strict=False))
+        names, rows = _names(lines[3]), lines[HEADER_LINES:]
+        width = LEADING + 3 * len(names)
+        if rows and text[-1] not in "\r\n" and len(_cells(rows[-1])) < width:
+            rows.pop()
+        del text
+        check_size(len(rows), len(names))
+        try:
+            table = _table(rows, width)
+            rate = float(settings.get("datarate", "nan"))
+        except ValueError as error:
+            raise UnreadableFile(f"its numbers are damaged: {str(error)[:200]}") from error
+        points = without_placeholders(table[:, LEADING:].reshape(len(table), -1, 3))
+        skeleton = self._from_names(points, names, true_times(table[:, 1], rate))
+        return self._placed(skeleton, "y", settings.get("units", ""))
+
+
+def _cells(line: str) -> list[str]:
+    return line.split("\t" if "\t" in line else None)
+
+
+def _names(line: str) -> list[str]:
+    """A name stands above the first of its three columns, or the names simply follow each other."""
+    cells = [cell.strip() for cell in _cells(line.strip())[LEADING:]]
+    return list(filter(None, cells)) if any(cells[1::3] + cells[2::3]) else cells[::3]
+
+
+def _table(rows: list[str], width: int) -> np.ndarray:
+    """Rows × width, with NaN for empty cells. Cells of markers without a name are left out."""
+    import pandas as pd
+
+    separator = "\t" if "\t" in rows[0] else r"\s+"
+    # A first row of the full width lets later ones be shorter.
+    text = io.StringIO("\n".join(["\t".join(map(str, range(width))), *rows]))
+    table = pd.read_csv(
+        text,
+        sep=separator,
+        usecols=range(width),
+        index_col=False,
+        dtype=np.float64,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_NONE,
+    )
+    return table.to_numpy()
