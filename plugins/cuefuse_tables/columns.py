@@ -27,6 +27,7 @@ class Columns:
 
     reads = Table
     verbatim = True
+    quick = True
 
     def __init__(
         self,

@@ -13,16 +13,20 @@ class Scores:
     """Another system's class probabilities, from columns `p_<class>` or `<class>`; rows are averaged."""
 
     reads = Table
+    quick = True
 
     def extract(self, signal: Table) -> Features:
-        numbers = signal.data.select_dtypes(["number", "bool"]).rename(columns=str)
+        # One conversion of the whole row costs a tenth of selecting its columns in pandas.
+        cells, headings = signal.data.to_numpy(na_value=np.nan), signal.data.columns.tolist()
+        kinds = [cells.dtype] * len(headings) if cells.dtype.kind == "f" else signal.data.dtypes.tolist()
+        numbers = {str(name): place for place, name in enumerate(headings) if kinds[place].kind in "fiub"}
         names = [name for name in numbers if name.lower().startswith(PREFIX)] or list(numbers)
         if not names:
             raise InputError(
                 f"None of the table's columns ({listing(signal.data.columns)}) holds probabilities. "
                 "Give it a column p_<class> for each class."
             )
-        frames = numbers[names].to_numpy(np.float64, na_value=np.nan)
+        frames = cells[:, [numbers[name] for name in names]].astype(np.float64)
         seen = np.isfinite(frames)
         if not seen.any():
             raise NoSignal("the table gives no scores here")

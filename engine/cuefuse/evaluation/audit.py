@@ -8,7 +8,8 @@ from scipy.special import chdtrc
 
 from cuefuse.evaluation.outcome import Outcome
 from cuefuse.evaluation.scoring import Figures, Scorer
-from cuefuse.study.labels import Labels, one_spelling
+from cuefuse.study.labels import Labels
+from cuefuse.study.spelling import one_spelling
 
 # A column of numbers with more values than this is a quantity rather than a set of categories.
 MOST_CATEGORIES = 8

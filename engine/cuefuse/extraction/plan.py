@@ -1,6 +1,7 @@
 """Measuring every lane of every recording: what the cache lacks is checked, then done a source at a time."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -22,6 +23,8 @@ from cuefuse.study.recording import Recording
 from cuefuse.study.segments import Segments, Spans
 
 HASHING_THREADS = 4
+# From a file that serves this many recordings, a quick extractor's rows cost more to cache than to take again.
+MANY_ROWS = 1000
 
 
 @dataclass
@@ -49,15 +52,17 @@ def measure(
 ) -> Uses:
     uses = plan(lanes, recordings, keep_frames)
     pending = _pending(uses)
-    paths = list({use.source for use in pending})
+    sharers = Counter(use.source for use in pending)
+    paths = list(sharers)
     with ThreadPoolExecutor(HASHING_THREADS) as threads:
         contents = dict(zip(paths, threads.map(_content, paths), strict=True))
     fingerprint = memoised(Spec.fingerprint)
     for use in pending:
         assert use.request
         use.content = contents[use.source]
-        use.request = _keyed(use.request, use.content, fingerprint)
-        use.result = use.request.cached(cache)
+        if sharers[use.source] < MANY_ROWS or not getattr(use.extractor.spec.cls, "quick", False):
+            use.request = _keyed(use.request, use.content, fingerprint)
+            use.result = use.request.cached(cache)
     batches = _batches(uses, cache)
     # Only reading a table tells whether spans fit it, so that comes before the slow work.
     early = [batch for batch in batches if batch.spanned and not batch.task.heavy]

@@ -38,6 +38,10 @@ class Router:
                 self._failures += f"\n{error}"
         return tuple(steps)
 
+    @cached_property
+    def _endings(self) -> set[str]:
+        return {suffix for _, step in self._steps for suffix in _suffixes(step)}
+
     def _chains(self, wanted: type, after: _Steps = ()) -> Iterator[_Steps]:
         """Every sequence of steps that ends in `wanted`, whether it begins with a reader or a converter."""
         for component, step in self._steps:
@@ -63,9 +67,8 @@ class Router:
 
     def _suffix(self, path: Path) -> str:
         """The longest ending that a reader claims, such as `.csv.gz`, or else the file's last; `/` for a folder."""
-        endings = (suffix for _, step in self._steps for suffix in _suffixes(step))
         last = "/" if path.is_dir() else path.suffix.lower()
-        return max(filter(path.name.lower().endswith, endings), key=len, default=last)
+        return max(filter(path.name.lower().endswith, self._endings), key=len, default=last)
 
     def _find(self, kind: str | type, wanted: type) -> Route:
         chains = list(self._chains(wanted))
