@@ -11,6 +11,7 @@ from pickle import PicklingError
 from typing import Any, Protocol, Self
 
 from cuefuse.errors import PluginError
+from cuefuse.threads import with_cores
 
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the tasks done and the tasks in all."""
@@ -47,7 +48,8 @@ class Lost:
 class Executor:
     """Runs tasks on up to `jobs` workers (default: one per core), or with `jobs=0` all in this process.
 
-    Every task gets one thread, so that results do not depend on the number of workers or cores.
+    Every task gets one thread, so that results do not depend on the number of workers or cores. A component whose
+    results cannot depend on it may use as many as `cuefuse.threads.cores` gives.
     """
 
     def __init__(
@@ -65,9 +67,11 @@ class Executor:
             self._workers.stop()
             self._workers = None
 
-    def _submit(self, task: Task) -> Future[Any]:
+    def _submit(self, tasks: Sequence[Task], indices: Sequence[int]) -> dict[Future[Any], int]:
+        if not indices:
+            return {}
         self._workers = self._workers or _Workers(self._jobs, self._timeout)
-        return self._workers.submit(task)
+        return dict(zip(self._workers.submit([tasks[i] for i in indices]), indices, strict=True))
 
     def run(self, stage: str, tasks: Sequence[Task]) -> list[Any]:
         """Each task's result, in order, or `Lost`. An error that a task raises is raised here."""
@@ -79,7 +83,7 @@ class Executor:
 
         if tasks:
             self._progress(stage, 0, len(tasks))
-        away = {self._submit(task): i for i, task in enumerate(tasks) if task.heavy and self._jobs != 0}
+        away = self._submit(tasks, [i for i, task in enumerate(tasks) if task.heavy and self._jobs != 0])
         light = [i for i, task in enumerate(tasks) if not task.heavy or self._jobs == 0]
         spent = slowest = 0.0
         with one_thread() as limit:
@@ -88,7 +92,7 @@ class Executor:
                 usual = spent - slowest
                 slow = usual > WORKER_START and usual / done * (len(light) - done) > 3 * WORKER_START
                 if slow and self._jobs not in (0, 1):
-                    away |= {self._submit(tasks[i]): i for i in light[done:]}
+                    away |= self._submit(tasks, light[done:])
                     break
                 limit()
                 began = time.perf_counter()
@@ -106,16 +110,18 @@ class _Workers:
     def __init__(self, jobs: int | None, timeout: float) -> None:
         import loky
 
-        self._threads = ThreadPoolExecutor(jobs or loky.cpu_count())
+        self._count = jobs or loky.cpu_count()
+        self._threads = ThreadPoolExecutor(self._count)
         self._timeout = timeout
         self._processes: dict[int, Any] = {}
         self._lock = threading.Lock()
         self._stopped = False
 
-    def submit(self, task: Task) -> Future[Any]:
-        return self._threads.submit(self._run, task)
+    def submit(self, tasks: Sequence[Task]) -> list[Future[Any]]:
+        """Fewer tasks than workers share the idle workers' cores."""
+        return [self._threads.submit(self._run, task, max(self._count // len(tasks), 1)) for task in tasks]
 
-    def _run(self, task: Task) -> Any:
+    def _run(self, task: Task, cores: int) -> Any:
         import loky
         from loky.process_executor import TerminatedWorkerError
 
@@ -128,7 +134,7 @@ class _Workers:
                     self._processes[thread] = loky.ProcessPoolExecutor(1, env=_WORKER_ENVIRONMENT)
                 # Unpacking the task makes the imports.
                 imports = self._processes[thread].submit(id, task if new else None)
-                future = self._processes[thread].submit(task)
+                future = self._processes[thread].submit(with_cores, cores, task)
             try:
                 imports.result(max(self._timeout, IMPORT_TIMEOUT))
                 return future.result(self._timeout)

@@ -5,4 +5,4 @@ from cuefuse.hooks import Components, hookimpl
 
 @hookimpl
 def cuefuse_readers() -> Components:
-    return {"audio": "cuefuse_media.audio:AudioReader"}
+    return {"audio": "cuefuse_media.audio:AudioReader", "video": "cuefuse_media.video:VideoReader"}

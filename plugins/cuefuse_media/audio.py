@@ -5,7 +5,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from cuefuse.errors import UnreadableFile
 from cuefuse.signals import Waveform
 
 
@@ -31,10 +30,6 @@ class AudioReader:
             return Waveform.from_blocks(track.blocks(), track.rate)
 
     def duration(self, path: Path) -> float | None:
-        from cuefuse_media.containers import open_media, stated_duration
+        from cuefuse_media.containers import header_duration
 
-        try:
-            with open_media(Path(path)) as container:
-                return stated_duration(container, Path(path))
-        except UnreadableFile:
-            return None
+        return header_duration(Path(path))

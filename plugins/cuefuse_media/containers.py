@@ -7,7 +7,7 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
-from cuefuse.errors import UnreadableFile
+from cuefuse.errors import InputError, UnreadableFile
 
 # FFmpeg's demuxers by name. Playlists and scripts (hls, concat, sdp, ...) name other files, and are left out.
 # These give a duration that was written in the header or measured from timestamps:
@@ -20,6 +20,10 @@ OTHER_FORMATS = ("au", "dv", "mpeg", "mpegts", "nistsphere", "w64")
 UNKNOWN_RIFF_SIZES = (2**31, 2**32)
 # FFmpeg takes an MP3 that is this many times its stated size for several joined, and guesses its duration.
 JOINED_MP3 = 17 / 16
+# Longer than a day in court; decoded at 48 kHz, its sound is a temporary file of 8 GB.
+MAX_HOURS = 12
+# A step back longer than this is a clock that restarted, as in joined files, and not packets that overlap.
+RESTART_SECONDS = 1.0
 
 
 @contextmanager
@@ -58,6 +62,20 @@ def stated_duration(container: InputContainer, path: Path) -> float | None:
     # Matroska and FLV state when they end, not how long they last.
     before = start_time(container) if name in ("matroska", "flv") else 0.0
     return container.duration / av.time_base - before
+
+
+def header_duration(path: Path) -> float | None:
+    """The `stated_duration` of a file, or None where it cannot be opened."""
+    try:
+        with open_media(path) as container:
+            return stated_duration(container, path)
+    except UnreadableFile:
+        return None
+
+
+def check_length(seconds: float, path: Path) -> None:
+    if seconds > MAX_HOURS * 3600:
+        raise InputError(f"{path} lasts more than {MAX_HOURS} hours. Split it into shorter files.")
 
 
 def stated_size(container: InputContainer, path: Path) -> int:

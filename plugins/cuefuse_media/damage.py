@@ -33,7 +33,7 @@ class CheckedPackets:
     def __iter__(self) -> Iterator[av.Packet]:
         container, stream = self._container, self._stream
         size = self._path.stat().st_size
-        self._check(1 - size / max(stated_size(container, self._path), size))
+        check_loss(1 - size / max(stated_size(container, self._path), size), self._path)
         name = format_name(container)
         # Sound may rightly end before the picture, and only in MP4 does each stream state its own duration.
         own = name == "mov" and bool(stream.duration)
@@ -56,14 +56,15 @@ class CheckedPackets:
             begins, lasts = _seconds(stream, stream.start_time), _seconds(stream, stream.duration)
         end = max((_seconds(container.streams[index], time) for index, time in ends.items()), default=begins)
         unreached = max(begins + lasts - end - PADDING_SECONDS, 0) / lasts if lasts else 0.0
-        self._check(self._rejected / max(given, 1) + skipped / size + unreached)
+        check_loss(self._rejected / max(given, 1) + skipped / size + unreached, self._path)
 
-    def _check(self, lost: float) -> None:
-        if lost > MAX_LOST_SHARE:
-            raise UnreadableFile(
-                f"{self._path} is cut short or damaged: {min(lost, 1):.0%} of it is lost. "
-                "Copy it again, or export what is left to a new file."
-            )
+
+def check_loss(share: float, path: Path) -> None:
+    if share > MAX_LOST_SHARE:
+        raise UnreadableFile(
+            f"{path} is cut short or damaged: {min(share, 1):.0%} of it is lost. "
+            "Copy it again, or export what is left to a new file."
+        )
 
 
 def _seconds(stream: Stream, ticks: int | None) -> float:

@@ -10,15 +10,18 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from cuefuse.errors import InputError, NoSignal, UnreadableFile
-from cuefuse_media.containers import BARE_FORMATS, format_name, start_time, stated_duration
+from cuefuse_media.containers import (
+    BARE_FORMATS,
+    RESTART_SECONDS,
+    check_length,
+    format_name,
+    start_time,
+    stated_duration,
+)
 from cuefuse_media.damage import CheckedPackets
 
-# Longer than a day in court; decoded at 48 kHz, it is a temporary file of 8 GB.
-MAX_HOURS = 12
 # Timestamps from live capture jitter by a packet or two of 20 ms, though the sound is unbroken.
 JITTER_SECONDS = 0.05
-# A step back longer than this is a clock that restarted, as in joined files, and not sound that overlaps.
-RESTART_SECONDS = 1.0
 # A step forward longer than this is a corrupt timestamp.
 MAX_GAP_SECONDS = 3600
 # Frames are converted together, since each call costs more than a frame's arithmetic.
@@ -33,7 +36,7 @@ class Soundtrack:
         if not tracks:
             raise NoSignal("The file has no audio track.")
         self._path, self._channel = path, channel
-        self._check_length(stated_duration(container, path) or 0)
+        check_length(stated_duration(container, path) or 0, path)
         self._stamped = format_name(container) not in BARE_FORMATS
         # Seconds given so far, and of packets since the last frame that did not decode.
         self._elapsed = self._undecoded = 0.0
@@ -59,7 +62,7 @@ class Soundtrack:
                     yield from self._silence(batch)
                 else:
                     yield from map(self._mono, converter.resample(batch))
-                self._check_length(self._elapsed)
+                check_length(self._elapsed, self._path)
 
     def _decode(self, container: InputContainer, track: av.AudioStream) -> Iterator[av.AudioFrame]:
         decoder = track.codec_context
@@ -123,7 +126,3 @@ class Soundtrack:
                 "read. Channels are counted from 1; leave the option out to average them."
             )
         return samples[:, self._channel - 1]
-
-    def _check_length(self, seconds: float) -> None:
-        if seconds > MAX_HOURS * 3600:
-            raise InputError(f"{self._path} lasts more than {MAX_HOURS} hours. Split it into shorter files.")

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuefuse import InputError, NoSignal, UnreadableFile
-from cuefuse_media import soundtrack
+from cuefuse_media import containers
 from cuefuse_media.audio import AudioReader
 from media.encoding import ENCODINGS, encode, write
 
@@ -270,6 +270,6 @@ def test_a_playlist_is_not_followed(tmp_path, name, text):
 
 @pytest.mark.parametrize(("suffix", "codec"), [("wav", "pcm_s16le"), ("aac", "aac")])
 def test_too_long_a_file_is_refused(tmp_path, monkeypatch, suffix, codec):
-    monkeypatch.setattr(soundtrack, "MAX_HOURS", 1 / 3600)
+    monkeypatch.setattr(containers, "MAX_HOURS", 1 / 3600)
     with pytest.raises(InputError, match="Split it"):
         read(write(tmp_path / f"a.{suffix}", sweep(3), RATE, codec))

@@ -1,14 +1,19 @@
 """Moving pictures."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 
 from cuefuse.errors import InputError
 from cuefuse.signals.timed import between, checked_times
+from cuefuse.threads import cores
 
 CHUNK_FRAMES = 8
+# A chunk also ends at this size, which is three frames of 1080p.
+CHUNK_BYTES = 2**24
 
 
 class Video:
@@ -34,12 +39,27 @@ class Video:
             yield from self._source(first, last) if callable(self._source) else self._source[first:last]
 
     def chunks(self) -> Iterator["Video"]:
-        """The video as short pieces held in memory, as a converter receives it."""
-        frames = iter(self)
-        for first in range(0, len(self), CHUNK_FRAMES):
-            times = self.times[first : first + CHUNK_FRAMES]
-            if images := [image for _, image in zip(times, frames, strict=False)]:
-                yield Video(images, times[: len(images)])
+        """The video as short pieces held in memory, as a converter receives it.
+
+        Given a second core, the next piece is decoded while this one is used.
+        """
+        pieces = self._pieces()
+        if not callable(self._source) or cores() == 1:
+            yield from pieces
+            return
+        with ThreadPoolExecutor(1) as decoder:
+            coming = decoder.submit(next, pieces, None)
+            while (piece := coming.result()) is not None:
+                coming = decoder.submit(next, pieces, None)
+                yield piece
+
+    def _pieces(self) -> Iterator["Video"]:
+        images: list[np.ndarray] = []
+        for done, image in enumerate(islice(self, len(self)), start=1):
+            images.append(image)
+            if len(images) == CHUNK_FRAMES or len(images) * image.nbytes >= CHUNK_BYTES or done == len(self):
+                yield Video(images, self.times[done - len(images) : done])
+                images = []
 
     def _view(self, runs: list[tuple[int, int]], times: np.ndarray) -> Self:
         view = object.__new__(type(self))
@@ -61,3 +81,19 @@ class Video:
             raise InputError("Only cuts of one video can be joined.")
         runs = [run for part in parts for run in part._runs]
         return parts[0]._view(runs, np.concatenate([part.times for part in parts]))
+
+
+def shrink(image: np.ndarray, side: int) -> np.ndarray:
+    """The image with its longer side at most `side` pixels, in the same proportions; itself if it is no larger.
+
+    FFmpeg converts a whole frame to RGB faster than it scales one, so this costs less than decoding to the smaller
+    size would. It also gives frames from a file and from a camera the same pixels.
+    """
+    import cv2
+
+    scale = min(side / max(image.shape[:2]), 1)
+    height, width = (max(round(length * scale), 1) for length in image.shape[:2])
+    # Steps of at most a half leave no pixel out, at a tenth of the cost of OpenCV's own averaging over areas.
+    while image.shape[:2] != (height, width):
+        image = cv2.resize(image, (max(image.shape[1] // 2, width), max(image.shape[0] // 2, height)))
+    return image

@@ -1,0 +1,142 @@
+"""Decoding any stretch of a file's frames, as a player would show them."""
+
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from itertools import chain, islice
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.reformatter import VideoReformatter
+
+from cuefuse.errors import InputError, NoSignal, UnreadableFile
+from cuefuse_media.containers import check_length, format_name, open_media, start_time, stated_duration
+from cuefuse_media.damage import CheckedPackets, check_loss
+from cuefuse_media.timetable import HIDDEN, Timetable
+
+# 8K video. A frame of it is 100 MB as RGB.
+MAX_PIXELS = 8192 * 4320
+# These stamp a packet with the time at which it is decoded, which differs from when it is shown if there are B-frames.
+UNORDERED_FORMATS = ("asf", "avi")
+# These have an index by which FFmpeg lands on key frames. In others, packets are passed over without decoding.
+INDEXED_FORMATS = ("avi", "matroska", "mov")
+# FFmpeg's own assumption, in frames a second, where a header states no rate.
+DEFAULT_RATE = 25
+
+
+class Footage:
+    """The main video track of a file. It holds no open file, so it can be iterated from several threads."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with open_media(path) as container:
+            check_length(stated_duration(container, path) or 0, path)
+            track = self._track(container)
+            self._reordered = format_name(container) not in UNORDERED_FORMATS
+            packets = _filled(CheckedPackets(container, track, path))
+            step = 1 / float(track.guessed_rate or DEFAULT_RATE)
+            self.timetable = Timetable.of(packets, start_time(container), step, self._reordered)
+            self._aspect = float(track.sample_aspect_ratio or 1)
+        check_length(self.timetable.times[-1], path)
+
+    def frames(self, first: int, last: int) -> Iterator[np.ndarray]:
+        """RGB images of the slots from `first` up to `last`. One that does not decode repeats its neighbour."""
+        if first >= last:
+            return
+        image: np.ndarray | None = None
+        look, due = None, first
+        with closing(self._decoded(first)) as frames:
+            for slot, frame in frames:
+                if slot < due:
+                    continue
+                look = look or _Look(frame, self._aspect)
+                before, image = image, look.image(frame)
+                for _ in range(due, min(slot, last)):
+                    yield image if before is None else before
+                if slot < last:
+                    yield image
+                if (due := slot + 1) >= last:
+                    return
+        check_loss((last - due) / len(self.timetable.times) if image is not None else 1, self._path)
+        yield from (image for _ in range(due, last) if image is not None)
+
+    def _track(self, container: InputContainer) -> av.VideoStream:
+        tracks = [track for track in container.streams.video if Disposition.attached_pic not in track.disposition]
+        if not tracks:
+            raise NoSignal("The file has no video track.")
+        # The first track marked as default, as a player would choose.
+        track = max(tracks, key=lambda t: Disposition.default in t.disposition)
+        if track.codec_context is None:
+            raise UnreadableFile(f"{self._path} holds video of an unknown codec. Export it again as MP4.")
+        if track.width * track.height > MAX_PIXELS:
+            raise InputError(f"{self._path} is {track.width}×{track.height}, more than 8K. Export it smaller.")
+        return track
+
+    def _decoded(self, first: int) -> Generator[tuple[int, av.VideoFrame], None, None]:
+        """Frames with their slots, from the last key frame before the slot `first`."""
+        slots, (entry, ticks) = self.timetable.slots, self.timetable.entry(first)
+        slot, lost = max(int(slots[entry]), 0) - 1, 0
+        with closing(self._packets(entry, ticks)) as packets:
+            for number, packet in zip(range(entry, len(slots) + 1), packets, strict=False):
+                # The decoder hands a packet's timestamp on to its frame, however it reorders them.
+                packet.pts = number
+                try:
+                    frames = packet.decode()
+                except av.FFmpegError:
+                    frames, lost, slot = [], lost + 1, slot + 1
+                for frame in frames:
+                    lost += frame.is_corrupt
+                    known = self._reordered and frame.pts is not None and frame.pts < len(slots)
+                    slot = int(slots[frame.pts]) if known else slot + 1
+                    if slot != HIDDEN:
+                        yield slot, frame
+                check_loss(lost / len(slots), self._path)
+
+    def _packets(self, entry: int, ticks: int | None) -> Generator[av.Packet, None, None]:
+        """The packets from the number `entry`, and an empty one that drains the decoder."""
+        for seeks in (True, False):
+            with open_media(self._path) as container:
+                track = self._track(container)
+                # Threads are the engine's to share out, and change how damage is concealed.
+                track.codec_context.thread_count = 1
+                seeks = seeks and entry > 0 and format_name(container) in INDEXED_FORMATS
+                if seeks:
+                    container.seek(ticks or 0, stream=track)
+                packets = _filled(container.demux(track))
+                head = list(islice(packets, 1))
+                at = self.timetable.keys.get((head[0].pos, head[0].pts)) if seeks and head else None if seeks else 0
+                if at is not None and at <= entry:
+                    yield from islice(chain(head, packets), entry - at, None)
+                    drain = av.Packet()
+                    drain.stream = track
+                    yield drain
+                    return
+
+
+def _filled(packets: Iterable[av.Packet]) -> Iterator[av.Packet]:
+    return (packet for packet in packets if packet.size)
+
+
+class _Look:
+    """How a track's frames become upright images with square pixels, all the size of the first."""
+
+    def __init__(self, frame: av.VideoFrame, aspect: float) -> None:
+        self._size = round(frame.width * aspect), frame.height
+        # It keeps its tables from one frame to the next.
+        self._reformatter = VideoReformatter()
+        # The display matrix shows the stored point (x, y) at (a·x + c·y, b·x + d·y).
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
+        self._transposed = abs(b) > abs(a)
+        across, down = (c, b) if self._transposed else (a, d)
+        # As `cv2.flip` names them.
+        self._flip = {(True, False): 1, (False, True): 0, (True, True): -1}.get((across < 0, down < 0))
+
+    def image(self, frame: av.VideoFrame) -> np.ndarray:
+        image: np.ndarray = self._reformatter.reformat(frame, *self._size, "rgb24", threads=1).to_ndarray()
+        if self._transposed:
+            image = cv2.transpose(image)
+        return np.ascontiguousarray(image) if self._flip is None else cv2.flip(image, self._flip)

@@ -1,0 +1,23 @@
+"""The reader of moving pictures."""
+
+from pathlib import Path
+
+from cuefuse.signals import Video
+
+
+class VideoReader:
+    """Upright frames from a video file, at their true times."""
+
+    gives = Video
+    heavy = True
+
+    def read(self, path: Path) -> Video:
+        from cuefuse_media.footage import Footage
+
+        footage = Footage(Path(path).absolute())
+        return Video(footage.frames, footage.timetable.times)
+
+    def duration(self, path: Path) -> float | None:
+        from cuefuse_media.containers import header_duration
+
+        return header_duration(Path(path))
