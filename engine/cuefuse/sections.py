@@ -1,10 +1,11 @@
 """What a plugin gets, and gives, to add a section of its own to the report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
 
@@ -16,15 +17,22 @@ class Section:
     items: Sequence[Any]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class LaneView:
     """One lane of an evaluated study. The tables other than `cues` have a row per recording, by id.
 
     Attributes:
-        recordings: `subject`, `label`, and `present`: whether the recording has this lane.
+        recordings: `subject`, `label`, `present` (whether it has this lane), `group` (a number for the value
+            of the group column) and `seconds` (NaN without a clock).
         summaries: The named features, averaged over windows.
         probabilities: A column per class, held out and averaged over repeats.
         cues: The lane's cue table.
+        manifest: The manifest's columns, as text.
+        splits: For each fold of each repeat, the row numbers that were trained on and those that were tested.
+        options: The lane's config, with its defaults written in.
+        seed: The study's seed.
+        series: Given an extractor's name, loads its series by id, indexed by seconds from the recording's start.
+            They come from the cache, and are extracted again where that lacks them.
     """
 
     name: str
@@ -32,3 +40,8 @@ class LaneView:
     summaries: "pd.DataFrame"
     probabilities: "pd.DataFrame"
     cues: "pd.DataFrame"
+    manifest: "pd.DataFrame"
+    splits: Sequence[tuple["np.ndarray", "np.ndarray"]]
+    options: Mapping[str, Any]
+    seed: int
+    series: Callable[[str], dict[str, "pd.DataFrame"]]

@@ -12,21 +12,29 @@ from cuefuse.evaluation.outcome import Outcome
 from cuefuse.learning.lane_model import vocabulary
 from cuefuse.sections import LaneView, Section
 from cuefuse.study.corpus import Corpus
+from cuefuse.study.lanes import Lane
 from cuefuse.study.study import Study
 
 
-def lane_view(name: str, corpus: Corpus, outcome: Outcome) -> LaneView:
+def lane_view(study: Study, lane: Lane, corpus: Corpus, outcome: Outcome) -> LaneView:
+    name, cells = lane.name, corpus.roster.cells
     labels, data = corpus.roster.labels, corpus.learners[name].data
     ids = pd.Index([recording.id for recording in corpus.roster.recordings], name="id")
     words = vocabulary(data, np.arange(len(data.owner)), labels.groups)
     values, names = data.per_recording(words), data.names + words
     about = {"subject": labels.subjects, "label": np.array(labels.classes)[labels.y], "present": data.present}
+    about |= {"group": labels.groups, "seconds": corpus.durations}
     return LaneView(
         name,
         pd.DataFrame(about, ids),
         pd.DataFrame(values, ids, names, copy=False),
         pd.DataFrame(defined_mean(outcome.lanes[name]), ids, labels.classes),
         pd.DataFrame(cue_table(values, names, labels), columns=FIELDS),
+        cells.set_axis(ids),
+        [(fold.train, fold.test) for fold in outcome.folds],
+        lane.spelt_out(),
+        study.config.seed,
+        corpus.series[name],
     )
 
 

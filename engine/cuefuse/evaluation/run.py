@@ -51,7 +51,7 @@ def evaluate(study: Study, corpus: Corpus, executor: Executor) -> Evaluation:
     metrics["comparisons"] = _comparisons(study, corpus, metrics["leaking"], executor)
     count = config.evaluation.permutations
     metrics["permutation"] = permutation_test(corpus, outcome, count, executor) if count else None
-    views = {name: lane_view(name, corpus, outcome) for name in names}
+    views = {lane.name: lane_view(study, lane, corpus, outcome) for lane in study.lanes}
     metrics["cues"] = {name: view.cues.head(CUES_IN_METRICS).to_dict("records") for name, view in views.items()}
     metrics["absent"] = corpus.absences()
     sections, failures = plugin_sections(study, views)

@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from cuefuse.errors import InputError, itemised
 from cuefuse.execution import Executor
 from cuefuse.extraction.cache import Cache
 from cuefuse.extraction.measurement import Measurement
 from cuefuse.extraction.plan import Uses, measure
+from cuefuse.extraction.series import StoredSeries
 from cuefuse.fusion.trainer import Settings
 from cuefuse.learning.dataset import LaneData
 from cuefuse.learning.design import Design
@@ -32,6 +34,7 @@ class Roster:
     design: Design
     settings: Settings
     confounds: dict[str, list[str]]
+    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @classmethod
     def read(cls, study: Study) -> Self:
@@ -46,6 +49,7 @@ class Roster:
             Design.of(study.config, manifests, labels.groups),
             study.fusion_settings(labels.classes),
             {name: [cell for m in manifests for cell in m.column(name)] for name in evaluation.confounds},
+            pd.concat([manifest.cells for manifest in manifests]).fillna(""),
         )
 
     @property
@@ -78,6 +82,7 @@ class Corpus:
     learners: dict[str, Learner]
     durations: np.ndarray
     fingerprint: str | None
+    series: dict[str, StoredSeries] = field(default_factory=dict)
     fits: dict[Any, Any] = field(default_factory=dict)
 
     @classmethod
@@ -89,7 +94,9 @@ class Corpus:
             raise InputError(itemised("Every lane is absent for every recording. For the first recording:", reasons))
         refuse_leaks(study.lanes, uses, data, roster.labels)
         learners = {lane.name: Learner(lane.classifier, data[lane.name]) for lane in study.lanes}
-        return cls(roster, learners, _durations(uses, len(roster.recordings)), _fingerprint(study, uses, roster))
+        series = {name: StoredSeries.of(rows, data[name].present, cache) for name, rows in uses.items()}
+        durations = _durations(uses, len(roster.recordings))
+        return cls(roster, learners, durations, _fingerprint(study, uses, roster), series)
 
     def absences(self) -> dict[str, list[dict[str, Any]]]:
         return {name: learner.data.absences(self.roster.recordings) for name, learner in self.learners.items()}

@@ -1,0 +1,60 @@
+"""A lane's series, which stay on disk until somebody asks for them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import pandas as pd
+
+from cuefuse.errors import InputError, choices
+from cuefuse.extraction.cache import Cache
+from cuefuse.extraction.measurement import Absent, Measurement
+from cuefuse.extraction.plan import Use
+from cuefuse.extraction.task import Request, SourceTask
+
+
+class _Entry(NamedTuple):
+    id: str
+    source: Any
+    request: Request
+
+
+@dataclass(frozen=True)
+class StoredSeries:
+    """`entries` says, per extractor, how each recording that has the lane was measured."""
+
+    entries: dict[str, list[_Entry]]
+    cache: Cache | None
+
+    @classmethod
+    def of(cls, uses: Sequence[Sequence[Use]], present: Iterable[bool], cache: Cache | None) -> Self:
+        entries: dict[str, list[_Entry]] = {use.extractor.key: [] for use in uses[0]}
+        for row, measured in zip(uses, present, strict=True):
+            for use in row if measured else ():
+                assert use.request
+                entries[use.extractor.key].append(_Entry(str(use.recording), use.source, use.request))
+        return cls(entries, cache)
+
+    def __call__(self, extractor: str) -> dict[str, pd.DataFrame]:
+        if extractor not in self.entries:
+            raise InputError(f"The lane has no extractor '{extractor}'. {choices(extractor, self.entries)}")
+        tables = {}
+        for entry, found in self._measurements(self.entries[extractor]):
+            if isinstance(found, Absent):
+                raise InputError(f"The series of {entry.id} can no longer be had: {found.reason}.")
+            if found.frames is not None:
+                times = None if found.times is None else found.times - entry.request.selection.origin
+                tables[entry.id] = pd.DataFrame(found.frames, times, list(found.columns), copy=False)
+        return {entry.id: tables[entry.id] for entry in self.entries[extractor] if entry.id in tables}
+
+    def _measurements(self, entries: list[_Entry]) -> Iterator[tuple[_Entry, Measurement | Absent]]:
+        missing: dict[Any, list[_Entry]] = {}
+        for entry in entries:
+            entry = entry._replace(request=replace(entry.request, keep_frames=True))
+            if found := entry.request.cached(self.cache):
+                yield entry, found
+            else:
+                missing.setdefault(entry.source, []).append(entry)
+        for source, some in missing.items():
+            # Nothing is cached, as the file may have changed since its keys were made.
+            yield from zip(some, SourceTask(source, [entry.request for entry in some], None)(), strict=True)

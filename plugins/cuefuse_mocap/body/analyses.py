@@ -1,0 +1,240 @@
+"""The analyses of Poppe et al., on a study's own splits. Every accuracy is held out and balanced over classes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import TypeAdapter, ValidationError
+
+from cuefuse.errors import InputError, choices
+from cuefuse.sections import LaneView
+from cuefuse_mocap.body.catalogue import COLUMNS, CUES, FEATURES, PARTS, STATISTICS, TYPES
+from cuefuse_mocap.body.cues import summaries
+from cuefuse_mocap.body.gaussians import Gaussians, Selection
+from cuefuse_mocap.body.trials import Fold, Split, Trial, balanced_accuracy
+
+EXTRACTOR, CLASSIFIER = "body-cues", "voting-bayes"
+# The paper's feature sets, window lengths in seconds, and repetitions of noise.
+SETS: tuple[Selection, ...] = ("all", "stat-95", "stat-99")
+WINDOWS = (1, 5, 10, 30, 60)
+REPETITIONS = 100
+COUNTS = (1, 2, 3, 5, 7, 10, 15, 20, 25, 35, 50, 75, 100, 150, 200, len(FEATURES))
+NOISE = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
+# A column with more values than this is not a set of tasks, and would take a fit per value and fold.
+MOST_TASKS = 12
+# As in a lane with `window`, one with less than this share of its frames is dropped, unless none is fuller.
+WINDOW_FILL = 0.5
+# A cue counts as selected if it was in at least this share of the folds.
+USUALLY = 0.5
+
+_GROUPS: dict[str, dict[Any, list[bool]]] = {
+    "feature_type": {kind: [cue.type == kind for cue, _ in FEATURES.values()] for kind in TYPES},
+    "statistic": {name: [own == name for _, own in FEATURES.values()] for name in STATISTICS},
+    "body_part": {part: [part in cue.parts for cue, _ in FEATURES.values()] for part in PARTS},
+    "parts_involved": {
+        count: [len(cue.parts) == count for cue, _ in FEATURES.values()]
+        for count in sorted({len(cue.parts) for cue in CUES})
+    },
+}
+_MOVEMENT = np.flatnonzero([cue.type == "movement" for cue in CUES])
+
+
+def analyse(
+    view: LaneView,
+    *,
+    select: Selection | None = None,
+    task: str | None = None,
+    windows: Sequence[float] = WINDOWS,
+    repetitions: int = REPETITIONS,
+) -> dict[str, pd.DataFrame]:
+    """The paper's tables for an evaluated `body-cues` lane, such as `evaluation.lanes["body"]`.
+
+    Args:
+        select: The features that vote within each group. The default is the lane's own `select`, or "stat-95".
+        task: A manifest column, for training on one task and testing on another. The default is the lane's.
+        windows: Lengths in seconds. Those no shorter than the median recording are left out.
+        repetitions: Draws of each level of noise.
+
+    Returns:
+        `feature_type`, `statistic`, `body_part`, `parts_involved`, `cues`, `feature_count` and `noise`;
+        `window` where a length is left, and `task` where there is a task.
+    """
+    return Analyses(view, view.splits, select).tables(task, windows, repetitions)
+
+
+@dataclass(frozen=True)
+class Analyses:
+    """`splits` are the study's, or a sample of them."""
+
+    view: LaneView
+    splits: Sequence[Split]
+    given: Selection | None = None
+
+    def tables(self, task: str | None, windows: Sequence[float], repetitions: int) -> dict[str, pd.DataFrame]:
+        if not (repetitions >= 1 and all(length * self.rate >= 1 for length in windows)):
+            raise InputError("repetitions must be at least 1, and each of windows at least one frame long.")
+        if not self.folds:
+            raise InputError(f"No fold trains on two classes of the lane '{self.view.name}' and tests on any.")
+        tables = {name: self._groups(groups).rename_axis(name) for name, groups in _GROUPS.items()}
+        tables |= {"cues": self._cues(), "feature_count": self._counts(), "noise": self._noise(repetitions)}
+        if lengths := [length for length in sorted(windows) if length < self.seconds]:
+            tables["window"] = self._windows(lengths)
+        if column := task or self._options["task"]:
+            tables["task"] = self._tasks(column)
+        return tables
+
+    @cached_property
+    def _options(self) -> Mapping[str, Any]:
+        for options in self.view.options["features"]:
+            if options["name"] == EXTRACTOR:
+                return options
+        raise InputError(f"The lane '{self.view.name}' does not use {EXTRACTOR}, which these analyses are of.")
+
+    @property
+    def rate(self) -> float:
+        return self._options["rate"]
+
+    @cached_property
+    def select(self) -> Selection:
+        classifier = self.view.options["classifier"]
+        own = classifier["select"] if classifier["name"] == CLASSIFIER else "stat-95"
+        try:
+            return TypeAdapter(Selection).validate_python(own if self.given is None else self.given)
+        except ValidationError:
+            raise InputError(f"select must be one of {SETS} or a number of features, not {self.given!r}.") from None
+
+    @cached_property
+    def _present(self) -> np.ndarray:
+        return self.view.recordings["present"].to_numpy()
+
+    @cached_property
+    def seconds(self) -> float:
+        """The median length of a recording."""
+        return float(np.median(self.view.recordings["seconds"][self._present]))
+
+    @cached_property
+    def trial(self) -> Trial:
+        """Of the recordings that have the lane, numbered among themselves."""
+        present, numbers = self._present, self._present.cumsum() - 1
+        y = np.unique(self.view.recordings["label"][present], return_inverse=True)[1]
+        splits = [(numbers[train[present[train]]], numbers[test[present[test]]]) for train, test in self.splits]
+        X = np.ascontiguousarray(self.view.summaries.loc[present, list(FEATURES)])
+        return Trial(X, np.arange(len(y) + 1), y, splits)
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return self.trial.fitted() if self._present.any() else []
+
+    @cached_property
+    def _selected(self) -> np.ndarray:
+        """For each feature, the share of the folds that chose it."""
+        return np.mean([fold.gaussians.chosen(self.select) for fold in self.folds], axis=0)
+
+    @cached_property
+    def _measured(self) -> np.ndarray:
+        return ~np.isnan(self.trial.X).all(axis=0)
+
+    def _accuracy(self, credit: np.ndarray) -> np.ndarray:
+        """From credit for the folds' test recordings in turn."""
+        return balanced_accuracy(credit, self.trial.y[np.concatenate([fold.test for fold in self.folds])])
+
+    def _groups(self, groups: Mapping[Any, list[bool]]) -> pd.DataFrame:
+        members = np.array(list(groups.values())) & self._measured
+        credit = self.trial.tested(self.folds, lambda gaussians: members & gaussians.chosen(self.select)).single
+        sizes = members.sum(axis=1)
+        selected = members @ self._selected / np.maximum(sizes, 1)
+        table = pd.DataFrame({"selected": selected, "accuracy": self._accuracy(credit)}, list(groups))
+        table[sizes == 0] = np.nan
+        table.insert(0, "features", sizes)
+        return table
+
+    def _cues(self) -> pd.DataFrame:
+        """Each feature by itself: those usually selected first, and then by accuracy."""
+        credit = []
+        for fold in self.folds:
+            batches = fold.ballots(self.trial.X[fold.test])
+            votes = np.concatenate([ballots.votes > 0 for ballots in batches], axis=1)
+            credit.append(fold.credit(votes.transpose(1, 2, 0), self.trial.y[fold.test]))
+        table = pd.DataFrame(
+            {
+                "parts": [", ".join(part for part in PARTS if part in cue.parts) for cue, _ in FEATURES.values()],
+                "selected": self._selected,
+                "accuracy": self._accuracy(np.concatenate(credit)),
+            },
+            pd.Index(FEATURES, name="feature"),
+        )
+        order = np.lexsort((-table["accuracy"].round(9), self._selected < USUALLY))
+        return table.iloc[order[self._measured[order]]]
+
+    def _counts(self) -> pd.DataFrame:
+        most = max(int(self._measured.sum()), 1)
+        counts = [*(count for count in COUNTS if count < most), most]
+        credit = self.trial.tested(self.folds, lambda gaussians: _voters(gaussians, counts)).single
+        return pd.DataFrame({"accuracy": self._accuracy(credit)}, pd.Index(counts, name="features"))
+
+    def _noise(self, repetitions: int) -> pd.DataFrame:
+        """Test features get Gaussian noise of `r` times their deviation within the training classes."""
+        random, levels, credit = np.random.default_rng(self.view.seed), np.array(NOISE)[:, None, None], []
+        for fold in self.folds:
+            X, y, voters = self.trial.X[fold.test], self.trial.y[fold.test], _voters(fold.gaussians, SETS)
+            # The true class's own deviation would tell the classifier the answer.
+            deviation, total = np.sqrt(fold.gaussians.variance.mean(axis=0)), np.zeros((len(NOISE) * len(X), len(SETS)))
+            for _ in range(repetitions):
+                noisy = (X + levels * (deviation * random.standard_normal(X.shape))).reshape(-1, X.shape[1])
+                total += fold.credit(fold.probabilities(noisy, voters), np.tile(y, len(NOISE)))
+            credit.append(np.hstack(np.split(total / repetitions, len(NOISE))))
+        accuracy = self._accuracy(np.concatenate(credit)).reshape(len(NOISE), -1)
+        return pd.DataFrame(accuracy, pd.Index(NOISE, name="r"), list(SETS))
+
+    def _windows(self, lengths: Sequence[float]) -> pd.DataFrame:
+        """Single windows under each set, as in the paper, and recordings with their windows `combined`."""
+        series, rows = self.view.series(EXTRACTOR).values(), []
+        frames = [(table.index.to_numpy(), table[list(COLUMNS)].to_numpy()) for table in series]
+        for length in (*lengths, None):
+            trial, folds = self.trial, self.folds
+            if length:
+                parts = [_windowed(times, values, length, self.rate) for times, values in frames]
+                trial = Trial(np.vstack(parts), np.cumsum([0, *map(len, parts)]), trial.y, trial.splits)
+                folds = trial.fitted()
+            results = trial.tested(folds, lambda gaussians: _voters(gaussians, (*SETS, self.select)))
+            rows.append(self._accuracy(np.column_stack([results.single[:, :-1], results.combined[:, -1]])))
+        return pd.DataFrame(rows, pd.Index([*lengths, np.inf], name="seconds"), [*SETS, "combined"])
+
+    def _tasks(self, column: str) -> pd.DataFrame:
+        """Within each fold, so that nobody is trained on in one task and tested on in another."""
+        manifest = self.view.manifest.rename(columns=str.casefold)
+        if column.casefold() not in manifest:
+            raise InputError(f"task: the manifest has no column '{column}'. {choices(column, self.view.manifest)}")
+        cells = manifest.loc[self._present, [column.casefold()]].iloc[:, 0].str.casefold().to_numpy()
+        names = sorted(set(cells) - {""})
+        if not 2 <= len(names) <= MOST_TASKS:
+            raise InputError(f"task: the column '{column}' must hold 2 to {MOST_TASKS} tasks, not {len(names)}.")
+        tasks = {"(all)": np.ones(len(cells), dtype=bool)} | {name: cells == name for name in names}
+        rows = {}
+        for trained, trainable in tasks.items():
+            if folds := self.trial.fitted(trainable):
+                results = self.trial.tested(folds, lambda gaussians: _voters(gaussians, SETS))
+                for tested, testable in tasks.items():
+                    kept = testable[results.recordings]
+                    rows[trained, tested] = balanced_accuracy(
+                        results.single[kept], self.trial.y[results.recordings[kept]]
+                    )
+        return pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(rows, names=["train", "test"]), list(SETS))
+
+
+def _voters(gaussians: Gaussians, selections: Sequence[Selection]) -> np.ndarray:
+    return np.array([gaussians.chosen(select) for select in selections])
+
+
+def _windowed(times: np.ndarray, frames: np.ndarray, length: float, rate: float) -> np.ndarray:
+    """Windows × `FEATURES`, as a lane with this `window` would measure them."""
+    _, firsts, sizes = np.unique(times // length, return_index=True, return_counts=True)
+    full = sizes >= WINDOW_FILL * length * rate
+    if not full.any():
+        return summaries(frames, firsts[:1])
+    frames = frames.copy()
+    frames[np.ix_(firsts, _MOVEMENT)] = np.nan  # A window knows nothing of the frame before it.
+    return summaries(frames, firsts)[full]

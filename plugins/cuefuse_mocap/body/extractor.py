@@ -1,0 +1,56 @@
+"""The `body-cues` extractor."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+from pydantic import Field
+
+from cuefuse import Features, NoSignal, Skeleton, geometry
+from cuefuse_mocap.body import cues
+from cuefuse_mocap.body.catalogue import COLUMNS, FEATURES
+
+if TYPE_CHECKING:
+    from cuefuse.sections import LaneView, Section
+
+# Frames a second beyond which resampling would only fill memory: the fastest suits record 240.
+MAX_RATE = 240
+
+
+class BodyCues:
+    """Movement, joint angles, distances and symmetry, as 335 features (Poppe et al.).
+
+    Args:
+        rate: Frames a second at which the cues are taken.
+        root: What positions are relative to; "auto" is the pelvis, or the neck where that is mostly unseen.
+        analyses: Whether the report has the paper's analyses.
+        task: A manifest column; the analyses then train on each of its values and test on each.
+    """
+
+    reads = Skeleton
+
+    def __init__(
+        self,
+        rate: Annotated[float, Field(gt=0, le=MAX_RATE)] = 5.0,
+        root: geometry.Root = "auto",
+        analyses: bool = True,
+        task: str | None = None,
+    ) -> None:
+        self.rate, self.root, self.analyses, self.task = rate, root, analyses, task
+
+    def extract(self, signal: Skeleton) -> Features:
+        times, stretch = geometry.ticks(signal.times, self.rate)
+        if not len(times):
+            raise NoSignal("the skeleton has no frames")
+        body = geometry.StandardBody.of(geometry.resample(signal, times), signal.flat, self.root)
+        frames = cues.series(body, stretch, signal.flat)
+        if np.isnan(frames).all():
+            raise NoSignal("too few joints are in view to measure any body cue")
+        summary = cues.summaries(frames, np.zeros(1, dtype=int))[0]
+        return Features(dict(zip(FEATURES, summary.tolist(), strict=True)), frames, times=times, columns=COLUMNS)
+
+    def report_section(self, view: "LaneView") -> "Section | None":
+        if not self.analyses:
+            return None
+        from cuefuse_mocap.body.section import section
+
+        return section(view)

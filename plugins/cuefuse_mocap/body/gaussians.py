@@ -1,0 +1,137 @@
+"""One Gaussian classifier per feature, the test that selects features, and the vote."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field
+from scipy.special import fdtrc
+
+from cuefuse.evidence import to_probabilities
+
+Selection = Literal["all", "stat-95", "stat-99"] | Annotated[int, Field(ge=1, strict=True)]
+SIGNIFICANCE = {"stat-95": 0.05, "stat-99": 0.01}
+# A variance or deviation this small beside the numbers that it came from is rounding error.
+ROUNDING = 1e-12
+# The least variance of a class, as a share of the feature's: a class that never varied still has a density.
+LEAST_VARIANCE = 1e-6
+# The lowest log density. It keeps sums finite, and lies a million deviations out.
+LEAST_DENSITY = -5e11
+# Densities worked out at a time, which bounds memory for any number of rows and classes.
+BATCH = 100_000
+
+
+@dataclass(frozen=True)
+class Moments:
+    """All that fitting needs of each recording, however many windows it has.
+
+    Attributes:
+        sums: Recordings × 4 × features: whether it was measured, its mean over windows, the square of that, and
+            its mean square. Values are taken from `origin`, so that squaring loses no digits.
+    """
+
+    origin: np.ndarray
+    sums: np.ndarray
+
+    @classmethod
+    def of(cls, X: np.ndarray, firsts: np.ndarray) -> Self:
+        """From rows × features, in which the recordings begin at the rows `firsts`."""
+        seen = np.isfinite(X)
+        origin = X[seen.argmax(axis=0), np.arange(X.shape[1])]
+        with np.errstate(invalid="ignore", over="ignore"):
+            values = X - origin
+            values[~seen] = 0
+            if len(firsts) == len(X):
+                counts, means, squares = seen, values, values**2
+            else:
+                each = list(zip(np.split(seen, firsts[1:]), np.split(values, firsts[1:]), strict=True))
+                counts = np.array([known.sum(axis=0, dtype=np.int32) for known, _ in each])
+                means = np.array([own.sum(axis=0) for _, own in each]) / np.maximum(counts, 1)
+                squares = np.array([np.einsum("ij,ij->j", own, own) for _, own in each]) / np.maximum(counts, 1)
+            return cls(origin, np.stack([counts > 0, means, means**2, squares], axis=1))
+
+
+@dataclass(frozen=True)
+class Gaussians:
+    """`mean` and `variance` are classes × features.
+
+    Attributes:
+        p: Of a one-way analysis of variance over recordings (for two classes, Student's t test); 1 without a test.
+        rank: Each feature's place by `p`, from 0. It is -1 for one that is constant or unmeasured in some class.
+    """
+
+    mean: np.ndarray
+    variance: np.ndarray
+    p: np.ndarray
+    rank: np.ndarray
+
+    @classmethod
+    def fit(cls, moments: Moments, members: np.ndarray) -> Self:
+        """`members` is classes × recordings: whether a recording is trained on as that class."""
+        classes = len(members)
+        with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+            sums = (members @ moments.sums.reshape(members.shape[1], -1)).reshape(classes, 4, -1)
+            count, total, squares_of_means, squares = sums.transpose(1, 0, 2)
+            mean, size = total / count, count.sum(axis=0)
+            between = (count * (mean - total.sum(axis=0) / size) ** 2).sum(axis=0)
+            within = np.maximum(squares_of_means - total * mean, 0).sum(axis=0)
+            ratio = (between / (classes - 1)) / (within / (size - classes))
+            p = np.nan_to_num(fdtrc(classes - 1, size - classes, ratio), nan=1)
+
+            variance = np.maximum(squares / count - mean**2, 0)
+            overall = ((count * variance).sum(axis=0) + between) / size
+            usable = overall > np.maximum(ROUNDING * squares.sum(axis=0) / size, (ROUNDING * moments.origin) ** 2)
+            # One recording without windows has no spread of its own to show.
+            variance = np.where((count < 2) & (variance <= ROUNDING * overall), overall, variance)
+            variance = np.maximum(variance, LEAST_VARIANCE * overall)
+        rank = np.lexsort((-ratio, p, ~usable)).argsort()
+        return cls(mean + moments.origin, np.where(usable, variance, np.nan), p, np.where(usable, rank, -1))
+
+    def chosen(self, select: Selection) -> np.ndarray:
+        """Whether each feature votes."""
+        usable = self.rank >= 0
+        if isinstance(select, str):
+            return usable if select == "all" else usable & (self.p < SIGNIFICANCE[select])
+        return usable & (self.rank < select)
+
+
+class Ballots:
+    """Each feature's vote on rows × features. One that is unmeasured, or finds two classes best, abstains.
+
+    Attributes:
+        densities, votes: Classes × rows × features: log densities, and 1 for the class that a feature votes for.
+    """
+
+    def __init__(self, X: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> None:
+        with np.errstate(invalid="ignore", over="ignore"):
+            densities = X - mean[:, None]
+            densities *= densities
+            densities *= -0.5 / variance[:, None]
+            densities -= 0.5 * np.log(variance[:, None])
+        np.fmax(densities, LEAST_DENSITY, out=densities)
+        best = densities == densities.max(axis=0)
+        cast = best.sum(axis=0, dtype=np.int16) == 1
+        densities *= cast
+        self.densities, self.votes = densities, (best & cast).astype(np.float32)
+
+    @classmethod
+    def in_batches(cls, X: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> Iterator[Self]:
+        size = max(BATCH // max(mean.size, 1), 1)
+        return (cls(X[first : first + size], mean, variance) for first in range(0, max(len(X), 1), size))
+
+    def probabilities(self, voters: np.ndarray) -> np.ndarray:
+        """Rows × sets × classes, for sets × features of who votes: each class's share of the votes.
+
+        Two votes are added. One is spread evenly, so that no probability is zero, and the other by the voters'
+        mean log density, which settles ties. Neither can overturn a majority.
+        """
+        classes, rows, features = self.votes.shape
+
+        def tally(values: np.ndarray) -> np.ndarray:
+            totals = values.reshape(classes * rows, features) @ voters.T.astype(values.dtype)
+            return totals.reshape(classes, rows, len(voters)).transpose(1, 2, 0).astype(float)
+
+        votes = tally(self.votes)
+        cast = votes.sum(axis=2, keepdims=True)
+        return (votes + to_probabilities(tally(self.densities) / np.maximum(cast, 1)) + 1 / classes) / (cast + 2)

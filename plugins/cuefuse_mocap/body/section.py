@@ -1,0 +1,86 @@
+"""The analyses as a section of the report, at a cost that does not grow with the study."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cuefuse.sections import LaneView, Section
+from cuefuse_mocap.body import pictures
+from cuefuse_mocap.body.analyses import WINDOWS, Analyses
+from cuefuse_mocap.body.catalogue import PARTS
+from cuefuse_mocap.body.trials import Split
+
+TOP = 20
+# These hold the section to a few seconds: folds, test recordings times classes, and frames of series to load.
+MOST_FOLDS, MOST_TESTS, MOST_FRAMES = 100, 12_000, 250_000
+# Noise is drawn again until about this many tests are averaged, within a limit of draws over all folds.
+NOISY_TESTS, MOST_DRAWS = 4000, 1000
+GROUPINGS = {
+    "feature_type": "Feature type",
+    "statistic": "Statistic",
+    "body_part": "Body part",
+    "parts_involved": "Body parts involved",
+}
+
+
+def section(view: LaneView) -> Section | None:
+    present = view.recordings[view.recordings["present"]]
+    classes = present["label"].nunique()
+    analyses = Analyses(view, splits := _sample(view, classes))
+    if not analyses.folds:
+        return None
+    tests, every = (sum(len(test) for _, test in some) for some in (splits, view.splits))
+    frames = present["seconds"].sum() * analyses.rate
+    windowed = frames * max(tests / len(view.recordings) * classes / 2, 1) <= MOST_FRAMES
+    repetitions = max(min(NOISY_TESTS // (tests * classes), MOST_DRAWS // len(splits)), 1)
+    lengths = [length for length in WINDOWS if windowed and length * analyses.rate >= 1]
+    tables = analyses.tables(None, lengths, repetitions)
+
+    voters = analyses.select if isinstance(analyses.select, str) else f"top {analyses.select}"
+    opening = (
+        "The analyses of Poppe et al., “Mining Bodily Cues to Deception”: a Gaussian classifier per feature and a "
+        f"majority vote of the {voters} features, whatever classifier the lane itself uses. Every accuracy is "
+        f"balanced over classes (chance is {1 / classes:.0%}) and held out on the study's own splits, with features "
+        "selected inside each fold. Picking the best row or point is optimistic: confirm it on new people."
+    )
+    if tests < every:
+        opening += f" They use a random {tests:,} of the {every:,} tests; cuefuse_mocap.analyse uses all."
+    if not windowed:
+        opening += " Window lengths are left out at this size; cuefuse_mocap.analyse gives them."
+    top = tables["cues"].head(TOP)
+    items: list[Any] = [
+        opening,
+        "Each group's features voting alone. “Selected” is the share of them that a fold selects, on average.",
+        _readable(pd.concat({title: tables[name] for name, title in GROUPINGS.items()}, names=["Grouping", "Group"])),
+        f"The {len(top)} features that do best alone, those usually selected first, numbered as in the table. "
+        f"They are the best of {len(tables['cues'])}, so their accuracies are optimistic, and some stand out by luck.",
+        pictures.bodies(top.index, tables["body_part"]["selected"]),
+        _readable(top.reset_index().set_axis(pd.RangeIndex(1, len(top) + 1, name="Rank"))),
+        "Accuracy with only the most significant features, and with noise of r deviations added to the test features, "
+        f"averaged over {repetitions} draw{'s' * (repetitions > 1)}."
+        + " Windows are judged singly, and then “combined” for each recording." * ("window" in tables)
+        + " The dotted line is chance.",
+        pictures.curves(tables, 1 / classes),
+    ]
+    if "task" in tables:
+        items += ["Training on one task and testing on another, within each fold."]
+        items += [_readable(tables["task"].rename_axis(["Trained on", "Tested on"]))]
+    return Section(f"Body cues: the lane “{view.name}”", items)
+
+
+def _sample(view: LaneView, classes: int) -> list[Split]:
+    """The study's splits, or where they are too many, some folds and some of their test recordings."""
+    random = np.random.default_rng(view.seed)
+    folds = [view.splits[number] for number in np.sort(random.permutation(len(view.splits))[:MOST_FOLDS])]
+    share = MOST_TESTS / max(classes * sum(len(test) for _, test in folds), 1)
+    return [(train, np.sort(random.permutation(test)[: int(np.ceil(share * len(test)))])) for train, test in folds]
+
+
+def _readable(table: pd.DataFrame) -> pd.DataFrame:
+    """Shares as whole percentages, and words in place of names."""
+    shares = table.select_dtypes(float).columns
+    shown = table.assign(**{name: (100 * table[name]).round() for name in shares})
+    if "parts" in shown:
+        shown["parts"] = shown["parts"].replace(", ".join(PARTS), "all").str.replace("_", " ")
+    return shown.rename(columns=lambda name: name.capitalize() + " %" * (name in shares))
