@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from tokenize import TokenError
 from typing import Literal
 
 import numpy as np
@@ -43,6 +44,7 @@ class JointArrayReader(SkeletonReader):
         rate: Frames a second, where there is no time column or it is not to be used.
         flat: Whether the points lie in a picture, so that a third number is a confidence and not depth.
         min_confidence: Points below this are unseen.
+        header: Whether a sheet has column names, where it leaves that open.
         decimal: A sheet's decimal mark, where it leaves that open.
     """
 
@@ -60,6 +62,7 @@ class JointArrayReader(SkeletonReader):
         flat: bool | None = None,
         min_confidence: Share = MIN_CONFIDENCE,
         max_gap: Seconds = MAX_GAP,
+        header: bool | None = None,
         decimal: Literal[".", ","] | None = None,
     ) -> None:
         super().__init__(joints, subject, up, units, mirrored, max_gap)
@@ -67,6 +70,7 @@ class JointArrayReader(SkeletonReader):
         self.rate = rate
         self.flat = flat
         self.min_confidence = min_confidence
+        self.header = header
         self.decimal = decimal
 
     def duration(self, path: Path) -> float | None:
@@ -102,7 +106,7 @@ class JointArrayReader(SkeletonReader):
             check_size(len(values), values[:1].size // 3)
             times, frames = None, np.arange(len(values))
         else:
-            values, names, times, frames = read_points(path, self.decimal)
+            values, names, times, frames = read_points(path, self.header, self.decimal)
             check_size(len(values), values.shape[1])
         if self.rate:
             times = frames / self.rate
@@ -147,7 +151,7 @@ def _array(path: Path) -> np.ndarray:
     try:
         # Mapping checks the stated shape against the file's size before any memory is taken.
         stored = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, TypeError, SyntaxError, TokenError) as error:
         raise UnreadableFile(f"it is not a plain NumPy array ({error}). Save one with numpy.save.") from error
     if stored.dtype.kind not in "fiu" or stored.ndim not in (2, 3):
         raise InputError(f"it holds {stored.dtype} of shape {stored.shape}. Save numbers as frames × joints × 3.")

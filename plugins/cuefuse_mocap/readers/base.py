@@ -134,7 +134,7 @@ class SkeletonReader:
             raise NoSignal("too little of a body is seen in it to tell its size")
         up = self.up or (usual_up if fixed_up else figure.up(usual_up))
         turn = TURNS[up].copy()
-        if self.mirrored or (self.mirrored is None and not skeleton.flat and figure.is_mirrored(up, scale)):
+        if self.mirrored or (self.mirrored is None and not skeleton.flat and figure.is_mirrored(scale)):
             turn[1] *= -1
         positions = skeleton.positions.reshape(-1, 3) @ (scale * turn.T)
         return replace(skeleton, positions=positions.reshape(skeleton.positions.shape))
@@ -156,6 +156,13 @@ def check_size(frames: int, points: int) -> None:
         raise InputError(f"it has more than {MOST_VALUES:,} coordinates. Split it, or export it at a lower rate.")
     if not frames or not points:
         raise NoSignal("it holds no motion")
+
+
+def drop_cut_line(lines: list[str], stated: str) -> None:
+    """Remove a last line of frames that is incomplete, unless the file's stated count shows that more is lost."""
+    if stated.isdecimal() and float(stated) > len(lines):
+        raise UnreadableFile(f"it is cut short in frame {len(lines):,} of {stated[:20]}.")
+    lines.pop()
 
 
 def without_placeholders(points: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from cuefuse.layouts import ON_SPINE, SIDES, SPINE, assemble
 from cuefuse.sheets import read_text
 from cuefuse.signals import Skeleton
 from cuefuse_mocap.readers import kinematics, rigs
-from cuefuse_mocap.readers.base import FAR, MOST_POINTS, SkeletonReader, check_size, unknown_names
+from cuefuse_mocap.readers.base import FAR, MOST_POINTS, SkeletonReader, check_size, drop_cut_line, unknown_names
 from cuefuse_mocap.readers.clock import checked_rate
 from cuefuse_mocap.readers.kinematics import Node
 from cuefuse_mocap.readers.names import LEAST_NAMES
@@ -42,8 +42,11 @@ class BvhReader(SkeletonReader):
     def _read(self, path: Path) -> Skeleton:
         header, rate, lines = _sections(read_text(path))
         nodes = _hierarchy(header)
+        channels = sum(len(node.shifts) + len(node.turns) for node in nodes)
+        if len(lines) > 1 and len(lines[-1].split()) < channels <= len(lines[0].split()):
+            drop_cut_line(lines, header.rpartition(":")[2].strip())
         check_size(len(lines), 1)
-        motion = _motion(lines, sum(len(node.shifts) + len(node.turns) for node in nodes))
+        motion = _motion(lines, channels)
         del lines
         mapped = self._mapped([node.name for node in nodes])
         joints = self._joints(nodes, mapped)
@@ -145,10 +148,9 @@ def _hierarchy(header: str) -> list[Node]:
 
 
 def _motion(lines: list[str], channels: int) -> np.ndarray:
-    """Frames × channels. A last line that was cut short is dropped."""
-    whole = lines[:-1] if len(lines) > 1 and len(lines[-1].split()) < channels else lines
+    """Frames × channels."""
     try:
-        motion = np.loadtxt(whole, ndmin=2, comments=None)
+        motion = np.loadtxt(lines, ndmin=2, comments=None)
     except ValueError as error:
         raise UnreadableFile(f"its motion is damaged: {str(error).partition(';')[0][:200]}") from error
     if motion.shape[1] != channels:

@@ -21,14 +21,14 @@ _FORMS = [
 
 
 def read_points(
-    path: Path, decimal: Literal[".", ","] | None
+    path: Path, header: bool | None, decimal: Literal[".", ","] | None
 ) -> tuple[np.ndarray, list[str], np.ndarray | None, np.ndarray]:
     """A sheet's values, the names of its points, its times if it has any, and its rows' frame numbers.
 
     The values are rows × points × (x, y, z, confidence), where z is zero and confidence one if the sheet has
     none. If its columns do not name points, they are rows × columns.
     """
-    data = read_measurements(path, decimal=decimal, is_time=lambda name: bool(_TIME.fullmatch(name)))
+    data = read_measurements(path, header=header, decimal=decimal, is_time=lambda name: bool(_TIME.fullmatch(name)))
     columns = data.columns.tolist()
     times, frames = None, np.arange(len(data), dtype=np.float64)
     if clock := next(filter(None, map(_TIME.fullmatch, columns)), None):

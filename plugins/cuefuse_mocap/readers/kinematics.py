@@ -39,7 +39,7 @@ def positions(nodes: Sequence[Node], motion: np.ndarray, wanted: Sequence[int]) 
             step = np.empty((3, channels.shape[1]))
             step.T[:] = node.offset
             for axis, column in node.shifts:
-                step[axis] = channels[column] + relative * node.offset[axis]
+                step[axis] = channels[column] + (node.offset[axis] if relative and node.parent >= 0 else 0)
             placed[place] = step
             if node.parent >= 0:
                 placed[place] = placed[node.parent] + np.einsum("af,acf->cf", step, turned[node.parent])

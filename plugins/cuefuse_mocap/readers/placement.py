@@ -85,15 +85,16 @@ class Figure:
         doubt = BENEFIT_OF_DOUBT * np.linalg.norm(upward)
         return max(TURNS, key=lambda axis: (TURNS[axis][2] @ upward + doubt * (axis == usual), axis == usual))
 
-    def is_mirrored(self, up: str, scale: float) -> bool:
-        """Whether the body clearly faces away from where its left and right say that it should."""
-        hips, knees, feet, toes, shoulders = (
-            self._at([f"{side}_{joint}" for side in SIDES]) for joint in ("hip", "knee", "foot", "toe", "shoulder")
-        )
-        legs = (toes - feet).mean(axis=1), (knees - (hips + feet) / 2).mean(axis=1)
-        ahead = np.stack([*legs, self._at(["nose"])[:, 0] - shoulders.mean(axis=1)], axis=1)
-        leftward = np.stack([pair[:, 0] - pair[:, 1] for pair in (hips, hips, shoulders)], axis=1)
-        forward = leftward @ np.cross(np.eye(3), TURNS[up][2])
+    def is_mirrored(self, scale: float) -> bool:
+        """Whether toes, knees and nose clearly point away from where the body's left and right put its front."""
+        pairs = [
+            self._at([f"{side}_{joint}" for side in SIDES]) for joint in ("shoulder", "hip", "knee", "foot", "toe")
+        ]
+        shoulders, hips, knees, feet, toes = (pair[:, 0] / 2 + pair[:, 1] / 2 for pair in pairs)
+        ahead = np.stack([toes - feet, knees - feet, self._at(["nose"])[:, 0] - shoulders], axis=1)
+        # Along the body's own segments, so that it holds for people who lie down.
+        upward = np.stack([knees - feet, hips - feet, shoulders - hips], axis=1)
+        forward = np.cross(pairs[1][:, :1] - pairs[1][:, 1:], upward)
         lengths = np.sqrt((forward**2).sum(axis=2))
         reach = (ahead * forward).sum(axis=2) / np.where(lengths > 0, lengths, np.nan)
         return bool(scale * np.nansum(_quantile(reach, 0.5)) < -CLEARLY_BACKWARD)

@@ -9,7 +9,7 @@ import numpy as np
 from cuefuse.errors import UnreadableFile
 from cuefuse.sheets import read_text
 from cuefuse.signals import Skeleton
-from cuefuse_mocap.readers.base import SkeletonReader, check_size, without_placeholders
+from cuefuse_mocap.readers.base import SkeletonReader, check_size, drop_cut_line, without_placeholders
 from cuefuse_mocap.readers.clock import true_times
 
 # The file's type, the names of its settings, their values, the markers' names, and X1 Y1 Z1 ...
@@ -23,26 +23,36 @@ class TrcReader(SkeletonReader):
 
     suffixes = (".trc",)
 
+    def duration(self, path: Path) -> float:
+        settings, _, rows = _sections(path)
+        first, last = (float(_cells(row)[1]) for row in (rows[0], rows[-1]))
+        step = 1 / float(settings["datarate"])
+        return max(len(rows) * step, last - first + step)
+
     def _read(self, path: Path) -> Skeleton:
-        text = read_text(path).replace(",", ".")
-        lines = [line for line in text.splitlines() if line and not line.isspace()]
-        if len(lines) < HEADER_LINES or not lines[3].lstrip().lower().startswith("frame"):
-            raise UnreadableFile("it is not a TRC file, whose fourth line begins with 'Frame#'.")
-        settings = dict(zip(lines[1].lower().split(), lines[2].split(), strict=False))
-        names, rows = _names(lines[3]), lines[HEADER_LINES:]
-        width = LEADING + 3 * len(names)
-        if rows and text[-1] not in "\r\n" and len(_cells(rows[-1])) < width:
-            rows.pop()
-        del text
+        settings, names, rows = _sections(path)
         check_size(len(rows), len(names))
         try:
-            table = _table(rows, width)
+            table = _table(rows, LEADING + 3 * len(names))
             rate = float(settings.get("datarate", "nan"))
         except ValueError as error:
             raise UnreadableFile(f"its numbers are damaged: {str(error)[:200]}") from error
         points = without_placeholders(table[:, LEADING:].reshape(len(table), -1, 3))
         skeleton = self._from_names(points, names, true_times(table[:, 1], rate))
         return self._placed(skeleton, "y", settings.get("units", ""))
+
+
+def _sections(path: Path) -> tuple[dict[str, str], list[str], list[str]]:
+    """The settings by their names in lower case, the markers' names, and the lines of frames."""
+    text = read_text(path).replace(",", ".")
+    lines = [line for line in text.splitlines() if line and not line.isspace()]
+    if len(lines) < HEADER_LINES or not lines[3].lstrip().lower().startswith("frame"):
+        raise UnreadableFile("it is not a TRC file, whose fourth line begins with 'Frame#'.")
+    settings = dict(zip(lines[1].lower().split(), lines[2].split(), strict=False))
+    names, rows = _names(lines[3]), lines[HEADER_LINES:]
+    if rows and text[-1] not in "\r\n" and len(_cells(rows[-1])) < LEADING + 3 * len(names):
+        drop_cut_line(rows, settings.get("numframes", ""))
+    return settings, names, rows
 
 
 def _cells(line: str) -> list[str]:

@@ -1,0 +1,109 @@
+"""The bytes of a C3D file, as *The C3D File Format* by Motion Lab Systems lays them out. Only points are read.
+
+ezc3d is not used because a file with damaged or missing analog parameters can crash it, and the process with it.
+"""
+
+import math
+import struct
+from pathlib import Path
+
+import numpy as np
+
+from cuefuse.errors import UnreadableFile
+from cuefuse_mocap.readers.clock import checked_rate
+
+# Bytes in a block, the header's second byte, and the most blocks before the parameters and in them.
+BLOCK, MAGIC, MOST_BLOCKS = 512, 0x50, 255
+# Processors whose numbers differ from Intel's.
+DEC, MIPS = 85, 86
+# The last frame that the header's 16 bits can number.
+LAST_FRAME = 2**16 - 1
+# A parameter's type is the bytes in each of its values, or this for text.
+TEXT = -1
+
+
+class C3dFile:
+    """A file's `frames`, `count` of points and `rate`, and the texts of its POINT group."""
+
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as file:
+            raw = file.read(2 * MOST_BLOCKS * BLOCK)
+        head = raw.lstrip(b"\0")
+        section = head[(head[0] - 1) * BLOCK :] if len(head) > BLOCK and head[1] == MAGIC else b""
+        if len(section) < 4:
+            raise UnreadableFile("it is not a whole C3D file.")
+        self._path, self._processor = path, section[3]
+        self._order = ">" if self._processor == MIPS else "<"
+        self._point = _group(section, b"POINT", self._order)
+        count, analogs, first, last, start = struct.unpack_from(f"{self._order}4H6xH", head, 2)
+        scale, _, rate = self._floats(np.frombuffer(head, f"{self._order}u4", 3, 12)).tolist()
+        # The header only holds copies of these.
+        self.count, self.rate = int(self._number("USED", count)), checked_rate(self._number("RATE", rate))
+        self._scale = self._number("SCALE", scale)
+        self._word = np.dtype(self._order + ("i2" if self._scale > 0 else "u4"))
+        self._words = 4 * self.count + analogs
+        self._start = len(raw) - len(head) + (start - 1) * BLOCK
+        held = (path.stat().st_size - self._start) // max(self._words * self._word.itemsize, 1)
+        stated = last - first + 1
+        if start < 2 or self.count < 0 or held < max(stated - 1, 0):
+            raise UnreadableFile(f"it is cut short or damaged: it should hold {stated:,} frames.")
+        self.frames = held if first + held - 1 > LAST_FRAME else max(min(stated, held), 0)
+
+    def points(self, places: list[int]) -> np.ndarray:
+        """Frames × places × 3 in the file's unit, NaN where the residual marks a point as unseen."""
+        words: np.ndarray = np.memmap(self._path, self._word, "r", self._start, (self.frames, self._words))
+        # Beyond the frames that a header can count, only zeros tell where the last block's padding begins.
+        while len(words) > LAST_FRAME and len(words) > self.frames - BLOCK and not words[-1].any():
+            words = words[:-1]
+        chosen = np.asarray(words[:, : 4 * self.count]).reshape(len(words), -1, 4)[:, places]
+        values = chosen * self._scale if self._scale > 0 else self._floats(chosen)
+        return np.where(values[..., 3:] < 0, np.nan, values[..., :3])
+
+    def texts(self, name: str) -> list[str]:
+        """A parameter's texts. Beyond 255 they go on in NAME2, NAME3 and so on."""
+        texts: list[str] = []
+        key, part = name, 1
+        while key in self._point and self._point[key][0] == TEXT:
+            _, shape, raw = self._point[key]
+            width = max([1, *shape[:1]])
+            texts += (raw[i : i + width].decode(errors="replace").strip("\0 ") for i in range(0, len(raw), width))
+            part += 1
+            key = f"{name}{part}"
+        return texts
+
+    def _number(self, name: str, default: float) -> float:
+        kind, _, raw = self._point.get(name, (TEXT, b"", b""))
+        if kind not in (2, 4) or len(raw) < kind:
+            return default
+        words = np.frombuffer(raw, f"{self._order}u{kind}", 1)
+        value = float((words if kind == 2 else self._floats(words))[0])
+        return value if value and math.isfinite(value) else default
+
+    def _floats(self, words: np.ndarray) -> np.ndarray:
+        bits = words.astype(np.uint32)
+        # DEC's floats have their halves swapped, and an exponent that is two too high.
+        is_dec = self._processor == DEC
+        with np.errstate(invalid="ignore"):
+            values = ((bits << 16) | (bits >> 16) if is_dec else bits).view(np.float32).astype(np.float64)
+        return values / 4 if is_dec else values
+
+
+def _group(section: bytes, wanted: bytes, order: str) -> dict[str, tuple[int, bytes, bytes]]:
+    """Type, shape and bytes of each parameter in one group. They are a linked list, which ends where it breaks."""
+    groups: dict[int, dict[str, tuple[int, bytes, bytes]]] = {}
+    place, number = 4, 0
+    while place + 2 < len(section):
+        letters, group = struct.unpack_from("bb", section, place)
+        link = place + 2 + abs(letters)
+        if not letters or link + 4 > len(section):
+            break
+        name = section[place + 2 : link].upper()
+        step, kind, dimensions = struct.unpack_from(f"{order}HbB", section, link)
+        if group < 0:
+            number = -group if name == wanted else number
+        else:
+            shape, start = section[link + 4 : link + 4 + dimensions], link + 4 + dimensions
+            end = min(start + abs(kind) * math.prod(shape), link + step if step else len(section))
+            groups.setdefault(group, {})[name.decode("latin-1")] = kind, shape, section[start:end]
+        place = link + step if step else len(section)
+    return groups.get(number, {})
