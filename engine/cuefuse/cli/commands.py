@@ -164,6 +164,21 @@ def plugins(
     display.components(Registry(), load)
 
 
+models = typer.Typer(help="Pretrained weights that plugins need.", no_args_is_help=True)
+app.add_typer(models, name="models")
+
+
+@models.command()
+def fetch() -> None:
+    """Get every installed plugin's weights now, rather than on first use."""
+    from cuefuse import weights
+    from cuefuse.plugins.registry import Registry
+
+    for path in weights.fetch(*weights.declared(Registry().loadable())):
+        typer.echo(f"{path.name}: SHA-256 checked")
+    typer.echo(f"The weights are in {weights.folder()}")
+
+
 def _named(inputs: list[str]) -> dict[str, str]:
     named: dict[str, str] = {}
     for text in inputs:

@@ -92,14 +92,18 @@ class Router:
             route.append(Spec.create(self._registry.get("reader", component.name), options, self._base))
         return tuple(route)
 
-    def _rank(self, chain: _Steps, kind: str | type) -> tuple[int, int] | None:
-        """Lower is better: the longest suffix claimed, then the fewest steps. None where it cannot serve."""
+    def _rank(self, chain: _Steps, kind: str | type) -> tuple[int, int, int] | None:
+        """Lower is better, and None cannot serve.
+
+        The longest suffix claimed wins, then the fewest steps, then converters that the caller passed in.
+        """
         component, first = chain[0]
+        cost = len(chain), sum(each.installed for each, step in chain if hasattr(step, "reads"))
         if isinstance(kind, type):
-            return (0, len(chain)) if issubclass(kind, getattr(first, "reads", ())) else None
+            return (0, *cost) if issubclass(kind, getattr(first, "reads", ())) else None
         claimed = max(map(len, filter(kind.endswith, _suffixes(first))), default=0)
         serves = claimed or not _suffixes(first) or component.name == self._named
-        return (-claimed, len(chain)) if serves and not hasattr(first, "reads") else None
+        return (-claimed, *cost) if serves and not hasattr(first, "reads") else None
 
 
 def _suffixes(reader: Any) -> list[str]:

@@ -1,6 +1,6 @@
 """The components that one engine can use, by kind and name."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -30,6 +30,7 @@ class Component:
     target: Any
     plugin: str
     version: str
+    installed: bool = True
 
     def __str__(self) -> str:
         return f"{self.kind} '{self.name}' of plugin {self.plugin}"
@@ -71,11 +72,11 @@ class Registry:
     def _add_given(self, plugin: object) -> None:
         name = getattr(plugin, "__name__", type(plugin).__name__)
         try:
-            self._add(plugin, name, str(getattr(plugin, "__version__", "")))
+            self._add(plugin, name, str(getattr(plugin, "__version__", "")), installed=False)
         except Exception as error:
             raise PluginError(f"The plugin {name} cannot be registered: {describe(error)}") from error
 
-    def _add(self, plugin: object, name: str, version: str) -> None:
+    def _add(self, plugin: object, name: str, version: str, installed: bool = True) -> None:
         if any(plugin is other for other in self._plugins):
             return
         # With a manager of its own, a plugin that fails cannot touch the others.
@@ -92,12 +93,18 @@ class Registry:
             for given in caller():
                 if not isinstance(given, Mapping):
                     raise PluginError(f"{caller.name} must return {{name: component}}.")
-                found += [Component(kind, str(key), target, name, version) for key, target in given.items()]
+                found += [Component(kind, str(key), target, name, version, installed) for key, target in given.items()]
         self._plugins.append(plugin)
         self._components += found
 
     def all(self, kind: str) -> list[Component]:
         return sorted((c for c in self._components if c.kind == kind), key=lambda c: c.name)
+
+    def loadable(self) -> Iterator[Any]:
+        """The class of every component that can be imported."""
+        for component in self._components:
+            with suppress(PluginError):
+                yield component.load()
 
     def get(self, kind: str, name: str) -> Component:
         claims = [component for component in self.all(kind) if component.name == name]
