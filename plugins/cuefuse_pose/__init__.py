@@ -1,0 +1,8 @@
+"""From video to the skeleton of one person."""
+
+from cuefuse.hooks import Components, hookimpl
+
+
+@hookimpl
+def cuefuse_readers() -> Components:
+    return {"pose": "cuefuse_pose.converter:Pose"}

@@ -1,0 +1,92 @@
+"""Telling people apart by the colours of their head, trunk and thighs."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cuefuse_pose.sighting import EARS, HIPS, KNEES, LANDMARKS, NOSE, SHOULDERS, Sighting, in_picture
+
+# A part is sampled on a grid of this many points a side, and counts if this share of them is in the picture.
+GRID, ENOUGH = 8, 0.25
+# Head, trunk and thighs. The head changes most as a person turns, and the thighs' grid catches some background.
+PART_WEIGHTS = np.array([1.0, 3.0, 1.5])
+# From RGB to brightness and two colour differences (ITU-R BT.601), in steps between the centres of bins. Colour
+# differences are small in clothes, and change less with shade than brightness does, so their bins are narrower.
+TO_BINS = np.array([[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]]).T / (42.5, 16, 16)
+BINS, BIN_OF_BLACK = 7, np.array([0, 3, 3])
+# The grey to which a picture's mean is brought for the second of the two exposures, and the pixels between its samples.
+MID_GREY, GREY_STRIDE = 118, 32
+# A wardrobe keeps its first look and this many more.
+RECENT_LOOKS = 15
+
+
+def _grid(corners: list[dict[int, float]]) -> np.ndarray:
+    """Samples × landmarks: the weights that spread points over a patch whose four corners are sums of landmarks."""
+    weights = np.zeros((4, LANDMARKS))
+    for row, corner in zip(weights, corners, strict=True):
+        row[list(corner)] = list(corner.values())
+    steps = (np.arange(GRID) + 0.5) / GRID
+    ends = np.column_stack([1 - steps, steps])
+    return np.kron(ends, ends) @ weights
+
+
+_SAMPLES = np.stack(
+    [
+        # From the ears, half as far up as the shoulders are down, and as far forward as the nose.
+        _grid(
+            [{ear: 1.4, shoulder: -0.4} for ear, shoulder in zip(EARS, SHOULDERS, strict=True)]
+            + [{ear: 0.5, NOSE: 0.3, shoulder: 0.2} for ear, shoulder in zip(EARS, SHOULDERS, strict=True)]
+        ),
+        _grid([{point: 1.0} for point in SHOULDERS + HIPS]),
+        _grid([{point: 1.0} for point in HIPS + KNEES]),
+    ]
+)
+
+
+class Look(NamedTuple):
+    """How a person looks in one frame.
+
+    Attributes:
+        roots: Exposures × parts × bins, the square roots of colour histograms: of the picture as it is, and as
+            if evenly exposed, so that neither a fade nor a cut to another background makes a stranger of anyone.
+        weights: How much each part counts; zero where it is out of the picture.
+    """
+
+    roots: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, sighting: Sighting, image: np.ndarray) -> Self:
+        points = _SAMPLES @ sighting.pixels
+        inside = in_picture(points, image)
+        held = (points * inside[..., None]).astype(int)
+        colours = image[held[..., 1], held[..., 0]] @ TO_BINS
+        gain = MID_GREY / max(image[::GREY_STRIDE, ::GREY_STRIDE, 1].mean(), 1)
+        places = (np.multiply.outer((1, gain), colours) + BIN_OF_BLACK).clip(0, BINS - 1)
+        # A colour is shared between the nearest bins, so that no edge between bins splits a uniform cloth.
+        light, blue, red = np.maximum(1 - np.abs(np.moveaxis(places, -1, 0)[..., None] - np.arange(BINS)), 0)
+        hues = (blue[..., None] * red[..., None, :]).reshape(*blue.shape[:-1], -1)
+        counts = ((light * inside[..., None]).swapaxes(-1, -2) @ hues).reshape(*blue.shape[:2], -1)
+        seen = inside.sum(axis=1)
+        return cls(np.sqrt(counts / np.maximum(seen, 1)[:, None]), PART_WEIGHTS * (seen >= ENOUGH * GRID**2))
+
+
+class Wardrobe:
+    """The looks that one person has had, as they turned or the light changed."""
+
+    def __init__(self, first: Look) -> None:
+        self._looks = Look(first.roots[None], first.weights[None])
+
+    def add(self, look: Look) -> None:
+        self._looks = Look(
+            *(
+                np.concatenate([kept[:1], kept[1:][1 - RECENT_LOOKS :], new[None]])
+                for kept, new in zip(self._looks, look, strict=True)
+            )
+        )
+
+    def likeness(self, look: Look) -> float:
+        """From 0 to 1: the Bhattacharyya coefficient with the nearest look, averaged over the parts seen in both."""
+        weights = np.minimum(self._looks.weights, look.weights)
+        alike = np.einsum("lepb,epb->lep", self._looks.roots, look.roots).max(axis=1)
+        return float(((alike * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), PART_WEIGHTS.min())).max())

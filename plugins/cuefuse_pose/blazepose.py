@@ -1,0 +1,97 @@
+"""The default back end: BlazePose's two networks (Bazarevsky et al., "BlazePose: On-device Real-time Body Pose
+tracking"), decoded with the settings of MediaPipe's own graph."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from cuefuse_pose.networks import Network
+from cuefuse_pose.sighting import LANDMARKS, Crop, Sighting
+
+# The detector's grids, as cells a side and anchors a cell. Each anchor is the middle of its cell.
+GRIDS = ((28, 2), (14, 2), (7, 6))
+ANCHORS = np.concatenate(
+    [np.repeat((np.indices((cells, cells)).T.reshape(-1, 2) + 0.5) / cells, each, axis=0) for cells, each in GRIDS]
+)
+# Faces whose boxes share more than this of their union are one.
+SAME_FACE = 0.3
+# The least probability for a detection, for a person being in a crop, and for a heat map's peak.
+LIKELY = 0.5
+# The landmark network's outputs: points, presence, heat maps and world points. The one left out is a
+# segmentation mask, which takes two fifths of its time.
+WITHOUT_MASK = (0, 1, 3, 4)
+# The two points after the landmarks are those of `Sighting.axis`.
+POINTS = LANDMARKS + 2
+# A point moves to the centre of mass of the heat map within this many cells of it.
+HEAT_REACH = 3
+_OFFSETS = np.arange(-HEAT_REACH, HEAT_REACH + 1)
+
+
+class BlazePose:
+    smoothed = False
+
+    def __init__(self, detector: Path, landmarks: Path) -> None:
+        self._detector = Network(detector, (0, 1), -1, cv2.BORDER_CONSTANT)
+        self._landmarks = Network(landmarks, WITHOUT_MASK, 0, cv2.BORDER_REPLICATE)
+
+    def show(self, image: np.ndarray, time: float) -> None:
+        self._image = image
+
+    def at(self, crop: Crop) -> Sighting | None:
+        raw, presence, heat, metres = self._landmarks(self._image, crop)
+        if not presence[0] > LIKELY:
+            return None
+        # Each point is x, y, z, and the logits of visibility and presence.
+        points = raw.reshape(-1, 5)[:POINTS].astype(float)
+        pixels = crop.placed(refined(points[:, :2] / self._landmarks.side, heat))
+        world = metres.reshape(-1, 3)[:LANDMARKS].astype(float)
+        world[:, :2] = world[:, :2] @ crop.turn().T
+        return Sighting(pixels[:LANDMARKS], world, _sigmoid(points[:LANDMARKS, 3]), pixels[LANDMARKS:])
+
+    def within(self, regions: Sequence[Crop]) -> Iterator[Sighting]:
+        for region in regions:
+            for axis in detections(*self._detector(self._image, region), self._detector.side):
+                if sighting := self.at(Crop.around(region.placed(axis))):
+                    yield sighting
+
+
+def detections(boxes: np.ndarray, logits: np.ndarray, side: int) -> list[np.ndarray]:
+    """Each person's axis in fractions of the input, the surest first, by weighted non-maximum suppression.
+
+    Args:
+        boxes: Anchors × (the face's centre and size, then key points), in pixels of the input from the anchor.
+        logits: Anchors × 1.
+    """
+    scores = _sigmoid(logits[:, 0])
+    left = np.flatnonzero(scores >= LIKELY)
+    left = left[np.argsort(-scores[left], kind="stable")]
+    people = []
+    while len(left):
+        centres, sizes = boxes[left, :2] / side + ANCHORS[left], boxes[left, 2:4] / side
+        lows, highs = centres - sizes / 2, centres + sizes / 2
+        shared = (np.minimum(highs, highs[0]) - np.maximum(lows, lows[0])).clip(0).prod(axis=1)
+        same = shared > SAME_FACE * (sizes.prod(axis=1) + sizes[0].prod() - shared)
+        same[0] = True
+        axes = boxes[left[same], 4:8].reshape(-1, 2, 2) / side + ANCHORS[left[same], None]
+        people.append(np.average(axes, axis=0, weights=scores[left[same]]))
+        left = left[~same]
+    return people
+
+
+def refined(points: np.ndarray, heat: np.ndarray) -> np.ndarray:
+    """Points × 2, in fractions of the crop, each moved to its peak in the logits rows × columns × points."""
+    side = len(heat)
+    cells = (points * side).astype(int)[:, :, None] + _OFFSETS
+    inside = (cells >= 0) & (cells < side)
+    held = np.where(inside, cells, 0)
+    mass = _sigmoid(heat[held[:, 1, :, None], held[:, 0, None, :], np.arange(len(points))[:, None, None]])
+    mass *= inside[:, 1, :, None] & inside[:, 0, None, :]
+    peaked = (mass.max(axis=(1, 2)) >= LIKELY) & inside[:, :, HEAT_REACH].all(axis=1)
+    margins = np.stack([mass.sum(axis=1), mass.sum(axis=2)], axis=1)
+    return np.divide((margins * cells).sum(axis=2), margins.sum(axis=2) * side, points.copy(), where=peaked[:, None])
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * logits)

@@ -1,0 +1,73 @@
+"""The converter from `Video` to `Skeleton`."""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
+
+from cuefuse.errors import PluginError
+from cuefuse.signals import Skeleton, Video
+from cuefuse.weights import Weights, Wheel, fetch
+
+if TYPE_CHECKING:
+    from cuefuse_pose.session import PoseSession
+
+# Later releases of MediaPipe bundle no models. These are under Apache-2.0.
+MEDIAPIPE = Wheel("mediapipe-0.10.21-cp311-cp311-manylinux_2_28_x86_64.whl")
+# Everyone before the chosen person is followed too, at the cost of one more pass of the network a frame.
+MAX_PERSON = 10
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Pose:
+    """One person's skeleton in a video, by BlazePose.
+
+    Args:
+        person: Whom to follow. People are numbered as they come into view, and from the largest where they do so
+            together. A point `[x, y]`, in fractions of the picture from its top left, means whoever is there first.
+        min_confidence: A joint that the network is less sure of seeing is NaN.
+        backend: What runs the networks: LiteRT, or the MediaPipe library.
+    """
+
+    reads, gives = Video, Skeleton
+    heavy = True
+    weights = (
+        Weights("pose_detection.tflite", "9ba9dd3d42efaaba86b4ff0122b06f29c4122e756b329d89dca1e297fd8f866c", MEDIAPIPE),
+        Weights(
+            "pose_landmark_full.tflite", "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f", MEDIAPIPE
+        ),
+    )
+
+    def __init__(
+        self,
+        person: Annotated[int, Field(ge=1, le=MAX_PERSON)] | tuple[Share, Share] = 1,
+        min_confidence: Share = 0.5,
+        backend: Literal["litert", "mediapipe"] = "litert",
+    ) -> None:
+        self.person = person
+        self.min_confidence = min_confidence
+        self.backend = backend
+
+    def session(self) -> "PoseSession":
+        from cuefuse_pose.following import Follower
+        from cuefuse_pose.session import PoseSession
+        from cuefuse_pose.sighting import Finder
+
+        finder: Finder
+        if self.backend == "litert":
+            _require("ai_edge_litert", "Install it with `pip install ai-edge-litert`; Intel Macs have no build.")
+            from cuefuse_pose.blazepose import BlazePose
+
+            finder = BlazePose(*fetch(*self.weights))
+        else:
+            _require("mediapipe", "Install it with `pip install 'cuefuse[mediapipe]'`.")
+            from cuefuse_pose.landmarker import Landmarker
+
+            finder = Landmarker(*fetch(*self.weights), self.person)
+        return PoseSession(Follower(finder, self.person), self.min_confidence)
+
+
+def _require(module: str, remedy: str) -> None:
+    if find_spec(module) is None:
+        raise PluginError(f"This back end of the converter 'pose' needs the package {module}. {remedy}")

@@ -1,0 +1,87 @@
+"""One person in one frame, and what a back end does to find them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+# BlazePose's numbers for its 33 landmarks, left then right.
+LANDMARKS = 33
+NOSE, EARS, SHOULDERS, HIPS, KNEES = 0, [7, 8], [11, 12], [23, 24], [25, 26]
+# A crop's side over the radius of the circle about the hips that holds the body, as in MediaPipe's graph.
+CROP_PER_RADIUS = 2.5
+
+
+class Crop(NamedTuple):
+    """A square of the picture: its centre and side in pixels, and its turn clockwise in radians."""
+
+    x: float
+    y: float
+    side: float
+    angle: float = 0.0
+
+    @classmethod
+    def around(cls, axis: np.ndarray) -> Self:
+        """The square in which a body is upright, from 2 × 2 pixels: between its hips, and above its head."""
+        (x, y), (right, down) = axis[0].tolist(), (axis[1] - axis[0]).tolist()
+        return cls(x, y, CROP_PER_RADIUS * math.hypot(right, down), math.atan2(right, -down))
+
+    def turn(self) -> np.ndarray:
+        """The 2 × 2 rotation from the square's own axes to the picture's."""
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        return np.array([[cos, -sin], [sin, cos]])
+
+    def placed(self, points: np.ndarray) -> np.ndarray:
+        """Pixels of the picture for points × 2 in fractions of the square."""
+        return (points - 0.5) @ (self.side * self.turn().T) + (self.x, self.y)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Attributes are per landmark, except `axis`.
+
+    Attributes:
+        pixels: Place in the picture.
+        world: Metres from between the hips: right, down, and away from the camera.
+        visibility: The probability of being in view and not hidden.
+        axis: The two points of `Crop.around`.
+    """
+
+    pixels: np.ndarray
+    world: np.ndarray
+    visibility: np.ndarray
+    axis: np.ndarray
+
+    @property
+    def size(self) -> float:
+        """The body's height in pixels, roughly, whether or not all of it is in view."""
+        return max(2 * math.dist(*self.axis), 1.0)
+
+    def distance(self, other: "Sighting") -> float:
+        """How far apart two sightings' heads and shoulders are, in heights of the smaller body."""
+        offsets = (self.pixels - other.pixels)[[NOSE, *SHOULDERS]]
+        # The mean offset is blind to left and right, which the network may exchange.
+        return math.hypot(*offsets.mean(axis=0)) / min(self.size, other.size)
+
+
+class Finder(Protocol):
+    """A back end. It is shown each frame in turn, and then asked about it."""
+
+    smoothed: bool
+    """Whether its landmarks are already filtered over time."""
+
+    def show(self, image: np.ndarray, time: float) -> None: ...
+
+    def at(self, crop: Crop) -> Sighting | None:
+        """The person whom this crop fits, if any."""
+
+    def within(self, regions: Sequence[Crop]) -> Iterator[Sighting]:
+        """The people found in these parts of the picture, some perhaps twice."""
+
+
+def in_picture(pixels: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """Whether each of points × 2 lies within the image."""
+    x, y = pixels[..., 0], pixels[..., 1]
+    return (x >= 0) & (y >= 0) & (x < image.shape[1]) & (y < image.shape[0])
