@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 import cuefuse
-from cuefuse.errors import CuefuseError, listing
-from cuefuse.evaluation import verdict
+from cuefuse.errors import CuefuseError
+from cuefuse.evaluation import cautions, verdict
 from cuefuse.evaluation.audit import audit
 from cuefuse.evaluation.lane_views import lane_view, plugin_sections
 from cuefuse.evaluation.outcome import Outcome, cross_validate
@@ -18,7 +18,7 @@ from cuefuse.evaluation.permutation import permutation_test
 from cuefuse.evaluation.result import Evaluation
 from cuefuse.evaluation.scoring import Figures, Scorer
 from cuefuse.execution import Executor
-from cuefuse.fusion.trainer import UNLEARNT, lane_sets
+from cuefuse.fusion.trainer import lane_sets
 from cuefuse.plugins.spec import Spec
 from cuefuse.storage.outputs import plain
 from cuefuse.study.corpus import Corpus
@@ -55,7 +55,7 @@ def evaluate(study: Study, corpus: Corpus, executor: Executor) -> Evaluation:
     metrics["cues"] = {name: view.cues.head(CUES_IN_METRICS).to_dict("records") for name, view in views.items()}
     metrics["absent"] = corpus.absences()
     sections, failures = plugin_sections(study, views)
-    metrics["warnings"] += verdict.absence_warnings(metrics) + failures
+    metrics["warnings"] += cautions.about_absence(metrics) + outcome.failures + failures
     metrics["config"] = study.spelt_out()
     metrics["versions"] = {"cuefuse": cuefuse.__version__, "python": python_version()} | study.versions()
     metrics["versions"] |= {name: version(name) for name in LIBRARIES}
@@ -100,22 +100,16 @@ def _headline(study: Study, corpus: Corpus, outcome: Outcome) -> tuple[dict[str,
             "description": verdict.design(config.evaluation, len(outcome.folds) // design.repeats),
             "folds": len(outcome.folds) // design.repeats,
             "repeats": design.repeats,
+            "unseen": "people" if labels.person in ("subject", "id") else f"values of '{labels.person}'",
             "rule": study.rule.name,
+            "priors": dict(zip(labels.classes, roster.settings.priors.tolist(), strict=True)),
             "calibrated": config.fusion.calibrate and outcome.unlearnt < len(outcome.folds),
             "thresholds": outcome.thresholds,
             "overlap": {"subjects": len(straddling), "share_of_test": float(np.concatenate(shared).mean())},
         },
         **_scores(scorer, outcome),
-        "warnings": [],
     }
-    if outcome.unlearnt:
-        metrics["warnings"].append(f"In {outcome.unlearnt} of {len(outcome.folds)} folds: {UNLEARNT}")
-    holders = [len(np.unique(labels.groups[labels.y == number])) for number in range(len(labels.classes))]
-    if lonely := [name for name, count in zip(labels.classes, holders, strict=True) if count == 1]:
-        metrics["warnings"].append(
-            f"Only one {config.evaluation.group} has the label {listing(lonely)}, so it is never in training "
-            "when it is tested, and counts as missed."
-        )
+    metrics["warnings"] = cautions.about_design(config, labels, outcome, scorer)
     return metrics, scorer
 
 

@@ -37,19 +37,23 @@ class Moments:
     @classmethod
     def of(cls, X: np.ndarray, firsts: np.ndarray) -> Self:
         """From rows × features, in which the recordings begin at the rows `firsts`."""
-        seen = np.isfinite(X)
-        origin = X[seen.argmax(axis=0), np.arange(X.shape[1])]
-        with np.errstate(invalid="ignore", over="ignore"):
-            values = X - origin
+        origin = X[0].copy()
+        late = np.flatnonzero(~np.isfinite(origin))
+        origin[late] = X[np.isfinite(X[:, late]).argmax(axis=0), late]
+
+        def moments(windows: np.ndarray) -> np.ndarray:
+            """`sums` of recordings × windows × features."""
+            values = windows - origin
+            seen = np.isfinite(values)
             values[~seen] = 0
-            if len(firsts) == len(X):
-                counts, means, squares = seen, values, values**2
-            else:
-                each = list(zip(np.split(seen, firsts[1:]), np.split(values, firsts[1:]), strict=True))
-                counts = np.array([known.sum(axis=0, dtype=np.int32) for known, _ in each])
-                means = np.array([own.sum(axis=0) for _, own in each]) / np.maximum(counts, 1)
-                squares = np.array([np.einsum("ij,ij->j", own, own) for _, own in each]) / np.maximum(counts, 1)
-            return cls(origin, np.stack([counts > 0, means, means**2, squares], axis=1))
+            counts = np.maximum(seen.sum(axis=1, dtype=np.int32), 1)
+            means, squares = values.sum(axis=1) / counts, np.einsum("rwf,rwf->rf", values, values) / counts
+            return np.stack([seen.any(axis=1), means, means**2, squares], axis=1)
+
+        # One recording's windows fit in the processor's cache, where all of them do not.
+        blocks = [X[:, None]] if len(firsts) == len(X) else [own[None] for own in np.split(X, firsts[1:])]
+        with np.errstate(invalid="ignore", over="ignore"):
+            return cls(origin, np.concatenate([moments(block) for block in blocks]))
 
 
 @dataclass(frozen=True)
