@@ -36,6 +36,9 @@ class _Weights:
 class Stack(_Weights):
     """A weighted sum of the lanes' log-probabilities, with weights shrunk toward the best and the proven lanes."""
 
+    # A lane that adds nothing beside a better one still counts where that one is absent.
+    per_pattern = True
+
     def fit(self, P: np.ndarray, y: np.ndarray, sample_weight: np.ndarray) -> Self:
         known = ~np.isnan(P[:, :, 0]).all(axis=0)
         gain = gains(P[:, known], y, sample_weight)

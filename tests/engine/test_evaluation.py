@@ -213,3 +213,83 @@ def test_on_the_trial_data_sex_alone_scores_and_absent_video_is_flagged(data):
         "classes": {"deceptive": {"absent": 14, "of": 61}, "truthful": {"absent": 5, "of": 60}},
         "flagged": True,
     }
+
+
+def noise_lanes(folder, y, present, classes):
+    """Two table lanes of noise, the second only for the `present` recordings."""
+    random = np.random.default_rng(0)
+    chances = random.dirichlet(np.ones(len(classes)), (len(y), 2))
+    chances[~present, 1] = np.nan
+    config = write_scores(folder, chances, y, np.arange(len(y)), classes)
+    return config | {"modalities": {lane: {"kind": "table", "input": lane} for lane in config["modalities"]}}
+
+
+@pytest.mark.parametrize("having", [0, 2, 6, 15])
+def test_a_lane_that_one_of_three_classes_mostly_lacks_does_not_rule_that_class_out(tmp_path, having):
+    y = np.arange(300) % 3
+    config = noise_lanes(tmp_path, y, (y != 2) | (np.arange(300) < 3 * having), ("a", "b", "c"))
+    assert evaluate(config).metrics["fused"]["auc"] < 0.57
+
+
+def test_without_calibration_uneven_absence_is_not_promised_to_be_harmless(tmp_path):
+    y = np.arange(60) % 2
+    config = noise_lanes(tmp_path, y, (y == 1) | (np.arange(60) < 16), ("a", "b")) | {"fusion": {"calibrate": False}}
+    assert "may come from absence" in evaluate(config).metrics["warnings"][0]
+
+
+@pytest.mark.parametrize("name", ["condition", "Label"])
+def test_a_copy_of_the_labels_is_refused_after_mapping_or_a_correction(tmp_path, name):
+    written = np.arange(80) % 4
+    config = tabled(tmp_path, written[:, None], written % 2, np.arange(80))
+    table, manifest = (pd.read_csv(tmp_path / file) for file in ("lane0.csv", "manifest.csv"))
+    manifest["label"] = written if name == "condition" else [1, *written[1:]]
+    manifest.to_csv(tmp_path / "manifest.csv", index=False)
+    table.rename(columns={"f0": name}).to_csv(tmp_path / "lane0.csv", index=False)
+    with pytest.raises(cuefuse.InputError, match=f"(?s)Refused as a leak.*: {name}"):
+        evaluate(config | {"labels": {"map": {"0": "lie", "1": "truth", "2": "lie", "3": "truth"}}})
+
+
+def test_one_new_row_needs_no_id(tmp_path):
+    study = Simulated.draw(np.random.default_rng(0), 40, [2.0, 1.0])
+    engine = cuefuse.Engine.from_config(tabled(tmp_path, study.cues, study.y, study.subjects)).fit()
+    (tmp_path / "new.csv").write_text("f1,f0\n0.2,-0.7\n")
+    held = engine.predict({"lane0": cuefuse.Table({"f0": -0.7, "f1": 0.2})})
+    assert engine.predict({"lane0": tmp_path / "new.csv"}).probabilities == held.probabilities
+
+
+def test_a_faulty_rule_that_the_study_does_not_use_costs_only_its_row(tmp_path):
+    class Faulty:
+        def predict_proba(self, P):
+            raise RuntimeError("no")
+
+    class Plugin:
+        @cuefuse.hookimpl
+        def cuefuse_fusers(self):
+            return {"faulty": Faulty}
+
+    metrics = cuefuse.Engine.from_config(scored(tmp_path)[1], [Plugin()]).evaluate().metrics
+    assert set(metrics["rules"]) == RULES
+    assert "fuser 'faulty'" in metrics["warnings"][0]
+
+
+def test_groups_are_not_called_people_without_a_subject_column(tmp_path):
+    _, config = scored(tmp_path, take=np.arange(120) % 5)
+    pd.read_csv(config["manifest"]).drop(columns="subject").to_csv(config["manifest"], index=False)
+    metrics = evaluate(config, group="take").metrics
+    assert metrics["summary"][1].startswith("On unseen values of 'take'")
+    assert "no column 'subject'" in metrics["warnings"][0]
+
+
+def test_the_summary_states_the_baseline_and_the_bar_that_priors_set(tmp_path):
+    study = Simulated.draw(np.random.default_rng(0), 200, [0.5])
+    rows = (study.y == 0) | (np.arange(200) < 50)
+    config = write_scores(tmp_path, study.chances()[rows], study.y[rows], study.subjects[rows])
+    assert "Always answering lie would score 80%" in " ".join(evaluate(config).metrics["summary"])
+    skewed = evaluate(config | {"fusion": {"priors": {"lie": 0.99, "truth": 0.01}}})
+    assert "reach 99.01% accuracy" in skewed.metrics["summary"][-1]
+
+
+def test_a_class_that_is_only_in_the_test_part_is_named(tmp_path):
+    y, part = np.array([0, 1] * 30 + [2] * 10), ["train"] * 40 + ["test"] * 30
+    config = write_scores(tmp_path, np.eye(3)[y, None] * 0.7 + 0.1, y, np.arange(70), ("a", "b", "c"), part=part)
+    assert "No training recording has the label c" in evaluate(config, split="part").metrics["warnings"][0]

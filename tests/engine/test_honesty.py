@@ -170,7 +170,9 @@ def test_a_class_held_by_one_subject_works_where_it_can_and_else_says_why(tmp_pa
     rows = people(6)
     rows[0]["label"] = "other"
     metrics = studies.engine(tmp_path, add_table(tmp_path, rows)).evaluate().metrics
-    assert metrics["fused"]["n"] == 12 and any("Only one subject has the label other" in w for w in metrics["warnings"])
+    assert metrics["fused"]["n"] == 12 and any(
+        "No training recording has the label other" in w for w in metrics["warnings"]
+    )
     engine = studies.engine(tmp_path, [row for row in rows if row["label"] != "lie"])
     with pytest.raises(InputError, match="No split can both train and test on 'other'"):
         engine.evaluate()

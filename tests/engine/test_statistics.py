@@ -149,3 +149,20 @@ def test_shuffles_keep_the_design():
     assert shuffles([0, 1, 1, 1], [0, 0, 1, 1]) == {(0, 1, 1, 1), (1, 0, 1, 1)}
     pairs = shuffles([0, 0, 1, 0, 1], [0, 0, 1, 2, 3], units=[0, 0, 0, 1, 1])
     assert pairs == {(*first, *second) for first in ((0, 0, 1), (1, 1, 0)) for second in ((0, 1), (1, 0))}
+
+
+def test_rare_codes_in_a_small_class_are_not_taken_for_cues():
+    y, alarms = (np.arange(100) < 10).astype(int), 0
+    for seed in range(40):
+        codes = (np.random.default_rng(seed).random((100, 40)) < 0.2).astype(float)
+        alarms += cue_table(codes, list(map(str, range(40))), labels_of(y, np.arange(100)))[0]["p_corrected"] < 0.05
+    assert alarms <= 3
+
+
+def test_intervals_hold_with_two_subjects_in_a_class():
+    y, misses = (np.arange(40) < 2).astype(int), 0
+    for seed in range(40):
+        chances = np.random.default_rng(seed).dirichlet([1, 1], (1, 40))
+        low, high = Scorer(labels_of(y, np.arange(40)), 0).score(chances)["intervals"]["auc"]
+        misses += not low <= 0.5 <= high
+    assert misses <= 2

@@ -104,7 +104,7 @@ def predictions(found: Sequence[Prediction], model: Mapping[str, Any], written: 
     if model.get("synthetic"):
         _say("The model was trained on synthetic data.")
     if "fused" in model:
-        split = "On a leaking split" if model["leaking"] else "On unseen people"
+        split = "On a leaking split" if model["leaking"] else f"On unseen {model['design']['unseen']}"
         accuracy, auc = (_number(model["fused"][name]) for name in ("accuracy", "auc"))
         _say(f"{split}, this model scored accuracy {accuracy} and AUC {auc}.")
 

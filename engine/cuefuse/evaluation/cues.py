@@ -15,7 +15,8 @@ def cue_table(values: np.ndarray, names: Sequence[str], labels: Labels) -> list[
     """A row of `FIELDS` per feature of recordings × `names`, and per class beyond two, most significant first.
 
     `effect` is Hedges' g of the class against the rest, on each subject's means. The test is Welch's where
-    subjects have one label, the paired one where they have both, and between the two otherwise.
+    subjects have one label (with the pooled variance if that gives a larger error),
+    the paired one where they have both, and between the two otherwise.
     `p_corrected` is Holm's over the whole table.
     """
     two = [labels.classes.index(labels.positive or labels.classes[0])]
@@ -40,12 +41,15 @@ def _contrast(values: np.ndarray, own: np.ndarray, units: np.ndarray) -> np.ndar
         centres = [np.nansum(side, axis=0) / n for side, n in zip(sides, (a, b), strict=True)]
         first, second = (np.nan_to_num(side - centre) for side, centre in zip(sides, centres, strict=True))
         scatter_a, scatter_b = np.square(first).sum(axis=0), np.square(second).sum(axis=0)
-        # A subject's pull on the difference. One who is on both sides cancels what the two have in common.
-        error = np.sqrt(np.square(first / np.sqrt(a * (a - 1)) - second / np.sqrt(b * (b - 1))).sum(axis=0))
         part_a, part_b = scatter_a / (a * (a - 1)), scatter_b / (b * (b - 1))
+        pooled = (scatter_a + scatter_b) / (a + b - 2)
+        # Subjects who are on both sides cancel what the two means have in common.
+        common = (first * second).sum(axis=0) / np.sqrt(a * (a - 1) * b * (b - 1))
+        # Welch's error alone collapses where a small class happens not to vary, as with a rare gesture.
+        error = np.sqrt(np.maximum(np.maximum(part_a + part_b, pooled * (1 / a + 1 / b)) - 2 * common, 0))
         welch = np.square(part_a + part_b) / (part_a**2 / (a - 1) + part_b**2 / (b - 1))
         freedom = np.where((seen[0] & seen[1]).any(axis=0), np.minimum(a, b) - 1, welch)
-        deviation = np.sqrt((scatter_a + scatter_b) / (a + b - 2)) / (1 - 3 / (4 * (a + b) - 9))
+        deviation = np.sqrt(pooled) / (1 - 3 / (4 * (a + b) - 9))
         # A feature that is constant but for rounding error has no effect to measure.
         deviation[deviation <= 1e-9 * np.abs(centres).max(axis=0)] = np.nan
         effect = (centres[0] - centres[1]) / deviation

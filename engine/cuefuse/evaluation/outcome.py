@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cuefuse.errors import CuefuseError
 from cuefuse.execution import Executor
 from cuefuse.fusion.decision import decides
 from cuefuse.fusion.model import Pattern, only
@@ -39,6 +40,7 @@ class Outcome:
     sets: dict[Pattern, np.ndarray]
     thresholds: list[float | None] = field(default_factory=list)
     unlearnt: int = 0
+    failures: list[str] = field(default_factory=list)
 
 
 def cross_validate(
@@ -73,7 +75,12 @@ def cross_validate(
         for number, name in enumerate(learners):
             lanes[name][at] = held.outer[:, number]
         for rule in rules:
-            others[rule.name][at] = trainer.predict(calibrated, rule)
+            try:
+                if rule.name in others:
+                    others[rule.name][at] = trainer.predict(calibrated, rule)
+            except CuefuseError as error:
+                del others[rule.name]
+                outcome.failures.append(f"A rule that the study does not use is left out of the comparison. {error}")
         for pattern in sets:
             outcome.sets[pattern][at] = trainer.predict(only(calibrated, pattern))
         outcome.thresholds.append(threshold := trainer.threshold() if decide else None)

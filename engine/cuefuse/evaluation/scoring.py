@@ -14,8 +14,7 @@ from cuefuse.study.labels import Labels
 # Only the resamples' deviation is used, which this many give to within 2%, and in a large study 5%.
 RESAMPLES, FEWER_RESAMPLES, LARGE_STUDY = 1000, 200, 2000
 # Resampling fixed predictions misses that each was trained on the others' labels, which at worst doubles the
-# variance (Bates, Hastie and Tibshirani, "Cross-validation: what does it estimate and how well does it do it?").
-# Allowing for less left intervals too narrow on simulated studies.
+# variance. Allowing for less left intervals too narrow on simulated studies.
 VARIANCE_INFLATION = 2.0
 SHARES = (
     "accuracy",
@@ -26,6 +25,8 @@ SHARES = (
     "decided",
     "accuracy_when_decided",
 )
+BY_CLASS = ("balanced_accuracy", "f1", "auc", "difference")
+FEW_DEGREES = 4
 
 Figures = dict[str, Any]
 
@@ -103,17 +104,30 @@ class Scorer:
             "intervals": {name: self._interval("difference", value, rows) for name, value in values.items()},
         }
 
+    def units_per_class(self, rows: np.ndarray) -> np.ndarray:
+        size = self._y.max() + 1
+        return np.bincount(np.unique(self._units[rows] * size + self._y[rows]) % size, minlength=size)
+
     def _interval(self, name: str, values: np.ndarray, rows: np.ndarray) -> list[float] | None:
         estimate, resampled = float(values[0]), values[1:][~np.isnan(values[1:])]
         count = len(np.unique(self._units[rows]))
         if math.isnan(estimate) or count < 2 or len(resampled) < 2:
             return None
         variance = float(resampled.var()) * count / (count - 1) * VARIANCE_INFLATION
-        quantile = float(stdtrit(count - 1, 0.975))
+        freedom, trials = count - 1.0, float(count)
+        if name in BY_CLASS:
+            # Such a figure rests mostly on its rarest class (Satterthwaite's degrees of freedom).
+            sizes = self.units_per_class(rows)
+            sizes = sizes[sizes > 0]
+            freedom = min(freedom, (1 / sizes).sum() ** 2 / (1 / sizes**2 / np.maximum(sizes - 1, 1)).sum())
+            trials = min(trials, len(sizes) ** 2 / (1 / sizes).sum())
+        quantile = float(stdtrit(freedom, 0.975))
         if name in SHARES:
-            # Without a single error the resamples all agree; each subject then counts as one trial.
+            # Without a single error the resamples all agree, and a few subjects may agree by luck. Each subject
+            # then counts as one trial.
             spread = estimate * (1 - estimate)
-            return list(wilson(estimate, spread / variance if min(spread, variance) > 1e-12 else count, quantile))
+            size = spread / variance if min(spread, variance) > 1e-12 else trials
+            return list(wilson(estimate, min(size, trials) if freedom < FEW_DEGREES else size, quantile))
         reach = quantile * math.sqrt(variance)
         return [estimate - reach if name == "difference" else max(estimate - reach, 0.0), estimate + reach]
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from cuefuse.errors import listing
 from cuefuse.evaluation.scoring import Figures
+from cuefuse.fusion.decision import required_accuracy
 from cuefuse.study.config import EvaluationConfig
 
 SELECTION_NOTE = (
@@ -12,6 +13,8 @@ SELECTION_NOTE = (
 )
 # A confound is worth a sentence where its balanced accuracy is shown to be above chance, or is this far above.
 NOTABLE = 0.1
+# The study's mix of classes is mentioned where some class's share is this far from its prior.
+UNLIKE_PRIORS = 0.15
 # A figure whose interval is narrower than this gets a third digit.
 NARROW = 0.1
 
@@ -39,7 +42,7 @@ def summary(metrics: dict[str, Any]) -> list[str]:
             *opening,
             "No two classes could be predicted, so there are no figures. See the absent recordings.",
         ]
-    parts = (_leak, _chance, _ungrouped, _fusion, _confounds, _decisions)
+    parts = (_leak, _chance, _ungrouped, _priors, _fusion, _confounds, _decisions)
     return opening + [sentence for part in parts if (sentence := part(metrics))]
 
 
@@ -73,7 +76,7 @@ def _ungrouped(metrics: dict[str, Any]) -> str | None:
     if unfair and not metrics["leaking"] and unfair["leaking"] and unfair["fused"]["auc"] is not None:
         return (
             f"Split by recording, which is leaking, AUC would be {unfair['fused']['auc']:.2f} "
-            f"in place of the {metrics['fused']['auc']:.2f} on unseen people."
+            f"in place of the {metrics['fused']['auc']:.2f} on unseen {metrics['design']['unseen']}."
         )
     return None
 
@@ -86,10 +89,22 @@ def _chance(metrics: dict[str, Any]) -> str:
         tested = f", and p = {test['fused']['p']:.2g} against {test['permutations']} shuffles of the labels"
         # With fewer shuffles no result could reach 0.05.
         beats = test["fused"]["p"] <= 0.05 if test["permutations"] >= 19 else beats
-    who = "On this leaking split" if metrics["leaking"] else "On unseen people"
+    who = "On this leaking split" if metrics["leaking"] else f"On unseen {metrics['design']['unseen']}"
     return (
         f"{who}, the result {'beats chance' if beats else 'is not shown to beat chance'}: AUC is "
         f"{_with_interval(fused, 'auc')} where chance is 0.50, accuracy is {fused['accuracy']:.0%}{tested}."
+    )
+
+
+def _priors(metrics: dict[str, Any]) -> str | None:
+    classes, priors = metrics["classes"], metrics["design"]["priors"]
+    shares = {name: count / metrics["recordings"] for name, count in classes.items()}
+    if max(abs(shares[name] - priors[name]) for name in classes) < UNLIKE_PRIORS:
+        return None
+    commonest = max(shares, key=shares.__getitem__)
+    return (
+        f"Always answering {commonest} would score {shares[commonest]:.0%} accuracy here. Probabilities and decisions "
+        f"take that class to be {priors[commonest]:.0%} of cases; set priors to the mix where the model will be used."
     )
 
 
@@ -128,24 +143,13 @@ def _confounds(metrics: dict[str, Any]) -> str:
 
 
 def _decisions(metrics: dict[str, Any]) -> str:
-    fused, required = metrics["fused"], metrics["config"]["fusion"]["min_accuracy"]
+    fused, priors = metrics["fused"], metrics["design"]["priors"].values()
+    required = required_accuracy(metrics["config"]["fusion"]["min_accuracy"], max(priors))
     if not metrics["design"]["calibrated"]:
         return "Probabilities are not calibrated, so no decision is made."
     if not fused["decided"]:
-        return f"No recording gets a decision: no threshold was shown to reach {required:.0%} accuracy."
+        return f"No recording gets a decision: no threshold was shown to reach {100 * required:.4g}% accuracy."
     return (
         f"{fused['decided']:.0%} of recordings get a decision, and their accuracy is "
         f"{_with_interval(fused, 'accuracy_when_decided', '.0%')}."
     )
-
-
-def absence_warnings(metrics: dict[str, Any]) -> list[str]:
-    warnings = []
-    for lane, found in metrics["audit"]["absence_by_lane"].items():
-        if found["flagged"]:
-            counts = listing(f"{c['absent']} of {c['of']} {name}" for name, c in found["classes"].items())
-            warnings.append(
-                f"The lane {lane} is absent more often in some classes ({counts}). Absence is not used as "
-                "evidence, but it suggests that the classes were recorded differently."
-            )
-    return warnings

@@ -19,21 +19,31 @@ MARGIN_DEVIATION = 4.0
 BIAS_DEVIATION, BINARY_BIAS_DEVIATION = 1.0, 0.25
 # Prior deviation, around one, of the factor on a rule's output.
 SHARPNESS_DEVIATION = 1.0
+# A lane does not know a class that has it in fewer recordings than this, and under half as often as another class.
+FEW_RECORDINGS = 8
 # Evidence smaller than this is rounding error.
 NEGLIGIBLE = 1e-6
 
 
 @dataclass(frozen=True)
 class Calibrator:
-    """`scale * evidence + bias`, for one lane's probabilities."""
+    """`scale * evidence + bias`, for one lane's probabilities.
+
+    A lane says nothing for or against a class outside `known`, as otherwise having the lane would rule that class out.
+    """
 
     floor: float = TINY
     scale: float = 1.0
     bias: np.ndarray | float = 0.0
+    known: np.ndarray | None = None
 
     def __call__(self, chances: np.ndarray) -> np.ndarray:
         """Calibrated probabilities (recordings × classes); NaN stays NaN."""
-        calibrated = to_probabilities(self.scale * to_evidence(chances, self.floor) + self.bias)
+        size = chances.shape[1]
+        known = np.arange(size) if self.known is None else self.known
+        evidence = self.scale * to_evidence(_among(chances, known), self.floor) + self.bias
+        calibrated = np.full_like(chances, 1 / size)
+        calibrated[:, known] = to_probabilities(evidence) * len(known) / size
         calibrated[np.isnan(chances[:, 0])] = np.nan
         return calibrated
 
@@ -41,10 +51,14 @@ class Calibrator:
     def fit(cls, chances: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Self:
         """From held-out probabilities. Classes are balanced among the recordings that have the lane."""
         present = ~np.isnan(chances[:, 0])
-        chances, y = chances[present], y[present]
+        having, totals = (np.bincount(y, weights * rows, chances.shape[1]) for rows in (present, True))
+        rates = having / np.maximum(totals, NEGLIGIBLE)
+        known = np.flatnonzero((totals == 0) | (having >= FEW_RECORDINGS) | (rates >= rates.max() / 2))
+        rows = present & np.isin(y, known)
+        chances, y, size = _among(chances[rows], known), np.searchsorted(known, y[rows]), len(known)
         if not len(y) or y.min() == y.max() or np.ptp(chances, axis=0).max() < NEGLIGIBLE:
             return cls(scale=0.0)
-        weights, size = balance(y, weights[present]), chances.shape[1]
+        weights = balance(y, weights[rows])
         # Only differences between classes matter, so the biases span one dimension fewer than there are classes.
         biases = np.linalg.qr(np.eye(size) - 1 / size)[0][:, :-1].T
         deviations, fits = np.full(size, BINARY_BIAS_DEVIATION if size == 2 else BIAS_DEVIATION), []
@@ -59,9 +73,16 @@ class Calibrator:
                 terms[:, 0], terms[:, 1:] = (evidence - lean) / margin, biases
                 fit = fit_pool(terms, y, weights, 0.0, deviations)
                 scale, *bias = fit.positive_mean()
-                calibrator = cls(floor, scale / margin, bias @ biases - scale / margin * lean)
+                calibrator = cls(floor, scale / margin, bias @ biases - scale / margin * lean, known)
                 fits.append((fit.loss if fit.coefficients[0] > 0 else np.inf, calibrator))
         return min(fits, key=lambda fit: fit[0])[1]
+
+
+def _among(chances: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    if len(classes) == chances.shape[1]:
+        return chances
+    some = chances[:, classes] + TINY
+    return some / some.sum(axis=1, keepdims=True)
 
 
 def sharpness(chances: np.ndarray, y: np.ndarray, weights: np.ndarray, floor: float) -> float:

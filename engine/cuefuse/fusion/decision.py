@@ -17,15 +17,19 @@ def decides(fused: np.ndarray, threshold: float | None) -> np.ndarray:
     return fused.max(axis=1) >= (np.inf if threshold is None else threshold)
 
 
+def required_accuracy(min_accuracy: float, largest_prior: float) -> float:
+    """Decisions must also beat always naming the likeliest class, so that priors alone never decide."""
+    return max(min_accuracy, largest_prior + 0.01 * (1 - largest_prior))
+
+
 def threshold(
     fused: np.ndarray, y: np.ndarray, groups: np.ndarray, priors: np.ndarray, min_accuracy: float
 ) -> float | None:
     """The lowest probability from which held-out predictions (recordings × classes) are accurate enough.
 
-    Accuracy is that among classes as frequent as `priors`. Whatever `min_accuracy` asks, it must also beat
-    always naming the likeliest class, so that priors alone never decide.
+    Accuracy is that among classes as frequent as `priors`.
     """
-    required = max(min_accuracy, float(priors.max()) + 0.01 * (1 - float(priors.max())))
+    required = required_accuracy(min_accuracy, float(priors.max()))
     weights, right = balance(y) * priors[y], fused.argmax(axis=1) == y
     for step in STEPS:
         level = required + step * (1 - required)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -59,6 +60,7 @@ class Trainer:
         self._chances, self._y, self._groups = chances[usable], y[usable], groups[usable]
         self.able = len(np.unique(self._y)) > 1
         self._pools: dict[tuple[Spec, Pattern], Pool] = {}
+        self._shared: dict[Spec, Any] = {}
         lanes = range(len(settings.lanes))
         self._blank = Fusion([Calibrator() for _ in lanes], {}, settings.priors, calibrated=False)
         if self.able:
@@ -88,30 +90,40 @@ class Trainer:
         return self.fusion(rule, patterns(calibrated)).fuse(calibrated)
 
     def _pool(self, rule: Spec, pattern: Pattern) -> Pool:
-        chances = only(self._calibrated, pattern)
-        present = ~np.isnan(chances[:, pattern, 0])
-        rows, complete = present.any(axis=1), present.all(axis=1)
-        if complete.sum() >= ENOUGH_COMPLETE and set(self._y[complete]) == set(self._y[rows]):
-            rows = complete
-        chances, y = chances[rows], self._y[rows]
-        fuser = rule.build(self.settings.seed)
-        if len(np.unique(y)) < 2:
-            return Pool(None) if hasattr(fuser, "fit") else Pool(rule, fuser)
-        weights = balance(y, self._weights[rows])
-        if hasattr(fuser, "fit"):
-            with rule.blamed("failed to fit"):
-                offered = {
-                    "sample_weight": weights,
-                    "groups": self._groups[rows],
-                    "lane_names": self.settings.lanes,
-                }
-                fuser.fit(chances, y, **accepted(fuser.fit, **offered))
+        if not self.able:
+            return Pool(None) if hasattr(rule.cls, "fit") else Pool(rule, rule.build(self.settings.seed))
+        chances, y, weights, groups = self._part(pattern)
+        varied = len(np.unique(y)) > 1
+        if varied and getattr(rule.cls, "per_pattern", False):
+            fuser = self._fitted(rule, chances, y, weights, groups)
+        else:
+            if rule not in self._shared:
+                everything = self._calibrated, self._y, balance(self._y, self._weights), self._groups
+                self._shared[rule] = self._fitted(rule, *everything)
+            fuser = self._shared[rule]
         pool = Pool(rule, fuser)
-        if not self.settings.calibrate:
+        if not (varied and self.settings.calibrate):
             return pool
         fused = pool.apply(chances)
         floor = RULE_FLOOR if fused.min() < TINY else TINY
         return Pool(rule, fuser, floor, sharpness(fused, y, weights, floor))
+
+    def _part(self, pattern: Pattern) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The probabilities, classes, balanced weights and groups to learn one pattern from."""
+        present = ~np.isnan(self._calibrated[:, pattern, 0])
+        rows, complete = present.any(axis=1), present.all(axis=1)
+        if complete.sum() >= ENOUGH_COMPLETE and np.isin(self._y[rows], self._y[complete]).all():
+            rows = complete
+        y = self._y[rows]
+        return only(self._calibrated[rows], pattern), y, balance(y, self._weights[rows]), self._groups[rows]
+
+    def _fitted(self, rule: Spec, chances: np.ndarray, y: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> Any:
+        fuser = rule.build(self.settings.seed)
+        if hasattr(fuser, "fit"):
+            with rule.blamed("failed to fit"):
+                offered = accepted(fuser.fit, sample_weight=weights, groups=groups, lane_names=self.settings.lanes)
+                fuser.fit(chances, y, **offered)
+        return fuser
 
     def threshold(self) -> float | None:
         """The probability from which decisions were accurate enough when the fusion too was held out."""

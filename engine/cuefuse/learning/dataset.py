@@ -180,6 +180,9 @@ class _Part:
             if have == want:
                 return slice(None)
             index = {name: position for position, name in enumerate(have)}
+            if trained and found.steps == [1] and not layout[1]:
+                # A file with one row and no id reads as a series, yet is the row that the model was trained on.
+                index = {name.removesuffix("_mean"): position for name, position in index.items()} | index
             lacks, adds = [name for name in want if name not in index], sorted(set(have) - set(want))
             if lacks or (adds and not trained):
                 spec = use.extractor.spec

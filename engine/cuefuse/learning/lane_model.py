@@ -35,6 +35,7 @@ class LaneModel:
     Attributes:
         size: How many classes the study has.
         seen: The classes in the training data. With fewer than two, the lane gives nothing.
+        unheard: The classes that were in training, but never with this lane. It says nothing about them.
         columns: The summaries that varied in training.
         words: The vocabulary.
         estimator: None where nothing varied, which makes every class equally likely.
@@ -44,6 +45,7 @@ class LaneModel:
     spec: Spec
     size: int
     seen: np.ndarray
+    unheard: np.ndarray
     columns: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
     words: list[str] = field(default_factory=list)
     estimator: Any = None
@@ -54,7 +56,7 @@ class LaneModel:
         samples = data.samples(recordings)
         owner = data.owner[samples]
         seen, y = np.unique(targets.y[owner], return_inverse=True)
-        model = cls(spec, len(targets.classes), seen)
+        model = cls(spec, len(targets.classes), seen, np.setdiff1d(targets.y[recordings], seen))
         if len(seen) < 2:
             return model
         if data.items is None:
@@ -87,7 +89,7 @@ class LaneModel:
         return np.hstack([data.matrix[np.ix_(samples, self.columns)], data.counts.dense(samples, self.words)])
 
     def predict(self, data: LaneData, recordings: np.ndarray) -> np.ndarray:
-        """The given recordings × classes, NaN where the lane is absent. A class never seen gets zero."""
+        """The given recordings × classes, NaN where the lane is absent. A class not in training gets zero."""
         result = np.full((data.recordings, self.size), np.nan)
         samples = data.samples(recordings)
         if len(self.seen) >= 2 and len(samples):
@@ -98,7 +100,9 @@ class LaneModel:
                 evidence = np.add.reduceat(to_evidence(chances, WINDOW_FLOOR), firsts) / windows[:, None]
                 pooled[several] = to_probabilities(evidence[several])
             result[present] = 0.0
-            result[np.ix_(present, self.seen)] = pooled
+            even = 1 / (len(self.seen) + len(self.unheard))
+            result[np.ix_(present, self.unheard)] = even
+            result[np.ix_(present, self.seen)] = pooled * (1 - even * len(self.unheard))
         return result[recordings]
 
     def _per_sample(self, data: LaneData, samples: np.ndarray) -> np.ndarray:

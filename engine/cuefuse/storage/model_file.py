@@ -28,6 +28,7 @@ def save(path: Path, study: Study, model: Model) -> None:
         name: {
             "layout": model.layouts[name],
             "seen": lane.seen,
+            "unheard": lane.unheard,
             "columns": lane.columns,
             "words": lane.words,
             "shares": lane.shares,
@@ -36,13 +37,10 @@ def save(path: Path, study: Study, model: Model) -> None:
         }
         for (name, lane), calibrator in zip(model.classifiers.items(), fusion.calibrators, strict=True)
     }
+    # Pools may share one fuser. A pool without any is the plain mean.
+    fusers = {id(pool.fuser): pool.fuser for pool in fusion.pools.values() if pool.spec}
     pools = [
-        {
-            "lanes": key,
-            "floor": p.floor,
-            "sharpness": p.sharpness,
-            "fuser": p.spec and state_of(p.spec, p.fuser),
-        }
+        {"lanes": key, "floor": p.floor, "sharpness": p.sharpness, "fuser": p.spec and list(fusers).index(id(p.fuser))}
         for key, p in fusion.pools.items()
     ]
     state = {
@@ -55,6 +53,7 @@ def save(path: Path, study: Study, model: Model) -> None:
         "figures": model.figures,
         "lanes": lanes,
         "fusion": {
+            "fusers": [state_of(study.rule, fuser) for fuser in fusers.values()],
             "pools": pools,
             "priors": fusion.priors,
             "calibrated": fusion.calibrated,
@@ -96,12 +95,13 @@ def _model(study: Study, saved: Mapping[str, Any]) -> Model:
     for lane in study.lanes:
         own = lanes[lane.name]
         estimator = own["estimator"] and restored(lane.classifier, own["estimator"])
-        learnt = own["seen"], own["columns"], own["words"], estimator, own["shares"]
+        learnt = own["seen"], own["unheard"], own["columns"], own["words"], estimator, own["shares"]
         classifiers[lane.name] = LaneModel(lane.classifier, len(classes), *learnt)
+    fusers = [restored(study.rule, state) for state in fusion["fusers"]]
     pools = {
         tuple(p["lanes"]): Pool(None)
         if p["fuser"] is None
-        else Pool(study.rule, restored(study.rule, p["fuser"]), p["floor"], p["sharpness"])
+        else Pool(study.rule, fusers[p["fuser"]], p["floor"], p["sharpness"])
         for p in fusion["pools"]
     }
     calibrators = [Calibrator(**lanes[name]["calibrator"]) for name in classifiers]

@@ -15,13 +15,18 @@ from cuefuse.study.spelling import folded, one_spelling
 
 @dataclass(frozen=True)
 class Labels:
-    """Per recording: `y` indexes `classes`, `groups` numbers the group column, and `subjects` names the person."""
+    """Per recording: `y` indexes `classes`, `groups` numbers the group column, and `subjects` names the person.
+
+    `written` numbers the labels before mapping. `person` is the column taken to tell people apart.
+    """
 
     classes: tuple[str, ...]
     positive: str | None
     y: np.ndarray
     groups: np.ndarray
     subjects: np.ndarray
+    written: np.ndarray | None = None
+    person: str = "subject"
 
     @classmethod
     def read(cls, manifests: Sequence[Manifest], config: Config) -> Self:
@@ -37,7 +42,8 @@ class Labels:
         subjects = _people([cell for m in manifests for cell in m.filled("subject")], "subject") if named else groups
 
         mapping = {folded(label): name for label, name in config.labels.map.items()}
-        labels = [mapping.get(folded(cell), cell) for m in manifests for cell in m.filled("label")]
+        cells = [cell for manifest in manifests for cell in manifest.filled("label")]
+        labels = [mapping.get(folded(cell), cell) for cell in cells]
         classes, y = np.unique(one_spelling(labels, preferred=mapping.values()), return_inverse=True)
         names = tuple(classes.tolist())
         if len(names) < 2:
@@ -45,7 +51,8 @@ class Labels:
         positive = config.labels.positive
         if positive is not None:
             positive = class_named(mapping.get(folded(positive), positive), names, "labels.positive")
-        return cls(names, positive, y, np.unique(groups, return_inverse=True)[1], subjects)
+        numbers, written = (np.unique(texts, return_inverse=True)[1] for texts in (groups, one_spelling(cells)))
+        return cls(names, positive, y, numbers, subjects, written, "subject" if named else group)
 
     @cached_property
     def people(self) -> np.ndarray:

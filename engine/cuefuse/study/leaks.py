@@ -17,6 +17,7 @@ from cuefuse.study.lanes import Lane
 OVERLAP = 0.5
 # A column that matches the label is refused where the chance that any column would by luck is below this.
 COINCIDENCE = 0.01
+# A column of this name is refused whatever it holds, since a copy of the labels with one correction still leaks.
 LABEL_NAMES = ("label", "class")
 
 
@@ -31,7 +32,8 @@ def refuse_leaks(lanes: Sequence[Lane], uses: Uses, data: Mapping[str, LaneData]
     if copies := [problem for lane in lanes for problem in _label_columns(lane, data[lane.name], labels)]:
         heading = (
             "Refused as a leak: a feature is the label. "
-            'Leave its column out with features = [{name = "columns", exclude = ["..."]}].'
+            'Leave its column out with features = [{name = "columns", exclude = ["..."]}], '
+            "or rename it if it only shares the label's name."
         )
         raise InputError(itemised(heading, copies))
 
@@ -69,23 +71,32 @@ def _spans(use: Use) -> list[tuple[float, float]]:
 
 def _label_columns(lane: Lane, data: LaneData, labels: Labels) -> Iterator[str]:
     own = [extractor.key for extractor in lane.extractors if getattr(extractor.spec.cls, "verbatim", False)]
-    y = labels.y[data.present]
-    if not own or len(np.unique(y)) < 2:
+    if not own or not data.present.any():
         return
-    verbatim = {name for key in own for name in data.layout[key][0]}
+    summaries = {name for key in own for name in data.layout[key][0]}
     words = [word for word in data.counts.words if "=" in word]
+    columns = {*summaries, *(word.partition("=")[0] for word in words)}
+    columns.update(name for key in own for name in data.layout[key][1])
+    found = {name for name in columns if name.casefold() in LABEL_NAMES}
+    for y in (labels.y, labels.written):
+        if y is not None:
+            copies = _copies(data, words, y[data.present])
+            found.update(name.partition("=")[0] for name in copies if name in summaries or name in words)
+    yield from (f"lane '{lane.name}': {name}" for name in sorted(found))
+
+
+def _copies(data: LaneData, words: list[str], y: np.ndarray) -> Iterator[str]:
+    """The features that are constant within every class and not the same for all, beyond coincidence."""
     words = [words[i] for i in np.flatnonzero(_class_sized(data, words, y))]
     names, values = data.names + words, data.per_recording(words)[data.present]
     classes = [values[y == number] for number in np.unique(y)]
     low, high = (np.array([end.reduce(rows) for rows in classes]) for end in (np.fmin, np.fmax))
-    # Constant within every class, and not the same for all.
     for column in np.flatnonzero((low == high).all(axis=0) & (low.min(axis=0) < low.max(axis=0))):
-        name, seen = names[column], values[~np.isnan(values[:, column]), column]
+        seen = values[~np.isnan(values[:, column]), column]
         sizes = np.unique(seen, return_counts=True)[1]
         luck = math.exp(sum(math.lgamma(size + 1) for size in sizes) - math.lgamma(len(seen) + 1))
-        telling = luck * len(names) < COINCIDENCE or name.partition("=")[0].casefold() in LABEL_NAMES
-        if telling and (name in verbatim or name in words):
-            yield f"lane '{lane.name}': {name}"
+        if len(seen) >= 2 * len(sizes) and luck * len(names) < COINCIDENCE:
+            yield names[column]
 
 
 def _class_sized(data: LaneData, words: Sequence[str], y: np.ndarray) -> np.ndarray:

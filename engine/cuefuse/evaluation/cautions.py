@@ -1,0 +1,48 @@
+"""Warnings about what an evaluation's figures cannot show."""
+
+from typing import Any
+
+import numpy as np
+
+from cuefuse.errors import listing
+from cuefuse.evaluation.outcome import Outcome
+from cuefuse.evaluation.scoring import Scorer
+from cuefuse.fusion.trainer import UNLEARNT
+from cuefuse.study.config import Config
+from cuefuse.study.labels import Labels
+
+FEW_SUBJECTS = 5
+
+
+def about_design(config: Config, labels: Labels, outcome: Outcome, scorer: Scorer) -> list[str]:
+    warnings, group = [], config.evaluation.group
+    if labels.person not in ("subject", "id"):
+        warnings.append(
+            f"The manifest has no column 'subject', so each {group} is counted as another person. "
+            f"If one person is in more than one {group}, these figures are leaking."
+        )
+    if outcome.unlearnt:
+        warnings.append(f"In {outcome.unlearnt} of {len(outcome.folds)} folds: {UNLEARNT}")
+    untrained = {c for fold in outcome.folds for c in np.setdiff1d(labels.y[fold.test], labels.y[fold.train])}
+    if untrained:
+        warnings.append(
+            f"No training recording has the label {listing(labels.classes[c] for c in sorted(untrained))} where it "
+            f"is tested, so it counts as missed. That takes at least one more {group} with the label."
+        )
+    sizes = scorer.units_per_class(outcome.fold.max(axis=0) >= 0)
+    if few := [name for name, size in zip(labels.classes, sizes, strict=True) if 0 < size < FEW_SUBJECTS]:
+        warnings.append(f"Fewer than {FEW_SUBJECTS} subjects were tested on {listing(few)}: the figures are rough.")
+    return warnings
+
+
+def about_absence(metrics: dict[str, Any]) -> list[str]:
+    if metrics["design"]["calibrated"]:
+        meaning = "Absence is not used as evidence, but it suggests that the classes were recorded differently."
+    else:
+        meaning = "Without calibration, having the lane can act as evidence, so the figures may come from absence."
+    warnings = []
+    for lane, found in metrics["audit"]["absence_by_lane"].items():
+        if found["flagged"]:
+            counts = listing(f"{c['absent']} of {c['of']} {name}" for name, c in found["classes"].items())
+            warnings.append(f"The lane {lane} is absent more often in some classes ({counts}). {meaning}")
+    return warnings
