@@ -25,8 +25,11 @@ WITHOUT_MASK = (0, 1, 3, 4)
 # The two points after the landmarks are those of `Sighting.axis`.
 POINTS = LANDMARKS + 2
 # A point moves to the centre of mass of the heat map within this many cells of it.
-HEAT_REACH = 3
+HEAT_REACH = 4
 _OFFSETS = np.arange(-HEAT_REACH, HEAT_REACH + 1)
+# Presence alone lets furniture and mixtures of two people pass. The mean of this many highest peaks, as many as a
+# face has landmarks, is about 0.5 for the one, 0.6 for the other, and above 0.75 for a person.
+PEAKS, CLEAR = 11, 0.68
 
 
 class BlazePose:
@@ -45,7 +48,10 @@ class BlazePose:
             return None
         # Each point is x, y, z, and the logits of visibility and presence.
         points = raw.reshape(-1, 5)[:POINTS].astype(float)
-        pixels = crop.placed(refined(points[:, :2] / self._landmarks.side, heat))
+        places, peaks = refined(points[:, :2] / self._landmarks.side, heat)
+        if np.sort(peaks[:LANDMARKS])[-PEAKS:].sum() < PEAKS * CLEAR:
+            return None
+        pixels = crop.placed(places)
         world = metres.reshape(-1, 3)[:LANDMARKS].astype(float)
         world[:, :2] = world[:, :2] @ crop.turn().T
         return Sighting(pixels[:LANDMARKS], world, _sigmoid(points[:LANDMARKS, 3]), pixels[LANDMARKS:])
@@ -80,17 +86,24 @@ def detections(boxes: np.ndarray, logits: np.ndarray, side: int) -> list[np.ndar
     return people
 
 
-def refined(points: np.ndarray, heat: np.ndarray) -> np.ndarray:
-    """Points × 2, in fractions of the crop, each moved to its peak in the logits rows × columns × points."""
+def refined(points: np.ndarray, heat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Points × 2 moved to their peaks in the heat maps, and those peaks' heights as probabilities.
+
+    Args:
+        points: In fractions of the crop.
+        heat: Logits, rows × columns × points.
+    """
     side = len(heat)
     cells = (points * side).astype(int)[:, :, None] + _OFFSETS
     inside = (cells >= 0) & (cells < side)
     held = np.where(inside, cells, 0)
     mass = _sigmoid(heat[held[:, 1, :, None], held[:, 0, None, :], np.arange(len(points))[:, None, None]])
     mass *= inside[:, 1, :, None] & inside[:, 0, None, :]
-    peaked = (mass.max(axis=(1, 2)) >= LIKELY) & inside[:, :, HEAT_REACH].all(axis=1)
+    peaks = mass.max(axis=(1, 2))
+    peaked = (peaks >= LIKELY) & inside[:, :, HEAT_REACH].all(axis=1)
     margins = np.stack([mass.sum(axis=1), mass.sum(axis=2)], axis=1)
-    return np.divide((margins * cells).sum(axis=2), margins.sum(axis=2) * side, points.copy(), where=peaked[:, None])
+    moved = np.divide((margins * cells).sum(axis=2), margins.sum(axis=2) * side, points.copy(), where=peaked[:, None])
+    return moved, peaks
 
 
 def _sigmoid(logits: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from cuefuse_pose.smoothing import Smoother
 
 # The least likeness for a sighting that continues the last frame's, one near where the person was just lost, and
 # one anywhere at any time. Below `FAMILIAR`, a look is worth remembering.
-CONTINUED, NEARBY, ANYWHERE, FAMILIAR = 0.55, 0.7, 0.8, 0.93
+CONTINUED, NEARBY, ANYWHERE, FAMILIAR = 0.68, 0.75, 0.82, 0.93
 # Seconds between looks that are remembered: too long for the crop to slide to a passer-by one look at a time.
 LOOK_STEP = 0.5
 # Seconds for which a lost person is expected near where they were, and their greatest speed in heights a second.
@@ -57,7 +57,7 @@ class Person:
             self.last = self._smoother.add(found.sighting, time - self.seen)
         else:
             self.last, self._smoother = found.sighting, Smoother(found.sighting)
-        if NEARBY <= likeness < FAMILIAR and time - self._dressed >= LOOK_STEP:
+        if likeness < FAMILIAR and time - self._dressed >= LOOK_STEP:
             self._wardrobe.add(found.look)
             self._dressed = time
         self.raw, self.seen, self.present = found.sighting, time, True
@@ -116,8 +116,9 @@ class Follower:
     def _continue(self, person: Person) -> None:
         if found := self._candidate(self._finder.at(Crop.around(person.last.axis))):
             likeness = person.likeness(found)
-            if likeness >= (CONTINUED if person.could_reach(found.sighting, self._time) else ANYWHERE):
-                person.update(found, likeness, self._time, unbroken=True)
+            unbroken = person.could_reach(found.sighting, self._time)
+            if likeness >= (CONTINUED if unbroken else ANYWHERE):
+                person.update(found, likeness, self._time, unbroken)
 
     def _search(self) -> None:
         self._searched = self._time
