@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pickle import PicklingError
 from typing import Any, Protocol, Self
 
@@ -20,6 +21,8 @@ ATTEMPTS = 2
 DEFAULT_TIMEOUT = 7200.0
 # Starting workers and importing in them takes about this many seconds, so shorter work stays in this process.
 WORKER_START = 2.0
+# Light tasks go to workers in bundles of about this many seconds.
+BUNDLE_SECONDS = 1.0
 # Seconds that a new worker has for its imports, however short the timeout of its task.
 IMPORT_TIMEOUT = 120.0
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")} | {
@@ -67,11 +70,13 @@ class Executor:
             self._workers.stop()
             self._workers = None
 
-    def _submit(self, tasks: Sequence[Task], indices: Sequence[int]) -> dict[Future[Any], int]:
+    def _submit(self, tasks: Sequence[Task], indices: Sequence[int], size: int = 1) -> dict[Future[Any], Sequence[int]]:
+        """Send tasks to the workers, `size` at a time, so that the data that they share travels once."""
         if not indices:
             return {}
         self._workers = self._workers or _Workers(self._jobs, self._timeout)
-        return dict(zip(self._workers.submit([tasks[i] for i in indices]), indices, strict=True))
+        shares = [indices[first : first + size] for first in range(0, len(indices), size)]
+        return dict(zip(self._workers.submit([[tasks[i] for i in share] for share in shares]), shares, strict=True))
 
     def run(self, stage: str, tasks: Sequence[Task]) -> list[Any]:
         """Each task's result, in order, or `Lost`. An error that a task raises is raised here."""
@@ -92,7 +97,7 @@ class Executor:
                 usual = spent - slowest
                 slow = usual > WORKER_START and usual / done * (len(light) - done) > 3 * WORKER_START
                 if slow and self._jobs not in (0, 1):
-                    away |= self._submit(tasks, light[done:])
+                    away |= self._submit(tasks, light[done:], max(int(BUNDLE_SECONDS * done / usual), 1))
                     break
                 limit()
                 began = time.perf_counter()
@@ -100,8 +105,13 @@ class Executor:
                 took = time.perf_counter() - began
                 spent, slowest = spent + took, max(slowest, took)
         for future in as_completed(away):
-            finish(away[future], future.result())
+            for index, result in zip(away[future], future.result(), strict=True):
+                finish(index, result)
         return [results[index] for index in range(len(tasks))]
+
+
+def _each(tasks: Sequence[Task]) -> list[Any]:
+    return [task() for task in tasks]
 
 
 class _Workers:
@@ -117,11 +127,11 @@ class _Workers:
         self._lock = threading.Lock()
         self._stopped = False
 
-    def submit(self, tasks: Sequence[Task]) -> list[Future[Any]]:
-        """Fewer tasks than workers share the idle workers' cores."""
-        return [self._threads.submit(self._run, task, max(self._count // len(tasks), 1)) for task in tasks]
+    def submit(self, bundles: Sequence[Sequence[Task]]) -> list[Future[list[Any]]]:
+        """Fewer bundles than workers share the idle workers' cores."""
+        return [self._threads.submit(self._run, tasks, max(self._count // len(bundles), 1)) for tasks in bundles]
 
-    def _run(self, task: Task, cores: int) -> Any:
+    def _run(self, tasks: Sequence[Task], cores: int) -> list[Any]:
         import loky
         from loky.process_executor import TerminatedWorkerError
 
@@ -133,8 +143,8 @@ class _Workers:
                 if new := thread not in self._processes:
                     self._processes[thread] = loky.ProcessPoolExecutor(1, env=_WORKER_ENVIRONMENT)
                 # Unpacking the task makes the imports.
-                imports = self._processes[thread].submit(id, task if new else None)
-                future = self._processes[thread].submit(with_cores, cores, task)
+                imports = self._processes[thread].submit(id, tasks[0] if new else None)
+                future = self._processes[thread].submit(with_cores, cores, partial(_each, tasks))
             try:
                 imports.result(max(self._timeout, IMPORT_TIMEOUT))
                 return future.result(self._timeout)
@@ -150,7 +160,9 @@ class _Workers:
                 ) from error
             with self._lock:
                 self._processes.pop(thread).shutdown(kill_workers=True)
-        return Lost(reason)
+            if len(tasks) > 1:
+                return [result for task in tasks for result in self._run([task], cores)]
+        return [Lost(reason)] * len(tasks)
 
     def stop(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

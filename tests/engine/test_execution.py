@@ -188,3 +188,24 @@ def test_a_library_that_a_task_loads_is_limited_from_the_next_task_on():
         print(Executor(0).run("", [loads, threads])[1], threads())
     """
     assert studies.python(code) == "[1] [2]\n"
+
+
+def test_a_crash_in_a_bundle_of_light_tasks_costs_only_its_own(monkeypatch):
+    monkeypatch.setattr(execution, "WORKER_START", 0.0)
+    parent = os.getpid()
+
+    class Light:
+        heavy = False
+
+        def __init__(self, number):
+            self.number = number
+
+        def __call__(self):
+            if self.number == 7 and os.getpid() != parent:
+                os._exit(1)
+            return self.number
+
+    with execution.Executor(2) as executor:
+        results = executor.run("Counting", [Light(number) for number in range(10)])
+    assert isinstance(results.pop(7), execution.Lost)
+    assert results == [0, 1, 2, 3, 4, 5, 6, 8, 9]

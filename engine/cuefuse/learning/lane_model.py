@@ -86,7 +86,10 @@ class LaneModel:
     def _inputs(self, data: LaneData, samples: np.ndarray) -> Any:
         if data.items is not None:
             return [data.items[sample] for sample in samples]
-        return np.hstack([data.matrix[np.ix_(samples, self.columns)], data.counts.dense(samples, self.words)])
+        values = data.matrix[samples]
+        if len(self.columns) < values.shape[1]:
+            values = values[:, self.columns]
+        return np.hstack([values, data.counts.dense(samples, self.words)]) if self.words else values
 
     def predict(self, data: LaneData, recordings: np.ndarray) -> np.ndarray:
         """The given recordings × classes, NaN where the lane is absent. A class not in training gets zero."""

@@ -1,10 +1,13 @@
 """The components that one engine can use, by kind and name."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import entry_points
+from functools import lru_cache
+from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -54,6 +57,19 @@ class Component:
         self.load()
 
 
+def _modified(folder: str) -> int | None:
+    with suppress(OSError):
+        return Path(folder).stat().st_mtime_ns
+    return None
+
+
+@lru_cache(maxsize=1)
+def _installed(state: object) -> list[tuple[EntryPoint, str]]:
+    """The entry points and their versions. Finding them reads every package, so it is done once per `state`."""
+    entries = sorted(entry_points(group="cuefuse"), key=lambda entry: entry.value)
+    return [(entry, entry.dist.version if entry.dist else "") for entry in entries]
+
+
 class Registry:
     """Installed plugins and those given. One that fails is noted in `broken`, and the others work."""
 
@@ -61,9 +77,9 @@ class Registry:
         self.broken: dict[str, str] = {}
         self._components: list[Component] = []
         self._plugins: list[object] = []
-        for entry in sorted(entry_points(group="cuefuse"), key=lambda entry: entry.value):
+        for entry, version in _installed(tuple((folder, _modified(folder)) for folder in sys.path)):
             try:
-                self._add(entry.load(), entry.value, entry.dist.version if entry.dist else "")
+                self._add(entry.load(), entry.value, version)
             except (Exception, SystemExit) as error:
                 self.broken[entry.value] = describe(error)
         for plugin in plugins if isinstance(plugins, Iterable) else filter(None, [plugins]):
