@@ -1,0 +1,92 @@
+"""The in-frame and cross-frame features of the blobs."""
+
+import numpy as np
+
+from cuefuse.errors import NoSignal
+from cuefuse.features import Features, pool
+from cuefuse_blob.motion import breaks, velocity
+from cuefuse_blob.tracks import BLOBS, Tracks
+
+DISTANCES = {"left_hand_to_head": (1, 0), "right_hand_to_head": (2, 0), "hand_to_hand": (1, 2)}
+# The series that zoom, resolution and the person's place in the frame leave alone.
+POOLED = (
+    *(f"{blob}_{measure}" for blob in BLOBS for measure in ("speed", "shape")),
+    *(f"{hand}_{measure}" for hand in BLOBS[1:] for measure in ("dx", "dy", "relative_size")),
+    *DISTANCES,
+)
+# Seconds over which the head's size is taken: longer than a turn of the head, shorter than a slow zoom.
+SIZE_SECONDS = 2.0
+# Head sizes per second above which a blob counts as moving: about 10 cm/s.
+MOVING = 0.5
+# Head sizes between centres within which two blobs count as touching.
+TOUCHING = 0.9
+
+
+class Blobs:
+    """Position, size, shape and velocity of the head and hands, and the distances between them."""
+
+    reads = Tracks
+
+    def extract(self, signal: Tracks) -> Features:
+        if np.isnan(signal.ellipses[:, 0]).all():
+            raise NoSignal("nobody is in view: no skin-coloured blob could be a head")
+        series = _series(signal)
+        return Features(_summary(series), series, times=signal.times)
+
+
+def _series(tracks: Tracks) -> dict[str, np.ndarray]:
+    (width, height), times = tracks.size, tracks.times
+    centres, (major, minor, angle) = tracks.ellipses[..., :2], tracks.ellipses[..., 2:].transpose(2, 0, 1)
+    sizes, broken = np.sqrt(major * minor), breaks(times, tracks.cuts)
+    head = _steady(times, sizes[:, 0], broken)
+    series = {}
+    for number, blob in enumerate(BLOBS):
+        vx, vy = velocity(times, centres[:, number], head, broken).T
+        measures = {
+            "x": centres[:, number, 0] / width,
+            "y": centres[:, number, 1] / height,
+            "size": sizes[:, number] / width,
+            "shape": minor[:, number] / major[:, number],
+            "angle": angle[:, number],
+            "vx": vx,
+            "vy": vy,
+            "speed": np.hypot(vx, vy),
+        }
+        if number:
+            dx, dy = (centres[:, number] - centres[:, 0]).T / head
+            measures |= {"dx": dx, "dy": dy, "relative_size": sizes[:, number] / head}
+        series |= {f"{blob}_{name}": values for name, values in measures.items()}
+    for name, (one, other) in DISTANCES.items():
+        series[name] = np.linalg.norm(centres[:, one] - centres[:, other], axis=1) / head
+    return series
+
+
+def _steady(times: np.ndarray, sizes: np.ndarray, broken: np.ndarray) -> np.ndarray:
+    """The head's size in each frame: medians over short stretches, joined by lines within each shot."""
+    steady = np.full(len(times), np.nan)
+    for shot in np.split(np.arange(len(times)), np.flatnonzero(broken)):
+        if len(seen := shot[~np.isnan(sizes[shot])]):
+            count = np.clip(round(np.ptp(times[seen]) / SIZE_SECONDS), 1, len(seen))
+            knots = np.array([(times[part].mean(), np.median(sizes[part])) for part in np.array_split(seen, count)])
+            steady[shot] = np.interp(times[shot], *knots.T)
+    return steady
+
+
+def _summary(series: dict[str, np.ndarray]) -> dict[str, float]:
+    summary = pool(np.column_stack([series[name] for name in POOLED]), POOLED)
+    for blob in BLOBS:
+        speeds = _measured(series[f"{blob}_speed"])
+        summary[f"{blob}_speed_p90"] = np.quantile(speeds, 0.9) if len(speeds) else np.nan
+        summary[f"{blob}_moving"] = _share(speeds > MOVING)
+    for hand in BLOBS[1:]:
+        summary[f"{hand}_at_head"] = _share(_measured(series[f"{hand}_to_head"]) < TOUCHING)
+    summary["hands_together"] = _share(_measured(series["hand_to_hand"]) < TOUCHING)
+    return summary
+
+
+def _measured(values: np.ndarray) -> np.ndarray:
+    return values[~np.isnan(values)]
+
+
+def _share(truths: np.ndarray) -> float:
+    return float(truths.mean()) if len(truths) else np.nan

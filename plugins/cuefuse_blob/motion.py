@@ -1,0 +1,54 @@
+"""Velocities from tracked positions, in true time."""
+
+import numpy as np
+
+from cuefuse.signals.timed import step
+
+# Seconds: the deviation of the Gaussian window in which a line is fitted. It passes three quarters of the speed of a
+# 2 Hz gesture, and is wide enough to hold several frames at 10 frames/s.
+SMOOTHING = 0.06
+# A pause between frames is a gap if it is longer than both this many seconds and this many usual steps.
+GAP_SECONDS, GAP_STEPS = 0.25, 2.5
+# Head sizes per second. A head is about 0.2 m, so this is 5 m/s: a blob that moves faster has been taken for another.
+LEAP = 25
+# Head sizes per second: three times the error of a velocity when centres wander by 1% of a head at 30 frames/s.
+JITTER = 0.15
+
+
+def breaks(times: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """For each frame, whether a camera cut or a gap in time parts it from the one before."""
+    return cuts | (np.diff(times, prepend=-np.inf) > max(GAP_SECONDS, GAP_STEPS * step(times)))
+
+
+def velocity(times: np.ndarray, centres: np.ndarray, head: np.ndarray, broken: np.ndarray) -> np.ndarray:
+    """Head sizes per second (frames × 2) of `centres` (frames × 2), given the size of the `head` in each frame.
+
+    No fit reaches across a frame that is `broken` from the one before, an unseen frame or a leap. The first frame
+    after any of these is NaN.
+    """
+    usual = step(times)
+    travelled = np.linalg.norm(np.diff(centres, axis=0, prepend=np.nan), axis=1) / head
+    starts = broken | ~(travelled <= LEAP * np.maximum(np.diff(times, prepend=np.nan), usual))
+    slopes = _slopes(times, np.nan_to_num(centres), np.cumsum(starts), max(SMOOTHING, usual / 2)) / head[:, None]
+    slopes[starts] = np.nan
+    squared = np.square(slopes).sum(axis=1, keepdims=True)
+    return slopes * np.sqrt(1 - JITTER**2 / np.maximum(squared, JITTER**2))
+
+
+def _slopes(times: np.ndarray, values: np.ndarray, runs: np.ndarray, deviation: float) -> np.ndarray:
+    """At each frame, the slope of a line fitted to the `values` of its run under a Gaussian window."""
+    frames = np.arange(len(times))
+    reach = int((np.searchsorted(times, times + 3 * deviation, side="right") - frames).max())
+    weight, lag, lag_squared = np.zeros((3, len(times), 1))
+    rise, product = np.zeros((2, *values.shape))
+    for offset in range(-reach, reach + 1):
+        other = np.clip(frames + offset, 0, len(times) - 1)
+        apart, change = (times[other] - times)[:, None], values[other] - values
+        share = np.exp(-0.5 * (apart / deviation) ** 2) * ((runs[other] == runs) & (other == frames + offset))[:, None]
+        weight += share
+        lag += share * apart
+        lag_squared += share * apart**2
+        rise += share * change
+        product += share * apart * change
+    spread = weight * lag_squared - lag**2
+    return (weight * product - lag * rise) / np.where(spread > 0, spread, np.nan)

@@ -1,0 +1,56 @@
+"""The signal that blob tracking gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from cuefuse.errors import InputError
+from cuefuse.signals.timed import between, checked_times
+
+# Left is the person's left.
+BLOBS = ("head", "left_hand", "right_hand")
+
+
+@dataclass(eq=False)
+class Tracks:
+    """An ellipse for the head and for each hand in every frame of a video.
+
+    Attributes:
+        times: Seconds of each frame.
+        ellipses: Frames × `BLOBS` × (x, y, major, minor, angle), NaN where unseen. The centre, from the frame's top
+            left corner, and the whole lengths of the axes are in pixels. The angle is the major axis's, in degrees
+            from 0 to 180, clockwise from the horizontal.
+        size: The frame's width and height in pixels.
+        cuts: For each frame, whether it does not follow on from the one before, as after a camera cut.
+    """
+
+    times: np.ndarray
+    ellipses: np.ndarray
+    size: tuple[int, int]
+    cuts: np.ndarray
+
+    def __post_init__(self) -> None:
+        self.ellipses = np.asarray(self.ellipses, dtype=np.float64)
+        self.cuts = np.asarray(self.cuts, dtype=bool)
+        self.size = int(self.size[0]), int(self.size[1])
+        if self.ellipses.shape[1:] != (len(BLOBS), 5) or self.cuts.shape != self.ellipses.shape[:1]:
+            raise InputError(
+                "Tracks need ellipses of frames × 3 × 5 and one value of cuts for each frame, "
+                f"not shapes {self.ellipses.shape} and {self.cuts.shape}."
+            )
+        self.times = checked_times(self.times, len(self.ellipses))
+
+    def cut(self, start: float, stop: float) -> Self:
+        kept = between(self.times, start, stop)
+        return type(self)(self.times[kept], self.ellipses[kept], self.size, self.cuts[kept])
+
+    @classmethod
+    def join(cls, parts: Sequence["Tracks"]) -> Self:
+        return cls(
+            np.concatenate([part.times for part in parts]),
+            np.concatenate([part.ellipses for part in parts]),
+            parts[0].size,
+            np.concatenate([part.cuts for part in parts]),
+        )
