@@ -61,11 +61,12 @@ GAP_SECONDS, GAP_STEPS = 0.25, 2.5
 Root = Literal["auto", "pelvis", "neck"]
 
 
-def ticks(times: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
+def ticks(times: np.ndarray, rate: float, origin: float | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The times at which to resample at `rate` per second, and for each the number of gaps before it.
 
-    They are the middles of the clock's own steps of 1 / `rate`, so they do not depend on where a source begins or
-    was cut. None lies in a gap. A source too short to hold one gives its middle frame.
+    They lie whole steps of 1 / `rate` from `origin`. Without one they are the middles of the clock's own steps, so
+    they do not depend on where a source begins or was cut. None lies in a gap. A source too short to hold one gives
+    its middle frame.
     """
     if not len(times):
         return times, np.zeros(0, dtype=int)
@@ -73,12 +74,13 @@ def ticks(times: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
     gaps = np.flatnonzero(steps > GAP_SECONDS)
     if len(gaps):
         gaps = gaps[steps[gaps] > GAP_STEPS * step(times)]
-    firsts = np.ceil((times[np.append(0, gaps + 1)] - INSTANT) * rate - 0.5)
-    counts = (np.floor((times[np.append(gaps, -1)] + INSTANT) * rate - 0.5) - firsts + 1).astype(int)
+    phase = 0.5 if origin is None else origin * rate
+    firsts = np.ceil((times[np.append(0, gaps + 1)] - INSTANT) * rate - phase)
+    counts = (np.floor((times[np.append(gaps, -1)] + INSTANT) * rate - phase) - firsts + 1).astype(int)
     stretch = np.repeat(np.arange(len(counts)), counts)
     if not len(stretch):
         return times[[len(times) // 2]], np.zeros(1, dtype=int)
-    return (np.arange(len(stretch)) + (firsts - counts.cumsum() + counts)[stretch] + 0.5) / rate, stretch
+    return (np.arange(len(stretch)) + (firsts - counts.cumsum() + counts)[stretch] + phase) / rate, stretch
 
 
 def resample(skeleton: Skeleton, times: np.ndarray) -> np.ndarray:

@@ -18,6 +18,10 @@ def test_ticks_keep_to_the_clock_and_out_of_gaps():
     assert stretch.tolist() == [0] * 5 + [1] * 2
 
 
+def test_ticks_from_an_origin():
+    assert geometry.ticks(np.arange(3, 60) / 60, 5, origin=0.05)[0] == pytest.approx([0.05, 0.25, 0.45, 0.65, 0.85])
+
+
 def test_dropped_frames_and_slow_sources_are_no_gaps():
     assert not geometry.ticks(np.delete(np.arange(60) / 30, [10, 11, 12, 13]), 5)[1].any()
     assert len(geometry.ticks(np.arange(4.0), 5)[0]) == 15

@@ -46,8 +46,13 @@ def tables(view):
     return analyse(view, repetitions=5)
 
 
+def test_a_cue_planted_in_both_tasks_tops_the_list(tmp_path):
+    view = evaluate(tmp_path, *interviews(tmp_path, 24, 12, 10), analyses=False).lanes["body"]
+    assert analyse(view, **QUICK)["cues"].head(5)["parts"].str.contains("left_arm").all()
+
+
 def test_the_planted_cue_is_found(tables):
-    assert tables["cues"].head(5)["parts"].str.contains("left_arm").all()
+    assert tables["cues"]["parts"].iloc[0] == "left_arm"
     assert tables["body_part"]["selected"].idxmax() == "left_arm"
     assert tables["feature_type"]["features"].tolist() == [150, 50, 60, 75]
     assert tables["parts_involved"]["features"].sum() == tables["statistic"]["features"].sum() == 335

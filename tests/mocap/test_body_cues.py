@@ -36,7 +36,7 @@ def test_there_are_67_cues_with_five_statistics_each():
     frames, named = series(fidgeting(TIMES)), summary(fidgeting(TIMES))
     kinds = Counter(name.split("_")[0] for name in frames)
     assert kinds == {"movement": 30, "angle": 10, "distance": 12, "symmetry": 15}
-    assert frames.index.to_numpy() == pytest.approx(np.arange(0.1, 4, 0.2))
+    assert frames.index.to_numpy() == pytest.approx(np.arange(20) / 5)
     low, high = frames.min(), frames.max()
     statistics = {"mean": frames.mean(), "min": low, "max": high, "range": high - low, "std": frames.std(ddof=0)}
     expected = {f"{cue}_{name}": values[cue] for cue in frames for name, values in statistics.items()}
@@ -97,15 +97,17 @@ def assert_alike(one, other, metres, degrees):
 @pytest.mark.parametrize("rate", [24, 30, 100, 120, None])
 def test_the_source_rate_changes_nothing(rate):
     uneven = np.cumsum(np.random.default_rng(0).uniform(0.005, 0.05, 300))
-    times = np.arange(4 * rate) / rate if rate else uneven[uneven < 4]
+    times = np.arange(4 * rate) / rate if rate else np.append(0, uneven[uneven < 4])
     assert_alike(summary(fidgeting(times)), summary(fidgeting(TIMES)), 5e-4, 0.1)
 
 
-def test_a_first_frame_that_is_missing_or_a_rest_pose_changes_nothing():
-    body, rested = fidgeting(TIMES), fidgeting(TIMES)
-    rested.positions[0] = posed(TIMES).positions[0]
-    for other in (rested, body.cut(TIMES[1], 9)):
-        np.testing.assert_array_equal(summary(other), summary(body))
+@pytest.mark.parametrize("start", [0, 7.03])
+@pytest.mark.parametrize("rate", [5, 15, 25, 60])
+def test_a_source_is_not_smoothed_where_its_own_frames_will_do(rate, start):
+    """The forearm (0.25 m) swings through a right angle from each fifth of a second to the next."""
+    turn = np.pi / 4 * np.cos(5 * np.pi * np.arange(4 * rate) / rate)
+    body = posed(start + np.arange(4 * rate) / rate, left_hand=np.column_stack([np.cos(turn), np.sin(turn), 0 * turn]))
+    np.testing.assert_allclose(series(body)["movement_left_hand"].iloc[1:], [0.25 * np.sqrt(2)] * 19)
 
 
 def test_two_formats_of_one_take_give_the_same_cues(data):

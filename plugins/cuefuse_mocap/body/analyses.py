@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cuefuse.errors import InputError, choices
 from cuefuse.sections import LaneView
+from cuefuse.signals.timed import INSTANT
 from cuefuse_mocap.body.catalogue import COLUMNS, CUES, FEATURES, PARTS, STATISTICS, TYPES
 from cuefuse_mocap.body.cues import summaries
 from cuefuse_mocap.body.gaussians import Gaussians, Selection
@@ -231,7 +232,7 @@ def _voters(gaussians: Gaussians, selections: Sequence[Selection]) -> np.ndarray
 
 def _windowed(times: np.ndarray, frames: np.ndarray, length: float, rate: float) -> np.ndarray:
     """Windows × `FEATURES`, as a lane with this `window` would measure them."""
-    _, firsts, sizes = np.unique(times // length, return_index=True, return_counts=True)
+    _, firsts, sizes = np.unique((times + INSTANT) // length, return_index=True, return_counts=True)
     full = sizes >= WINDOW_FILL * length * rate
     if not full.any():
         return summaries(frames, firsts[:1])

@@ -38,9 +38,11 @@ class BodyCues:
         self.rate, self.root, self.analyses, self.task = rate, root, analyses, task
 
     def extract(self, signal: Skeleton) -> Features:
-        times, stretch = geometry.ticks(signal.times, self.rate)
-        if not len(times):
+        if not len(signal.times):
             raise NoSignal("the skeleton has no frames")
+        # Counting from the first frame hits the source's own frames where its rate allows. Between two frames,
+        # interpolation would smooth a slow source and leave a fast one as it is.
+        times, stretch = geometry.ticks(signal.times, self.rate, origin=signal.times[0])
         body = geometry.StandardBody.of(geometry.resample(signal, times), signal.flat, self.root)
         frames = cues.series(body, stretch, signal.flat)
         if np.isnan(frames).all():
