@@ -37,6 +37,22 @@ RIGS = {
         "*_hip=hip *_knee=knee *_ankle=foot *_foot=toe",
         prefix="m_avg_",
     ),
+    "Rigify": rig(
+        "spine=pelvis spine.003=spine spine.004=neck spine.005 spine.006=head",
+        "shoulder.^=clavicle upper_arm.^=shoulder forearm.^=elbow hand.^=hand",
+        "thigh.^=hip shin.^=knee foot.^=foot toe.^=toe",
+    ),
+    "Motive": rig(
+        "Hip=pelvis Ab Chest=spine Neck=neck Head=head",
+        "^Shoulder=clavicle ^UArm=shoulder ^FArm=elbow ^Hand=hand",
+        "^Thigh=hip ^Shin=knee ^Foot=foot ^Toe=toe",
+    ),
+    "Character Creator": rig(
+        "BoneRoot Hip=pelvis Waist Spine02=spine NeckTwist01=neck NeckTwist02 Head=head",
+        "^_Clavicle=clavicle ^_Upperarm=shoulder ^_Forearm=elbow ^_Hand=hand",
+        "^_Thigh=hip ^_Calf=knee ^_Foot=foot ^_ToeBase=toe",
+        prefix="CC_Base_",
+    ),
     "Leg is the thigh": rig(TRUNK, ARM, "*Leg=hip *Shin=knee *Foot=foot"),
     "Arm is the forearm": rig(TRUNK, "*Collar=clavicle *Shoulder=shoulder *Arm=elbow *Hand=hand", LEG),
 }

@@ -112,6 +112,25 @@ def test_a_pelvis_at_the_origin_is_not_a_gap(npy):
     np.testing.assert_array_equal(skeleton.joint("pelvis"), 0)
 
 
+def test_a_pelvis_that_sets_out_from_the_origin_is_not_a_gap_and_a_lost_hand_is(npy):
+    points = KINECT - KINECT[0, 0]
+    np.testing.assert_array_equal(npy(points, layout="kinect20").joint("pelvis"), points[:, 0])
+    points += 0.1
+    points[0, LAYOUTS["kinect20"].index("left_hand")] = 0
+    assert np.isnan(npy(points, layout="kinect20").joint("left_hand")[0]).all()
+
+
+def test_a_body_far_from_the_origin_keeps_its_depth(npy):
+    assert_true(npy(y_up(KINECT + np.array([0.1, 100, 0])), layout="kinect20"), TRUTH + np.array([0.1, 100, 0]))
+
+
+def test_a_depth_of_zero_is_flat_only_in_a_picture(npy):
+    planar = y_up(KINECT * [0, 1, 1])
+    assert_true(npy(planar, layout="kinect20"), TRUTH * [0, 1, 1])
+    jittery = planar + np.random.default_rng(0).normal(0, 0.01, planar.shape) * [1, 1, 0]
+    assert npy(jittery, layout="kinect20").flat and npy(planar * [200, -200, 0], layout="kinect20").flat
+
+
 def test_a_fourth_number_is_a_confidence(npy):
     points = np.dstack([gliding(LAYOUTS["mediapipe33"]), np.full((30, 33), 0.9)])
     points[:, 25:, 3] = 0.1
@@ -131,6 +150,13 @@ def test_pixels_are_flat_with_or_without_a_confidence(npy, width):
     skeleton = npy(np.tile(pictured("coco17")[:, :width], (5, 1, 1)), layout="coco17")
     assert skeleton.flat
     np.testing.assert_allclose(skeleton.joint("left_hip") - skeleton.joint("right_foot"), [[0.19, 0, 0.84]] * 5, 0.03)
+
+
+def test_shares_of_the_picture_beside_a_confidence_are_not_taken_for_depth(npy):
+    shares = np.tile(pictured("coco17") / [600, 600, 1], (5, 1, 1))
+    with pytest.raises(InputError, match="flat = true"):
+        npy(shares, layout="coco17")
+    assert npy(shares, layout="coco17", flat=True).confidence.max() == 0.8
 
 
 @pytest.mark.parametrize(
@@ -162,6 +188,28 @@ def test_columns_that_name_joints_need_no_layout(tmp_path, form, style):
 def test_columns_in_a_layout(tmp_path, header):
     pd.DataFrame(KINECT.reshape(30, -1)).to_csv(tmp_path / "take.csv", header=header, index=False)
     assert_true(read(tmp_path / "take.csv", layout="kinect20", rate=30))
+
+
+def test_numbered_columns_that_were_sorted_as_text(tmp_path):
+    sheet = pd.DataFrame(KINECT.reshape(30, -1), columns=[f"{axis}{point}" for point in range(20) for axis in "xyz"])
+    sheet[sorted(sheet)].to_csv(tmp_path / "take.csv", index=False)
+    assert_true(read(tmp_path / "take.csv", layout="kinect20", rate=30))
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_a_header_from_numpy(tmp_path, timed):
+    names = ["time"] * timed + [f"{joint}_{axis}" for joint in LIMBS for axis in "xyz"]
+    rows = np.column_stack([np.arange(30) / 25, TRUTH.reshape(30, -1)])[:, 1 - timed :]
+    np.savetxt(tmp_path / "take.csv", rows, delimiter=",", header=",".join(names))
+    assert_true(read(tmp_path / "take.csv", **{} if timed else {"rate": 25}))
+
+
+def test_a_joint_without_its_depth_column_is_unseen(tmp_path):
+    sheet = pd.DataFrame(TRUTH.reshape(30, -1), columns=[f"{joint}_{axis}" for joint in LIMBS for axis in "xyz"])
+    sheet.drop(columns="left_hand_z").to_csv(tmp_path / "take.csv")
+    assert np.isnan(read(tmp_path / "take.csv", rate=30).joint("left_hand")).all()
+    sheet.filter(regex="_[xz]$").rename(columns=lambda name: name.replace("_z", "_y")).to_csv(tmp_path / "take.csv")
+    assert read(tmp_path / "take.csv", rate=30).flat
 
 
 def test_two_people_in_one_sheet_are_refused(tmp_path):

@@ -19,6 +19,7 @@ SETS = {
     "Helen Hayes": "*.ASIS *.PSIS *.Knee *.Knee.Medial *.Ankle *.Ankle.Medial *.Heel *.Toe *.Shoulder *.Elbow *.Wrist",
     "IOR": "*ASIS *PSIS *LE *ME *LM *MM *CA *SM *A *LEP *RSP",
     "CAST": "*_IAS *_IPS *_FLE *_FME *_FAL *_TAM *_FCC *_FM2 *_SAE *_HLE *_RSP",
+    "Rajagopal": "*ASI *PSI *LFC *MFC *LMAL *MMAL *CAL *TOE *ACR *LEL *FAradius",
     "Motive": "Waist*Front Waist*Back *KneeOut *KneeIn *AnkleOut *AnkleIn *Heel *Toe *ShoulderTop *ElbowOut *WristIn",
 }
 
@@ -99,6 +100,13 @@ def test_a_repeated_label_is_a_piece_of_the_track_or_else_ignored(from_trc):
     points = np.hstack([MARKERS, MARKERS[:, [elbow]], MARKERS[:, :1] + 1])
     points[50:, elbow] = points[:50, -2] = np.nan
     assert_true(from_trc(trc([*NAMES, "LELB", "LASI"], points, "m")))
+
+
+def test_keypoints_from_one_camera_are_flat(from_trc):
+    points = (y_up(TRUTH) + np.random.default_rng(0).normal(0, 0.01, TRUTH.shape)) * [1, 1, 0]
+    skeleton = from_trc(trc(LIMBS, points, "m"))
+    assert skeleton.flat and not skeleton.positions[..., 1].any()
+    assert (skeleton.joint("neck") - skeleton.joint("pelvis"))[:, 2].mean() == pytest.approx(0.5, abs=0.03)
 
 
 def test_unknown_markers_are_listed_and_can_be_mapped(c3d):

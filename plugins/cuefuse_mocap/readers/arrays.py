@@ -20,7 +20,7 @@ from cuefuse_mocap.readers.base import (
     without_placeholders,
 )
 from cuefuse_mocap.readers.columns import read_points
-from cuefuse_mocap.readers.keypoints import MIN_CONFIDENCE, in_space, standing
+from cuefuse_mocap.readers.keypoints import MIN_CONFIDENCE, in_space, lacks_depth, standing
 from cuefuse_mocap.readers.placement import Axis, Figure, Unit
 from cuefuse_mocap.readers.rigs import RIGS
 
@@ -30,6 +30,10 @@ LayoutName = Literal["kinect20", "kinect25", "mediapipe33", "coco17", "coco18", 
 OUT_OF_PROPORTION = 3.0
 # Coordinates that span more than this beside a third between 0 and 1 are pixels beside a confidence.
 PIXELS = 20
+# How far outside the picture, as a share of its size, a pose estimator may put a point.
+BEYOND_EDGE = 0.05
+# The share of the body's extent that a joint may move in one frame.
+FIRST_STEP = 0.1
 # Metres within which a pelvis that is pinned to the origin stays.
 PINNED = 0.02
 # Seconds between frames beyond which a time column is more likely in milliseconds.
@@ -90,9 +94,11 @@ class JointArrayReader(SkeletonReader):
         if layout:
             layout = _head_first(layout, points) if self.layout == "kinect20" else layout
             skeleton = assemble(points, layout, times, confidence=confidence, max_gap=self.max_gap)
-            self._check_proportions(skeleton, flat)
         else:
             skeleton = self._from_names(points, names, times)
+        flat = flat or (self.flat is None and lacks_depth(skeleton))
+        if layout:
+            self._check_proportions(skeleton, flat)
         skeleton = self._placed(replace(skeleton, flat=flat), "-y" if flat else "y")
         reach = np.linalg.norm(skeleton.joint("pelvis"), axis=1)
         skeleton = replace(skeleton, root_relative=bool((reach < PINNED).any() and not (reach >= PINNED).any()))
@@ -117,21 +123,13 @@ class JointArrayReader(SkeletonReader):
         return np.asarray(values, dtype=np.float64), names, times
 
     def _split(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray | None, bool]:
-        """Points (frames × points × 3, NaN where unseen), their confidence, and whether they lack depth."""
-        third = values[..., 2:3][np.isfinite(values[..., 2:3])]
-        has_third = bool(third.any())
-        is_share = values.shape[2] == 3 and ((third >= 0) & (third <= 1)).all()
-        flat = not has_third or (is_share and (np.abs(values[..., :2]) > PIXELS).any())
-        flat = bool(flat if self.flat is None or values.shape[2] == 2 else self.flat)
-        raw = values[..., : 2 if flat else 3]
-        points = without_placeholders(raw)
-        # A point that is at zero whenever anything is seen, and amid the others, is the origin and not a gap.
-        seen = np.isfinite(points[..., 0]).any(axis=1)
-        if seen.any() and (np.nanmin(points, axis=(0, 1)) <= 0).all() and (np.nanmax(points, axis=(0, 1)) >= 0).all():
-            origins = np.flatnonzero((raw[seen] == 0).all(axis=(0, 2)))
-            points[np.ix_(seen, origins if len(origins) == 1 else origins[:0])] = 0
+        """Points (frames × points × 3, NaN where unseen), their confidence, and whether they are in a picture."""
+        low, high = (bound.reduce(values[..., 2:3], axis=None, initial=np.nan) for bound in (np.fmin, np.fmax))
+        is_share = values.shape[2] == 3 and low >= 0 and 0 < high <= 1
+        flat = bool(np.isnan(high) or self.flat or (self.flat is None and is_share and _is_in_pixels(values[..., :2])))
+        points = _with_origin(values[..., : 2 if flat else 3])
         confidence = None
-        if values.shape[2] == 4 or (flat and has_third and is_share):
+        if values.shape[2] == 4 or (flat and is_share):
             confidence = np.nan_to_num(values[..., -1]).clip(0, 1)
             points[confidence < self.min_confidence] = np.nan
         return in_space(points) if flat else points, confidence, flat
@@ -156,6 +154,39 @@ def _array(path: Path) -> np.ndarray:
     if stored.dtype.kind not in "fiu" or stored.ndim not in (2, 3):
         raise InputError(f"it holds {stored.dtype} of shape {stored.shape}. Save numbers as frames × joints × 3.")
     return stored
+
+
+def _is_in_pixels(points: np.ndarray) -> bool:
+    """Whether frames × points × 2 lie in a picture, so that a third number between 0 and 1 is a confidence."""
+    points = without_placeholders(points)
+    if np.isfinite(points).any() and not (np.abs(points - 0.5) > 0.5 + BEYOND_EDGE).any():
+        raise InputError(
+            "all its numbers lie between 0 and 1. Give reader = {flat = true} if they are x, y and a confidence, "
+            "or flat = false if the third is depth."
+        )
+    return bool((_extent(points) > PIXELS).any())
+
+
+def _extent(points: np.ndarray) -> np.ndarray:
+    """Frames × coordinates: how far the points that are seen spread."""
+    return np.fmax.reduce(points, axis=1) - np.fmin.reduce(points, axis=1)
+
+
+def _with_origin(raw: np.ndarray) -> np.ndarray:
+    """Frames × points × coordinates with NaN for placeholders, but not for a joint that was made the origin."""
+    points = without_placeholders(raw)
+    seen = np.flatnonzero(np.isfinite(points[..., 0]).any(axis=1))
+    first = np.flatnonzero((raw[seen[:1]] == 0).all(axis=2))
+    always = [place for place in first if not raw[seen, place].any()]
+    # It is at zero whenever anything is seen, and amid the others.
+    if len(always) == 1 and (np.nanmin(points, axis=(0, 1)) * np.nanmax(points, axis=(0, 1)) <= 0).all():
+        points[seen, always[0]] = 0
+    # Or it sets out from there.
+    elif len(first) == 1 and len(seen) > 1:
+        following = points[seen[1:2]]
+        if np.linalg.norm(following[0, first[0]]) < FIRST_STEP * _extent(following).max():
+            points[seen[0], first[0]] = 0
+    return points
 
 
 def _fits(values: np.ndarray, points: int) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Annotated
 
@@ -167,8 +168,11 @@ def drop_cut_line(lines: list[str], stated: str) -> None:
 
 def without_placeholders(points: np.ndarray) -> np.ndarray:
     """Frames × points × coordinates, with NaN for the zeros or huge numbers that stand for an unseen point."""
-    unseen = (points == 0).all(axis=2) | ~(np.abs(points) < FAR).all(axis=2)
-    return np.where(unseen[..., None], np.nan, points)
+    # NumPy is slow to reduce along a last axis of three.
+    largest = reduce(np.maximum, np.abs(points).transpose(2, 0, 1))
+    points = points.astype(np.float64)
+    points[~((largest > 0) & (largest < FAR))] = np.nan
+    return points
 
 
 def _mended(tracks: list[np.ndarray]) -> list[np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 from cuefuse.errors import InputError, listing
 from cuefuse.sheets import read_measurements, seconds
 
-_TIME = re.compile(r"(?:time|time[ _]?stamp|t|seconds)[ _]?[(\[]?(s|secs?|seconds|ms|)[)\]]?", re.I)
+_TIME = re.compile(r"(?:# ?)?(?:time|time[ _]?stamp|t|seconds)[ _]?[(\[]?(s|secs?|seconds|ms|)[)\]]?", re.I)
 _FRAME = re.compile(r"frame[ _]?(#|index|idx|number|num|no|id)?", re.I)
 _INDEX = re.compile(r"index|unnamed: \d+", re.I)
 _SURENESS = "visibility|confidence|likelihood|score|conf|vis"
@@ -25,10 +25,12 @@ def read_points(
 ) -> tuple[np.ndarray, list[str], np.ndarray | None, np.ndarray]:
     """A sheet's values, the names of its points, its times if it has any, and its rows' frame numbers.
 
-    The values are rows × points × (x, y, z, confidence), where z is zero and confidence one if the sheet has
+    The values are rows × points × (x, y, z, confidence), where z is NaN and confidence one if the sheet has
     none. If its columns do not name points, they are rows × columns.
     """
     data = read_measurements(path, header=header, decimal=decimal, is_time=lambda name: bool(_TIME.fullmatch(name)))
+    # numpy.savetxt puts "# " before the first name.
+    data = data.rename(columns=lambda name: name.removeprefix("# "))
     columns = data.columns.tolist()
     times, frames = None, np.arange(len(data), dtype=np.float64)
     if clock := next(filter(None, map(_TIME.fullmatch, columns)), None):
@@ -42,7 +44,7 @@ def read_points(
     points = max((_points(rest, form) for form in _FORMS), key=len)
     if not points:
         return data[rest].to_numpy(), [], times, frames
-    values = np.zeros((len(data), len(points), 4))
+    values = np.full((len(data), len(points), 4), np.nan)
     values[..., 3] = 1
     for place, parts in enumerate(points.values()):
         values[:, place, list(parts)] = data[list(parts.values())].to_numpy()
@@ -56,7 +58,9 @@ def _points(columns: list[str], form: re.Pattern[str]) -> dict[str, dict[int, st
     for match in filter(None, map(form.fullmatch, columns)):
         place = {"x": 0, "y": 1, "z": 2}.get(match["part"].lower(), 3)
         points.setdefault(match["point"], {})[place] = match[0]
-    return {name: parts for name, parts in points.items() if parts.keys() >= {0, 1}}
+    names = [name for name, parts in points.items() if parts.keys() >= {0, 1}]
+    # Numbered columns may have been sorted as text: x1, x10, x11.
+    return {name: points[name] for name in (sorted(names, key=float) if "".join(names).isdecimal() else names)}
 
 
 def _from_zero(values: np.ndarray, column: str) -> np.ndarray:

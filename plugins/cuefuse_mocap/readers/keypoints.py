@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cuefuse.signals import Skeleton
+from cuefuse_mocap.readers.placement import Figure
 
 # Pose estimators give less than this to points that they guess behind the body or beyond the picture.
 MIN_CONFIDENCE = 0.3
@@ -13,6 +14,12 @@ MIN_CONFIDENCE = 0.3
 def in_space(pixels: np.ndarray) -> np.ndarray:
     """Frames × points × 3 from points in a picture, at depth zero."""
     return np.concatenate([pixels, 0 * pixels[..., :1]], axis=2)
+
+
+def lacks_depth(skeleton: Skeleton) -> bool:
+    """Whether a skeleton, in its source's axes, is a picture's that was padded with zeros."""
+    depth = skeleton.positions[..., 2]
+    return bool(not (np.abs(depth) > 0).any() and (depth == 0).any() and Figure(skeleton).is_pictured())
 
 
 def standing(skeleton: Skeleton) -> Skeleton:

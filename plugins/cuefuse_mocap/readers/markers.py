@@ -9,11 +9,12 @@ from cuefuse.layouts import SIDES, best_seen
 from cuefuse_mocap.readers.clusters import pivot
 from cuefuse_mocap.readers.names import Glossary
 
-# Plug-in Gait and its Vicon kin, Helen Hayes, IOR, CAST (with van Sint Jan's codes), OpenSim's and Motive's sets.
+# Plug-in Gait and its Vicon kin, Helen Hayes, IOR, CAST (with van Sint Jan's codes), and the sets of OpenSim's
+# examples, Motive and Qualisys.
 MARKERS = Glossary(
     single={
         "sacrum": "sacr sacrum sacral vsacral vsac sac waistback",
-        "c7": "c7 cv7 backtop",
+        "c7": "c7 cv7 backtop spinetop",
         "jugular": "clav ij sjn snj jn",
         "crown": "tophead headtop head",
         "brow": "fronthead headfront forehead sgl",
@@ -25,18 +26,18 @@ MARKERS = Glossary(
         "trochanter": "gt gtr gtro ftc tro troc troch trochanter hip",
         "knee": "kne fle le lfc lek lkn kneelat kneelateral latknee kneeout knee knee1",
         "inner_knee": "knm mkne knem kneemed kneemedial medknee mknee fme me mfc mek mkn kneein",
-        "ankle": "ank fal lm lma lml anklelat anklelateral latankle ankleout ankle mall latmal",
-        "inner_ankle": "med mank ankm anklemed anklemedial medankle mankle tam mm mma mml anklein medmal",
-        "heel": "hee heel fcc ca cal calc",
+        "ankle": "ank fal lm lma lml lmal anklelat anklelateral latankle ankleout ankle mall latmal",
+        "inner_ankle": "med mank ankm anklemed anklemedial medankle mankle tam mm mma mml mmal anklein medmal",
+        "heel": "hee heel fcc ca cal calc heelback",
         "toe": "toe fm2 sm smh mt2 met",
-        "inner_toe": "fm1 fm fmh mt1 toemed toein",
-        "outer_toe": "fm5 vm vmh mt5 toelat toeout",
+        "inner_toe": "fm1 fm fmh mt1 toemed toein forefootin",
+        "outer_toe": "fm5 vm vmh mt5 toelat toeout forefootout",
         "toe_tip": "toetip hlx",
         "acromion": "sho sae saj sat acromion acromium acr ac a shouldertop shoulder should",
-        "elbow": "elb hle lep elbowlat elbowlateral latelbow elbowout elbow",
-        "inner_elbow": "melb elbm hme mep elbowmed elbowmedial medelbow elbowin",
-        "radius": "wra rsp wristlat wristlateral wristin",
-        "ulna": "wrb usp uhe wristmed wristmedial wristout",
+        "elbow": "elb hle lep lel elbowlat elbowlateral latelbow elbowout elbow",
+        "inner_elbow": "melb elbm hme mep mel elbowmed elbowmedial medelbow elbowin",
+        "radius": "wra rsp faradius wristlat wristlateral wristin",
+        "ulna": "wrb usp uhe faulna wristmed wristmedial wristout",
         "wrist": "wri wrist wr",
         "knuckle": "fin hm2 finger handout hand",
         "front_head": "fhd hdf",
@@ -57,7 +58,7 @@ HIP = (0.36, 0.19, 0.30)
 HALF_KNEE, HALF_ANKLE = 0.23, 0.17
 # The hip from one trochanter toward the other (Weinhandl and O'Connor, 2010).
 TROCHANTER_TO_HIP = 0.25
-# The shoulder below the acromion, in units of the distance between the acromia (Rab, Petuskey and Bagley, 2002).
+# The shoulder below the acromion's marker, in units of the distance between the acromia: roughly 60 mm of 360.
 ACROMION_TO_SHOULDER = 0.17
 # Without a marker the ankle is put this far from heel to toe, and from there toward the shank's cluster.
 ALONG_FOOT, UP_SHANK = 0.3, 0.15

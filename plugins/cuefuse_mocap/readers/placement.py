@@ -16,8 +16,8 @@ METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 _CYCLES = {axis: np.roll(np.eye(3), 2 - i, axis=0) for i, axis in enumerate("xyz")}
 TURNS = _CYCLES | {f"-{axis}": np.diag([-1.0, 1.0, -1.0]) @ turn for axis, turn in _CYCLES.items()}
 
-# Upper joint, lower joint, metres between them in a person of 1.72 m (after Drillis and Contini, 1966), and how
-# well the bone shows which way is up in people who stand or sit.
+# Upper joint, lower joint, metres between them in round figures for a person of 1.72 m, and how well
+# the bone shows which way is up in people who stand or sit.
 _BONES = [
     ("neck", "pelvis", 0.50, 3.0),
     ("head", "neck", 0.15, 0.5),
@@ -43,6 +43,8 @@ GUESSED_SIZES, STATED_SIZES = (0.7, 1.22), (0.25, 2.0)
 BENEFIT_OF_DOUBT = 0.3
 # Metres by which toes, knees and nose together must point backward for the axes to be taken as left-handed.
 CLEARLY_BACKWARD = 0.06
+# The share by which a rigid bone's length may vary from frame to frame. A picture's vary by more.
+RIGID = 0.01
 # Frames that are looked at, spread over the recording.
 SAMPLE = 100
 
@@ -84,6 +86,11 @@ class Figure:
         upward = _WEIGHTS @ np.where(np.isnan(directions), 0, directions).sum(axis=0)
         doubt = BENEFIT_OF_DOUBT * np.linalg.norm(upward)
         return max(TURNS, key=lambda axis: (TURNS[axis][2] @ upward + doubt * (axis == usual), axis == usual))
+
+    def is_pictured(self) -> bool:
+        """Whether poses in the X–Y plane are a picture's: its Y runs downward, or its bones change their lengths."""
+        changes = _quantile(self._lengths, 0.9) / _quantile(self._lengths, 0.1) - 1
+        return self.up("y") == "-y" or (changes > RIGID).sum() > (changes <= RIGID).sum()
 
     def is_mirrored(self, scale: float) -> bool:
         """Whether toes, knees and nose clearly point away from where the body's left and right put its front."""

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from cuefuse.sheets import read_text
 from cuefuse.signals import Skeleton
 from cuefuse_mocap.readers.base import SkeletonReader, check_size, drop_cut_line, without_placeholders
 from cuefuse_mocap.readers.clock import true_times
+from cuefuse_mocap.readers.keypoints import lacks_depth, standing
 
 # The file's type, the names of its settings, their values, the markers' names, and X1 Y1 Z1 ...
 HEADER_LINES = 5
@@ -39,7 +41,9 @@ class TrcReader(SkeletonReader):
             raise UnreadableFile(f"its numbers are damaged: {str(error)[:200]}") from error
         points = without_placeholders(table[:, LEADING:].reshape(len(table), -1, 3))
         skeleton = self._from_names(points, names, true_times(table[:, 1], rate))
-        return self._placed(skeleton, "y", settings.get("units", ""))
+        flat = lacks_depth(skeleton)
+        skeleton = self._placed(replace(skeleton, flat=flat), "y", settings.get("units", ""))
+        return standing(skeleton) if flat else skeleton
 
 
 def _sections(path: Path) -> tuple[dict[str, str], list[str], list[str]]:
