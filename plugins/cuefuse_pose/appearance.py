@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 
 from cuefuse_pose.sighting import EARS, HIPS, KNEES, LANDMARKS, NOSE, SHOULDERS, Sighting, in_picture
@@ -12,8 +13,9 @@ GRID, ENOUGH = 8, 0.25
 PART_WEIGHTS = np.array([1.0, 3.0, 1.5])
 # From RGB to brightness and two colour differences (ITU-R BT.601), in steps between the centres of bins. Colour
 # differences are small in clothes, and change less with shade than brightness does, so their bins are narrower.
-TO_BINS = np.array([[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]]).T / (42.5, 16, 16)
-BINS, BIN_OF_BLACK = 7, np.array([0, 3, 3])
+TO_BINS = np.array([[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]]) / [[42.5], [16], [16]]
+BINS, BIN_OF_BLACK = 7, np.array([[0], [3], [3]])
+_CENTRES = np.arange(BINS, dtype=np.float32)[:, None]
 # The grey to which a picture's mean is brought for the second of the two exposures, and the pixels between its samples.
 MID_GREY, GREY_STRIDE = 118, 32
 # A wardrobe keeps its first look and this many more.
@@ -48,7 +50,7 @@ class Look(NamedTuple):
 
     Attributes:
         roots: Exposures × parts × bins, the square roots of colour histograms: of the picture as it is, and as
-            if evenly exposed, so that neither a fade nor a cut to another background makes a stranger of anyone.
+            if its mean were grey, so that neither a change of light nor of background makes a stranger of anyone.
         weights: How much each part counts; zero where it is out of the picture.
     """
 
@@ -60,13 +62,15 @@ class Look(NamedTuple):
         points = _SAMPLES @ sighting.pixels
         inside = in_picture(points, image)
         held = (points * inside[..., None]).astype(int)
-        colours = image[held[..., 1], held[..., 0]] @ TO_BINS
-        gain = MID_GREY / max(image[::GREY_STRIDE, ::GREY_STRIDE, 1].mean(), 1)
-        places = (np.multiply.outer((1, gain), colours) + BIN_OF_BLACK).clip(0, BINS - 1)
+        # Parts × RGB × samples. The longest axis is kept last, where NumPy is quickest.
+        colours = image[held[..., 1], held[..., 0]].swapaxes(1, 2)
+        gains = MID_GREY / np.maximum(cv2.mean(image[::GREY_STRIDE, ::GREY_STRIDE])[:3], 1)
+        places = np.array([TO_BINS, TO_BINS * gains])[:, None] @ colours + BIN_OF_BLACK
+        places = np.minimum(np.maximum(places, 0), BINS - 1).astype(np.float32)
         # A colour is shared between the nearest bins, so that no edge between bins splits a uniform cloth.
-        light, blue, red = np.maximum(1 - np.abs(np.moveaxis(places, -1, 0)[..., None] - np.arange(BINS)), 0)
-        hues = (blue[..., None] * red[..., None, :]).reshape(*blue.shape[:-1], -1)
-        counts = ((light * inside[..., None]).swapaxes(-1, -2) @ hues).reshape(*blue.shape[:2], -1)
+        light, blue, red = np.maximum(1 - np.abs(places.transpose(2, 0, 1, 3)[..., None, :] - _CENTRES), 0)
+        hues = (blue[..., None, :] * red[..., None, :, :]).reshape(*blue.shape[:2], BINS**2, -1)
+        counts = (hues @ (light * inside[:, None]).swapaxes(-1, -2)).reshape(*blue.shape[:2], -1)
         seen = inside.sum(axis=1)
         return cls(np.sqrt(counts / np.maximum(seen, 1)[:, None]), PART_WEIGHTS * (seen >= ENOUGH * GRID**2))
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cuefuse_pose.networks import Network
-from cuefuse_pose.sighting import LANDMARKS, Crop, Sighting
+from cuefuse_pose.sighting import HIPS, LANDMARKS, SHOULDERS, Crop, Sighting
 
 # The detector's grids, as cells a side and anchors a cell. Each anchor is the middle of its cell.
 GRIDS = ((28, 2), (14, 2), (7, 6))
@@ -30,6 +30,10 @@ _OFFSETS = np.arange(-HEAT_REACH, HEAT_REACH + 1)
 # Presence alone lets furniture and mixtures of two people pass. The mean of this many highest peaks, as many as a
 # face has landmarks, is about 0.5 for the one, 0.6 for the other, and above 0.75 for a person.
 PEAKS, CLEAR = 11, 0.68
+# The network may call a hand visible that it has only guessed at, as in a close-up, but its peak is then below 0.45.
+# So a limb's landmark is no more visible than its peak over this, the usual peak of one in plain view.
+PLAIN_PEAK = 0.85
+LIMBS = np.setdiff1d(np.arange(max(SHOULDERS) + 1, LANDMARKS), HIPS)
 
 
 class BlazePose:
@@ -54,7 +58,9 @@ class BlazePose:
         pixels = crop.placed(places)
         world = metres.reshape(-1, 3)[:LANDMARKS].astype(float)
         world[:, :2] = world[:, :2] @ crop.turn().T
-        return Sighting(pixels[:LANDMARKS], world, _sigmoid(points[:LANDMARKS, 3]), pixels[LANDMARKS:])
+        visibility = _sigmoid(points[:LANDMARKS, 3])
+        visibility[LIMBS] = np.minimum(visibility[LIMBS], peaks[LIMBS] / PLAIN_PEAK)
+        return Sighting(pixels[:LANDMARKS], world, visibility, pixels[LANDMARKS:])
 
     def within(self, regions: Sequence[Crop]) -> Iterator[Sighting]:
         for region in regions:
@@ -101,7 +107,7 @@ def refined(points: np.ndarray, heat: np.ndarray) -> tuple[np.ndarray, np.ndarra
     mass *= inside[:, 1, :, None] & inside[:, 0, None, :]
     peaks = mass.max(axis=(1, 2))
     peaked = (peaks >= LIKELY) & inside[:, :, HEAT_REACH].all(axis=1)
-    margins = np.stack([mass.sum(axis=1), mass.sum(axis=2)], axis=1)
+    margins = np.array([mass.sum(axis=1), mass.sum(axis=2)]).swapaxes(0, 1)
     moved = np.divide((margins * cells).sum(axis=2), margins.sum(axis=2) * side, points.copy(), where=peaked[:, None])
     return moved, peaks
 

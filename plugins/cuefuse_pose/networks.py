@@ -35,11 +35,12 @@ class Network:
 
     def __call__(self, image: np.ndarray, crop: Crop) -> list[np.ndarray]:
         """Views of the outputs, which must be let go before the next call."""
-        corner = crop.placed(np.zeros(2))
+        (a, b), (c, d) = (crop.side * crop.turn()).tolist()
+        x, y = crop.x - (a + b) / 2, crop.y - (c + d) / 2
         # Plain bilinear sampling, with no filter against aliasing, is what MediaPipe gives these networks.
         square = cv2.warpAffine(
             image,
-            np.column_stack([crop.turn() * (crop.side / self.side), corner]),
+            np.array([[a, b, x], [c, d, y]]) / (self.side, self.side, 1),
             (self.side, self.side),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=self._border,

@@ -12,6 +12,8 @@ LANDMARKS = 33
 NOSE, EARS, SHOULDERS, HIPS, KNEES = 0, [7, 8], [11, 12], [23, 24], [25, 26]
 # A crop's side over the radius of the circle about the hips that holds the body, as in MediaPipe's graph.
 CROP_PER_RADIUS = 2.5
+# The weights of a point that is nearly always in view, and stays put if the network exchanges left and right.
+_THROAT = np.bincount([NOSE, *SHOULDERS], minlength=LANDMARKS) / 3
 
 
 class Crop(NamedTuple):
@@ -60,10 +62,8 @@ class Sighting:
         return max(2 * math.dist(*self.axis), 1.0)
 
     def distance(self, other: "Sighting") -> float:
-        """How far apart two sightings' heads and shoulders are, in heights of the smaller body."""
-        offsets = (self.pixels - other.pixels)[[NOSE, *SHOULDERS]]
-        # The mean offset is blind to left and right, which the network may exchange.
-        return math.hypot(*offsets.mean(axis=0)) / min(self.size, other.size)
+        """How far apart two sightings are, in heights of the smaller body."""
+        return math.hypot(*_THROAT @ (self.pixels - other.pixels)) / min(self.size, other.size)
 
 
 class Finder(Protocol):
