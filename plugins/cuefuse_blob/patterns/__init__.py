@@ -1,0 +1,1 @@
+"""Motion patterns, the three states behind them, and the `pattern-hmm` classifier."""

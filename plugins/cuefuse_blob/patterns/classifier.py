@@ -1,0 +1,151 @@
+"""The `pattern-hmm` classifier."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from cuefuse.errors import InputError, NoSignal
+from cuefuse.evidence import balance, fit_pool, to_probabilities
+from cuefuse.features import Features
+from cuefuse_blob.patterns.chains import posterior
+from cuefuse_blob.patterns.clips import Clips, Cutter
+from cuefuse_blob.patterns.clusters import Patterns, moments
+from cuefuse_blob.patterns.states import States, averaging, clip_weights, describe, shares
+
+if TYPE_CHECKING:
+    from cuefuse.sections import LaneView, Section
+
+# A class's counts start from this many clips of what all classes do.
+PRIOR_CLIPS = 10
+# Folds of people on which the terms of the evidence are weighed.
+FOLDS = 4
+# A term is measured in its usual size, which is at least this many nats a clip, and levels off at the second.
+SMALLEST_TERM, LARGEST_TERM = 1e-3, 3
+# The prior on a term's weight, and the least weight, which keeps recordings ranked where no term proved itself.
+WEIGHT_MEAN, WEIGHT_DEVIATION, LEAST_WEIGHT = 0.3, 0.7, 0.01
+# With fewer clips than this, three states fitted to one recording are mostly noise.
+FEWEST_OWN_CLIPS = 20
+
+
+@dataclass(frozen=True)
+class _Habits:
+    """What sets each class apart; the first axis is the class. `usage` is the share of each pattern and posture."""
+
+    occupied: np.ndarray
+    transitions: np.ndarray
+    usage: list[np.ndarray]
+
+
+class PatternHmm(ClassifierMixin, BaseEstimator):
+    """Clusters of short motion patterns, and a three-state HMM of their sequence for each class.
+
+    Args:
+        clip: Seconds of a clip. The default is 0.5 for blobs, and the usual time step for any other series.
+    """
+
+    takes_features = True
+
+    def __init__(
+        self, clip: Annotated[float, Field(gt=0, le=3600)] | None = None, random_state: int | None = 0
+    ) -> None:
+        self.clip = clip
+        self.random_state = random_state
+
+    def fit(self, X: Sequence[Features], y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Classes are equally likely, whatever their sizes and weights."""
+        given = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        groups = np.arange(len(X)) if groups is None else np.asarray(groups)
+        if not len(X) == len(y) == len(given) == len(groups) or not (given > 0).any():
+            raise InputError(f"Expected a label, weight and group for each of {len(X)} series, and a weight above 0.")
+        rows = np.flatnonzero(given > 0)
+        X, random = [X[row] for row in rows], np.random.default_rng(self.random_state)
+        self.classes_, y = np.unique(np.asarray(y)[rows], return_inverse=True)
+        given = balance(y, given[rows])
+
+        cutter = Cutter.fit(X, self.clip)
+        clips = cutter.cut(X)
+        weights = clip_weights(clips, given)
+        self.states_ = States.fit(cutter, clips, weights, random)
+        self.postures_ = Patterns.discover(clips.values[:, cutter.moving :], weights, random)
+
+        fold = (np.unique(groups[rows], return_inverse=True)[1] % FOLDS)[clips.owner]
+        by_class = (y[clips.owner] == np.arange(len(self.classes_))[:, None]) * weights
+        self.habits_, *others = self._habits(clips, [by_class, *(by_class * (fold != k) for k in range(FOLDS))])
+        own = self._terms(clips, self.habits_, len(X))
+        self.sizes_ = np.maximum(np.sqrt(np.average(np.square(own).mean(axis=2), 0, given)), SMALLEST_TERM)
+        held_out = sum(self._terms(clips.take(fold == k), habits, len(X)) for k, habits in enumerate(others))
+        pooled = fit_pool(self._levelled(held_out), y, given / given.mean(), WEIGHT_MEAN, WEIGHT_DEVIATION, True)
+        self.weights_ = np.maximum(pooled.coefficients, LEAST_WEIGHT)
+        return self
+
+    def _members(self, clips: Clips) -> list[tuple[Patterns, np.ndarray]]:
+        """The motion patterns and the postures, each with its probabilities as patterns × clips."""
+        kinds = self.states_.hmm.patterns, self.postures_
+        parts = np.hsplit(clips.values, [self.states_.cutter.moving])
+        return [(kind, kind.members(moments(part))[0]) for kind, part in zip(kinds, parts, strict=True)]
+
+    def _habits(self, clips: Clips, weightings: Sequence[np.ndarray]) -> list[_Habits]:
+        """The common model adapted to each class, once for each weighting of classes × clips."""
+        hmm, found, members = self.states_.hmm, self.states_.posterior(clips), self._members(clips)
+        return [
+            _Habits(
+                shares(weights @ found.states + PRIOR_CLIPS * hmm.occupied),
+                shares(np.array([found.steps(hmm.transitions, w) for w in weights]) + PRIOR_CLIPS * hmm.transitions),
+                [shares(weights @ chances.T + PRIOR_CLIPS * kind.share) for kind, chances in members],
+            )
+            for weights in weightings
+        ]
+
+    def _terms(self, clips: Clips, habits: _Habits, recordings: int) -> np.ndarray:
+        """Log-likelihood per clip, as recordings × (sequence, patterns, postures) × classes, centred over classes."""
+        likelihoods = self.states_.hmm.likelihoods(self.states_.powers(clips))
+        chains = zip(habits.occupied, habits.transitions, strict=True)
+        logs = [np.array([posterior(*chain, likelihoods, clips.fresh).logs for chain in chains])]
+        for usage, (kind, chances) in zip(habits.usage, self._members(clips), strict=True):
+            logs.append(np.log(usage / kind.share @ chances))
+        weights = averaging(clips)
+        terms = np.array([[np.bincount(clips.owner, weights * own, recordings) for own in term] for term in logs])
+        return (terms - terms.mean(axis=1, keepdims=True)).transpose(2, 0, 1)
+
+    def _levelled(self, terms: Any) -> np.ndarray:
+        return LARGEST_TERM * np.tanh(terms / (LARGEST_TERM * self.sizes_[:, None]))
+
+    def predict_proba(self, X: Sequence[Features]) -> np.ndarray:
+        terms = self._terms(self.states_.cutter.cut(X), self.habits_, len(X))
+        return to_probabilities(self.weights_ @ self._levelled(terms))
+
+    def predict(self, X: Sequence[Features]) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def details(self, X: Sequence[Features]) -> list[dict[str, Any]]:
+        """For each recording, its `timeline` and the share of that time in each of the `states`."""
+        return [describe(timeline) for timeline in self.states_.timelines(self.states_.cutter.cut(X), len(X))]
+
+    def untrained_details(self, features: Features) -> dict[str, Any]:
+        """As `details`, with states fitted on this recording alone."""
+        states, clips = States.of([features], self.clip, self.random_state)
+        if len(clips.owner) < FEWEST_OWN_CLIPS:
+            raise NoSignal(f"too short for states without a model ({len(clips.owner)} of {FEWEST_OWN_CLIPS} clips)")
+        return describe(states.timelines(clips, 1)[0])
+
+    def report_section(self, view: "LaneView") -> "Section | None":
+        from cuefuse_blob.patterns.section import section
+
+        return section(view, self.clip)
+
+    def get_state(self) -> dict[str, Any]:
+        learnt = {
+            "states": self.states_.get_state(),
+            "postures": asdict(self.postures_),
+            "habits": asdict(self.habits_),
+        }
+        return learnt | {"classes": self.classes_, "sizes": self.sizes_, "weights": self.weights_}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.states_ = States.from_state(state["states"])
+        self.postures_, self.habits_ = Patterns(**state["postures"]), _Habits(**state["habits"])
+        self.classes_, self.sizes_, self.weights_ = state["classes"], state["sizes"], state["weights"]

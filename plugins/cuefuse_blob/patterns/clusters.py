@@ -1,0 +1,84 @@
+"""Patterns: Gaussian clusters of clips. An unseen value is integrated out, so its absence says nothing."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from sklearn.cluster import kmeans_plusplus
+
+# One for each state at least. Beyond the most, a pattern is seen too seldom to estimate its share in a class.
+FEWEST, MOST = 3, 12
+# Clips that choose the clusters, steps of expectation-maximisation, and sizes tried in vain before stopping.
+SAMPLE, STEPS, PATIENCE = 2000, 20, 2
+# Of a standardised column. It keeps a cluster from collapsing on to a repeated value.
+LEAST_VARIANCE = 1e-3
+# A cluster starts with this many clips' worth of the column's own mean and variance.
+PRIOR_CLIPS = 0.1
+
+
+def moments(values: np.ndarray) -> np.ndarray:
+    """The powers 0, 1 and 2 of clips × columns, side by side, with zeros where unseen."""
+    seen = ~np.isnan(values)
+    filled = np.where(seen, values, 0)
+    return np.hstack([seen, filled, filled * filled])
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """`mean` and `variance` are patterns × columns, and `share` is how common each pattern is."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+    share: np.ndarray
+
+    @classmethod
+    def discover(cls, values: np.ndarray, weights: np.ndarray, random: np.random.Generator) -> Self:
+        """The mixture with the best Bayesian information criterion, for standardised clips × columns."""
+        seen = np.flatnonzero(~np.isnan(values).all(axis=1))
+        if not len(seen):
+            return cls.estimate(moments(values[seen]), np.zeros((FEWEST, 0)))
+        if len(seen) > SAMPLE:
+            seen = random.choice(seen, SAMPLE, replace=False)
+        powers, weights = moments(values[seen]), weights[seen] / weights[seen].mean()
+        distances = _seed_distances(np.nan_to_num(values[seen]), weights, random)
+        tried: list[tuple[float, Self]] = []
+        for size in range(FEWEST, MOST + 1):
+            members = np.eye(size)[:, distances[:size].argmin(axis=0)]
+            for _ in range(STEPS):
+                patterns = cls.estimate(powers, members * weights)
+                members, logs = patterns.members(powers)
+            parameters = size * (2 * values.shape[1] + 1)
+            tried.append((parameters * np.log(len(seen)) - 2 * weights @ logs, patterns))
+            if len(tried) - (best := int(np.argmin([cost for cost, _ in tried]))) > PATIENCE:
+                break
+        return tried[best][1]
+
+    @classmethod
+    def estimate(cls, powers: np.ndarray, members: np.ndarray) -> Self:
+        """From `moments`, and each clip's weight in each pattern as patterns × clips."""
+        count, total, squares = np.hsplit(members @ powers, 3)
+        mean = total / (count + PRIOR_CLIPS)
+        variance = (squares + PRIOR_CLIPS) / (count + PRIOR_CLIPS) - mean * mean
+        size = members.sum(axis=1) + PRIOR_CLIPS
+        return cls(mean, np.maximum(variance, LEAST_VARIANCE), size / size.sum())
+
+    def densities(self, powers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Patterns × clips, scaled so that each clip's largest is 1, and the logarithm of that scale."""
+        precision = 1 / self.variance
+        constant = np.log(2 * np.pi * self.variance) + self.mean**2 * precision
+        logs = np.hstack([-constant / 2, self.mean * precision, -precision / 2]) @ powers.T
+        top = logs.max(axis=0)
+        return np.exp(logs - top), top
+
+    def members(self, powers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities of patterns × clips, and each clip's log-likelihood."""
+        densities, scale = self.densities(powers)
+        total = self.share @ densities
+        return densities * self.share[:, None] / total, np.log(total) + scale
+
+
+def _seed_distances(points: np.ndarray, weights: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Squared distances of `MOST` seeds × points, by greedy k-means++ (Arthur and Vassilvitskii)."""
+    count, seed = min(MOST, len(points)), int(random.integers(2**31))
+    seeds, _ = kmeans_plusplus(points, count, sample_weight=weights, random_state=seed, n_local_trials=MOST)
+    return np.array([np.square(points - centre).sum(axis=1) for centre in seeds])
