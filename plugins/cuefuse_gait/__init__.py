@@ -1,0 +1,37 @@
+"""The gait and gesture method of *The Liar’s Walk: Detecting Deception with Gait and Gesture*."""
+
+from typing import TYPE_CHECKING, Any
+
+from cuefuse.hooks import Components, Modality, hookimpl
+
+if TYPE_CHECKING:
+    from cuefuse_gait.gestures import gesture_spans
+
+__all__ = ["gesture_spans"]
+
+
+@hookimpl
+def cuefuse_features() -> Components:
+    return {
+        "gait": "cuefuse_gait.extractors:Gait",
+        "gestures": "cuefuse_gait.extractors:Gestures",
+        "poses": "cuefuse_gait.extractors:Poses",
+    }
+
+
+@hookimpl
+def cuefuse_classifiers() -> Components:
+    return {"gait-net": "cuefuse_gait.gait_net:GaitNet"}
+
+
+@hookimpl
+def cuefuse_modalities() -> dict[str, Modality]:
+    return {"gait": Modality(["gait", "gestures", "poses"], "gait-net", "The way of walking, and gestures on the way.")}
+
+
+def __getattr__(name: str) -> Any:
+    if name != "gesture_spans":
+        raise AttributeError(f"module 'cuefuse_gait' has no attribute {name!r}")
+    from cuefuse_gait.gestures import gesture_spans
+
+    return gesture_spans

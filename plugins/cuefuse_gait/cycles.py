@@ -1,0 +1,127 @@
+"""Gait cycles, from the way in which the feet pass each other. Lengths are in statures."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
+
+from cuefuse.geometry import length
+from cuefuse_gait.series import runs, smoothed
+
+# Seconds: from a sprint's cycle to that of a very slow walk, at 35 steps a minute.
+SHORTEST, LONGEST = 0.5, 3.5
+# Seconds of smoothing, which takes out a tracker's jitter and leaves 90% of the shortest cycle.
+SMOOTHING = 0.035
+# A reversal of less than this share of the range nearby is a wobble within a stroke.
+WOBBLE = 0.3
+# Each foot leads by half of the swing in an even walk, and by at least this share in most. A limping foot may
+# instead stop just short of the other, like a lunge; it then takes a bout of so many cycles to show a walk.
+LEADS, LIMP_LEADS, BOUT = 0.25, -0.1, 4
+# Each foot makes half of the swing in an even walk, and at least this share in any: one leg swinging is none.
+OWN_SHARE = 0.2
+# The ankles pass within this distance: 35 cm for an adult, twice the usual width of a step.
+PASSING = 0.2
+# The share of the swing's variance that a sine of the cycle's length must explain. A square wave has 0.81.
+SINE = 0.6
+# The pelvis is 0.49 above the feet in standing, over 0.37 in a crouched walk and 0.27 on a chair.
+UPRIGHT = 0.35
+# A cycle that differs by more than this factor from the median of so many around it has a pause or a lost step.
+IRREGULAR, NEIGHBOURS = 1.3, 9
+
+
+class Cycle(NamedTuple):
+    """`start` and `stop` are frames with fractions. `shared` is the part of the swing by which they were timed."""
+
+    start: float
+    stop: float
+    shared: float
+
+    @property
+    def frames(self) -> slice:
+        return slice(round(self.start), round(self.stop))
+
+
+def find_cycles(feet: np.ndarray, axis: int, rate: float, least: float) -> list[Cycle]:
+    """The cycles in frames × (left, right) × 3 of the ankles from the pelvis. One begins at every step.
+
+    One foot's lead over the other rises and falls in strokes, from foot strike to foot strike. A cycle runs from the
+    middle of a stroke to that of the next in the same direction. That is as long as from strike to strike, but is
+    timed where the feet move fastest, needs no ground, and is found in little more than one cycle of any phase.
+
+    Args:
+        axis: Along which the feet swing.
+        least: The smallest swing, from one foot's greatest lead to the other's, that counts.
+    """
+    cycles, leads = [], []
+    for first, end in runs(~np.isnan(feet).any(axis=(1, 2))):
+        if end - first > SHORTEST * rate:
+            steady = smoothed(feet[first:end], SMOOTHING * rate)
+            lead = steady[:, 0, axis] - steady[:, 1, axis]
+            for cycle in _repeats(lead, rate, least):
+                if SHORTEST <= (cycle.stop - cycle.start) / rate <= LONGEST and _walks(
+                    steady[cycle.frames], axis, least
+                ):
+                    cycles.append(Cycle(first + cycle.start, first + cycle.stop, cycle.shared))
+                    leads.append(min(lead[cycle.frames].max(), -lead[cycle.frames].min()) / np.ptp(lead[cycle.frames]))
+    if not cycles:
+        return cycles
+    starts, stops, _ = np.transpose(cycles)
+    usual = median_filter(stops - starts, min(NEIGHBOURS, len(cycles) | 1), mode="reflect")
+    regular = np.abs(np.log((stops - starts) / usual)) <= np.log(IRREGULAR)
+    bouts = np.cumsum(starts > np.roll(stops, 1))
+    needed = np.where(np.bincount(bouts, regular)[bouts] >= BOUT, LIMP_LEADS, LEADS)
+    return [cycles[number] for number in np.flatnonzero(regular & (leads >= needed))]
+
+
+def _repeats(lead: np.ndarray, rate: float, least: float) -> list[Cycle]:
+    """From each stroke to the next in its direction, timed within the range that the two share."""
+    window = round(LONGEST * rate)
+    nearby = maximum_filter1d(lead, window) - minimum_filter1d(lead, window)
+    turns = _reversals(lead, np.maximum(least, WOBBLE * nearby))
+    # A stroke that the end of the view cuts short still serves.
+    if turns and 0 < turns[0] < SHORTEST * rate:
+        turns.insert(0, 0)
+    if turns and 0 < len(lead) - 1 - turns[-1] < SHORTEST * rate:
+        turns.append(len(lead) - 1)
+    strokes, repeats = list(pairwise(turns)), []
+    for one, other in zip(strokes, strokes[2:], strict=False):
+        lows, highs = np.sort(lead[[one, other]], axis=1).T
+        if (shared := highs.min() - lows.max()) > 0:
+            band = lows.max() + shared / 4, highs.min() - shared / 4
+            repeats.append(Cycle(_crossing(lead, *one, *band), _crossing(lead, *other, *band), shared))
+    return repeats
+
+
+def _reversals(lead: np.ndarray, least: np.ndarray) -> list[int]:
+    """Alternate peaks and troughs that are at least `least` apart."""
+    turns: list[int] = []
+    values, high, low, rising = lead.tolist(), 0, 0, None
+    for index, (value, needed) in enumerate(zip(values, least.tolist(), strict=True)):
+        high, low = index if value > values[high] else high, index if value < values[low] else low
+        if rising is not False and values[high] - value > needed:
+            turns.append(high)
+            low, rising = index, False
+        elif not rising and value - values[low] > needed:
+            turns.append(low)
+            high, rising = index, True
+    return [*turns, high if rising else low] if turns else turns
+
+
+def _crossing(lead: np.ndarray, start: int, stop: int, low: float, high: float) -> float:
+    """The mean time at which a stroke passes the levels from `low` to `high`, which one bad frame hardly moves."""
+    below = np.clip((high - lead[start : stop + 1]) / (high - low), 0, 1)
+    return start + float(np.trapezoid(below if lead[stop] > lead[start] else 1 - below))
+
+
+def _walks(feet: np.ndarray, axis: int, least: float) -> bool:
+    """Whether one cycle of the feet is a walker's."""
+    apart = feet[:, 0] - feet[:, 1]
+    swing, power = np.ptp(apart[:, axis]), np.abs(np.fft.rfft(apart[:, axis])[1:]) ** 2
+    return bool(
+        swing >= least
+        and np.ptp(feet[..., axis], axis=0).min() >= OWN_SHARE * swing
+        and length(apart).min() <= PASSING
+        and power[0] >= SINE * power.sum()
+        and -np.median(feet[..., 2].min(axis=1)) >= UPRIGHT
+    )

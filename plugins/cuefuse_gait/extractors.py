@@ -1,0 +1,69 @@
+"""The `gait`, `gestures` and `poses` extractors."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cuefuse import Features, Skeleton
+from cuefuse_gait import gestures, walk
+from cuefuse_gait.measures import gait_features
+from cuefuse_gait.spans import GESTURES
+from cuefuse_gait.upper_body import UpperBody
+
+if TYPE_CHECKING:
+    from cuefuse.sections import LaneView, Section
+
+# Frames a second of `poses`. Nearly all of a walk's power lies below half of this.
+POSE_RATE = 15
+
+
+class _Reported:
+    reads = Skeleton
+    name: str
+
+    def __init__(self, report: bool = True) -> None:
+        self.report = report
+
+    def report_section(self, view: "LaneView") -> "Section | None":
+        from cuefuse_gait.section import section
+
+        return section(view, self.name)
+
+
+class Gait(_Reported):
+    """Posture and movement in walking, as 29 features."""
+
+    name = "gait"
+
+    def extract(self, signal: Skeleton) -> Features:
+        return Features(gait_features(walk.Walk.of(signal)))
+
+
+class Gestures(_Reported):
+    """Seven gestures of the hands and head, and when each occurs."""
+
+    name = "gestures"
+
+    def extract(self, signal: Skeleton) -> Features:
+        body = UpperBody.of(signal)
+        series = gestures.gesture_series(body)
+        frames = np.column_stack([series, gestures.hands_seen(body)])
+        summary = gestures.gesture_features(body, series)
+        return Features(summary, frames, times=body.times, columns=(*GESTURES, "hands_seen"))
+
+
+class Poses:
+    """The normalised positions of 16 joints in walking, as a series."""
+
+    reads = Skeleton
+
+    def extract(self, signal: Skeleton) -> Features:
+        found = walk.Walk.of(signal)
+        # Each pose is the mean of the frames in one step of the clock, which also takes out jitter.
+        ticks, firsts, counts = np.unique(np.floor(found.times * POSE_RATE), return_index=True, return_counts=True)
+        poses = np.add.reduceat(found.poses, firsts) / counts[:, None, None]
+        if found.blind is not None:
+            poses[..., found.blind] = np.nan
+        kept = np.logical_and.reduceat(found.walking, firsts)
+        frames = poses[kept].reshape(-1, len(walk.COLUMNS)).astype(np.float32)
+        return Features(frames=frames, times=(ticks[kept] + 0.5) / POSE_RATE, columns=walk.COLUMNS)

@@ -1,0 +1,154 @@
+"""The paper's classifier: its network, trained on mirrored and phase-shifted walks."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field
+from torch import nn
+
+from cuefuse import Features, training
+from cuefuse.training import Example, Recipe, Standardiser
+from cuefuse_gait.inputs import Inputs, parts
+from cuefuse_gait.network import DeepFeatures, GaitNetwork
+from cuefuse_gait.spans import GESTURES, Span, spans
+
+if TYPE_CHECKING:
+    from cuefuse.sections import LaneView, Section
+
+
+def halving(progress: float) -> float:
+    """The paper's schedule: the rate is halved after a half, three quarters and seven eighths of the epochs."""
+    return 0.5 ** sum(progress >= share for share in (1 / 2, 3 / 4, 7 / 8))
+
+
+# A patience as long as the training never stops it, and keeps the epoch that did best on held-out subjects.
+PUBLISHED = Recipe(
+    epochs=500, batch_size=8, learning_rate=0.001, schedule=halving, weight_decay=1e-4, decoupled=False, patience=500
+)
+# For small studies: a faster rate for fewer steps, and label smoothing (Szegedy et al., 2016) against overconfidence.
+SMALL = replace(PUBLISHED, epochs=20, learning_rate=0.003, label_smoothing=0.1, patience=None)
+# An epoch of a small study is a step or two, so by default there are epochs enough for this many steps.
+LEAST_STEPS = 200
+DROPOUT = 0.1
+
+Count = Annotated[int, Field(ge=1)]
+
+
+@dataclass(kw_only=True, eq=False)
+class GaitNet(training.Classifier):
+    """LSTMs on the poses, then convolutions on their deep features with the gait and gesture features.
+
+    Options left at None follow `published`.
+    """
+
+    published: bool = False
+    depth: Count | None = None
+    epochs: Count | None = None
+    batch_size: Count | None = None
+    learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None
+    patience: Count | None = None
+    crop: Count = 24
+    mirror: bool = True
+    shift: bool = True
+    report: bool = True
+    random_state: int | None = 0
+
+    def fit(self, X: Sequence[Features], y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """`groups` matters only with `patience`."""
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        self.inputs_ = Inputs.fit(X, self.mirror, unit_range=self.published)
+        self.layout_ = {"depth": self.depth or (2 if self.published else 1), "last": self.published}
+        self.crop_ = self.crop
+        sides = {id(views[0]): views for views in map(self.inputs_, X)}
+
+        def augment(example: Example, random: np.random.Generator) -> Example:
+            views = sides[id(example)]
+            series, summary = views[random.integers(len(views))]
+            start = random.integers(max(len(series) - self.crop, 0) + 1) if self.shift else 0
+            return Example(series[start : start + self.crop], summary)
+
+        self.network_ = training.train(
+            partial(self._network, 0.0 if self.published else DROPOUT),
+            [views[0] for views in sides.values()],
+            labels,
+            self.recipe(len(X)),
+            seed=self.random_state,
+            sample_weight=sample_weight,
+            groups=groups,
+            augment=augment,
+        )
+        return self
+
+    def predict_proba(self, X: Sequence[Features]) -> np.ndarray:
+        """Recordings × classes, from the mean logits of each recording's crops and their mirror images."""
+        return training.softmax(self._outputs(self.network_, X).reshape(len(X), len(self.classes_)))
+
+    def deep_features(self, X: Sequence[Features]) -> np.ndarray:
+        """Recordings × 32, averaged in the same way. It needs `poses`."""
+        return self._outputs(DeepFeatures(self.network_), X)
+
+    def details(self, X: Sequence[Features]) -> list[dict[str, list[Span]]]:
+        """For each recording, the spans of its detected gestures."""
+        return [_details(features) for features in X]
+
+    def report_section(self, view: "LaneView") -> "Section | None":
+        from cuefuse_gait.section import section
+
+        return section(view, "gait-net", self)
+
+    def get_state(self) -> dict[str, Any]:
+        """All that prediction needs, so that a model does not depend on later defaults."""
+        inputs = self.inputs_
+        return {
+            "classes": self.classes_.tolist(),
+            "layout": dict(self.layout_),
+            "crop": self.crop_,
+            "summaries": inputs.summaries,
+            "counts": inputs.counts,
+            "mirror": inputs.mirror,
+            "series": inputs.series._asdict(),
+            "summary": inputs.summary._asdict(),
+            "weights": training.weights_of(self.network_),
+        }
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self.classes_ = np.array(state["classes"])
+        self.layout_ = dict(state["layout"])
+        self.crop_ = state["crop"]
+        series, summary = Standardiser(**state["series"]), Standardiser(**state["summary"])
+        self.inputs_ = Inputs(list(state["summaries"]), list(state["counts"]), state["mirror"], series, summary)
+        self.network_ = training.restore(self._network, state["weights"])
+
+    def _network(self, dropout: float = 0.0) -> GaitNetwork:
+        sizes = len(self.inputs_.series.mean), len(self.inputs_.summary.mean), len(self.classes_)
+        return GaitNetwork(*sizes, self.layout_["depth"], bool(self.layout_["last"]), dropout)
+
+    def recipe(self, recordings: int) -> Recipe:
+        """How a study of so many recordings is trained."""
+        given = {name: getattr(self, name) for name in ("epochs", "batch_size", "learning_rate", "patience")}
+        recipe = replace(PUBLISHED if self.published else SMALL, **{name: given[name] for name in given if given[name]})
+        if self.epochs or self.published:
+            return recipe
+        steps = math.ceil(recordings / recipe.batch_size)
+        return replace(recipe, epochs=max(recipe.epochs, math.ceil(LEAST_STEPS / steps)))
+
+    def _outputs(self, network: nn.Module, X: Sequence[Features]) -> np.ndarray:
+        return np.array([training.logits(network, self._crops(features)).mean(axis=0) for features in X])
+
+    def _crops(self, features: Features) -> Iterator[Example]:
+        """Crops from one end to the other, each overlapping the next by at least half."""
+        for series, summary in self.inputs_(features):
+            spare = max(len(series) - self.crop_, 0)
+            for start in np.linspace(0, spare, math.ceil(2 * spare / self.crop_) + 1).astype(int):
+                yield Example(series[start : start + self.crop_], summary)
+
+
+def _details(features: Features) -> dict[str, list[Span]]:
+    for part in parts(features):
+        if part.columns[: len(GESTURES)] == GESTURES and part.frames is not None and part.times is not None:
+            return {"gestures": spans(part.times, part.frames[:, : len(GESTURES)])}
+    return {}

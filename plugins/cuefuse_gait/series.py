@@ -1,0 +1,30 @@
+"""Steps on evenly spaced series that have NaN where something is unseen. Time is the first axis."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+
+def runs(marked: np.ndarray) -> np.ndarray:
+    """Runs × 2: the first index of each run of true values, and the one after its last."""
+    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
+
+
+def smoothed(values: np.ndarray, steps: float) -> np.ndarray:
+    """The Gaussian mean, with a deviation of `steps`, of those values nearby that are seen."""
+    seen = ~np.isnan(values)
+    total, weight = (
+        gaussian_filter1d(part, steps, 0, mode="constant") for part in (np.where(seen, values, 0), 1.0 * seen)
+    )
+    return total / np.where(weight > 0, weight, np.nan)
+
+
+def mean(values: np.ndarray) -> np.ndarray:
+    """The mean of the values that are seen; NaN, without a warning, where none is."""
+    count = np.sum(~np.isnan(values), axis=0)
+    return np.nansum(values, axis=0) / np.where(count, count, np.nan)
+
+
+def median(values: np.ndarray) -> float:
+    """The median of all values that are seen; NaN, without a warning, where none is."""
+    seen = values[~np.isnan(values)]
+    return float(np.median(seen)) if len(seen) else np.nan
