@@ -9,6 +9,7 @@ from cuefuse.errors import CuefuseError
 from cuefuse.evaluation.cues import FIELDS, cue_table
 from cuefuse.evaluation.metrics import defined_mean
 from cuefuse.evaluation.outcome import Outcome
+from cuefuse.execution import one_thread
 from cuefuse.learning.lane_model import vocabulary
 from cuefuse.sections import LaneView, Section
 from cuefuse.study.corpus import Corpus
@@ -48,7 +49,8 @@ def plugin_sections(study: Study, views: Mapping[str, LaneView]) -> tuple[list[S
     for spec, view in makers:
         if hasattr(spec.cls, "report_section"):
             try:
-                with spec.blamed("failed to make its section of the report"):
+                with spec.blamed("failed to make its section of the report"), one_thread() as limit:
+                    limit()
                     if (section := spec.build(study.config.seed).report_section(view)) is not None:
                         sections.append(Section(str(section.title), list(section.items)))
             except CuefuseError as error:
