@@ -135,6 +135,18 @@ class Engine:
         with Executor(*self._execution) as executor:
             return model.predict(study.lanes, measure(study.lanes, recordings, executor, self._cache))
 
+    def preview(self, inputs: Mapping[str, Any], path: File) -> list[str]:
+        """Write the video among `inputs` as MP4, with what the lanes saw drawn on it. Returns each lane's caption."""
+        from cuefuse.preview import film, scene
+
+        recording, path = Recording.given(inputs, self._study.columns), Path(path)
+        if path.suffix.lower() != ".mp4":
+            raise InputError(f"A preview is an MP4 file. Give it a name that ends in .mp4, not {path.name}.")
+        refuse_overwriting([path], (source for source in recording.inputs.values() if isinstance(source, Path)))
+        found = scene.Scene.of(self._study, self._model, recording)
+        film.write(found, path, self._execution[2])
+        return [caption.text for caption in found.captions]
+
     def check_savable(self) -> None:
         """Raise `ModelError` now if the model could not be saved after training."""
         from cuefuse.storage.rehearsal import rehearse_saving

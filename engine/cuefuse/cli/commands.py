@@ -154,6 +154,39 @@ def predict(
 
 
 @app.command()
+def preview(
+    source: Annotated[Path, typer.Argument(metavar="VIDEO | STUDY | MODEL", help="A video alone needs no more.")],
+    inputs: Annotated[list[str] | None, typer.Argument(metavar="[NAME=FILE]...", help="As for `predict`.")] = None,
+    out: Annotated[Path, typer.Option(help="The MP4 file to write.")] = Path("preview.mp4"),
+    kind: Annotated[str | None, typer.Option(help="For a video alone, the modality to show. [default: blob]")] = None,
+) -> None:
+    """Draw what was tracked, and the timeline of states, on a video, as in: model.cuefuse video=b.mp4"""
+    from zipfile import is_zipfile
+
+    from cuefuse.cli import display
+
+    if not source.is_file():
+        raise InputError(f"There is no file {source}. Give a video, or a study or model and then NAME=FILE.")
+    _check_target(out, source)
+    named, is_study = _named(inputs or []), source.suffix.lower() == ".toml"
+    with display.progress() as progress:
+        if not (is_study or is_zipfile(source)):
+            lanes = {kind or "blob": {"kind": kind or "blob", "input": "video"}}
+            engine = cuefuse.Engine.from_config({"modalities": lanes}, progress=progress)
+            if "video" in named:
+                raise InputError(f"{source} is neither a study (.toml) nor a model. Give one of those, or one video.")
+            named["video"] = str(source)
+        elif kind:
+            raise InputError("--kind is for a video alone. Leave it out: a study or model shows its own lanes.")
+        else:
+            engine = (cuefuse.Engine.from_config if is_study else cuefuse.Engine.load)(source, progress=progress)
+            if out.exists():
+                engine.check_outputs([out])
+        captions = engine.preview(named, out)
+    typer.echo("\n".join([*captions, f"Wrote {out}"]))
+
+
+@app.command()
 def plugins(
     load: Annotated[bool, typer.Option("--load", help="Also import every component, to find any that fail.")] = False,
 ) -> None:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from cuefuse.errors import InputError, listing
+from cuefuse.signals.drawing import draw_skeleton
 from cuefuse.signals.timed import between, checked_times
 
 _AXIS = ("pelvis", "l5", "l3", "t12", "t8", "neck", "head", "nose")
@@ -58,6 +59,10 @@ class Skeleton:
         if name not in self.joints:
             return np.full((len(self.times), 3), np.nan)
         return self.positions[:, self.joints.index(name)]
+
+    def draw(self, image: np.ndarray, time: float) -> None:
+        """Draw the bones that are seen at `time` on that frame of the source video."""
+        draw_skeleton(self, image, time)
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in _PER_FRAME if getattr(self, name) is not None}

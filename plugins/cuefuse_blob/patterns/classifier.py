@@ -15,6 +15,7 @@ from cuefuse_blob.patterns.chains import posterior
 from cuefuse_blob.patterns.clips import Clips, Cutter
 from cuefuse_blob.patterns.clusters import Patterns, moments
 from cuefuse_blob.patterns.states import States, averaging, clip_weights, describe, shares
+from cuefuse_blob.tracks import Tracks
 
 if TYPE_CHECKING:
     from cuefuse.sections import LaneView, Section
@@ -48,6 +49,7 @@ class PatternHmm(ClassifierMixin, BaseEstimator):
     """
 
     takes_features = True
+    draws = Tracks
 
     def __init__(
         self, clip: Annotated[float, Field(gt=0, le=3600)] | None = None, random_state: int | None = 0
@@ -62,7 +64,7 @@ class PatternHmm(ClassifierMixin, BaseEstimator):
         if not len(X) == len(y) == len(given) == len(groups) or not (given > 0).any():
             raise InputError(f"Expected a label, weight and group for each of {len(X)} series, and a weight above 0.")
         rows = np.flatnonzero(given > 0)
-        X, random = [X[row] for row in rows], np.random.default_rng(self.random_state)
+        X, random = [X[row] for row in rows.tolist()], np.random.default_rng(self.random_state)
         self.classes_, y = np.unique(np.asarray(y)[rows], return_inverse=True)
         given = balance(y, given[rows])
 
@@ -125,12 +127,17 @@ class PatternHmm(ClassifierMixin, BaseEstimator):
         """For each recording, its `timeline` and the share of that time in each of the `states`."""
         return [describe(timeline) for timeline in self.states_.timelines(self.states_.cutter.cut(X), len(X))]
 
-    def untrained_details(self, features: Features) -> dict[str, Any]:
-        """As `details`, with states fitted on this recording alone."""
-        states, clips = States.of([features], self.clip, self.random_state)
+    def untrained_details(self, X: Sequence[Features]) -> list[dict[str, Any]]:
+        """As `details`, with states fitted on these windows of one recording."""
+        states, clips = States.of(X, self.clip, self.random_state)
         if len(clips.owner) < FEWEST_OWN_CLIPS:
             raise NoSignal(f"too short for states without a model ({len(clips.owner)} of {FEWEST_OWN_CLIPS} clips)")
-        return describe(states.timelines(clips, 1)[0])
+        return [describe(timeline) for timeline in states.timelines(clips, len(X))]
+
+    def draw(self, tracks: Tracks, image: np.ndarray, time: float) -> None:
+        from cuefuse_blob.preview import draw
+
+        draw(tracks, image, time)
 
     def report_section(self, view: "LaneView") -> "Section | None":
         from cuefuse_blob.patterns.section import section

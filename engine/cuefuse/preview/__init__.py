@@ -1,0 +1,1 @@
+"""A video that shows what the lanes saw in a recording."""

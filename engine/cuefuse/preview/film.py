@@ -1,0 +1,69 @@
+"""Writing a scene as H.264 in MP4, a frame at a time."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import Colorspace
+
+from cuefuse.execution import Progress
+from cuefuse.preview.panel import BACKGROUND, Panel
+from cuefuse.preview.scene import Scene
+from cuefuse.signals.timed import step
+from cuefuse.signals.video import shrink
+from cuefuse.storage.atomic import atomic
+
+# Pixels of the picture's longer side, and the least width of the whole, which the captions need.
+SMALLEST, LARGEST, NARROWEST = 640, 1280, 480
+# MPEG's clock, which holds the usual frame rates exactly.
+TICKS = 90_000
+# Seconds for which a lone frame is shown.
+LONE_FRAME = 1.0
+
+
+def write(scene: Scene, path: Path, progress: Progress | None) -> None:
+    """Every frame keeps its own time, counted from the first."""
+    times = scene.video.times
+    usual = step(times) or LONE_FRAME
+    with atomic(path) as file, av.open(file, "w", format="mp4") as container:
+        rate = Fraction(1 / usual).limit_denominator(1001)
+        # Without B-frames, frames are stored in the order shown, and uneven times survive in every player.
+        stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "21", "bf": "0"})
+        encoder, tick = stream.codec_context, -1
+        encoder.time_base = stream.time_base = Fraction(1, TICKS)
+        encoder.pix_fmt, encoder.colorspace = "yuv420p", Colorspace.ITU601
+        for number, image in enumerate(_images(scene, times[-1] + usual)):
+            if not number:
+                encoder.height, encoder.width = image.shape[:2]
+            frame = av.VideoFrame.from_ndarray(image, "rgb24")
+            frame.pts = tick = max(round((times[number] - times[0]) * TICKS), tick + 1)
+            frame.time_base = encoder.time_base
+            container.mux(stream.encode(frame))
+            if progress:
+                progress("Drawing", number + 1, len(times))
+        container.mux(stream.encode(None))
+
+
+def _images(scene: Scene, stop: float) -> Iterator[np.ndarray]:
+    panel = None
+    for time, original in zip(scene.video.times.tolist(), scene.video, strict=True):
+        image = original.copy()
+        for paint in scene.painters:
+            paint(image, time)
+        image = _fitted(image)
+        panel = panel or Panel(scene.captions, image.shape[1], time, stop)
+        yield np.vstack([image, panel.at(time)])
+
+
+def _fitted(image: np.ndarray) -> np.ndarray:
+    """Scaled to a size that is easy to watch, and padded to even sides."""
+    image = shrink(image, LARGEST)
+    if (scale := SMALLEST / max(image.shape[:2])) > 1:
+        image = cv2.resize(image, None, fx=scale, fy=scale)
+    height, width = image.shape[:2]
+    margin = max(NARROWEST - width, width % 2)
+    sides = 0, height % 2, margin // 2, margin - margin // 2
+    return cv2.copyMakeBorder(image, *sides, cv2.BORDER_CONSTANT, value=BACKGROUND)

@@ -1,0 +1,23 @@
+"""Tracks drawn on the frames that they came from."""
+
+import cv2
+import numpy as np
+
+from cuefuse.signals.drawing import SIDE_COLOURS, frame_at, pen
+from cuefuse_blob.tracks import Tracks
+
+# In the order of `BLOBS`.
+MARKS = (("head", SIDE_COLOURS["middle"]), ("L", SIDE_COLOURS["left"]), ("R", SIDE_COLOURS["right"]))
+
+
+def draw(tracks: Tracks, image: np.ndarray, time: float) -> None:
+    """A named ellipse for each blob that is seen at `time`."""
+    if (frame := frame_at(tracks.times, time)) is None:
+        return
+    width = pen(image)
+    for (name, colour), (x, y, major, minor, angle) in zip(MARKS, tracks.ellipses[frame].tolist(), strict=True):
+        if np.isfinite([x, y, major, minor, angle]).all():
+            corner = round(x + 0.4 * major), round(y - 0.4 * major)
+            for ink, thickness in (((0, 0, 0), width + 2), (colour, width)):
+                cv2.ellipse(image, ((x, y), (major, minor), angle), ink, thickness, cv2.LINE_AA)
+            cv2.putText(image, name, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.3 * width, colour, width, cv2.LINE_AA)
