@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from cuefuse_learners.base import Classifier
+from cuefuse_learners.skew import LEAST_VARIANCE, fit_skew, unskewed
 
 # Far more steps than a standardised, penalised problem takes.
 MOST_STEPS = 1000
@@ -16,8 +17,6 @@ MOST_STEPS = 1000
 TOLERANCE = 1e-5
 # The least shrinkage, which keeps the covariance invertible.
 LEAST_SHRINKAGE = 1e-4
-# The least share of a column's variance taken to lie within classes; with one row in each there is none.
-LEAST_VARIANCE = 0.01
 
 
 class _Linear(Classifier):
@@ -59,13 +58,21 @@ class Logistic(_Linear):
 
 
 class LDA(_Linear):
-    """Linear discriminant analysis, with its covariance shrunk toward the diagonal."""
+    """Linear discriminant analysis, with its covariance shrunk toward the diagonal.
 
-    def __init__(self, shrinkage: Annotated[float, Field(ge=0, le=1)] | None = None) -> None:
+    It takes each class to be Gaussian, so with `unskew` a skewed column is first given a power transform.
+    """
+
+    def __init__(self, shrinkage: Annotated[float, Field(ge=0, le=1)] | None = None, unskew: bool = True) -> None:
         self.shrinkage = shrinkage
+        self.unskew = unskew
+
+    def _probabilities(self, Z: np.ndarray) -> np.ndarray:
+        return super()._probabilities(unskewed(Z, **self.learnt_["skew"]) if self.unskew else Z)
 
     def _learn(self, Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
-        shares = weights / weights.sum()
+        skew = fit_skew(Z, y, weights) if self.unskew else {}
+        Z, shares = unskewed(Z, **skew) if skew else Z, weights / weights.sum()
         means = (np.eye(len(self.classes_))[y] * shares[:, None]).T @ Z / self.shares_[:, None]
         residuals = (Z - means[y]) * np.sqrt(shares)[:, None]
         # In units of each column's spread within classes, the identity is the covariance's own diagonal.
@@ -83,7 +90,7 @@ class LDA(_Linear):
         else:
             slopes = solve(shrunk, means.T, assume_a="pos")
         intercepts = np.log(self.shares_) - np.sum(means.T * slopes, axis=0) / 2
-        return {"slopes": slopes / units[:, None], "intercepts": intercepts}
+        return {"slopes": slopes / units[:, None], "intercepts": intercepts, "skew": skew}
 
 
 def _ledoit_wolf(residuals: np.ndarray, products: np.ndarray, shares: np.ndarray) -> float:

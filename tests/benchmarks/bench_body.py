@@ -56,7 +56,7 @@ def windows():
 def utd():
     config = tomllib.loads((ROOT / "examples/utd-mhad/study.toml").read_text(encoding="utf-8"))
     for rate in (5, 30):
-        config["modalities"]["body"]["features"][0]["rate"] = rate
+        config["modalities"]["body"]["features"] = {"name": "body-cues", "rate": rate}
         metrics = cuefuse.Engine.from_config(config, manifest=DATA / "utd-mhad/manifest.csv").evaluate().metrics
         for name, figures in (metrics["modalities"] | {"fused": metrics["fused"]}).items():
             target = {"body": "0.78", "fused": "0.95"}.get(name, "")

@@ -135,7 +135,7 @@ def test_lda_is_scikit_learns(columns, classes, shrinkage):
     residuals = X - np.array([X[y == label].mean(axis=0) for label in range(classes)])[y]
     X, residuals = X / residuals.std(axis=0), residuals / residuals.std(axis=0)
     expected = LinearDiscriminantAnalysis("lsqr", shrinkage or ledoit_wolf_shrinkage(residuals)).fit(X, y)
-    np.testing.assert_allclose(LDA(shrinkage).fit(X, y).predict_proba(X), expected.predict_proba(X), atol=1e-8)
+    np.testing.assert_allclose(LDA(shrinkage, False).fit(X, y).predict_proba(X), expected.predict_proba(X), atol=1e-8)
 
 
 @pytest.mark.parametrize("options", [{}, {"weights": "distance", "metric": "manhattan", "n_neighbors": 3}])
@@ -144,3 +144,14 @@ def test_knn_is_scikit_learns(options):
     X = scale(X)
     expected = KNeighborsClassifier(**options).fit(X, y).predict_proba(-X)
     np.testing.assert_allclose(KNN(**options).fit(X, y).predict_proba(-X), expected)
+
+
+def test_lda_recovers_most_of_what_skew_costs():
+    random, y = np.random.default_rng(0), np.arange(2000) % 10
+    gaussian = random.normal(size=(10, 8))[y] + random.normal(size=(2000, 8))
+    skewed = np.exp(0.8 * gaussian)
+    best, plain, unskewed = (
+        lda.fit(X[:400], y[:400]).score(X[400:], y[400:])
+        for lda, X in ((LDA(unskew=False), gaussian), (LDA(unskew=False), skewed), (LDA(), skewed))
+    )
+    assert unskewed > (best + plain) / 2 > plain + 0.03

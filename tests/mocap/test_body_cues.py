@@ -199,6 +199,5 @@ def test_the_example_study_fuses_skeleton_and_inertial_sensor(data):
     metrics = cuefuse.Engine.from_config(study, manifest=data / "utd-mhad/manifest.csv", jobs=0).evaluate().metrics
     lanes = {name: figures["accuracy"] for name, figures in metrics["modalities"].items()}
     assert lanes["body"] >= 0.78
-    # What a product of two LDAs, written by hand on pooled positions, reaches on these folds.
-    assert metrics["fused"]["accuracy"] > max(0.935, *lanes.values())
+    assert metrics["fused"]["accuracy"] >= 0.95 > max(lanes.values())
     assert not metrics["warnings"]

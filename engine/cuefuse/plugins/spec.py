@@ -44,7 +44,8 @@ class Spec:
             try:
                 checked[name] = _validated(value, known[name]) if name in known else value
             except ValidationError as error:
-                problems.append(f"{name} = {value!r}: {error.errors()[0]['msg']}.")
+                allowed = dict.fromkeys(problem["msg"] for problem in error.errors())
+                problems.append(f"{name} = {value!r}: {', or '.join(allowed).replace('or Input should ', 'or ')}.")
             if isinstance(checked.get(name), Path):
                 checked[name] = base / checked[name]
                 if not checked[name].exists():
