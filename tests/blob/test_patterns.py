@@ -40,6 +40,7 @@ PROCESSES = {
     "overlapping levels": {"means": (0, 2, 4)},
     "spreads": {"means": np.zeros((3, 3)), "deviations": (0.2, 1, 4)},
     "three columns": {"means": [(0, 0, 5), (2, 1, 5), (3, 4, 5)]},
+    "one telling column": {"means": np.outer([0, 3, 6], [1, 0, 0, 0, 0])},
     "timed": {"rate": 25},
 }
 

@@ -19,6 +19,8 @@ STATES = ("over-control", "normal", "agitation")
 MOST_CLIPS, SHORTEST_STRETCH = 15_000, 20
 # Its steps for choosing among starting points, its most steps after, and the gain per clip (nats) at which it stops.
 TRIAL_STEPS, MOST_STEPS, TOLERANCE = 4, 40, 2e-4
+# Steps of the power method, for a direction that need only be rough.
+POWER_STEPS = 8
 # Clips added to every count, so that nothing is impossible.
 SMOOTHING = 0.1
 # A recording of this many clips counts half as much as an endless one, in training and as evidence.
@@ -73,7 +75,8 @@ class States:
         clips, weights = clips.take(kept), shares(weights[kept] * sizes) * kept.sum()
         values = clips.values[:, : cutter.moving]
         patterns, data = Patterns.discover(values, weights, random), (moments(values), clips.fresh, weights)
-        trials = [_starting(patterns, grouping).improved(*data, TRIAL_STEPS) for grouping in _groupings(patterns)]
+        starts = patterns, _slices(values, len(patterns.share))
+        trials = [_starting(one, way).improved(*data, TRIAL_STEPS) for one in starts for way in _groupings(one)]
         _, hmm = max(trials, key=lambda trial: trial[0])[1].improved(*data, MOST_STEPS)
         order = np.argsort(_motion(hmm.patterns, hmm.emissions, cutter.blobs), kind="stable")
         return cls(
@@ -155,6 +158,20 @@ def _motion(patterns: Patterns, mixtures: np.ndarray, blobs: bool) -> np.ndarray
     mean = mixtures @ patterns.mean
     spread = np.sqrt(mixtures @ (patterns.variance + patterns.mean**2) - mean**2)
     return (mean if blobs else mean + spread).sum(axis=1)
+
+
+def _slices(values: np.ndarray, size: int) -> Patterns:
+    """Equally common patterns along the direction that persists most from clip to clip.
+
+    Clustering is blind to order, and may spend its patterns on noise or on a long tail. These are a second start.
+    """
+    filled, direction = np.nan_to_num(values), np.ones(values.shape[1])
+    for _ in range(POWER_STEPS):
+        along = filled @ direction
+        direction = along[1:] @ filled[:-1] + along[:-1] @ filled[1:]
+        direction /= np.linalg.norm(direction) or 1
+    rank = np.argsort(filled @ direction, kind="stable").argsort()
+    return Patterns.estimate(moments(values), np.eye(size)[:, rank * size // max(len(rank), 1)])
 
 
 def _groupings(patterns: Patterns) -> list[np.ndarray]:
