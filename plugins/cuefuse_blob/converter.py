@@ -1,32 +1,30 @@
 """The converter from `Video` to `Tracks`."""
 
-import numpy as np
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cuefuse.signals import Video
-from cuefuse.signals.video import shrink
 from cuefuse_blob.tracks import Tracks
+
+if TYPE_CHECKING:
+    from cuefuse_blob.session import BlobSession
 
 
 class BlobTracker:
-    """The head and hands in a video, found by the colour of skin."""
+    """One person's head and hands in a video, found by the colour of their skin.
+
+    Args:
+        skin_table: A table from `python -m cuefuse_blob.training`, in place of the one from the UCI pixels.
+    """
 
     reads, gives = Video, Tracks
+    heavy = True
 
-    def session(self) -> "BlobTracker":
-        return self
+    def __init__(self, skin_table: Path | None = None) -> None:
+        self.skin_table = skin_table
 
-    def push(self, chunk: Video) -> Tracks:
-        import cv2
+    def session(self) -> "BlobSession":
+        from cuefuse_blob.session import BlobSession
+        from cuefuse_blob.skin import load_table
 
-        ellipses = np.full((len(chunk), 3, 5), np.nan)
-        for found, image in zip(ellipses, chunk, strict=True):
-            small = shrink(image, 320)
-            mask = cv2.inRange(cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb), (20, 135, 77), (255, 180, 127))
-            outlines = [each for each in cv2.findContours(mask, 0, 1)[0] if cv2.contourArea(each) > 20]
-            blobs = []
-            for outline in sorted(outlines, key=cv2.contourArea, reverse=True)[:3]:
-                (x, y), (minor, major), angle = cv2.fitEllipse(outline)
-                blobs.append([*np.array([x, y, major, minor]) * len(image) / len(small), (angle + 90) % 180])
-            for number, blob in enumerate(blobs[:1] + sorted(blobs[1:], reverse=True)):
-                found[number] = blob
-        return Tracks(chunk.times, ellipses, (image.shape[1], image.shape[0]), np.zeros(len(chunk), bool))
+        return BlobSession(load_table(self.skin_table))

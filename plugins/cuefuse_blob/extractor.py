@@ -5,7 +5,7 @@ import numpy as np
 from cuefuse.errors import NoSignal
 from cuefuse.features import Features, pool
 from cuefuse_blob.motion import breaks, velocity
-from cuefuse_blob.tracks import BLOBS, Tracks
+from cuefuse_blob.tracks import BLOBS, NOBODY, Tracks
 
 DISTANCES = {"left_hand_to_head": (1, 0), "right_hand_to_head": (2, 0), "hand_to_hand": (1, 2)}
 # The series that zoom, resolution and the person's place in the frame leave alone.
@@ -29,7 +29,7 @@ class Blobs:
 
     def extract(self, signal: Tracks) -> Features:
         if np.isnan(signal.ellipses[:, 0]).all():
-            raise NoSignal("nobody is in view: no skin-coloured blob could be a head")
+            raise NoSignal(NOBODY)
         series = _series(signal)
         return Features(_summary(series), series, times=signal.times)
 

@@ -1,0 +1,62 @@
+"""Where a hand can be and what it can look like. Lengths are in head sizes, of about 19 cm."""
+
+import math
+
+import numpy as np
+
+from cuefuse_blob.ellipses import Ellipse, fit
+
+# From the head to an outstretched hand is about five.
+REACH = 6.0
+# A hand is no further than this above the head's centre when it is first seen.
+HIGHEST = 1.5
+# The sizes of a hand seen edge on, and of two bare forearms together.
+SMALLEST, LARGEST = 0.25, 1.8
+THINNEST = 0.2
+# The half width, and the depth below the head's centre, of the place of hair, ears and neck.
+COLLAR = (0.8, 1.1)
+# A resting elbow, aside from and below the head's centre.
+ELBOW = (1.3, 2.9)
+# A blob longer than this, and than `SLENDER` times its width, is a hand with its forearm.
+HAND_LENGTH, SLENDER = 1.0, 2.2
+
+
+def within_reach(blob: Ellipse, head: Ellipse) -> bool:
+    return blob.distance(head) < REACH * head.size
+
+
+def could_be_hand(blob: Ellipse, head: Ellipse) -> bool:
+    """The size filter, and a test of place, for a blob that has no history."""
+    size = head.size
+    aside, below = abs(blob.x - head.x) / size, (blob.y - head.y) / size
+    return (
+        SMALLEST < blob.size / size < LARGEST
+        and blob.axes[1] > THINNEST * size
+        and within_reach(blob, head)
+        and below > -HIGHEST
+        and (aside > COLLAR[0] or below > COLLAR[1])
+    )
+
+
+def has_forearm(limb: Ellipse, head: Ellipse) -> bool:
+    major, minor, _ = limb.axes
+    return major > max(HAND_LENGTH * head.size, SLENDER * minor)
+
+
+def hand_of(limb: Ellipse, pixels: np.ndarray, head: Ellipse, side: int) -> Ellipse:
+    """The hand at that end of a bare forearm which is further from the elbow's resting place.
+
+    Args:
+        pixels: The `powers` of the limb's pixels.
+        side: 1 for the arm on the picture's right, and -1 for the other.
+    """
+    if not has_forearm(limb, head):
+        return limb
+    major, minor, angle = limb.axes
+    axis = np.array([math.cos(math.radians(angle)), math.sin(math.radians(angle))])
+    from_elbow = limb.x - head.x - side * ELBOW[0] * head.size, limb.y - head.y - ELBOW[1] * head.size
+    along = math.copysign(1, axis @ from_elbow) * axis @ pixels[1:3]
+    # The cut closes in gradually as the limb lengthens, so that the centre never jumps.
+    whole = max(HAND_LENGTH * head.size, SLENDER * minor)
+    kept = max(HAND_LENGTH * head.size, 2 * whole - major)
+    return fit(pixels[:, along >= along.max() - kept])

@@ -1,0 +1,67 @@
+"""What differs between pictures: motion, camera cuts, and whatever is not scenery."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+# Levels of Y, Cr and Cb within which two pixels are the same, allowing for sensor noise and compression.
+SAME = (9, 5, 5)
+# Cuts are judged on thumbnails this many times smaller, in which a gesture is slight.
+THUMBNAIL = 8
+# At a cut at least this share of the thumbnail changes, and this many times the share that has lately been changing.
+CUT_SHARE, CUT_SURGE = 0.2, 3.0
+# Looks for which a pixel must stay the same to become scenery.
+SETTLED = 4
+
+
+def unchanged(picture: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """255 where two YCrCb pictures agree, else 0."""
+    return cv2.inRange(cv2.absdiff(picture, other), (0, 0, 0), SAME)
+
+
+def motion(pictures: Sequence[np.ndarray]) -> np.ndarray:
+    """255 on and beside the pixels where any picture differs from the first."""
+    still = np.bitwise_and.reduce([unchanged(pictures[0], picture) for picture in pictures])
+    return cv2.dilate(~still, np.ones((3, 3), np.uint8))
+
+
+class CutDetector:
+    def __init__(self) -> None:
+        self._last: np.ndarray | None = None
+        self._usual: float | None = None
+
+    def is_cut(self, picture: np.ndarray) -> bool:
+        """Whether this picture begins another shot than the one given before it."""
+        size = [max(length // THUMBNAIL, 1) for length in picture.shape[1::-1]]
+        last, self._last = self._last, cv2.resize(picture, size)
+        if last is None or last.shape != self._last.shape:
+            return last is not None
+        share = 1 - cv2.countNonZero(unchanged(last, self._last)) / (size[0] * size[1])
+        usual = share if self._usual is None else self._usual
+        # It falls slowly, because footage converted to a higher rate repeats its frames.
+        self._usual = max(min(share, 2 * usual + CUT_SHARE / CUT_SURGE / 2), 0.9 * usual)
+        return share > max(CUT_SHARE, CUT_SURGE * usual)
+
+
+class Scenery:
+    """The picture without the person, so that skin-coloured walls, wood and objects are not taken for them."""
+
+    def __init__(self, pictures: Sequence[np.ndarray], skins: Sequence[np.ndarray], person: np.ndarray) -> None:
+        """From some pictures of a shot, their skin masks, and a mask of what is known to be the person."""
+        # What the person hides is given a colour that nothing there has, until it is seen.
+        self._picture = pictures[0].copy()
+        cv2.copyTo(pictures[0] ^ 128, person, self._picture)
+        for picture, skin in zip(pictures, skins, strict=True):
+            cv2.copyTo(picture, ~skin, self._picture)
+        self._last = pictures[0]
+        self._looks = np.zeros(person.shape, np.uint8)
+
+    def matches(self, picture: np.ndarray) -> np.ndarray:
+        return unchanged(picture, self._picture)
+
+    def look(self, picture: np.ndarray, person: np.ndarray) -> None:
+        """Take in whatever has come to rest and is not the person."""
+        self._looks = np.minimum(self._looks + 1, SETTLED) & unchanged(picture, self._last) & ~person
+        cv2.copyTo(picture, (self._looks == SETTLED).view(np.uint8), self._picture)
+        self._last = picture

@@ -1,0 +1,74 @@
+"""One frame's skin pixels by connected component, and sharing them out among ellipses."""
+
+import cv2
+import numpy as np
+
+from cuefuse_blob.ellipses import Ellipse, fit, powers
+
+# Each round moves an ellipse that is half hidden about half of the way that remains.
+ROUNDS = 4
+# Pixels: a round that moves no ellipse further is the last.
+CONVERGED = 0.15
+
+
+class Components:
+    """The skin pixels on a grid of every `stride`-th row and column.
+
+    Args:
+        skin: A mask of the skin that is not scenery.
+        doubtful: A mask of skin-coloured scenery, in front of which a hand would not show. Its label is 0.
+
+    Attributes:
+        pixels: Their `powers`.
+        labels: The component of each pixel.
+        areas: Of each component, in pixels of the whole picture.
+    """
+
+    def __init__(self, skin: np.ndarray, doubtful: np.ndarray, stride: int) -> None:
+        count, labels = cv2.connectedComponents(skin, ltype=cv2.CV_16U)
+        grid = (skin | doubtful)[::stride, ::stride] > 0
+        rows, columns = np.divmod(np.flatnonzero(grid), grid.shape[1])
+        rows, columns = rows * stride, columns * stride
+        self.pixels, self.labels = powers(columns, rows), labels[rows, columns].astype(np.intp)
+        self.cell = stride**2
+        self.areas = np.bincount(self.labels, minlength=count) * self.cell
+
+    def of(self, label: int) -> np.ndarray:
+        return self.pixels.compress(self.labels == label, axis=1)
+
+    def ellipse(self, label: int) -> Ellipse:
+        return fit(self.of(label))
+
+    def overlaps(self, ellipse: Ellipse) -> np.ndarray:
+        """The area of each component that lies inside the ellipse."""
+        inside = np.array(ellipse.form()) @ self.pixels <= 1
+        return np.bincount(self.labels[inside], minlength=len(self.areas)) * self.cell
+
+
+def share_out(
+    pixels: np.ndarray, ellipses: list[Ellipse], limits: np.ndarray, overlapping: bool
+) -> tuple[list[Ellipse], np.ndarray]:
+    """Move each ellipse, keeping its shape, to the centre of its pixels.
+
+    A pixel belongs to the nearest ellipse. With `overlapping` it also belongs to every ellipse that it lies in, which
+    lets one pass behind another: the rule of Argyros and Lourakis, "Real-time tracking of multiple skin-colored
+    objects with a possibly moving camera".
+
+    Args:
+        limits: Ellipses × pixels: the squared distance, as `Ellipse.form` gives it, beyond which it cannot belong.
+
+    Returns:
+        The ellipses, and whether each has each pixel.
+    """
+    for _ in range(ROUNDS):
+        distances = np.array([each.form() for each in ellipses]) @ pixels
+        owned = distances <= limits
+        if len(ellipses) > 1:
+            nearest = np.where(owned, distances, np.inf).min(axis=0)
+            owned &= distances <= (np.maximum(nearest, 1) if overlapping else nearest)
+        sums = (owned @ pixels[:3].T).tolist()
+        before = ellipses
+        ellipses = [each.at(x / n, y / n) if n else each for each, (n, x, y) in zip(before, sums, strict=True)]
+        if max(map(Ellipse.distance, before, ellipses)) < CONVERGED:
+            break
+    return ellipses, owned

@@ -1,0 +1,87 @@
+"""Ellipses, and fitting them to pixels by their moments."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+
+class Ellipse(NamedTuple):
+    """A centre, and the covariance of the pixels inside. A pixel's centre has whole coordinates."""
+
+    x: float
+    y: float
+    xx: float
+    xy: float
+    yy: float
+
+    @classmethod
+    def upright(cls, x: float, y: float, width: float, height: float) -> "Ellipse":
+        return cls(x, y, (width / 4) ** 2, 0, (height / 4) ** 2)
+
+    @classmethod
+    def from_sums(cls, count: float, x: float, y: float, xx: float, xy: float, yy: float) -> "Ellipse":
+        """From the summed `powers` of some pixels. Each is a unit square, with a variance of 1/12 of its own."""
+        x, y = x / count, y / count
+        return cls(x, y, xx / count - x * x + 1 / 12, xy / count - x * y, yy / count - y * y + 1 / 12)
+
+    @property
+    def size(self) -> float:
+        """The geometric mean of the axes."""
+        return 4 * (self.xx * self.yy - self.xy**2) ** 0.25
+
+    @property
+    def area(self) -> float:
+        return math.pi / 4 * self.size**2
+
+    @property
+    def axes(self) -> tuple[float, float, float]:
+        """The whole lengths of the major and minor axes, and the major's angle in degrees."""
+        mean, excess = (self.xx + self.yy) / 2, math.hypot((self.xx - self.yy) / 2, self.xy)
+        angle = math.degrees(math.atan2(2 * self.xy, self.xx - self.yy) / 2) % 180
+        return 4 * math.sqrt(mean + excess), 4 * math.sqrt(mean - excess), angle
+
+    def at(self, x: float, y: float) -> "Ellipse":
+        return Ellipse(x, y, *self[2:])
+
+    def scaled(self, factor: float) -> "Ellipse":
+        return Ellipse(self.x, self.y, *(value * factor**2 for value in self[2:]))
+
+    def stretched(self, across: float, down: float) -> "Ellipse":
+        """In a picture so many times as wide and as high, measured from that picture's corner."""
+        x, y, xx, xy, yy = self
+        return Ellipse((x + 0.5) * across, (y + 0.5) * down, xx * across**2, xy * across * down, yy * down**2)
+
+    def shaped_like(self, other: "Ellipse", share: float) -> "Ellipse":
+        return Ellipse(self.x, self.y, *(a + share * (b - a) for a, b in zip(self[2:], other[2:], strict=True)))
+
+    def distance(self, other: "Ellipse") -> float:
+        return math.hypot(self.x - other.x, self.y - other.y)
+
+    def form(self) -> tuple[float, ...]:
+        """Times a pixel's `powers`, its squared distance from the centre, in units that make the outline 1."""
+        scale = 4 * (self.xx * self.yy - self.xy**2)
+        a, b, c, x, y = self.yy / scale, -self.xy / scale, self.xx / scale, self.x, self.y
+        return a * x * x + 2 * b * x * y + c * y * y, -2 * (a * x + b * y), -2 * (b * x + c * y), a, 2 * b, c
+
+    def draw(self, canvas: np.ndarray) -> np.ndarray:
+        major, minor, angle = self.axes
+        return cv2.ellipse(canvas, ((self.x, self.y), (major, minor), angle), 255, cv2.FILLED)
+
+    def mask(self, shape: tuple[int, ...]) -> np.ndarray:
+        return self.draw(np.zeros(shape[:2], np.uint8))
+
+
+def powers(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """1, x, y, x², xy and y² (6 × pixels), which turn both moments and distances into matrix products."""
+    table = np.empty((6, len(x)))
+    table[0], table[1], table[2] = 1, x, y
+    np.multiply(table[1], table[1:3], out=table[3:5])
+    np.square(table[2], out=table[5])
+    return table
+
+
+def fit(pixels: np.ndarray) -> Ellipse:
+    """The ellipse with the same moments as the pixels whose `powers` are given."""
+    return Ellipse.from_sums(*pixels.sum(axis=1).tolist())

@@ -1,0 +1,217 @@
+"""Following one person's head and hands from frame to frame. Lengths are in head sizes, and times in seconds."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cuefuse_blob.anatomy import LARGEST, SMALLEST, could_be_hand, hand_of, has_forearm, within_reach
+from cuefuse_blob.components import Components, share_out
+from cuefuse_blob.ellipses import Ellipse, fit
+
+# How far outside its ellipse, as a ratio, a blob takes pixels from a component that holds other things too.
+HEAD_MARGIN, HAND_MARGIN = 1.2, 1.5
+# The share of its area that a blob must find to be seen.
+SEEN = 0.2
+# Time constants with which velocity and shape follow what is measured, where that is uncertain.
+VELOCITY_LAG, SHAPE_LAG = 0.05, 0.3
+# How far a hand may be from where it was expected.
+STRAY = 1.5
+# For how long a hand that has vanished is expected back, and one hidden in the head or scenery is reported.
+MEMORY, HIDDEN = 0.5, 1.0
+# Two joined hands are clasped, rather than crossing, once their offset has kept within this distance for this long.
+CLASP_DISTANCE, CLASP_SECONDS = 0.15, 0.5
+# A blob that comes into view alone is two hands if it is this large and no further aside from the head.
+PAIR_SIZE, PAIR_ASIDE = 0.85, 1.0
+# A blob that has not travelled this far may be no hand, and gives way to one that is more likely.
+PROVEN = 0.5
+
+
+@dataclass(eq=False)
+class Track:
+    """`ellipse` is the whole blob, with any forearm. `clear` is the last time that it could be told from the rest."""
+
+    ellipse: Ellipse
+    clear: float
+    seen: bool = True
+    proven: bool = False
+    velocity: tuple[float, float] = (0, 0)
+    origin: Ellipse = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.origin = self.ellipse
+
+    def expected(self, elapsed: float) -> Ellipse:
+        return self.ellipse.at(self.ellipse.x + self.velocity[0] * elapsed, self.ellipse.y + self.velocity[1] * elapsed)
+
+    def move(self, ellipse: Ellipse, elapsed: float) -> None:
+        if elapsed:
+            share, (vx, vy) = _share(elapsed, VELOCITY_LAG), self.velocity
+            dx, dy = ellipse.x - self.ellipse.x, ellipse.y - self.ellipse.y
+            self.velocity = vx + share * (dx / elapsed - vx), vy + share * (dy / elapsed - vy)
+        self.ellipse = ellipse
+
+
+class Follower:
+    """Holds the identities. `hands` is the person's left, which is on the picture's right, and then their right."""
+
+    def __init__(self, head: Ellipse, time: float) -> None:
+        self.head = Track(head, time)
+        self.hands: list[Track | None] = [None, None]
+        self._time = time
+        # While the hands are joined: when their offset last changed, and to what.
+        self._joined: tuple[float, complex] | None = None
+        self._clasped = False
+        # Whether two hands have been seen at once. Until then, which one is in view is a guess.
+        self._sided = False
+
+    def expected_hands(self, time: float) -> list[Ellipse]:
+        return [hand.expected(time - self._time) for hand in self.hands if hand]
+
+    def step(self, found: Components, time: float) -> list[Ellipse | None]:
+        """The head, left hand and right hand in the next frame."""
+        elapsed, self._time = time - self._time, time
+        expected = {track: track.expected(elapsed) for track in (self.head, *self.hands) if track}
+        overlaps = {track: found.overlaps(ellipse) for track, ellipse in expected.items()}
+        homes = {track: _home(overlap) for track, overlap in overlaps.items()}
+        self._adopt(found, expected, overlaps, homes)
+        self._watch_clasp(homes)
+        owned = self._fit(found, expected, homes, elapsed)
+        if self.head not in owned:
+            return [None] * 3
+        head, blobs = self.head.ellipse, [fit(owned[self.head])]
+        for number, hand in enumerate(self.hands):
+            if hand and (time - hand.clear > (HIDDEN if hand.seen else MEMORY) or not within_reach(hand.ellipse, head)):
+                self.hands[number] = None
+            elif hand:
+                hand.proven = hand.proven or hand.ellipse.distance(hand.origin) > PROVEN * head.size
+        return blobs + [
+            hand_of(hand.ellipse, owned[hand], head, side) if hand and hand.seen else None
+            for hand, side in zip(self.hands, (1, -1), strict=True)
+        ]
+
+    def _adopt(
+        self,
+        found: Components,
+        expected: dict[Track, Ellipse],
+        overlaps: dict[Track, np.ndarray],
+        homes: dict[Track, int],
+    ) -> None:
+        """Give the components that no track covers to hands that have lost theirs, or else to new hands."""
+        head = self.head.ellipse
+        free = (found.areas > SMALLEST**2 * head.area) & (2 * sum(overlaps.values()) < found.areas)
+        free[[0, *homes.values()]] = False
+        labels = sorted(np.flatnonzero(free).tolist(), key=lambda label: -found.areas[label])[:4]
+        blobs = {label: blob for label in labels if (blob := found.ellipse(label)).size < LARGEST * head.size}
+        hands = [hand for hand in self.hands if hand]
+        for distance, label, number in sorted(
+            (blob.distance(expected[hand]), label, number)
+            for label, blob in blobs.items()
+            for number, hand in enumerate(hands)
+        ):
+            hand = hands[number]
+            homeless = not homes[hand] or list(homes.values()).count(homes[hand]) > 1
+            if label in blobs and homeless and found.areas[label] > 2 * SEEN * min(hand.ellipse.area, head.area / 2):
+                near = distance < STRAY * head.size
+                if near or ((hand.clear < self._time - MEMORY / 2) and could_be_hand(blobs[label], head)):
+                    expected[hand], homes[hand] = blobs.pop(label), label
+                    if not near:
+                        hand.ellipse, hand.velocity = expected[hand], (0, 0)
+        newcomers = [(label, blob) for label, blob in blobs.items() if could_be_hand(blob, head)]
+        if newcomers and not any(self.hands) and self._is_pair(newcomers):
+            label, blob = newcomers[0]
+            pixels = found.of(label)
+            newcomers = [(label, fit(pixels[:, half])) for half in (pixels[1] > blob.x, pixels[1] <= blob.x)]
+            self._clasped = True
+        for label, blob in newcomers:
+            if track := self._admit(blob):
+                expected[track], homes[track] = blob, label
+        for track in set(homes) - {self.head, *self.hands}:
+            del expected[track], homes[track]
+
+    def _is_pair(self, newcomers: list[tuple[int, Ellipse]]) -> bool:
+        head, (blob, *others) = self.head.ellipse, (blob for _, blob in newcomers)
+        alone = all(other.size < blob.size / 2 for other in others)
+        return alone and blob.size > PAIR_SIZE * head.size and abs(blob.x - head.x) < PAIR_ASIDE * head.size
+
+    def _admit(self, blob: Ellipse) -> Track | None:
+        """A new hand, if there is room for one."""
+        if all(self.hands):
+            weakest = min(filter(None, self.hands), key=lambda hand: (hand.proven, hand.ellipse.size))
+            if blob.size < weakest.ellipse.size * (2 if weakest.proven else 1.2):
+                return None
+            self.hands[self.hands.index(weakest)], self._sided = None, False
+        track = Track(blob, self._time)
+        if any(self.hands):
+            self.hands[self.hands.index(None)] = track
+            if not self._sided:
+                self._sort_hands()
+            self._sided = True
+        else:
+            self.hands[blob.x < self.head.ellipse.x], self._sided = track, False
+        return track
+
+    def _sort_hands(self) -> None:
+        self.hands.sort(key=lambda hand: -hand.ellipse.x if hand else 0)
+
+    def _watch_clasp(self, homes: dict[Track, int]) -> None:
+        """Crossing hands keep going the way they went. Clasped hands part each to its own side."""
+        left, right = self.hands
+        if left and right and homes[left] == homes[right] != 0:
+            offset = complex(left.ellipse.x - right.ellipse.x, left.ellipse.y - right.ellipse.y)
+            if not self._joined or abs(offset - self._joined[1]) > CLASP_DISTANCE * self.head.ellipse.size:
+                self._joined = self._time, offset
+            self._clasped |= self._time - self._joined[0] > CLASP_SECONDS
+            return
+        if left and right and self._clasped:
+            self._sort_hands()
+        self._joined, self._clasped = None, False
+
+    def _fit(
+        self, found: Components, expected: dict[Track, Ellipse], homes: dict[Track, int], elapsed: float
+    ) -> dict[Track, np.ndarray]:
+        """Move every track, and give the pixels of those that are seen."""
+        tracks, head = list(expected), self.head.ellipse
+        alone = {track: list(homes.values()).count(home) == 1 and home != 0 for track, home in homes.items()}
+        # For each track and component, how far from the ellipse its pixels may lie.
+        limits = np.ones((len(tracks), len(found.areas)))
+        limits[0, 1:] = HEAD_MARGIN**2
+        for row, track in enumerate(tracks[1:], start=1):
+            whole = homes[track] != homes[self.head] and found.areas[homes[track]] < LARGEST**2 * head.area
+            limits[:, homes[track]] *= [homes[other] == homes[track] or not homes[track] for other in tracks]
+            limits[row, homes[self.head]] = 0
+            limits[row, homes[track]] = np.inf if whole else HAND_MARGIN**2
+        limits[0, 0], limits[1:, 0] = 0, 1
+        moved, owned = share_out(found.pixels, list(expected.values()), limits[:, found.labels], not self._clasped)
+        # Pixels that could be nothing but this blob, or for a hand the other hand.
+        telling = owned & (found.labels > 0)
+        telling[1:] &= np.array(moved[0].form()) @ found.pixels > HEAD_MARGIN
+        pixels = {}
+        for track, ellipse, mine, told in zip(tracks, moved, owned, telling.sum(axis=1).tolist(), strict=True):
+            own = found.pixels.compress(mine, axis=1)
+            count = own.shape[1]
+            track.seen = count * found.cell > SEEN * min(
+                ellipse.area, head.area if track is self.head else head.area / 4
+            )
+            if track.seen:
+                pixels[track], measured = own, fit(own)
+                if told > SEEN * count:
+                    track.clear = self._time
+                if track is self.head:
+                    isolated = alone[track] and 0.95 < found.areas[homes[track]] / (count * found.cell) < 1.05
+                    ellipse = ellipse.shaped_like(measured, isolated * _share(elapsed, SHAPE_LAG))
+                elif alone[track] and told > 0.9 * count:
+                    ellipse = measured
+                elif self._clasped or has_forearm(ellipse, head):
+                    ellipse = ellipse.shaped_like(measured, _share(elapsed, SHAPE_LAG))
+            track.move(ellipse, elapsed)
+        return pixels
+
+
+def _home(overlaps: np.ndarray) -> int:
+    """The component that an ellipse covers most of, or 0 if it covers none."""
+    return int(overlaps[1:].argmax()) + 1 if overlaps[1:].any() else 0
+
+
+def _share(elapsed: float, lag: float) -> float:
+    return 1 - math.exp(-elapsed / lag)

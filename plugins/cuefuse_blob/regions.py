@@ -1,0 +1,56 @@
+"""Connected components of a mask, each measured by itself. For surveys; a tracked frame takes a quicker way."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cuefuse_blob.ellipses import Ellipse
+
+# Fewer pixels than these have no shape.
+FEWEST_PIXELS = 12
+# A noisy mask can have thousands of components, of which only the largest matter.
+MOST_REGIONS = 24
+# The share of its outline that must change for a region to have moved. A hand that passes over it changes less.
+MOVED = 0.4
+
+
+@dataclass(eq=False)
+class Region:
+    """A component with its holes filled.
+
+    Attributes:
+        oval: The overlap of the region and its ellipse, as a share of their union.
+        boxy: The share that it fills of the least rectangle around it, which is 0.79 for an ellipse.
+    """
+
+    outline: np.ndarray
+    ellipse: Ellipse
+    oval: float
+    boxy: float
+    moves: bool
+
+    def draw(self, canvas: np.ndarray) -> np.ndarray:
+        return cv2.drawContours(canvas, [self.outline], 0, 255, cv2.FILLED)
+
+
+def regions(mask: np.ndarray, motion: np.ndarray) -> list[Region]:
+    """The largest components of `mask`. `motion` is non-zero where the picture changes."""
+    outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    outer = [each for n, each in enumerate(outlines) if nesting[0, n, 3] < 0 and cv2.contourArea(each) >= FEWEST_PIXELS]
+    return [_measure(outline, motion) for outline in sorted(outer, key=cv2.contourArea, reverse=True)[:MOST_REGIONS]]
+
+
+def _measure(outline: np.ndarray, motion: np.ndarray) -> Region:
+    left, top, width, height = cv2.boundingRect(outline)
+    filled = cv2.drawContours(np.zeros((height, width), np.uint8), [outline], 0, 255, cv2.FILLED, offset=(-left, -top))
+    sums = cv2.moments(filled, binaryImage=True)
+    ellipse = Ellipse.from_sums(*(sums[name] for name in ("m00", "m10", "m01", "m20", "m11", "m02")))
+    common = cv2.countNonZero(filled & ellipse.mask(filled.shape))
+    return Region(
+        outline,
+        ellipse.at(ellipse.x + left, ellipse.y + top),
+        oval=common / (sums["m00"] + ellipse.area - common),
+        boxy=cv2.contourArea(outline) / np.prod(cv2.minAreaRect(outline)[1]),
+        moves=np.count_nonzero(motion[outline[:, 0, 1], outline[:, 0, 0]]) > MOVED * len(outline),
+    )

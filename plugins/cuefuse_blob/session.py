@@ -1,0 +1,98 @@
+"""One recording's way from frames to tracks."""
+
+import numpy as np
+
+from cuefuse.errors import InputError, NoSignal
+from cuefuse.signals import Video
+from cuefuse.signals.video import shrink
+from cuefuse_blob.changes import CutDetector
+from cuefuse_blob.ellipses import Ellipse
+from cuefuse_blob.faces import SIDE
+from cuefuse_blob.shot import Shot
+from cuefuse_blob.skin import colours
+from cuefuse_blob.survey import Survey
+from cuefuse_blob.tracks import NOBODY, Tracks
+
+# Seconds of frames that are held back for a survey: long enough for most hands to move. At most so many frames.
+SURVEY_SECONDS, SURVEY_FRAMES = 2.0, 240
+# Seconds without a frame after which nothing can be followed on.
+STALL = 1.0
+UNSEEN = (np.nan,) * 5
+
+
+class BlobSession:
+    """Gives each frame's ellipses at once, except that frames are held back while the person is being looked for."""
+
+    def __init__(self, table: np.ndarray) -> None:
+        self._table, self._cuts = table, CutDetector()
+        self._size: tuple[int, int] | None = None
+        self._time = -np.inf
+        self._shot: Shot | None = None
+        self._held: list[tuple[np.ndarray, float]] = []
+        self._done: list[tuple[float, list[tuple[float, ...]], bool]] = []
+        # Whether the next frame given out begins afresh; whether the last survey found nobody; whether any did.
+        self._afresh = self._in_vain = self._anybody = False
+
+    def push(self, chunk: Video) -> Tracks | None:
+        for image, time in zip(chunk, chunk.times.tolist(), strict=True):
+            if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
+                raise InputError(
+                    f"A frame must be RGB, height × width × 3 of uint8, not {image.shape} of {image.dtype}."
+                )
+            if time < self._time:
+                raise InputError(f"Frames must come in order of time, but {time} s came after {self._time} s.")
+            picture = colours(shrink(image, SIDE))
+            if self._cuts.is_cut(picture) or (self._size and time - self._time > STALL):
+                self._survey()
+                self._shot, self._afresh, self._in_vain = None, True, False
+            self._size, self._time = self._size or (image.shape[1], image.shape[0]), time
+            self._take(picture, time)
+        return self._release()
+
+    def finish(self) -> Tracks | None:
+        self._survey()
+        if not self._anybody:
+            raise NoSignal(NOBODY)
+        return self._release()
+
+    def _take(self, picture: np.ndarray, time: float) -> None:
+        if self._shot:
+            blobs = self._shot.track(picture, time)
+            if blobs[0]:
+                self._record(picture, time, blobs)
+                return
+            self._shot, self._afresh = None, True
+        self._held.append((picture, time))
+        if time - self._held[0][1] >= SURVEY_SECONDS or len(self._held) == SURVEY_FRAMES:
+            self._survey()
+
+    def _survey(self) -> None:
+        """Look for the person in the frames held, and track them through those frames."""
+        held, self._held = self._held, []
+        if not held:
+            return
+        survey = Survey([picture for picture, _ in held])
+        sighting = survey.find(self._table, thorough=not self._in_vain)
+        self._in_vain = not sighting
+        for number, (picture, time) in enumerate(held):
+            # Before the frame of the sighting, the head may not have come to its place yet.
+            if sighting and not self._shot and number in (0, sighting.frame):
+                self._shot = Shot(sighting, survey.scenery(sighting), self._table, time)
+            blobs = self._shot.track(picture, time) if self._shot else [None] * 3
+            self._record(picture, time, blobs)
+            if not blobs[0]:
+                self._shot = None
+
+    def _record(self, picture: np.ndarray, time: float, blobs: list[Ellipse | None]) -> None:
+        assert self._size
+        across, down = self._size[0] / picture.shape[1], self._size[1] / picture.shape[0]
+        ellipses = [(each.stretched(across, down)) if each else None for each in blobs]
+        self._done.append((time, [(e.x, e.y, *e.axes) if e else UNSEEN for e in ellipses], self._afresh))
+        self._afresh, self._anybody = False, self._anybody or any(blobs)
+
+    def _release(self) -> Tracks | None:
+        if not self._done or not self._size:
+            return None
+        times, ellipses, cuts = map(np.array, zip(*self._done, strict=True))
+        self._done = []
+        return Tracks(times, ellipses, self._size, cuts)

@@ -1,0 +1,63 @@
+"""Tracking a person whom a survey has found, for as long as the shot lasts."""
+
+import cv2
+import numpy as np
+
+from cuefuse_blob.changes import Scenery
+from cuefuse_blob.components import Components
+from cuefuse_blob.ellipses import Ellipse
+from cuefuse_blob.faces import face_near, find_faces
+from cuefuse_blob.following import HAND_MARGIN, HEAD_MARGIN, Follower
+from cuefuse_blob.skin import adapt, skin_mask
+from cuefuse_blob.survey import Sighting
+
+# Seconds between looks at the scenery, and between checks of the head against the face.
+LOOK_SECONDS, CHECK_SECONDS = 0.25, 2.0
+# While no face is where the head is, the whole picture is searched at every so many checks.
+SEARCH_CHECKS = 4
+# The share of the skin table, and of the head's shape, that each face renews.
+RENEWAL = 0.3
+# Head sizes from the face at which the head has slipped, as onto the neck or hair.
+SLIPPED = 0.5
+# A head is sampled with at least this many pixels across.
+HEAD_PIXELS = 18
+
+
+class Shot:
+    def __init__(self, sighting: Sighting, scenery: Scenery, offline: np.ndarray, time: float) -> None:
+        self._table, self._offline, self._scenery = sighting.table, offline, scenery
+        self._follower = Follower(sighting.head, time)
+        self._stride = max(int(sighting.head.size / HEAD_PIXELS), 1)
+        self._looked = self._checked = time
+        self._misses = 0
+
+    def track(self, picture: np.ndarray, time: float) -> list[Ellipse | None]:
+        """The head and hands in the next YCrCb picture. Without a head, the person is lost."""
+        if time - self._checked >= CHECK_SECONDS:
+            self._checked = time
+            if not self._check(picture):
+                return [None] * 3
+        skin, scenery = skin_mask(self._table, picture), self._scenery.matches(picture)
+        near_hands = np.zeros_like(skin)
+        for hand in self._follower.expected_hands(time):
+            hand.scaled(HAND_MARGIN).draw(near_hands)
+        person = cv2.medianBlur(cv2.subtract(skin, scenery), 3)
+        blobs = self._follower.step(Components(person, skin & scenery & near_hands, self._stride), time)
+        if time - self._looked >= LOOK_SECONDS:
+            self._looked = time
+            self._scenery.look(picture, self._follower.head.ellipse.scaled(HEAD_MARGIN).draw(near_hands))
+        return blobs
+
+    def _check(self, picture: np.ndarray) -> bool:
+        """Follow changes of light and distance by the face. False if the face shows that the head is wrong."""
+        track = self._follower.head
+        if face := face_near(picture, track.ellipse):
+            self._misses = 0
+            self._table = self._table + RENEWAL * (adapt(self._offline, picture, face) - self._table)
+            track.ellipse = track.ellipse.shaped_like(face, RENEWAL)
+            return face.distance(track.ellipse) < SLIPPED * face.size
+        self._misses += 1
+        if self._misses % SEARCH_CHECKS:
+            return True
+        # A smaller face is someone in the background.
+        return not any(face.size > track.ellipse.size and face_near(picture, face) for face in find_faces(picture))

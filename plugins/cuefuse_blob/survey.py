@@ -1,0 +1,141 @@
+"""Finding the person at the start of a shot: by a face if one shows, else by the shapes and motion of blobs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import cv2
+import numpy as np
+
+from cuefuse_blob.anatomy import could_be_hand
+from cuefuse_blob.changes import Scenery, motion
+from cuefuse_blob.ellipses import Ellipse
+from cuefuse_blob.faces import face_near, find_faces
+from cuefuse_blob.regions import Region, regions
+from cuefuse_blob.skin import CELLS, RANGES, adapt, histogram, skin_mask
+
+# Pictures, spread over the frames held, that show what moves and what is scenery.
+SAMPLES = 9
+# How many of the scene's commonest warm colours are tried as the colour of skin, and the levels of Y, Cr and Cb
+# either side that count as that colour.
+TONES, TOLERANCE = 6, (20, 6, 6)
+# Skin of every tone is redder than it is blue: the least by which Cr exceeds Cb.
+WARMTH = 4
+# A head's size as a share of the picture's shorter side; its greatest length over width; its least `Region.oval`.
+HEAD_SIZES, HEAD_LENGTH, HEAD_OVAL = (0.06, 0.7), 2.0, 0.75
+# A region at least this `oval` is a clean shape, and one more `boxy` than this is furniture.
+CLEAN, BOX = 0.85, 0.9
+# Two hands' sizes are within this ratio, and each is at most this share of the head's.
+ALIKE, HAND_TO_HEAD = 1.35, 0.95
+# The `_likeness` that a head needs: that of an upright oval that moves, or of any still oval over two hands.
+CONVINCING = 1.0
+
+
+@dataclass
+class Sighting:
+    """A person's head in the frame numbered `frame`, and their own skin table."""
+
+    frame: int
+    head: Ellipse
+    table: np.ndarray
+
+
+class Survey:
+    """Of some YCrCb pictures that follow each other in one shot."""
+
+    def __init__(self, pictures: Sequence[np.ndarray]) -> None:
+        self._pictures = pictures
+        self._samples = [pictures[n] for n in np.unique(np.linspace(0, len(pictures) - 1, SAMPLES).astype(int))]
+        self._motion = motion(self._samples)
+
+    def find(self, table: np.ndarray, thorough: bool) -> Sighting | None:
+        """The person, if any. Without `thorough` only one picture is searched."""
+        last = len(self._pictures) - 1
+        frames = sorted({0, last // 2, last}) if thorough else [0]
+        for frame in frames:
+            picture = self._pictures[frame]
+            if faces := [face for face in find_faces(picture) if self._is_alive(face, picture)]:
+                return Sighting(frame, faces[0], adapt(table, picture, faces[0]))
+        heads = [
+            (likeness, frame, head) for frame in frames for likeness, head in self._heads(self._pictures[frame], table)
+        ]
+        if not heads:
+            return None
+        # The head that is best in any frame is taken from the first frame that shows it.
+        best = max(heads)[2]
+        _, frame, head = next(each for each in heads if _same(each[2], best))
+        return Sighting(frame, head, adapt(table, self._pictures[frame], head))
+
+    def scenery(self, sighting: Sighting) -> Scenery:
+        skins = [skin_mask(sighting.table, picture) for picture in self._samples]
+        blobs = [each for each in regions(skins[0], self._motion) if could_be_hand(each.ellipse, sighting.head)]
+        hands = [each for each in blobs if each.moves]
+        person = sighting.head.scaled(1.2).mask(skins[0].shape)
+        for hand in hands if len(hands) > 1 else [*hands, *_pair(blobs, sighting.head)]:
+            hand.draw(person)
+        return Scenery(self._samples, skins, cv2.dilate(person, np.ones((3, 3), np.uint8)))
+
+    def _is_alive(self, face: Ellipse, picture: np.ndarray) -> bool:
+        """Whether a second look confirms the face, and it is no portrait on the wall while something else moves."""
+        inside, overall = cv2.mean(self._motion, face.mask(picture.shape))[0], cv2.mean(self._motion)[0]
+        return inside >= overall / 2 and face_near(picture, face) is not None
+
+    def _heads(self, picture: np.ndarray, table: np.ndarray) -> Iterator[tuple[float, Ellipse]]:
+        for mask in (skin_mask(table, picture), *_tones(picture, self._motion)):
+            found = regions(mask, self._motion)
+            for region in found:
+                if (likeness := _likeness(region, found, mask.shape)) >= CONVINCING:
+                    yield likeness, region.ellipse
+
+
+def _same(head: Ellipse, other: Ellipse) -> bool:
+    return head.distance(other) < head.size and 0.9 < head.size / other.size < 1.1
+
+
+def _tones(picture: np.ndarray, moving: np.ndarray) -> Iterator[np.ndarray]:
+    """A mask for each of the commonest warm colours, so that no tone depends on what the offline table has seen."""
+    edges = [np.linspace(*RANGES[2 * n : 2 * n + 2], cells + 1) for n, cells in enumerate(CELLS)]
+    centres = np.meshgrid(*((each[1:] + each[:-1] - 1) / 2 for each in edges), indexing="ij", sparse=True)
+    # What moves counts for more.
+    counts = (histogram(picture) + 10 * histogram(picture, moving)) * (centres[1] - centres[2] >= WARMTH)
+    for _ in range(TONES):
+        if not counts.any():
+            return
+        cell = np.unravel_index(counts.argmax(), CELLS)
+        tone = np.array([axis.flat[index] for axis, index in zip(centres, cell, strict=True)])
+        y, cr, cb = (abs(axis - level) <= most for axis, level, most in zip(centres, tone, TOLERANCE, strict=True))
+        counts[y & cr & cb] = 0
+        yield cv2.medianBlur(cv2.inRange(picture, tone - TOLERANCE, tone + TOLERANCE), 3)
+
+
+def _likeness(region: Region, others: list[Region], shape: tuple[int, ...]) -> float:
+    """How much a region is like a head: an upright oval that moves, near the middle, over a pair of hands."""
+    head = region.ellipse
+    major, minor, _ = head.axes
+    if not HEAD_SIZES[0] < head.size / min(shape) < HEAD_SIZES[1] or major > HEAD_LENGTH * minor:
+        return 0
+    if region.oval < HEAD_OVAL or region.boxy > BOX:
+        return 0
+    blobs = [each for each in others if each is not region and could_be_hand(each.ellipse, head)]
+    hands = [each.ellipse for each in _pair(blobs, head)]
+    likeness = 1.0 * region.moves + 0.5 * (head.yy > 1.2 * head.xx) - abs(head.x / shape[1] - 0.5)
+    if hands:
+        aside, below = np.mean(hands, axis=0)[:2] - head[:2]
+        likeness += 2 - min(abs(aside) / head.size, 2) / 2 - (below < 0)
+    elif any(each.moves and each.ellipse.size < HAND_TO_HEAD * head.size for each in blobs):
+        likeness += 0.75
+    # A clean oval above that is as large is the better head.
+    return likeness - any(
+        each.moves and each.oval > CLEAN and each.ellipse.size > head.size and each.ellipse.y < head.y for each in blobs
+    )
+
+
+def _pair(blobs: list[Region], head: Ellipse) -> tuple[Region, ...]:
+    """The two blobs that are most like a pair of hands even if they lie still: clean shapes of one size."""
+    clean = [b for b in blobs if b.oval > CLEAN and b.boxy < BOX and b.ellipse.size < HAND_TO_HEAD * head.size]
+    pairs = [(a, b) for a, b in combinations(clean, 2) if 1 / ALIKE < a.ellipse.size / b.ellipse.size < ALIKE]
+
+    def merit(pair: tuple[Region, Region]) -> tuple[int, float]:
+        return sum(each.moves for each in pair), -abs(sum(each.ellipse.x - head.x for each in pair))
+
+    return max(pairs, key=merit, default=())

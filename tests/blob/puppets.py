@@ -1,0 +1,117 @@
+"""Synthetic videos of a head and two hands whose tracks are known, and the criterion for real ones."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+
+from cuefuse import Video
+
+TONES = {
+    "very light": (246, 230, 218),
+    "light": (234, 192, 160),
+    "medium": (208, 156, 110),
+    "tan": (160, 110, 72),
+    "dark": (100, 64, 44),
+    "very dark": (52, 38, 32),
+}
+# Positions and lengths are in shares of the frame's height, with x from the middle.
+HEAD, HAND = (0.075, 0.1), (0.04, 0.05)
+
+
+def crossing(time):
+    """The head and the left and right hands. The hands pass through each other twice in four seconds."""
+    swing = 0.25 * np.cos(np.pi * time / 2) + 0.05
+    return [(0.02 * np.sin(1.3 * time), 0.25), (swing, 0.68 + 0.02 * np.sin(2 * time)), (-swing, 0.7)]
+
+
+@dataclass
+class Puppet:
+    """`script` gives the three centres at a time. `thing` is a still object of the skin's own colour."""
+
+    script: object = crossing
+    tone: tuple = TONES["medium"]
+    wall: tuple = (70, 100, 130)
+    thing: str | None = "rectangle"
+    thing_at: tuple = (-0.62, 0.3)
+    face: bool = False
+    noise: float = 3.0
+    size: tuple = (640, 360)
+    rate: float = 25
+    seconds: float = 6
+
+    @property
+    def times(self):
+        return np.arange(round(self.seconds * self.rate)) / self.rate
+
+    @property
+    def truth(self):
+        """Frames × 3 × 2, in pixels."""
+        return np.array([self._pixels(self.script(time)) for time in self.times])
+
+    def _pixels(self, points):
+        return np.array(points) * self.size[1] + (self.size[0] / 2, 0)
+
+    def _oval(self, image, centre, radii, colour):
+        axes = 2 * np.array(radii) * self.size[1]
+        cv2.ellipse(image, (tuple(self._pixels(centre) - 0.5), tuple(axes), 0), colour, cv2.FILLED, cv2.LINE_AA)
+
+    def frames(self, first, last):
+        width, height = self.size
+        room = np.full((height, width, 3), self.wall, np.uint8)
+        if self.thing == "disc":
+            self._oval(room, self.thing_at, (0.13, 0.13), self.tone)
+        elif self.thing:
+            corners = self._pixels(np.add(self.thing_at, [(-0.11, -0.15), (0.11, 0.15)])).astype(int).tolist()
+            cv2.rectangle(room, *corners, self.tone, cv2.FILLED)
+        grain = np.random.default_rng(0).normal(0, self.noise, (height + 97, width, 3)).round().astype(np.int16)
+        for number in range(first, last):
+            image, (head, *hands) = room.copy(), self.script(number / self.rate)
+            self._oval(image, head, HEAD, self.tone)
+            if self.face:
+                self._features(image, head)
+            for hand in hands:
+                self._oval(image, hand, HAND, self.tone)
+            yield cv2.add(image, grain[number * 37 % 97 :][:height], dtype=cv2.CV_8U)
+
+    def _features(self, image, head):
+        shade, light = (tuple(min(level * gain, 255) for level in self.tone) for gain in (0.35, 1.15))
+        for side in (-1, 1):
+            self._oval(image, np.add(head, (0.03 * side, -0.022)), (0.017, 0.009), shade)
+            self._oval(image, np.add(head, (0.03 * side, -0.042)), (0.02, 0.004), shade)
+        self._oval(image, np.add(head, (0, -0.005)), (0.008, 0.025), light)
+        self._oval(image, np.add(head, (0, 0.024)), (0.014, 0.004), shade)
+        self._oval(image, np.add(head, (0, 0.052)), (0.026, 0.007), shade)
+
+    def video(self):
+        return Video(self.frames, self.times)
+
+    def write(self, path):
+        """As H.264, with its loss."""
+        with av.open(str(path), "w") as container:
+            stream = container.add_stream("libx264", Fraction(self.rate), {"crf": "26", "preset": "veryfast"})
+            stream.width, stream.height = self.size
+            for image in self.video():
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(image)))
+            container.mux(stream.encode(None))
+        return path
+
+    def hits(self, tracks):
+        """For each blob, the share of frames in which its centre is within 2% of the frame's width."""
+        return (np.linalg.norm(tracks.ellipses[..., :2] - self.truth, axis=2) < 0.02 * self.size[0]).mean(axis=0)
+
+
+def agreement(tracks, skeleton):
+    """For each blob, the share of frames in which it is right, among those in which the skeleton shows it.
+
+    The head is right within half a head size of the nose. A hand is right within three quarters of a head size of the
+    midpoint of its own wrist and fingertip. A head size is half the skeleton's median width of the shoulders.
+    """
+    joint = dict(zip(skeleton.joints, skeleton.image.transpose(1, 0, 2), strict=True))
+    size = np.nanmedian(np.linalg.norm(joint["left_shoulder"] - joint["right_shoulder"], axis=1)) / 2
+    palms = [(joint[f"{side}_hand"] + joint[f"{side}_fingertip"]) / 2 for side in ("left", "right")]
+    reference = np.stack([joint["nose"], *palms], axis=1)
+    right = np.linalg.norm(tracks.ellipses[..., :2] - reference, axis=2) < size * np.array([0.5, 0.75, 0.75])
+    return right.sum(axis=0) / np.isfinite(reference[..., 0]).sum(axis=0)
