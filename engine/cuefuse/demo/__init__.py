@@ -7,6 +7,7 @@ import numpy as np
 
 from cuefuse.demo import answers
 from cuefuse.demo.motion import write_motion
+from cuefuse.demo.video import write_video
 from cuefuse.errors import InputError
 from cuefuse.storage.atomic import write_text
 from cuefuse.storage.outputs import write_csv
@@ -35,7 +36,7 @@ def make_study(folder: Path, seed: int = 0) -> Path:
         person = answers.Person.draw(random)
         for answer in range(ANSWERS):
             name, lying = f"s{number + 1:02}_{answer + 1}", answer % 2
-            stress = random.normal(SEPARATION * (lying - 0.5), size=4)
+            stress = random.normal(SEPARATION * (lying - 0.5), size=5)
             audio, transcript = (
                 f"audio/{name}.wav",
                 f"transcripts/{name}.txt" if (len(rows) + number) % UNTRANSCRIBED else "",
@@ -45,9 +46,10 @@ def make_study(folder: Path, seed: int = 0) -> Path:
                 write_text(folder / transcript, answers.words(stress[1], random))
             gestures.append([name, *answers.gestures(person, stress[2], random)])
             write_motion(folder / (mocap := f"mocap/{name}.npy"), stress[3], random)
+            write_video(folder / (video := f"video/{name}.mp4"), number / SUBJECTS, stress[4], random)
             label = "deceptive" if lying else "truthful"
-            rows.append([name, name[:3], label, person.sex, audio, transcript, "gestures.csv", mocap])
+            rows.append([name, name[:3], label, person.sex, audio, transcript, "gestures.csv", mocap, video])
     write_csv(folder / "gestures.csv", ["id", *answers.GESTURES], gestures)
-    header = ["id", "subject", "label", "sex", "audio", "transcript", "gestures", "mocap"]
+    header = ["id", "subject", "label", "sex", "audio", "transcript", "gestures", "mocap", "video"]
     write_csv(folder / "manifest.csv", header, rows)
     return config
