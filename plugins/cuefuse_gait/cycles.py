@@ -1,6 +1,6 @@
 """Gait cycles, from the way in which the feet pass each other. Lengths are in statures."""
 
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +15,11 @@ SHORTEST, LONGEST = 0.5, 3.5
 SMOOTHING = 0.035
 # A reversal of less than this share of the range nearby is a wobble within a stroke.
 WOBBLE = 0.3
-# Each foot leads by half of the swing in an even walk, and by at least this share in most. A limping foot may
-# instead stop just short of the other, like a lunge; it then takes a bout of so many cycles to show a walk.
-LEADS, LIMP_LEADS, BOUT = 0.25, -0.1, 4
+# Each foot leads by half of the swing in an even walk. A limping one may stop just short of the other.
+LEADS = -0.1
+# A lunge looks like one limping cycle, and jitter like one faint cycle. So fewer than `BOUT` in a row count only
+# where each foot leads by `EVEN`, and the swing is `CLEAR` times the least or the view has no room for more.
+BOUT, EVEN, CLEAR = 4, 0.25, 2.5
 # Each foot makes half of the swing in an even walk, and at least this share in any: one leg swinging is none.
 OWN_SHARE = 0.2
 # The ankles pass within this distance: 35 cm for an adult, twice the usual width of a step.
@@ -53,25 +55,31 @@ def find_cycles(feet: np.ndarray, axis: int, rate: float, least: float) -> list[
         axis: Along which the feet swing.
         least: The smallest swing, from one foot's greatest lead to the other's, that counts.
     """
-    cycles, leads = [], []
+    cycles, alone = [], []
     for first, end in runs(~np.isnan(feet).any(axis=(1, 2))):
         if end - first > SHORTEST * rate:
-            steady = smoothed(feet[first:end], SMOOTHING * rate)
+            steady = _steady(feet[first:end], SMOOTHING * rate)
             lead = steady[:, 0, axis] - steady[:, 1, axis]
             for cycle in _repeats(lead, rate, least):
-                if SHORTEST <= (cycle.stop - cycle.start) / rate <= LONGEST and _walks(
-                    steady[cycle.frames], axis, least
-                ):
+                own, frames = lead[cycle.frames], cycle.stop - cycle.start
+                if SHORTEST <= frames / rate <= LONGEST and _walks(steady[cycle.frames], axis, least):
                     cycles.append(Cycle(first + cycle.start, first + cycle.stop, cycle.shared))
-                    leads.append(min(lead[cycle.frames].max(), -lead[cycle.frames].min()) / np.ptp(lead[cycle.frames]))
+                    clear = np.ptp(own) >= CLEAR * least or len(lead) < BOUT * frames
+                    alone.append(clear and _lesser_lead(own) >= EVEN)
     if not cycles:
         return cycles
     starts, stops, _ = np.transpose(cycles)
     usual = median_filter(stops - starts, min(NEIGHBOURS, len(cycles) | 1), mode="reflect")
     regular = np.abs(np.log((stops - starts) / usual)) <= np.log(IRREGULAR)
     bouts = np.cumsum(starts > np.roll(stops, 1))
-    needed = np.where(np.bincount(bouts, regular)[bouts] >= BOUT, LIMP_LEADS, LEADS)
-    return [cycles[number] for number in np.flatnonzero(regular & (leads >= needed))]
+    return list(compress(cycles, regular & ((np.bincount(bouts, regular)[bouts] >= BOUT) | alone)))
+
+
+def _steady(feet: np.ndarray, frames: float) -> np.ndarray:
+    """Smoothed as if the feet moved on beyond the ends, so that a stroke which is cut short keeps its timing."""
+    margin = round(4 * frames)
+    padded = np.pad(feet, ((margin, margin), (0, 0), (0, 0)), "reflect", reflect_type="odd")
+    return smoothed(padded, frames)[margin:-margin]
 
 
 def _repeats(lead: np.ndarray, rate: float, least: float) -> list[Cycle]:
@@ -79,10 +87,10 @@ def _repeats(lead: np.ndarray, rate: float, least: float) -> list[Cycle]:
     window = round(LONGEST * rate)
     nearby = maximum_filter1d(lead, window) - minimum_filter1d(lead, window)
     turns = _reversals(lead, np.maximum(least, WOBBLE * nearby))
-    # A stroke that the end of the view cuts short still serves.
-    if turns and 0 < turns[0] < SHORTEST * rate:
+    # A stroke that the end of the view cuts short still serves. One that is slow to go anywhere is standing.
+    if turns and 0 < turns[0] < (turns[1] - turns[0]) / 2:
         turns.insert(0, 0)
-    if turns and 0 < len(lead) - 1 - turns[-1] < SHORTEST * rate:
+    if turns and 0 < len(lead) - 1 - turns[-1] < (turns[-1] - turns[-2]) / 2:
         turns.append(len(lead) - 1)
     strokes, repeats = list(pairwise(turns)), []
     for one, other in zip(strokes, strokes[2:], strict=False):
@@ -114,12 +122,18 @@ def _crossing(lead: np.ndarray, start: int, stop: int, low: float, high: float) 
     return start + float(np.trapezoid(below if lead[stop] > lead[start] else 1 - below))
 
 
+def _lesser_lead(lead: np.ndarray) -> float:
+    """The greatest lead of the foot that leads less, as a share of the swing."""
+    return min(lead.max(), -lead.min()) / np.ptp(lead)
+
+
 def _walks(feet: np.ndarray, axis: int, least: float) -> bool:
     """Whether one cycle of the feet is a walker's."""
     apart = feet[:, 0] - feet[:, 1]
     swing, power = np.ptp(apart[:, axis]), np.abs(np.fft.rfft(apart[:, axis])[1:]) ** 2
     return bool(
         swing >= least
+        and _lesser_lead(apart[:, axis]) >= LEADS
         and np.ptp(feet[..., axis], axis=0).min() >= OWN_SHARE * swing
         and length(apart).min() <= PASSING
         and power[0] >= SINE * power.sum()

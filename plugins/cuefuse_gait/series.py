@@ -28,3 +28,8 @@ def median(values: np.ndarray) -> float:
     """The median of all values that are seen; NaN, without a warning, where none is."""
     seen = values[~np.isnan(values)]
     return float(np.median(seen)) if len(seen) else np.nan
+
+
+def otherwise(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """`first` where it is seen, and `second` elsewhere."""
+    return np.where(np.isnan(first), second, first)

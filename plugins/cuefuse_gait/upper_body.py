@@ -8,7 +8,7 @@ import numpy as np
 from cuefuse import NoSignal, Skeleton, geometry
 from cuefuse.geometry import INDEX, STANDARD, length, unit
 from cuefuse.layouts import SIDES, assemble
-from cuefuse_gait.series import median, smoothed
+from cuefuse_gait.series import median, otherwise, smoothed
 
 # Frames a second: the shortest gesture then spans five.
 RATE = 15
@@ -63,13 +63,13 @@ class UpperBody:
             at(f"left_{joint}", f"right_{joint}") for joint in ("shoulder", "elbow", "hand", "fingertip", "hip", "ear")
         )
         hands = (tips - wrists) * KNUCKLES / np.maximum(length(tips - wrists), KNUCKLES)[..., None]
-        knuckles = _or(wrists + hands, along_forearm(elbows, wrists))
+        knuckles = otherwise(wrists + hands, along_forearm(elbows, wrists))
         # Rigs put `head` anywhere from the top of the neck to the crown, so only its direction is taken.
-        head = _or(ears.mean(axis=1, keepdims=True), at("head") if body.flat else NECK * unit(at("head")))
+        head = otherwise(ears.mean(axis=1, keepdims=True), at("head") if body.flat else NECK * unit(at("head")))
         face = at("nose") - head
         axes = _axes(shoulders, hips, face[:, 0], body.flat)
         yaw, pitch = _gaze(face[:, 0], head[:, 0], axes, body.flat)
-        nose = _or((head + face) @ axes, head @ axes + (NOSE, 0, 0))
+        nose = otherwise((head + face) @ axes, head @ axes + (NOSE, 0, 0))
         shoulders, elbows, wrists, knuckles, hips = np.array([shoulders, elbows, wrists, knuckles, hips]) @ axes
         return cls(times, stretch, shoulders, elbows, wrists, knuckles, hips, head @ axes, nose, yaw, pitch)
 
@@ -101,7 +101,7 @@ def _size(body: Skeleton) -> np.ndarray:
 
 def _axes(shoulders: np.ndarray, hips: np.ndarray, face: np.ndarray, flat: bool) -> np.ndarray:
     """Frames × 3 × (forward, left, up). Up runs along the trunk, or is the vertical where the hips are unseen."""
-    up = _or(unit(-hips.mean(axis=1)), VERTICAL)
+    up = otherwise(unit(-hips.mean(axis=1)), VERTICAL)
     across = shoulders[:, 0] - shoulders[:, 1]
     forward = unit(np.cross(across, up))
     left = np.cross(up, forward)
@@ -118,8 +118,4 @@ def _gaze(face: np.ndarray, head: np.ndarray, axes: np.ndarray, flat: bool) -> t
     if flat:
         ahead = np.sqrt(np.maximum(NOSE**2 - aside**2, 0))
     pitch = np.degrees(np.arcsin(np.clip(-face[:, 2] / (NOSE if flat else length(face)), -1, 1)))
-    return np.degrees(np.arctan2(aside, ahead)), _or(pitch, geometry.angle(head, VERTICAL) * np.sign(lean))
-
-
-def _or(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(first), second, first)
+    return np.degrees(np.arctan2(aside, ahead)), otherwise(pitch, geometry.angle(head, VERTICAL) * np.sign(lean))

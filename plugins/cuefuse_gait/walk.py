@@ -9,7 +9,7 @@ from cuefuse import NoSignal, Skeleton, geometry
 from cuefuse.layouts import LAYOUTS, ON_SPINE, SIDES, fill_gaps
 from cuefuse.signals.timed import step
 from cuefuse_gait.cycles import Cycle, find_cycles
-from cuefuse_gait.series import smoothed
+from cuefuse_gait.series import otherwise, smoothed
 
 JOINTS = tuple(map(str, LAYOUTS["gait16"]))
 COLUMNS = tuple(f"{joint}_{axis}" for joint in JOINTS for axis in "xyz")
@@ -52,7 +52,8 @@ class Walk:
         if np.isnan(poses[:, FEET]).any(axis=(1, 2)).all():
             raise NoSignal("the legs are not in view, so there is no gait to measure")
         if not skeleton.flat:
-            poses = geometry.in_body_frame(poses, smoothed(poses[:, HIPS[0]] - poses[:, HIPS[1]], STEADY * RATE))
+            hips, feet = (smoothed(poses[:, left] - poses[:, right], STEADY * RATE) for left, right in (HIPS, FEET))
+            poses = geometry.in_body_frame(poses, otherwise(hips, feet))
         swings, lifts = find_cycles(poses[:, FEET], FORWARD, RATE, LEAST_SWING), []
         if skeleton.flat or skeleton.root_relative or skeleton.image is not None:
             lifts = find_cycles(poses[:, FEET], UP, RATE, LEAST_LIFT)
@@ -83,19 +84,20 @@ def _scaled(skeleton: Skeleton) -> tuple[np.ndarray, np.ndarray]:
     poses = fill_gaps(geometry.resample(skeleton, times)[:, joints], times)
     # An unseen frame keeps cycles and derivatives from reaching across a pause in the clock.
     poses[1:][np.diff(stretch) > 0] = np.nan
-    hips, knees, feet = poses[:, HIPS], poses[:, KNEES], poses[:, FEET]
+    pelvis = poses[:, [AT["pelvis"]]]
+    hips, knees, feet = otherwise(poses[:, HIPS], pelvis), poses[:, KNEES], poses[:, FEET]
     legs = geometry.length(hips - knees) + geometry.length(knees - feet)
     # Without the knees, the straighter leg is nearly its full length.
     legs = np.fmax.reduce(np.fmax(legs, geometry.length(hips - feet)), axis=1)
     stature = smoothed(np.where(legs > geometry.COINCIDENT, legs, np.nan), STEADY * RATE) / LEG
-    return times, (poses - poses[:, [AT["pelvis"]]]) / stature[:, None, None]
+    return times, (poses - pelvis) / stature[:, None, None]
 
 
 def _facing(poses: np.ndarray, blind: int) -> np.ndarray:
     """Flat poses with the picture's horizontal as forward, or as left where forward is the `blind` axis."""
     x = poses[..., 0]
-    # Knees bend forward.
-    side = np.nansum(2 * x[:, KNEES] - x[:, HIPS] - x[:, FEET], axis=1) if blind == LEFT else x[:, HIPS] @ (1, -1)
+    # Knees bend forward, off the line from the pelvis to the ankle.
+    side = np.nansum(2 * x[:, KNEES] - x[:, FEET], axis=1) if blind == LEFT else x[:, HIPS] @ (1, -1)
     turned = poses * (0, 0, 1)
     turned[..., FORWARD if blind == LEFT else LEFT] = np.where(smoothed(side, STEADY * RATE)[:, None] < 0, -x, x)
     return turned
