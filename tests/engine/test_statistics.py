@@ -166,3 +166,10 @@ def test_intervals_hold_with_two_subjects_in_a_class():
         low, high = Scorer(labels_of(y, np.arange(40)), 0).score(chances)["intervals"]["auc"]
         misses += not low <= 0.5 <= high
     assert misses <= 2
+
+
+def test_an_effect_among_many_classes_is_in_deviations_of_single_classes():
+    y, subjects = np.tile(np.arange(20), 30), np.repeat(np.arange(30), 20)
+    values = np.random.default_rng(0).normal(size=(600, 1)) + 2 * (y == 3)[:, None]
+    top = cue_table(values, ["cue"], labels_of(y, subjects, tuple(map(str, range(20)))))[0]
+    assert (top["class"], top["effect"]) == ("3", pytest.approx(2, abs=0.35))

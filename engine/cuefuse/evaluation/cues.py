@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from cuefuse.fusion.dependence import cells
 from cuefuse.study.labels import Labels
 
 FIELDS = ("feature", "class", "effect", "low", "high", "p", "p_corrected", "subjects")
@@ -15,13 +16,15 @@ def cue_table(values: np.ndarray, names: Sequence[str], labels: Labels) -> list[
     """A row of `FIELDS` per feature of recordings × `names`, and per class beyond two, most significant first.
 
     `effect` is Hedges' g of the class against the rest, on each subject's means. The test is Welch's where
-    subjects have one label (with the pooled variance if that gives a larger error),
-    the paired one where they have both, and between the two otherwise.
-    `p_corrected` is Holm's over the whole table.
+    subjects have one label (with the pooled variance if that gives a larger error), the paired one where they have
+    both, and between the two otherwise. `p_corrected` is Holm's over the whole table.
     """
     two = [labels.classes.index(labels.positive or labels.classes[0])]
     numbers = two if len(labels.classes) == 2 else range(len(labels.classes))
-    tests = np.hstack([_contrast(values, labels.y == number, labels.units) for number in numbers])
+    _, firsts, cell = np.unique(cells(labels.y, labels.units), return_index=True, return_inverse=True)
+    with np.errstate(invalid="ignore"):
+        means = _means(values, cell, len(firsts))
+    tests = np.hstack([_contrast(means, labels.y[firsts] == number, labels.units[firsts]) for number in numbers])
     titles = [(name, labels.classes[number]) for number in numbers for name in names]
     order = np.flatnonzero(~np.isnan(tests[3]))
     order = order[np.argsort(tests[3, order], kind="stable")]
@@ -33,7 +36,7 @@ def cue_table(values: np.ndarray, names: Sequence[str], labels: Labels) -> list[
 
 
 def _contrast(values: np.ndarray, own: np.ndarray, units: np.ndarray) -> np.ndarray:
-    """Effect, its interval's two ends, p and the number of subjects, × features."""
+    """Effect, its interval's two ends, p and the number of subjects, × features, from a row per subject and class."""
     with np.errstate(invalid="ignore", divide="ignore"):
         sides = [_means(values[rows], units[rows], units.max() + 1) for rows in (own, ~own)]
         seen = [~np.isnan(side) for side in sides]
@@ -49,7 +52,10 @@ def _contrast(values: np.ndarray, own: np.ndarray, units: np.ndarray) -> np.ndar
         error = np.sqrt(np.maximum(np.maximum(part_a + part_b, pooled * (1 / a + 1 / b)) - 2 * common, 0))
         welch = np.square(part_a + part_b) / (part_a**2 / (a - 1) + part_b**2 / (b - 1))
         freedom = np.where((seen[0] & seen[1]).any(axis=0), np.minimum(a, b) - 1, welch)
-        deviation = np.sqrt(pooled) / (1 - 3 / (4 * (a + b) - 9))
+        # The effect's unit is the spread of the rows: a subject's mean over many other classes hardly varies.
+        residuals = values - np.where(own[:, None], *centres)
+        rows = (~np.isnan(residuals)).sum(axis=0)
+        deviation = np.sqrt(np.nansum(np.square(residuals), axis=0) / (rows - 2)) / (1 - 3 / (4 * rows - 9))
         # A feature that is constant but for rounding error has no effect to measure.
         deviation[deviation <= 1e-9 * np.abs(centres).max(axis=0)] = np.nan
         effect = (centres[0] - centres[1]) / deviation

@@ -117,10 +117,9 @@ def _fusion(metrics: dict[str, Any]) -> str | None:
     # With many classes AUC is often near one for all, and only accuracy tells them apart.
     more = ""
     if verb != "beats" and _above(gain, "balanced_accuracy", 0):
-        verb += ", in AUC,"
         more = f" Its balanced accuracy is higher, by {_with_interval(gain, 'balanced_accuracy')}."
     return (
-        f"Fusion {verb} the best lane, {lane} (AUC {metrics['modalities'][lane]['auc']:.2f}): "
+        f"{'In AUC, fusion' if more else 'Fusion'} {verb} the best lane, {lane} (AUC {metrics['modalities'][lane]['auc']:.2f}): "
         f"the difference is {_with_interval(gain, 'auc', '+.2f')}.{more}"
     )
 
