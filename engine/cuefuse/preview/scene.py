@@ -50,7 +50,10 @@ class Scene:
             raise InputError(f"Give one video at a time, not {listing({use.extractor.input: 0 for use in filmed})}.")
         signals, request = _Signals(), filmed[0].request
         assert request
-        whole = signals.at(filmed[0].source, () if isinstance(filmed[0].source, Video) else request.route[:1])
+        try:
+            whole = signals.at(filmed[0].source, () if isinstance(filmed[0].source, Video) else request.route[:1])
+        except NoSignal as error:
+            raise InputError(f"{filmed[0].source}: {error} Give a file with moving pictures.") from None
         if not len(video := whole.cut(request.selection.start, request.selection.stop)):
             raise InputError("The video has no frames to show. Check start and stop.")
         painters: dict[int, Painter] = {}
