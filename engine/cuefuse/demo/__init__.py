@@ -8,6 +8,7 @@ import numpy as np
 from cuefuse.demo import answers
 from cuefuse.demo.motion import write_motion
 from cuefuse.demo.video import write_video
+from cuefuse.demo.walk import write_walk
 from cuefuse.errors import InputError
 from cuefuse.storage.atomic import write_text
 from cuefuse.storage.outputs import write_csv
@@ -36,7 +37,7 @@ def make_study(folder: Path, seed: int = 0) -> Path:
         person = answers.Person.draw(random)
         for answer in range(ANSWERS):
             name, lying = f"s{number + 1:02}_{answer + 1}", answer % 2
-            stress = random.normal(SEPARATION * (lying - 0.5), size=5)
+            stress = random.normal(SEPARATION * (lying - 0.5), size=6)
             audio, transcript = (
                 f"audio/{name}.wav",
                 f"transcripts/{name}.txt" if (len(rows) + number) % UNTRANSCRIBED else "",
@@ -47,9 +48,10 @@ def make_study(folder: Path, seed: int = 0) -> Path:
             gestures.append([name, *answers.gestures(person, stress[2], random)])
             write_motion(folder / (mocap := f"mocap/{name}.npy"), stress[3], random)
             write_video(folder / (video := f"video/{name}.mp4"), number / SUBJECTS, stress[4], random)
+            write_walk(folder / (walk := f"walks/{name}.npy"), stress[5], random)
             label = "deceptive" if lying else "truthful"
-            rows.append([name, name[:3], label, person.sex, audio, transcript, "gestures.csv", mocap, video])
+            rows.append([name, name[:3], label, person.sex, audio, transcript, "gestures.csv", mocap, video, walk])
     write_csv(folder / "gestures.csv", ["id", *answers.GESTURES], gestures)
-    header = ["id", "subject", "label", "sex", "audio", "transcript", "gestures", "mocap", "video"]
+    header = ["id", "subject", "label", "sex", "audio", "transcript", "gestures", "mocap", "video", "walk"]
     write_csv(folder / "manifest.csv", header, rows)
     return config
