@@ -10,12 +10,12 @@ from cuefuse_blob.tracks import Tracks
 MARKS = (("head", SIDE_COLOURS["middle"]), ("L", SIDE_COLOURS["left"]), ("R", SIDE_COLOURS["right"]))
 
 
-def draw(tracks: Tracks, image: np.ndarray, time: float) -> None:
-    """A named ellipse for each blob that is seen at `time`."""
+def draw(tracks: Tracks, image: np.ndarray, time: float, scale: float) -> None:
+    """A named ellipse for each blob that is seen at `time`, on that frame resized by `scale`."""
     if (frame := frame_at(tracks.times, time)) is None:
         return
-    width = pen(image)
-    for (name, colour), (x, y, major, minor, angle) in zip(MARKS, tracks.ellipses[frame].tolist(), strict=True):
+    width, ellipses = pen(image), tracks.ellipses[frame] * [scale, scale, scale, scale, 1]
+    for (name, colour), (x, y, major, minor, angle) in zip(MARKS, ellipses.tolist(), strict=True):
         if np.isfinite([x, y, major, minor, angle]).all():
             corner = round(x + 0.4 * major), round(y - 0.4 * major)
             for ink, thickness in (((0, 0, 0), width + 2), (colour, width)):

@@ -86,10 +86,10 @@ def test_ellipses_lie_on_their_blobs_above_a_timeline_of_the_states(tmp_path):
     assert (next(iter(video)) == GREY).all()
 
 
-def test_a_skeleton_draws_the_bones_that_are_seen(tmp_path):
-    engine(Sticks, "body").preview({"video": grey(np.arange(5) / RATE)}, tmp_path / "p.mp4")
+def test_a_skeleton_draws_the_bones_that_are_seen_on_the_enlarged_frame(tmp_path):
+    engine(Sticks, "body").preview({"video": grey(np.arange(5) / RATE, (180, 320))}, tmp_path / "p.mp4")
     rows, columns = np.nonzero(near(watch(tmp_path / "p.mp4")[1][2][:360], SIDE_COLOURS["left"]))
-    assert (rows.min(), rows.max(), columns.min(), columns.max()) == pytest.approx((100, 100, 100, 200), abs=3)
+    assert (rows.min(), rows.max(), columns.min(), columns.max()) == pytest.approx((200, 200, 200, 400), abs=3)
 
 
 @pytest.mark.parametrize("shape", [(33, 17), (1301, 701), (361, 641)])

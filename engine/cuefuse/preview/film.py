@@ -50,19 +50,22 @@ def write(scene: Scene, path: Path, progress: Progress | None) -> None:
 def _images(scene: Scene, stop: float) -> Iterator[np.ndarray]:
     panel = None
     for time, original in zip(scene.video.times.tolist(), scene.video, strict=True):
-        image = original.copy()
+        image = _scaled(original)
         for paint in scene.painters:
-            paint(image, time)
-        image = _fitted(image)
+            paint(image, time, max(image.shape[:2]) / max(original.shape[:2]))
+        image = _padded(image)
         panel = panel or Panel(scene.captions, image.shape[1], time, stop)
         yield np.vstack([image, panel.at(time)])
 
 
-def _fitted(image: np.ndarray) -> np.ndarray:
-    """Scaled to a size that is easy to watch, and padded to even sides."""
-    image = shrink(image, LARGEST)
-    if (scale := SMALLEST / max(image.shape[:2])) > 1:
-        image = cv2.resize(image, None, fx=scale, fy=scale)
+def _scaled(image: np.ndarray) -> np.ndarray:
+    """A copy of a size that is easy to watch."""
+    scale = SMALLEST / max(image.shape[:2])
+    return cv2.resize(image, None, fx=scale, fy=scale) if scale > 1 else shrink(image, LARGEST).copy()
+
+
+def _padded(image: np.ndarray) -> np.ndarray:
+    """With even sides, and wide enough for the captions."""
     height, width = image.shape[:2]
     margin = max(NARROWEST - width, width % 2)
     sides = 0, height % 2, margin // 2, margin - margin // 2

@@ -20,7 +20,7 @@ from cuefuse.study.lanes import Lane
 from cuefuse.study.recording import Recording
 from cuefuse.study.study import Study
 
-Painter = Callable[[np.ndarray, float], None]
+Painter = Callable[[np.ndarray, float, float], None]
 
 
 @dataclass(frozen=True)

@@ -39,12 +39,12 @@ def pen(image: np.ndarray) -> int:
     return max(round(max(image.shape[:2]) / 400), 2)
 
 
-def draw_skeleton(skeleton: "Skeleton", image: np.ndarray, time: float) -> None:
+def draw_skeleton(skeleton: "Skeleton", image: np.ndarray, time: float, scale: float) -> None:
     import cv2
 
     if skeleton.image is None or (frame := frame_at(skeleton.times, time)) is None:
         return
-    places = zip(skeleton.joints, skeleton.image[frame], strict=True)
+    places = zip(skeleton.joints, skeleton.image[frame] * scale, strict=True)
     seen = {joint: (round(x), round(y)) for joint, (x, y) in places if np.isfinite(x + y)}
     for one, other in _BONES:
         if one in seen and other in seen:

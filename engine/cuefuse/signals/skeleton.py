@@ -60,9 +60,9 @@ class Skeleton:
             return np.full((len(self.times), 3), np.nan)
         return self.positions[:, self.joints.index(name)]
 
-    def draw(self, image: np.ndarray, time: float) -> None:
-        """Draw the bones that are seen at `time` on that frame of the source video."""
-        draw_skeleton(self, image, time)
+    def draw(self, image: np.ndarray, time: float, scale: float) -> None:
+        """Draw the bones that are seen at `time` on that frame of the source video, resized by `scale`."""
+        draw_skeleton(self, image, time, scale)
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in _PER_FRAME if getattr(self, name) is not None}

@@ -134,10 +134,10 @@ class PatternHmm(ClassifierMixin, BaseEstimator):
             raise NoSignal(f"too short for states without a model ({len(clips.owner)} of {FEWEST_OWN_CLIPS} clips)")
         return [describe(timeline) for timeline in states.timelines(clips, len(X))]
 
-    def draw(self, tracks: Tracks, image: np.ndarray, time: float) -> None:
+    def draw(self, tracks: Tracks, image: np.ndarray, time: float, scale: float) -> None:
         from cuefuse_blob.preview import draw
 
-        draw(tracks, image, time)
+        draw(tracks, image, time, scale)
 
     def report_section(self, view: "LaneView") -> "Section | None":
         from cuefuse_blob.patterns.section import section
