@@ -18,8 +18,8 @@ BINS, BIN_OF_BLACK = 7, np.array([[0], [3], [3]])
 _CENTRES = np.arange(BINS, dtype=np.float32)[:, None]
 # The grey to which a picture's mean is brought for the second of the two exposures, and the pixels between its samples.
 MID_GREY, GREY_STRIDE = 118, 32
-# A wardrobe keeps its first look and this many more.
-RECENT_LOOKS = 15
+# Beyond this many, the look that was worn least is forgotten.
+MAX_LOOKS = 16
 
 
 def _grid(corners: list[dict[int, float]]) -> np.ndarray:
@@ -76,21 +76,20 @@ class Look(NamedTuple):
 
 
 class Wardrobe:
-    """The looks that one person has had, as they turned or the light changed."""
+    """The looks that somebody has had, as they turned or the light changed, and the seconds that each was worn."""
 
     def __init__(self, first: Look) -> None:
-        self._looks = Look(first.roots[None], first.weights[None])
+        self._roots, self._weights = first.roots[None], first.weights[None]
+        self.worn = np.array([np.inf])
 
     def add(self, look: Look) -> None:
-        self._looks = Look(
-            *(
-                np.concatenate([kept[:1], kept[1:][1 - RECENT_LOOKS :], new[None]])
-                for kept, new in zip(self._looks, look, strict=True)
-            )
-        )
+        kept = np.argsort(-self.worn, kind="stable")[: MAX_LOOKS - 1]
+        self._roots = np.concatenate([look.roots[None], self._roots[kept]])
+        self._weights = np.concatenate([look.weights[None], self._weights[kept]])
+        self.worn = np.append(0.0, self.worn[kept])
 
-    def likeness(self, look: Look) -> float:
-        """From 0 to 1: the Bhattacharyya coefficient with the nearest look, averaged over the parts seen in both."""
-        weights = np.minimum(self._looks.weights, look.weights)
-        alike = np.einsum("lepb,epb->lep", self._looks.roots, look.roots).max(axis=1)
-        return float(((alike * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), PART_WEIGHTS.min())).max())
+    def likeness(self, look: Look) -> np.ndarray:
+        """From 0 to 1 for each look kept: the Bhattacharyya coefficient, averaged over the parts seen in both."""
+        weights = np.minimum(self._weights, look.weights)
+        alike = np.einsum("lepb,epb->lep", self._roots, look.roots).max(axis=1)
+        return (alike * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), PART_WEIGHTS.min())

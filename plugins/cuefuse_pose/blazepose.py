@@ -64,15 +64,16 @@ class BlazePose:
 
     def within(self, regions: Sequence[Crop]) -> Iterator[Sighting]:
         for region in regions:
-            for axis in detections(*self._detector(self._image, region), self._detector.side):
+            for axis in detections(self._detector.side, *self._detector(self._image, region)):
                 if sighting := self.at(Crop.around(region.placed(axis))):
                     yield sighting
 
 
-def detections(boxes: np.ndarray, logits: np.ndarray, side: int) -> list[np.ndarray]:
+def detections(side: int, boxes: np.ndarray, logits: np.ndarray) -> list[np.ndarray]:
     """Each person's axis in fractions of the input, the surest first, by weighted non-maximum suppression.
 
     Args:
+        side: Pixels of the input.
         boxes: Anchors × (the face's centre and size, then key points), in pixels of the input from the anchor.
         logits: Anchors × 1.
     """

@@ -64,7 +64,7 @@ class Pose:
             _require("mediapipe", "Install it with `pip install 'cuefuse[mediapipe]'`.")
             from cuefuse_pose.landmarker import Landmarker
 
-            finder = Landmarker(*fetch(*self.weights), self.person)
+            finder = Landmarker(self.person, *fetch(*self.weights))
         return PoseSession(Follower(finder, self.person), self.min_confidence)
 
 

@@ -1,66 +1,22 @@
 """Keeping to one person. The landmark network takes whoever is in its crop, so every sighting is checked."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from itertools import product
 
 import numpy as np
 
-from cuefuse_pose.appearance import Look, Wardrobe
-from cuefuse_pose.sighting import HIPS, SHOULDERS, Crop, Finder, Sighting, in_picture
-from cuefuse_pose.smoothing import Smoother
+from cuefuse_pose.appearance import Look
+from cuefuse_pose.person import MEMORY, Candidate, Person
+from cuefuse_pose.shots import is_cut, thumbnail
+from cuefuse_pose.sighting import HIPS, NOSE, SHOULDERS, Crop, Finder, Sighting, in_picture
 
-# The least likeness for a sighting that continues the last frame's, one near where the person was just lost, and
-# one anywhere at any time. Below `FAMILIAR`, a look is worth remembering.
-CONTINUED, NEARBY, ANYWHERE, FAMILIAR = 0.68, 0.75, 0.82, 0.93
-# Seconds between looks that are remembered: too long for the crop to slide to a passer-by one look at a time.
-LOOK_STEP = 0.5
-# Seconds for which a lost person is expected near where they were, and their greatest speed in heights a second.
-MEMORY, SPEED = 2.0, 1.5
 # Sightings closer than this, in heights, are of one person. A head is about 0.13 of a height.
 SAME_PLACE = 0.1
-# Seconds for which a newcomer must be followed before they count. Most false detections last a frame or two.
-PROBATION = 0.5
 # Seconds between searches of the whole picture, and between those of its parts for people who are small in it.
 SEARCH_STEP, SWEEP_STEP = 0.09, 1.0
 # Parts are squares of this share of the picture's longer side, which overlap by at least a third.
 TILE = 0.4
-
-
-@dataclass(frozen=True)
-class Candidate:
-    sighting: Sighting
-    look: Look
-
-
-class Person:
-    """Somebody who has been seen. `last` is how they were at the time `seen`, and `present` whether that is now."""
-
-    def __init__(self, first: Candidate, time: float) -> None:
-        self.last, self.present = first.sighting, True
-        self.raw = first.sighting
-        self._since = self.seen = self._dressed = time
-        self._wardrobe, self._smoother = Wardrobe(first.look), Smoother(first.sighting)
-
-    @property
-    def established(self) -> bool:
-        return self.seen - self._since >= PROBATION
-
-    def likeness(self, candidate: Candidate) -> float:
-        return self._wardrobe.likeness(candidate.look)
-
-    def could_reach(self, sighting: Sighting, time: float) -> bool:
-        away = time - self.seen
-        return away <= MEMORY and self.raw.distance(sighting) <= SAME_PLACE + SPEED * away
-
-    def update(self, found: Candidate, likeness: float, time: float, unbroken: bool) -> None:
-        if unbroken:
-            self.last = self._smoother.add(found.sighting, time - self.seen)
-        else:
-            self.last, self._smoother = found.sighting, Smoother(found.sighting)
-        if likeness < FAMILIAR and time - self._dressed >= LOOK_STEP:
-            self._wardrobe.add(found.look)
-            self._dressed = time
-        self.raw, self.seen, self.present = found.sighting, time, True
 
 
 class Follower:
@@ -68,9 +24,11 @@ class Follower:
 
     def __init__(self, finder: Finder, choice: int | tuple[float, float]) -> None:
         self._finder = finder
-        self._wanted, self._point = (choice, None) if isinstance(choice, int) else (1, choice)
+        self._wanted = choice if isinstance(choice, int) else 1
+        self._point = None if isinstance(choice, int) else np.array(choice)
         self._people: list[Person] = []
         self._searched = self._swept = -math.inf
+        self._scene: np.ndarray | None = None
 
     @property
     def chosen(self) -> Person | None:
@@ -83,7 +41,7 @@ class Follower:
 
     def why_nobody(self) -> str:
         if self._point is not None:
-            return f"nobody is seen at {list(self._point)} in the picture"
+            return f"nobody is seen at {self._point.tolist()} in the picture"
         count = len(self._people)
         return f"only {count} of {self._wanted} people came into view" if count else "nobody is in view"
 
@@ -92,8 +50,10 @@ class Follower:
         self._finder.show(image, time)
         self._image, self._time = image, time
         were_present = [person for person in self._people if person.present]
+        before, self._scene = self._scene, thumbnail(image)
+        cut = before is not None and is_cut(before, self._scene)
         for person in self._people:
-            person.present = False
+            person.present, person.same_shot = False, person.same_shot and not cut
         for person in were_present:
             self._continue(person)
         just_lost = any(not person.present for person in were_present)
@@ -101,68 +61,74 @@ class Follower:
             self._search()
         if not (self.chosen and self.chosen.present):
             return None
-        return self.chosen.raw if self._finder.smoothed else self.chosen.last
+        return self.chosen.raw if self._finder.smoothed else self.chosen.smooth
 
     def _incomplete(self) -> bool:
         return sum(person.present for person in self._people) < self._wanted
 
-    def _candidate(self, sighting: Sighting | None) -> Candidate | None:
-        """None for a sighting of somebody already accounted for in this frame."""
-        if not sighting or any(each.present and each.raw.distance(sighting) < SAME_PLACE for each in self._people):
-            return None
-        look = Look.of(sighting, self._image)
-        return Candidate(sighting, look) if look.weights.any() else None
+    def _apart(self, sighting: Sighting) -> bool:
+        """Whether it is of nobody already accounted for in this frame."""
+        return not any(each.present and each.raw.distance(sighting) < SAME_PLACE for each in self._people)
+
+    def _candidates(self, sightings: Iterable[Sighting | None]) -> list[Candidate]:
+        found = [Candidate(each, Look.of(each, self._image)) for each in sightings if each and self._apart(each)]
+        return [each for each in found if each.look.weights.any()]
 
     def _continue(self, person: Person) -> None:
-        if found := self._candidate(self._finder.at(Crop.around(person.last.axis))):
-            likeness = person.likeness(found)
-            unbroken = person.could_reach(found.sighting, self._time)
-            if likeness >= (CONTINUED if unbroken else ANYWHERE):
-                person.update(found, likeness, self._time, unbroken)
+        for found in self._candidates([self._finder.at(Crop.around(person.smooth.axis))]):
+            if person.likeness(found, self._time, following=True):
+                person.update(found, self._time, following=True)
 
     def _search(self) -> None:
         self._searched = self._time
         height, width = self._image.shape[:2]
         recent = [each for each in self._people if not each.present and self._time - each.seen <= MEMORY]
         # The detector looks for a face, so the landmark network is also tried where the person was.
-        crops = [Crop.around(person.last.axis) for person in recent]
+        crops = [Crop.around(person.smooth.axis) for person in recent]
         regions = [Crop(width / 2, height / 2, max(height, width))]
         regions += [Crop(crop.x, crop.y, 2 * crop.side) for crop in crops if 2 * crop.side < regions[0].side]
         found = self._reclaim([*self._finder.within(regions), *map(self._finder.at, crops)])
-        if len(found) < self._wanted - len(self._people) or (self._people and self._incomplete()):
-            if self._time - self._swept >= SWEEP_STEP:
-                self._swept = self._time
-                found += self._reclaim(list(self._finder.within(tiles(height, width))))
+        # The sweep is for people who are small in the picture, so it is spared where a large one will do.
+        large = any(each.sighting.size > TILE * regions[0].side for each in self._newcomers(found))
+        spared = large and self._wanted == 1 and not self._people
+        if self._incomplete() and not spared and self._time - self._swept >= SWEEP_STEP:
+            self._swept = self._time
+            found += self._reclaim(self._finder.within(tiles(height, width)))
         self._people = [person for person in self._people if person.present or person.established]
-        for newcomer in sorted(found, key=self._precedence):
-            if len(self._people) < self._wanted and self._candidate(newcomer.sighting):
+        for newcomer in self._newcomers(found):
+            if len(self._people) < self._wanted and self._apart(newcomer.sighting):
                 self._people.append(Person(newcomer, self._time))
+        for person, other in product(self._people, found):
+            if person.present and person.raw.distance(other.sighting) >= 2 * SAME_PLACE:
+                person.tell_from(other.look)
 
-    def _reclaim(self, sightings: list[Sighting | None]) -> list[Candidate]:
-        """Give absent people the sightings most like them, and return those that may be of the next newcomer."""
-        candidates = [candidate for candidate in map(self._candidate, sightings) if candidate]
-        pairs = [(person.likeness(each), person, each) for person in self._people for each in candidates]
-        for likeness, person, found in sorted(pairs, key=lambda pair: -pair[0]):
-            least = NEARBY if person.could_reach(found.sighting, self._time) else ANYWHERE
-            if not person.present and likeness >= least and self._candidate(found.sighting):
-                person.update(found, likeness, self._time, unbroken=False)
-        return [each for each in candidates if self._candidate(each.sighting) and self._eligible(each.sighting)]
+    def _reclaim(self, sightings: Iterable[Sighting | None]) -> list[Candidate]:
+        """The candidates among the sightings, once each absent person has been given the one most like them."""
+        found = self._candidates(sightings)
+        pairs = [
+            (person.likeness(each, self._time, following=False), person, each)
+            for person, each in product(self._people, found)
+        ]
+        for likeness, person, each in sorted(pairs, key=lambda pair: -pair[0]):
+            if likeness and not person.present and self._apart(each.sighting):
+                person.update(each, self._time, following=False)
+        return found
 
-    def _eligible(self, sighting: Sighting) -> bool:
-        if not in_picture(sighting.pixels[SHOULDERS], self._image).any():
-            return False
+    def _newcomers(self, found: list[Candidate]) -> list[Candidate]:
+        """Those who may be taken up, the best first."""
+        found = [each for each in found if in_picture(each.sighting.pixels[NOSE], self._image)]
         if self._point is None:
-            return True
-        point, margin = np.multiply(self._point, self._image.shape[1::-1]), SAME_PLACE * sighting.size
-        return bool(
-            ((sighting.pixels.min(axis=0) - margin <= point) & (point <= sighting.pixels.max(axis=0) + margin)).all()
+            return sorted(found, key=lambda each: -each.sighting.size)
+        point = self._point * self._image.shape[1::-1]
+        return sorted(
+            (each for each in found if _covers(each.sighting, point)),
+            key=lambda each: math.dist(each.sighting.pixels[SHOULDERS + HIPS].mean(axis=0), point),
         )
 
-    def _precedence(self, newcomer: Candidate) -> float:
-        if self._point is None:
-            return -newcomer.sighting.size
-        trunk = newcomer.sighting.pixels[SHOULDERS + HIPS].mean(axis=0)
-        return math.dist(trunk, np.multiply(self._point, self._image.shape[1::-1]))
+
+def _covers(sighting: Sighting, point: np.ndarray) -> bool:
+    offsets, margin = sighting.pixels - point, SAME_PLACE * sighting.size
+    return bool((offsets.min(axis=0) <= margin).all() and (offsets.max(axis=0) >= -margin).all())
 
 
 def tiles(height: int, width: int) -> list[Crop]:

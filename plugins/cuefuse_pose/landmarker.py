@@ -23,7 +23,7 @@ CROWD = 4
 
 
 class Landmarker:
-    def __init__(self, detector: Path, landmarks: Path, choice: int | tuple[float, float]) -> None:
+    def __init__(self, choice: int | tuple[float, float], detector: Path, landmarks: Path) -> None:
         people = choice if isinstance(choice, int) else CROWD
         options = vision.PoseLandmarkerOptions(
             BaseOptions(model_asset_buffer=bundle(detector, landmarks)), vision.RunningMode.VIDEO, num_poses=people

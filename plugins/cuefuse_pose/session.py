@@ -5,7 +5,8 @@ import numpy as np
 from cuefuse.errors import InputError, NoSignal
 from cuefuse.layouts import LAYOUTS, assemble
 from cuefuse.signals import Skeleton, Video
-from cuefuse_pose.following import Follower, Person
+from cuefuse_pose.following import Follower
+from cuefuse_pose.person import Person
 from cuefuse_pose.sighting import LANDMARKS, Sighting, in_picture
 
 # A frame is landmarks × (x, y, z, image x, image y, confidence).

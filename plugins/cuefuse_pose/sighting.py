@@ -42,7 +42,7 @@ class Crop(NamedTuple):
 
 @dataclass(frozen=True)
 class Sighting:
-    """Attributes are per landmark, except `axis`.
+    """A body as the network saw it. All but `axis` have a row for each landmark.
 
     Attributes:
         pixels: Place in the picture.
@@ -61,9 +61,13 @@ class Sighting:
         """The body's height in pixels, roughly, whether or not all of it is in view."""
         return max(2 * math.dist(*self.axis), 1.0)
 
+    @property
+    def place(self) -> np.ndarray:
+        return _THROAT @ self.pixels
+
     def distance(self, other: "Sighting") -> float:
         """How far apart two sightings are, in heights of the smaller body."""
-        return math.hypot(*_THROAT @ (self.pixels - other.pixels)) / min(self.size, other.size)
+        return math.dist(self.place, other.place) / min(self.size, other.size)
 
 
 class Finder(Protocol):

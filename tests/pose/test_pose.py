@@ -1,0 +1,184 @@
+"""The converter on real video. Where people stand in the clips is model-labelled, from looking at frames."""
+
+from importlib.util import find_spec
+from itertools import islice
+
+import numpy as np
+import pytest
+
+import cuefuse
+import studies
+from cuefuse import InputError, NoSignal, PluginError, Skeleton, Video
+from cuefuse.signals.video import shrink
+from cuefuse.threads import with_cores
+from cuefuse.weights import WeightsError
+from cuefuse_pose.converter import Pose
+from media.filming import film
+
+
+def convert(video, size=None, cores=1, **options):
+    def work():
+        session = Pose(**options).session()
+        images, pieces = iter(video), []
+        for first in range(0, len(video), size or 8):
+            times = video.times[first : first + (size or 8)]
+            pieces.append(session.push(Video(list(islice(images, len(times))), times)))
+        return Skeleton.join([piece for piece in [*pieces, session.finish()] if piece])
+
+    return with_cores(cores, work)
+
+
+def thinned(video, step):
+    return Video(list(islice(video, 0, None, step)), video.times[::step])
+
+
+def seen(skeleton, joint="neck"):
+    return np.isfinite(skeleton.joint(joint)[:, 0])
+
+
+def pixels(skeleton, joint):
+    return skeleton.image[:, skeleton.joints.index(joint)]
+
+
+def test_a_walker_is_where_openpose_finds_him(walk, from_openpose):
+    # He is 140 pixels tall.
+    assert from_openpose(walk).max() < 6
+    assert walk.times == pytest.approx(np.arange(141) / 30)
+
+
+def test_positions_are_metres_from_the_pelvis_with_z_up_and_left_on_the_left(walk):
+    assert walk.root_relative and not walk.flat
+    assert np.abs(walk.joint("pelvis")).max() < 0.02
+    assert 1.2 < np.median((walk.joint("head") - walk.joint("right_foot"))[:, 2]) < 1.7
+    # He walks to the picture's right, which is +X, so in right-handed axes his left is +Y.
+    assert np.median((walk.joint("nose") - walk.joint("head"))[:, 0]) > 0.03
+    assert np.median((walk.joint("left_shoulder") - walk.joint("right_shoulder"))[:, 1]) > 0.15
+    assert np.array_equal(np.isnan(walk.positions[..., 0]), walk.confidence < 0.5)
+
+
+@pytest.mark.parametrize(("size", "cores"), [(1, 1), (1000, 2)])
+def test_chunk_size_threads_and_earlier_videos_change_no_bit(clip, walk, size, cores):
+    again, first = convert(clip("walk_side.mp4").cut(0, 1), size, cores), walk.cut(0, 1)
+    for field in ("positions", "image", "confidence", "times"):
+        np.testing.assert_array_equal(getattr(again, field), getattr(first, field))
+
+
+def test_a_seated_person_has_arms_and_no_legs(clip):
+    skeleton = convert(clip("seated_talker_dark_scene.mp4").cut(0, 1.5))
+    assert all(seen(skeleton, joint).all() for joint in ("head", "left_elbow", "left_hand", "right_hand"))
+    assert not any(seen(skeleton, f"{side}_{j}").any() for side in ("left", "right") for j in ("knee", "foot", "toe"))
+
+
+def test_no_hands_are_invented_in_a_close_up(data):
+    skeleton = convert(cuefuse.read(data / "real-life-trial/clips/trial_lie_041.mp4", Video).cut(5, 7))
+    assert seen(skeleton, "nose").all()
+    # By the network's own visibility, each would be in more than half of the frames.
+    assert seen(skeleton, "left_hand").mean() < 0.2 and seen(skeleton, "right_hand").mean() < 0.2
+
+
+def test_nobody_in_view_is_no_signal_and_furniture_is_nobody(clip):
+    for video in (clip("iphone_rotated.mov").cut(0, 1), clip("people_come_and_go.mp4").cut(0, 3)):
+        with pytest.raises(NoSignal, match="nobody is in view"):
+            convert(video)
+
+
+@pytest.mark.parametrize("person", [1, 2])
+def test_the_next_person_to_stand_in_the_same_place_is_another_person(clip, person):
+    video = clip("people_come_and_go.mp4").cut(16.5, 26)
+    skeleton = convert(video, person=person)
+    assert np.array_equal(skeleton.times, video.times)
+    woman, man = seen(skeleton.cut(0, 21)), seen(skeleton.cut(21, 99))
+    own, other = (woman, man) if person == 1 else (man, woman)
+    assert own.sum() > 20 and not other.any()
+
+
+def test_a_small_walker_is_lost_behind_a_tree_and_found_again(clip):
+    skeleton = convert(clip("walk_occluded.mp4").cut(2, 4.5))
+    assert seen(skeleton.cut(2, 2.7)).all() and seen(skeleton.cut(3.6, 4.5)).all()
+    assert not seen(skeleton.cut(3.1, 3.2)).any()
+
+
+def test_each_of_three_abreast_can_be_chosen_by_place_and_they_never_change_places(clip):
+    video = thinned(clip("walk_front_group.mp4").cut(5.2, 8), 2)
+    left, middle, right = (pixels(convert(video, person=(x, 0.45)), "neck")[:, 0] for x in (0.39, 0.47, 0.56))
+    for one, next_to in ((left, middle), (middle, right)):
+        apart = (next_to - one)[np.isfinite(next_to - one)]
+        assert len(apart) > 0.7 * len(video) and apart.min() > 60
+    with pytest.raises(NoSignal, match=r"nobody is seen at \[0.1, 0.9\]"):
+        convert(video.cut(0, 5.5), person=(0.1, 0.9))
+
+
+def test_a_passer_by_who_hides_the_person_does_not_take_the_skeleton_away(clip):
+    """Synthetic: the signer is cut out of his green screen, and slid in front of the seated talker."""
+    signer = shrink(next(iter(clip("signer_hand_to_mouth.mp4"))), 450)[50:410]
+    body = np.abs(signer.astype(int) - signer[0, 0]).sum(axis=2) > 70
+    images = []
+    for number, image in enumerate(thinned(clip("seated_talker_dark_scene.mp4").cut(0, 5), 2)):
+        wide = np.pad(shrink(image, 640), ((0, 0), (450, 450), (0, 0)))
+        left = int(np.clip((number - 10) * 18, 0, 1090))
+        wide[:, left : left + 450][body] = signer[body]
+        images.append(wide[:, 450:-450])
+    skeleton = convert(Video(images, np.arange(len(images)) / 15))
+    assert seen(skeleton)[:20].all() and seen(skeleton)[-15:].all()
+    assert np.nanmax(np.abs(pixels(skeleton, "nose")[:, 0] - pixels(skeleton, "nose")[0, 0])) < 45
+
+
+def test_a_cut_to_another_speaker_in_the_same_place_is_not_followed(data):
+    names = ("trial_lie_032.mp4", "trial_truth_028.mp4", "trial_lie_032.mp4")
+    images = [i for name in names for i in cuefuse.read(data / "real-life-trial/clips" / name, Video).cut(2, 2.8)]
+    skeleton = convert(Video(images, np.arange(len(images)) / 25))
+    first, other, again = np.array_split(seen(skeleton, "nose"), 3)
+    assert first[:-3].all() and not other[3:-3].any() and again[-10:].all()
+
+
+def test_a_walker_is_kept_at_five_frames_a_second_and_known_when_he_walks_back(clip):
+    there = list(thinned(clip("walk_side.mp4"), 6))
+    images = there + [there[0] * 0] * 12 + [image[:, ::-1] for image in there]
+    found = seen(convert(Video(images, np.arange(len(images)) / 5)))
+    assert found[: len(there)].all() and found[-len(there) :].mean() > 0.8
+
+
+def test_a_light_switched_off_makes_no_stranger(clip):
+    video = thinned(clip("signer_hand_to_mouth.mp4"), 6)
+    images = [image // 3 if number > 15 else image for number, image in enumerate(video)]
+    assert seen(convert(Video(images, video.times))).all()
+
+
+def test_a_glimpse_of_somebody_else_is_forgotten(clip):
+    glimpse, walker = list(clip("signer_hand_to_mouth.mp4").cut(0, 0.08)), list(clip("walk_side.mp4").cut(0, 1))
+    skeleton = convert(Video(glimpse + walker, np.arange(35) / 30), size=1)
+    assert seen(skeleton).tolist() == [False] * 5 + [True] * 30
+
+
+def test_frames_must_be_rgb_bytes():
+    with pytest.raises(InputError, match="uint8"):
+        convert(Video(np.zeros((2, 8, 8, 3)), [0, 1]))
+
+
+class Height:
+    reads = Skeleton
+
+    def extract(self, signal):
+        return cuefuse.Features(summary={"height": np.nanmean(signal.joint("head")[:, 2])})
+
+
+def test_workers_give_the_same_skeleton_and_a_video_of_nobody_is_absent(tmp_path, clip):
+    film(tmp_path / "walker.mp4", list(clip("walk_side.mp4").cut(0, 0.7)))
+    film(tmp_path / "wall.mp4", list(clip("iphone_rotated.mov").cut(0, 0.2)))
+    rows = [{"id": name, "video": f"{name}.mp4"} for name in ("walker", "wall")]
+    lanes = {"body": {"input": "video", "features": "height", "classifier": "logistic"}}
+    found = studies.engine(tmp_path, rows, lanes, [studies.plugin(features={"height": Height})], jobs=2).extract()
+    here = Height().extract(cuefuse.read(tmp_path / "walker.mp4", Skeleton))
+    assert found.summary("body").height["walker"] == here.summary["height"]
+    assert [(entry["id"], entry["reason"]) for entry in found.absent["body"]] == [("wall", "nobody is in view")]
+
+
+def test_missing_weights_or_library_name_the_remedy(data, tmp_path, monkeypatch):
+    path = data / "video" / "walk_side.mp4"
+    if not find_spec("mediapipe"):
+        with pytest.raises(PluginError, match=r"cuefuse\[mediapipe\]"):
+            cuefuse.read(path, Skeleton, backend="mediapipe")
+    for name, value in {"CUEFUSE_WEIGHTS": tmp_path, "PIP_NO_INDEX": 1, "PIP_FIND_LINKS": tmp_path}.items():
+        monkeypatch.setenv(name, str(value))
+    with pytest.raises(WeightsError, match="cuefuse models fetch"):
+        cuefuse.read(path, Skeleton)
