@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test test-mediapipe lint bench
 
 install: .venv/installed
 
@@ -21,6 +21,13 @@ lint: install
 
 test: lint
 	$(BIN)/pytest --numprocesses 2
+
+# The optional back end brings a second OpenCV and reports usage, so it gets an environment of its own and no network.
+test-mediapipe:
+	$(PYTHON) -m venv build/mediapipe
+	build/mediapipe/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[mediapipe]" pytest hypothesis
+	build/mediapipe/bin/cuefuse models fetch
+	CUEFUSE_TEST_MEDIAPIPE=1 unshare --map-root-user --net build/mediapipe/bin/pytest tests/pose/test_mediapipe.py
 
 # One benchmark: make bench ONLY=emd
 bench: install

@@ -26,7 +26,8 @@ BUNDLE_SECONDS = 1.0
 # Seconds that a new worker has for its imports, however short the timeout of its task.
 IMPORT_TIMEOUT = 120.0
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")} | {
-    "VECLIB_MAXIMUM_THREADS": "1"
+    "OPENCV_FOR_THREADS_NUM": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
 }
 # loky restarts a worker that has grown by this many bytes. Its own 300 MB is less than training a network imports.
 _WORKER_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}

@@ -39,7 +39,7 @@ class Footage:
             packets = _filled(CheckedPackets(container, track, path))
             step = 1 / float(track.guessed_rate or DEFAULT_RATE)
             self.timetable = Timetable.of(packets, start_time(container), step, self._reordered)
-            self._aspect = float(track.sample_aspect_ratio or 1)
+            self._size = round(track.width * (track.sample_aspect_ratio or 1)), track.height
         check_length(self.timetable.times[-1], path)
 
     def frames(self, first: int, last: int) -> Iterator[np.ndarray]:
@@ -52,7 +52,7 @@ class Footage:
             for slot, frame in frames:
                 if slot < due:
                     continue
-                look = look or _Look(frame, self._aspect)
+                look = look or _Look(frame, self._size)
                 before, image = image, look.image(frame)
                 for _ in range(due, min(slot, last)):
                     yield image if before is None else before
@@ -121,10 +121,10 @@ def _filled(packets: Iterable[av.Packet]) -> Iterator[av.Packet]:
 
 
 class _Look:
-    """How a track's frames become upright images with square pixels, all the size of the first."""
+    """How a track's frames become upright images of one `size`: that of the header, with square pixels."""
 
-    def __init__(self, frame: av.VideoFrame, aspect: float) -> None:
-        self._size = round(frame.width * aspect), frame.height
+    def __init__(self, frame: av.VideoFrame, size: tuple[int, int]) -> None:
+        self._size = size
         # It keeps its tables from one frame to the next.
         self._reformatter = VideoReformatter()
         # The display matrix shows the stored point (x, y) at (a·x + c·y, b·x + d·y).
