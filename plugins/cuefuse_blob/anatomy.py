@@ -15,6 +15,8 @@ SMALLEST, LARGEST = 0.25, 1.8
 THINNEST = 0.2
 # The half width, and the depth below the head's centre, of the place of hair, ears and neck.
 COLLAR = (0.8, 1.1)
+# The same for an open neckline, and the greatest size of the skin that it shows.
+NECKLINE = (0.5, 1.7, 0.65)
 # A resting elbow, aside from and below the head's centre.
 ELBOW = (1.3, 2.9)
 # A blob longer than this, and than `SLENDER` times its width, is a hand with its forearm.
@@ -35,6 +37,7 @@ def could_be_hand(blob: Ellipse, head: Ellipse) -> bool:
         and within_reach(blob, head)
         and below > -HIGHEST
         and (aside > COLLAR[0] or below > COLLAR[1])
+        and (aside > NECKLINE[0] or below > NECKLINE[1] or blob.size > NECKLINE[2] * size)
     )
 
 

@@ -24,13 +24,14 @@ class Components:
         areas: Of each component, in pixels of the whole picture.
     """
 
-    def __init__(self, skin: np.ndarray, doubtful: np.ndarray, stride: int) -> None:
+    def __init__(self, skin: np.ndarray, doubtful: np.ndarray, probability: np.ndarray, stride: int) -> None:
         count, labels = cv2.connectedComponents(skin, ltype=cv2.CV_16U)
         grid = (skin | doubtful)[::stride, ::stride] > 0
         rows, columns = np.divmod(np.flatnonzero(grid), grid.shape[1])
         rows, columns = rows * stride, columns * stride
         self.pixels, self.labels = powers(columns, rows), labels[rows, columns].astype(np.intp)
-        self.cell = stride**2
+        self.cell, self._width = stride**2, skin.shape[1]
+        self._probabilities = probability[rows, columns]
         self.areas = np.bincount(self.labels, minlength=count) * self.cell
 
     def of(self, label: int) -> np.ndarray:
@@ -38,6 +39,15 @@ class Components:
 
     def ellipse(self, label: int) -> Ellipse:
         return fit(self.of(label))
+
+    def certainty(self, label: int) -> float:
+        """The component's mean probability of being skin."""
+        return self._probabilities[self.labels == label].mean()
+
+    def is_at_side(self, label: int) -> bool:
+        """Whether the component runs off the left or right of the picture."""
+        columns, margin = self.pixels[1, self.labels == label], 0.02 * self._width + self.cell**0.5
+        return columns.min() < margin or columns.max() >= self._width - margin
 
     def overlaps(self, ellipse: Ellipse) -> np.ndarray:
         """The area of each component that lies inside the ellipse."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import permutations
 
 import numpy as np
 
@@ -14,7 +15,7 @@ HEAD_MARGIN, HAND_MARGIN = 1.2, 1.5
 # The share of its area that a blob must find to be seen.
 SEEN = 0.2
 # Time constants with which velocity and shape follow what is measured, where that is uncertain.
-VELOCITY_LAG, SHAPE_LAG = 0.05, 0.3
+VELOCITY_LAG, SHAPE_LAG, BULK_LAG = 0.05, 0.3, 1.0
 # How far a hand may be from where it was expected.
 STRAY = 1.5
 # For how long a hand that has vanished is expected back, and one hidden in the head or scenery is reported.
@@ -25,11 +26,19 @@ CLASP_DISTANCE, CLASP_SECONDS = 0.15, 0.5
 PAIR_SIZE, PAIR_ASIDE = 0.85, 1.0
 # A blob that has not travelled this far may be no hand, and gives way to one that is more likely.
 PROVEN = 0.5
+# A new hand is at least this certain to be skin, relative to the head. Clothes and hair only just pass for it.
+LIKE_FACE = 0.9
 
 
 @dataclass(eq=False)
 class Track:
-    """`ellipse` is the whole blob, with any forearm. `clear` is the last time that it could be told from the rest."""
+    """One blob through time.
+
+    Attributes:
+        ellipse: The whole blob, with any forearm.
+        clear: The last time that it could be told from the head and the scenery.
+        bulk: Its usual area.
+    """
 
     ellipse: Ellipse
     clear: float
@@ -37,9 +46,10 @@ class Track:
     proven: bool = False
     velocity: tuple[float, float] = (0, 0)
     origin: Ellipse = field(init=False)
+    bulk: float = field(init=False)
 
     def __post_init__(self) -> None:
-        self.origin = self.ellipse
+        self.origin, self.bulk = self.ellipse, self.ellipse.area
 
     def expected(self, elapsed: float) -> Ellipse:
         return self.ellipse.at(self.ellipse.x + self.velocity[0] * elapsed, self.ellipse.y + self.velocity[1] * elapsed)
@@ -48,6 +58,7 @@ class Track:
         if elapsed:
             share, (vx, vy) = _share(elapsed, VELOCITY_LAG), self.velocity
             dx, dy = ellipse.x - self.ellipse.x, ellipse.y - self.ellipse.y
+            self.bulk += _share(elapsed, BULK_LAG) * (ellipse.area - self.bulk)
             self.velocity = vx + share * (dx / elapsed - vx), vy + share * (dy / elapsed - vy)
         self.ellipse = ellipse
 
@@ -73,7 +84,7 @@ class Follower:
         elapsed, self._time = time - self._time, time
         expected = {track: track.expected(elapsed) for track in (self.head, *self.hands) if track}
         overlaps = {track: found.overlaps(ellipse) for track, ellipse in expected.items()}
-        homes = {track: _home(overlap) for track, overlap in overlaps.items()}
+        homes = {track: _home(each * (found.areas > SEEN * track.bulk)) for track, each in overlaps.items()}
         self._adopt(found, expected, overlaps, homes)
         self._watch_clasp(homes)
         owned = self._fit(found, expected, homes, elapsed)
@@ -111,13 +122,24 @@ class Follower:
         ):
             hand = hands[number]
             homeless = not homes[hand] or list(homes.values()).count(homes[hand]) > 1
-            if label in blobs and homeless and found.areas[label] > 2 * SEEN * min(hand.ellipse.area, head.area / 2):
+            if label in blobs and homeless and found.areas[label] > 2 * SEEN * min(hand.bulk, head.area):
                 near = distance < STRAY * head.size
                 if near or ((hand.clear < self._time - MEMORY / 2) and could_be_hand(blobs[label], head)):
                     expected[hand], homes[hand] = blobs.pop(label), label
                     if not near:
                         hand.ellipse, hand.velocity = expected[hand], (0, 0)
-        newcomers = [(label, blob) for label, blob in blobs.items() if could_be_hand(blob, head)]
+        for hand, other in permutations(hands, 2):
+            swollen = homes[other] and found.areas[homes[other]] > other.bulk + SEEN * hand.bulk
+            if not homes[hand] and swollen and expected[hand].distance(expected[other]) < head.size:
+                homes[hand] = homes[other]
+        newcomers = [
+            (label, blob)
+            for label, blob in blobs.items()
+            if could_be_hand(blob, head)
+            and not found.is_at_side(label)
+            and homes[self.head]
+            and found.certainty(label) > LIKE_FACE * found.certainty(homes[self.head])
+        ]
         if newcomers and not any(self.hands) and self._is_pair(newcomers):
             label, blob = newcomers[0]
             pixels = found.of(label)

@@ -8,7 +8,7 @@ from cuefuse_blob.components import Components
 from cuefuse_blob.ellipses import Ellipse
 from cuefuse_blob.faces import face_near, find_faces
 from cuefuse_blob.following import HAND_MARGIN, HEAD_MARGIN, Follower
-from cuefuse_blob.skin import adapt, skin_mask
+from cuefuse_blob.skin import adapt, look_up, skin_mask
 from cuefuse_blob.survey import Sighting
 
 # Seconds between looks at the scenery, and between checks of the head against the face.
@@ -21,6 +21,8 @@ RENEWAL = 0.3
 SLIPPED = 0.5
 # A head is sampled with at least this many pixels across.
 HEAD_PIXELS = 18
+# Head sizes: the width of the shadows between fingers, which must not part a hand.
+CREASE = 0.08
 
 
 class Shot:
@@ -28,6 +30,7 @@ class Shot:
         self._table, self._offline, self._scenery = sighting.table, offline, scenery
         self._follower = Follower(sighting.head, time)
         self._stride = max(int(sighting.head.size / HEAD_PIXELS), 1)
+        self._crease = np.ones((2 * int(CREASE * sighting.head.size / 2) + 1,) * 2, np.uint8)
         self._looked = self._checked = time
         self._misses = 0
 
@@ -37,12 +40,15 @@ class Shot:
             self._checked = time
             if not self._check(picture):
                 return [None] * 3
-        skin, scenery = skin_mask(self._table, picture), self._scenery.matches(picture)
+        probability, scenery = look_up(self._table, picture), self._scenery.matches(picture)
+        skin = skin_mask(probability)
         near_hands = np.zeros_like(skin)
         for hand in self._follower.expected_hands(time):
             hand.scaled(HAND_MARGIN).draw(near_hands)
         person = cv2.medianBlur(cv2.subtract(skin, scenery), 3)
-        blobs = self._follower.step(Components(person, skin & scenery & near_hands, self._stride), time)
+        person = cv2.morphologyEx(person, cv2.MORPH_CLOSE, self._crease)
+        found = Components(person, skin & scenery & near_hands, probability, self._stride)
+        blobs = self._follower.step(found, time)
         if time - self._looked >= LOOK_SECONDS:
             self._looked = time
             self._scenery.look(picture, self._follower.head.ellipse.scaled(HEAD_MARGIN).draw(near_hands))

@@ -52,13 +52,14 @@ def histogram(picture: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray
 
 
 def look_up(table: np.ndarray, picture: np.ndarray) -> np.ndarray:
-    """The probability of each pixel of a YCrCb picture, from 0 to 255."""
-    return cv2.calcBackProject([picture], [0, 1, 2], cv2.Mat(table, wrap_channels=False), RANGES, 255)
+    """The probability of each pixel of a YCrCb picture, from 0 to 255, averaged with its neighbours'."""
+    cells = cv2.Mat(table, wrap_channels=False)
+    return cv2.blur(cv2.calcBackProject([picture], [0, 1, 2], cells, RANGES, 255), (3, 3))
 
 
-def skin_mask(table: np.ndarray, picture: np.ndarray) -> np.ndarray:
-    """255 where a pixel and its neighbours are more likely skin than not, else 0."""
-    return cv2.threshold(cv2.blur(look_up(table, picture), (3, 3)), 127, 255, cv2.THRESH_BINARY)[1]
+def skin_mask(probability: np.ndarray) -> np.ndarray:
+    """255 where `look_up` finds skin more likely than not, else 0."""
+    return cv2.threshold(probability, 127, 255, cv2.THRESH_BINARY)[1]
 
 
 def adapt(table: np.ndarray, picture: np.ndarray, face: Ellipse) -> np.ndarray:

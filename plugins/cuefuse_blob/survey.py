@@ -12,7 +12,7 @@ from cuefuse_blob.changes import Scenery, motion
 from cuefuse_blob.ellipses import Ellipse
 from cuefuse_blob.faces import face_near, find_faces
 from cuefuse_blob.regions import Region, regions
-from cuefuse_blob.skin import CELLS, RANGES, adapt, histogram, skin_mask
+from cuefuse_blob.skin import CELLS, RANGES, adapt, histogram, look_up, skin_mask
 
 # Pictures, spread over the frames held, that show what moves and what is scenery.
 SAMPLES = 9
@@ -22,9 +22,11 @@ TONES, TOLERANCE = 6, (20, 6, 6)
 # Skin of every tone is redder than it is blue: the least by which Cr exceeds Cb.
 WARMTH = 4
 # A head's size as a share of the picture's shorter side; its greatest length over width; its least `Region.oval`.
-HEAD_SIZES, HEAD_LENGTH, HEAD_OVAL = (0.06, 0.7), 2.0, 0.75
+HEAD_SIZES, HEAD_LENGTH, HEAD_OVAL = (0.06, 0.7), 1.8, 0.85
 # A region at least this `oval` is a clean shape, and one more `boxy` than this is furniture.
 CLEAN, BOX = 0.85, 0.9
+# The share of a head's outline beyond which lies a plainly different colour. The rest may be neck.
+DISTINCT = 0.7
 # Two hands' sizes are within this ratio, and each is at most this share of the head's.
 ALIKE, HAND_TO_HEAD = 1.35, 0.95
 # The `_likeness` that a head needs: that of an upright oval that moves, or of any still oval over two hands.
@@ -67,7 +69,7 @@ class Survey:
         return Sighting(frame, head, adapt(table, self._pictures[frame], head))
 
     def scenery(self, sighting: Sighting) -> Scenery:
-        skins = [skin_mask(sighting.table, picture) for picture in self._samples]
+        skins = [skin_mask(look_up(sighting.table, picture)) for picture in self._samples]
         blobs = [each for each in regions(skins[0], self._motion) if could_be_hand(each.ellipse, sighting.head)]
         hands = [each for each in blobs if each.moves]
         person = sighting.head.scaled(1.2).mask(skins[0].shape)
@@ -81,10 +83,10 @@ class Survey:
         return inside >= overall / 2 and face_near(picture, face) is not None
 
     def _heads(self, picture: np.ndarray, table: np.ndarray) -> Iterator[tuple[float, Ellipse]]:
-        for mask in (skin_mask(table, picture), *_tones(picture, self._motion)):
+        for mask in (skin_mask(look_up(table, picture)), *_tones(picture, self._motion)):
             found = regions(mask, self._motion)
             for region in found:
-                if (likeness := _likeness(region, found, mask.shape)) >= CONVINCING:
+                if (likeness := _likeness(region, found, mask.shape)) >= CONVINCING and _stands_out(region, picture):
                     yield likeness, region.ellipse
 
 
@@ -106,6 +108,14 @@ def _tones(picture: np.ndarray, moving: np.ndarray) -> Iterator[np.ndarray]:
         y, cr, cb = (abs(axis - level) <= most for axis, level, most in zip(centres, tone, TOLERANCE, strict=True))
         counts[y & cr & cb] = 0
         yield cv2.medianBlur(cv2.inRange(picture, tone - TOLERANCE, tone + TOLERANCE), 3)
+
+
+def _stands_out(region: Region, picture: np.ndarray) -> bool:
+    """Whether the region is a thing of its own, not a patch that a threshold has cut from a wall or a floor."""
+    inside = region.draw(np.zeros(picture.shape[:2], np.uint8))
+    near, far = (cv2.dilate(inside, np.ones((3, 3), np.uint8), iterations=steps) for steps in (2, 3))
+    contrast = abs(picture[far > near] - cv2.mean(picture, inside)[:3]) / TOLERANCE
+    return np.mean(np.linalg.norm(contrast, axis=1) > 1.5) > DISTINCT
 
 
 def _likeness(region: Region, others: list[Region], shape: tuple[int, ...]) -> float:

@@ -115,3 +115,50 @@ def agreement(tracks, skeleton):
     reference = np.stack([joint["nose"], *palms], axis=1)
     right = np.linalg.norm(tracks.ellipses[..., :2] - reference, axis=2) < size * np.array([0.5, 0.75, 0.75])
     return right.sum(axis=0) / np.isfinite(reference[..., 0]).sum(axis=0)
+
+
+def eased(time, *keys):
+    """A smooth path through (time, x, y) keys."""
+    times, x, y = np.transpose(keys)
+    whole, part = divmod(np.interp(time, times, range(len(keys))), 1)
+    return tuple(np.interp(whole + (1 - np.cos(np.pi * part)) / 2, range(len(keys)), each) for each in (x, y))
+
+
+def still_head(time):
+    return [(0.001 * np.sin(time), 0.25), *crossing(time)[1:]]
+
+
+def statue(time):
+    return crossing(0)
+
+
+def slow_crossing(time):
+    swing = 0.25 * np.cos(np.pi * time / 6)
+    return [crossing(time)[0], (swing, 0.7), (-swing, 0.7)]
+
+
+def quick_crossing(time):
+    return crossing(3 * time)
+
+
+def hand_on_face(time):
+    right = eased(time, (0.5, -0.3, 0.7), (1.5, -0.03, 0.34), (4, -0.03, 0.34), (5, -0.3, 0.7))
+    return [crossing(time)[0], (0.3, 0.7 + 0.03 * np.sin(3 * time)), right]
+
+
+def hand_over_face(time):
+    return [crossing(time)[0], (0.3, 0.7), eased(time, (0.5, -0.3, 0.7), (1.5, -0.25, 0.27), (3.5, 0.25, 0.25))]
+
+
+def clasping(time):
+    x, y = eased(time, (0.5, 0.3, 0.7), (1.5, 0.02, 0.65), (4, 0.02, 0.65), (5, 0.3, 0.6))
+    return [crossing(time)[0], (x, y), (-x, y)]
+
+
+def past_the_thing(time):
+    return [crossing(time)[0], (0.3, 0.7), eased(time, (1, -0.3, 0.7), (2.5, -0.52, 0.4), (4, -0.3, 0.7))]
+
+
+def leaving(time):
+    left = eased(time, (1, 0.3, 0.7), (2, 0.3, 1.2), (3.5, 0.2, 1.2), (4.5, 0.2, 0.7))
+    return [crossing(time)[0], left, eased(time, (2, -0.3, 0.7), (3, -0.1, 0.6))]
