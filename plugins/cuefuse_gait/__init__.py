@@ -1,4 +1,4 @@
-"""The gait and gesture method of *The Liar’s Walk: Detecting Deception with Gait and Gesture*."""
+"""The method of Randhavane et al., *The Liar’s Walk: Detecting Deception with Gait and Gesture*."""
 
 from typing import TYPE_CHECKING, Any
 

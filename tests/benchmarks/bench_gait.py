@@ -40,7 +40,7 @@ def cycles():
 
 
 def gestures():
-    for clip, target in (("signer_hand_to_mouth", "within the first 1.5 s"), ("walk_side", "none")):
+    for clip, target in (("signer_hand_to_mouth", "in the first half of its 3 s"), ("walk_side", "none")):
         spans = [span for span in gesture_spans(read(f"video/{clip}.mp4")) if span["gesture"] == "touching_face"]
         show(f"Touching the face in {clip}", [(span["start"], span["stop"]) for span in spans], target)
     trials, found, walks = Counter(), Counter(), Counter()
