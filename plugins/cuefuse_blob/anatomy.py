@@ -10,13 +10,15 @@ from cuefuse_blob.ellipses import Ellipse, fit
 REACH = 6.0
 # A hand is no further than this above the head's centre when it is first seen.
 HIGHEST = 1.5
-# The sizes of a hand seen edge on, and of two bare forearms together.
-SMALLEST, LARGEST = 0.25, 1.8
-THINNEST = 0.2
+# The sizes of a hand seen edge on, of an open hand, and of two bare forearms together.
+SMALLEST, FULL, LARGEST = 0.2, 0.7, 1.8
+THINNEST = 0.18
 # The half width, and the depth below the head's centre, of the place of hair, ears and neck.
 COLLAR = (0.8, 1.1)
 # The same for an open neckline, and the greatest size of the skin that it shows.
 NECKLINE = (0.5, 1.7, 0.65)
+# How far aside a shoulder is.
+SHOULDER = 1.2
 # A resting elbow, aside from and below the head's centre.
 ELBOW = (1.3, 2.9)
 # A blob longer than this, and than `SLENDER` times its width, is a hand with its forearm.
@@ -39,6 +41,17 @@ def could_be_hand(blob: Ellipse, head: Ellipse) -> bool:
         and (aside > COLLAR[0] or below > COLLAR[1])
         and (aside > NECKLINE[0] or below > NECKLINE[1] or blob.size > NECKLINE[2] * size)
     )
+
+
+def is_bystander(blob: Ellipse, head: Ellipse, cropped: bool) -> bool:
+    """Whether a blob is someone else's: beside the person, and either like a head or running off the picture."""
+    beside = abs(blob.x - head.x) > SHOULDER * head.size
+    return beside and (cropped or (blob.size > head.size and not has_forearm(blob, head)))
+
+
+def hand_likeness(blob: Ellipse, head: Ellipse) -> float:
+    """For choosing among blobs that could be hands: more for a full size, and for being in front of the body."""
+    return min(blob.size / head.size, FULL) / max(abs(blob.x - head.x) / head.size / SHOULDER, 1) ** 0.5
 
 
 def has_forearm(limb: Ellipse, head: Ellipse) -> bool:

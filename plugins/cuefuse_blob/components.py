@@ -9,6 +9,8 @@ from cuefuse_blob.ellipses import Ellipse, fit, powers
 ROUNDS = 4
 # Pixels: a round that moves no ellipse further is the last.
 CONVERGED = 0.15
+# As a share of the width.
+BORDER = 0.015
 
 
 class Components:
@@ -30,7 +32,7 @@ class Components:
         rows, columns = np.divmod(np.flatnonzero(grid), grid.shape[1])
         rows, columns = rows * stride, columns * stride
         self.pixels, self.labels = powers(columns, rows), labels[rows, columns].astype(np.intp)
-        self.cell, self._width = stride**2, skin.shape[1]
+        self.cell, self._shape = stride**2, skin.shape
         self._probabilities = probability[rows, columns]
         self.areas = np.bincount(self.labels, minlength=count) * self.cell
 
@@ -41,13 +43,14 @@ class Components:
         return fit(self.of(label))
 
     def certainty(self, label: int) -> float:
-        """The component's mean probability of being skin."""
-        return self._probabilities[self.labels == label].mean()
+        """The upper quartile of the component's probabilities of being skin, which its blurred edge leaves alone."""
+        ranked = np.sort(self._probabilities[self.labels == label])
+        return float(ranked[len(ranked) * 3 // 4])
 
-    def is_at_side(self, label: int) -> bool:
-        """Whether the component runs off the left or right of the picture."""
-        columns, margin = self.pixels[1, self.labels == label], 0.02 * self._width + self.cell**0.5
-        return columns.min() < margin or columns.max() >= self._width - margin
+    def is_cropped(self, blob: Ellipse) -> bool:
+        """Whether a blob runs off the picture, or into a thin border around it."""
+        (height, width), across, down = self._shape, 2 * blob.xx**0.5, 2 * blob.yy**0.5
+        return min(blob.x - across, width - blob.x - across, height - blob.y - down) < BORDER * width
 
     def overlaps(self, ellipse: Ellipse) -> np.ndarray:
         """The area of each component that lies inside the ellipse."""

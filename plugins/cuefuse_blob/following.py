@@ -6,7 +6,16 @@ from itertools import permutations
 
 import numpy as np
 
-from cuefuse_blob.anatomy import LARGEST, SMALLEST, could_be_hand, hand_of, has_forearm, within_reach
+from cuefuse_blob.anatomy import (
+    LARGEST,
+    SMALLEST,
+    could_be_hand,
+    hand_of,
+    has_forearm,
+    hand_likeness,
+    is_bystander,
+    within_reach,
+)
 from cuefuse_blob.components import Components, share_out
 from cuefuse_blob.ellipses import Ellipse, fit
 
@@ -26,6 +35,8 @@ CLASP_DISTANCE, CLASP_SECONDS = 0.15, 0.5
 PAIR_SIZE, PAIR_ASIDE = 0.85, 1.0
 # A blob that has not travelled this far may be no hand, and gives way to one that is more likely.
 PROVEN = 0.5
+# How many times more like a hand a newcomer must be than one that is unproven, and than one that is proven.
+TENURE = (1.2, 2.0)
 # A new hand is at least this certain to be skin, relative to the head. Clothes and hair only just pass for it.
 LIKE_FACE = 0.9
 
@@ -92,14 +103,21 @@ class Follower:
             return [None] * 3
         head, blobs = self.head.ellipse, [fit(owned[self.head])]
         for number, hand in enumerate(self.hands):
-            if hand and (time - hand.clear > (HIDDEN if hand.seen else MEMORY) or not within_reach(hand.ellipse, head)):
+            if hand and not self._lasts(hand, found):
                 self.hands[number] = None
-            elif hand:
-                hand.proven = hand.proven or hand.ellipse.distance(hand.origin) > PROVEN * head.size
         return blobs + [
             hand_of(hand.ellipse, owned[hand], head, side) if hand and hand.seen else None
             for hand, side in zip(self.hands, (1, -1), strict=True)
         ]
+
+    def _lasts(self, hand: Track, found: Components) -> bool:
+        """Whether the track still passes for a hand. One that has travelled may go where a new one may not."""
+        blob, head = hand.ellipse, self.head.ellipse
+        hand.proven = hand.proven or blob.distance(hand.origin) > PROVEN * head.size
+        bystander = not hand.proven and is_bystander(blob, head, found.is_cropped(blob))
+        return (
+            not bystander and within_reach(blob, head) and self._time - hand.clear <= (HIDDEN if hand.seen else MEMORY)
+        )
 
     def _adopt(
         self,
@@ -124,7 +142,10 @@ class Follower:
             homeless = not homes[hand] or list(homes.values()).count(homes[hand]) > 1
             if label in blobs and homeless and found.areas[label] > 2 * SEEN * min(hand.bulk, head.area):
                 near = distance < STRAY * head.size
-                if near or ((hand.clear < self._time - MEMORY / 2) and could_be_hand(blobs[label], head)):
+                # What was taken for two clasped hands is one, if another about as large appears.
+                mistaken = self._clasped and found.areas[label] > 0.6 * found.areas[homes[hand]]
+                lost = mistaken or hand.clear < self._time - MEMORY / 2
+                if near or (lost and _is_newcomer(found, label, blobs[label], head, homes[self.head])):
                     expected[hand], homes[hand] = blobs.pop(label), label
                     if not near:
                         hand.ellipse, hand.velocity = expected[hand], (0, 0)
@@ -132,18 +153,17 @@ class Follower:
             swollen = homes[other] and found.areas[homes[other]] > other.bulk + SEEN * hand.bulk
             if not homes[hand] and swollen and expected[hand].distance(expected[other]) < head.size:
                 homes[hand] = homes[other]
-        newcomers = [
-            (label, blob)
-            for label, blob in blobs.items()
-            if could_be_hand(blob, head)
-            and not found.is_at_side(label)
-            and homes[self.head]
-            and found.certainty(label) > LIKE_FACE * found.certainty(homes[self.head])
-        ]
+        newcomers = [each for each in blobs.items() if _is_newcomer(found, *each, head, homes[self.head])]
+        if len(hands) == 1 and self._sided and not newcomers and homes[hands[0]] not in (0, homes[self.head]):
+            # The missing hand may have come back unnoticed, touching the other.
+            both = [(homes[hands[0]], expected[hands[0]])]
+            if self._is_pair(both) and not has_forearm(both[0][1], head):
+                newcomers, self.hands = both, [None, None]
         if newcomers and not any(self.hands) and self._is_pair(newcomers):
             label, blob = newcomers[0]
             pixels = found.of(label)
-            newcomers = [(label, fit(pixels[:, half])) for half in (pixels[1] > blob.x, pixels[1] <= blob.x)]
+            aside = pixels[1] > pixels[1].mean()
+            newcomers = [(label, fit(pixels[:, half])) for half in (aside, ~aside) if half.any()]
             self._clasped = True
         for label, blob in newcomers:
             if track := self._admit(blob):
@@ -159,8 +179,10 @@ class Follower:
     def _admit(self, blob: Ellipse) -> Track | None:
         """A new hand, if there is room for one."""
         if all(self.hands):
-            weakest = min(filter(None, self.hands), key=lambda hand: (hand.proven, hand.ellipse.size))
-            if blob.size < weakest.ellipse.size * (2 if weakest.proven else 1.2):
+            head = self.head.ellipse
+            claims = {hand: hand_likeness(hand.ellipse, head) * TENURE[hand.proven] for hand in self.hands if hand}
+            weakest = min(claims, key=claims.__getitem__)
+            if hand_likeness(blob, head) < claims[weakest]:
                 return None
             self.hands[self.hands.index(weakest)], self._sided = None, False
         track = Track(blob, self._time)
@@ -228,6 +250,13 @@ class Follower:
                     ellipse = ellipse.shaped_like(measured, _share(elapsed, SHAPE_LAG))
             track.move(ellipse, elapsed)
         return pixels
+
+
+def _is_newcomer(found: Components, label: int, blob: Ellipse, head: Ellipse, face: int) -> bool:
+    """Whether a component passes for a hand by its looks alone. `face` is the label of the head's."""
+    if not face or not could_be_hand(blob, head) or is_bystander(blob, head, found.is_cropped(blob)):
+        return False
+    return found.certainty(label) > LIKE_FACE * found.certainty(face)
 
 
 def _home(overlaps: np.ndarray) -> int:

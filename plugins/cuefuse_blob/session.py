@@ -4,12 +4,10 @@ import numpy as np
 
 from cuefuse.errors import InputError, NoSignal
 from cuefuse.signals import Video
-from cuefuse.signals.video import shrink
 from cuefuse_blob.changes import CutDetector
 from cuefuse_blob.ellipses import Ellipse
-from cuefuse_blob.faces import SIDE
 from cuefuse_blob.shot import Shot
-from cuefuse_blob.skin import colours
+from cuefuse_blob.skin import small_picture
 from cuefuse_blob.survey import Survey
 from cuefuse_blob.tracks import NOBODY, Tracks
 
@@ -41,7 +39,7 @@ class BlobSession:
                 )
             if time < self._time:
                 raise InputError(f"Frames must come in order of time, but {time} s came after {self._time} s.")
-            picture = colours(shrink(image, SIDE))
+            picture = small_picture(image)
             if self._cuts.is_cut(picture) or (self._size and time - self._time > STALL):
                 self._survey()
                 self._shot, self._afresh, self._in_vain = None, True, False

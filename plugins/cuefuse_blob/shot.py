@@ -66,4 +66,4 @@ class Shot:
         if self._misses % SEARCH_CHECKS:
             return True
         # A smaller face is someone in the background.
-        return not any(face.size > track.ellipse.size and face_near(picture, face) for face in find_faces(picture))
+        return not any(face.size > track.ellipse.size for face in find_faces(picture))

@@ -14,6 +14,8 @@ from cuefuse.errors import InputError
 from cuefuse_blob.ellipses import Ellipse
 
 DEFAULT_TABLE = Path(__file__).with_name("skin_table.npy")
+# Pixels on the longer side of the pictures that are searched and tracked.
+SIDE = 320
 CELLS = (32, 32, 32)
 # From and to, in Y, Cr and Cb. No skin lies outside.
 RANGES = (0, 256, 98, 226, 50, 178)
@@ -44,6 +46,16 @@ def load_table(path: Path | None = None) -> np.ndarray:
 def colours(image: np.ndarray) -> np.ndarray:
     """An RGB image in the table's colour space."""
     return cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb)
+
+
+def small_picture(image: np.ndarray) -> np.ndarray:
+    """An RGB image as YCrCb of at most `SIDE` pixels a side.
+
+    Each pixel averages only four of the image's. That is enough for blobs, and averaging them all would take a third
+    of the time of tracking 720p.
+    """
+    scale = min(SIDE / max(image.shape[:2]), 1)
+    return colours(cv2.resize(image, [max(round(length * scale), 1) for length in image.shape[1::-1]]))
 
 
 def histogram(picture: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:

@@ -10,19 +10,22 @@ import numpy as np
 from cuefuse_blob.anatomy import could_be_hand
 from cuefuse_blob.changes import Scenery, motion
 from cuefuse_blob.ellipses import Ellipse
-from cuefuse_blob.faces import face_near, find_faces
+from cuefuse_blob.faces import find_faces
 from cuefuse_blob.regions import Region, regions
 from cuefuse_blob.skin import CELLS, RANGES, adapt, histogram, look_up, skin_mask
 
-# Pictures, spread over the frames held, that show what moves and what is scenery.
-SAMPLES = 9
+# Pictures, spread over the frames held, that show what moves and what is scenery; that are searched for a face;
+# and that are searched for the shape of a head.
+SAMPLES, FACE_SAMPLES, SHAPE_SAMPLES = 9, 3, 4
+# Where more than this share of the picture changes, the camera moves, and motion tells nothing about a blob.
+SHAKEN = 0.5
 # How many of the scene's commonest warm colours are tried as the colour of skin, and the levels of Y, Cr and Cb
 # either side that count as that colour.
 TONES, TOLERANCE = 6, (20, 6, 6)
-# Skin of every tone is redder than it is blue: the least by which Cr exceeds Cb.
-WARMTH = 4
+# The Cr and Cb of grey. Skin of every tone is redder, and less blue.
+GREY = 128
 # A head's size as a share of the picture's shorter side; its greatest length over width; its least `Region.oval`.
-HEAD_SIZES, HEAD_LENGTH, HEAD_OVAL = (0.06, 0.7), 1.8, 0.85
+HEAD_SIZES, HEAD_LENGTH, HEAD_OVAL = (0.07, 0.6), 1.8, 0.85
 # A region at least this `oval` is a clean shape, and one more `boxy` than this is furniture.
 CLEAN, BOX = 0.85, 0.9
 # The share of a head's outline beyond which lies a plainly different colour. The rest may be neck.
@@ -47,26 +50,25 @@ class Survey:
 
     def __init__(self, pictures: Sequence[np.ndarray]) -> None:
         self._pictures = pictures
-        self._samples = [pictures[n] for n in np.unique(np.linspace(0, len(pictures) - 1, SAMPLES).astype(int))]
+        self._samples = [pictures[n] for n in _spread(len(pictures), SAMPLES)]
         self._motion = motion(self._samples)
+        self._shaken = cv2.countNonZero(self._motion) > SHAKEN * self._motion.size
 
     def find(self, table: np.ndarray, thorough: bool) -> Sighting | None:
-        """The person, if any. Without `thorough` only one picture is searched."""
-        last = len(self._pictures) - 1
-        frames = sorted({0, last // 2, last}) if thorough else [0]
-        for frame in frames:
+        """The person, if any. Without `thorough` only two pictures are searched."""
+        for frame in _spread(len(self._pictures), FACE_SAMPLES if thorough else 2):
             picture = self._pictures[frame]
-            if faces := [face for face in find_faces(picture) if self._is_alive(face, picture)]:
-                return Sighting(frame, faces[0], adapt(table, picture, faces[0]))
-        heads = [
-            (likeness, frame, head) for frame in frames for likeness, head in self._heads(self._pictures[frame], table)
-        ]
-        if not heads:
-            return None
-        # The head that is best in any frame is taken from the first frame that shows it.
-        best = max(heads)[2]
-        _, frame, head = next(each for each in heads if _same(each[2], best))
-        return Sighting(frame, head, adapt(table, self._pictures[frame], head))
+            if face := next(filter(self._is_alive, find_faces(picture)), None):
+                return Sighting(frame, face, adapt(table, picture, face))
+        frames = _spread(len(self._pictures), SHAPE_SAMPLES if thorough else 2)
+        heads = [(likeness, n, head) for n in frames for likeness, head in self._heads(self._pictures[n], table)]
+        # The best head that shows in more than one frame is taken from the first of them.
+        for _, _, best in sorted(heads, reverse=True):
+            showings = [(frame, head) for _, frame, head in heads if _same(head, best)]
+            frame, head = showings[0]
+            if showings[-1][0] > frame:
+                return Sighting(frame, head, adapt(table, self._pictures[frame], head))
+        return None
 
     def scenery(self, sighting: Sighting) -> Scenery:
         skins = [skin_mask(look_up(sighting.table, picture)) for picture in self._samples]
@@ -77,17 +79,21 @@ class Survey:
             hand.draw(person)
         return Scenery(self._samples, skins, cv2.dilate(person, np.ones((3, 3), np.uint8)))
 
-    def _is_alive(self, face: Ellipse, picture: np.ndarray) -> bool:
-        """Whether a second look confirms the face, and it is no portrait on the wall while something else moves."""
-        inside, overall = cv2.mean(self._motion, face.mask(picture.shape))[0], cv2.mean(self._motion)[0]
-        return inside >= overall / 2 and face_near(picture, face) is not None
+    def _is_alive(self, face: Ellipse) -> bool:
+        """False for a portrait on the wall, which keeps still while something else moves."""
+        return cv2.mean(self._motion, face.mask(self._motion.shape))[0] >= cv2.mean(self._motion)[0] / 2
 
     def _heads(self, picture: np.ndarray, table: np.ndarray) -> Iterator[tuple[float, Ellipse]]:
-        for mask in (skin_mask(look_up(table, picture)), *_tones(picture, self._motion)):
-            found = regions(mask, self._motion)
+        moving = np.zeros_like(self._motion) if self._shaken else self._motion
+        for mask in (skin_mask(look_up(table, picture)), *_tones(picture, moving)):
+            found = regions(mask, moving)
             for region in found:
                 if (likeness := _likeness(region, found, mask.shape)) >= CONVINCING and _stands_out(region, picture):
                     yield likeness, region.ellipse
+
+
+def _spread(frames: int, count: int) -> list[int]:
+    return np.unique(np.linspace(0, frames - 1, count).astype(int)).tolist()
 
 
 def _same(head: Ellipse, other: Ellipse) -> bool:
@@ -99,7 +105,7 @@ def _tones(picture: np.ndarray, moving: np.ndarray) -> Iterator[np.ndarray]:
     edges = [np.linspace(*RANGES[2 * n : 2 * n + 2], cells + 1) for n, cells in enumerate(CELLS)]
     centres = np.meshgrid(*((each[1:] + each[:-1] - 1) / 2 for each in edges), indexing="ij", sparse=True)
     # What moves counts for more.
-    counts = (histogram(picture) + 10 * histogram(picture, moving)) * (centres[1] - centres[2] >= WARMTH)
+    counts = (histogram(picture) + 10 * histogram(picture, moving)) * (centres[1] > GREY) * (centres[2] < GREY)
     for _ in range(TONES):
         if not counts.any():
             return

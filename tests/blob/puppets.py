@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import islice
 
 import av
 import cv2
 import numpy as np
 
 from cuefuse import Video
+from cuefuse_blob.converter import BlobTracker
+from cuefuse_blob.tracks import Tracks
 
 TONES = {
     "very light": (246, 230, 218),
@@ -162,3 +165,17 @@ def past_the_thing(time):
 def leaving(time):
     left = eased(time, (1, 0.3, 0.7), (2, 0.3, 1.2), (3.5, 0.2, 1.2), (4.5, 0.2, 0.7))
     return [crossing(time)[0], left, eased(time, (2, -0.3, 0.7), (3, -0.1, 0.6))]
+
+
+def track(video, chunk=8, **options):
+    """The tracks of a video that is pushed through a session so many frames at a time."""
+    session, frames = BlobTracker(**options).session(), iter(video)
+    starts = range(0, len(video), chunk)
+    pieces = [session.push(Video(list(islice(frames, chunk)), video.times[n : n + chunk])) for n in starts]
+    return Tracks.join([piece for piece in [*pieces, session.finish()] if piece])
+
+
+def pooled_f1(find, examples):
+    counts = [(((found := find(image)) & mask).sum(), found.sum() + mask.sum()) for image, mask in examples]
+    common, total = np.sum(counts, axis=0)
+    return 2 * common / total

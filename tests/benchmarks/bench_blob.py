@@ -1,0 +1,93 @@
+"""Blob tracking: accuracy on synthetic and real video, the skin model's F1, and speed beside a plain OpenCV loop."""
+
+import sys
+import tempfile
+import tracemalloc
+from pathlib import Path
+
+import cv2
+import numpy as np
+from measuring import DATA, ROOT, fastest, show
+
+import cuefuse
+from cuefuse.threads import with_cores
+from cuefuse_blob.photographs import find_skin
+from cuefuse_blob.skin import colours, load_table, look_up, skin_mask
+from cuefuse_blob.tracks import Tracks
+from cuefuse_blob.training import masked_images
+
+sys.path.insert(0, str(ROOT / "tests"))
+from blob.puppets import TONES, Puppet, agreement, pooled_f1, track
+
+TALKER, SIGNER = (DATA / "video" / name for name in ("seated_talker_dark_scene.mp4", "signer_hand_to_mouth.mp4"))
+
+
+def shares(values):
+    return " / ".join(f"{value:.3f}" for value in values)
+
+
+def synthetic(folder):
+    for name, tone in TONES.items():
+        for face, thing in (False, "rectangle"), (True, "disc"):
+            puppet = Puppet(tone=tone, face=face, thing=thing, seconds=4)
+            hits = puppet.hits(cuefuse.read(puppet.write(folder / "puppet.mp4"), Tracks))
+            show(f"Synthetic, {name}, {'drawn' if face else 'no'} face: head / left / right", shares(hits), "0.95")
+
+
+def real():
+    for path in TALKER, SIGNER:
+        right = agreement(cuefuse.read(path, Tracks), cuefuse.read(path, cuefuse.Skeleton))
+        show(f"{path.name}: head / left / right", shares(right), "0.95 / 0.80 / 0.80")
+
+
+def photographs():
+    examples, table = list(masked_images(DATA / "skin" / "images", DATA / "skin" / "masks")), load_table()
+    plain = pooled_f1(lambda image: skin_mask(look_up(table, colours(image))) > 0, examples)
+    show("Pooled pixel F1, offline table alone", f"{plain:.3f}")
+    show("Pooled pixel F1, adapted", f"{pooled_f1(find_skin, examples):.3f}", "0.80")
+
+
+def plain_loop(path):
+    """The same steps as one would first write them, on whole frames."""
+    capture, kernel = cv2.VideoCapture(str(path)), np.ones((5, 5), np.uint8)
+    while (frame := capture.read()[1]) is not None:
+        mask = cv2.inRange(cv2.cvtColor(frame, cv2.COLOR_BGR2YCrCb), (0, 133, 77), (255, 173, 127))
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(cv2.morphologyEx(mask, cv2.MORPH_OPEN, kernel))
+        for label in np.argsort(-stats[1:, cv2.CC_STAT_AREA])[:3] + 1:
+            outlines, _ = cv2.findContours((labels == label).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+            cv2.fitEllipse(outlines[0])
+
+
+def speed(name, path):
+    def decode():
+        for _ in cuefuse.read(path, cuefuse.Video):
+            pass
+
+    decoding, tracking = fastest(decode), fastest(lambda: cuefuse.read(path, Tracks))
+    frames = len(cuefuse.read(path, cuefuse.Video))
+    show(f"{name}: CPU ms a frame, decoding included", f"{1000 * tracking / frames:.2f}")
+    show(f"{name}: tracking over decoding alone", f"{tracking / decoding:.2f}", "2")
+    show(f"{name}: tracking over a plain OpenCV loop", f"{tracking / fastest(lambda: plain_loop(path), 2):.2f}", "0.5")
+
+
+def memory():
+    for seconds in 6, 60:
+        tracemalloc.start()
+        track(Puppet(seconds=seconds, size=(320, 180)).video())
+        show(f"Peak MB allocated over {seconds} s", f"{tracemalloc.get_traced_memory()[1] / 1e6:.1f}", "no growth")
+        tracemalloc.stop()
+
+
+def main():
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as folder:
+        synthetic(Path(folder))
+        real()
+        photographs()
+        speed("Real 720p", TALKER)
+        speed("Synthetic 720p", Puppet(size=(1280, 720), seconds=12).write(Path(folder) / "large.mp4"))
+        memory()
+
+
+if __name__ == "__main__":
+    with_cores(1, main)
