@@ -335,3 +335,15 @@ def test_cutting_and_joining_keep_steps_with_their_true_times(ends):
         part = type(whole).join([whole.cut(a / 10, c / 10), whole.cut(d / 10, f / 10)]).cut(b / 10, e / 10)
         assert list(content(part)) == expected
         np.testing.assert_allclose(part.times * 10, expected)
+
+
+def test_a_lanes_reader_options_do_not_reach_another_input(tmp_path):
+    (tmp_path / "motion.csv").write_text("x\n1\n2\n3\n4\n")
+    (tmp_path / "notes.csv").write_text("id,nods\na,7\n")
+    (tmp_path / "pulse.csv").write_text("bpm\n60\n70\n80\n90\n")
+    (tmp_path / "manifest.csv").write_text("id,stop,motion,notes,pulse\na,1,motion.csv,notes.csv,pulse.csv\n")
+    others = [{"name": "columns", "input": "notes"}, {"name": "columns", "input": "pulse", "reader": {"rate": 1}}]
+    table = {"input": "motion", "reader": {"rate": 2}, "features": ["columns", *others]}
+    engine = cuefuse.Engine.from_config({"manifest": tmp_path / "manifest.csv", "modalities": {"table": table}})
+    summary = engine.extract().summary("table").loc["a"]
+    assert summary[["x_mean", "nods", "bpm_mean"]].tolist() == [1.5, 7, 60]

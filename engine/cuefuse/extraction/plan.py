@@ -99,7 +99,7 @@ def _uses(lane: Lane, recording: Recording, segments: Segments, keep_frames: boo
         return [replace(use, result=Absent(str(error), isinstance(error, UnreadableFile))) for use in uses]
     for use in uses:
         try:
-            route = lane.router.route(use.source, use.extractor.spec.cls.reads)
+            route = use.extractor.router.route(use.source, use.extractor.spec.cls.reads)
         except InputError as error:
             raise InputError(f"Lane '{lane.name}', '{use.extractor.input}' of {recording}: {error}") from None
         selection = _selection(lane, use, spans)

@@ -16,11 +16,16 @@ from cuefuse.study.config import LaneConfig
 
 @dataclass(frozen=True)
 class Extractor:
-    """One of a lane's extractors: `key` tells it from the others, and `input` is the column that it reads."""
+    """One of a lane's extractors: `key` tells it from the others, and `input` is the column that it reads.
+
+    `reader` holds reader options of its own. Without any it has the lane's, provided that it reads the lane's input.
+    """
 
     key: str
     spec: Spec
     input: str
+    reader: dict[str, Any] | None
+    router: Router
 
 
 @dataclass(frozen=True)
@@ -29,28 +34,33 @@ class Lane:
     config: LaneConfig
     extractors: tuple[Extractor, ...]
     classifier: Spec
-    router: Router
 
     @classmethod
     def resolve(cls, name: str, config: LaneConfig, registry: Registry, base: Path) -> Self:
         try:
             if not (config.features and config.classifier):
                 config = _with_preset(name, config, registry)
+            config = config.model_copy(update={"reader": locate_files(config.reader, base)})
             assert config.features and config.classifier
+            shared = Router(registry, config.reader, base)
             extractors: list[Extractor] = []
             for choice in config.features:
-                options = {key: value for key, value in choice.items() if key != "input"}
+                options = dict(choice)
+                column, reader = str(options.pop("input", config.input)), options.pop("reader", None)
                 spec = choose(registry, "extractor", options, base)
                 if not isinstance(getattr(spec.cls, "reads", None), type):
                     raise PluginError(f"The {spec.component} must name the class of its signal in `reads`.")
+                if not isinstance(reader, dict | None):
+                    raise InputError(f"the reader of '{spec.name}' must be a table, such as {{channel = 1}}.")
+                reader, router = locate_files(reader, base), shared
+                if reader is not None or column != config.input:
+                    router = Router(registry, reader or {}, base)
+                    router.check_options([spec.cls.reads])
                 repeats = sum(other.spec.name == spec.name for other in extractors)
                 key = f"{spec.name}#{repeats + 1}" if repeats else spec.name
-                extractors.append(Extractor(key, spec, str(choice.get("input", config.input))))
-            config = config.model_copy(update={"reader": locate_files(config.reader, base)})
-            router = Router(registry, config.reader, base)
-            router.check_options({extractor.spec.cls.reads for extractor in extractors})
-            assert config.classifier
-            return cls(name, config, tuple(extractors), choose(registry, "classifier", config.classifier, base), router)
+                extractors.append(Extractor(key, spec, column, reader, router))
+            shared.check_options({e.spec.cls.reads for e in extractors if e.router is shared})
+            return cls(name, config, tuple(extractors), choose(registry, "classifier", config.classifier, base))
         except InputError as error:
             raise InputError(f"modalities.{name}: {error}") from None
 
@@ -60,7 +70,7 @@ class Lane:
 
     def spelt_out(self) -> dict[str, Any]:
         """The lane's config with nothing left to presets or defaults."""
-        features = [extractor.spec.choice() | {"input": extractor.input} for extractor in self.extractors]
+        features = [e.spec.choice() | {"input": e.input, "reader": e.reader} for e in self.extractors]
         return self.config.model_dump() | {"features": features, "classifier": self.classifier.choice()}
 
 
