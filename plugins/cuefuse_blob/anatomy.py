@@ -6,8 +6,8 @@ import numpy as np
 
 from cuefuse_blob.ellipses import Ellipse, fit
 
-# From the head to an outstretched hand is about five.
-REACH = 6.0
+# From the head to an outstretched hand is about five, and a face in shadow seems smaller than it is.
+REACH = 7.0
 # A hand is no further than this above the head's centre when it is first seen.
 HIGHEST = 1.5
 # The sizes of a hand seen edge on, of an open hand, and of two bare forearms together.

@@ -10,9 +10,9 @@ from cuefuse_blob.anatomy import (
     LARGEST,
     SMALLEST,
     could_be_hand,
+    hand_likeness,
     hand_of,
     has_forearm,
-    hand_likeness,
     is_bystander,
     within_reach,
 )
@@ -113,7 +113,7 @@ class Follower:
     def _lasts(self, hand: Track, found: Components) -> bool:
         """Whether the track still passes for a hand. One that has travelled may go where a new one may not."""
         blob, head = hand.ellipse, self.head.ellipse
-        hand.proven = hand.proven or blob.distance(hand.origin) > PROVEN * head.size
+        hand.proven = hand.proven or bool(blob.distance(hand.origin) > PROVEN * head.size)
         bystander = not hand.proven and is_bystander(blob, head, found.is_cropped(blob))
         return (
             not bystander and within_reach(blob, head) and self._time - hand.clear <= (HIDDEN if hand.seen else MEMORY)
@@ -243,7 +243,7 @@ class Follower:
                     track.clear = self._time
                 if track is self.head:
                     isolated = alone[track] and 0.95 < found.areas[homes[track]] / (count * found.cell) < 1.05
-                    ellipse = ellipse.shaped_like(measured, isolated * _share(elapsed, SHAPE_LAG))
+                    ellipse = ellipse.shaped_like(measured, _share(elapsed, SHAPE_LAG)) if isolated else ellipse
                 elif alone[track] and told > 0.9 * count:
                     ellipse = measured
                 elif self._clasped or has_forearm(ellipse, head):

@@ -21,15 +21,16 @@ SAMPLES, FACE_SAMPLES, SHAPE_SAMPLES = 9, 3, 4
 SHAKEN = 0.5
 # How many of the scene's commonest warm colours are tried as the colour of skin, and the levels of Y, Cr and Cb
 # either side that count as that colour.
-TONES, TOLERANCE = 6, (20, 6, 6)
+TONES, TOLERANCE = 6, (16, 5, 5)
 # The Cr and Cb of grey. Skin of every tone is redder, and less blue.
 GREY = 128
 # A head's size as a share of the picture's shorter side; its greatest length over width; its least `Region.oval`.
 HEAD_SIZES, HEAD_LENGTH, HEAD_OVAL = (0.07, 0.6), 1.8, 0.85
 # A region at least this `oval` is a clean shape, and one more `boxy` than this is furniture.
 CLEAN, BOX = 0.85, 0.9
-# The share of a head's outline beyond which lies a plainly different colour. The rest may be neck.
-DISTINCT = 0.7
+# The share of a head's outline beyond which lies a plainly different colour (the rest may be neck), and
+# how many times `TOLERANCE` that is.
+DISTINCT, CONTRAST = 0.7, 1.6
 # Two hands' sizes are within this ratio, and each is at most this share of the head's.
 ALIKE, HAND_TO_HEAD = 1.35, 0.95
 # The `_likeness` that a head needs: that of an upright oval that moves, or of any still oval over two hands.
@@ -121,7 +122,7 @@ def _stands_out(region: Region, picture: np.ndarray) -> bool:
     inside = region.draw(np.zeros(picture.shape[:2], np.uint8))
     near, far = (cv2.dilate(inside, np.ones((3, 3), np.uint8), iterations=steps) for steps in (2, 3))
     contrast = abs(picture[far > near] - cv2.mean(picture, inside)[:3]) / TOLERANCE
-    return np.mean(np.linalg.norm(contrast, axis=1) > 1.5) > DISTINCT
+    return np.mean(np.linalg.norm(contrast, axis=1) > CONTRAST) > DISTINCT
 
 
 def _likeness(region: Region, others: list[Region], shape: tuple[int, ...]) -> float:
