@@ -1,12 +1,18 @@
 """What differs between pictures: motion, camera cuts, and whatever is not scenery."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import cv2
 import numpy as np
 
 # Levels of Y, Cr and Cb within which two pixels are the same, allowing for sensor noise and compression.
 SAME = (9, 5, 5)
+# The same for skin-coloured scenery, which a change of exposure must not turn into a hand.
+DRIFT = (20, 10, 10)
+# Compression makes a still edge shimmer by up to this share of its contrast.
+SHIMMER = 0.25
+NEIGHBOURS = np.ones((3, 3), np.uint8)
 # Cuts are judged on thumbnails this many times smaller, in which a gesture is slight.
 THUMBNAIL = 8
 # At a cut at least this share of the thumbnail changes, and this many times the share that has lately been changing.
@@ -22,8 +28,10 @@ def unchanged(picture: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 def motion(pictures: Sequence[np.ndarray]) -> np.ndarray:
     """255 on and beside the pixels where any picture differs from the first."""
-    still = np.bitwise_and.reduce([unchanged(pictures[0], picture) for picture in pictures])
-    return cv2.dilate(~still, np.ones((3, 3), np.uint8))
+    first, *others = (cv2.blur(picture, (3, 3)) for picture in pictures)
+    change = reduce(cv2.max, (cv2.absdiff(first, other) for other in others), np.zeros_like(first))
+    change = cv2.addWeighted(change, 1, cv2.morphologyEx(first, cv2.MORPH_GRADIENT, NEIGHBOURS), -SHIMMER, 0)
+    return cv2.dilate(~cv2.inRange(change, (0, 0, 0), SAME), NEIGHBOURS)
 
 
 class CutDetector:
@@ -54,14 +62,18 @@ class Scenery:
         cv2.copyTo(pictures[0] ^ 128, person, self._picture)
         for picture, skin in zip(pictures, skins, strict=True):
             cv2.copyTo(picture, ~skin, self._picture)
-        self._last = pictures[0]
+        self._last, self._skin = pictures[0], reduce(np.bitwise_and, skins)
         self._looks = np.zeros(person.shape, np.uint8)
 
     def matches(self, picture: np.ndarray) -> np.ndarray:
-        return unchanged(picture, self._picture)
+        """255 where the picture shows the scenery, else 0."""
+        change = cv2.absdiff(picture, self._picture)
+        return cv2.inRange(change, (0, 0, 0), SAME) | (cv2.inRange(change, (0, 0, 0), DRIFT) & self._skin)
 
-    def look(self, picture: np.ndarray, person: np.ndarray) -> None:
+    def look(self, picture: np.ndarray, skin: np.ndarray, person: np.ndarray) -> None:
         """Take in whatever has come to rest and is not the person."""
         self._looks = np.minimum(self._looks + 1, SETTLED) & unchanged(picture, self._last) & ~person
-        cv2.copyTo(picture, (self._looks == SETTLED).view(np.uint8), self._picture)
+        settled = (self._looks == SETTLED).view(np.uint8)
+        cv2.copyTo(picture, settled, self._picture)
+        cv2.copyTo(skin, settled, self._skin)
         self._last = picture

@@ -51,7 +51,7 @@ class Shot:
         blobs = self._follower.step(found, time)
         if time - self._looked >= LOOK_SECONDS:
             self._looked = time
-            self._scenery.look(picture, self._follower.head.ellipse.scaled(HEAD_MARGIN).draw(near_hands))
+            self._scenery.look(picture, skin, self._follower.head.ellipse.scaled(HEAD_MARGIN).draw(near_hands))
         return blobs
 
     def _check(self, picture: np.ndarray) -> bool:

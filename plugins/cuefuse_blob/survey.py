@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations
 
 import cv2
 import numpy as np
 
 from cuefuse_blob.anatomy import could_be_hand
-from cuefuse_blob.changes import Scenery, motion
+from cuefuse_blob.changes import NEIGHBOURS, Scenery, motion
 from cuefuse_blob.ellipses import Ellipse
 from cuefuse_blob.faces import find_faces
 from cuefuse_blob.regions import Region, regions
@@ -30,7 +31,9 @@ HEAD_SIZES, HEAD_LENGTH, HEAD_OVAL = (0.07, 0.6), 1.8, 0.85
 CLEAN, BOX = 0.85, 0.9
 # The share of a head's outline beyond which lies a plainly different colour (the rest may be neck), and
 # how many times `TOLERANCE` that is.
-DISTINCT, CONTRAST = 0.7, 1.6
+DISTINCT, CONTRAST = 0.7, 1.3
+# A hand that moves leaves this share of the place where it was.
+VACATED = 0.15
 # Two hands' sizes are within this ratio, and each is at most this share of the head's.
 ALIKE, HAND_TO_HEAD = 1.35, 0.95
 # The `_likeness` that a head needs: that of an upright oval that moves, or of any still oval over two hands.
@@ -74,11 +77,12 @@ class Survey:
     def scenery(self, sighting: Sighting) -> Scenery:
         skins = [skin_mask(look_up(sighting.table, picture)) for picture in self._samples]
         blobs = [each for each in regions(skins[0], self._motion) if could_be_hand(each.ellipse, sighting.head)]
-        hands = [each for each in blobs if each.moves]
+        always = reduce(np.bitwise_and, skins)
+        hands = [each for each in blobs if each.moves and _is_vacated(each, skins[0], always)]
         person = sighting.head.scaled(1.2).mask(skins[0].shape)
         for hand in hands if len(hands) > 1 else [*hands, *_pair(blobs, sighting.head)]:
             hand.draw(person)
-        return Scenery(self._samples, skins, cv2.dilate(person, np.ones((3, 3), np.uint8)))
+        return Scenery(self._samples, skins, cv2.dilate(person, NEIGHBOURS))
 
     def _is_alive(self, face: Ellipse) -> bool:
         """False for a portrait on the wall, which keeps still while something else moves."""
@@ -97,6 +101,12 @@ def _spread(frames: int, count: int) -> list[int]:
     return np.unique(np.linspace(0, frames - 1, count).astype(int)).tolist()
 
 
+def _is_vacated(region: Region, skin: np.ndarray, always: np.ndarray) -> bool:
+    """Whether skin leaves the inside of a region, and not just its flickering edge."""
+    inside = cv2.erode(region.draw(np.zeros_like(skin)), NEIGHBOURS) & skin
+    return cv2.countNonZero(inside & ~always) >= VACATED * cv2.countNonZero(inside)
+
+
 def _same(head: Ellipse, other: Ellipse) -> bool:
     return head.distance(other) < head.size and 0.9 < head.size / other.size < 1.1
 
@@ -111,7 +121,8 @@ def _tones(picture: np.ndarray, moving: np.ndarray) -> Iterator[np.ndarray]:
         if not counts.any():
             return
         cell = np.unravel_index(counts.argmax(), CELLS)
-        tone = np.array([axis.flat[index] for axis, index in zip(centres, cell, strict=True)])
+        low, high = (np.array([each[index + end] for each, index in zip(edges, cell, strict=True)]) for end in (0, 1))
+        tone = np.round(cv2.mean(picture, cv2.inRange(picture, low, high - 1))[:3])
         y, cr, cb = (abs(axis - level) <= most for axis, level, most in zip(centres, tone, TOLERANCE, strict=True))
         counts[y & cr & cb] = 0
         yield cv2.medianBlur(cv2.inRange(picture, tone - TOLERANCE, tone + TOLERANCE), 3)
@@ -120,7 +131,7 @@ def _tones(picture: np.ndarray, moving: np.ndarray) -> Iterator[np.ndarray]:
 def _stands_out(region: Region, picture: np.ndarray) -> bool:
     """Whether the region is a thing of its own, not a patch that a threshold has cut from a wall or a floor."""
     inside = region.draw(np.zeros(picture.shape[:2], np.uint8))
-    near, far = (cv2.dilate(inside, np.ones((3, 3), np.uint8), iterations=steps) for steps in (2, 3))
+    near, far = (cv2.dilate(inside, NEIGHBOURS, iterations=steps) for steps in (2, 3))
     contrast = abs(picture[far > near] - cv2.mean(picture, inside)[:3]) / TOLERANCE
     return np.mean(np.linalg.norm(contrast, axis=1) > CONTRAST) > DISTINCT
 
@@ -138,7 +149,7 @@ def _likeness(region: Region, others: list[Region], shape: tuple[int, ...]) -> f
     likeness = 1.0 * region.moves + 0.5 * (head.yy > 1.2 * head.xx) - abs(head.x / shape[1] - 0.5)
     if hands:
         aside, below = np.mean(hands, axis=0)[:2] - head[:2]
-        likeness += 2 - min(abs(aside) / head.size, 2) / 2 - (below < 0)
+        likeness += 2 - min(abs(aside) / head.size, 3) / 2 - (below < 0)
     elif any(each.moves and each.ellipse.size < HAND_TO_HEAD * head.size for each in blobs):
         likeness += 0.75
     # A clean oval above that is as large is the better head.
@@ -149,7 +160,9 @@ def _likeness(region: Region, others: list[Region], shape: tuple[int, ...]) -> f
 
 def _pair(blobs: list[Region], head: Ellipse) -> tuple[Region, ...]:
     """The two blobs that are most like a pair of hands even if they lie still: clean shapes of one size."""
-    clean = [b for b in blobs if b.oval > CLEAN and b.boxy < BOX and b.ellipse.size < HAND_TO_HEAD * head.size]
+    clean = [
+        b for b in blobs if (b.moves or (b.oval > CLEAN and b.boxy < BOX)) and b.ellipse.size < HAND_TO_HEAD * head.size
+    ]
     pairs = [(a, b) for a, b in combinations(clean, 2) if 1 / ALIKE < a.ellipse.size / b.ellipse.size < ALIKE]
 
     def merit(pair: tuple[Region, Region]) -> tuple[int, float]:
