@@ -2,6 +2,7 @@
 
 import io
 import math
+import weakref
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -20,15 +21,22 @@ from cuefuse_pose.sighting import HIPS, SHOULDERS, Crop, Sighting
 AXIS_IN_TRUNKS = 1.8
 # How many people the library looks for where one is chosen by place.
 CROWD = 4
+# At the library's own 0.5, furniture is followed as a person. A person in plain view has nearly 1.
+PRESENT = 0.95
 
 
 class Landmarker:
     def __init__(self, choice: int | tuple[float, float], detector: Path, landmarks: Path) -> None:
         people = choice if isinstance(choice, int) else CROWD
         options = vision.PoseLandmarkerOptions(
-            BaseOptions(model_asset_buffer=bundle(detector, landmarks)), vision.RunningMode.VIDEO, num_poses=people
+            BaseOptions(model_asset_buffer=bundle(detector, landmarks)),
+            vision.RunningMode.VIDEO,
+            num_poses=people,
+            min_pose_presence_confidence=PRESENT,
         )
         self._landmarker = vision.PoseLandmarker.create_from_options(options)
+        # Left to itself at exit, it would close after the modules that it needs have gone.
+        weakref.finalize(self, self._landmarker.close)
         self._began: float | None = None
         self._milliseconds = -1
         # The library filters only a single person's landmarks.
