@@ -20,4 +20,4 @@ def cuefuse_classifiers() -> Components:
 
 @hookimpl
 def cuefuse_modalities() -> dict[str, Modality]:
-    return {"blob": Modality(features=["blobs"], classifier="pattern-hmm")}
+    return {"blob": Modality(["blobs"], "pattern-hmm", "How the head and hands move.")}

@@ -49,6 +49,11 @@ def is_bystander(blob: Ellipse, head: Ellipse, cropped: bool) -> bool:
     return beside and (cropped or (blob.size > head.size and not has_forearm(blob, head)))
 
 
+def is_raised(blob: Ellipse, head: Ellipse) -> bool:
+    """Whether a blob is above the shoulders, where hair is and no hand rests."""
+    return blob.y - head.y < COLLAR[1] * head.size
+
+
 def hand_likeness(blob: Ellipse, head: Ellipse) -> float:
     """For choosing among blobs that could be hands: more for a full size, and for being in front of the body."""
     return min(blob.size / head.size, FULL) / max(abs(blob.x - head.x) / head.size / SHOULDER, 1) ** 0.5

@@ -56,8 +56,11 @@ class Ellipse(NamedTuple):
     def shaped_like(self, other: "Ellipse", share: float) -> "Ellipse":
         return Ellipse(self.x, self.y, *(a + share * (b - a) for a, b in zip(self[2:], other[2:], strict=True)))
 
+    def offset(self, origin: "Ellipse") -> complex:
+        return complex(self.x - origin.x, self.y - origin.y)
+
     def distance(self, other: "Ellipse") -> float:
-        return math.hypot(self.x - other.x, self.y - other.y)
+        return abs(self.offset(other))
 
     def form(self) -> tuple[float, ...]:
         """Times a pixel's `powers`, its squared distance from the centre, in units that make the outline 1."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
 
+import cv2
 import numpy as np
 from skimage.feature import Cascade
 
@@ -25,10 +26,16 @@ def _cascade() -> Cascade:
     return Cascade(str(files("skimage") / "data" / "lbpcascade_frontalface_opencv.xml"))
 
 
-def find_faces(picture: np.ndarray) -> Iterator[Ellipse]:
-    """The faces in a YCrCb picture, largest first."""
+def find_faces(picture: np.ndarray, tilt: float = 0) -> Iterator[Ellipse]:
+    """The faces in a YCrCb picture that lean by about `tilt` degrees, largest first."""
+    height, width = picture.shape[:2]
+    turn = cv2.getRotationMatrix2D((width / 2, height / 2), tilt, 1)
+    back = cv2.invertAffineTransform(turn)
+    picture = cv2.warpAffine(picture, turn, (width, height))
     hints = _search(picture[..., 0], SMALLEST, min(picture.shape[:2]), 0, 0, *COARSE)
-    return (face for hint in hints[:MOST_HINTS] if (face := face_near(picture, hint)))
+    for hint in hints[:MOST_HINTS]:
+        if face := face_near(picture, hint):
+            yield face.at(*(back @ (face.x, face.y, 1)).tolist())
 
 
 def face_near(picture: np.ndarray, head: Ellipse) -> Ellipse | None:

@@ -1,6 +1,7 @@
 """Following one person's head and hands from frame to frame. Lengths are in head sizes, and times in seconds."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import permutations
 
@@ -14,6 +15,7 @@ from cuefuse_blob.anatomy import (
     hand_of,
     has_forearm,
     is_bystander,
+    is_raised,
     within_reach,
 )
 from cuefuse_blob.components import Components, share_out
@@ -35,10 +37,16 @@ CLASP_DISTANCE, CLASP_SECONDS = 0.15, 0.5
 PAIR_SIZE, PAIR_ASIDE = 0.85, 1.0
 # A blob that has not travelled this far may be no hand, and gives way to one that is more likely.
 PROVEN = 0.5
+# Travel counts only while its area is within this ratio of the usual.
+STEADY = 1.6
 # How many times more like a hand a newcomer must be than one that is unproven, and than one that is proven.
 TENURE = (1.2, 2.0)
 # A new hand is at least this certain to be skin, relative to the head. Clothes and hair only just pass for it.
 LIKE_FACE = 0.9
+
+# The head, left hand and right hand in one frame.
+Sight = Sequence[Ellipse | None]
+LOST = (None, None, None)
 
 
 @dataclass(eq=False)
@@ -48,6 +56,7 @@ class Track:
     Attributes:
         ellipse: The whole blob, with any forearm.
         clear: The last time that it could be told from the head and the scenery.
+        origin: Where it was, from the head, when it was last picked up.
         bulk: Its usual area.
     """
 
@@ -56,11 +65,11 @@ class Track:
     seen: bool = True
     proven: bool = False
     velocity: tuple[float, float] = (0, 0)
-    origin: Ellipse = field(init=False)
+    origin: complex | None = None
     bulk: float = field(init=False)
 
     def __post_init__(self) -> None:
-        self.origin, self.bulk = self.ellipse, self.ellipse.area
+        self.bulk = self.ellipse.area
 
     def expected(self, elapsed: float) -> Ellipse:
         return self.ellipse.at(self.ellipse.x + self.velocity[0] * elapsed, self.ellipse.y + self.velocity[1] * elapsed)
@@ -90,7 +99,7 @@ class Follower:
     def expected_hands(self, time: float) -> list[Ellipse]:
         return [hand.expected(time - self._time) for hand in self.hands if hand]
 
-    def step(self, found: Components, time: float) -> list[Ellipse | None]:
+    def step(self, found: Components, time: float) -> Sight:
         """The head, left hand and right hand in the next frame."""
         elapsed, self._time = time - self._time, time
         expected = {track: track.expected(elapsed) for track in (self.head, *self.hands) if track}
@@ -100,20 +109,25 @@ class Follower:
         self._watch_clasp(homes)
         owned = self._fit(found, expected, homes, elapsed)
         if self.head not in owned:
-            return [None] * 3
+            return LOST
         head, blobs = self.head.ellipse, [fit(owned[self.head])]
         for number, hand in enumerate(self.hands):
             if hand and not self._lasts(hand, found):
                 self.hands[number] = None
         return blobs + [
-            hand_of(hand.ellipse, owned[hand], head, side) if hand and hand.seen else None
+            hand_of(hand.ellipse, owned[hand], head, side)
+            if hand and hand.seen and (hand.proven or not is_raised(hand.ellipse, head))
+            else None
             for hand, side in zip(self.hands, (1, -1), strict=True)
         ]
 
     def _lasts(self, hand: Track, found: Components) -> bool:
         """Whether the track still passes for a hand. One that has travelled may go where a new one may not."""
         blob, head = hand.ellipse, self.head.ellipse
-        hand.proven = hand.proven or bool(blob.distance(hand.origin) > PROVEN * head.size)
+        # A blob that grows or crumbles shifts without moving.
+        if hand.origin is None or not 1 / STEADY < blob.area / hand.bulk < STEADY:
+            hand.origin = blob.offset(head)
+        hand.proven = hand.proven or bool(abs(blob.offset(head) - hand.origin) > PROVEN * head.size)
         bystander = not hand.proven and is_bystander(blob, head, found.is_cropped(blob))
         return (
             not bystander and within_reach(blob, head) and self._time - hand.clear <= (HIDDEN if hand.seen else MEMORY)
@@ -147,6 +161,7 @@ class Follower:
                 lost = mistaken or hand.clear < self._time - MEMORY / 2
                 if near or (lost and _is_newcomer(found, label, blobs[label], head, homes[self.head])):
                     expected[hand], homes[hand] = blobs.pop(label), label
+                    hand.origin = None
                     if not near:
                         hand.ellipse, hand.velocity = expected[hand], (0, 0)
         for hand, other in permutations(hands, 2):
@@ -202,7 +217,7 @@ class Follower:
         """Crossing hands keep going the way they went. Clasped hands part each to its own side."""
         left, right = self.hands
         if left and right and homes[left] == homes[right] != 0:
-            offset = complex(left.ellipse.x - right.ellipse.x, left.ellipse.y - right.ellipse.y)
+            offset = left.ellipse.offset(right.ellipse)
             if not self._joined or abs(offset - self._joined[1]) > CLASP_DISTANCE * self.head.ellipse.size:
                 self._joined = self._time, offset
             self._clasped |= self._time - self._joined[0] > CLASP_SECONDS

@@ -5,7 +5,7 @@ import numpy as np
 from cuefuse.errors import InputError, NoSignal
 from cuefuse.signals import Video
 from cuefuse_blob.changes import CutDetector
-from cuefuse_blob.ellipses import Ellipse
+from cuefuse_blob.following import LOST, Sight
 from cuefuse_blob.shot import Shot
 from cuefuse_blob.skin import small_picture
 from cuefuse_blob.survey import Survey
@@ -76,15 +76,15 @@ class BlobSession:
             # Before the frame of the sighting, the head may not have come to its place yet.
             if sighting and not self._shot and number in (0, sighting.frame):
                 self._shot = Shot(sighting, survey.scenery(sighting), self._table, time)
-            blobs = self._shot.track(picture, time) if self._shot else [None] * 3
+            blobs = self._shot.track(picture, time) if self._shot else LOST
             self._record(picture, time, blobs)
             if not blobs[0]:
                 self._shot = None
 
-    def _record(self, picture: np.ndarray, time: float, blobs: list[Ellipse | None]) -> None:
+    def _record(self, picture: np.ndarray, time: float, blobs: Sight) -> None:
         assert self._size
         across, down = self._size[0] / picture.shape[1], self._size[1] / picture.shape[0]
-        ellipses = [(each.stretched(across, down)) if each else None for each in blobs]
+        ellipses = [each.stretched(across, down) if each else None for each in blobs]
         self._done.append((time, [(e.x, e.y, *e.axes) if e else UNSEEN for e in ellipses], self._afresh))
         self._afresh, self._anybody = False, self._anybody or any(blobs)
 

@@ -5,9 +5,8 @@ import numpy as np
 
 from cuefuse_blob.changes import Scenery
 from cuefuse_blob.components import Components
-from cuefuse_blob.ellipses import Ellipse
 from cuefuse_blob.faces import face_near, find_faces
-from cuefuse_blob.following import HAND_MARGIN, HEAD_MARGIN, Follower
+from cuefuse_blob.following import HAND_MARGIN, HEAD_MARGIN, LOST, Follower, Sight
 from cuefuse_blob.skin import adapt, look_up, skin_mask
 from cuefuse_blob.survey import Sighting
 
@@ -34,12 +33,12 @@ class Shot:
         self._looked = self._checked = time
         self._misses = 0
 
-    def track(self, picture: np.ndarray, time: float) -> list[Ellipse | None]:
+    def track(self, picture: np.ndarray, time: float) -> Sight:
         """The head and hands in the next YCrCb picture. Without a head, the person is lost."""
         if time - self._checked >= CHECK_SECONDS:
             self._checked = time
             if not self._check(picture):
-                return [None] * 3
+                return LOST
         probability, scenery = look_up(self._table, picture), self._scenery.matches(picture)
         skin = skin_mask(probability)
         near_hands = np.zeros_like(skin)

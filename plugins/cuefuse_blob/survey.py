@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, product
 
 import cv2
 import numpy as np
@@ -18,6 +18,8 @@ from cuefuse_blob.skin import CELLS, RANGES, adapt, histogram, look_up, skin_mas
 # Pictures, spread over the frames held, that show what moves and what is scenery; that are searched for a face;
 # and that are searched for the shape of a head.
 SAMPLES, FACE_SAMPLES, SHAPE_SAMPLES = 9, 3, 4
+# Degrees by which a picture is turned to find a head that leans further than the cascade allows.
+TILT = 20
 # Where more than this share of the picture changes, the camera moves, and motion tells nothing about a blob.
 SHAKEN = 0.5
 # How many of the scene's commonest warm colours are tried as the colour of skin, and the levels of Y, Cr and Cb
@@ -26,7 +28,7 @@ TONES, TOLERANCE = 6, (16, 5, 5)
 # The Cr and Cb of grey. Skin of every tone is redder, and less blue.
 GREY = 128
 # A head's size as a share of the picture's shorter side; its greatest length over width; its least `Region.oval`.
-HEAD_SIZES, HEAD_LENGTH, HEAD_OVAL = (0.07, 0.6), 1.8, 0.85
+HEAD_SIZES, HEAD_LENGTH, HEAD_OVAL = (0.08, 0.6), 1.8, 0.91
 # A region at least this `oval` is a clean shape, and one more `boxy` than this is furniture.
 CLEAN, BOX = 0.85, 0.9
 # The share of a head's outline beyond which lies a plainly different colour (the rest may be neck), and
@@ -60,11 +62,22 @@ class Survey:
 
     def find(self, table: np.ndarray, thorough: bool) -> Sighting | None:
         """The person, if any. Without `thorough` only two pictures are searched."""
-        for frame in _spread(len(self._pictures), FACE_SAMPLES if thorough else 2):
+        count = len(self._pictures)
+        return (
+            self._by_face(table, _spread(count, FACE_SAMPLES if thorough else 2), tilts=(0,))
+            or self._by_shape(table, _spread(count, SHAPE_SAMPLES if thorough else 2))
+            or self._by_face(table, [0], tilts=(TILT, -TILT))
+        )
+
+    def _by_face(self, table: np.ndarray, frames: list[int], tilts: tuple[float, ...]) -> Sighting | None:
+        for frame, tilt in product(frames, tilts):
             picture = self._pictures[frame]
-            if face := next(filter(self._is_alive, find_faces(picture)), None):
-                return Sighting(frame, face, adapt(table, picture, face))
-        frames = _spread(len(self._pictures), SHAPE_SAMPLES if thorough else 2)
+            for face in find_faces(picture, tilt):
+                if self._is_alive(face) and _is_ruddy(face, picture, table):
+                    return Sighting(frame, face, adapt(table, picture, face))
+        return None
+
+    def _by_shape(self, table: np.ndarray, frames: list[int]) -> Sighting | None:
         heads = [(likeness, n, head) for n in frames for likeness, head in self._heads(self._pictures[n], table)]
         # The best head that shows in more than one frame is taken from the first of them.
         for _, _, best in sorted(heads, reverse=True):
@@ -101,6 +114,13 @@ def _spread(frames: int, count: int) -> list[int]:
     return np.unique(np.linspace(0, frames - 1, count).astype(int)).tolist()
 
 
+def _is_ruddy(face: Ellipse, picture: np.ndarray, table: np.ndarray) -> bool:
+    """Whether a face is redder than grey or than the scene, or else known for skin. The cascade sees no colour."""
+    mask = face.mask(picture.shape)
+    redder = cv2.mean(picture, mask)[1] > min(GREY, cv2.mean(picture)[1]) + 1
+    return redder or cv2.mean(look_up(table, picture), mask)[0] > 127
+
+
 def _is_vacated(region: Region, skin: np.ndarray, always: np.ndarray) -> bool:
     """Whether skin leaves the inside of a region, and not just its flickering edge."""
     inside = cv2.erode(region.draw(np.zeros_like(skin)), NEIGHBOURS) & skin
@@ -113,7 +133,7 @@ def _same(head: Ellipse, other: Ellipse) -> bool:
 
 def _tones(picture: np.ndarray, moving: np.ndarray) -> Iterator[np.ndarray]:
     """A mask for each of the commonest warm colours, so that no tone depends on what the offline table has seen."""
-    edges = [np.linspace(*RANGES[2 * n : 2 * n + 2], cells + 1) for n, cells in enumerate(CELLS)]
+    edges = [np.linspace(RANGES[2 * n], RANGES[2 * n + 1], cells + 1) for n, cells in enumerate(CELLS)]
     centres = np.meshgrid(*((each[1:] + each[:-1] - 1) / 2 for each in edges), indexing="ij", sparse=True)
     # What moves counts for more.
     counts = (histogram(picture) + 10 * histogram(picture, moving)) * (centres[1] > GREY) * (centres[2] < GREY)
