@@ -123,7 +123,7 @@ def decided(random, subjects):
 def _run(job):
     trial, seed, arguments = job
     with one_thread():
-        return trial(np.random.default_rng([2024, seed]), *arguments)
+        return trial(np.random.default_rng([2027, seed]), *arguments)
 
 
 def main():

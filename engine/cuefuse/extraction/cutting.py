@@ -42,7 +42,7 @@ class Selection:
     def span(self, signal: Any) -> Any:
         if not (self.spanned and extent(signal)):
             return signal
-        if extent(part := signal.cut(self.start, self.stop)) == (0, 0):
+        if extent(part := signal.cut(self.start, self.stop)) == (0, 0) and not len(part.times):
             raise NoSignal("there is nothing within the span")
         return part
 
