@@ -19,6 +19,10 @@ COLLAR = (0.8, 1.1)
 NECKLINE = (0.5, 1.7, 0.65)
 # How far aside a shoulder is.
 SHOULDER = 1.2
+# How far below the head's centre the chin is.
+CHIN = 0.6
+# Hands rest no further aside than this, and at least this far down.
+LAP = (2.2, 1.7)
 # A resting elbow, aside from and below the head's centre.
 ELBOW = (1.3, 2.9)
 # A blob longer than this, and than `SLENDER` times its width, is a hand with its forearm.
@@ -50,8 +54,13 @@ def is_bystander(blob: Ellipse, head: Ellipse, cropped: bool) -> bool:
 
 
 def is_raised(blob: Ellipse, head: Ellipse) -> bool:
-    """Whether a blob is above the shoulders, where hair is and no hand rests."""
-    return blob.y - head.y < COLLAR[1] * head.size
+    """Whether a blob is above the chin, where hair is and no hand rests."""
+    return blob.y - head.y < CHIN * head.size
+
+
+def is_in_lap(blob: Ellipse, head: Ellipse) -> bool:
+    """Whether a blob is where hands rest: on a table, in the lap or at the side."""
+    return abs(blob.x - head.x) < LAP[0] * head.size and blob.y - head.y > LAP[1] * head.size
 
 
 def hand_likeness(blob: Ellipse, head: Ellipse) -> float:

@@ -31,7 +31,7 @@ def motion(pictures: Sequence[np.ndarray]) -> np.ndarray:
     first, *others = (cv2.blur(picture, (3, 3)) for picture in pictures)
     change = reduce(cv2.max, (cv2.absdiff(first, other) for other in others), np.zeros_like(first))
     change = cv2.addWeighted(change, 1, cv2.morphologyEx(first, cv2.MORPH_GRADIENT, NEIGHBOURS), -SHIMMER, 0)
-    return cv2.dilate(~cv2.inRange(change, (0, 0, 0), SAME), NEIGHBOURS)
+    return cv2.dilate(cv2.bitwise_not(cv2.inRange(change, (0, 0, 0), SAME)), NEIGHBOURS)
 
 
 class CutDetector:

@@ -42,10 +42,10 @@ class Components:
     def ellipse(self, label: int) -> Ellipse:
         return fit(self.of(label))
 
-    def certainty(self, label: int) -> float:
-        """The upper quartile of the component's probabilities of being skin, which its blurred edge leaves alone."""
+    def certainty(self, label: int, quantile: float) -> float:
+        """A quantile of the component's probabilities of being skin."""
         ranked = np.sort(self._probabilities[self.labels == label])
-        return float(ranked[len(ranked) * 3 // 4])
+        return float(ranked[int(len(ranked) * quantile)])
 
     def is_cropped(self, blob: Ellipse) -> bool:
         """Whether a blob runs off the picture, or into a thin border around it."""

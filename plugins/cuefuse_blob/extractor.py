@@ -39,7 +39,7 @@ def _series(tracks: Tracks) -> dict[str, np.ndarray]:
     centres, (major, minor, angle) = tracks.ellipses[..., :2], tracks.ellipses[..., 2:].transpose(2, 0, 1)
     sizes, broken = np.sqrt(major * minor), breaks(times, tracks.cuts)
     head = _steady(times, sizes[:, 0], broken)
-    series = {}
+    series: dict[str, np.ndarray] = {}
     for number, blob in enumerate(BLOBS):
         vx, vy = velocity(times, centres[:, number], head, broken).T
         measures = {

@@ -35,10 +35,12 @@ MEMORY, HIDDEN = 0.5, 1.0
 CLASP_DISTANCE, CLASP_SECONDS = 0.15, 0.5
 # A blob that comes into view alone is two hands if it is this large and no further aside from the head.
 PAIR_SIZE, PAIR_ASIDE = 0.85, 1.0
+# What was taken for two clasped hands is one, if another appears with this share of its area.
+ANOTHER = 0.6
+# How many untracked components are looked at in a frame.
+MOST_FREE = 4
 # A blob that has not travelled this far may be no hand, and gives way to one that is more likely.
 PROVEN = 0.5
-# Travel counts only while its area is within this ratio of the usual.
-STEADY = 1.6
 # How many times more like a hand a newcomer must be than one that is unproven, and than one that is proven.
 TENURE = (1.2, 2.0)
 # A new hand is at least this certain to be skin, relative to the head. Clothes and hair only just pass for it.
@@ -83,6 +85,27 @@ class Track:
         self.ellipse = ellipse
 
 
+class Frame:
+    """One frame's components, where each track is `expected`, and its home: the component it covers most, or 0."""
+
+    def __init__(self, found: Components, expected: dict[Track, Ellipse]) -> None:
+        self.found, self.expected = found, expected
+        overlaps = {track: found.overlaps(ellipse) for track, ellipse in expected.items()}
+        self.homes = {track: _home(each * (found.areas > SEEN * track.bulk)) for track, each in overlaps.items()}
+        self._covered = sum(overlaps.values())
+
+    def is_alone(self, track: Track) -> bool:
+        return self.homes[track] != 0 and list(self.homes.values()).count(self.homes[track]) == 1
+
+    def free(self, head: Ellipse) -> dict[int, Ellipse]:
+        """By label and largest first, the components of a hand's size that no track covers."""
+        areas = self.found.areas
+        free = (areas > SMALLEST**2 * head.area) & (2 * self._covered < areas)
+        free[[0, *self.homes.values()]] = False
+        labels = sorted(np.flatnonzero(free).tolist(), key=lambda label: -areas[label])[:MOST_FREE]
+        return {label: blob for label in labels if (blob := self.found.ellipse(label)).size < LARGEST * head.size}
+
+
 class Follower:
     """Holds the identities. `hands` is the person's left, which is on the picture's right, and then their right."""
 
@@ -102,12 +125,12 @@ class Follower:
     def step(self, found: Components, time: float) -> Sight:
         """The head, left hand and right hand in the next frame."""
         elapsed, self._time = time - self._time, time
-        expected = {track: track.expected(elapsed) for track in (self.head, *self.hands) if track}
-        overlaps = {track: found.overlaps(ellipse) for track, ellipse in expected.items()}
-        homes = {track: _home(each * (found.areas > SEEN * track.bulk)) for track, each in overlaps.items()}
-        self._adopt(found, expected, overlaps, homes)
-        self._watch_clasp(homes)
-        owned = self._fit(found, expected, homes, elapsed)
+        frame = Frame(found, {track: track.expected(elapsed) for track in (self.head, *self.hands) if track})
+        free = frame.free(self.head.ellipse)
+        self._recover(frame, free)
+        self._welcome(frame, free)
+        self._watch_clasp(frame.homes)
+        owned = self._fit(frame, elapsed)
         if self.head not in owned:
             return LOST
         head, blobs = self.head.ellipse, [fit(owned[self.head])]
@@ -124,8 +147,7 @@ class Follower:
     def _lasts(self, hand: Track, found: Components) -> bool:
         """Whether the track still passes for a hand. One that has travelled may go where a new one may not."""
         blob, head = hand.ellipse, self.head.ellipse
-        # A blob that grows or crumbles shifts without moving.
-        if hand.origin is None or not 1 / STEADY < blob.area / hand.bulk < STEADY:
+        if hand.origin is None:
             hand.origin = blob.offset(head)
         hand.proven = hand.proven or bool(abs(blob.offset(head) - hand.origin) > PROVEN * head.size)
         bystander = not hand.proven and is_bystander(blob, head, found.is_cropped(blob))
@@ -133,58 +155,52 @@ class Follower:
             not bystander and within_reach(blob, head) and self._time - hand.clear <= (HIDDEN if hand.seen else MEMORY)
         )
 
-    def _adopt(
-        self,
-        found: Components,
-        expected: dict[Track, Ellipse],
-        overlaps: dict[Track, np.ndarray],
-        homes: dict[Track, int],
-    ) -> None:
-        """Give the components that no track covers to hands that have lost theirs, or else to new hands."""
-        head = self.head.ellipse
-        free = (found.areas > SMALLEST**2 * head.area) & (2 * sum(overlaps.values()) < found.areas)
-        free[[0, *homes.values()]] = False
-        labels = sorted(np.flatnonzero(free).tolist(), key=lambda label: -found.areas[label])[:4]
-        blobs = {label: blob for label in labels if (blob := found.ellipse(label)).size < LARGEST * head.size}
-        hands = [hand for hand in self.hands if hand]
-        for distance, label, number in sorted(
-            (blob.distance(expected[hand]), label, number)
-            for label, blob in blobs.items()
-            for number, hand in enumerate(hands)
-        ):
-            hand = hands[number]
-            homeless = not homes[hand] or list(homes.values()).count(homes[hand]) > 1
-            if label in blobs and homeless and found.areas[label] > 2 * SEEN * min(hand.bulk, head.area):
-                near = distance < STRAY * head.size
-                # What was taken for two clasped hands is one, if another about as large appears.
-                mistaken = self._clasped and found.areas[label] > 0.6 * found.areas[homes[hand]]
+    def _recover(self, frame: Frame, free: dict[int, Ellipse]) -> None:
+        """Give `free` components to hands that have none to themselves, nearest first, and take those off `free`."""
+        found, head, hands, homes = frame.found, self.head.ellipse, list(filter(None, self.hands)), frame.homes
+        offers = [(blob.distance(frame.expected[hand]), label, hand) for label, blob in free.items() for hand in hands]
+        for distance, label, hand in sorted(offers, key=lambda offer: offer[0]):
+            if label not in free or frame.is_alone(hand) or found.areas[label] <= 2 * SEEN * min(hand.bulk, head.area):
+                continue
+            if distance >= STRAY * head.size:
+                mistaken = self._clasped and found.areas[label] > ANOTHER * found.areas[homes[hand]]
                 lost = mistaken or hand.clear < self._time - MEMORY / 2
-                if near or (lost and _is_newcomer(found, label, blobs[label], head, homes[self.head])):
-                    expected[hand], homes[hand] = blobs.pop(label), label
-                    hand.origin = None
-                    if not near:
-                        hand.ellipse, hand.velocity = expected[hand], (0, 0)
+                if not (lost and self._is_newcomer(frame, label, free[label])):
+                    continue
+                hand.ellipse, hand.velocity = free[label], (0, 0)
+            frame.expected[hand], homes[hand], hand.origin = free.pop(label), label, None
+        # A hand that vanishes as the other swells has joined it.
         for hand, other in permutations(hands, 2):
             swollen = homes[other] and found.areas[homes[other]] > other.bulk + SEEN * hand.bulk
-            if not homes[hand] and swollen and expected[hand].distance(expected[other]) < head.size:
+            if not homes[hand] and swollen and frame.expected[hand].distance(frame.expected[other]) < head.size:
                 homes[hand] = homes[other]
-        newcomers = [each for each in blobs.items() if _is_newcomer(found, *each, head, homes[self.head])]
-        if len(hands) == 1 and self._sided and not newcomers and homes[hands[0]] not in (0, homes[self.head]):
-            # The missing hand may have come back unnoticed, touching the other.
-            both = [(homes[hands[0]], expected[hands[0]])]
-            if self._is_pair(both) and not has_forearm(both[0][1], head):
+
+    def _welcome(self, frame: Frame, free: dict[int, Ellipse]) -> None:
+        """Start tracks on the `free` components that pass for hands."""
+        hands = list(filter(None, self.hands))
+        newcomers = [(label, blob) for label, blob in free.items() if self._is_newcomer(frame, label, blob)]
+        if len(hands) == 1 and not newcomers and frame.is_alone(hand := hands[0]):
+            # The missing hand may have come unnoticed, touching the other.
+            both = [(frame.homes[hand], frame.expected[hand])]
+            if self._is_pair(both) and not has_forearm(hand.ellipse, self.head.ellipse):
                 newcomers, self.hands = both, [None, None]
         if newcomers and not any(self.hands) and self._is_pair(newcomers):
-            label, blob = newcomers[0]
-            pixels = found.of(label)
+            pixels = frame.found.of(label := newcomers[0][0])
             aside = pixels[1] > pixels[1].mean()
-            newcomers = [(label, fit(pixels[:, half])) for half in (aside, ~aside) if half.any()]
-            self._clasped = True
+            newcomers, self._clasped = [(label, fit(pixels[:, half])) for half in (aside, ~aside) if half.any()], True
         for label, blob in newcomers:
             if track := self._admit(blob):
-                expected[track], homes[track] = blob, label
-        for track in set(homes) - {self.head, *self.hands}:
-            del expected[track], homes[track]
+                frame.expected[track], frame.homes[track] = blob, label
+        for track in set(frame.homes) - {self.head, *self.hands}:
+            del frame.expected[track], frame.homes[track]
+
+    def _is_newcomer(self, frame: Frame, label: int, blob: Ellipse) -> bool:
+        """Whether a component passes for a hand by its looks alone."""
+        found, head, face = frame.found, self.head.ellipse, frame.homes[self.head]
+        if not face or not could_be_hand(blob, head) or is_bystander(blob, head, found.is_cropped(blob)):
+            return False
+        # A hand is smaller, so more of it is blurred edge.
+        return found.certainty(label, 0.75) > LIKE_FACE * found.certainty(face, 0.5)
 
     def _is_pair(self, newcomers: list[tuple[int, Ellipse]]) -> bool:
         head, (blob, *others) = self.head.ellipse, (blob for _, blob in newcomers)
@@ -226,12 +242,10 @@ class Follower:
             self._sort_hands()
         self._joined, self._clasped = None, False
 
-    def _fit(
-        self, found: Components, expected: dict[Track, Ellipse], homes: dict[Track, int], elapsed: float
-    ) -> dict[Track, np.ndarray]:
+    def _fit(self, frame: Frame, elapsed: float) -> dict[Track, np.ndarray]:
         """Move every track, and give the pixels of those that are seen."""
+        found, expected, homes = frame.found, frame.expected, frame.homes
         tracks, head = list(expected), self.head.ellipse
-        alone = {track: list(homes.values()).count(home) == 1 and home != 0 for track, home in homes.items()}
         # For each track and component, how far from the ellipse its pixels may lie.
         limits = np.ones((len(tracks), len(found.areas)))
         limits[0, 1:] = HEAD_MARGIN**2
@@ -257,21 +271,14 @@ class Follower:
                 if told > SEEN * count:
                     track.clear = self._time
                 if track is self.head:
-                    isolated = alone[track] and 0.95 < found.areas[homes[track]] / (count * found.cell) < 1.05
+                    isolated = frame.is_alone(track) and 0.95 < found.areas[homes[track]] / (count * found.cell) < 1.05
                     ellipse = ellipse.shaped_like(measured, _share(elapsed, SHAPE_LAG)) if isolated else ellipse
-                elif alone[track] and told > 0.9 * count:
+                elif frame.is_alone(track) and told > 0.9 * count:
                     ellipse = measured
                 elif self._clasped or has_forearm(ellipse, head):
                     ellipse = ellipse.shaped_like(measured, _share(elapsed, SHAPE_LAG))
             track.move(ellipse, elapsed)
         return pixels
-
-
-def _is_newcomer(found: Components, label: int, blob: Ellipse, head: Ellipse, face: int) -> bool:
-    """Whether a component passes for a hand by its looks alone. `face` is the label of the head's."""
-    if not face or not could_be_hand(blob, head) or is_bystander(blob, head, found.is_cropped(blob)):
-        return False
-    return found.certainty(label) > LIKE_FACE * found.certainty(face)
 
 
 def _home(overlaps: np.ndarray) -> int:

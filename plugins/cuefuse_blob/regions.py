@@ -52,5 +52,5 @@ def _measure(outline: np.ndarray, motion: np.ndarray) -> Region:
         ellipse.at(ellipse.x + left, ellipse.y + top),
         oval=common / (sums["m00"] + ellipse.area - common),
         boxy=cv2.contourArea(outline) / np.prod(cv2.minAreaRect(outline)[1]),
-        moves=np.count_nonzero(motion[outline[:, 0, 1], outline[:, 0, 0]]) > MOVED * len(outline),
+        moves=int(np.count_nonzero(motion[outline[:, 0, 1], outline[:, 0, 0]])) > MOVED * len(outline),
     )

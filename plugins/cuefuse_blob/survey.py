@@ -8,7 +8,7 @@ from itertools import combinations, product
 import cv2
 import numpy as np
 
-from cuefuse_blob.anatomy import could_be_hand
+from cuefuse_blob.anatomy import could_be_hand, is_in_lap
 from cuefuse_blob.changes import NEIGHBOURS, Scenery, motion
 from cuefuse_blob.ellipses import Ellipse
 from cuefuse_blob.faces import find_faces
@@ -93,7 +93,9 @@ class Survey:
         always = reduce(np.bitwise_and, skins)
         hands = [each for each in blobs if each.moves and _is_vacated(each, skins[0], always)]
         person = sighting.head.scaled(1.2).mask(skins[0].shape)
-        for hand in hands if len(hands) > 1 else [*hands, *_pair(blobs, sighting.head)]:
+        if len(hands) < 2:
+            hands += _pair(blobs, sighting.head) or [b for b in blobs if _rests(b, sighting.head, self._samples[0])]
+        for hand in hands:
             hand.draw(person)
         return Scenery(self._samples, skins, cv2.dilate(person, NEIGHBOURS))
 
@@ -119,6 +121,11 @@ def _is_ruddy(face: Ellipse, picture: np.ndarray, table: np.ndarray) -> bool:
     mask = face.mask(picture.shape)
     redder = cv2.mean(picture, mask)[1] > min(GREY, cv2.mean(picture)[1]) + 1
     return redder or cv2.mean(look_up(table, picture), mask)[0] > 127
+
+
+def _rests(region: Region, head: Ellipse, picture: np.ndarray) -> bool:
+    """Whether a still region is like a hand at rest."""
+    return is_in_lap(region.ellipse, head) and region.boxy < BOX and _stands_out(region, picture)
 
 
 def _is_vacated(region: Region, skin: np.ndarray, always: np.ndarray) -> bool:
