@@ -50,7 +50,9 @@ def could_be_hand(blob: Ellipse, head: Ellipse) -> bool:
 def is_bystander(blob: Ellipse, head: Ellipse, cropped: bool) -> bool:
     """Whether a blob is someone else's: beside the person, and either like a head or running off the picture."""
     beside = abs(blob.x - head.x) > SHOULDER * head.size
-    return beside and (cropped or (blob.size > head.size and not has_forearm(blob, head)))
+    if has_forearm(blob, head):
+        return beside and cropped and not is_in_lap(blob, head)
+    return beside and (cropped or blob.size > head.size)
 
 
 def is_raised(blob: Ellipse, head: Ellipse) -> bool:

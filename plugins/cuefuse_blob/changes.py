@@ -64,11 +64,16 @@ class Scenery:
             cv2.copyTo(picture, ~skin, self._picture)
         self._last, self._skin = pictures[0], reduce(np.bitwise_and, skins)
         self._looks = np.zeros(person.shape, np.uint8)
+        self._same, self._drift = (np.full_like(self._picture, levels) for levels in (SAME, DRIFT))
+        self._bound()
+
+    def _bound(self) -> None:
+        leeway = cv2.copyTo(self._drift, self._skin, self._same.copy())
+        self._bounds = cv2.subtract(self._picture, leeway), cv2.add(self._picture, leeway)
 
     def matches(self, picture: np.ndarray) -> np.ndarray:
         """255 where the picture shows the scenery, else 0."""
-        change = cv2.absdiff(picture, self._picture)
-        return cv2.inRange(change, (0, 0, 0), SAME) | (cv2.inRange(change, (0, 0, 0), DRIFT) & self._skin)
+        return cv2.inRange(picture, *self._bounds)
 
     def look(self, picture: np.ndarray, skin: np.ndarray, person: np.ndarray) -> None:
         """Take in whatever has come to rest and is not the person."""
@@ -77,3 +82,4 @@ class Scenery:
         cv2.copyTo(picture, settled, self._picture)
         cv2.copyTo(skin, settled, self._skin)
         self._last = picture
+        self._bound()

@@ -1,5 +1,7 @@
 """One frame's skin pixels by connected component, and sharing them out among ellipses."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -28,12 +30,12 @@ class Components:
 
     def __init__(self, skin: np.ndarray, doubtful: np.ndarray, probability: np.ndarray, stride: int) -> None:
         count, labels = cv2.connectedComponents(skin, ltype=cv2.CV_16U)
-        grid = (skin | doubtful)[::stride, ::stride] > 0
-        rows, columns = np.divmod(np.flatnonzero(grid), grid.shape[1])
-        rows, columns = rows * stride, columns * stride
-        self.pixels, self.labels = powers(columns, rows), labels[rows, columns].astype(np.intp)
+        places, grid = _grid(*skin.shape, stride)
+        chosen = np.flatnonzero(np.ascontiguousarray((skin | doubtful)[::stride, ::stride]) > 0)
+        places = places.take(chosen)
+        self.pixels, self.labels = grid.take(chosen, axis=1), labels.take(places).astype(np.intp)
         self.cell, self._shape = stride**2, skin.shape
-        self._probabilities = probability[rows, columns]
+        self._probabilities = probability.take(places)
         self.areas = np.bincount(self.labels, minlength=count) * self.cell
 
     def of(self, label: int) -> np.ndarray:
@@ -56,6 +58,13 @@ class Components:
         """The area of each component that lies inside the ellipse."""
         inside = np.array(ellipse.form()) @ self.pixels <= 1
         return np.bincount(self.labels[inside], minlength=len(self.areas)) * self.cell
+
+
+@lru_cache(maxsize=4)
+def _grid(height: int, width: int, stride: int) -> tuple[np.ndarray, np.ndarray]:
+    """Of every point of the grid, its place in the flattened picture and its `powers`."""
+    rows, columns = np.mgrid[:height:stride, :width:stride].reshape(2, -1)
+    return rows * width + columns, powers(columns, rows)
 
 
 def share_out(

@@ -46,7 +46,7 @@ class Ellipse(NamedTuple):
         return Ellipse(x, y, *self[2:])
 
     def scaled(self, factor: float) -> "Ellipse":
-        return Ellipse(self.x, self.y, *(value * factor**2 for value in self[2:]))
+        return Ellipse(self.x, self.y, self.xx * factor**2, self.xy * factor**2, self.yy * factor**2)
 
     def stretched(self, across: float, down: float) -> "Ellipse":
         """In a picture so many times as wide and as high, measured from that picture's corner."""

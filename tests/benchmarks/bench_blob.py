@@ -63,11 +63,13 @@ def speed(name, path):
         for _ in cuefuse.read(path, cuefuse.Video):
             pass
 
-    decoding, tracking = fastest(decode), fastest(lambda: cuefuse.read(path, Tracks))
+    # In turns, so that a busy spell of the machine falls on both.
+    turns = [(fastest(decode, 1), fastest(lambda: cuefuse.read(path, Tracks), 1)) for _ in range(4)]
+    decoding, tracking = np.min(turns, axis=0)
     frames = len(cuefuse.read(path, cuefuse.Video))
     show(f"{name}: CPU ms a frame, decoding included", f"{1000 * tracking / frames:.2f}")
     show(f"{name}: tracking over decoding alone", f"{tracking / decoding:.2f}", "2")
-    show(f"{name}: tracking over a plain OpenCV loop", f"{tracking / fastest(lambda: plain_loop(path), 2):.2f}", "0.5")
+    show(f"{name}: tracking over a plain OpenCV loop", f"{tracking / fastest(lambda: plain_loop(path), 1):.2f}", "0.5")
 
 
 def memory():
