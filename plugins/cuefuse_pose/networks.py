@@ -10,6 +10,7 @@ from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.schema_py_generated import ModelT
 
 from cuefuse.threads import cores
+from cuefuse_pose.quiet import skip_greeting
 from cuefuse_pose.sighting import Crop
 
 # The layers are small, and threads beyond these mostly wait for each other.
@@ -25,6 +26,7 @@ class Network:
     """
 
     def __init__(self, path: Path, outputs: tuple[int, ...], darkest: float, border: int) -> None:
+        skip_greeting()
         self._interpreter = Interpreter(model_content=_pruned(path, outputs), num_threads=min(cores(), MAX_THREADS))
         self._interpreter.allocate_tensors()
         (entry,) = self._interpreter.get_input_details()

@@ -1,5 +1,7 @@
 """The converter on real video. Where people stand in the clips is model-labelled, from looking at frames."""
 
+import subprocess
+import sys
 from importlib.util import find_spec
 from itertools import islice
 
@@ -182,3 +184,9 @@ def test_missing_weights_or_library_name_the_remedy(data, tmp_path, monkeypatch)
         monkeypatch.setenv(name, str(value))
     with pytest.raises(WeightsError, match="cuefuse models fetch"):
         cuefuse.read(path, Skeleton)
+
+
+def test_a_fresh_process_prints_nothing_and_keeps_its_standard_error():
+    code = "import sys; from cuefuse_pose.converter import Pose; Pose().session(); sys.stderr.write('mine')"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("", "mine")

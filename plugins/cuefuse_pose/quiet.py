@@ -1,0 +1,48 @@
+"""Keeping LiteRT's greeting off standard error."""
+
+import os
+import tempfile
+from contextlib import suppress
+from functools import cache
+from threading import Lock
+
+import flatbuffers
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
+
+GREETING = b"INFO: Created TensorFlow Lite XNNPACK delegate"
+STDERR = 2
+_lock = Lock()
+
+
+def skip_greeting() -> None:
+    """LiteRT's C++ announces a process's first network, and has no switch for that. So the first is a single
+    addition, for whose millisecond standard error is held back. Whatever else arrives meanwhile is passed on."""
+    # A process may have no standard error, or nowhere to hold it back.
+    with _lock, suppress(OSError):
+        _greet()
+
+
+@cache
+def _greet() -> None:
+    interpreter = Interpreter(model_content=_addition())
+    with open(os.dup(STDERR), "wb") as real, tempfile.TemporaryFile() as held:
+        os.dup2(held.fileno(), STDERR)
+        try:
+            interpreter.allocate_tensors()
+        finally:
+            os.dup2(real.fileno(), STDERR)
+        held.seek(0)
+        real.writelines(line for line in held if not line.startswith(GREETING))
+
+
+def _addition() -> bytes:
+    model, graph, operator, tensor = schema.ModelT(), schema.SubGraphT(), schema.OperatorT(), schema.TensorT()
+    tensor.shape, operator.inputs, operator.outputs = [1], [0, 0], [1]
+    graph.tensors, graph.operators, graph.inputs, graph.outputs = [tensor, tensor], [operator], [0], [1]
+    model.version, model.subgraphs, model.buffers = 3, [graph], [schema.BufferT()]
+    # The default code is that of addition.
+    model.operatorCodes = [schema.OperatorCodeT()]
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
