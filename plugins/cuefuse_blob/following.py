@@ -29,6 +29,8 @@ SEEN = 0.2
 VELOCITY_LAG, SHAPE_LAG, BULK_LAG = 0.05, 0.3, 1.0
 # How far a hand may be from where it was expected.
 STRAY = 1.5
+# The room that is searched around the blobs, and the speed that a hand may gain from one frame to the next.
+ROOM, SURGE = 0.3, 8.0
 # For how long a hand that has vanished is expected back, and one hidden in the head or scenery is reported.
 MEMORY, HIDDEN = 0.5, 1.0
 # Two joined hands are clasped, rather than crossing, once their offset has kept within this distance for this long.
@@ -49,6 +51,7 @@ LIKE_FACE = 0.9
 # The head, left hand and right hand in one frame.
 Sight = Sequence[Ellipse | None]
 LOST = (None, None, None)
+EVERYWHERE = (slice(None), slice(None))
 
 
 @dataclass(eq=False)
@@ -121,6 +124,19 @@ class Follower:
 
     def expected_hands(self, time: float) -> list[Ellipse]:
         return [hand.expected(time - self._time) for hand in self.hands if hand]
+
+    def surroundings(self, time: float) -> tuple[slice, ...]:
+        """The rows and columns that matter: those around the blobs while all three are in view, else all."""
+        if not all(hand and hand.seen for hand in self.hands):
+            return EVERYWHERE
+        blobs, spans = [self.head.ellipse, *self.expected_hands(time)], []
+        # The faster and the more seldom seen, the less sure is a blob's place.
+        speed = max(math.hypot(*hand.velocity) for hand in self.hands if hand) + SURGE * self.head.ellipse.size
+        margin = ROOM * self.head.ellipse.size + speed * (time - self._time)
+        for extents in [(b.y, 2 * b.yy**0.5) for b in blobs], [(b.x, 2 * b.xx**0.5) for b in blobs]:
+            first, last = min(c - r for c, r in extents) - margin, max(c + r for c, r in extents) + margin
+            spans.append(slice(max(int(first), 0), int(last) + 1))
+        return tuple(spans)
 
     def step(self, found: Components, time: float) -> Sight:
         """The head, left hand and right hand in the next frame."""

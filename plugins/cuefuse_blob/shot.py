@@ -6,7 +6,7 @@ import numpy as np
 from cuefuse_blob.changes import Scenery
 from cuefuse_blob.components import Components
 from cuefuse_blob.faces import face_near, find_faces
-from cuefuse_blob.following import HAND_MARGIN, HEAD_MARGIN, LOST, Follower, Sight
+from cuefuse_blob.following import EVERYWHERE, HAND_MARGIN, HEAD_MARGIN, LOST, Follower, Sight
 from cuefuse_blob.skin import adapt, look_up, skin_mask
 from cuefuse_blob.survey import Sighting
 
@@ -39,17 +39,19 @@ class Shot:
             self._checked = time
             if not self._check(picture):
                 return LOST
-        probability, scenery = look_up(self._table, picture), self._scenery.matches(picture)
-        skin = skin_mask(probability)
-        near_hands = np.zeros_like(skin)
+        scenery = self._scenery.matches(picture)
+        near_hands, probability, person = np.zeros((3, *scenery.shape), np.uint8)
         for hand in self._follower.expected_hands(time):
             hand.scaled(HAND_MARGIN).draw(near_hands)
-        person = cv2.medianBlur(cv2.subtract(skin, scenery), 3)
-        person = cv2.morphologyEx(person, cv2.MORPH_CLOSE, self._crease)
-        found = Components(person, skin & scenery & near_hands, probability, self._stride)
-        blobs = self._follower.step(found, time)
-        if time - self._looked >= LOOK_SECONDS:
-            self._looked = time
+        box = self._follower.surroundings(time)
+        if looking := time - self._looked >= LOOK_SECONDS:
+            self._looked, box = time, EVERYWHERE
+        probability[box] = look_up(self._table, picture[box])
+        skin = skin_mask(probability)
+        speckless = cv2.medianBlur(cv2.subtract(skin[box], scenery[box]), 3)
+        person[box] = cv2.morphologyEx(speckless, cv2.MORPH_CLOSE, self._crease)
+        blobs = self._follower.step(Components(person, skin & scenery & near_hands, probability, self._stride), time)
+        if looking:
             self._scenery.look(picture, skin, self._follower.head.ellipse.scaled(HEAD_MARGIN).draw(near_hands))
         return blobs
 
