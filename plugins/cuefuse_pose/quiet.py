@@ -26,7 +26,7 @@ def skip_greeting() -> None:
 @cache
 def _greet() -> None:
     interpreter = Interpreter(model_content=_addition())
-    with open(os.dup(STDERR), "wb") as real, tempfile.TemporaryFile() as held:
+    with os.fdopen(os.dup(STDERR), "wb") as real, tempfile.TemporaryFile() as held:
         os.dup2(held.fileno(), STDERR)
         try:
             interpreter.allocate_tensors()
