@@ -30,6 +30,11 @@ SINE = 0.6
 UPRIGHT = 0.35
 # A cycle that differs by more than this factor from the median of so many around it has a pause or a lost step.
 IRREGULAR, NEIGHBOURS = 1.3, 9
+# A swing of this much is beyond any tracker's jitter: steps of 25 cm for an adult.
+PLAIN = 0.3
+# In smooth noise, one chance cycle is followed by another less often than this. Movements of this share of a
+# cycle's swing may have the same cause.
+CHANCE, ALIKE = 0.8, 1 / 3
 
 
 class Cycle(NamedTuple):
@@ -55,11 +60,12 @@ def find_cycles(feet: np.ndarray, axis: int, rate: float, least: float) -> list[
         axis: Along which the feet swing.
         least: The smallest swing, from one foot's greatest lead to the other's, that counts.
     """
-    cycles, alone = [], []
+    cycles, alone, tried = [], [], []
     for first, end in runs(~np.isnan(feet).any(axis=(1, 2))):
         if end - first > SHORTEST * rate:
             steady = _steady(feet[first:end], SMOOTHING * rate)
             lead = steady[:, 0, axis] - steady[:, 1, axis]
+            tried += [each.shared for each in _repeats(lead, rate, ALIKE * least)]
             for cycle in _repeats(lead, rate, least):
                 own, frames = lead[cycle.frames], cycle.stop - cycle.start
                 if SHORTEST <= frames / rate <= LONGEST and _walks(steady[cycle.frames], axis, least):
@@ -68,11 +74,26 @@ def find_cycles(feet: np.ndarray, axis: int, rate: float, least: float) -> list[
                     alone.append(clear and _lesser_lead(own) >= EVEN)
     if not cycles:
         return cycles
-    starts, stops, _ = np.transpose(cycles)
+    starts, stops, swings = np.transpose(cycles)
     usual = median_filter(stops - starts, min(NEIGHBOURS, len(cycles) | 1), mode="reflect")
     regular = np.abs(np.log((stops - starts) / usual)) <= np.log(IRREGULAR)
     bouts = np.cumsum(starts > np.roll(stops, 1))
-    return list(compress(cycles, regular & ((np.bincount(bouts, regular)[bouts] >= BOUT) | alone)))
+    in_a_row = np.bincount(bouts, regular)[bouts]
+    kept = regular & ((in_a_row >= BOUT) | alone)
+    return list(compress(cycles, kept & _beyond_chance(swings, in_a_row, swings[kept], np.array(tried))))
+
+
+def _beyond_chance(swings: np.ndarray, in_a_row: np.ndarray, passed: np.ndarray, tried: np.ndarray) -> np.ndarray:
+    """Which cycles are more than jitter, which given time will pass any test of a few cycles.
+
+    Where most movements like a cycle or larger were no cycles, its bout must be longer than the longest
+    that so many tries would give by luck.
+
+    Args:
+        passed, tried: The swings of the cycles that passed every other test, and of all movements to and fro.
+    """
+    hits, tries = (len(each) - np.searchsorted(np.sort(each), ALIKE * swings) for each in (passed, tried))
+    return (swings >= PLAIN) | ((tries - 2 * hits) * CHANCE**in_a_row < 1)
 
 
 def _steady(feet: np.ndarray, frames: float) -> np.ndarray:

@@ -60,6 +60,8 @@ def gesture_series(body: UpperBody) -> np.ndarray:
     free = ~face & ~folded[:, None] & resting
     phone = _inside(hands, READING) & free & (body.pitch > BOWED)[:, None]
     shirt = _inside(hands, TORSO) & free & ~phone & ~(_distance(hands, hands[:, ::-1]) < TOGETHER)
+    # Talking hands pause before the chest all the time, and a view from the front cannot tell that from a touch.
+    in_depth = ~np.isnan(hands[..., 0])
     turn = np.abs(body.yaw - median(body.yaw))
 
     def held(holds: np.ndarray, judged: np.ndarray, seconds: float) -> np.ndarray:
@@ -73,7 +75,7 @@ def gesture_series(body: UpperBody) -> np.ndarray:
         "hands_in_pockets": np.fmax(pockets.sum(axis=1), np.where((pockets == 1).any(axis=1), 1, np.nan)),
         "looking_around": held(turn > TURNED, ~np.isnan(turn), BRIEF),
         "touching_face": held(face.any(axis=1), one & _seen(head)[:, 0], BRIEF),
-        "touching_shirt": held(shirt.any(axis=1), one, BRIEF),
+        "touching_shirt": held((shirt & in_depth).any(axis=1), in_depth.any(axis=1), BRIEF),
         "touching_hair": held(hair.any(axis=1), one & _seen(head)[:, 0], BRIEF),
         "hands_folded": held(folded, ~np.isnan(overlap), FOLDED),
         "looking_at_phone": held(phone.any(axis=1), one & ~np.isnan(body.pitch), LASTING),

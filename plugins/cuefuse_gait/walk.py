@@ -1,6 +1,6 @@
 """A skeleton as the paper's 16 joints, normalised, with the cycles in which it walks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -56,7 +56,9 @@ class Walk:
             poses = geometry.in_body_frame(poses, otherwise(hips, feet))
         swings, lifts = find_cycles(poses[:, FEET], FORWARD, RATE, LEAST_SWING), []
         if skeleton.flat or skeleton.root_relative or skeleton.image is not None:
-            lifts = find_cycles(poses[:, FEET], UP, RATE, LEAST_LIFT)
+            # A pose network's estimate in metres flattens the lifts that its picture shows.
+            seen = poses if skeleton.image is None else _scaled(_pictured(skeleton))[1]
+            lifts = find_cycles(seen[:, FEET], UP, RATE, LEAST_LIFT)
         # A view from the side shows the lifts too, but its swings are clearer.
         cycles, blind = (swings, LEFT) if 2 * len(swings) > len(lifts) else (lifts, FORWARD)
         if not cycles:
@@ -73,6 +75,12 @@ class Walk:
             quarter = (stop - start) / 4
             marked[max(round(start - quarter), 0) : round(stop + quarter)] = True
         return marked & ~np.isnan(self.poses[:, FEET]).any(axis=(1, 2))
+
+
+def _pictured(skeleton: Skeleton) -> Skeleton:
+    """A video's skeleton as a flat one, in pixels."""
+    assert skeleton.image is not None
+    return replace(skeleton, positions=skeleton.image @ [[1, 0, 0], [0, 0, -1]], flat=True)
 
 
 def _scaled(skeleton: Skeleton) -> tuple[np.ndarray, np.ndarray]:

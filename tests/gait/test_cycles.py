@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter1d
 
 import cuefuse
 from cuefuse import NoSignal, Skeleton
@@ -169,3 +170,31 @@ def seated():
 def test_no_walking_is_no_signal(extractor, skeleton, reason):
     with pytest.raises(NoSignal, match=reason):
         extractor.extract(skeleton)
+
+
+def jittering(skeleton, metres, frames, seed):
+    noise = gaussian_filter1d(np.random.default_rng(seed).normal(size=skeleton.positions.shape), frames, axis=0)
+    return replace(skeleton, positions=skeleton.positions + metres * noise / noise.std(), root_relative=True)
+
+
+@pytest.mark.parametrize("metres", [0.02, 0.04])
+@pytest.mark.parametrize("frames", [2, 4, 7])
+def test_minutes_of_jitter_are_no_walk(metres, frames):
+    standing = walking(np.arange(5 * 60 * 30) / 30, legs=(0, 0))
+    assert not walkers.walks(jittering(standing, metres, frames, seed=0))
+
+
+def test_a_short_walk_is_found_among_minutes_of_jitter():
+    times = np.arange(5 * 60 * 30) / 30
+    swing = 0.35 * np.interp(times, [100, 100.3, 104, 104.3], [0, 1, 1, 0])
+    skeleton = jittering(walking(times, legs=(swing, swing)), 0.025, 4, seed=0)
+    assert cycle_time(skeleton) == pytest.approx(1.1, rel=0.05)
+    posed = Poses().extract(skeleton).times
+    assert 99 < posed.min() < posed.max() < 105.5
+
+
+def test_a_walk_toward_the_camera_is_timed_in_the_picture():
+    seen = walkers.turned(walking(TIMES, knees=1), np.pi / 2)
+    stiff = walkers.turned(walking(TIMES, legs=(0.02, 0.02)), np.pi / 2)
+    filmed = replace(stiff, image=seen.positions[..., [0, 2]] * (300, -300), root_relative=True)
+    assert cycle_time(filmed) == pytest.approx(1.1, rel=0.02)

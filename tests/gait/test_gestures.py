@@ -34,7 +34,7 @@ POSES = {
 def test_each_staged_gesture_alone_is_found_at_its_time(gesture):
     staged = posing(1.0, 2.5, **POSES[gesture])
     views = [staged, walkers.mirrored(staged), walkers.turned(replace(staged, positions=0.7 * staged.positions), 2)]
-    views += [walkers.flattened(walkers.turned(staged, -np.pi / 2))]
+    views += [walkers.flattened(walkers.turned(staged, 0 if gesture == "touching_shirt" else -np.pi / 2))]
     views += [walkers.without(staged, "pelvis", "hip", "knee", "foot", "toe")] * (gesture != "hands_in_pockets")
     for view in views:
         [span] = gesture_spans(view)
@@ -92,3 +92,13 @@ def test_of_27_actions_crossing_the_arms_is_folded_and_only_stepping_is_a_walk(d
         walked |= {action} if walkers.walks(skeleton) else set()
     assert folded[True] >= 13 and folded[False] <= 0.02 * 416
     assert walked <= {"a22", "a23"}
+
+
+def test_a_hand_before_the_chest_is_not_judged_from_the_front():
+    def touching(hand, radians):
+        pose = posing(**POSES["touching_shirt"] | {"right_hand": hand})
+        return Gestures().extract(walkers.flattened(walkers.turned(pose, radians))).summary["touching_shirt"]
+
+    on, before = POSES["touching_shirt"]["right_hand"], (0.28, -0.1, 0.3)
+    assert (touching(on, 0), touching(before, 0)) == (1, 0)
+    assert np.isnan([touching(on, np.pi / 2), touching(before, np.pi / 2)]).all()
