@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from cuefuse.errors import InputError, ModelError
+from cuefuse.errors import InputError, ModelError, choices
 from cuefuse.execution import DEFAULT_TIMEOUT, Executor, Progress
 from cuefuse.extraction.cache import Cache
 from cuefuse.extraction.plan import measure, measure_here
@@ -135,11 +135,18 @@ class Engine:
         with Executor(*self._execution) as executor:
             return model.predict(study.lanes, measure(study.lanes, recordings, executor, self._cache))
 
-    def preview(self, inputs: Mapping[str, Any], path: File) -> list[str]:
-        """Write the video among `inputs` as MP4, with what the lanes saw drawn on it. Returns each lane's caption."""
+    def preview(self, inputs: Mapping[str, Any] | str, path: File) -> list[str]:
+        """Write an MP4 of what the lanes saw in `inputs`, or in the manifest's row of that id. Returns captions."""
         from cuefuse.preview import film, scene
 
-        recording, path = Recording.given(inputs, self._study.columns), Path(path)
+        if isinstance(inputs, str):
+            rows = {str(row.id): row for row in self._study.manifest().recordings}
+            if inputs not in rows:
+                raise InputError(f"The manifest has no row with the id '{inputs}'. {choices(inputs, set(rows))}")
+            recording = rows[inputs]
+        else:
+            recording = Recording.given(inputs, self._study.columns)
+        path = Path(path)
         if path.suffix.lower() != ".mp4":
             raise InputError(f"A preview is an MP4 file. Give it a name that ends in .mp4, not {path.name}.")
         refuse_overwriting([path], (source for source in recording.inputs.values() if isinstance(source, Path)))

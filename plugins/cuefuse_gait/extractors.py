@@ -7,7 +7,7 @@ import numpy as np
 from cuefuse import Features, Skeleton
 from cuefuse_gait import gestures, walk
 from cuefuse_gait.measures import gait_features
-from cuefuse_gait.spans import GESTURES
+from cuefuse_gait.spans import GESTURES, Span
 from cuefuse_gait.upper_body import UpperBody
 
 if TYPE_CHECKING:
@@ -43,6 +43,8 @@ class Gestures(_Reported):
     """Seven gestures of the hands and head, and when each occurs."""
 
     name = "gestures"
+    draws = Skeleton
+    _drawn: tuple[Skeleton, list[Span]] | None = None
 
     def extract(self, signal: Skeleton) -> Features:
         body = UpperBody.of(signal)
@@ -50,6 +52,13 @@ class Gestures(_Reported):
         frames = np.column_stack([series, gestures.hands_seen(body)])
         summary = gestures.gesture_features(body, series)
         return Features(summary, frames, times=body.times, columns=(*GESTURES, "hands_seen"))
+
+    def draw(self, signal: Skeleton, image: np.ndarray, time: float, scale: float) -> None:
+        from cuefuse_gait.labels import write_gestures
+
+        if self._drawn is None or self._drawn[0] is not signal:
+            self._drawn = signal, [] if np.isnan(signal.positions).all() else gestures.gesture_spans(signal)
+        write_gestures(image, [span for span in self._drawn[1] if span["start"] <= time < span["stop"]])
 
 
 class Poses:

@@ -156,11 +156,11 @@ def predict(
 @app.command()
 def preview(
     source: Annotated[Path, typer.Argument(metavar="VIDEO | STUDY | MODEL", help="A video alone needs no more.")],
-    inputs: Annotated[list[str] | None, typer.Argument(metavar="[NAME=FILE]...", help="As for `predict`.")] = None,
+    inputs: Annotated[list[str] | None, typer.Argument(metavar="[ID | NAME=FILE...]", help="What to show.")] = None,
     out: Annotated[Path, typer.Option(help="The MP4 file to write.")] = Path("preview.mp4"),
     kind: Annotated[str | None, typer.Option(help="For a video alone, the modality to show. [default: blob]")] = None,
 ) -> None:
-    """Draw what was tracked, and the timeline of states, on a video, as in: model.cuefuse video=b.mp4"""
+    """Draw what was tracked, and the timeline of states, as in: study.toml ID, or model.cuefuse video=b.mp4"""
     from zipfile import is_zipfile
 
     from cuefuse.cli import display
@@ -168,7 +168,9 @@ def preview(
     if not source.is_file():
         raise InputError(f"There is no file {source}. Give a video, or a study or model and then NAME=FILE.")
     _check_target(out, source)
-    named, is_study = _named(inputs or []), source.suffix.lower() == ".toml"
+    inputs, is_study = inputs or [], source.suffix.lower() == ".toml"
+    by_id = is_study and len(inputs) == 1 and "=" not in inputs[0] and not Path(inputs[0]).is_file()
+    named = {} if by_id else _named(inputs)
     with display.progress() as progress:
         if not (is_study or is_zipfile(source)):
             lanes = {kind or "blob": {"kind": kind or "blob", "input": "video"}}
@@ -182,7 +184,7 @@ def preview(
             engine = (cuefuse.Engine.from_config if is_study else cuefuse.Engine.load)(source, progress=progress)
             if out.exists():
                 engine.check_outputs([out])
-        captions = engine.preview(named, out)
+        captions = engine.preview(inputs[0] if by_id else named, out)
     typer.echo("\n".join([*captions, f"Wrote {out}"]))
 
 

@@ -1,4 +1,4 @@
-"""What each lane found in one video: marks to draw on its frames, and a timeline."""
+"""What each lane found in one recording: marks to draw on its frames, and a timeline."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,8 @@ from cuefuse.extraction.routes import Route, advance
 from cuefuse.extraction.task import SourceTask
 from cuefuse.learning.dataset import LaneData
 from cuefuse.model import Model
-from cuefuse.signals import Video
+from cuefuse.preview import stage
+from cuefuse.signals import Skeleton, Video
 from cuefuse.study.lanes import Lane
 from cuefuse.study.recording import Recording
 from cuefuse.study.study import Study
@@ -40,33 +41,31 @@ class Scene:
 
     @classmethod
     def of(cls, study: Study, model: Model | None, recording: Recording) -> Self:
-        """Shows the lanes that read the recording's video. Each conversion is made once."""
+        """Shows the lanes that read the recording's video. Without one, it shows the first input that can be
+        drawn, on an empty stage. Each conversion is made once."""
         uses = plan(study.lanes, [recording], keep_frames=True)
-        filmed = [use for (row,) in uses.values() for use in row if _filmed(use)]
-        if not filmed:
-            names = listing(study.columns.inputs)
-            raise InputError(f"No lane reads a video among these inputs. Give one as NAME=FILE; the names: {names}.")
+        rows, signals = [(lane, uses[lane.name][0]) for lane in study.lanes], _Signals()
+        filmed = [use for _, row in rows for use in row if _filmed(use)]
+        shown = filmed or [use for lane, row in rows for use in row if _stageable(lane, use)]
+        if not shown:
+            raise InputError(
+                "No lane reads a video, or anything else that can be drawn, among these inputs. "
+                f"Give a recording's id, or NAME=FILE; the names: {listing(study.columns.inputs)}."
+            )
         if any(use.source != filmed[0].source for use in filmed):
             raise InputError(f"Give one video at a time, not {listing({use.extractor.input: 0 for use in filmed})}.")
-        signals, request = _Signals(), filmed[0].request
-        assert request
-        try:
-            whole = signals.at(filmed[0].source, () if isinstance(filmed[0].source, Video) else request.route[:1])
-        except NoSignal as error:
-            raise InputError(f"{filmed[0].source}: {error} Give a file with moving pictures.") from None
-        if not len(video := whole.cut(request.selection.start, request.selection.stop)):
-            raise InputError("The video has no frames to show. Check start and stop.")
-        painters: dict[int, Painter] = {}
+        video = _backdrop(shown[0], signals)
+        painters: dict[tuple[int, object], Painter] = {}
         captions = []
-        for lane in study.lanes:
-            (row,) = uses[lane.name]
-            if not any(map(_filmed, row)):
+        for lane, row in rows:
+            own = [use for use in row if use.request and use.source == shown[0].source]
+            if not own:
                 continue
             try:
                 for use in row:
                     signal = _measure(use, signals)
-                    if _filmed(use) and (painter := _painter(lane, signal)):
-                        painters[id(signal)] = painter
+                    if any(use is each for each in own):
+                        painters |= _painters(lane, signal, staged=not filmed)
                 caption = _caption(lane, row, model)
             except NoSignal as error:
                 caption = Caption(str(error))
@@ -98,21 +97,46 @@ def _filmed(use: Use) -> bool:
     return bool(use.request) and (isinstance(use.source, Video) or any(step.cls.gives is Video for step in steps))
 
 
-def _measure(use: Use, signals: _Signals) -> Any:
-    """Fills in the use's result, and returns the signal that it was taken from."""
+def _stageable(lane: Lane, use: Use) -> bool:
+    reads = use.extractor.spec.cls.reads
+    return bool(use.request) and (reads is Skeleton or bool(_drawers(lane, reads)))
+
+
+def _backdrop(use: Use, signals: _Signals) -> Video:
+    """The frames to draw on, for the span that is asked for."""
     assert use.request
+    route, selection = use.request.route, use.request.selection
+    if _filmed(use):
+        route = () if isinstance(use.source, Video) else route[:1]
+    try:
+        signal = signals.at(use.source, route).cut(selection.start, selection.stop)
+    except NoSignal as error:
+        raise InputError(f"{use.source}: {error}" + " Give a file with moving pictures." * _filmed(use)) from None
+    if not len(signal.times):
+        raise InputError("The recording has no frames to show. Check start and stop.")
+    return signal if isinstance(signal, Video) else stage.empty(signal.times[0], signal.times[-1])
+
+
+def _measure(use: Use, signals: _Signals) -> Any:
+    """Fills in the use's result, and returns the signal that it was taken from, if its input is given."""
+    if not use.request:
+        return None
     signal = signals.at(use.source, use.request.route)
     (use.result,) = SourceTask(signal, [replace(use.request, route=())], None)()
     return signal
 
 
-def _painter(lane: Lane, signal: Any) -> Painter | None:
-    if hasattr(signal, "draw"):
-        return signal.draw
-    for spec in (*(extractor.spec for extractor in lane.extractors), lane.classifier):
-        if isinstance(signal, getattr(spec.cls, "draws", ())):
-            return partial(spec.build().draw, signal)
-    return None
+def _drawers(lane: Lane, kind: type) -> list[Any]:
+    specs = (*(extractor.spec for extractor in lane.extractors), lane.classifier)
+    return [spec for spec in specs if issubclass(kind, getattr(spec.cls, "draws", ()))]
+
+
+def _painters(lane: Lane, signal: Any, staged: bool) -> dict[tuple[int, object], Painter]:
+    """The signal's own drawing and its components', under keys that lanes share."""
+    own = stage.figure(signal) if staged and isinstance(signal, Skeleton) else signal
+    found: dict[object, Painter] = {None: own.draw} if hasattr(own, "draw") else {}
+    found |= {spec.cls: partial(spec.build().draw, signal) for spec in _drawers(lane, type(signal))}
+    return {(id(signal), key): painter for key, painter in found.items()}
 
 
 def _caption(lane: Lane, row: list[Use], model: Model | None) -> Caption:

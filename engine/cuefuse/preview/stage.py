@@ -1,0 +1,26 @@
+"""A picture for recordings that have no video."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cuefuse.signals import Skeleton, Video
+
+WIDTH, HEIGHT, RATE, GREY = 640, 480, 25, 70
+# The share of the height that a figure fills, at the most.
+FILL = 0.8
+
+
+def empty(start: float, stop: float) -> Video:
+    times = start + np.arange(int((stop - start) * RATE) + 1) / RATE
+    return Video([np.full((HEIGHT, WIDTH, 3), GREY, np.uint8)] * len(times), times)
+
+
+def figure(skeleton: Skeleton) -> Skeleton:
+    """With `image` as seen by a level camera that travels with the person, and looks between the X and Y axes."""
+    across = (1, 0, 0) if skeleton.flat else (0.5**0.5, 0.5**0.5, 0)
+    places = skeleton.positions @ np.transpose([across, (0, 0, -1)])
+    seen = np.isfinite(places).sum(axis=1, keepdims=True)
+    places -= np.nansum(places, axis=1, keepdims=True) / np.maximum(seen, 1)
+    reach = np.abs(np.nan_to_num(places)).max() or 1
+    return replace(skeleton, image=places * FILL * HEIGHT / (2 * reach) + (WIDTH / 2, HEIGHT / 2))
