@@ -28,7 +28,9 @@ TONES, TOLERANCE = 6, (16, 5, 5)
 # The Cr and Cb of grey. Skin of every tone is redder, and less blue.
 GREY = 128
 # A head's size as a share of the picture's shorter side; its greatest length over width; its least `Region.oval`.
-HEAD_SIZES, HEAD_LENGTH, HEAD_OVAL = (0.08, 0.6), 1.8, 0.91
+HEAD_SIZES, HEAD_LENGTH, HEAD_OVAL = (0.08, 0.6), 2.0, 0.91
+# A neck or ears make it less oval. That is allowed over two hands that leave no doubt.
+WITH_NECK = 0.75
 # A region at least this `oval` is a clean shape, and one more `boxy` than this is furniture.
 CLEAN, BOX = 0.85, 0.9
 # The share of a head's outline beyond which lies a plainly different colour (the rest may be neck), and
@@ -169,10 +171,13 @@ def _likeness(region: Region, others: list[Region], shape: tuple[int, ...]) -> f
     major, minor, _ = head.axes
     if not HEAD_SIZES[0] < head.size / min(shape) < HEAD_SIZES[1] or major > HEAD_LENGTH * minor:
         return 0
-    if region.oval < HEAD_OVAL or region.boxy > BOX:
+    if region.oval < WITH_NECK or region.boxy > BOX:
         return 0
     blobs = [each for each in others if each is not region and could_be_hand(each.ellipse, head)]
-    hands = [each.ellipse for each in _pair(blobs, head)]
+    pair = _pair(blobs, head)
+    if region.oval < HEAD_OVAL and not (pair and all(each.oval > HEAD_OVAL for each in pair)):
+        return 0
+    hands = [each.ellipse for each in pair]
     likeness = 1.0 * region.moves + 0.5 * (head.yy > 1.2 * head.xx) - abs(head.x / shape[1] - 0.5)
     if hands:
         aside, below = np.mean(hands, axis=0)[:2] - head[:2]

@@ -40,6 +40,7 @@ class Puppet:
     thing: str | None = "rectangle"
     thing_at: tuple = (-0.62, 0.3)
     face: bool = False
+    neck: bool = False
     noise: float = 3.0
     size: tuple = (640, 360)
     rate: float = 25
@@ -73,6 +74,8 @@ class Puppet:
         for number in range(first, last):
             image, (head, *hands) = room.copy(), self.script(number / self.rate)
             self._oval(image, head, HEAD, self.tone)
+            if self.neck:
+                self._oval(image, np.add(head, (0, 0.1)), (0.03, 0.05), self.tone)
             if self.face:
                 self._features(image, head)
             for hand in hands:

@@ -38,6 +38,11 @@ def test_identities_hold_beside_a_larger_disc_of_the_same_colour(script):
     assert puppet.hits(track(puppet.video())).min() >= 0.95
 
 
+def test_a_faceless_head_may_have_a_neck():
+    puppet = Puppet(neck=True, seconds=3)
+    assert puppet.hits(track(puppet.video())).min() >= 0.95
+
+
 def test_ellipses_have_the_drawn_axes():
     ellipses = np.median(track(Puppet(puppets.statue, seconds=1).video()).ellipses, axis=0)
     drawn = 2 * 360 * np.array([puppets.HEAD, puppets.HAND, puppets.HAND])[:, ::-1]
