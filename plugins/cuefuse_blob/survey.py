@@ -181,7 +181,7 @@ def _likeness(region: Region, others: list[Region], shape: tuple[int, ...]) -> f
     likeness = 1.0 * region.moves + 0.5 * (head.yy > 1.2 * head.xx) - abs(head.x / shape[1] - 0.5)
     if hands:
         aside, below = np.mean(hands, axis=0)[:2] - head[:2]
-        likeness += 2 - min(abs(aside) / head.size, 3) / 2 - (below < 0)
+        likeness += 2 + all(each.moves for each in pair) - min(abs(aside) / head.size, 3) / 2 - (below < 0)
     elif any(each.moves and each.ellipse.size < HAND_TO_HEAD * head.size for each in blobs):
         likeness += 0.75
     # A clean oval above that is as large is the better head.
