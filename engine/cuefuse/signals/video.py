@@ -13,7 +13,7 @@ from cuefuse.threads import cores
 
 CHUNK_FRAMES = 8
 # A chunk also ends at this size, which is three frames of 1080p.
-CHUNK_BYTES = 2**24
+CHUNK_BYTES = 2**22
 
 
 class Video:
