@@ -136,7 +136,7 @@ class Engine:
             return model.predict(study.lanes, measure(study.lanes, recordings, executor, self._cache))
 
     def preview(self, inputs: Mapping[str, Any] | str, path: File) -> list[str]:
-        """Write an MP4 of what the lanes saw in `inputs`, or in the manifest's row of that id. Returns captions."""
+        """Write an MP4 or PNG of what the lanes saw in `inputs`, or in the row of that id. Returns captions."""
         from cuefuse.preview import film, scene
 
         if isinstance(inputs, str):
@@ -147,11 +147,14 @@ class Engine:
         else:
             recording = Recording.given(inputs, self._study.columns)
         path = Path(path)
-        if path.suffix.lower() != ".mp4":
-            raise InputError(f"A preview is an MP4 file. Give it a name that ends in .mp4, not {path.name}.")
+        if path.suffix.lower() not in (".mp4", ".png"):
+            raise InputError(f"Give the preview a name that ends in .mp4 or .png, not {path.name}.")
         refuse_overwriting([path], (source for source in recording.inputs.values() if isinstance(source, Path)))
         found = scene.Scene.of(self._study, self._model, recording)
-        film.write(found, path, self._execution[2])
+        if path.suffix.lower() == ".png":
+            film.write_still(found, path)
+        else:
+            film.write(found, path, self._execution[2])
         return [caption.text for caption in found.captions]
 
     def check_savable(self) -> None:

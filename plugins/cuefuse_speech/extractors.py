@@ -1,7 +1,6 @@
 """The speech extractors: MFCCs of the sound as it is, or as rebuilt from its main IMFs."""
 
 from collections.abc import Iterator
-from functools import partial
 from importlib.util import find_spec
 from typing import Annotated, Literal
 
@@ -67,6 +66,8 @@ class EmdMfcc(Mfcc):
         backend: Whose EMD: ours ("numba"), or the much slower PyEMD ("pyemd").
     """
 
+    draws = Waveform
+
     def __init__(
         self,
         rate: Rate = 8000,
@@ -84,12 +85,26 @@ class EmdMfcc(Mfcc):
         self.max_imfs = max_imfs
         self.backend = backend
 
-    def _samples(self, signal: Waveform) -> Iterator[np.ndarray]:
+    def _decompose(self, samples: np.ndarray) -> np.ndarray:
         # Imported here, so that plain MFCCs do not wait for numba.
         from cuefuse_speech.sifting import emd, pyemd
 
-        decompose = partial(emd if self.backend == "numba" else pyemd, sifts=self.sifts, max_imfs=self.max_imfs)
-        return reconstruct_blocks(super()._samples(signal), self.rate, decompose)
+        return (emd if self.backend == "numba" else pyemd)(samples, sifts=self.sifts, max_imfs=self.max_imfs)
+
+    def _samples(self, signal: Waveform) -> Iterator[np.ndarray]:
+        return reconstruct_blocks(super()._samples(signal), self.rate, self._decompose)
+
+    def draw(self, signal: Waveform, image: np.ndarray, time: float, scale: float) -> None:
+        """The IMFs around `time`. A preview goes forward, so only the present block is kept."""
+        from cuefuse_speech import preview
+
+        if not hasattr(self, "_blocks"):
+            self._blocks = preview.blocks(super()._samples(signal), self.rate, self._decompose)
+            self._block = next(self._blocks)
+        sample = max(round((time - signal.extent[0]) * self.rate), 0)
+        while sample >= self._block.first + self._block.rows.shape[1] and (following := next(self._blocks, None)):
+            self._block = following
+        preview.draw(self._block, image, sample, self.rate)
 
 
 def summarise(frames: np.ndarray) -> dict[str, float]:

@@ -52,9 +52,7 @@ def main():
             soundfile.write(path := Path(folder) / f"a.{kind}", np.column_stack([mono, mono / 2]), 44100)
             what = f"Decoding 5 minutes of stereo {kind.upper()}"
             compare(what, read, "librosa", lambda path: librosa.load(path, sr=None), [path])
-    compare(
-        f"MFCCs of {amount}", Mfcc().extract, "librosa", lambda s: librosa_mfcc(s.samples, s.rate), sounds
-    )
+    compare(f"MFCCs of {amount}", Mfcc().extract, "librosa", lambda s: librosa_mfcc(s.samples, s.rate), sounds)
     clip = sounds[0].cut(0, 10)
     show("emd-mfcc of 10 s of speech, CPU ms", f"{1000 * fastest(lambda: EmdMfcc().extract(clip)):.1f}")
     for name, call in FIRST_CALLS.items():

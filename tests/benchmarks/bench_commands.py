@@ -10,9 +10,8 @@ from measuring import CUEFUSE, ROOT, fastest, run, show
 
 sys.path.insert(0, str(ROOT / "tests"))
 
-from simulated import Simulated, write_scores
-
 import cuefuse
+from simulated import Simulated, write_scores
 
 
 def quickest(command):

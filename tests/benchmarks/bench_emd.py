@@ -36,9 +36,7 @@ def compare(name, clips):
     pyemd = fastest(lambda: theirs.append([EMD(FIXE=10)(clip, max_imf=20) for clip in clips]), 2)
     package = fastest(lambda: [emd_package.sift.sift(clip) for clip in clips])
     pairs = [
-        pair
-        for clip, rows in zip(clips, theirs[0], strict=True)
-        for pair in zip(emd(clip)[:5], rows[:5], strict=True)
+        pair for clip, rows in zip(clips, theirs[0], strict=True) for pair in zip(emd(clip)[:5], rows[:5], strict=True)
     ]
     show(f"EMD of {name}, CPU ms a clip", f"{1000 * ours / len(clips):.1f}")
     show("  times as fast as PyEMD, both at 10 sifts", f"{pyemd / ours:.1f}", "15")

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -157,8 +158,9 @@ def predict(
 def preview(
     source: Annotated[Path, typer.Argument(metavar="VIDEO | STUDY | MODEL", help="A video alone needs no more.")],
     inputs: Annotated[list[str] | None, typer.Argument(metavar="[ID | NAME=FILE...]", help="What to show.")] = None,
-    out: Annotated[Path, typer.Option(help="The MP4 file to write.")] = Path("preview.mp4"),
+    out: Annotated[Path, typer.Option(help="The MP4 to write, or a PNG for the middle frame.")] = Path("preview.mp4"),
     kind: Annotated[str | None, typer.Option(help="For a video alone, the modality to show. [default: blob]")] = None,
+    manifest: Manifest = None,
 ) -> None:
     """Draw what was tracked, and the timeline of states, as in: study.toml ID, or model.cuefuse video=b.mp4"""
     from zipfile import is_zipfile
@@ -181,7 +183,8 @@ def preview(
         elif kind:
             raise InputError("--kind is for a video alone. Leave it out: a study or model shows its own lanes.")
         else:
-            engine = (cuefuse.Engine.from_config if is_study else cuefuse.Engine.load)(source, progress=progress)
+            make = partial(cuefuse.Engine.from_config, manifest=manifest) if is_study else cuefuse.Engine.load
+            engine = make(source, progress=progress)
             if out.exists():
                 engine.check_outputs([out])
         captions = engine.preview(inputs[0] if by_id else named, out)

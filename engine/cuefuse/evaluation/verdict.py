@@ -119,7 +119,8 @@ def _fusion(metrics: dict[str, Any]) -> str | None:
     if verb != "beats" and _above(gain, "balanced_accuracy", 0):
         more = f" Its balanced accuracy is higher, by {_with_interval(gain, 'balanced_accuracy')}."
     return (
-        f"{'In AUC, fusion' if more else 'Fusion'} {verb} the best lane, {lane} (AUC {metrics['modalities'][lane]['auc']:.2f}): "
+        f"{'In AUC, fusion' if more else 'Fusion'} {verb} the best lane, {lane} "
+        f"(AUC {metrics['modalities'][lane]['auc']:.2f}): "
         f"the difference is {_with_interval(gain, 'auc', '+.2f')}.{more}"
     )
 

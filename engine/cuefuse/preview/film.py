@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -45,6 +46,14 @@ def write(scene: Scene, path: Path, progress: Progress | None) -> None:
             if progress:
                 progress("Drawing", number + 1, len(times))
         container.mux(stream.encode(None))
+
+
+def write_still(scene: Scene, path: Path) -> None:
+    """The middle frame, as PNG."""
+    times = scene.video.times
+    image = next(islice(_images(scene, times[-1] + (step(times) or LONE_FRAME)), len(times) // 2, None))
+    with atomic(path) as file:
+        file.write(cv2.imencode(".png", image[:, :, ::-1])[1].tobytes())
 
 
 def _images(scene: Scene, stop: float) -> Iterator[np.ndarray]:

@@ -17,6 +17,7 @@ from cuefuse.learning.dataset import LaneData
 from cuefuse.model import Model
 from cuefuse.preview import stage
 from cuefuse.signals import Skeleton, Video
+from cuefuse.signals.timed import extent
 from cuefuse.study.lanes import Lane
 from cuefuse.study.recording import Recording
 from cuefuse.study.study import Study
@@ -64,7 +65,7 @@ class Scene:
             try:
                 for use in row:
                     signal = _measure(use, signals)
-                    if any(use is each for each in own):
+                    if any(use is each for each in own) and (_filmed(use) or not filmed):
                         painters |= _painters(lane, signal, staged=not filmed)
                 caption = _caption(lane, row, model)
             except NoSignal as error:
@@ -112,9 +113,10 @@ def _backdrop(use: Use, signals: _Signals) -> Video:
         signal = signals.at(use.source, route).cut(selection.start, selection.stop)
     except NoSignal as error:
         raise InputError(f"{use.source}: {error}" + " Give a file with moving pictures." * _filmed(use)) from None
-    if not len(signal.times):
+    start, stop = extent(signal) or (0.0, 0.0)
+    if start == stop and not len(signal.times):
         raise InputError("The recording has no frames to show. Check start and stop.")
-    return signal if isinstance(signal, Video) else stage.empty(signal.times[0], signal.times[-1])
+    return signal if isinstance(signal, Video) else stage.empty(start, stop)
 
 
 def _measure(use: Use, signals: _Signals) -> Any:

@@ -12,7 +12,7 @@ FILL = 0.8
 
 
 def empty(start: float, stop: float) -> Video:
-    times = start + np.arange(int((stop - start) * RATE) + 1) / RATE
+    times = start + np.arange(max(round((stop - start) * RATE), 1)) / RATE
     return Video([np.full((HEIGHT, WIDTH, 3), GREY, np.uint8)] * len(times), times)
 
 

@@ -12,7 +12,7 @@ from cuefuse.signals.timed import between, checked_times
 from cuefuse.threads import cores
 
 CHUNK_FRAMES = 8
-# A chunk also ends at this size, which is three frames of 1080p.
+# A chunk also ends at this size, which is two frames of 720p. Larger ones cost page faults.
 CHUNK_BYTES = 2**22
 
 

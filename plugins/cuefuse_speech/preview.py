@@ -1,0 +1,61 @@
+"""The IMFs as `cuefuse preview` draws them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from cuefuse_speech.preprocessing import overlapping
+from cuefuse_speech.reconstruction import BLOCK_SECONDS, OVERLAP_SECONDS, Decomposition, correlations, varying, weights
+
+PAGE_SECONDS = 2
+# Later IMFs lie below the mel bands.
+IMFS_SHOWN = 8
+# Pixels for the rows' names.
+MARGIN = 170
+INK, KEPT, DROPPED = (240, 240, 240), (86, 180, 233), (140, 140, 140)
+
+
+class Block(NamedTuple):
+    """Rows × samples from `first` on, with each row's name and colour."""
+
+    first: int
+    rows: np.ndarray
+    labels: list[tuple[str, tuple[int, int, int]]]
+
+
+def blocks(samples: Iterator[np.ndarray], rate: int, decompose: Decomposition) -> Iterator[Block]:
+    """The sound, its IMFs and their chosen sum, in the blocks that the extractor decomposes."""
+    first, overlap = 0, round(OVERLAP_SECONDS * rate)
+    for block in overlapping(samples, BLOCK_SECONDS * rate, overlap):
+        live = varying(block)
+        imfs = np.zeros((0, len(block)))
+        if len(found := decompose(block[live])[:-1]):
+            imfs = np.zeros((len(found), len(block)))
+            imfs[:, live] = found
+        coefficients = correlations(found, block[live])
+        shares = weights(coefficients) if len(found) else coefficients
+        labels = [
+            (f"IMF {number}  r {r:.2f}  kept {share:.0%}", KEPT if share else DROPPED)
+            for number, (r, share) in enumerate(zip(coefficients[:IMFS_SHOWN], shares, strict=False), start=1)
+        ]
+        rows = np.vstack([block, imfs[:IMFS_SHOWN], shares @ imfs if len(found) else block])
+        yield Block(first, rows, [("speech", INK), *labels, ("rebuilt", INK)])
+        first += len(block) - overlap
+
+
+def draw(block: Block, image: np.ndarray, sample: int, rate: int) -> None:
+    """The page of the block that holds `sample`, with a cursor there."""
+    page, (height, width) = PAGE_SECONDS * rate, image.shape[:2]
+    begins, cursor = divmod(min(sample - block.first, block.rows.shape[1] - 1), page)
+    shown = block.rows[:, begins * page : (begins + 1) * page]
+    shown = shown / max(np.abs(shown[0]).max(), 1e-9)
+    across = MARGIN + np.arange(shown.shape[1]) * (width - MARGIN) / page
+    lane = height / len(shown)
+    for number, (row, (name, colour)) in enumerate(zip(shown, block.labels, strict=True)):
+        middle = (number + 0.5) * lane
+        points = np.column_stack([across, round(middle) - row * lane / 2]).round().astype(np.int32)
+        cv2.polylines(image, [points], False, colour)
+        cv2.putText(image, name, (6, int(middle) + 4), cv2.FONT_HERSHEY_SIMPLEX, 0.42, colour, 1, cv2.LINE_AA)
+    cv2.line(image, (int(across[cursor]), 0), (int(across[cursor]), height), INK)
