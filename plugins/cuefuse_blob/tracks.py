@@ -47,6 +47,11 @@ class Tracks:
         kept = between(self.times, start, stop)
         return type(self)(self.times[kept], self.ellipses[kept], self.size, self.cuts[kept])
 
+    def draw(self, image: np.ndarray, time: float, scale: float) -> None:
+        from cuefuse_blob.preview import draw
+
+        draw(self, image, time, scale)
+
     @classmethod
     def join(cls, parts: Sequence["Tracks"]) -> Self:
         return cls(

@@ -86,6 +86,12 @@ def test_ellipses_lie_on_their_blobs_above_a_timeline_of_the_states(tmp_path):
     assert (next(iter(video)) == GREY).all()
 
 
+def test_tracks_are_drawn_whatever_the_classifier(tmp_path):
+    lanes = {"seen": {"kind": "blob", "input": "video", "classifier": "logistic"}}
+    engine(modalities=lanes).preview({"video": grey(np.arange(5) / RATE)}, tmp_path / "p.mp4")
+    assert near(watch(tmp_path / "p.mp4")[1][0][260, 448:453], SIDE_COLOURS["left"]).any()
+
+
 def test_a_skeleton_draws_the_bones_that_are_seen_on_the_enlarged_frame(tmp_path):
     engine(Sticks, "body").preview({"video": grey(np.arange(5) / RATE, (180, 320))}, tmp_path / "p.mp4")
     rows, columns = np.nonzero(near(watch(tmp_path / "p.mp4")[1][2][:360], SIDE_COLOURS["left"]))

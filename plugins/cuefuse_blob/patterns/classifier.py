@@ -15,7 +15,6 @@ from cuefuse_blob.patterns.chains import posterior
 from cuefuse_blob.patterns.clips import Clips, Cutter
 from cuefuse_blob.patterns.clusters import Patterns, moments
 from cuefuse_blob.patterns.states import States, averaging, clip_weights, describe, shares
-from cuefuse_blob.tracks import Tracks
 
 if TYPE_CHECKING:
     from cuefuse.sections import LaneView, Section
@@ -49,7 +48,6 @@ class PatternHmm(ClassifierMixin, BaseEstimator):
     """
 
     takes_features = True
-    draws = Tracks
 
     def __init__(
         self, clip: Annotated[float, Field(gt=0, le=3600)] | None = None, random_state: int | None = 0
@@ -133,11 +131,6 @@ class PatternHmm(ClassifierMixin, BaseEstimator):
         if len(clips.owner) < FEWEST_OWN_CLIPS:
             raise NoSignal(f"too short for states without a model ({len(clips.owner)} of {FEWEST_OWN_CLIPS} clips)")
         return [describe(timeline) for timeline in states.timelines(clips, len(X))]
-
-    def draw(self, tracks: Tracks, image: np.ndarray, time: float, scale: float) -> None:
-        from cuefuse_blob.preview import draw
-
-        draw(tracks, image, time, scale)
 
     def report_section(self, view: "LaneView") -> "Section | None":
         from cuefuse_blob.patterns.section import section
