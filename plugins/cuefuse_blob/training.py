@@ -52,7 +52,7 @@ def listed_pixels(path: Path) -> Iterator[Example]:
 def masked_images(images: Path, masks: Path) -> Iterator[Example]:
     """From a folder of images and one of masks, white on skin, whose names are the same but for the suffix."""
     named = {path.stem: path for path in masks.iterdir()}
-    for path in sorted(images.glob("[!.]*.*")):
+    for path in sorted(path for path in images.iterdir() if path.match("[!.]*.*")):
         if path.stem not in named:
             raise InputError(f"{masks} has no mask for {path.name}.")
         yield _picture(path, cv2.IMREAD_COLOR)[..., ::-1], _picture(named[path.stem], cv2.IMREAD_GRAYSCALE) > 127

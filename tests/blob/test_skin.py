@@ -54,3 +54,9 @@ def test_a_fitted_ellipse_is_the_one_opencv_drew(minor, ratio, angle):
     assert ellipse.axes[:2] == pytest.approx((minor * ratio, minor), abs=2)
     assert abs((ellipse.axes[2] - angle + 90) % 180 - 90) < 4
     assert np.mean(ellipse.form() @ pixels <= 1) > 0.96
+
+
+def test_a_missing_folder_of_images_is_named(tmp_path, capsys):
+    with pytest.raises(SystemExit):
+        training.main([str(tmp_path / "skin.npy"), "--images", str(tmp_path / "nowhere"), str(tmp_path)])
+    assert "nowhere" in capsys.readouterr().err
