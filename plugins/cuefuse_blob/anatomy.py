@@ -13,6 +13,8 @@ HIGHEST = 1.5
 # The sizes of a hand seen edge on, of an open hand, and of two bare forearms together.
 SMALLEST, FULL, LARGEST = 0.2, 0.7, 1.8
 THINNEST = 0.18
+# Two hands' sizes are within this ratio.
+ALIKE = 1.35
 # The half width, and the depth below the head's centre, of the place of hair, ears and neck.
 COLLAR = (0.8, 1.1)
 # The same for an open neckline, and the greatest size of the skin that it shows.
@@ -63,6 +65,10 @@ def is_raised(blob: Ellipse, head: Ellipse) -> bool:
 def is_in_lap(blob: Ellipse, head: Ellipse) -> bool:
     """Whether a blob is where hands rest: on a table, in the lap or at the side."""
     return abs(blob.x - head.x) < LAP[0] * head.size and blob.y - head.y > LAP[1] * head.size
+
+
+def are_alike(blob: Ellipse, other: Ellipse) -> bool:
+    return 1 / ALIKE < blob.size / other.size < ALIKE
 
 
 def hand_likeness(blob: Ellipse, head: Ellipse) -> float:

@@ -10,11 +10,13 @@ import numpy as np
 from cuefuse_blob.anatomy import (
     LARGEST,
     SMALLEST,
+    are_alike,
     could_be_hand,
     hand_likeness,
     hand_of,
     has_forearm,
     is_bystander,
+    is_in_lap,
     is_raised,
     within_reach,
 )
@@ -61,6 +63,7 @@ class Track:
     Attributes:
         ellipse: The whole blob, with any forearm.
         clear: The last time that it could be told from the head and the scenery.
+        paired: Whether it has been seen beside another hand of its size.
         origin: Where it was, from the head, when it was last picked up.
         bulk: Its usual area.
     """
@@ -69,6 +72,7 @@ class Track:
     clear: float
     seen: bool = True
     proven: bool = False
+    paired: bool = False
     velocity: tuple[float, float] = (0, 0)
     origin: complex | None = None
     bulk: float = field(init=False)
@@ -78,6 +82,12 @@ class Track:
 
     def expected(self, elapsed: float) -> Ellipse:
         return self.ellipse.at(self.ellipse.x + self.velocity[0] * elapsed, self.ellipse.y + self.velocity[1] * elapsed)
+
+    def is_credible(self, head: Ellipse) -> bool:
+        """Whether to report it as a hand. Hair, clothes and furniture seldom travel, or come in pairs."""
+        blob = self.ellipse
+        resting = is_in_lap(blob, head) or (self.paired and not is_raised(blob, head))
+        return self.seen and blob.size < LARGEST * head.size and (self.proven or resting)
 
     def move(self, ellipse: Ellipse, elapsed: float) -> None:
         if elapsed:
@@ -153,10 +163,11 @@ class Follower:
         for number, hand in enumerate(self.hands):
             if hand and not self._lasts(hand, found):
                 self.hands[number] = None
+        left, right = self.hands
+        if left and right and left.seen and right.seen and are_alike(left.ellipse, right.ellipse):
+            left.paired = right.paired = True
         return blobs + [
-            hand_of(hand.ellipse, owned[hand], head, side)
-            if hand and hand.seen and (hand.proven or not is_raised(hand.ellipse, head))
-            else None
+            hand_of(hand.ellipse, owned[hand], head, side) if hand and hand.is_credible(head) else None
             for hand, side in zip(self.hands, (1, -1), strict=True)
         ]
 

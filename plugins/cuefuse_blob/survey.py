@@ -8,7 +8,7 @@ from itertools import combinations, product
 import cv2
 import numpy as np
 
-from cuefuse_blob.anatomy import could_be_hand, is_in_lap
+from cuefuse_blob.anatomy import are_alike, could_be_hand, is_in_lap
 from cuefuse_blob.changes import NEIGHBOURS, Scenery, motion
 from cuefuse_blob.ellipses import Ellipse
 from cuefuse_blob.faces import find_faces
@@ -38,8 +38,8 @@ CLEAN, BOX = 0.85, 0.9
 DISTINCT, CONTRAST = 0.7, 1.3
 # A hand that moves leaves this share of the place where it was.
 VACATED = 0.15
-# Two hands' sizes are within this ratio, and each is at most this share of the head's.
-ALIKE, HAND_TO_HEAD = 1.35, 0.95
+# A hand's size is at most this share of the head's.
+HAND_TO_HEAD = 0.95
 # The `_likeness` that a head needs: that of an upright oval that moves, or of any still oval over two hands.
 CONVINCING = 1.0
 
@@ -195,7 +195,7 @@ def _pair(blobs: list[Region], head: Ellipse) -> tuple[Region, ...]:
     clean = [
         b for b in blobs if (b.moves or (b.oval > CLEAN and b.boxy < BOX)) and b.ellipse.size < HAND_TO_HEAD * head.size
     ]
-    pairs = [(a, b) for a, b in combinations(clean, 2) if 1 / ALIKE < a.ellipse.size / b.ellipse.size < ALIKE]
+    pairs = [(a, b) for a, b in combinations(clean, 2) if are_alike(a.ellipse, b.ellipse)]
 
     def merit(pair: tuple[Region, Region]) -> tuple[int, float]:
         return sum(each.moves for each in pair), -abs(sum(each.ellipse.x - head.x for each in pair))

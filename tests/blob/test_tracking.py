@@ -57,6 +57,27 @@ def test_a_hand_out_of_the_frame_is_unseen_and_comes_back_as_itself():
     assert tracks.ellipses[y < 0.9, :, :2] == pytest.approx(puppet.truth[y < 0.9], abs=5)
 
 
+def test_a_lone_patch_at_shoulder_height_is_no_hand_until_it_travels():
+    def script(time):
+        return [puppets.crossing(time)[0], puppets.eased(time, (3, 0.25, 0.45), (4, 0.25, 0.15)), (9, 9)]
+
+    def fidgeting(time):
+        return np.add(script(time), [(0, 0), (0.02 * np.sin(4 * time), 0), (0, 0)])
+
+    puppet = Puppet(fidgeting, seconds=4.5)
+    hands = track(puppet.video()).ellipses[:, 1:, :2]
+    assert np.isnan(hands[puppet.times < 3]).all()
+    assert hands[puppet.times > 3.6, 0] == pytest.approx(puppet.truth[puppet.times > 3.6, 1], abs=5)
+
+
+def test_a_hand_held_at_shoulder_height_stays_seen_when_the_other_leaves():
+    def script(time):
+        return [puppets.crossing(time)[0], puppets.eased(time, (1, 0.3, 0.45), (2, 0.3, 1.2)), (-0.3, 0.45)]
+
+    puppet = Puppet(script, thing=None, seconds=3.5)
+    assert puppet.hits(track(puppet.video()))[2] == 1
+
+
 def test_a_camera_cut_is_marked_and_gives_no_motion():
     before = Puppet(puppets.statue, seconds=3)
     after = replace(before, wall=(120, 130, 90), script=lambda time: np.add(puppets.statue(time), (0.1, 0.03)))
@@ -113,6 +134,12 @@ def test_real_people_agree_with_pose_estimation(data, name):
     path = data / "video" / name
     right = agreement(cuefuse.read(path, Tracks), cuefuse.read(path, cuefuse.Skeleton))
     assert (right >= (0.95, 0.8, 0.8)).all(), right
+
+
+def test_a_pink_jacket_is_not_a_hand_far_larger_than_the_head(data):
+    ellipses = track(cuefuse.read(data / "real-life-trial" / "clips" / "trial_lie_001.mp4", Video).cut(0, 6)).ellipses
+    sizes = np.sqrt(ellipses[..., 2] * ellipses[..., 3])
+    assert (sizes[:, 1:] > 2.2 * sizes[:, :1]).mean() < 0.02
 
 
 def test_a_mirror_swaps_the_hands(data):
