@@ -11,7 +11,7 @@ from cuefuse.signals.timed import between, checked_times
 
 # Left is the person's left.
 BLOBS = ("head", "left_hand", "right_hand")
-NOBODY = "nobody is in view: there is no face in colour, nor any skin-coloured blob like a head"
+NOBODY = "nobody was found: there is no face in colour, nor any skin-coloured blob like a head"
 
 
 @dataclass(eq=False)

@@ -4,6 +4,7 @@ import sys
 import tempfile
 import tracemalloc
 from pathlib import Path
+from timeit import timeit
 
 import cv2
 import numpy as np
@@ -68,7 +69,11 @@ def speed(name, path):
     decoding, tracking = np.min(turns, axis=0)
     frames = len(cuefuse.read(path, cuefuse.Video))
     show(f"{name}: CPU ms a frame, decoding included", f"{1000 * tracking / frames:.2f}")
-    show(f"{name}: tracking over decoding alone", f"{tracking / decoding:.2f}", "2")
+    show(f"{name}: tracking over decoding alone, CPU", f"{tracking / decoding:.2f}", "2")
+    # Frames are decoded in a thread beside the tracker, so a second core shortens the wait.
+    both = decode, lambda: cuefuse.read(path, Tracks)
+    walls = with_cores(2, lambda: [[timeit(work, number=1) for work in both] for _ in range(4)])
+    show(f"{name}: the same in elapsed time on 2 cores", f"{np.divide(*np.min(walls, axis=0)[::-1]):.2f}", "2")
     show(f"{name}: tracking over a plain OpenCV loop", f"{tracking / fastest(lambda: plain_loop(path), 1):.2f}", "0.5")
 
 

@@ -109,7 +109,7 @@ def test_a_change_of_resolution_keeps_the_first_frames_scale():
 
 @pytest.mark.parametrize("thing", ["rectangle", "disc", None])
 def test_a_room_without_a_person_is_no_signal(thing):
-    with pytest.raises(NoSignal, match="nobody is in view"):
+    with pytest.raises(NoSignal, match="nobody was found"):
         track(Puppet(lambda time: [(9, 9)] * 3, thing=thing, seconds=3).video())
 
 
