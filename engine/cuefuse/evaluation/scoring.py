@@ -129,7 +129,8 @@ class Scorer:
             size = spread / variance if min(spread, variance) > 1e-12 else trials
             return list(wilson(estimate, min(size, trials) if freedom < FEW_DEGREES else size, quantile))
         reach = quantile * math.sqrt(variance)
-        return [estimate - reach if name == "difference" else max(estimate - reach, 0.0), estimate + reach]
+        least, most = (-1.0, 1.0) if name == "difference" else (0.0, math.inf)
+        return [max(estimate - reach, least), min(estimate + reach, most)]
 
 
 def _averaged(
