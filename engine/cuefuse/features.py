@@ -94,6 +94,15 @@ def _numbers(named: Mapping[str, float] | None) -> dict[str, float]:
     return {name: value if abs(value) != np.inf else np.nan for name, value in values}
 
 
+def run_means(values: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    """Runs × columns: the mean of the rows from each of `firsts` up to the next, ignoring NaN."""
+    seen = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.add.reduceat(np.where(seen, values, 0), firsts, dtype=float) / np.add.reduceat(
+            seen, firsts, dtype=int
+        )
+
+
 def pool(frames: np.ndarray, columns: Sequence[str], parts: int = 1) -> dict[str, float]:
     """Mean and standard deviation of each column of time steps × columns, ignoring NaN.
 

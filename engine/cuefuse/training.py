@@ -124,11 +124,6 @@ def logits(network: nn.Module, examples: Iterable[Example]) -> np.ndarray:
     return np.concatenate(scores)
 
 
-def softmax(scores: np.ndarray) -> np.ndarray:
-    """Probabilities from logits, both examples × classes."""
-    return np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
-
-
 def balanced(y: np.ndarray) -> np.ndarray:
     """A weight for each of the class numbers `y` that gives every class the same total."""
     return 1 / np.bincount(y)[y]

@@ -11,6 +11,7 @@ from pydantic import Field
 from torch import nn
 
 from cuefuse import Features, training
+from cuefuse.evidence import to_probabilities
 from cuefuse.training import Example, Recipe, Standardiser
 from cuefuse_gait.inputs import Inputs, parts
 from cuefuse_gait.network import DeepFeatures, GaitNetwork
@@ -85,7 +86,7 @@ class GaitNet(training.Classifier):
 
     def predict_proba(self, X: Sequence[Features]) -> np.ndarray:
         """Recordings × classes, from the mean logits of each recording's crops and their mirror images."""
-        return training.softmax(self._outputs(self.network_, X).reshape(len(X), len(self.classes_)))
+        return to_probabilities(self._outputs(self.network_, X).reshape(len(X), len(self.classes_)))
 
     def deep_features(self, X: Sequence[Features]) -> np.ndarray:
         """Recordings × 32, averaged in the same way. It needs `poses`."""

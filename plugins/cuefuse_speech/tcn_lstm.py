@@ -11,6 +11,7 @@ from pydantic import Field
 
 from cuefuse import training
 from cuefuse.errors import InputError
+from cuefuse.evidence import to_probabilities
 from cuefuse.features import Features
 from cuefuse.training import Example, Recipe, Standardiser
 from cuefuse_speech.network import TcnLstmNetwork
@@ -78,7 +79,7 @@ class TcnLstm(training.Classifier):
         for row, frames in enumerate(_series(X, len(self.standardiser_.mean))):
             pieces = (Example(self.standardiser_(piece)) for piece in _split(frames, self.crop_))
             scores[row] = training.logits(self.network_, pieces).mean(axis=0)
-        return training.softmax(scores)
+        return to_probabilities(scores)
 
     def get_state(self) -> dict[str, Any]:
         """All that prediction needs, so that a model does not depend on later defaults."""

@@ -16,7 +16,7 @@ FEW_SUBJECTS = 5
 
 def about_design(config: Config, labels: Labels, outcome: Outcome, scorer: Scorer) -> list[str]:
     warnings, group = [], config.evaluation.group
-    if labels.person not in ("subject", "id"):
+    if not labels.people_known:
         warnings.append(
             f"The manifest has no column 'subject', so each {group} is counted as another person. "
             f"If one person is in more than one {group}, these figures are leaking."

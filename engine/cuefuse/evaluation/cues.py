@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from cuefuse.features import run_means
 from cuefuse.fusion.dependence import cells
 from cuefuse.study.labels import Labels
 
@@ -22,8 +23,7 @@ def cue_table(values: np.ndarray, names: Sequence[str], labels: Labels) -> list[
     two = [labels.classes.index(labels.positive or labels.classes[0])]
     numbers = two if len(labels.classes) == 2 else range(len(labels.classes))
     _, firsts, cell = np.unique(cells(labels.y, labels.units), return_index=True, return_inverse=True)
-    with np.errstate(invalid="ignore"):
-        means = _means(values, cell, len(firsts))
+    means = _means(values, cell, len(firsts))
     tests = np.hstack([_contrast(means, labels.y[firsts] == number, labels.units[firsts]) for number in numbers])
     titles = [(name, labels.classes[number]) for number in numbers for name in names]
     order = np.flatnonzero(~np.isnan(tests[3]))
@@ -74,7 +74,5 @@ def _means(values: np.ndarray, units: np.ndarray, count: int) -> np.ndarray:
     present, firsts = np.unique(units[order], return_index=True)
     means, values = np.full((count, values.shape[1]), np.nan), values[order]
     if len(present):
-        means[present] = np.add.reduceat(np.nan_to_num(values), firsts) / np.add.reduceat(
-            values == values, firsts, dtype=int
-        )
+        means[present] = run_means(values, firsts)
     return means

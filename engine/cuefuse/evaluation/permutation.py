@@ -15,6 +15,7 @@ from cuefuse.learning.design import Design
 from cuefuse.learning.held_out import Learner
 from cuefuse.learning.lane_model import Targets
 from cuefuse.study.corpus import Corpus
+from cuefuse.study.labels import mixed
 
 
 def shuffled(y: np.ndarray, people: np.ndarray, units: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -24,11 +25,8 @@ def shuffled(y: np.ndarray, people: np.ndarray, units: np.ndarray, random: np.ra
     whole: inside their unit (a pair, say) if that has several labels, and otherwise unit for unit.
     """
 
-    def mixed(by: np.ndarray) -> np.ndarray:
-        return np.bincount(np.unique(np.column_stack([by, y]), axis=0)[:, 0])[by] > 1
-
     # Each holder of a label trades with the others of its circle.
-    size, levels = len(y), [mixed(people), mixed(units)]
+    size, levels = len(y), [mixed(people, y), mixed(units, y)]
     holder = np.select(levels, [np.arange(size), size + people], 2 * size + units)
     circle = np.select(levels, [people, size + units], 2 * size)
     _, firsts, holder = np.unique(holder, return_index=True, return_inverse=True)

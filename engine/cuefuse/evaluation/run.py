@@ -22,6 +22,7 @@ from cuefuse.fusion.trainer import lane_sets
 from cuefuse.plugins.spec import Spec
 from cuefuse.storage.outputs import plain
 from cuefuse.study.corpus import Corpus
+from cuefuse.study.labels import mixed
 from cuefuse.study.lanes import choose
 from cuefuse.study.study import Study
 
@@ -100,7 +101,7 @@ def _headline(study: Study, corpus: Corpus, outcome: Outcome) -> tuple[dict[str,
             "description": verdict.design(config.evaluation, len(outcome.folds) // design.repeats),
             "folds": len(outcome.folds) // design.repeats,
             "repeats": design.repeats,
-            "unseen": "people" if labels.person in ("subject", "id") else f"values of '{labels.person}'",
+            "unseen": "people" if labels.people_known else f"values of '{labels.person}'",
             "rule": study.rule.name,
             "priors": dict(zip(labels.classes, roster.settings.priors.tolist(), strict=True)),
             "calibrated": config.fusion.calibrate and outcome.unlearnt < len(outcome.folds),
@@ -147,9 +148,9 @@ def _comparisons(study: Study, corpus: Corpus, leaking: bool, executor: Executor
         if other.obstacle("subject"):
             return None
         result = _cross_validate(replace(corpus, roster=other, fits={}), executor, decide=False)
-        leaks = len(np.unique(np.column_stack([labels.people, groups]), axis=0)) > labels.people.max() + 1
-        scores = _scores(Scorer(labels, study.config.seed, bool(leaks)), result, decisions=False)
-        return {"title": title + (" (leaking)" if leaks else ""), "leaking": bool(leaks), **scores}
+        leaks = bool(mixed(labels.people, groups).any())
+        scores = _scores(Scorer(labels, study.config.seed, leaks), result, decisions=False)
+        return {"title": title + (" (leaking)" if leaks else ""), "leaking": leaks, **scores}
 
     if leaking:
         comparisons["subject_disjoint"] = compare(labels.units, roster.design.count, "split by subject")

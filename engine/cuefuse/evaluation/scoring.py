@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from cuefuse.evaluation import metrics
 from cuefuse.fusion.decision import wilson
-from cuefuse.study.labels import Labels
+from cuefuse.study.labels import Labels, mixed
 
 # Only the resamples' deviation is used, which this many give to within 2%, and in a large study 5%.
 RESAMPLES, FEWER_RESAMPLES, LARGE_STUDY = 1000, 200, 2000
@@ -60,8 +60,8 @@ class Scorer:
                 if within:
                     people, firsts, numbers = np.unique(self._people[rows], return_index=True, return_inverse=True)
                     areas = metrics.auc_per_subject(own, y, numbers, len(people))
-                    mixed = weights[firsts[~np.isnan(areas)]]
-                    values["within_subject_auc"] = areas[~np.isnan(areas)] @ mixed / mixed.sum(axis=0)
+                    judged = weights[firsts[~np.isnan(areas)]]
+                    values["within_subject_auc"] = areas[~np.isnan(areas)] @ judged / judged.sum(axis=0)
             return values
 
         covered = ~np.isnan(chances[:, :, 0])
@@ -74,7 +74,7 @@ class Scorer:
         if decided is not None:
             basis["accuracy_when_decided"] = rows & decided.any(axis=0)
         if within:
-            basis["within_subject_auc"] = rows & self._mixed(rows)
+            basis["within_subject_auc"] = np.flatnonzero(rows)[mixed(self._people[rows], self._y[rows])]
         return {
             "n": int(rows.sum()),
             "subjects": len(np.unique(self._people[rows])),
@@ -82,11 +82,6 @@ class Scorer:
             "intervals": {name: self._interval(name, value, basis[name]) for name, value in values.items()},
             "leaking": self._leaking,
         }
-
-    def _mixed(self, rows: np.ndarray) -> np.ndarray:
-        """The recordings of people who have several labels among `rows`."""
-        pairs = np.unique(np.column_stack([self._people, self._y])[rows], axis=0)
-        return np.bincount(pairs[:, 0], minlength=len(self._y))[self._people] > 1
 
     def difference(self, chances: np.ndarray, other: np.ndarray) -> Figures:
         """How far `chances` is above `other`, on the recordings that both cover."""

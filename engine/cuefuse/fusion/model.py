@@ -1,6 +1,6 @@
 """The fitted fusion: calibrate each lane, apply the rule, calibrate its result, add the priors, decide."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,8 +34,10 @@ def only(chances: np.ndarray, pattern: Pattern) -> np.ndarray:
     return kept
 
 
-def covering(pattern: Pattern, fitted: Iterable[Pattern]) -> Pattern:
+def covering(pattern: Pattern, fitted: Collection[Pattern]) -> Pattern:
     """The smallest of the fitted patterns that has all these lanes."""
+    if pattern in fitted:
+        return pattern
     return min(filter(set(pattern).issubset, fitted), key=lambda other: (len(other), other))
 
 
@@ -76,14 +78,11 @@ class Fusion:
         evidence = np.full((len(calibrated), len(self.priors)), np.nan)
         shares: dict[Pattern, list[np.ndarray]] = {}
         for pattern, rows in patterns(calibrated).items():
-            shares.setdefault(self._covering(pattern), []).append(rows)
+            shares.setdefault(covering(pattern, self.pools), []).append(rows)
         for pattern, parts in shares.items():
             rows = np.concatenate(parts)
             evidence[rows] = self.pools[pattern].evidence(calibrated[rows])
         return to_probabilities(evidence + np.log(self.priors))
-
-    def _covering(self, pattern: Pattern) -> Pattern:
-        return pattern if pattern in self.pools else covering(pattern, self.pools)
 
     def contributions(self, calibrated: np.ndarray, best: int) -> np.ndarray:
         """For one recording (lanes × classes): how far the log-odds of `best` fall if a lane says nothing."""
@@ -92,6 +91,6 @@ class Fusion:
             muted = np.repeat(calibrated[None], lanes + 1, axis=0)
             muted[pattern, pattern] = 1 / size
             # Evidence is centred, so this is `best` against the mean of the other classes.
-            odds = self.pools[self._covering(pattern)].evidence(muted)[:, best] * size / (size - 1)
+            odds = self.pools[covering(pattern, self.pools)].evidence(muted)[:, best] * size / (size - 1)
             result = odds[-1] - odds[:-1]
         return result

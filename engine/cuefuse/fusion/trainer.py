@@ -21,7 +21,7 @@ EVERY_PATTERN_UP_TO = 5
 COMMON_PATTERNS = 8
 # A pattern is fitted on the recordings that have all its lanes where there are this many, else on all that have any.
 ENOUGH_COMPLETE = 100
-# A rule's flat zero, as from a unanimous vote, counts as this much before calibration.
+# A rule's flat zero counts as this much before calibration.
 RULE_FLOOR = 1e-2
 
 UNLEARNT = (
@@ -80,7 +80,7 @@ class Trainer:
     def fusion(self, rule: Spec | None = None, needed: Iterable[Pattern] | None = None) -> Fusion:
         """The fusion under a rule (default: the study's), for the `needed` patterns (default: any)."""
         rule, known = rule or self.settings.rule, self._patterns
-        chosen = known if needed is None else {p if p in known else covering(p, known) for p in needed}
+        chosen = known if needed is None else {covering(pattern, known) for pattern in needed}
         for pattern in chosen:
             if (rule, pattern) not in self._pools:
                 self._pools[rule, pattern] = self._pool(rule, pattern)

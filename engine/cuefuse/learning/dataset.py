@@ -9,7 +9,7 @@ import numpy as np
 from cuefuse.errors import InputError, PluginError, listing
 from cuefuse.extraction.measurement import Absent, Measurement
 from cuefuse.extraction.plan import Use
-from cuefuse.features import Features
+from cuefuse.features import Features, run_means
 from cuefuse.study.lanes import Lane
 from cuefuse.study.recording import Recording
 
@@ -140,11 +140,7 @@ class LaneData:
             block = np.full((min(BLOCK_RECORDINGS, self.recordings - first), values.shape[1]), np.nan)
             present, starts = np.unique(self.owner[samples] - first, return_index=True)
             if len(present) < len(samples):
-                seen = ~np.isnan(values)
-                with np.errstate(invalid="ignore"):
-                    values = np.add.reduceat(np.where(seen, values, 0), starts) / np.add.reduceat(
-                        seen, starts, dtype=int
-                    )
+                values = run_means(values, starts)
             block[present] = values
             yield from block
 

@@ -67,8 +67,8 @@ def _design(evaluation: "Evaluation") -> Iterator[str]:
             f"This split is leaking: {overlap['share_of_test']:.0%} of the test recordings were of subjects who "
             "were also in training, so its figures do not describe unseen people."
         )
-    elif (person := evaluation.roster.labels.person) not in ("subject", "id"):
-        yield f"The manifest named no subjects, so each value of '{person}' was counted as one."
+    elif not (labels := evaluation.roster.labels).people_known:
+        yield f"The manifest named no subjects, so each value of '{labels.person}' was counted as one."
     else:
         yield "Each test recording was of a subject who was not in its training data."
     if metrics["fused"]["n"] < metrics["recordings"]:

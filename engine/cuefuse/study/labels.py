@@ -62,8 +62,18 @@ class Labels:
     @property
     def units(self) -> np.ndarray:
         """What is independent of the rest: the groups where they hold whole subjects, otherwise the subjects."""
-        pairs = np.unique(np.column_stack([self.people, self.groups]), axis=0)
-        return self.groups if len(pairs) == self.people.max() + 1 else self.people
+        return self.people if mixed(self.people, self.groups).any() else self.groups
+
+    @property
+    def people_known(self) -> bool:
+        """Whether the manifest tells who is who, rather than each group being taken for a person."""
+        return self.person in ("subject", "id")
+
+
+def mixed(holders: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Which recordings belong to a holder, such as a person, that has more than one of the values."""
+    pairs = np.unique(np.column_stack([holders, values]), axis=0)
+    return np.bincount(pairs[:, 0])[holders] > 1
 
 
 def class_named(name: str, classes: Sequence[str], where: str) -> str:

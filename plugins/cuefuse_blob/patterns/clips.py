@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from cuefuse.errors import InputError, listing
-from cuefuse.features import Features
+from cuefuse.features import Features, run_means
 from cuefuse.signals.timed import step
 
 SPEEDS = ("head_speed", "left_hand_speed", "right_hand_speed")
@@ -125,9 +125,6 @@ def _clip_means(
     number = np.floor((times - times[0] + usual / 2) / seconds) if seconds else np.arange(len(frames))
     gap = np.diff(times, prepend=-np.inf) > 1.5 * usual + (seconds or 0)
     firsts = np.flatnonzero(np.diff(number, prepend=-1))
-    seen = ~np.isnan(frames)
-    with np.errstate(invalid="ignore"):
-        sums = np.add.reduceat(np.where(seen, frames, 0), firsts, dtype=float)
-        means = sums / np.add.reduceat(seen, firsts, dtype=int)
+    means = run_means(frames, firsts)
     ends = np.where(np.roll(gap, -1), times + usual, np.roll(times, -1))
     return means, np.column_stack([times[firsts], ends[np.append(firsts[1:], len(times)) - 1]]), gap[firsts]
