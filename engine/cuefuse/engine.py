@@ -25,6 +25,7 @@ from cuefuse.storage import model_file
 from cuefuse.storage.outputs import refuse_overwriting
 from cuefuse.storage.shelf import Shelf
 from cuefuse.study.baseline import with_baseline
+from cuefuse.study.bookkeeping import without_bookkeeping
 from cuefuse.study.config import Config
 from cuefuse.study.recording import Recording
 from cuefuse.study.study import Study
@@ -114,9 +115,11 @@ class Engine:
         lanes, recordings = self._study.lanes, listed.recordings
         with self._run() as (executor, shelf):
             uses = measure(lanes, recordings + listed.references, executor, self._cache, shelf, frames)
+            subjects = listed.column("subject") if listed.has("subject") else None
+            uses, left_out = without_bookkeeping(lanes, uses, subjects, shelf)
             uses = rebased(lanes, uses, shelf)
         data = {lane.name: LaneData.assemble(lane, uses[lane.name], items=frames) for lane in lanes}
-        return Extraction(lanes, recordings, data, frames, listed.sources())
+        return Extraction(lanes, recordings, data, frames, listed.sources(), left_out)
 
     def evaluate(self, manifest: "Listing | None" = None) -> "Evaluation":
         """How well the study does on people whom it has not seen, with its own manifest or this one."""

@@ -7,7 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from cuefuse.errors import InputError, NoSignal, PluginError, UnreadableFile, listing
+from cuefuse.extraction.amounts import amounts
 from cuefuse.extraction.cutting import Selection
+from cuefuse.extraction.ramps import ramps
 from cuefuse.features import Features, pool
 from cuefuse.plugins.spec import Spec
 from cuefuse.signals import Skeleton
@@ -48,6 +50,9 @@ class Measurement:
         extent: Where the recording's span lies in its file, in seconds.
         distinctive: Whether the same content under two subjects would be a leak.
         seen: Seconds of the span in which there was something to measure.
+        amounts: How much input there was, by unit, such as words or rows.
+        ramps: The columns of a user's own series that count up.
+        sketch: What is left of the content when it is rescaled or encoded again.
     """
 
     windows: list[int] | None
@@ -59,6 +64,9 @@ class Measurement:
     extent: tuple[float, float] | None
     distinctive: bool
     seen: float = 0.0
+    amounts: dict[str, float] = field(default_factory=dict)
+    ramps: dict[str, Any] = field(default_factory=dict)
+    sketch: Any = field(default=None, repr=False)
     frames: Array | None = field(default=None, repr=False)
     times: Array | None = field(default=None, repr=False)
 
@@ -84,8 +92,9 @@ class Measurement:
             return Overhang(problem)
         signal = selection.span(own) if limits else own
         found: dict[int, Features] = {}
-        nothing, seen = NoSignal(), 0.0
+        nothing, seen, pieces = NoSignal(), 0.0, []
         for number, piece in selection.windows(signal) if limits else [(0, signal)]:
+            pieces.append(piece)
             try:
                 found[number] = _extract(spec, extractor, piece)
                 seen += _seen(piece, found[number]) if limits else 0
@@ -110,6 +119,8 @@ class Measurement:
             steps=[len(matrix) for matrix in frames],
             extent=extent(signal),
             seen=seen,
+            amounts=amounts(pieces, each),
+            ramps=ramps(each) if getattr(spec.cls, "verbatim", False) else {},
             distinctive=own is whole and bool(getattr(whole, "distinctive", True)),
             frames=_stacked(frames),
             times=_stacked(times) if len(times) == len(each) else None,

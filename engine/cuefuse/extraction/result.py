@@ -32,6 +32,7 @@ class Extraction:
     data: dict[str, LaneData]
     with_frames: bool
     sources: Collection[Path]
+    left_out: dict[str, dict[str, str]]
 
     @property
     def absent(self) -> dict[str, list[dict[str, Any]]]:

@@ -13,7 +13,7 @@ from cuefuse.execution import Executor
 from cuefuse.extraction.baselines import rebased
 from cuefuse.extraction.cache import Cache
 from cuefuse.extraction.measurement import Measurement
-from cuefuse.extraction.plan import Uses, measure
+from cuefuse.extraction.plan import Use, Uses, measure
 from cuefuse.extraction.series import StoredSeries
 from cuefuse.fusion.trainer import Settings
 from cuefuse.learning.dataset import LaneData
@@ -25,6 +25,7 @@ from cuefuse.learning.lengths import seconds
 from cuefuse.plugins.spec import named_files
 from cuefuse.storage.digests import digest
 from cuefuse.storage.shelf import Shelf
+from cuefuse.study.bookkeeping import without_bookkeeping
 from cuefuse.study.labels import Labels
 from cuefuse.study.lanes import Lane
 from cuefuse.study.leaks import refuse_leaks
@@ -113,7 +114,8 @@ class Roster:
 class Corpus:
     """`seconds` is how much each candidate of each lane measured of each recording, and `durations` how long they are.
 
-    Both are NaN without a clock. `fits` keeps the held-out fits made so far.
+    Both are NaN without a clock. `uses` has each lane's measurements, by candidate, recording and extractor.
+    `left_out` says, by lane and column, why a table's column is no feature. `fits` keeps the held-out fits made so far.
     """
 
     roster: Roster
@@ -122,6 +124,8 @@ class Corpus:
     fingerprint: str | None
     series: dict[str, StoredSeries] = field(default_factory=dict)
     seconds: dict[str, list[np.ndarray]] = field(default_factory=dict)
+    uses: dict[str, list[list[list[Use]]]] = field(default_factory=dict)
+    left_out: dict[str, dict[str, str]] = field(default_factory=dict)
     fits: dict[Any, Any] = field(default_factory=dict)
 
     @classmethod
@@ -130,6 +134,7 @@ class Corpus:
     ) -> Self:
         lanes, served = distinct_lanes(study.lanes)
         raw = measure(lanes, roster.recordings + roster.references, executor, cache, shelf)
+        raw, left_out = without_bookkeeping(lanes, raw, roster.labels.subjects.tolist(), shelf)
         uses = {name: rows[: len(roster.recordings)] for name, rows in raw.items()}
         data = {lane.name: LaneData.assemble(lane, uses[lane.name]) for lane in lanes}
         refuse_leaks(lanes, uses, data, roster.labels)
@@ -144,7 +149,8 @@ class Corpus:
         lengths = {name: np.array([seconds(row) for row in rows]) for name, rows in uses.items()}
         measured = {lane: [lengths[name] for _, name in variants] for lane, variants in served.items()}
         durations = _durations(uses, len(roster.recordings))
-        return cls(roster, learners, durations, _fingerprint(study, raw, roster), series, measured)
+        found = {lane: [uses[name] for _, name in variants] for lane, variants in served.items()}
+        return cls(roster, learners, durations, _fingerprint(study, raw, roster), series, measured, found, left_out)
 
     def absences(self) -> dict[str, list[dict[str, Any]]]:
         return {name: learner.data.absences(self.roster.recordings) for name, learner in self.learners.items()}
