@@ -38,6 +38,7 @@ class Settings:
     priors: np.ndarray
     min_accuracy: float
     seed: int
+    decides: bool = True
 
     @property
     def learns(self) -> bool:
@@ -127,7 +128,7 @@ class Trainer:
 
     def threshold(self) -> float | None:
         """The probability from which decisions were accurate enough when the fusion too was held out."""
-        if not self._blank.calibrated:
+        if not (self._blank.calibrated and self.settings.decides):
             return None
         y, groups = self._y, self._groups
         fused = np.full((len(y), len(self.settings.priors)), np.nan)
