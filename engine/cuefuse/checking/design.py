@@ -59,7 +59,7 @@ def _check_split(study: Study, roster: Roster, found: Check) -> None:
             "Its figures will be marked so, and set beside those of a split by subject."
         )
     found.warnings += cautions.about_design(
-        study.config, roster.labels, _unfitted(roster, folds), Scorer(roster.labels, 0)
+        study.config, roster.labels, _unfitted(roster, folds), Scorer(roster.labels, 0), corpus=None
     )
 
 

@@ -120,7 +120,7 @@ def _headline(study: Study, corpus: Corpus, outcome: Outcome) -> tuple[dict[str,
         for lane in study.lanes
         if lane.candidates
     }
-    metrics["warnings"] = cautions.about_design(config, labels, outcome, scorer)
+    metrics["warnings"] = cautions.about_design(config, labels, outcome, scorer, corpus)
     return metrics, scorer
 
 
