@@ -66,8 +66,9 @@ def warnings(metrics: Mapping[str, Any]) -> list[str]:
 
 
 def cautions(figures: Mapping[str, Any]) -> list[str]:
-    """What a model's own figures rest on."""
-    return ([f"Figures are from {design(figures)}."] if "fused" in figures else []) + warnings(figures)
+    """What a model's own figures rest on, and its findings. A model of format 1 or 2 has no `summary`."""
+    basis = [f"Figures are from {design(figures)}."] if "fused" in figures else []
+    return [*basis, *figures.get("summary", []), *warnings(figures)]
 
 
 def html(title: str, table: "pd.DataFrame", notes: Iterable[str] = (), marks: Iterable[str] = ()) -> str:

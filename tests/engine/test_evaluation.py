@@ -231,12 +231,6 @@ def test_a_lane_that_one_of_three_classes_mostly_lacks_does_not_rule_that_class_
     assert evaluate(config).metrics["fused"]["auc"] < 0.57
 
 
-def test_without_calibration_uneven_absence_is_not_promised_to_be_harmless(tmp_path):
-    y = np.arange(60) % 2
-    config = noise_lanes(tmp_path, y, (y == 1) | (np.arange(60) < 16), ("a", "b")) | {"fusion": {"calibrate": False}}
-    assert "may come from absence" in evaluate(config).metrics["warnings"][0]
-
-
 @pytest.mark.parametrize("name", ["condition", "Label"])
 def test_a_copy_of_the_labels_is_refused_after_mapping_or_a_correction(tmp_path, name):
     written = np.arange(80) % 4

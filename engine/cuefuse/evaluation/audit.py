@@ -32,17 +32,17 @@ def audit(
     """`absent` marks, per lane, the recordings without it."""
 
     def examine(codes: np.ndarray, ordered: bool) -> Figures:
-        chances, ranks = _alone(outcome, labels, codes, ordered)
+        chances, ranks = held_out_probabilities(outcome, labels, codes, ordered)
         gains = (scorer.difference(outcome.fused, alone) for alone in (chances, ranks))
-        return {"alone": _with_auc(scorer.score(chances), scorer.score(ranks)), "fused_minus_alone": _with_auc(*gains)}
+        return {"alone": with_auc(scorer.score(chances), scorer.score(ranks)), "fused_minus_alone": with_auc(*gains)}
 
     def within(groups: Mapping[str, np.ndarray]) -> dict[str, Figures]:
         return {name: scorer.score(np.where(rows[:, None], outcome.fused, np.nan)) for name, rows in groups.items()}
 
     columns = {}
     for name, cells in confounds.items():
-        if (values := _quantity(cells)) is not None:
-            columns[name] = examine(_binned(values), True) | {"groups": within(_halves(values))}
+        if (values := quantity(cells)) is not None:
+            columns[name] = examine(binned(values), True) | {"groups": within(_halves(values))}
         else:
             names, codes = np.unique(one_spelling(cells), return_inverse=True)
             common = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:MOST_GROUPS_SHOWN])
@@ -54,39 +54,52 @@ def audit(
         "confounds": columns,
         "absence": examine(pattern, False) if len(kinds) > 1 else None,
         "absence_by_lane": {lane: absence_by_class(rows, labels) for lane, rows in absent.items() if rows.any()},
-        "duration": examine(_binned(durations), True) | {"groups": within(_halves(durations))} if timed else None,
+        "duration": examine(binned(durations), True) | {"groups": within(_halves(durations))} if timed else None,
     }
 
 
-def _with_auc(figures: Figures, other: Figures) -> Figures:
+def with_auc(figures: Figures, other: Figures) -> Figures:
+    """`figures` with the AUC of `other`."""
     return figures | {"auc": other["auc"], "intervals": figures["intervals"] | {"auc": other["intervals"]["auc"]}}
 
 
-def _alone(outcome: Outcome, labels: Labels, codes: np.ndarray, ordered: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Held-out probabilities from one variable, through how often each class has each of its values, and their ranks.
+def held_out_probabilities(
+    outcome: Outcome, labels: Labels, codes: np.ndarray, ordered: bool, known: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Predict the class from one variable, through how often each class has each of its values.
 
     Holding subjects out moves a value's probability against them, which would understate the variable's AUC.
     Its rank among all recordings moves only where the order of the values does.
+
+    Args:
+        codes: Per recording, the number of its value, or if `ordered` of its bin.
+        known: The recordings to learn from and to predict; by default all.
+
+    Returns:
+        The probabilities and their ranks, each repeats × recordings × classes, and NaN where not predicted.
     """
+    known = np.ones(len(codes), bool) if known is None else known
     chances, size = np.full_like(outcome.fused, np.nan), len(labels.classes)
     ranks = chances.copy()
     for fold in outcome.folds:
+        train, test = fold.train[known[fold.train]], fold.test[known[fold.test]]
         counts = np.zeros((max(codes.max(), BINS) + 1, size))
-        np.add.at(counts, (codes[fold.train], labels.y[fold.train]), 1)
+        np.add.at(counts, (codes[train], labels.y[train]), 1)
         rates = counts / np.maximum(counts.sum(axis=0), 1)
         if ordered:
             rates[:BINS] = np.exp(-np.square(np.subtract.outer(*[np.arange(BINS)] * 2) / BLEND) / 2) @ rates[:BINS]
         # One recording's worth for every class, so that a value never seen says nothing.
-        likelihood = rates[codes] + size / len(fold.train)
+        likelihood = rates[codes] + size / max(len(train), 1)
         everyone = likelihood / likelihood.sum(axis=1, keepdims=True)
-        chances[fold.repeat, fold.test] = everyone[fold.test]
+        chances[fold.repeat, test] = everyone[test]
         for number, column in enumerate(everyone.T):
-            ends = (np.searchsorted(np.sort(column), column[fold.test], side) for side in ("left", "right"))
-            ranks[fold.repeat, fold.test, number] = sum(ends)
+            ends = (np.searchsorted(np.sort(column[known]), column[test], side) for side in ("left", "right"))
+            ranks[fold.repeat, test, number] = sum(ends)
     return chances, ranks / ranks.sum(axis=2, keepdims=True)
 
 
-def _quantity(cells: Sequence[str]) -> np.ndarray | None:
+def quantity(cells: Sequence[str]) -> np.ndarray | None:
+    """A column as numbers, or None where it holds categories."""
     try:
         values = np.array([float(cell.replace(",", ".") or "nan") for cell in cells])
     except ValueError:
@@ -94,11 +107,18 @@ def _quantity(cells: Sequence[str]) -> np.ndarray | None:
     return values if len(np.unique(values[np.isfinite(values)])) > MOST_CATEGORIES else None
 
 
-def _binned(values: np.ndarray) -> np.ndarray:
+def binned(values: np.ndarray) -> np.ndarray:
     """Each value's share, from 0 to `BINS` - 1, and `BINS` where it is unknown."""
     known = np.isfinite(values)
-    edges = np.quantile(values[known], np.arange(1, BINS) / BINS)
-    return np.where(known, np.searchsorted(edges, values), BINS)
+    codes = np.full(len(values), BINS)
+    codes[known] = percentiles(values[known]) * BINS
+    return codes
+
+
+def percentiles(values: np.ndarray) -> np.ndarray:
+    """Each value's rank, between 0 and 1. Ties share their middle, so a rare value stays apart from a common one."""
+    below, up_to = (np.searchsorted(np.sort(values), values, side) for side in ("left", "right"))
+    return (below + up_to) / (2 * len(values))
 
 
 def _halves(values: np.ndarray) -> dict[str, np.ndarray]:

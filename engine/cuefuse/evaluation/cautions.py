@@ -39,10 +39,8 @@ def about_design(config: Config, labels: Labels, outcome: Outcome, scorer: Score
 
 
 def about_absence(metrics: dict[str, Any]) -> list[str]:
-    if metrics["design"]["calibrated"]:
-        meaning = "Absence is not used as evidence, but it suggests that the classes were recorded differently."
-    else:
-        meaning = "Without calibration, having the lane can act as evidence, so the figures may come from absence."
+    """A warning for each lane that one class lacks more often than another."""
+    meaning = "Absence is not used as evidence, but it suggests that the classes were recorded differently."
     warnings = []
     for lane, found in metrics["audit"]["absence_by_lane"].items():
         if found["flagged"]:

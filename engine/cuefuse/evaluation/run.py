@@ -11,6 +11,8 @@ import numpy as np
 import cuefuse
 from cuefuse.errors import CuefuseError
 from cuefuse.evaluation import cautions, verdict
+from cuefuse.evaluation.amounts import audit_amounts
+from cuefuse.evaluation.anonymity import identifies
 from cuefuse.evaluation.audit import audit
 from cuefuse.evaluation.lane_views import lane_view, plugin_sections
 from cuefuse.evaluation.outcome import Outcome, cross_validate
@@ -32,12 +34,12 @@ SPLITS = {"subject_disjoint": "split by subject", "ungrouped": "split by recordi
 
 
 def evaluate(study: Study, corpus: Corpus, executor: Executor) -> Evaluation:
-    roster, config, names = corpus.roster, study.config, list(corpus.learners)
+    roster, names = corpus.roster, list(corpus.learners)
     several = len(names) > 1
     rules, sets = (_other_rules(study, corpus), lane_sets(len(names))) if several else ([], [])
     outcome = _cross_validate(corpus, executor, rules=rules, sets=sets)
-    metrics, scorer = _headline(study, corpus, outcome)
-    metrics["best_lane"] = best = _best_lane(metrics["modalities"])
+    metrics, scorer = _findings(study, corpus, outcome, executor)
+    best = metrics["best_lane"]
 
     def rival(chances: np.ndarray) -> Figures:
         return scorer.score(chances) | {"minus_best_lane": scorer.difference(chances, outcome.lanes[best])}
@@ -46,35 +48,50 @@ def evaluate(study: Study, corpus: Corpus, executor: Executor) -> Evaluation:
     metrics["rules"] = {name: rival(chances) for name, chances in tried.items()}
     metrics["combinations"] = [{"lanes": [names[i] for i in key]} | rival(p) for key, p in outcome.sets.items()]
     metrics["selection_note"] = verdict.SELECTION_NOTE
-    if several:
-        metrics["fused"]["minus_best_lane"] = metrics["rules"][study.rule.name]["minus_best_lane"]
-    absent = {name: ~learner.data.present for name, learner in corpus.learners.items()}
-    metrics["audit"] = audit(outcome, scorer, roster.labels, roster.confounds, absent, corpus.durations)
-    metrics["comparisons"] = _comparisons(study, corpus, metrics["leaking"], executor)
-    count = config.evaluation.permutations
-    metrics["permutation"] = permutation_test(corpus, outcome, count, executor) if count else None
     views = {lane.name: lane_view(study, lane, corpus, outcome) for lane in study.lanes}
     metrics["cues"] = {name: view.cues.head(CUES_IN_METRICS).to_dict("records") for name, view in views.items()}
     metrics["absent"] = corpus.absences()
     sections, failures = plugin_sections(study, views)
-    metrics["warnings"] += cautions.about_absence(metrics) + outcome.failures + failures
+    metrics["warnings"] += outcome.failures + failures
     metrics["config"] = study.spelt_out()
     metrics["versions"] = {"cuefuse": cuefuse.__version__, "python": python_version()} | study.versions()
     metrics["versions"] |= {name: version(name) for name in LIBRARIES}
-    metrics = {"summary": verdict.summary(metrics)} | metrics
     return Evaluation(plain(metrics), roster, outcome, views, sections)
 
 
 def own_figures(study: Study, corpus: Corpus, executor: Executor) -> dict[str, Any]:
-    """The figures that a model carries: those of the evaluation's first repeat."""
+    """The figures and findings that a model carries: the evaluation's, without anything that names a person."""
     roster = corpus.roster
     if obstacle := roster.obstacle(study.config.evaluation.group):
         return {
+            "summary": verdict.left_out(corpus.left_out),
             "synthetic": study.config.synthetic,
+            "left_out": corpus.left_out,
             "warnings": [f"The model was not cross-validated. {obstacle}"],
         }
-    corpus = replace(corpus, roster=replace(roster, design=replace(roster.design, repeats=1)))
-    return plain(_headline(study, corpus, _cross_validate(corpus, executor))[0])
+    metrics, _ = _findings(study, corpus, _cross_validate(corpus, executor), executor)
+    for name, found in metrics["audit"]["confounds"].items():
+        if name in study.columns.inputs or identifies(roster.confounds[name], roster):
+            found["groups"] = {f"group {number}": each for number, each in enumerate(found["groups"].values(), start=1)}
+    return plain(metrics)
+
+
+def _findings(study: Study, corpus: Corpus, outcome: Outcome, executor: Executor) -> tuple[dict[str, Any], Scorer]:
+    """The `summary` and `warnings`, and all the figures that they rest on."""
+    roster, config = corpus.roster, study.config
+    metrics, scorer = _headline(study, corpus, outcome)
+    metrics["best_lane"] = best = _best_lane(metrics["modalities"])
+    if len(outcome.lanes) > 1:
+        metrics["fused"]["minus_best_lane"] = scorer.difference(outcome.fused, outcome.lanes[best])
+    absent = {name: ~learner.data.present for name, learner in corpus.learners.items()}
+    metrics["audit"] = audit(outcome, scorer, roster.labels, roster.confounds, absent, corpus.durations)
+    metrics["audit"]["amounts"] = audit_amounts(study.lanes, corpus, outcome, scorer, metrics)
+    metrics["left_out"] = corpus.left_out
+    metrics["comparisons"] = _comparisons(study, corpus, metrics["leaking"], executor)
+    count = config.evaluation.permutations
+    metrics["permutation"] = permutation_test(corpus, outcome, count, executor) if count else None
+    metrics["warnings"] += cautions.about_absence(metrics)
+    return {"summary": verdict.summary(metrics, config)} | metrics, scorer
 
 
 def _cross_validate(corpus: Corpus, executor: Executor, **more: Any) -> Outcome:
@@ -107,6 +124,7 @@ def _headline(study: Study, corpus: Corpus, outcome: Outcome) -> tuple[dict[str,
             "rule": study.rule.name,
             "priors": dict(zip(labels.classes, roster.settings.priors.tolist(), strict=True)),
             "calibrated": config.fusion.calibrate and outcome.unlearnt < len(outcome.folds),
+            "decides": roster.settings.decides,
             "thresholds": outcome.thresholds,
             "overlap": {"subjects": len(straddling), "share_of_test": float(np.concatenate(shared).mean())},
         },

@@ -1,11 +1,13 @@
 """What the figures amount to, in plain sentences."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from cuefuse.errors import listing
+from cuefuse.evaluation.amounts import UNITS
 from cuefuse.evaluation.scoring import Figures
 from cuefuse.fusion.decision import required_accuracy
-from cuefuse.study.config import EvaluationConfig
+from cuefuse.study.config import Config, EvaluationConfig
 
 SELECTION_NOTE = (
     "The top of such a table is optimistic: it is picked on the same recordings that score it. "
@@ -17,6 +19,12 @@ NOTABLE = 0.1
 UNLIKE_PRIORS = 0.15
 # A figure whose interval is narrower than this gets a third digit.
 NARROW = 0.1
+# What a finding blames, by the kind of amount.
+CAUSES = {
+    "length": "length",
+    "share": "the length that was tracked, and how much is missing,",
+    "level": "the level of the sound",
+}
 
 
 def design(settings: EvaluationConfig, folds: int) -> str:
@@ -34,13 +42,32 @@ def design(settings: EvaluationConfig, folds: int) -> str:
     return text + (f", repeated {settings.repeats} times" if settings.repeats > 1 else "")
 
 
-def summary(metrics: dict[str, Any]) -> list[str]:
-    """Does it beat chance, does fusion beat the best lane, is a confound as good, and how often does it decide?"""
+def summary(metrics: dict[str, Any], config: Config) -> list[str]:
+    """Does it beat chance, does fusion beat the best lane, is a confound as good, and does it decide?"""
     opening = ["The data is synthetic: these figures say nothing about real people."] if metrics["synthetic"] else []
     if metrics["fused"]["auc"] is None:
         return [*opening, "No two classes could be predicted, so there are no figures. See the absent recordings."]
-    parts = (_leak, _chance, _ungrouped, _priors, _fusion, _confounds, _decisions, _ignored)
-    return opening + [sentence for part in parts if (sentence := part(metrics))]
+    sentences = [
+        *opening,
+        *(part(metrics) for part in (_leak, _chance, _ungrouped, _priors, _fusion)),
+        *_amounts(metrics),
+        _confounds(metrics),
+        _decisions(metrics, config),
+        _ignored(metrics),
+        *left_out(metrics["left_out"]),
+    ]
+    return [sentence for sentence in sentences if sentence]
+
+
+def left_out(columns: Mapping[str, Mapping[str, str]]) -> list[str]:
+    """One finding for the columns, given by lane, that are no features; or none."""
+    named = "; ".join(f"{listing(own)} in the lane {lane}" for lane, own in columns.items() if own)
+    if not named:
+        return []
+    return [
+        f"Columns left out as running numbers, ids or clocks: {named}. "
+        "If one is a measurement, naming it exactly in `include` keeps it."
+    ]
 
 
 def digits(interval: list[float] | None) -> int:
@@ -127,13 +154,76 @@ def _fusion(metrics: dict[str, Any]) -> str | None:
     )
 
 
+def _named_amounts(metrics: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    """Lanes with the amounts that explain a figure: of each kind, the one that scores highest."""
+    named = []
+    for lane, entries in metrics["audit"]["amounts"].items():
+        strongest: dict[str, dict[str, Any]] = {}
+        for entry in sorted((each for each in entries if each["explains"]), key=lambda each: -each["alone"]["auc"]):
+            strongest.setdefault(UNITS[entry["unit"]].kind, entry)
+        named += [(lane, entry) for entry in strongest.values()]
+    return named
+
+
+def _amounts(metrics: dict[str, Any]) -> list[str]:
+    """A finding for each amount that explains a figure. Lanes that have the same amount share one."""
+    alike: dict[tuple[str, str], dict[str, dict[str, Any]]] = {}
+    for lane, entry in _named_amounts(metrics):
+        alike.setdefault((amount_title(entry), repr(entry["classes"])), {})[lane] = entry
+    sentences = []
+    for lanes in alike.values():
+        entry = next(iter(lanes.values()))
+        explained = {name: metrics["modalities"][name] for name, own in lanes.items() if "lane" in own["explains"]}
+        against = [f"{figures['auc']:.2f} for {name}" for name, figures in explained.items()]
+        if any("fused" in own["explains"] for own in lanes.values()) and (
+            len(metrics["modalities"]) > 1 or not against
+        ):
+            against.append(f"{metrics['fused']['auc']:.2f} for the fusion")
+        cause = CAUSES[UNITS[entry["unit"]].kind]
+        what = f"the {amount_title(entry)} of the lane{'s' * (len(lanes) > 1)} {listing(lanes)}"
+        what = f"duration, {what}," if entry["unit"] == "seconds" else what
+        sentences.append(
+            f"Knowing only {what} gives AUC {_with_interval(entry['alone'], 'auc')}, against {listing(against)}: "
+            f"{cause} may explain {'those figures' if len(against) > 1 else 'that figure'}. {_which_class(entry)}"
+        )
+    return sentences
+
+
+def amount_title(entry: Mapping[str, Any]) -> str:
+    """What an entry of the audit of amounts counts."""
+    notes = [f"input {entry['input']}"] * bool(entry["input"]) + ["relative to the person's mean"] * entry["relative"]
+    return UNITS[entry["unit"]].title + (f" ({', '.join(notes)})" if notes else "")
+
+
+def amount_text(value: float, unit: str) -> str:
+    """An amount with its unit's sign, if it has one."""
+    if unit in ("tracked", "filled"):
+        return f"{100 * value:.1f}".removesuffix(".0") + "%"
+    number = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return number + {"seconds": " s", "level": " dB"}.get(unit, "")
+
+
+def _which_class(entry: dict[str, Any]) -> str:
+    aspect, unit = entry["differs_in"], entry["unit"]
+    values = {name: found[aspect] for name, found in entry["classes"].items()}
+    low, high = min(values, key=values.__getitem__), max(values, key=values.__getitem__)
+    contrast = f"{amount_text(values[high], unit)} against {amount_text(values[low], unit)} for {low}"
+    if aspect == "deviation":
+        return f"The class {high} varies more: its standard deviation is {contrast}."
+    return f"The class {high} {'is louder' if unit == 'level' else 'has more'}: on average {contrast}."
+
+
 def _confounds(metrics: dict[str, Any]) -> str:
     audit, chance = metrics["audit"], 1 / len(metrics["classes"])
     others = {"the pattern of absent lanes": audit["absence"], "duration": audit["duration"]}
+    duration_named = any(entry["unit"] == "seconds" for _, entry in _named_amounts(metrics))
+    if duration_named:
+        del others["duration"]
+    other = " other" * duration_named
     checked = {name: found for name, found in (audit["confounds"] | others).items() if found}
     none_named = "" if audit["confounds"] else " Name columns such as sex as confounds in the config to check them."
     if not checked:
-        return f"No confound was checked.{none_named}"
+        return f"No{other} confound was checked.{none_named}"
     sentences = []
     for name in sorted(checked, key=lambda name: -(checked[name]["alone"]["balanced_accuracy"] or 0)):
         alone, gain = checked[name]["alone"], checked[name]["fused_minus_alone"]
@@ -144,14 +234,19 @@ def _confounds(metrics: dict[str, Any]) -> str:
                 + ("is clearly better." if clear else "is not clearly better: a confound may be as good.")
             )
     return (
-        " ".join(sentences or [f"No confound that was checked ({listing(checked)}) is shown to score on its own."])
+        " ".join(
+            sentences or [f"No{other} confound that was checked ({listing(checked)}) is shown to score on its own."]
+        )
         + none_named
     )
 
 
-def _decisions(metrics: dict[str, Any]) -> str:
+def _decisions(metrics: dict[str, Any], config: Config) -> str:
     fused, priors = metrics["fused"], metrics["design"]["priors"].values()
-    required = required_accuracy(metrics["config"]["fusion"]["min_accuracy"], max(priors))
+    required = required_accuracy(config.fusion.min_accuracy, max(priors))
+    if not metrics["design"]["decides"]:
+        lanes = listing(name for name, lane in config.modalities.items() if lane.baseline == "subject")
+        return f"The answers of {lanes} are relative to the person's other recordings, so no decision is made."
     if not metrics["design"]["calibrated"]:
         return "Probabilities are not calibrated, so no decision is made."
     if not fused["decided"]:

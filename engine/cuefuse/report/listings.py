@@ -52,6 +52,11 @@ def by_absence(classes: Mapping[str, dict[str, int]]) -> list[tuple[str, dict[st
     return sorted(classes.items(), key=lambda item: -item[1]["absent"] / item[1]["of"])
 
 
+def by_mean(classes: Mapping[str, dict[str, float]]) -> list[tuple[str, float]]:
+    """Classes with their mean amounts, highest first."""
+    return sorted(((name, found["mean"]) for name, found in classes.items()), key=lambda item: -item[1])
+
+
 def combination(lanes: Sequence[str], every: Sequence[str]) -> str:
     """A short name for a set of lanes."""
     missing = [name for name in every if name not in lanes]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from cuefuse.evaluation import scoring
+from cuefuse.evaluation import amounts, scoring
 from cuefuse.evaluation.metrics import CALIBRATION_BINS
 from cuefuse.learning.choosing import SEARCH_FOLDS
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def paragraph(evaluation: "Evaluation") -> str:
-    parts = (_data, _lanes, _design, _fusion, _figures)
+    parts = (_data, _lanes, _design, _fusion, _figures, _audit)
     return " ".join(sentence for part in parts for sentence in part(evaluation))
 
 
@@ -70,6 +70,8 @@ def _lanes(evaluation: "Evaluation") -> Iterator[str]:
         if lane["baseline"]:
             rows = "other recordings, whatever their labels" if lane["baseline"] == "subject" else "baseline recordings"
             text += f"; features as differences from the mean of the same subject's {rows}"
+        if columns := evaluation.metrics["left_out"].get(name):
+            text += f"; {_and(list(columns))} left out as running numbers, ids or clocks"
         if tried:
             searched = _and(list(dict.fromkeys(key for each in tried for key in each["settings"])))
             text += (
@@ -137,7 +139,9 @@ def _fusion(evaluation: "Evaluation") -> Iterator[str]:
         classes = evaluation.roster.labels.classes
         priors = _and([f"{name} {prior:.3g}" for name, prior in zip(classes, settings.priors, strict=True)])
         yield f"Prior probabilities ({priors}) were applied last."
-    if calibrated:
+    if calibrated and not settings.decides:
+        yield "Answers were relative to each subject's other recordings, so no thresholded decisions were made."
+    elif calibrated:
         yield (
             "A decision was made only from a probability threshold, chosen within the training data, at which the "
             f"lower 95% bound of held-out accuracy, with classes weighted by their priors, reached "
@@ -168,6 +172,20 @@ def _figures(evaluation: "Evaluation") -> Iterator[str]:
             f"structure of {unit(evaluation)}: shuffled within those with several labels, and exchanged whole between "
             "the others. The whole procedure was refitted for each."
         )
+
+
+def _audit(evaluation: "Evaluation") -> Iterator[str]:
+    entries = [entry for own in evaluation.metrics["audit"]["amounts"].values() for entry in own]
+    if not entries:
+        yield "The amount of each modality's input was checked, and did not vary between recordings."
+        return
+    units = _and(list(dict.fromkeys(amounts.UNITS[entry["unit"]].title for entry in entries)))
+    yield (
+        f"As a control, the class was also predicted on the same splits from the amount of each modality's input "
+        f"alone ({units}). An amount was taken as a possible explanation of an AUC where it differed between classes "
+        f"(Bonferroni-corrected p ≤ {amounts.MAX_P:g}) and reached {amounts.MIN_EXPLAINED_SHARE:.0%} of its lead over "
+        "chance."
+    )
 
 
 def toml(table: dict[str, Any], path: tuple[str, ...] = ()) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cuefuse.errors import listing
-from cuefuse.evaluation.verdict import digits
+from cuefuse.evaluation.verdict import amount_text, amount_title, digits
 from cuefuse.report import curves, formats, listings, methods, plugin_items
 
 if TYPE_CHECKING:
@@ -36,6 +36,9 @@ def render(evaluation: "Evaluation") -> str:
         "assignments": methods.assignments,
         "by_auc": listings.by_auc,
         "by_absence": listings.by_absence,
+        "by_mean": listings.by_mean,
+        "amount_title": amount_title,
+        "amount_text": amount_text,
         "histogram": curves.histogram,
     }
     environment.globals |= {"m": metrics, "points": formats.points, "MOST_ROWS": MOST_ROWS}

@@ -1,0 +1,66 @@
+"""A trained model has the findings of the study's evaluation, and names nobody."""
+
+import json
+import zipfile
+
+import pytest
+from typer.testing import CliRunner
+
+import cuefuse
+import studies
+from cuefuse.cli.app import app
+
+FINDINGS = ("summary", "warnings", "audit", "fused", "comparisons", "permutation", "left_out")
+
+
+@pytest.fixture
+def rows(tmp_path):
+    rows = studies.add_table(tmp_path, studies.add_table(tmp_path, studies.people(12, 4)), "other", 0.5, seed=1)
+    for number, row in enumerate(rows):
+        row["subject"] = f"person{row['subject']}"
+        row["site"] = "north" if row["label"] == "lie" else "south"
+        row["part"] = "test" if number % 4 > 1 else "train"
+        row["other"] = "" if row["label"] == "lie" and number < 30 else row["other"]
+    return rows
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"repeats": 2, "permutations": 2, "compare_ungrouped": True, "folds": 3}, {"split": "part"}]
+)
+def test_a_model_and_its_file_have_the_findings_of_the_evaluation(tmp_path, rows, settings):
+    lanes = {name: studies.lane(name) for name in ("table", "other")}
+    trained, evaluated = (
+        studies.engine(tmp_path, rows, lanes, evaluation=settings | {"confounds": ["site"]}) for _ in range(2)
+    )
+    metrics = evaluated.evaluate().metrics
+    trained.fit().save(tmp_path / "model.cuefuse")
+    loaded = cuefuse.Engine.load(tmp_path / "model.cuefuse")
+    assert metrics["warnings"] and "Knowing only site" in " ".join(metrics["summary"])
+    for engine in (trained, loaded):
+        assert {key: engine.figures[key] for key in FINDINGS} == {key: metrics[key] for key in FINDINGS}
+        assert "Knowing only site" in engine._repr_html_()
+
+
+def test_train_prints_the_findings(tmp_path, rows):
+    study = studies.write_study(tmp_path, rows, evaluation={"confounds": ["site"]})
+    printed = CliRunner().invoke(app, ["train", str(study), "--out", str(tmp_path / "m.cuefuse"), "--jobs", "0"]).output
+    summary = cuefuse.Engine.from_config(study, jobs=0).evaluate().metrics["summary"]
+    assert all(sentence in printed for sentence in summary)
+
+
+def test_a_model_quotes_no_confound_that_names_a_person_a_recording_or_a_file(tmp_path, rows):
+    for number, row in enumerate(rows):
+        row["name"] = f"Secret {row['subject'][7:]}"
+        row["interviewer"] = f"persons{number % 2}"
+        row["pair"] = f"persons{number % 2}+persons2"
+        row["follows"] = f"r{number % 2}_0"
+        row["folder"] = f"/secret/batch{number % 2}"
+    confounds = ["subject", "id", "name", "interviewer", "pair", "follows", "folder", "table", "site"]
+    engine = studies.engine(tmp_path, rows, evaluation={"confounds": confounds}).fit()
+    engine.save(tmp_path / "model.cuefuse")
+    with zipfile.ZipFile(tmp_path / "model.cuefuse") as file:
+        saved = b"".join(map(file.read, file.namelist())).decode("latin-1")
+    for text in (saved, json.dumps(engine.describe())):
+        assert not [word for word in ("persons", "secret", "r0_0", "table.csv") if word in text.lower()]
+        assert "north" in text
+    assert list(engine.figures["audit"]["confounds"]["interviewer"]["groups"]) == ["group 1", "group 2"]
