@@ -55,32 +55,69 @@ def fit_pool(
     mean: np.ndarray | float,
     deviation: np.ndarray | float,
     nonnegative: bool = False,
+    *,
+    bias_deviation: float | None = None,
 ) -> Pooled:
     """Fit `softmax(sum(coefficient * term))` to `y` by Newton's method, under a Gaussian prior.
 
-    `terms` is recordings × terms × classes. There is no intercept, so the classes' frequencies cannot enter.
+    Args:
+        terms: Shape (recordings, terms, classes).
+        y: The class of each recording: 0, 1, ...
+        weights: How much each recording counts.
+        mean: The prior's mean, for all coefficients or for each.
+        deviation: The prior's deviation, likewise.
+        nonnegative: Whether no coefficient may be negative.
+        bias_deviation: Adds a bias for each class, whose prior has this deviation around zero. The biases follow
+            the terms' coefficients. By default there are none, so the classes' frequencies cannot enter.
     """
     _, size, classes = terms.shape
-    mean, stiffness = np.broadcast_to(mean, size), np.broadcast_to(1 / np.square(deviation), size)
-    # Classes × recordings × terms, relative to the true class, whose score is then zero.
+    biased = bias_deviation is not None
+    count = size + classes * biased
+    centre, stiffness = np.zeros(count), np.empty(count)
+    centre[:size], stiffness[:size] = mean, 1 / np.square(deviation)
+    if bias_deviation is not None:
+        stiffness[size:] = 1 / bias_deviation**2
+    class_weights = np.bincount(y, weights, classes)
+    # Classes × recordings × terms, relative to the true class, whose terms are then zero.
     against = np.ascontiguousarray((terms - terms[np.arange(len(y)), :, y][:, :, None]).transpose(2, 0, 1))
     flat = against.reshape(-1, size)
 
     def assess(point: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = (flat @ point).reshape(classes, -1)
+        """The loss, and the probabilities as classes × recordings."""
+        scores = (flat @ point[:size]).reshape(classes, -1)
+        loss = stiffness @ np.square(point - centre) / 2
+        if biased:
+            scores += point[size:, None]
+            loss -= class_weights @ point[size:]
         top = scores.max(axis=0)
-        odds = np.exp(scores - top)
+        scores -= top
+        odds = np.exp(scores, out=scores)
         total = odds.sum(axis=0)
-        return float(weights @ (top + np.log(total)) + stiffness @ np.square(point - mean) / 2), odds / total
+        odds /= total
+        return float(loss + weights @ (top + np.log(total))), odds
 
-    point = np.zeros(size)
-    loss, chances = assess(point)
-    for _ in range(_NEWTON_STEPS):
+    def derivatives(point: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The gradient and the Hessian of the loss."""
+        gradient, hessian = stiffness * (point - centre), np.diag(stiffness)
         weighted = against * chances[:, :, None]
         expected = weighted.sum(axis=0)
-        gradient = weights @ expected + stiffness * (point - mean)
-        precision = (weighted * weights[:, None]).reshape(-1, size).T @ flat
-        precision += np.diag(stiffness) - (expected.T * weights) @ expected
+        weighted *= weights[:, None]
+        gradient[:size] += weights @ expected
+        hessian[:size, :size] += weighted.reshape(-1, size).T @ flat - (expected.T * weights) @ expected
+        if biased:
+            # Written out, as biases given as terms would take recordings × classes × classes numbers.
+            shares = chances * weights
+            predicted = shares.sum(axis=1)
+            gradient[size:] += predicted - class_weights
+            hessian[size:, size:] += np.diag(predicted) - shares @ chances.T
+            hessian[size:, :size] = weighted.sum(axis=1) - shares @ expected
+            hessian[:size, size:] = hessian[size:, :size].T
+        return gradient, hessian
+
+    point = np.zeros(count)
+    loss, chances = assess(point)
+    for _ in range(_NEWTON_STEPS):
+        gradient, precision = derivatives(point, chances)
         step = _newton_step(point, gradient, precision, nonnegative)
         if -gradient @ step < 1e-7:
             break

@@ -59,21 +59,18 @@ class Calibrator:
         if not len(y) or y.min() == y.max() or np.ptp(chances, axis=0).max() < NEGLIGIBLE:
             return cls(scale=0.0)
         weights = balance(y, weights[rows])
-        # Only differences between classes matter, so the biases span one dimension fewer than there are classes.
-        biases = np.linalg.qr(np.eye(size) - 1 / size)[0][:, :-1].T
-        deviations, fits = np.full(size, BINARY_BIAS_DEVIATION if size == 2 else BIAS_DEVIATION), []
-        deviations[0] = MARGIN_DEVIATION
+        bias_deviation, fits = BINARY_BIAS_DEVIATION if size == 2 else BIAS_DEVIATION, []
         for floor in FLOORS:
             if floor == TINY or chances.min() < floor:
                 evidence = to_evidence(chances, floor)
                 lean = weights @ evidence / weights.sum() if size == 2 else np.zeros(size)
                 leaders = np.sort(evidence - lean, axis=1)[:, -2:]
                 margin = max(math.sqrt(np.mean(np.square(leaders[:, 1] - leaders[:, 0]))), NEGLIGIBLE)
-                terms = np.empty((len(y), size, size))
-                terms[:, 0], terms[:, 1:] = (evidence - lean) / margin, biases
-                fit = fit_pool(terms, y, weights, 0.0, deviations)
-                scale, *bias = fit.positive_mean()
-                calibrator = cls(floor, scale / margin, bias @ biases - scale / margin * lean, known)
+                terms = (evidence - lean)[:, None] / margin
+                fit = fit_pool(terms, y, weights, 0.0, MARGIN_DEVIATION, bias_deviation=bias_deviation)
+                coefficients = fit.positive_mean()
+                scale = coefficients[0] / margin
+                calibrator = cls(floor, scale, coefficients[1:] - scale * lean, known)
                 fits.append((fit.loss if fit.coefficients[0] > 0 else np.inf, calibrator))
         return min(fits, key=lambda fit: fit[0])[1]
 
