@@ -1,5 +1,6 @@
 """Calibration, fusion and decisions, on synthetic studies with known truth."""
 
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,28 @@ def test_the_solver_agrees_with_scikit_learn():
     without = LogisticRegression(C=0.25, fit_intercept=False, tol=1e-10).fit(study.cues[:, ::2], study.y, weights)
     bounded = fit_pool(terms, study.y, weights, 0.0, 0.5, nonnegative=True).coefficients
     assert bounded == pytest.approx(np.insert(without.coef_[0], 1, 0), abs=1e-3)
+
+
+def test_the_solvers_biases_are_those_of_a_term_for_each_class():
+    random = np.random.default_rng(0)
+    y, weights = random.integers(5, size=300), random.uniform(0.5, 2, 300)
+    terms = np.eye(5)[y][:, None] + random.normal(size=(300, 2, 5)) + random.normal(size=5)
+    indicators = np.broadcast_to(np.eye(5), (300, 5, 5))
+    spelt_out = fit_pool(np.hstack([terms, indicators]), y, weights, 0.0, np.array([2, 2, *[0.5] * 5]))
+    fit = fit_pool(terms, y, weights, 0.0, 2.0, bias_deviation=0.5)
+    assert fit.coefficients == pytest.approx(spelt_out.coefficients)
+    assert fit.precision == pytest.approx(spelt_out.precision)
+    assert fit.loss == pytest.approx(spelt_out.loss)
+
+
+def test_calibrating_many_classes_takes_memory_in_proportion_to_the_probabilities():
+    y = np.arange(600) % 200
+    said = to_probabilities(3 * np.eye(200)[y] + np.random.default_rng(0).normal(size=(600, 200)))
+    tracemalloc.start()
+    Calibrator.fit(said, y, np.ones(600))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * said.nbytes
 
 
 def test_calibration_undoes_overconfidence_and_a_lean_whatever_the_class_sizes():

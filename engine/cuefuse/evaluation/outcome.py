@@ -58,6 +58,10 @@ def cross_validate(
     decide: bool = True,
 ) -> Outcome:
     folds = design.folds(targets.y, settings.learns)
+    present = [learner.data.present for learner in learners.values()]
+    by_fold = [settings.for_training(present, targets.y, fold.train) for fold in folds]
+    if not settings.learns and any(own.learns for own in by_fold):
+        folds = design.folds(targets.y, inner=True)
     shape = design.repeats, len(targets.y)
 
     def blank() -> np.ndarray:
@@ -67,14 +71,14 @@ def cross_validate(
     outcome = Outcome(
         folds, np.full(shape, -1), lanes, blank(), np.zeros(shape, bool), others, {s: blank() for s in sets}
     )
-    for held in hold_out(learners, targets, folds, design.seed, executor, done):
+    for held, own in zip(hold_out(learners, targets, folds, design.seed, executor, done), by_fold, strict=True):
         fold, at = held.fold, (held.fold.repeat, held.fold.test)
-        trainer = Trainer(settings, held.inner, targets.y[fold.train], targets.groups[fold.train])
+        trainer = Trainer(own, held.inner, targets.y[fold.train], targets.groups[fold.train])
         calibrated = trainer.calibrate(held.outer)
         outcome.fold[at] = fold.number
         outcome.chosen.append(held.chosen)
         outcome.fused[at] = trainer.predict(calibrated)
-        outcome.unlearnt += settings.learns and not trainer.able
+        outcome.unlearnt += own.learns and not trainer.able
         for number, name in enumerate(learners):
             lanes[name][at] = held.outer[:, number]
         for rule in rules:

@@ -11,6 +11,9 @@ from cuefuse.fusion.calibration import Calibrator
 from cuefuse.plugins.spec import Spec
 from cuefuse.plugins.verify import probabilities
 
+# Probabilities that are fused at once to find the lanes' contributions (8 MB). All take lanes × lanes × classes.
+MAX_MUTED_VALUES = 2**20
+
 Pattern = tuple[int, ...]
 """The numbers of the lanes that are present."""
 
@@ -73,24 +76,63 @@ class Fusion:
     def calibrate(self, chances: np.ndarray) -> np.ndarray:
         return np.stack([calibrator(chances[:, lane]) for lane, calibrator in enumerate(self.calibrators)], axis=1)
 
+    def heard(self, calibrated: np.ndarray) -> np.ndarray:
+        """What the rule sees of recordings × lanes × classes: silent lanes are absent."""
+        speaking = tuple(lane for lane, calibrator in enumerate(self.calibrators) if not calibrator.silent)
+        return calibrated if len(speaking) == len(self.calibrators) else only(calibrated, speaking)
+
     def fuse(self, calibrated: np.ndarray) -> np.ndarray:
         """Recordings × classes from calibrated lanes. NaN where no lane is present."""
-        evidence = np.full((len(calibrated), len(self.priors)), np.nan)
-        shares: dict[Pattern, list[np.ndarray]] = {}
-        for pattern, rows in patterns(calibrated).items():
-            shares.setdefault(covering(pattern, self.pools), []).append(rows)
-        for pattern, parts in shares.items():
-            rows = np.concatenate(parts)
-            evidence[rows] = self.pools[pattern].evidence(calibrated[rows])
+        evidence = self._evidence(self.heard(calibrated))
+        evidence[np.isnan(calibrated[:, :, 0]).all(axis=1)] = np.nan
         return to_probabilities(evidence + np.log(self.priors))
 
     def contributions(self, calibrated: np.ndarray, best: int) -> np.ndarray:
         """For one recording (lanes × classes): how far the log-odds of `best` fall if a lane says nothing."""
-        result, (lanes, size) = np.zeros(len(calibrated)), calibrated.shape
-        for pattern in patterns(calibrated[None]):
-            muted = np.repeat(calibrated[None], lanes + 1, axis=0)
-            muted[pattern, pattern] = 1 / size
+        result, size = np.zeros(len(calibrated)), calibrated.shape[1]
+        heard = self.heard(calibrated[None])
+        present = np.flatnonzero(~np.isnan(heard[0, :, 0]))
+        step = max(MAX_MUTED_VALUES // heard.size, 1)
+        for first in range(0, len(present), step):
+            lanes = present[first : first + step]
+            # A copy with each of these lanes muted, and a last one with none.
+            muted = np.repeat(heard, len(lanes) + 1, axis=0)
+            muted[np.arange(len(lanes)), lanes] = 1 / size
             # Evidence is centred, so this is `best` against the mean of the other classes.
-            odds = self.pools[covering(pattern, self.pools)].evidence(muted)[:, best] * size / (size - 1)
-            result = odds[-1] - odds[:-1]
+            odds = self._evidence(muted)[:, best] * size / (size - 1)
+            result[lanes] = odds[-1] - odds[:-1]
         return result
+
+    def _evidence(self, heard: np.ndarray) -> np.ndarray:
+        """The rule's evidence, but a class that mostly lacks some lanes keeps the probability that the rest give it.
+
+        A rule that sharpens a lane, or softens it, would otherwise move that class wherever the lane is present.
+        """
+        evidence = self._pooled(heard)
+        if not any(calibrator.uneven for calibrator in self.calibrators):
+            return evidence
+        lacking = np.array([calibrator.lacking(len(self.priors)) for calibrator in self.calibrators])
+        for lanes in np.unique(lacking.T[lacking.any(axis=0)], axis=0):
+            classes = (lanes == lacking.T).all(axis=1)
+            rows = ~np.isnan(heard[:, lanes, 0]).all(axis=1)
+            without = self._pooled(only(heard[rows], tuple(np.flatnonzero(~lanes))))
+            evidence[rows] = _with_shares_of(without, classes, evidence[rows])
+        return evidence
+
+    def _pooled(self, heard: np.ndarray) -> np.ndarray:
+        """Each recording's evidence from the pool of its lanes; zero where it has none."""
+        evidence = np.zeros((len(heard), len(self.priors)))
+        shares: dict[Pattern, list[np.ndarray]] = {}
+        for pattern, rows in patterns(heard).items():
+            shares.setdefault(covering(pattern, self.pools), []).append(rows)
+        for pattern, parts in shares.items():
+            rows = np.concatenate(parts)
+            evidence[rows] = self.pools[pattern].evidence(heard[rows])
+        return evidence
+
+
+def _with_shares_of(source: np.ndarray, classes: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """Evidence that gives `classes` their probabilities under `source`, and divides the rest as `evidence` does."""
+    theirs, ours = (np.logaddexp.reduce(each[:, ~classes], axis=1, keepdims=True) for each in (source, evidence))
+    joined = np.where(classes, source - theirs, evidence - ours)
+    return joined - joined.mean(axis=1, keepdims=True)

@@ -1,13 +1,14 @@
 """Learning the fusion from the lanes' probabilities for people whom their classifiers did not see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from cuefuse.evidence import TINY, balance
+from cuefuse.fusion.absence import is_uneven
 from cuefuse.fusion.calibration import Calibrator, sharpness
 from cuefuse.fusion.decision import threshold
 from cuefuse.fusion.dependence import effective_weights
@@ -32,6 +33,8 @@ UNLEARNT = (
 
 @dataclass(frozen=True)
 class Settings:
+    """How to fuse. `uneven` numbers the lanes that some classes lack more than others; `for_training` finds them."""
+
     lanes: tuple[str, ...]
     rule: Spec
     calibrate: bool
@@ -39,6 +42,23 @@ class Settings:
     min_accuracy: float
     seed: int
     decides: bool = True
+    uneven: tuple[int, ...] = ()
+
+    def for_training(self, present: Sequence[np.ndarray], y: np.ndarray, rows: np.ndarray) -> Self:
+        """The settings under which absence is no evidence in a fusion that is trained on `rows`.
+
+        An uneven lane takes calibration, of the other lanes too: a rule that averages makes their lean weaker
+        wherever it is present. Decisions still need `calibrate`.
+
+        Args:
+            present: For each lane, which of the study's recordings have it.
+            y: The class of each of the study's recordings.
+            rows: The numbers of the training recordings.
+        """
+        uneven = tuple(lane for lane, having in enumerate(present) if is_uneven(having[rows], y[rows]))
+        if not uneven:
+            return self
+        return replace(self, uneven=uneven, calibrate=True, decides=self.decides and self.calibrate)
 
     @property
     def learns(self) -> bool:
@@ -63,16 +83,19 @@ class Trainer:
         self._pools: dict[tuple[Spec, Pattern], Pool] = {}
         self._shared: dict[Spec, Any] = {}
         lanes = range(len(settings.lanes))
-        self._blank = Fusion([Calibrator() for _ in lanes], {}, settings.priors, calibrated=False)
+        calibrators = [Calibrator.silence() if lane in settings.uneven else Calibrator() for lane in lanes]
         if self.able:
             self._weights = effective_weights(self._chances, self._y, self._groups)
         if self.able and settings.calibrate:
-            calibrators = [Calibrator.fit(self._chances[:, lane], self._y, self._weights) for lane in lanes]
-            self._blank = Fusion(calibrators, {}, settings.priors, calibrated=True)
-        self._calibrated = self._blank.calibrate(self._chances)
+            calibrators = [
+                Calibrator.fit(self._chances[:, lane], self._y, self._weights, lane in settings.uneven)
+                for lane in lanes
+            ]
+        self._blank = Fusion(calibrators, {}, settings.priors, calibrated=self.able and settings.calibrate)
+        self._calibrated = self._blank.heard(self._blank.calibrate(self._chances))
         self._patterns = set(lane_sets(len(lanes)))
         if len(lanes) > EVERY_PATTERN_UP_TO:
-            found = patterns(self._chances)
+            found = patterns(self._calibrated)
             self._patterns.update(sorted(found, key=lambda pattern: -len(found[pattern]))[:COMMON_PATTERNS])
 
     def calibrate(self, chances: np.ndarray) -> np.ndarray:
@@ -88,10 +111,13 @@ class Trainer:
         return replace(self._blank, pools={pattern: self._pools[rule, pattern] for pattern in sorted(chosen)})
 
     def predict(self, calibrated: np.ndarray, rule: Spec | None = None) -> np.ndarray:
-        return self.fusion(rule, patterns(calibrated)).fuse(calibrated)
+        # With uneven lanes, a recording may also be fused without some that it has.
+        needed = None if self.settings.uneven else patterns(calibrated)
+        return self.fusion(rule, needed).fuse(calibrated)
 
     def _pool(self, rule: Spec, pattern: Pattern) -> Pool:
-        if not self.able:
+        heard = ~np.isnan(self._calibrated[:, :, 0]).all(axis=1)
+        if len(np.unique(self._y[heard])) < 2:
             return Pool(None) if hasattr(rule.cls, "fit") else Pool(rule, rule.build(self.settings.seed))
         chances, y, weights, groups = self._part(pattern)
         varied = len(np.unique(y)) > 1
@@ -99,8 +125,9 @@ class Trainer:
             fuser = self._fitted(rule, chances, y, weights, groups)
         else:
             if rule not in self._shared:
-                everything = self._calibrated, self._y, balance(self._y, self._weights), self._groups
-                self._shared[rule] = self._fitted(rule, *everything)
+                classes = self._y[heard]
+                balanced = balance(classes, self._weights[heard])
+                self._shared[rule] = self._fitted(rule, self._calibrated[heard], classes, balanced, self._groups[heard])
             fuser = self._shared[rule]
         pool = Pool(rule, fuser)
         if not (varied and self.settings.calibrate):

@@ -43,7 +43,8 @@ class LateFusionClassifier(ClassifierMixin, BaseEstimator):
         classifier: A classifier's name, a dict of its `name` and options, or a scikit-learn estimator.
         classifiers: The same by lane, for those that should not have `classifier`.
         rule: A fusion rule's name, or a dict of its `name` and options.
-        calibrate: Whether to calibrate each lane and the result. Without it no decision is made.
+        calibrate: Whether to calibrate each lane and the result. Without it no decision is made, and they are
+            calibrated only if some classes lack a lane more than others.
         priors: How common each class is where the model is used, by label or in the order of `classes_`.
             The default is equal, whatever the proportions in `y`.
         min_accuracy: The accuracy that `decide` must be shown to reach.
@@ -110,6 +111,8 @@ class LateFusionClassifier(ClassifierMixin, BaseEstimator):
             lane: Learner(spec, lane_data(lane, tables[lane], tables[lane].columns, _takes_features(spec)))
             for lane, spec in self._specs(registry, settings.lanes).items()
         }
+        present = [learner.data.present for learner in learners.values()]
+        settings = settings.for_training(present, codes, np.arange(len(y)))
         every = np.ones(len(y), dtype=bool)
         design = Design(targets.groups, every, every, len(y) if folds == "each" else folds, 1, settings.seed)
         workers = effective_n_jobs(self.n_jobs)
