@@ -20,8 +20,6 @@ class Classifier(estimator.Classifier):
     Columns that are constant or never measured are left out.
     """
 
-    # Whether the method could tell filled gaps from measurements, as a tree can by the one value they share.
-    _sees_gaps = True
     # scikit-learn swaps the process's warning filters as it works, which two threads at once would leave changed.
     _alone: AbstractContextManager[Any] = threading.RLock()
 
@@ -37,7 +35,7 @@ class Classifier(estimator.Classifier):
             X, y, weights = X[used], np.asarray(y)[used], weights[used]
         self.classes_, codes = np.unique(y, return_inverse=True)
         self.n_features_in_ = X.shape[1]
-        Z, gaps, mean, deviation = _centred(X, weights)
+        Z, mean, deviation = _centred(X, weights)
         self.columns_ = np.flatnonzero(deviation > ROUNDING * np.abs(mean))
         self.mean_, self.deviation_ = mean[self.columns_], deviation[self.columns_]
         self.shares_ = np.bincount(codes, weights) / weights.sum()
@@ -45,8 +43,6 @@ class Classifier(estimator.Classifier):
         if len(self.columns_) and len(self.classes_) > 1:
             Z = self._kept(Z)
             Z /= self.deviation_
-            if self._sees_gaps and gaps is not None:
-                _disguise(Z, self._kept(gaps), weights)
             with self._alone:
                 self.learnt_ = self._learn(Z, codes, weights)
         return self
@@ -89,13 +85,13 @@ class Classifier(estimator.Classifier):
         return tags
 
 
-def _centred(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray | None, np.ndarray, np.ndarray]:
-    """Rows × columns about their means with zero for a gap, the gaps if any, and each column's mean and deviation.
+def _centred(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows × columns about their means with zero for a gap, and each column's mean and deviation.
 
     Those are of the measured values under positive `weights`, and NaN where there are none.
     """
     with np.errstate(invalid="ignore"):
-        gaps, total = None, weights.sum()
+        total = weights.sum()
         # A gap spoils its column's sum, so a matrix without any is never searched for them.
         if np.isfinite(mean := weights @ X / total).all():
             Z = X - mean
@@ -104,14 +100,4 @@ def _centred(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray
             Z, total = np.where(gaps, 0, X), weights @ ~gaps
             Z -= (mean := weights @ Z / total)
             Z[gaps] = 0
-        return Z, gaps, mean, np.sqrt(np.einsum("i,ij,ij->j", weights, Z, Z) / total)
-
-
-def _disguise(Z: np.ndarray, gaps: np.ndarray, weights: np.ndarray) -> None:
-    """Fill the gaps of training rows with values drawn from their column, whatever the class of either row."""
-    # Any fixed draw serves, and keeps methods that have no seed repeatable.
-    random = np.random.default_rng(0)
-    for column in np.flatnonzero(gaps.any(axis=0)):
-        known = ~gaps[:, column]
-        chances = weights[known] / weights[known].sum()
-        Z[~known, column] = random.choice(Z[known, column], np.count_nonzero(~known), p=chances)
+        return Z, mean, np.sqrt(np.einsum("i,ij,ij->j", weights, Z, Z) / total)

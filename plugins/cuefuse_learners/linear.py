@@ -26,7 +26,7 @@ LEAST_SHRINKAGE = 1e-4
 
 class _Linear(Classifier):
     # A gap at the mean adds nothing to any class's score.
-    _sees_gaps = False
+    skips_gaps = True
     _alone = nullcontext()
 
     def _probabilities(self, Z: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """`Features` for a classifier of series, which cost little to hold: their contents are made when they are asked for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,9 @@ from cuefuse.features import Features
 from cuefuse.storage.shelf import Array, Shelved
 
 _SERIES = ("frames", "times", "columns")
+
+Steps = tuple[np.ndarray, np.ndarray | None]
+"""A series' time steps × columns, and their times."""
 
 
 class Series(NamedTuple):
@@ -48,10 +51,32 @@ class Part(Features):
         raise AttributeError(name)
 
 
+class ChangedPart(Features):
+    """A part with other numbers, whose series passes through `change` when it is asked for."""
+
+    def __init__(
+        self, part: Features, summary: dict[str, float], counts: dict[str, float], change: Callable[[Steps], Steps]
+    ) -> None:
+        self._part, self._change = part, change
+        self.summary, self.counts, self.columns, self.parts = summary, counts, part.columns, {}
+        self.shelved = isinstance(part, Part) and part.shelved
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("frames", "times"):
+            raise AttributeError(name)
+        frames, times = self._part.frames, self._part.times
+        if frames is not None:
+            frames, times = self._change((frames, times))
+        series = {"frames": frames, "times": times}
+        if not self.shelved:
+            vars(self).update(series)
+        return series[name]
+
+
 class Item(Features):
     """A lane's parts, as `Features.combine` would join them."""
 
-    def __init__(self, parts: Mapping[str, Part]) -> None:
+    def __init__(self, parts: Mapping[str, Part | ChangedPart]) -> None:
         self.parts = dict(parts)
 
     def __getattr__(self, name: str) -> Any:

@@ -1,14 +1,18 @@
 """One lane's fitted classifier, with what was learnt around it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 
 from cuefuse.evidence import balance, to_evidence, to_probabilities
 from cuefuse.features import Features
+from cuefuse.learning import gaps
+from cuefuse.learning import preparation as preparing
 from cuefuse.learning.dataset import LaneData
+from cuefuse.learning.preparation import Change, Preparation
 from cuefuse.plugins.spec import Spec, accepted
 from cuefuse.plugins.verify import probabilities
 
@@ -19,6 +23,8 @@ MAX_WORDS = 2000
 WINDOW_FLOOR = 1e-6
 # Most features already differ among this many samples, which spares reading the rest.
 GLANCE = 32
+# Rows with gaps that are predicted at a time, which bounds the memory that their completions take.
+COMPLETED_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,7 @@ class LaneModel:
         estimator: None where nothing varied, which makes every class equally likely.
         shares: The training proportions, where the estimator could not be given balancing weights.
         candidate: Which of a search's candidates this is.
+        preparation: None in a model of format 1 or 2, whose classifier takes the values as they were measured.
     """
 
     spec: Spec
@@ -54,6 +61,7 @@ class LaneModel:
     estimator: Any = None
     shares: np.ndarray | None = None
     candidate: int = 0
+    preparation: Preparation | None = None
 
     @classmethod
     def fit(cls, spec: Spec, data: LaneData, recordings: np.ndarray, targets: Targets, seed: int) -> Self:
@@ -63,36 +71,116 @@ class LaneModel:
         model = cls(spec, len(targets.classes), seen, np.setdiff1d(targets.y[recordings], seen))
         if len(seen) < 2:
             return model
+        weights = balance(y, 1 / np.bincount(owner)[owner])
+        model.words = vocabulary(data, samples, targets.groups)
+        random = np.random.default_rng(seed)
         if data.items is None:
-            model.columns = _varying(data.matrix, samples)
-            model.words = vocabulary(data, samples, targets.groups)
-            if not len(model.columns) and not model.words:
-                return model
-        elif all(_alike(data.items[samples[0]], data.items[sample]) for sample in samples):
+            inputs = model._training_rows(data, samples, y, weights, random)
+        else:
+            inputs = model._training_items(data, samples, y, weights, random)
+        if inputs is None:
             return model
-        share = 1 / np.bincount(owner)[owner]
-        model.estimator, names = spec.build(seed), data.names
+        model.estimator = spec.build(seed)
         with spec.blamed("failed to fit"):
             arguments = accepted(
                 model.estimator.fit,
-                sample_weight=balance(y, share),
+                sample_weight=weights,
                 groups=targets.groups[owner],
                 recordings=owner,
-                feature_names=names if data.items else [names[i] for i in model.columns] + model.words,
+                feature_names=data.names if data.items else model._names(data),
                 class_names=[targets.classes[number] for number in seen],
             )
-            model.estimator.fit(model._inputs(data, samples), y, **arguments)
+            model.estimator.fit(inputs, y, **arguments)
         if "sample_weight" not in arguments:
             model.shares = np.bincount(y) / len(y)
         return model
 
-    def _inputs(self, data: LaneData, samples: np.ndarray) -> Any:
-        if data.items is not None:
-            return [data.items[sample] for sample in samples]
-        values = data.matrix[samples]
-        if len(self.columns) < values.shape[1]:
-            values = values[:, self.columns]
-        return np.hstack([values, data.counts.dense(samples, self.words)]) if self.words else values
+    @property
+    def _skips_gaps(self) -> bool:
+        return bool(getattr(self.spec.cls, "skips_gaps", False))
+
+    def _names(self, data: LaneData) -> list[str]:
+        names = data.names
+        return [names[column] for column in self.columns] + self.words
+
+    def _learn_columns(
+        self, data: LaneData, samples: np.ndarray, y: np.ndarray, weights: np.ndarray, random: np.random.Generator
+    ) -> np.ndarray:
+        """Learn which columns vary, and their limits. Returns samples × those columns, with gaps equalised."""
+        size = data.matrix.shape[1]
+        categories = preparing.category_words(data, samples, self.words)
+        if data.items is not None:  # Such a classifier has a vocabulary of its own.
+            self.words = [word for words in categories for word in words]
+        self.columns = np.arange(size)
+        values = preparing.table(data, samples, self.columns, self.words, self._places(categories))
+        if np.isnan(values).any():
+            values = gaps.equalise_rows(values, y, weights, random)
+        varies = _varying(values)
+        self.columns, self.words = np.flatnonzero(varies[:size]), list(compress(self.words, varies[size:]))
+        values = values if varies.all() else values[:, varies]
+        low, high = preparing.limits(values[:, : len(self.columns)])
+        if getattr(self.spec.cls, "absolute", False):
+            low[:], high[:] = -np.inf, np.inf
+        self.preparation = Preparation(self._places(categories), low, high, values[:0].copy())
+        return self.preparation.clip(values)
+
+    def _places(self, categories: Sequence[Sequence[str]]) -> list[list[int]]:
+        """Where each category's words are among the columns."""
+        places = {word: place for place, word in enumerate(self.words, start=len(self.columns))}
+        found = ([places[word] for word in words if word in places] for words in categories)
+        return [own for own in found if own]
+
+    def _training_rows(
+        self, data: LaneData, samples: np.ndarray, y: np.ndarray, weights: np.ndarray, random: np.random.Generator
+    ) -> np.ndarray | None:
+        """Samples × columns, or None where nothing varies."""
+        values = self._learn_columns(data, samples, y, weights, random)
+        assert self.preparation
+        if not values.shape[1]:
+            return None
+        if not self._skips_gaps:
+            categories = self.preparation.categories
+            values = gaps.fill_rows(values, categories, weights, random)
+            draws = preparing.likely_rows(values, y, weights, categories, random)
+            self.preparation = replace(self.preparation, draws=draws)
+        return values
+
+    def _training_items(
+        self, data: LaneData, samples: np.ndarray, y: np.ndarray, weights: np.ndarray, random: np.random.Generator
+    ) -> list[Features] | None:
+        """The samples' `Features`, or None where they are all alike."""
+        assert data.items is not None
+        items = [data.items[sample] for sample in samples]
+        if all(_alike(items[0], item) for item in items):
+            return None
+        values = self._learn_columns(data, samples, y, weights, random)
+        assert self.preparation
+        # Counts are never NaN, so an empty category becomes the usual shares.
+        usual = np.ma.average(np.ma.masked_invalid(values), axis=0, weights=weights).filled(np.nan)
+        usual[: len(self.columns)] = np.nan
+        self.preparation = replace(self.preparation, draws=usual[None])
+        return self._items(data, samples, values, preparing.equalisers(items, y, weights, self._change, random))
+
+    @property
+    def _change(self) -> Change:
+        return preparing.unchanged if self._skips_gaps else preparing.filled
+
+    def _items(
+        self, data: LaneData, samples: np.ndarray, values: np.ndarray, changes: Sequence[Change]
+    ) -> list[Features]:
+        assert data.items is not None and self.preparation
+        names, (values,) = self._names(data), self.preparation.completions(values)
+        return [
+            preparing.changed_item(data.items[sample], dict(zip(names, row.tolist(), strict=True)), change)
+            for sample, row, change in zip(samples, values, changes, strict=True)
+        ]
+
+    def _values(self, data: LaneData, samples: np.ndarray) -> np.ndarray:
+        """Samples × the columns that were trained on, with their gaps."""
+        if self.preparation is None:
+            return preparing.table(data, samples, self.columns, self.words, [])
+        values = preparing.table(data, samples, self.columns, self.words, self.preparation.categories)
+        return self.preparation.clip(values)
 
     def predict(self, data: LaneData, recordings: np.ndarray) -> np.ndarray:
         """The given recordings × classes, NaN where the lane is absent. A class not in training gets zero."""
@@ -112,33 +200,61 @@ class LaneModel:
         return result[recordings]
 
     def _per_sample(self, data: LaneData, samples: np.ndarray) -> np.ndarray:
-        shape = len(samples), len(self.seen)
         if self.estimator is None:
-            return np.full(shape, 1 / len(self.seen))
-        with self.spec.blamed("failed to predict"):
-            chances = probabilities(self.spec, self.estimator.predict_proba(self._inputs(data, samples)), shape)
+            return np.full((len(samples), len(self.seen)), 1 / len(self.seen))
+        if data.items is None:
+            chances = self._over_gaps(self._values(data, samples))
+        elif self.preparation is None:
+            chances = self._ask([data.items[sample] for sample in samples])
+        else:
+            chances = self._ask(self._items(data, samples, self._values(data, samples), [self._change] * len(samples)))
         if self.shares is not None:
             chances = chances / self.shares
         return chances / chances.sum(axis=1, keepdims=True)
 
+    def _over_gaps(self, values: np.ndarray) -> np.ndarray:
+        """Samples × classes. A row with gaps gets the mean of its answers, over likely values in them."""
+        if self.preparation is None or not len(self.preparation.draws):
+            return self._ask(values)
+        missing = np.isnan(values)
+        whole, empty = ~missing.any(axis=1), missing.all(axis=1)
+        chances = np.empty((len(values), len(self.seen)))
+        chances[empty] = 1 if self.shares is None else self.shares
+        if whole.any():
+            chances[whole] = self._ask(values if whole.all() else values[whole])
+        rows = np.flatnonzero(~whole & ~empty)
+        for first in range(0, len(rows), COMPLETED_AT_ONCE):
+            some = rows[first : first + COMPLETED_AT_ONCE]
+            answers = self._ask(np.vstack(self.preparation.completions(values[some])))
+            chances[some] = answers.reshape(-1, len(some), len(self.seen)).mean(axis=0)
+        return chances
+
+    def _ask(self, inputs: Any) -> np.ndarray:
+        with self.spec.blamed("failed to predict"):
+            return probabilities(self.spec, self.estimator.predict_proba(inputs), (len(inputs), len(self.seen)))
+
     def details(self, data: LaneData) -> dict[int, list[Any]]:
-        """What the classifier offers about each recording's windows."""
+        """What the classifier offers about each recording's windows. A series keeps its gaps, so none is described."""
         details: dict[int, list[Any]] = {}
         if hasattr(self.estimator, "details") and len(data.owner):
+            inputs: Any = data.items
+            if inputs is None:
+                inputs = self._values(data, np.arange(len(data.owner)))
+                if self.preparation and len(self.preparation.draws):
+                    inputs = np.where(np.isnan(inputs), self.preparation.draws.mean(axis=0), inputs)
             with self.spec.blamed("failed to give one detail for each row"):
-                offered = self.estimator.details(self._inputs(data, np.arange(len(data.owner))))
-                for recording, detail in zip(data.owner.tolist(), offered, strict=True):
+                for recording, detail in zip(data.owner.tolist(), self.estimator.details(inputs), strict=True):
                     details.setdefault(recording, []).append(detail)
         return details
 
 
-def _varying(matrix: np.ndarray, samples: np.ndarray) -> np.ndarray:
-    """The columns that have more than one value among these rows."""
-    varies = np.zeros(matrix.shape[1], dtype=bool)
-    for rows in (samples[:: len(samples) // GLANCE + 1], samples):
-        values = matrix[np.ix_(rows, ~varies)]
-        varies[~varies] = np.fmin.reduce(values) < np.fmax.reduce(values)
-    return np.flatnonzero(varies)
+def _varying(values: np.ndarray) -> np.ndarray:
+    """Which columns have more than one value."""
+    glance = values[:: len(values) // GLANCE + 1]
+    varies = np.fmin.reduce(glance) < np.fmax.reduce(glance)
+    rest = values[:, ~varies]
+    varies[~varies] = np.fmin.reduce(rest) < np.fmax.reduce(rest)
+    return varies
 
 
 def vocabulary(data: LaneData, samples: np.ndarray, groups: np.ndarray) -> list[str]:

@@ -20,6 +20,8 @@ class VotingBayes(Classifier):
             or how many of the most significant to take.
     """
 
+    skips_gaps = True
+
     def __init__(self, select: Selection = "stat-95") -> None:
         self.select = select
 
