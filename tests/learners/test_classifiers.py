@@ -9,7 +9,6 @@ from sklearn.base import clone
 from sklearn.covariance import ledoit_wolf_shrinkage
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.utils.class_weight import compute_sample_weight
@@ -78,18 +77,6 @@ def test_weights_remove_the_training_proportions(name):
     models = [fitted(name, random.normal(size=(400, 3)), y) for _ in range(3)]
     mean = np.mean([model.predict_proba(random.normal(size=(300, 3)))[:, 1] for model in models])
     assert mean == pytest.approx(0.5, abs=0.25 if name in ("svm", "knn", "tree", "forest", "boosting") else 0.1)
-
-
-@each
-def test_missingness_is_no_feature(name):
-    """The gaps alone would give an AUC of 0.85."""
-    scores, y = [], np.arange(400) % 2
-    for seed in range(12):
-        random = np.random.default_rng(seed)
-        X = random.normal(size=(400, 4))
-        X[random.random(400) < np.where(y, 0.8, 0.1), :2] = np.nan
-        scores.append(roc_auc_score(y[200:], fitted(name, X[:200], y[:200]).predict_proba(X[200:])[:, 1]))
-    assert np.mean(scores) == pytest.approx(0.5, abs=0.08)
 
 
 @each

@@ -74,10 +74,8 @@ class LaneModel:
         weights = balance(y, 1 / np.bincount(owner)[owner])
         model.words = vocabulary(data, samples, targets.groups)
         random = np.random.default_rng(seed)
-        if data.items is None:
-            inputs = model._training_rows(data, samples, y, weights, random)
-        else:
-            inputs = model._training_items(data, samples, y, weights, random)
+        prepare = model._training_rows if data.items is None else model._training_items
+        inputs = prepare(data, samples, y, weights, random)
         if inputs is None:
             return model
         model.estimator = spec.build(seed)
@@ -156,7 +154,7 @@ class LaneModel:
         values = self._learn_columns(data, samples, y, weights, random)
         assert self.preparation
         # Counts are never NaN, so an empty category becomes the usual shares.
-        usual = np.ma.average(np.ma.masked_invalid(values), axis=0, weights=weights).filled(np.nan)
+        usual = weights @ np.nan_to_num(values) / (weights @ ~np.isnan(values))
         usual[: len(self.columns)] = np.nan
         self.preparation = replace(self.preparation, draws=usual[None])
         return self._items(data, samples, values, preparing.equalisers(items, y, weights, self._change, random))

@@ -73,7 +73,7 @@ def category_words(data: LaneData, samples: np.ndarray, words: Sequence[str]) ->
     totals = np.zeros((len(data.owner), len(columns)))
     np.add.at(totals, (data.counts.samples[owner >= 0], owner[owner >= 0]), data.counts.values[owner >= 0])
     shares = np.isin(totals[samples].round(6), (0, 1)).all(axis=0)
-    return [values for values, is_share in zip(columns.values(), shares, strict=True) if is_share]
+    return [values for values, is_share in zip(columns.values(), np.ravel(shares), strict=True) if is_share]
 
 
 def table(
@@ -90,7 +90,7 @@ def table(
         named = replace(data.counts, values=np.ones(len(data.counts.values))).dense(samples, words)
         for places in categories:
             empty = ~named[:, np.subtract(places, len(columns))].any(axis=1)
-            values[np.ix_(empty, places)] = np.nan
+            values[np.ix_(np.flatnonzero(empty), places)] = np.nan
     return values
 
 
