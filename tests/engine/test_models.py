@@ -182,7 +182,7 @@ def zipped(files):
 def test_a_model_describes_itself_and_holds_no_ids_or_paths(trained):
     engine, path = trained
     index = json.loads(members(path)["index.json"])
-    assert (index["format"], index["classes"]) == (2, ["lie", "truth"])
+    assert (index["format"], index["classes"]) == (3, ["lie", "truth"])
     assert index["plugins"]["cuefuse_tables"] == cuefuse.__version__
     assert index["config"]["modalities"]["words"]["classifier"]["name"] == "logistic"
     assert Engine.load(path, PIPED).figures["fused"]["auc"] == engine.evaluate().metrics["fused"]["auc"]
@@ -226,7 +226,7 @@ def replacing(old, new):
         (lambda whole, files: zipped(with_stranger(files)), "this.Pipeline, which no installed plugin registered"),
         (replacing(b'"classes": ["lie"', b'"classes": [[7]'), r"\[7\] is out of place"),
         (replacing(b'"classes": ["lie"', b'"classes": ["new", "lie"'), "damaged"),
-        (replacing(b'"format": 2', b'"format": 3'), "newer format 3.*Upgrade cuefuse"),
+        (replacing(b'"format": 3', b'"format": 4'), "newer format 4.*Upgrade cuefuse"),
         (replacing(b'"name": "piped"', b'"name": "this:Class"'), "No plugin has the classifier"),
         (replacing(b'"class": "Piped"', b'"class": "Other"'), "It holds a Other"),
         (

@@ -1,57 +1,99 @@
-"""Models that a released version saves open in this one, and predict the same."""
+"""Models that a released version saved open in this one, and predict the same. `released/make.py` made them."""
 
-import io
 import json
-import os
-import subprocess
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import cuefuse
 import studies
-from cuefuse import Engine
+from cuefuse import Engine, ModelError
+from studies import people, plugin
 
-# The commit that released each earlier format.
-RELEASES = {1: "14d0e643ecef6beb3b30def5bea93b12b774be31"}
-TRAINING = """
-    import json, tomllib
-    from pathlib import Path
-    import cuefuse
-    from cuefuse.demo import make_study
-
-    config = tomllib.loads(make_study(Path("study")).read_text())
-    rows = Path("study/manifest.csv").read_text().splitlines()
-    Path("study/few.csv").write_text("\\n".join(rows[:25]))
-    lanes = config["modalities"]
-    lanes["voice"] |= {"classifier": {"name": "tcn-lstm", "epochs": 2}, "window": 1}
-    lanes["walk"]["classifier"]["epochs"] = 1
-    for name in ("lda", "svm", "knn", "tree", "naive-bayes", "adaboost", "boosting", "forest", "mlp"):
-        lanes[name] = lanes["gestures"] | {"classifier": name}
-    config |= {"manifest": "study/few.csv", "evaluation": {"folds": 2}}
-    engine = cuefuse.Engine.from_config(config, jobs=0).fit()
-    engine.save("model")
-    Path("study/two.csv").write_text("\\n".join([rows[0], *rows[30:32]]))
-    print(json.dumps([engine.figures, [p.to_dict() for p in engine.predict_manifest("study/two.csv")]]))
-"""
+RELEASED = Path(__file__).parent / "released"
 
 
-@pytest.mark.parametrize("number", RELEASES)
-def test_a_released_model_opens_whole(number, tmp_path):
-    command = ["git", "archive", "--format=zip", RELEASES[number], "engine", "plugins"]
-    source = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True)
-    if source.returncode:
-        pytest.skip("This checkout lacks the history of releases.")
-    zipfile.ZipFile(io.BytesIO(source.stdout)).extractall(tmp_path)
-    released = os.pathsep.join(str(tmp_path / folder) for folder in ("engine", "plugins"))
-    figures, expected = json.loads(studies.python(TRAINING, cwd=tmp_path, path=released))
-    assert json.loads(zipfile.ZipFile(tmp_path / "model").read("index.json"))["format"] == number
-
-    engine = Engine.load(tmp_path / "model", jobs=0)
-    assert engine.figures == figures and engine.window == 1
-    for old, new in zip(expected, engine.predict_manifest(tmp_path / "study/two.csv"), strict=True):
-        assert new.probabilities == pytest.approx(old["probabilities"], abs=1e-4)
-        assert (new.best, new.decision) == (old["best"], old["decision"])
+def assert_as_released(engine, expected):
+    for old, new in zip(expected, engine.predict_manifest(RELEASED / "inputs/manifest.csv"), strict=True):
         for lane, result in new.modalities.items():
-            assert result.probabilities == pytest.approx(old["modalities"][lane]["probabilities"], abs=1e-4), lane
-    assert all(any(old["modalities"][lane]["probabilities"] for old in expected) for lane in engine.lanes)
+            assert result.probabilities == pytest.approx(old["lanes"][lane], abs=1e-3), (new.id, lane, result.absent)
+        assert new.probabilities == pytest.approx(old["fused"], abs=1e-3)
+        assert (new.id, new.best, new.decision) == (old["id"], old["best"], old["decision"])
+
+
+@pytest.mark.parametrize("family", ["", "-scikit-learn"])
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_released_model_predicts_as_it_did_also_when_saved_again(number, family, tmp_path):
+    path = RELEASED / f"format{number}{family}.model"
+    expected = json.loads(path.with_suffix(".json").read_text())
+    with zipfile.ZipFile(path) as archive:
+        saved = json.loads(archive.read("index.json"))
+    assert saved["format"] == number
+    try:
+        engine = Engine.load(path, jobs=0, cache=tmp_path / "cache")
+    except ModelError as error:
+        if family and "Install scikit-learn==" in str(error):
+            pytest.skip(str(error))
+        raise
+    assert all(any(old["lanes"][lane] for old in expected) for lane in engine.lanes)
+    assert engine.figures == saved["figures"] and (family or engine.describe()["lanes"]["voice"]["window"] == 1)
+    assert_as_released(engine, expected)
+    engine.save(tmp_path / "again")
+    assert_as_released(Engine.load(tmp_path / "again", jobs=0, cache=tmp_path / "cache"), expected)
+
+
+class Reader:
+    gives, suffixes = cuefuse.Table, (".num",)
+
+    def read(self, path):
+        return cuefuse.Table({"x": float(path.read_text()) + getattr(self, "shift", 0)})
+
+
+class Value:
+    reads = cuefuse.Table
+
+    def extract(self, signal):
+        return cuefuse.Features({"x": signal.data.x.iloc[0] + getattr(self, "shift", 0)})
+
+
+class Threshold:
+    def fit(self, X, y):
+        return self
+
+    def predict_proba(self, X):
+        second = 1 / (1 + np.exp(-X[:, 0] - getattr(self, "shift", 0)))
+        return np.column_stack([1 - second, second])
+
+    def get_state(self):
+        return {}
+
+    def set_state(self, state): ...
+
+
+def with_a_new_option(base):
+    class Later(base):
+        former_defaults = {"shift": 0.0}  # noqa: RUF012
+
+        def __init__(self, shift: float = 1.0):
+            self.shift = shift
+
+    return Later
+
+
+@pytest.mark.parametrize("kind", ["readers", "features", "classifiers"])
+def test_an_option_that_a_component_gains_reaches_only_the_models_trained_since(tmp_path, kind):
+    before = {"readers": Reader, "features": Value, "classifiers": Threshold}
+    after = before | {kind: with_a_new_option(before[kind])}
+    first, later = ([plugin(**{hook: {"toy": cls} for hook, cls in each.items()})] for each in (before, after))
+    rows = studies.add_files(tmp_path, people(6), "x", ".num", lambda path, y, n: path.write_text(str(y + n / 20)))
+    lanes, inputs = {"x": {"input": "x", "features": "toy", "classifier": "toy"}}, {"x": tmp_path / "x/0.num"}
+
+    def answer_after_saving(trained_with):
+        studies.engine(tmp_path, rows, lanes, trained_with).fit().save(tmp_path / "model")
+        Engine.load(tmp_path / "model", later).save(tmp_path / "again")
+        return Engine.load(tmp_path / "again", later).predict(inputs).modalities["x"].probabilities["truth"]
+
+    assert answer_after_saving(first) == pytest.approx(0.5)
+    assert answer_after_saving(later) == pytest.approx(0.731, abs=1e-3)

@@ -62,7 +62,8 @@ class Adopter:
             if _depth(data) == 4 and _reaches(Video, extractor):
                 return self._once(value, Video, lambda: _video(data, clock))
             if _depth(data) <= 2 and isinstance(clock, Real) and _reaches(Waveform, extractor):
-                if np.shape(data)[1:] > (1,) and (reader := _reader(".wav", extractor)) and reader.options:
+                reader = _reader(".wav", extractor) if np.shape(data)[1:] > (1,) else None
+                if reader and extractor.router.configures(reader):
                     raise InputError("The lane's reader options apply to files. Give one channel, as samples[:, 0].")
                 return self._once(value, Waveform, lambda: Waveform(data, float(clock)))
             if _depth(data) <= 2 and _reaches(Table, extractor):

@@ -147,6 +147,8 @@ def _uses(lane: Lane, recording: Recording, segments: Segments, adopter: Adopter
                 route = use.extractor.router.route(use.source, use.extractor.spec.cls.reads)
             except InputError as error:
                 raise InputError(f"Lane '{lane.name}', '{use.extractor.input}' of {recording}: {error}") from None
+            if objection := use.extractor.router.objection(route):
+                raise NoSignal(objection)
             selection = _selection(lane, use, spans)
             use.request = Request(route, use.extractor.spec, selection, keep_frames or lane.takes_features)
     except (NoSignal, UnreadableFile) as error:

@@ -1,11 +1,14 @@
 """Training the model that is kept."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 from cuefuse.errors import InputError
 from cuefuse.execution import Executor
+from cuefuse.extraction.measurement import Measurement
+from cuefuse.extraction.plan import Use
 from cuefuse.fusion.model import Fusion
 from cuefuse.fusion.trainer import UNLEARNT, Settings, Trainer
 from cuefuse.learning.design import Design
@@ -15,6 +18,7 @@ from cuefuse.learning.lengths import Length
 from cuefuse.model import Model
 from cuefuse.storage.outputs import plain
 from cuefuse.study.corpus import Corpus
+from cuefuse.study.lanes import Lane
 from cuefuse.study.study import Study
 
 
@@ -38,6 +42,16 @@ def learn(
     return classifiers, fusion, [UNLEARNT] if settings.learns and not trainer.able else []
 
 
+def _trained_on(lane: Lane, rows: Sequence[Sequence[Use]]) -> Lane:
+    """The lane with what it must know of these recordings to treat later ones alike."""
+    extractors = []
+    for place, extractor in enumerate(lane.extractors):
+        uses = [row[place] for row in rows if isinstance(row[place].result, Measurement)]
+        taken = [(use.source, use.request.route) for use in uses if use.request]
+        extractors.append(extractor.trained(extractor.router.record(taken, extractor.spec.cls.reads)))
+    return replace(lane, extractors=tuple(extractors))
+
+
 def train(study: Study, corpus: Corpus, executor: Executor, figures: dict[str, Any]) -> Model:
     targets, design, settings = corpus.roster.targets, corpus.roster.design, corpus.roster.settings
     classifiers, fusion, warnings = learn(corpus.learners, targets, design, settings, executor, corpus.fits)
@@ -46,7 +60,8 @@ def train(study: Study, corpus: Corpus, executor: Executor, figures: dict[str, A
     lanes, layouts, lengths = [], {}, {}
     for lane in study.lanes:
         number = classifiers[lane.name].candidate
-        lanes.append(chosen := lane.variants[number])
+        chosen, uses = lane.variants[number], corpus.uses[lane.name][number]
+        lanes.append(_trained_on(chosen, list(compress(uses, design.trainable))))
         layouts[lane.name] = corpus.learners[lane.name].candidates[number][1].layout
         if length := Length.of(chosen.config.window, corpus.seconds[lane.name][number][design.trainable]):
             lengths[lane.name] = length

@@ -77,8 +77,7 @@ class Spec:
 
     def choice(self) -> dict[str, Any]:
         """Name and options as a config gives them. Plain defaults are spelt out, as they may change later."""
-        defaults = {name: p.default for name, p in parameters(self.cls).items() if is_plain(p.default)}
-        return defaults | self.options | {"name": self.name}
+        return plain_defaults(self.cls) | self.options | {"name": self.name}
 
     def fingerprint(self) -> str | None:
         """Changes with the code, the options and the files they name. None where the code has no file."""
@@ -110,6 +109,22 @@ def parameters(target: Any) -> dict[str, inspect.Parameter]:
         for name, p in inspect.signature(target).parameters.items()
         if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
     }
+
+
+def plain_defaults(target: Any) -> dict[str, Any]:
+    """The defaults that a model file spells out: the plain ones, and any that has a former default."""
+    former = former_defaults(target)
+    given = {name: p.default for name, p in parameters(target).items() if p.default is not EMPTY}
+    return {name: default for name, default in given.items() if is_plain(default) or name in former}
+
+
+def former_defaults(target: Any) -> dict[str, Any]:
+    """What each option was, in effect, before it existed, as the class and its bases declare in `former_defaults`."""
+    declared: dict[str, Any] = {}
+    for base in reversed(target.__mro__):
+        declared |= vars(base).get("former_defaults", {})
+    # A subclass need not offer all the options of its base.
+    return {name: value for name, value in declared.items() if name in parameters(target)}
 
 
 def accepted(method: Any, **offered: Any) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The model file: data only, so that loading one runs nothing from it."""
 
 from collections.abc import Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 import cuefuse
 from cuefuse.errors import CuefuseError, InputError, ModelError, listing
+from cuefuse.extraction.provenance import Provenance, check_weights, weight_digests
 from cuefuse.fusion.calibration import Calibrator
 from cuefuse.fusion.model import Fusion, Pool
 from cuefuse.learning.dataset import Layout
@@ -16,14 +18,17 @@ from cuefuse.learning.lane_model import LaneModel
 from cuefuse.learning.lengths import Length
 from cuefuse.model import Model
 from cuefuse.plugins.registry import Registry, describe
+from cuefuse.plugins.spec import Spec
 from cuefuse.storage import archive
 from cuefuse.storage.atomic import atomic
 from cuefuse.storage.digests import file_digest
 from cuefuse.storage.estimators import Packer, restored, state_of
+from cuefuse.storage.migrations import upgraded_lanes, with_former_defaults
 from cuefuse.study.config import Config
+from cuefuse.study.lanes import Lane
 from cuefuse.study.study import Study
 
-FORMAT = 2
+FORMAT = 3
 _HEADER = ("format", "cuefuse", "plugins", "config", "classes", "files", "figures")
 _Pair = tuple[float, float]
 _Parts = tuple[tuple[str, ...], dict[str, Layout], float | None, dict[tuple[int, ...], _Pair], list[_Pair]]
@@ -45,6 +50,8 @@ def save(path: Path, model: Model) -> None:
         }
         for (name, lane), calibrator in zip(model.classifiers.items(), fusion.calibrators, strict=True)
     }
+    for trained in study.lanes:
+        lanes[trained.name] |= _inputs(trained)
     # Pools may share one fuser. A pool without any is the plain mean.
     fusers = {id(pool.fuser): pool.fuser for pool in fusion.pools.values() if pool.spec}
     pools = [
@@ -83,7 +90,7 @@ def load(path: Path, registry: Registry) -> Model:
                 f"this release reads up to format {FORMAT}. Upgrade cuefuse."
             )
         homes = {saved: _find(Path(saved), content, path.parent) for saved, content in header["files"].items()}
-        config = Config.parse(_moved(header["config"], homes), "its config")
+        config = Config.parse(with_former_defaults(_moved(header["config"], homes), registry), "its config")
         try:
             study = Study.resolve(config, path.absolute().parent, registry)
         except InputError as error:
@@ -91,23 +98,37 @@ def load(path: Path, registry: Registry) -> Model:
             raise ModelError(f"{error}\nIt was trained with the plugins {plugins}. Install those missing.") from None
         header["files"] = {homes[saved]: content for saved, content in header["files"].items()}
         saved = header | archive.read(path, Packer(registry).unpack, only=("lanes", "fusion"))
-        return _checked(_model(study, _from_format_1(saved) if saved["format"] == 1 else saved))
+        return _checked(_model(study, saved | {"lanes": upgraded_lanes(saved)}))
     except CuefuseError as error:
         raise ModelError(f"{path} cannot be loaded. {error}") from error
     except archive.DAMAGE as error:
         raise ModelError(f"{path} is damaged, cut short or not a cuefuse model ({describe(error)}).") from error
 
 
-def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
-    """It lacks the lengths of the training recordings, so a lane's `window` is all that is known of them."""
-    for name, lane in saved["lanes"].items():
-        window = saved["config"]["modalities"][name]["window"]
-        lane["length"] = window and Length.of(window, np.array([[window, window]]))
-    return saved
+def _components(lane: Lane) -> dict[str, Spec]:
+    return {f"extractor {each.key}": each.spec for each in lane.extractors} | {"classifier": lane.classifier}
+
+
+def _inputs(lane: Lane) -> dict[str, Any]:
+    """What the lane knows of its training recordings, and of the weights that measured them."""
+    inputs = {each.key: {"provenance": asdict(each.router.provenance or Provenance())} for each in lane.extractors}
+    return {"inputs": inputs, "weights": {name: weight_digests(spec) for name, spec in _components(lane).items()}}
+
+
+def _with_inputs(lane: Lane, saved: Mapping[str, Any]) -> Lane:
+    """The lane with what `_inputs` gave."""
+    for name, digests in saved["weights"].items():
+        check_weights(_components(lane)[name], digests)
+    extractors = []
+    for extractor in lane.extractors:
+        own = saved["inputs"][extractor.key]
+        extractors.append(extractor.trained(TypeAdapter(Provenance).validate_python(own["provenance"])))
+    return replace(lane, extractors=tuple(extractors))
 
 
 def _model(study: Study, saved: Mapping[str, Any]) -> Model:
     classes, lanes, fusion = tuple(saved["classes"]), saved["lanes"], saved["fusion"]
+    study = replace(study, lanes=tuple(_with_inputs(lane, lanes[lane.name]) for lane in study.lanes))
     classifiers = {}
     for lane in study.lanes:
         own = lanes[lane.name]

@@ -221,6 +221,8 @@ class Stream:
         """For the input's extractors that such a signal can serve."""
         readers = [each for lane in self._study.lanes for each in lane.extractors if each.input == name]
         if not (routes := _routes(readers, signal)):
+            for extractor in readers:
+                extractor.router.require_converters()
             kinds = [Video] * bool(_routes(readers, Video([], []))) + [each.spec.cls.reads for each in readers]
             raise InputError(f"this {type(signal).__name__} is of no use here. {advice(kinds)}")
         if extent(signal) and not hasattr(signal, "join") and () in routes.values():
@@ -229,8 +231,11 @@ class Stream:
 
     def _bind(self, feed: Feed, routes: dict[Spec, Route]) -> None:
         """An extractor takes the signal that needs the fewest converters, such as poses rather than video."""
+        routers = {extractor.spec: extractor.router for lane in self._study.lanes for extractor in lane.extractors}
         for spec, route in routes.items():
-            if spec not in self._routes or len(route) < len(self._routes[spec][1]):
+            if objection := routers[spec].objection(route):
+                self._windows.absent[spec] = Absent(objection)
+            elif spec not in self._routes or len(route) < len(self._routes[spec][1]):
                 self._routes[spec] = feed, route
                 self._windows.taps[spec] = Tap(feed.stage.tap(route), feed.offset)
         for each in self._feeds.values() if routes else ():
@@ -263,7 +268,7 @@ class Stream:
                 if tap := self._windows.taps.get(extractor.spec):
                     if not self._routes[extractor.spec][0].resting:
                         yield tap.buffer.reached + tap.offset
-                elif clocked and extractor.input not in self._unwanted:
+                elif clocked and extractor.input not in self._unwanted and extractor.spec not in self._windows.absent:
                     yield -math.inf
 
     def _complete(self) -> list[Prediction]:

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import ValidationError
 
 from cuefuse.errors import InputError, PluginError, choices
+from cuefuse.extraction.provenance import Provenance
 from cuefuse.extraction.routes import Router
 from cuefuse.plugins.registry import Registry
 from cuefuse.plugins.spec import Spec, locate_files
@@ -28,6 +29,10 @@ class Extractor:
     input: str
     reader: dict[str, Any] | None
     router: Router
+
+    def trained(self, provenance: Provenance | None) -> Self:
+        """The extractor of a lane that was trained so; with None, of one that is yet to be trained."""
+        return replace(self, router=self.router.trained(provenance))
 
 
 Mark = Literal["subject"] | tuple[tuple[str, tuple[str, ...]], ...]

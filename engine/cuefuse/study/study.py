@@ -48,6 +48,11 @@ class Study:
         config = self.config.model_copy(update={"modalities": {lane.name: lane.config for lane in lanes}})
         return replace(self, config=config, lanes=tuple(lanes), columns=Columns.of(lanes, config), listed=None)
 
+    def untrained(self) -> Self:
+        """A model's study without what it knows of its training recordings, so that it can be trained on others."""
+        lanes = [replace(lane, extractors=tuple(e.trained(None) for e in lane.extractors)) for lane in self.lanes]
+        return replace(self, lanes=tuple(lanes))
+
     def using(self, manifest: Any) -> Self:
         """The study with another manifest, if one is given: a path from the working folder, or rows in memory."""
         if manifest is None:
