@@ -16,6 +16,7 @@ from cuefuse.fusion.model import Fusion, Pool
 from cuefuse.learning.dataset import Layout
 from cuefuse.learning.lane_model import LaneModel
 from cuefuse.learning.lengths import Length
+from cuefuse.learning.preparation import Preparation
 from cuefuse.model import Model
 from cuefuse.plugins.registry import Registry, describe
 from cuefuse.plugins.spec import Spec
@@ -44,6 +45,7 @@ def save(path: Path, model: Model) -> None:
             "columns": lane.columns,
             "words": lane.words,
             "shares": lane.shares,
+            "preparation": lane.preparation and lane.preparation.state(),
             "length": model.lengths.get(name),
             "estimator": None if lane.estimator is None else state_of(lane.spec, lane.estimator),
             "calibrator": vars(calibrator),
@@ -134,7 +136,8 @@ def _model(study: Study, saved: Mapping[str, Any]) -> Model:
         own = lanes[lane.name]
         estimator = own["estimator"] and restored(lane.classifier, own["estimator"])
         learnt = own["seen"], own["unheard"], own["columns"], own["words"], estimator, own["shares"]
-        classifiers[lane.name] = LaneModel(lane.classifier, len(classes), *learnt)
+        preparation = own["preparation"] and Preparation.from_state(own["preparation"])
+        classifiers[lane.name] = LaneModel(lane.classifier, len(classes), *learnt, preparation=preparation)
     fusers = [restored(study.rule, state) for state in fusion["fusers"]]
     pools = {
         tuple(p["lanes"]): Pool(None)
