@@ -116,10 +116,10 @@ BODY = extremes(cuefuse.Skeleton, lambda body: body.positions)
         (unspaced, {"kind": "text"}, "length in words"),
         (series, TABLE, "length in rows"),
         (sound, SOUND, "length in seconds"),
-        (skeleton, BODY, "frames or rows tracked"),
-        (one_joint, BODY, "joints filled in"),
-        (blobs, extremes(Tracks, lambda tracks: tracks.ellipses), "frames or rows tracked"),
-        (cells, TABLE, "cells or joints filled in"),
+        (skeleton, BODY, "tracked frames"),
+        (one_joint, BODY, "cells or joints"),
+        (blobs, extremes(Tracks, lambda tracks: tracks.ellipses), "tracked frames"),
+        (cells, TABLE, "filled cells"),
         (clicks, extremes(Clicks, lambda clicks: clicks.values), "length in rows"),
     ],
 )
@@ -165,6 +165,19 @@ def test_empty_categories_are_counted_in_the_columns_that_the_lane_uses():
     (entry,) = study(make, 6, **lane).evaluate().metrics["audit"]["amounts"]["own"]
     assert entry["unit"] == "categories"
     assert [found["mean"] for found in entry["classes"].values()] == pytest.approx([0.3, 0.9])
+
+
+def test_failed_frames_and_the_rows_of_an_embedding_are_counted():
+    def tracker(random, lie):
+        table = pd.DataFrame({"success": np.arange(40) % 4 >= 1 + lie, "a": random.normal(size=40)})
+        return cuefuse.Table(table.astype({"success": int}), np.arange(40) / 10)
+
+    def embedding(random, lie):
+        return random.normal(size=(5 if lie else 9, 8))
+
+    for make, unit, means in [(tracker, "tracked", [0.5, 0.75]), (embedding, "rows", [5, 9])]:
+        entries = study(make, 6, kind="table").evaluate().metrics["audit"]["amounts"]["own"]
+        assert {each["unit"]: [c["mean"] for c in each["classes"].values()] for each in entries} == {unit: means}
 
 
 def test_the_level_is_named_where_a_plugin_hears_it():

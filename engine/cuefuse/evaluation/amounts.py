@@ -41,9 +41,9 @@ UNITS = {
     "seconds": Unit("length", 2, "length in seconds"),
     "rows": Unit("length", 0, "length in rows"),
     "frames": Unit("length", 0, "length in frames"),
-    "tracked": Unit("share", 3, "share of frames or rows tracked"),
-    "filled": Unit("share", 3, "share of cells or joints filled in"),
-    "categories": Unit("share", 3, "categories filled in per row"),
+    "tracked": Unit("share", 3, "share of tracked frames or rows"),
+    "filled": Unit("share", 3, "share of filled cells or joints"),
+    "categories": Unit("share", 3, "number of filled categories per row"),
     "level": Unit("level", 1, "level in dB"),
 }
 
@@ -77,7 +77,7 @@ def audit_amounts(
     audited: dict[str, list[dict[str, Any]]] = {name: [] for name in amounts}
     for name, own in amounts.items():
         for amount in own:
-            entry = {"unit": amount.unit, "input": amount.input, "relative": amount.relative}
+            entry: dict[str, Any] = {"unit": amount.unit, "input": amount.input, "relative": amount.relative}
             entry |= _by_class(amount.values, labels, count)
             entry |= _scores(amount.values, name, outcome, scorer, labels)
             entry["explains"] = _explained(entry, figures["modalities"][name], figures["fused"])
@@ -146,8 +146,11 @@ def _by_class(values: np.ndarray, labels: Labels, amounts: int) -> dict[str, Any
 
 def _p_value(scores: np.ndarray, in_class: np.ndarray, units: np.ndarray) -> float:
     """A t test of the covariance of scores and class, in which each subject's recordings count as one term."""
-    products = (scores - scores.mean()) * (in_class - in_class.mean())
-    terms = np.bincount(np.unique(units, return_inverse=True)[1], products)
+    _, subjects, sizes = np.unique(units, return_inverse=True, return_counts=True)
+    # Unweighted, a few subjects with very many recordings would leave the test the power of just those few.
+    weights = 1 / np.sqrt(sizes[subjects])
+    score_deviations, class_deviations = (each - np.average(each, weights=weights) for each in (scores, in_class))
+    terms = np.bincount(subjects, weights * score_deviations * class_deviations)
     if len(terms) < 2 or np.isclose(terms.mean(), 0):
         return 1.0
     with np.errstate(divide="ignore"):

@@ -22,7 +22,7 @@ NARROW = 0.1
 # What a finding blames, by the kind of amount.
 CAUSES = {
     "length": "length",
-    "share": "the length that was tracked, and how much is missing,",
+    "share": "the length that is tracked rather than missing",
     "level": "the level of the sound",
 }
 
@@ -174,16 +174,16 @@ def _amounts(metrics: dict[str, Any]) -> list[str]:
     for lanes in alike.values():
         entry = next(iter(lanes.values()))
         explained = {name: metrics["modalities"][name] for name, own in lanes.items() if "lane" in own["explains"]}
-        against = [f"{figures['auc']:.2f} for {name}" for name, figures in explained.items()]
+        against = [f"{figures['auc']:.2f} for the lane {name}" for name, figures in explained.items()]
         if any("fused" in own["explains"] for own in lanes.values()) and (
             len(metrics["modalities"]) > 1 or not against
         ):
             against.append(f"{metrics['fused']['auc']:.2f} for the fusion")
         cause = CAUSES[UNITS[entry["unit"]].kind]
-        what = f"the {amount_title(entry)} of the lane{'s' * (len(lanes) > 1)} {listing(lanes)}"
+        what = f"the {amount_title(entry)} in the lane{'s' * (len(lanes) > 1)} {listing(lanes)}"
         what = f"duration, {what}," if entry["unit"] == "seconds" else what
         sentences.append(
-            f"Knowing only {what} gives AUC {_with_interval(entry['alone'], 'auc')}, against {listing(against)}: "
+            f"Knowing only {what} gives AUC {_with_interval(entry['alone'], 'auc')}, against {' and '.join(against)}: "
             f"{cause} may explain {'those figures' if len(against) > 1 else 'that figure'}. {_which_class(entry)}"
         )
     return sentences

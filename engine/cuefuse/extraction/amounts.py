@@ -107,5 +107,5 @@ def _categories(tables: Sequence[Table], features: Sequence[Features]) -> float:
     rows = sum(len(table.data) for table in tables)
     if not columns or rows <= 1:
         return float(len(columns))
-    cells = (table.data[columns] for table in tables)
-    return sum(int((part.notna() & (part != "")).to_numpy().sum()) for part in cells) / rows
+    cells = (table.data[column].to_numpy(object, na_value="") for table in tables for column in columns)
+    return sum(int(np.count_nonzero(part != "")) for part in cells) / rows
