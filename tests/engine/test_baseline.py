@@ -123,10 +123,25 @@ def test_a_stream_a_timeline_and_the_service_take_the_baseline(tmp_path):
         assert client.post("/predict", files=files[:1], data={"baseline": str(clip)}).status_code == 422
 
 
-def test_centring_people_who_have_one_label_is_warned_of(tmp_path):
+def test_centring_people_who_all_have_one_label_is_refused(tmp_path):
     rows = [row | {"label": studies.CLASSES[int(row["subject"][1:]) % 2]} for row in people(10)]
+    with pytest.raises(InputError, match="every person has a single label"):
+        studies.engine(tmp_path, habits(tmp_path, rows), {"t": lane(baseline="subject")}).evaluate()
+    rows[0]["label"] = "truth"
     metrics = studies.engine(tmp_path, habits(tmp_path, rows), {"t": lane(baseline="subject")}).evaluate().metrics
     assert any("takes away what tells them apart" in warning for warning in metrics["warnings"])
+
+
+def test_people_who_never_lie_are_not_accused(trained, tmp_path):
+    _, engine, rows = trained
+    marked = any(row.get("phase") for row in rows)
+    honest = [row | {"label": "truth"} for row in people(30, each=6)]
+    rows = with_warmups(honest) if marked else honest
+    random = np.random.default_rng(1)
+    add_table(tmp_path, rows, features=lambda row: {"x": random.normal(3 * bool(row["label"])), "height": 0.5})
+    decisions = [each.decision for each in engine.predict_manifest(studies.write_csv(tmp_path / "new.csv", rows))]
+    assert decisions.count("lie") <= 0.15 * len(decisions) * marked
+    assert ("truth" in decisions) == marked
 
 
 def test_a_copy_of_the_label_is_still_refused(tmp_path):
@@ -149,18 +164,58 @@ def test_a_wrong_baseline_is_refused(tmp_path, settings, message):
         studies.engine(tmp_path, habits(tmp_path, with_warmups(people(4))), {"t": lane(**settings)}).evaluate()
 
 
+def uneven_norms(baseline, shortfall):
+    """No signal. People who mostly lie have few recordings for their norm, and the others many."""
+    rows, random = [], np.random.default_rng(0)
+    for number in range(60):
+        label, few = studies.CLASSES[number % 2], number % 2 == 0
+        person = {"subject": f"s{number}", "label": label, "phase": "task"}
+        own = [person] * (2 if few or baseline != "subject" else 7)
+        own += [person | {"label": studies.CLASSES[1 - number % 2]}] * (number == 1)
+        own = [row | {"table": random.normal(size=30)} for row in own]
+        warmups = [person | WARMUP | {"table": random.normal(size=30)} for _ in range(6 * (baseline != "subject"))]
+        rows += own + (shortfall(warmups) if few else warmups)
+    return rows
+
+
 @pytest.mark.parametrize(
-    ("baseline", "sizes", "warned"),
-    [(WARMUP, (1, 6), True), (WARMUP, (5, 6), False), ("subject", (0, 6), True), ("subject", (3, 3), False)],
+    ("baseline", "shortfall"),
+    [
+        pytest.param("subject", list, id="fewer answers"),
+        pytest.param(WARMUP, lambda rows: rows[:1], id="fewer rows"),
+        pytest.param(WARMUP, lambda rows: [rows[0], *(row | {"table": None} for row in rows[1:])], id="empty rows"),
+        pytest.param(WARMUP, lambda rows: rows[:1] * 6, id="one recording listed again"),
+    ],
 )
-def test_baselines_whose_size_tells_the_class_are_warned_of(tmp_path, baseline, sizes, warned):
-    rows = []
-    for number, row in enumerate(people(10, each=1)):
-        row = row | {"label": studies.CLASSES[number % 2], "phase": "task"}
-        rows += [row, row | {"id": f"again{number}"}]
-        rows += [row | {"id": f"w{number}_{n}"} | WARMUP for n in range(sizes[number % 2])]
-    metrics = studies.engine(tmp_path, habits(tmp_path, rows), {"t": lane(baseline=baseline)}).evaluate().metrics
-    assert any("rest on more recordings in some classes" in warning for warning in metrics["warnings"]) == warned
+def test_the_size_of_a_norm_is_no_evidence(baseline, shortfall):
+    config = {"modalities": {"t": lane(baseline=baseline, classifier="svm")}}
+    metrics = Engine.from_config(config, jobs=0).evaluate(uneven_norms(baseline, shortfall)).metrics
+    assert metrics["modalities"]["t"]["auc"] < 0.65
+    assert any("only their first 1." in warning for warning in metrics["warnings"])
+
+
+def test_norms_keep_all_their_recordings_where_size_says_nothing_of_the_class(tmp_path):
+    rows = [row for row in with_warmups(people(12)) if row["id"] not in ("ws0_1", "ws1_1", "ws2_1", "ws3_1")]
+    metrics = studies.engine(tmp_path, habits(tmp_path, rows), {"t": lane(baseline=WARMUP)}).evaluate().metrics
+    assert not metrics["warnings"]
+
+
+def test_baselines_whose_length_goes_with_the_class_are_named():
+    rows, random = [], np.random.default_rng(0)
+    for number in range(12):
+        person = {"subject": f"s{number}", "label": studies.CLASSES[number % 2]}
+        rows.append(person | WARMUP | {"table": (random.normal(size=10 + 90 * (number % 2)), 10)})
+        rows.append(person | {"phase": "task", "table": (random.normal(size=50), 10)})
+    metrics = Engine.from_config({"modalities": {"t": lane(baseline=WARMUP)}}, jobs=0).evaluate(rows).metrics
+    assert any("length of a baseline recording" in text and "1 s for lie" in text for text in metrics["warnings"])
+
+
+def test_an_empty_category_is_no_difference_from_the_norm():
+    cells = [("warmup", "calm"), ("warmup", ""), ("task", "tense"), ("task", "")]
+    table = pd.DataFrame({"id": list("abcd"), "pulse": [61.5, 64, 70, 66], "mood": [mood for _, mood in cells]})
+    rows = [{"id": "abcd"[n], "subject": "s", "phase": phase, "table": table} for n, (phase, _) in enumerate(cells)]
+    found = Engine.from_config({"modalities": {"t": lane(baseline=WARMUP)}}, jobs=0).extract(rows).summary("t")
+    assert found[["mood=calm", "mood=tense"]].to_numpy().tolist() == [[-1, 1], [0, 0]]
 
 
 @pytest.mark.parametrize(("value", "cell"), [(True, "TRUE"), (True, "1"), (1, "1.0")])

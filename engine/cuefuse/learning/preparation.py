@@ -90,7 +90,7 @@ def table(
         named = replace(data.counts, values=np.ones(len(data.counts.values))).dense(samples, words)
         for places in categories:
             empty = ~named[:, np.subtract(places, len(columns))].any(axis=1)
-            values[np.ix_(np.flatnonzero(empty), places)] = np.nan
+            values[np.flatnonzero(empty)[:, None], places] = np.nan
     return values
 
 

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from cuefuse.errors import InputError, itemised
+from cuefuse.errors import InputError, itemised, listing
 from cuefuse.execution import Executor
-from cuefuse.extraction.baselines import rebased
+from cuefuse.extraction.baselines import Baselines
 from cuefuse.extraction.cache import Cache
 from cuefuse.extraction.measurement import Measurement
 from cuefuse.extraction.plan import Use, Uses, measure
@@ -22,11 +22,12 @@ from cuefuse.learning.folds import Fold
 from cuefuse.learning.held_out import Learner
 from cuefuse.learning.lane_model import Targets
 from cuefuse.learning.lengths import seconds
+from cuefuse.learning.norm_sizes import NormSizes
 from cuefuse.plugins.spec import named_files
 from cuefuse.storage.digests import digest
 from cuefuse.storage.shelf import Shelf
 from cuefuse.study.bookkeeping import without_bookkeeping
-from cuefuse.study.labels import Labels
+from cuefuse.study.labels import Labels, mixed
 from cuefuse.study.lanes import Lane
 from cuefuse.study.leaks import refuse_leaks
 from cuefuse.study.manifest import Manifest
@@ -60,11 +61,19 @@ class Roster:
     @classmethod
     def of(cls, study: Study, manifests: Sequence[Manifest]) -> Self:
         evaluation, labels = study.config.evaluation, Labels.read(manifests, study.config)
+        centred = [lane.name for lane in study.lanes if lane.baseline == "subject"]
+        if centred and not mixed(labels.people, labels.y).any():
+            raise InputError(
+                f'In {listing(centred)}, baseline = "subject" would take away all that tells the classes apart, as '
+                "every person has a single label. Leave it out, or mark neutral rows, as in "
+                'baseline = {phase = "warmup"}.'
+            )
         return cls(
             [recording for manifest in manifests for recording in manifest.recordings],
             labels,
             Design.of(study.config, manifests, labels.groups),
-            study.fusion_settings(labels.classes),
+            # A difference from the person's other answers ranks those, even where all of them are of one class.
+            replace(study.fusion_settings(labels.classes), decides=not centred),
             {name: [cell for m in manifests for cell in m.column(name)] for name in evaluation.confounds},
             pd.concat([manifest.cells for manifest in manifests]).fillna(""),
             frozenset(named_files(study.spelt_out())).union(*(manifest.sources() for manifest in manifests)),
@@ -115,7 +124,9 @@ class Corpus:
     """`seconds` is how much each candidate of each lane measured of each recording, and `durations` how long they are.
 
     Both are NaN without a clock. `uses` has each lane's measurements, by candidate, recording and extractor.
-    `left_out` says, by lane and column, why a table's column is no feature. `fits` keeps the held-out fits made so far.
+    `left_out` says, by lane and column, why a table's column is no feature. A lane with a baseline has each
+    candidate's `norm_sizes`, and per recording the usual `baseline_seconds` of its person.
+    `fits` keeps the held-out fits made so far.
     """
 
     roster: Roster
@@ -126,6 +137,8 @@ class Corpus:
     seconds: dict[str, list[np.ndarray]] = field(default_factory=dict)
     uses: dict[str, list[list[list[Use]]]] = field(default_factory=dict)
     left_out: dict[str, dict[str, str]] = field(default_factory=dict)
+    norm_sizes: dict[str, list[NormSizes]] = field(default_factory=dict)
+    baseline_seconds: dict[str, np.ndarray] = field(default_factory=dict)
     fits: dict[Any, Any] = field(default_factory=dict)
 
     @classmethod
@@ -138,7 +151,12 @@ class Corpus:
         uses = {name: rows[: len(roster.recordings)] for name, rows in raw.items()}
         data = {lane.name: LaneData.assemble(lane, uses[lane.name]) for lane in lanes}
         refuse_leaks(lanes, uses, data, roster.labels)
-        uses = rebased(lanes, raw, shelf)
+        baselines, sizes, baseline_seconds = Baselines(lanes, raw), {}, {}
+        for name in (lane.name for lane in lanes if lane.baseline):
+            available = np.array([baselines.size(name, row) for row in uses[name]]) * data[name].present
+            sizes[name] = NormSizes.of(available, roster.labels.y)
+            baseline_seconds[name] = np.array([baselines.seconds(name, row) for row in uses[name]])
+        uses = baselines.subtract(raw, shelf, {name: own.most for name, own in sizes.items() if own.most})
         data |= {lane.name: LaneData.assemble(lane, uses[lane.name]) for lane in lanes if lane.baseline}
         refuse_emptiness(data)
         learners, series = {}, {}
@@ -150,7 +168,9 @@ class Corpus:
         measured = {lane: [lengths[name] for _, name in variants] for lane, variants in served.items()}
         durations = _durations(uses, len(roster.recordings))
         found = {lane: [uses[name] for _, name in variants] for lane, variants in served.items()}
-        return cls(roster, learners, durations, _fingerprint(study, raw, roster), series, measured, found, left_out)
+        norms = {lane: [sizes[name] for _, name in variants] for lane, variants in served.items() if lane in sizes}
+        fingerprint = _fingerprint(study, raw, roster)
+        return cls(roster, learners, durations, fingerprint, series, measured, found, left_out, norms, baseline_seconds)
 
     def absences(self) -> dict[str, list[dict[str, Any]]]:
         return {name: learner.data.absences(self.roster.recordings) for name, learner in self.learners.items()}

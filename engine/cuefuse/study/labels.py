@@ -20,7 +20,7 @@ class Labels:
     """Per recording: `y` indexes `classes`, `groups` numbers the group column, and `subjects` names the person.
 
     `written` numbers the labels before mapping. `person` is the column taken to tell people apart.
-    `ignored` counts the rows that were left out, by their label, and `references` the marked ones, by person.
+    `ignored` counts the rows that were left out, by their label.
     """
 
     classes: tuple[str, ...]
@@ -31,7 +31,6 @@ class Labels:
     written: np.ndarray | None = None
     person: str = "subject"
     ignored: dict[str, int] = field(default_factory=dict)
-    references: Counter[str | None] = field(default_factory=Counter)
 
     @classmethod
     def read(cls, manifests: Sequence[Manifest], config: Config) -> Self:
@@ -60,9 +59,8 @@ class Labels:
         spelt = one_spelling(cells, key=label_key)
         numbers, written = (np.unique(texts, return_inverse=True)[1] for texts in (groups, spelt))
         ignored = Counter(one_spelling([label for m in manifests for label in m.ignored], key=label_key))
-        references = Counter(row.subject for manifest in manifests for row in manifest.references)
         person = "subject" if named else group
-        return cls(names, positive, y, numbers, subjects, written, person, dict(ignored), references)
+        return cls(names, positive, y, numbers, subjects, written, person, dict(ignored))
 
     @cached_property
     def people(self) -> np.ndarray:
