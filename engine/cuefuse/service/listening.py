@@ -5,11 +5,13 @@ import signal
 import socket
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any, cast
 
 import uvicorn
 from fastapi import FastAPI
 
 from cuefuse.errors import InputError
+from cuefuse.service.deadlines import Deadlines
 
 # Seconds that requests have to finish at shutdown. Container runtimes kill a process ten seconds after SIGTERM.
 GRACE = 5
@@ -33,20 +35,33 @@ def bind(host: str, port: int) -> socket.socket:
     return held
 
 
+def server(app: FastAPI) -> uvicorn.Server:
+    """A server for the application that drops clients who keep it waiting."""
+    watched = Deadlines(app)
+    config = uvicorn.Config(
+        watched,
+        http=cast(Any, watched.protocol),
+        proxy_headers=False,
+        lifespan="off",
+        ws="none",
+        log_level="warning",
+        server_header=False,
+        timeout_graceful_shutdown=GRACE,
+    )
+    return uvicorn.Server(config)
+
+
 def listen(app: FastAPI, held: socket.socket, announce: Callable[[str], None]) -> None:
     """Warm the workers, call `announce` with the URL, and serve."""
     # Once it has shut down, uvicorn passes the signal on to the handler that it found.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    config = uvicorn.Config(
-        app, lifespan="off", ws="none", log_level="warning", server_header=False, timeout_graceful_shutdown=GRACE
-    )
     try:
         with suppress(KeyboardInterrupt):
             app.state.workers.start()
             held.listen()
             host, port = held.getsockname()[:2]
             announce(f"http://{f'[{host}]' if ':' in host else host}:{port}")
-            uvicorn.Server(config).run([held])
+            server(app).run([held])
     finally:
         app.state.workers.stop()
         signal.signal(signal.SIGTERM, before)
