@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import compress, islice
+from numbers import Real
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -16,10 +17,11 @@ from torch.optim.adamw import adamw
 from torch.overrides import TorchFunctionMode
 
 from cuefuse import estimator
-from cuefuse.errors import ModelError
+from cuefuse.errors import InputError, ModelError
 from cuefuse.evidence import balance
 from cuefuse.storage.shelf import Array
 from cuefuse.storage.shelf import Scratch as Scratch
+from cuefuse.tensor_budget import TensorBudget
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -28,6 +30,11 @@ WARM_UP = 0.1  # share of the steps over which the one-cycle rate rises
 GRADIENT_NORM = 1.0  # against an LSTM's exploding gradients (Pascanu et al., 2013)
 FURTHEST = 8.0  # deviations; beyond this a value is a glitch, and must not outweigh a recording
 SCORED_AT_ONCE = 64  # examples; bounds the memory that prediction takes
+# The largest network that is trained: 134 million weights, over a thousand times the default `tcn-lstm`'s.
+MAX_BYTES, MAX_TENSORS = 2**29, 20_000
+# A restored network may take this many times what was saved of it, for copies made while it is built, and besides
+# that some room for what is never saved, such as a table of positions.
+MAX_GROWTH, SPARE_BYTES, SPARE_TENSORS = 3, 2**25, 256
 
 
 class Example(NamedTuple):
@@ -90,9 +97,18 @@ def train(
         sample_weight: How often each example is drawn. By default, so that classes are equally likely.
         groups: The subject of each example, for early stopping. By default each is another subject.
         augment: Gives a varied copy of an example each time it is drawn. Held-out ones never reach it.
+
+    Raises:
+        InputError: The network is larger than `MAX_BYTES` or `MAX_TENSORS`.
     """
     random = np.random.default_rng(seed)
-    network = _build(make, random).to("cuda" if torch.cuda.is_available() else "cpu")
+    refusal = InputError(
+        f"The network would take more than {MAX_BYTES // 2**20} MiB or {MAX_TENSORS:,} tensors, which is the limit. "
+        "Choose fewer or narrower layers."
+    )
+    with TensorBudget(MAX_TENSORS, MAX_BYTES, refusal):
+        network = _build(make, random)
+    network.to("cuda" if torch.cuda.is_available() else "cpu")
     weights = balance(y) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
     held = np.zeros(len(y), dtype=bool)
     if recipe.patience is not None:
@@ -143,13 +159,26 @@ def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
 
 
 def restore(make: Callable[[], Network], weights: Mapping[str, np.ndarray]) -> Network:
-    """The network that `make` builds, with what `weights_of` gave, ready to score."""
-    network = _build(make, np.random.default_rng(0))
+    """The network that `make` builds, with what `weights_of` gave, ready to score.
+
+    Raises:
+        ModelError: The weights are those of another network. One far larger than they are is never allocated.
+    """
+    misfit = "The saved weights do not fit the network; train it again."
+    saved = sum(np.asarray(values).nbytes for values in weights.values())
+    refusal = ModelError(f"{misfit} It is far larger than their {saved:,} bytes in {len(weights):,} arrays.")
+    with TensorBudget(MAX_GROWTH * len(weights) + SPARE_TENSORS, MAX_GROWTH * saved + SPARE_BYTES, refusal):
+        network = _build(make, np.random.default_rng(0))
     try:
         network.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
     except RuntimeError as error:
-        raise ModelError(f"The saved weights do not fit the network; train it again. {error}") from error
+        raise ModelError(f"{misfit} {error}") from error
     return network.eval()
+
+
+def restore_classes(saved: Sequence[Any]) -> np.ndarray:
+    """`classes_` from its saved list. Names stay objects, as NumPy would pad them all to the longest."""
+    return np.array(saved, dtype=None if all(isinstance(label, Real) for label in saved) else object)
 
 
 class Standardiser(NamedTuple):
@@ -175,6 +204,8 @@ class Standardiser(NamedTuple):
         return cls(mean, 1 / np.where(lowest < highest, deviation, np.inf))
 
     def __call__(self, values: Array) -> np.ndarray:
+        if np.ndim(self.mean) > 1 or np.ndim(self.gain) > 1:  # From a model file, these would broadcast to any size.
+            raise ModelError("The saved means and gains are not one for each column; train the network again.")
         standard = np.clip((np.asarray(values) - self.mean) * self.gain, -FURTHEST, FURTHEST).astype(np.float32)
         return np.where(np.isnan(standard), 0, standard)
 

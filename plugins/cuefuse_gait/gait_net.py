@@ -35,8 +35,8 @@ SMALL = replace(PUBLISHED, epochs=20, learning_rate=0.003, label_smoothing=0.1, 
 # An epoch of a small study is a step or two, so by default there are epochs enough for this many steps.
 LEAST_STEPS = 200
 DROPOUT = 0.1
-# Layers in each LSTM unit. The paper has two; a model file could else ask for any amount of memory.
-MOST_DEPTH = 64
+# Layers in each LSTM unit. The paper has two.
+MAX_DEPTH = 64
 
 Count = Annotated[int, Field(ge=1)]
 
@@ -49,7 +49,7 @@ class GaitNet(training.Classifier):
     """
 
     published: bool = False
-    depth: Annotated[int, Field(ge=1, le=MOST_DEPTH)] | None = None
+    depth: Annotated[int, Field(ge=1, le=MAX_DEPTH)] | None = None
     epochs: Count | None = None
     batch_size: Count | None = None
     learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None
@@ -123,11 +123,13 @@ class GaitNet(training.Classifier):
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self.classes_ = np.array(state["classes"])
+        self.classes_ = training.restore_classes(state["classes"])
         self.layout_ = dict(state["layout"])
-        if self.layout_["depth"] > MOST_DEPTH:
-            raise ModelError(f"Its network is more than {MOST_DEPTH} layers deep, which is the limit.")
+        if self.layout_["depth"] > MAX_DEPTH:
+            raise ModelError(f"Its network is more than {MAX_DEPTH} layers deep, which is the limit.")
         self.crop_ = state["crop"]
+        if not (isinstance(self.crop_, int | np.integer) and self.crop_ >= 1):
+            raise ModelError("Its network's crop is not a whole number of frames.")
         series, summary = Standardiser(**state["series"]), Standardiser(**state["summary"])
         self.inputs_ = Inputs(list(state["summaries"]), list(state["counts"]), state["mirror"], series, summary)
         self.network_ = training.restore(self._network, state["weights"])

@@ -30,7 +30,7 @@ class _Weights:
         return {"weights": self.weights_.tolist()}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        self.weights_ = np.array(state["weights"])
+        self.weights_ = np.fromiter(state["weights"], dtype=float)
 
 
 class Stack(_Weights):

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationError
 
 from cuefuse import training
-from cuefuse.errors import InputError
+from cuefuse.errors import InputError, ModelError
 from cuefuse.evidence import balance, to_probabilities
 from cuefuse.features import Features
 from cuefuse.training import Example, Recipe, Scratch, Standardiser
@@ -22,18 +22,20 @@ CROPS_PER_STRETCH = 8
 WEIGHT_DECAY = 0.05  # usual for AdamW
 LABEL_SMOOTHING = 0.1  # Szegedy et al. (2016); also keeps gradients clear of slow, denormal numbers
 LAYOUT = ("tcn_layers", "lstm_layers", "bidirectional", "width", "lstm_width", "stride")
+# The paper has five layers. At this width a layer has 50 million weights, and this stride is 41 s of MFCCs.
+MAX_LAYERS, MAX_WIDTH, MAX_STRIDE = 256, 4096, 4096
 
 
 @dataclass(kw_only=True, eq=False)
 class TcnLstm(training.Classifier):
     """Temporal convolutions, a bidirectional LSTM and a linear layer, on a series such as MFCCs."""
 
-    tcn_layers: Annotated[int, Field(ge=0)] = 4
-    lstm_layers: Annotated[int, Field(ge=0)] = 1
+    tcn_layers: Annotated[int, Field(ge=0, le=MAX_LAYERS)] = 4
+    lstm_layers: Annotated[int, Field(ge=0, le=MAX_LAYERS)] = 1
     bidirectional: bool = True
-    width: Annotated[int, Field(ge=2)] = 64
-    lstm_width: Annotated[int, Field(ge=1)] = 32
-    stride: Annotated[int, Field(ge=1)] = 4
+    width: Annotated[int, Field(ge=2, le=MAX_WIDTH)] = 64
+    lstm_width: Annotated[int, Field(ge=1, le=MAX_WIDTH)] = 32
+    stride: Annotated[int, Field(ge=1, le=MAX_STRIDE)] = 4
     crop: Annotated[int, Field(ge=1)] = 128
     epochs: Annotated[int, Field(ge=1)] = 90
     batch_size: Annotated[int, Field(ge=1)] = 16
@@ -97,9 +99,14 @@ class TcnLstm(training.Classifier):
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self.classes_ = np.array(state["classes"])
-        self.layout_ = dict(state["layout"])
-        self.crop_ = state["crop"]
+        try:
+            saved = TypeAdapter(TcnLstm).validate_python({**state["layout"], "crop": state["crop"]})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise ModelError(f"Its network's {problem['loc'][0]} is out of range. {problem['msg']}.") from None
+        self.classes_ = training.restore_classes(state["classes"])
+        self.layout_ = {name: getattr(saved, name) for name in LAYOUT}
+        self.crop_ = saved.crop
         self.standardiser_ = Standardiser(state["mean"], state["gain"])
         self.network_ = training.restore(self._network, state["weights"])
 

@@ -19,6 +19,11 @@ INDEX = "index.json"
 SIZE_LIMIT = 2**32
 # Lists and tables within each other. A model has about ten.
 MOST_DEPTH = 200
+# Parsed JSON can take fifty times its bytes. It is written unpacked; a program that zips a model anew may pack it
+# some tenfold, so beyond this many bytes it may not be packed more than this.
+SMALL_JSON_BYTES, MAX_JSON_RATIO = 2**20, 40
+# An array without values takes memory once it is listed or given columns. With one column it may take this much.
+MAX_EMPTY_BYTES = 2**22
 _TOO_DEEP = f"it is nested more than {MOST_DEPTH} deep"
 _PLAIN = frozenset({type(None), bool, int, float, str})
 
@@ -76,12 +81,18 @@ def read(
 ) -> dict[str, Any]:
     """Read the state back, or `only` some of its top-level keys. A bad file raises one of `DAMAGE`."""
     with open_zip(file, SIZE_LIMIT) as archive:
+        json_room = max(SMALL_JSON_BYTES, MAX_JSON_RATIO * archive.start_dir)
         taken: set[str] = set()
 
-        def take(name: str) -> bytes:
+        def take(name: str, parsed: bool = True) -> bytes:
+            nonlocal json_room
             if name in taken:
                 raise ValueError(f"it uses {name} twice, which would multiply its size")
             taken.add(name)
+            if parsed:
+                json_room -= archive.getinfo(name).file_size
+            if json_room < 0:
+                raise ValueError(f"its {name} unpacks to more than {MAX_JSON_RATIO} times the file, which is the limit")
             return archive.read(name)
 
         def decode(value: Any, depth: int) -> Any:
@@ -99,7 +110,7 @@ def read(
                 case ("$objects", items):
                     return np.array(decode(items, depth), dtype=object)
                 case ("$array", name):
-                    return _array(take(name))
+                    return _array(take(name, parsed=False))
                 case ("$packed", name) if unpack is not None:
                     return unpack(take(name))
             return value if _is_flat(value.values()) else {key: decode(item, depth) for key, item in value.items()}
@@ -116,13 +127,22 @@ def _is_flat(values: Iterable[Any]) -> bool:
     return _PLAIN.issuperset(map(type, values))
 
 
-def _array(raw: bytes) -> np.ndarray:
-    """NumPy's own reader would take the memory that the header asks for before it looks for the values."""
+def array_header(raw: bytes) -> tuple[tuple[int, ...], bool, np.dtype, int]:
+    """The shape, Fortran order, type and first value's offset of a `.npy` file that holds all that it claims.
+
+    NumPy's own reader would take the memory that the header asks for before it looks for the values.
+    """
     npy, stream = np.lib.format, io.BytesIO(raw)
     read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
     shape, fortran, dtype = read_header(stream)
-    if min(shape, default=0) < 0 or math.prod(shape) * max(dtype.itemsize, 1) > len(raw):
+    claimed = math.prod(max(length, 1) for length in shape) * max(dtype.itemsize, 1)
+    if min(shape, default=0) < 0 or claimed > (MAX_EMPTY_BYTES if 0 in shape else len(raw)):
         raise ValueError(f"an array claims the shape {shape}, which is more than it holds")
+    return shape, fortran, dtype, stream.tell()
+
+
+def _array(raw: bytes) -> np.ndarray:
+    shape, fortran, dtype, offset = array_header(raw)
     # `frombuffer` refuses an array of objects, and so never unpickles.
-    values = np.frombuffer(raw, dtype, math.prod(shape), stream.tell())
+    values = np.frombuffer(raw, dtype, math.prod(shape), offset)
     return values.reshape(shape, order="F" if fortran else "C").copy("K")

@@ -11,7 +11,7 @@ from typing import Any
 from cuefuse.errors import ModelError, PluginError, listing
 from cuefuse.plugins.registry import Registry, describe
 from cuefuse.plugins.spec import Spec
-from cuefuse.storage.archive import SIZE_LIMIT
+from cuefuse.storage.archive import SIZE_LIMIT, SMALL_JSON_BYTES, array_header
 from cuefuse.zips import open_zip
 
 # What scikit-learn's fitted estimators hold besides estimators, and skops does not trust by itself.
@@ -26,6 +26,8 @@ _PARTS = (
     "sklearn.tree._tree.",
     "numpy.dtype",
 )
+# Sparse matrices of counts pack some tenfold, and a very regular one a hundredfold.
+MAX_SPARSE_RATIO = 200
 
 
 @dataclass(frozen=True)
@@ -64,11 +66,25 @@ def scikit_learn_release() -> str:
     return ".".join(version("scikit-learn").split(".")[:2])
 
 
+def _members_read(schema: bytes) -> list[dict[str, Any]]:
+    """The nodes for which skops reads a member of its zip: all that name one, but those with an earlier one's id."""
+    nodes = {}
+
+    def note(node: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(node.get("file"), str):
+            nodes[node.get("__id__") or object(), node["file"], node.get("__loader__")] = node
+        return node
+
+    json.loads(schema, object_hook=note)
+    return list(nodes.values())
+
+
 class Packer:
     """Packs and unpacks with skops, trusting only scikit-learn's types and the classes that plugins registered."""
 
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
+        self._spare_bytes = SMALL_JSON_BYTES
 
     def pack(self, value: Any) -> bytes:
         import skops.io
@@ -92,11 +108,34 @@ class Packer:
                 f"The model holds an estimator of scikit-learn {saved}, which {scikit_learn_release()} may misread. "
                 f"Install scikit-learn=={saved}.*, or train again."
             )
-        open_zip(io.BytesIO(packed), SIZE_LIMIT).close()
+        self._check_size(packed)
         untrusted = skops.io.get_untrusted_types(data=packed)
         if strangers := self._strangers(untrusted):
             raise ModelError(f"The model names {listing(strangers)}, which no installed plugin registered.")
         return skops.io.loads(packed, trusted=untrusted)
+
+    def _check_size(self, packed: bytes) -> None:
+        """Refuse a skops file that takes more bytes than it has. It lies in a zip already, and ratios multiply."""
+        self._spare_bytes += len(packed)
+        with open_zip(io.BytesIO(packed), SIZE_LIMIT) as archive:
+
+            def take(name: str) -> bytes:
+                self._spend(archive.getinfo(name).file_size)
+                return archive.read(name)
+
+            for node in _members_read(take("schema.json")):
+                content = take(node["file"])
+                if node["__loader__"] == "NdArrayNode":
+                    array_header(content)
+                elif node["__loader__"] == "SparseMatrixNode":  # One more zip, which SciPy deflates.
+                    with open_zip(io.BytesIO(content), SIZE_LIMIT) as matrix:
+                        unpacked = sum(member.file_size for member in matrix.infolist())
+                    self._spend(max(unpacked - MAX_SPARSE_RATIO * len(content), 0))
+
+    def _spend(self, size: int) -> None:
+        self._spare_bytes -= size
+        if self._spare_bytes < 0:
+            raise ValueError("an estimator in it unpacks to more than it holds")
 
     def _strangers(self, names: list[str]) -> list[str]:
         strangers = {name for name in names if not name.startswith(_PARTS)}
