@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 from unicodedata import normalize
 
 import numpy as np
@@ -13,21 +13,24 @@ from cuefuse.errors import InputError, NoSignal, choices, listing
 from cuefuse.features import Features, pool
 from cuefuse.signals import Table
 from cuefuse_tables.roles import is_feature, matches, named
+from cuefuse_tables.wild import without_wild_cells
 
 
 class Columns:
     """The table's own columns; of a series, also each column's mean and deviation.
 
     Args:
-        include: Globs for the columns to use; by default all.
+        include: Globs for the columns to use; by default all. One that is named exactly is never taken for a clock.
         exclude: Globs for columns to leave out.
         parts: Pool each of this many equal shares of a series by itself.
         face: Which `face_id` to follow where a tracker saw several, or "longest" for the one seen most.
+        wild: Whether to keep the cells of a series that hold a code such as -999, or a lone slip.
     """
 
     reads = Table
     verbatim = True
     quick = True
+    former_defaults: ClassVar = {"wild": True}
 
     def __init__(
         self,
@@ -35,11 +38,18 @@ class Columns:
         exclude: Sequence[str] | str = (),
         parts: Annotated[int, Field(ge=1, le=100)] = 1,
         face: int | Literal["longest"] | None = None,
+        wild: bool = False,
     ) -> None:
         self.include = [include] if isinstance(include, str) else include
         self.exclude = [exclude] if isinstance(exclude, str) else exclude
         self.parts = parts
         self.face = face
+        self.wild = wild
+
+    @property
+    def named_columns(self) -> Sequence[str]:
+        """The columns that stay features even if they look like a running number. No heading equals a glob."""
+        return self.include
 
     def extract(self, signal: Table) -> Features:
         data, times = signal.data, signal.times
@@ -70,6 +80,8 @@ class Columns:
             return Features(dict(zip(columns, frames[0].tolist(), strict=True)), counts=counts)
         if not columns:
             return Features(counts=counts)
+        if not self.wild:
+            frames = without_wild_cells(frames)
         return Features(pool(frames, columns, self.parts), frames, columns=columns, times=times, counts=counts)
 
     def _chosen(self, names: list[str]) -> list[int]:

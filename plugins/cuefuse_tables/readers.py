@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from cuefuse.errors import InputError, NoSignal, choices, listing
 from cuefuse.npy import open_npy
-from cuefuse.sheets import read_measurements, read_text
+from cuefuse.sheets import read_measurements, read_text, total_rows
 from cuefuse.sheets.memory import frame_measurements, is_scalar
 from cuefuse.signals import Table, Text
 from cuefuse_tables.clock import in_order, repeats_ids, steps_of, times_of
@@ -38,10 +38,12 @@ class SheetReader:
         decimal: The decimal mark, where the file leaves it open.
         categories: Globs for columns that hold categories although they look like numbers.
         id: The column of ids, where it has another name; true for the first column.
+        totals: Whether to keep the rows in which a spreadsheet gives its own totals, means and the like.
     """
 
     gives = Table
     suffixes = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm")
+    former_defaults: ClassVar = {"totals": True}
 
     def __init__(
         self,
@@ -53,6 +55,7 @@ class SheetReader:
         decimal: Literal[".", ","] | None = None,
         categories: Sequence[str] = (),
         id: str | Literal[True] | None = None,
+        totals: bool = False,
     ) -> None:
         self.sheet = sheet
         self.rate = rate
@@ -62,6 +65,7 @@ class SheetReader:
         self.decimal = decimal
         self.categories = categories
         self.id = id
+        self.totals = totals
 
     def read(self, path: Path) -> Table:
         data = self._measurements(path, self.id if isinstance(self.id, str) else "id")
@@ -71,7 +75,7 @@ class SheetReader:
         data = self._ids_named(data, path)
         if len(data) and data.attrs.pop("headless", False) and "id" not in data and self._is_vector(data):
             return Table(data.to_numpy().reshape(1, -1), series=False)
-        return self._table(data, path)
+        return self._table(data if self.totals else _without_totals(data), path)
 
     def _measurements(self, path: Path, ids: str) -> "pd.DataFrame":
         return read_measurements(
@@ -82,6 +86,7 @@ class SheetReader:
             is_time=self._is_time,
             header=self.header,
             decimal=self.decimal,
+            totals=self.totals,
         )
 
     def _ids_named(self, data: "pd.DataFrame", where: object) -> "pd.DataFrame":
@@ -109,13 +114,16 @@ class SheetReader:
         if isinstance(self.id, str) and (column := named(self.id, map(str, frame.columns))):
             frame = frame.drop(columns="id", errors="ignore") if column != "id" else frame
             frame = frame.rename(columns={column: "id"})
-        rows = slice(None)
+        rows, totals = slice(None), self.totals or is_row
         if sheet := getattr(value, "attrs", {}).get("cuefuse.sheet"):
             # These are a manifest's own columns. With each row in its place there, a message names the right one.
-            where, rows = sheet, frame.index
+            where, rows, totals = sheet, frame.index, True
             frame = frame.reindex(range(frame.index.max() + 1), fill_value="")
-        data = frame_measurements(frame, where, as_text=self._is_text, is_time=self._is_time, decimal=self.decimal)
-        return self._table(data.loc[rows], where, is_row)
+        data = frame_measurements(
+            frame, where, as_text=self._is_text, is_time=self._is_time, decimal=self.decimal, totals=totals
+        )
+        data = data.loc[rows] if totals else _without_totals(data, frame.index)
+        return self._table(data, where, is_row)
 
     def _with_index(self, frame: "pd.DataFrame") -> "pd.DataFrame":
         """The frame with any ids, times and frame numbers of its index as columns."""
@@ -166,6 +174,15 @@ class SheetReader:
         return False
 
 
+def _without_totals(data: "pd.DataFrame", names: "pd.Index | None" = None) -> "pd.DataFrame":
+    """`names` is the index of a DataFrame, in which pandas labels such a row."""
+    labelled = data
+    if names is not None and names.dtype.kind == "O":
+        labelled = data.assign(**{"cuefuse.index": names[data.index].map(str).to_numpy(object)})
+    found = total_rows(labelled)
+    return data[~found] if found.any() else data
+
+
 def _with_ids(data: "pd.DataFrame", where: object) -> "pd.DataFrame":
     """The table with its id column, if it has one, called `id`."""
     found = [name for name in data.columns.tolist() if name.lower() == "id"]
@@ -184,14 +201,17 @@ class ArrayReader:
     Args:
         rate: Time steps a second. With it, a vector is a series of one column.
         series: With false, an array of any shape is one embedding.
+        totals: Whether to keep last rows that are the sums, means or deviations of those above.
     """
 
     gives = Table
     suffixes = (".npy",)
+    former_defaults: ClassVar = {"totals": True}
 
-    def __init__(self, rate: Rate | None = None, series: bool | None = None) -> None:
+    def __init__(self, rate: Rate | None = None, series: bool | None = None, totals: bool = False) -> None:
         self.rate = rate
         self.series = series
+        self.totals = totals
 
     @classmethod
     def examples(cls, folder: Path) -> Sequence[object]:
@@ -223,8 +243,9 @@ class ArrayReader:
             return Table(array.reshape(1, -1), series=False)
         # Networks often leave a batch of one in front of time steps × columns.
         array = array[0] if array.ndim > 2 and len(array) == 1 else array
-        times = np.arange(len(array)) / self.rate if self.rate else None
-        return Table(array.reshape(len(array), -1), times, series=True)
+        data = Table(array.reshape(len(array), -1), series=True).data
+        data = data if self.totals else _without_totals(data)
+        return Table(data, np.arange(len(data)) / self.rate if self.rate else None, series=True)
 
 
 class TextReader:

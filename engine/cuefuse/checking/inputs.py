@@ -17,6 +17,7 @@ from cuefuse.extraction.baselines import rebased
 from cuefuse.extraction.measurement import Absent, Measurement, Overhang, Refused
 from cuefuse.extraction.plan import Use, Uses, plan_all, refuse_overhangs
 from cuefuse.learning.dataset import LaneData
+from cuefuse.study.bookkeeping import described, without_bookkeeping
 from cuefuse.study.corpus import distinct_lanes, refuse_emptiness
 from cuefuse.study.labels import Labels
 from cuefuse.study.lanes import Lane
@@ -47,7 +48,7 @@ def check_inputs(
     own = {name: rows[: len(recordings)] for name, rows in raw.items()}
     for lane in lanes:
         with noting(found):
-            _check_columns(lane, own[lane.name], labels)
+            _check_columns(lane, raw[lane.name], len(recordings), labels, found)
     if labels:
         with noting(found):
             refuse_shared_sources(lanes, own, labels)
@@ -60,15 +61,18 @@ def _every(uses: Uses) -> Iterator[Use]:
     return (use for rows in uses.values() for row in rows for use in row)
 
 
-def _check_columns(lane: Lane, rows: list[list[Use]], labels: Labels | None) -> None:
-    """Of the extractors that were run, in the files that were read."""
+def _check_columns(lane: Lane, rows: list[list[Use]], recordings: int, labels: Labels | None, found: Check) -> None:
+    """Of the extractors that were run, in the files that were read. Baselines' rows follow the `recordings`."""
 
     def known(use: Use) -> Use:
         return replace(use, result=Absent("it was not read")) if isinstance(use.result, Unmeasured) else use
 
     if quick := tuple(use.extractor for use in rows[0] if use.quick):
         lane = replace(lane, extractors=quick)
-        data = LaneData.assemble(lane, [[known(use) for use in row if use.quick] for row in rows])
+        uses = {lane.name: [[known(use) for use in row if use.quick] for row in rows]}
+        uses, left_out = without_bookkeeping([lane], uses, labels.subjects.tolist() if labels else None, None)
+        found.warnings += described(left_out)
+        data = LaneData.assemble(lane, uses[lane.name][:recordings])
         if labels:
             refuse_label_columns([lane], {lane.name: data}, labels)
 

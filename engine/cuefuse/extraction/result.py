@@ -4,6 +4,7 @@ import csv
 import io
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from cuefuse import notebook
 from cuefuse.errors import InputError, choices, listing
 from cuefuse.features import Features
 from cuefuse.learning.dataset import LaneData
+from cuefuse.storage import ledger
 from cuefuse.storage.atomic import atomic, together
 from cuefuse.storage.outputs import file_name, guarded, refuse_overwriting, write_csv
 from cuefuse.study.lanes import Lane
@@ -25,7 +27,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Extraction:
-    """`sources` are the files that the study read, which `write` never replaces."""
+    """`sources` are the files that the study read, which `write` never replaces.
+
+    `left_out` says, by lane and column, why a table's column is no feature.
+    """
 
     lanes: tuple[Lane, ...]
     recordings: list[Recording]
@@ -59,21 +64,31 @@ class Extraction:
         import pandas as pd
 
         rows = []
-        for data in self.data.values():
+        for name, data in self.data.items():
             names, reasons = data.names + data.counts.words, {absent.reason: None for absent in data.absent.values()}
-            rows.append([int(data.present.sum()), len(names), listing(names, 4), listing(reasons, 2)])
+            left_out = listing(self.left_out.get(name, ()), 4)
+            rows.append([int(data.present.sum()), len(names), listing(names, 4), listing(reasons, 2), left_out])
         lanes = pd.Index(list(self.data), name="lane")
-        table = pd.DataFrame(rows, lanes, ["recordings", "features", "names", "absent because"])
+        table = pd.DataFrame(rows, lanes, ["recordings", "features", "names", "absent because", "left out"])
         return notebook.html(f"Features of {len(self.recordings)} recordings", table)
 
     def __repr__(self) -> str:
         return f"<Extraction of {len(self.recordings)} recordings; lanes: {listing(self.data)}>"
 
     def write(self, folder: str | os.PathLike[str]) -> None:
-        """`<lane>.csv`, and if frames were asked for, `<lane>/<id>.csv`: all of them or none."""
+        """`<lane>.csv`, and if frames were asked for, `<lane>/<id>.csv`: all of them or none.
+
+        With frames, the files that an earlier such call wrote and this one does not are removed.
+        """
         refuse_overwriting(outputs(Path(folder), self.data, self.with_frames), self.sources)
-        with together(Path(folder)) as draft:
+        stale = ledger.unchanged(Path(folder), spared=self.sources) if self.with_frames else []
+        with together(Path(folder), stale=stale) as draft:
             self._write(draft)
+            if self.with_frames:
+                ledger.write(draft)
+        for parent in {name.parent for name in stale} - {Path()}:
+            with suppress(OSError):  # It is not empty.
+                Path(folder, parent).rmdir()
 
     def _write(self, folder: Path) -> None:
         for lane in self.lanes:

@@ -39,6 +39,13 @@ _THOUSANDS = {
     for mark, other in _OTHER.items()
 }
 _CLOCK = re.compile(r"([+-]?)(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_DAY = (
+    r"\d{4}([-/.]\d\d?){2}|(\d\d?[-/.]){2}(\d\d){1,2}|(19|20)\d\d-[01]\d|\d{8}(?=t)"
+    rf"|\d\d?(st|nd|rd|th|\.)?[ -]?{_MONTH}([ ,-]*\d{{2,4}})?|{_MONTH}[ -]\d\d?(st|nd|rd|th)?,?( ?\d{{2,4}})?"
+)
+_TIME_OF_DAY = r"(\d+[:h]\d\d(:\d\d)?([.,:]\d+)?( ?[ap]\.?m\.?)?|\d\d? ?[ap]m|(?<=t)\d{6}) ?(z|utc|gmt|[+-]\d\d:?\d\d)?"
+_DATE = re.compile(rf"([a-z]{{3,9}},? )??({_DAY})([ t_,]+{_TIME_OF_DAY})?|{_TIME_OF_DAY}", re.I)
 
 
 class Marks(NamedTuple):
@@ -99,6 +106,11 @@ def values(cells: Collection[str], around: Collection[Marks] = ()) -> dict[str, 
 def is_ambiguous(cell: str) -> bool:
     """Whether a cell's one mark may as well stand before decimals as between thousands."""
     return bool(_AMBIGUOUS.fullmatch(cell))
+
+
+def is_date(cell: str) -> bool:
+    """Whether a cell is a date, a time of day or both, in one of the usual spellings."""
+    return bool(_DATE.fullmatch(cell))
 
 
 def quoted(cells: "pd.Series") -> str:

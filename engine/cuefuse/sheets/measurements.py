@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cuefuse.errors import InputError, UnreadableFile
-from cuefuse.sheets.cells import MISSING, Marks, is_ambiguous, number, quoted, values
+from cuefuse.sheets.cells import MISSING, Marks, is_ambiguous, is_date, number, quoted, values
 from cuefuse.sheets.delimited import Delimited
 from cuefuse.sheets.header import Row, column_names, extent, find_header, hits
 from cuefuse.sheets.parsing import parse
 from cuefuse.sheets.rows import Source, open_sheet, text_cells
+from cuefuse.sheets.totals import without_worded_totals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +35,7 @@ def read_measurements(
     is_time: Callable[[str], bool] = lambda name: False,
     header: bool | None = None,
     decimal: str | None = None,
+    totals: bool = True,
 ) -> "pd.DataFrame":
     """As `read_sheet`, but columns of numbers or of yes and no are float64, with NaN for what is missing.
 
@@ -44,12 +46,13 @@ def read_measurements(
             Without one, columns are called "0", "1", ..., a first column of text "id", and
             `attrs["headless"]` of the result is set.
         decimal: "." or ","; by default whichever the file shows itself to use.
+        totals: With false, a row that has a word such as "Total" in place of its first number is left out.
     """
     source = open_sheet(Path(path), sheet, expect)
     place = find_header(source.head, expect)
     try:
         header = _is_header(source, place, expect) if header is None else header
-        return _measurements(source, place, header, as_text, is_time, decimal)
+        return _measurements(source, place, header, as_text, is_time, decimal, totals)
     except InputError:
         # A tracker that was stopped is damage, which costs one recording. Any other fault is the user's to mend.
         if isinstance(source, Delimited) and source.is_cut(extent(source.head[place][1])):
@@ -64,6 +67,7 @@ def _measurements(
     as_text: Callable[[str], bool],
     is_time: Callable[[str], bool],
     decimal: str | None,
+    totals: bool,
 ) -> "pd.DataFrame":
     import pandas as pd
 
@@ -74,6 +78,7 @@ def _measurements(
     if isinstance(source, Delimited):
         data = _parsed(source, names, as_text, _evidence(source, sample, decimal))
     data = text_cells(source, names) if data is None else data
+    data = data if totals else without_worded_totals(data)
     kinds = zip(data.columns.tolist(), data.dtypes.tolist(), strict=True)
     if unread := [name for name, kind in kinds if kind.kind == "O" and not as_text(name)]:
         distinct = {name: set(data[name].tolist()) for name in unread}
@@ -150,7 +155,7 @@ def typed_column(
     if not unread:
         return np.array([worth[cell] for cell in cells.tolist()], dtype=np.float64)
     where = f"{path}, column '{cells.name}'"
-    alike = [cell for cell in worth if number(cell) is not None or _WITH_UNIT.fullmatch(cell)]
+    alike = [cell for cell in worth if number(cell) is not None or (_WITH_UNIT.fullmatch(cell) and not is_date(cell))]
     gaps = cells.isin([cell for cell in worth if cell.lower() in MISSING])
     if (is_time and not all(map(is_ambiguous, unread))) or 2 * cells.isin(alike).sum() < (~gaps).sum():
         return cells.mask(gaps, "")

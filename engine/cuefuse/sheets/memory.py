@@ -13,6 +13,7 @@ from cuefuse.errors import InputError, listing
 from cuefuse.sheets.cells import Marks, values
 from cuefuse.sheets.header import tidy
 from cuefuse.sheets.measurements import typed_column
+from cuefuse.sheets.totals import without_worded_totals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,6 +65,7 @@ def frame_measurements(
     as_text: Callable[[str], bool],
     is_time: Callable[[str], bool],
     decimal: str | None,
+    totals: bool = True,
 ) -> "pd.DataFrame":
     """As `read_measurements`, with rows counted from 0. The result shares no memory with `frame`."""
     import pandas as pd
@@ -75,16 +77,20 @@ def frame_measurements(
     data = pd.DataFrame(numbers, columns=[name for name, kept in zip(names, plain, strict=True) if kept], copy=False)
     if plain.all():
         return data
-    columns = {}
+    texts, written = {}, {}
     for place in np.flatnonzero(~plain):
         name, given = names[place], frame.iloc[:, place].tolist()
         if not all(map(is_scalar, given)):
             raise InputError(f"{where}, column '{name}': a cell holds several values. Give each a column of its own.")
-        cells = columns[name] = pd.Series(map(cell_text, given), name=name, dtype=object)
-        if not as_text(name):
-            # Only text can have been written with a decimal comma.
-            written = any(isinstance(cell, str) for cell in given)
-            marks = Marks.stated(decimal) if decimal and written else Marks.of(set(cells))
-            worth = values(set(cells), [marks if marks.decimal else Marks(frozenset("."))])
-            columns[name] = typed_column(cells, worth, where, is_time(name))
-    return pd.concat([data, pd.DataFrame(columns, data.index)], axis=1)[names]
+        texts[name] = pd.Series(map(cell_text, given), name=name, dtype=object)
+        # Only text can have been written with a decimal comma.
+        written[name] = any(isinstance(cell, str) for cell in given)
+    data = pd.concat([data, pd.DataFrame(texts, data.index)], axis=1)[names]
+    data = data if totals else without_worded_totals(data)
+    typed = {}
+    for name in (name for name in texts if not as_text(name)):
+        distinct = set(data[name])
+        marks = Marks.stated(decimal) if decimal and written[name] else Marks.of(distinct)
+        worth = values(distinct, [marks if marks.decimal else Marks(frozenset("."))])
+        typed[name] = typed_column(data[name], worth, where, is_time(name))
+    return pd.concat([data.drop(columns=list(typed)), pd.DataFrame(typed, data.index)], axis=1)[names]

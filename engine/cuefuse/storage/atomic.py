@@ -5,7 +5,7 @@ import re
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -39,12 +39,13 @@ def write_text(path: Path, text: str) -> None:
 
 
 @contextmanager
-def together(folder: Path, last: str = "") -> Iterator[Path]:
+def together(folder: Path, last: str = "", stale: Collection[Path] = ()) -> Iterator[Path]:
     """A hidden folder whose files replace those of their names in `folder`, once the block ends well.
 
     All the earlier files leave before any new one comes, so the two are never side by side. `last` leaves first and
     comes last, so where it is, its set is whole. A process that is killed in that instant leaves the rest of each
-    set in the hidden folder, under `earlier` and `new`.
+    set in the hidden folder, under `earlier` and `new`. `stale` names earlier files, relative to `folder`, that
+    leave although nothing takes their place.
     """
     hidden = folder / f".cuefuse-{uuid.uuid4().hex}"
     new, earlier = hidden / "new", hidden / "earlier"
@@ -55,7 +56,8 @@ def together(folder: Path, last: str = "") -> Iterator[Path]:
             yield new
             files = (path.relative_to(new) for path in new.rglob("*") if path.is_file())
             names = sorted(files, key=lambda name: name == Path(last))
-            moves = [(folder / name, earlier / name) for name in reversed(names) if (folder / name).is_file()]
+            leaving = dict.fromkeys([*reversed(names), *stale])
+            moves = [(folder / name, earlier / name) for name in leaving if (folder / name).is_file()]
             moves += [(new / name, folder / name) for name in names]
             for parent in {target.parent for _, target in moves}:
                 parent.mkdir(parents=True, exist_ok=True)

@@ -17,12 +17,15 @@ import pandas as pd
 
 from cuefuse.errors import InputError, UnreadableFile, choices, itemised, listing
 from cuefuse.sheets import read_sheet, seconds
+from cuefuse.sheets.cells import number
 from cuefuse.sheets.memory import cell_text, is_missing, is_scalar
+from cuefuse.sheets.totals import total_rows
 from cuefuse.storage.outputs import unguarded
 from cuefuse.study.lanes import Mark
 from cuefuse.study.mapping import STANDARD, Mapper, expected
 from cuefuse.study.recording import WHOLE, Columns, Recording
 from cuefuse.study.rows import NAME, Rows
+from cuefuse.study.span_headings import SpanColumn, span_columns
 from cuefuse.study.spelling import label_key, people
 
 # A cell of more words than this is likelier a transcript than a path.
@@ -66,6 +69,7 @@ class Manifest:
         sheet = cls._of_rows(source) if isinstance(source, Rows) else cls._of_file(source, columns)
         if sheet.cells.empty:
             raise InputError(f"{sheet.name} lists no recordings.")
+        sheet = sheet._without_totals()
         locate = functools.cache(functools.partial(_locate, sheet.folder, functools.cache(Path.resolve)))
         sheet, lenient = sheet._without_ignored(columns, locate)
         sheet, problems = sheet._mapped(columns, locate, lenient, partial)
@@ -107,6 +111,14 @@ class Manifest:
     @property
     def name(self) -> str:
         return str(self.path or NAME)
+
+    def _without_totals(self) -> Self:
+        """A row in which the spreadsheet sums up the others is no recording."""
+        kept = ~total_rows(pd.DataFrame({name: _typed(cells) for name, cells in self.cells.items()}))
+        if kept.all():
+            return self
+        values = {name: list(compress(column, kept)) for name, column in self.values.items()}
+        return replace(self, cells=self.cells[kept], values=values)
 
     def _without_ignored(self, columns: Columns, locate: Locate) -> tuple[Self, set[int]]:
         """Prediction keeps those that have an id, but does not insist on their files: it gets their row numbers."""
@@ -160,12 +172,10 @@ class Manifest:
     ) -> tuple[list[Recording], list[str]]:
         ids = self.column("id") if problems else self.filled("id")
         given = {name: self.inputs(name) for name in columns.files if self.has(name) or not partial}
-        times = {
-            name: seconds(pd.Series(self.column(name), self.cells.index), f"{self.name}, column {name}")
-            for name in columns.times
-            if self.has(name)
-        }
-        problems = problems + self._repeats(ids) + self._stray_times(columns)
+        times = {name: self._seconds(name) for name in columns.times if self.has(name)}
+        ends, questions = self._span_columns(columns)
+        times |= {name: self._seconds(column.heading) / (column.ticks or 1) for name, column in ends.items()}
+        problems = problems + self._repeats(ids) + self._stray_times(columns) + questions
         recordings, missing = [], defaultdict(list)
         for index, row in enumerate(self.cells.index):
             inputs = {name: cells[index] for name, cells in given.items() if not is_missing(cells[index])}
@@ -248,11 +258,30 @@ class Manifest:
             rows.get(name, []).append(row)
         return [f"rows {listing(found)} repeat the id {name}" for name, found in rows.items()]
 
+    def _seconds(self, name: str) -> np.ndarray:
+        return seconds(pd.Series(self.column(name), self.cells.index), f"{self.name}, column {name}")
+
+    def _span_columns(self, columns: Columns) -> tuple[dict[str, SpanColumn], list[str]]:
+        """The columns that stand for `start` and `stop`, or what must be asked about those that may."""
+        layout = columns.layout
+        rules = {name.casefold(): rule for name, rule in layout.columns.items()}
+        has = [name for name in ("start", "stop") if self.has(name) and any(self.column(name))]
+        switched_off = not has and {"start", "stop"} & layout.unused
+        held = [rules.get(name.casefold()) for name in columns.inputs]
+        if switched_off or all(rule and (rule.features or rule.text) for rule in held):
+            return {}, []
+        busy = [*columns.files, *columns.times, *layout.unused, *layout.design]
+        busy += [f"{name}{mark}offset" for name in columns.files for mark in "_ -"]
+        busy += [heading for rule in rules.values() for heading in rule.features or ()]
+        busy += [heading for name in columns.times if name in rules for heading in rules[name].reads]
+        taken = set(map(str.casefold, busy))
+        free = [name for name in self.cells if name.casefold() not in taken and not name.casefold().endswith(".offset")]
+        return span_columns({name: self.cells[name].tolist() for name in free}, has, columns.inputs)
+
     def _stray_times(self, columns: Columns) -> list[str]:
         """Columns that were surely meant as times, and would be passed over."""
         offsets = [heading for heading in self.cells if heading.casefold().endswith(".offset")]
         misspelt = {f"{name}{mark}offset": f"{name}.offset" for name in columns.files for mark in "_ -"}
-        misspelt |= {"end": "stop"} if self.has("start") else {}
         return [f"the column {name} is the offset of no column" for name in offsets if not self.has(name[:-7])] + [
             f"rename the column {name} to {meant}, or to something else if it is not that"
             for name, meant in misspelt.items()
@@ -274,6 +303,17 @@ def matching(manifests: Sequence[Manifest], wanted: Mapping[str, Sequence[str]],
                 raise InputError(f"{setting}: no row has {column} = '{value}'. {choices(value, set(cells))}")
         rows &= np.isin(keys, list(map(label_key, values)))
     return rows
+
+
+def _typed(cells: pd.Series) -> pd.Series:
+    """A column as numbers if all its filled cells are, and otherwise as it is."""
+    worth = {"": math.nan}
+    for cell in dict.fromkeys(cells.tolist()):
+        if cell:
+            if (value := number(cell)) is None:
+                return cells
+            worth[cell] = value
+    return cells.map(worth).astype(np.float64)
 
 
 def _worksheet(path: Path, columns: Columns) -> pd.DataFrame:

@@ -1,0 +1,85 @@
+"""Numbers that stand for "missing", such as -999."""
+
+import numpy as np
+
+# What codebooks and loggers write: runs of nines, their neighbours for "refused" and "not asked", and the ends of
+# the integer types. They are compared in single precision, in which an array may have stored 999.9.
+_SIGNED = [9, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 7777, 8888, 9997, 9998, 9999, 32767, 32768, 2**31]
+_SIGNED += [99_999, 999_999, 9_999_999, 99_999_999, 999_999_999, 9.99, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99]
+_CODES = np.unique(np.array([*_SIGNED, *np.negative(_SIGNED), -1, -999.25, 255, 65535, 2**32], dtype=np.float32))
+# From here on a number is a fill value, such as netCDF's 9.97e36 or the largest float32.
+MIN_FILL = 1e30
+
+# Fewer values than this do not show how far a column spreads.
+MIN_VALUES = 8
+# A lone code lies this many times the column's spread beyond it. The tail of a skewed measurement seldom does.
+LONE_GAP = 3.0
+# A tail does not give one value again and again, so a code that occurs MIN_REPEATS times may lie nearer.
+REPEATED_GAP, MIN_REPEATS = 0.5, 3
+# A value within this share of its own size of the next is one of them, as a saturation of 99 is beside 95.
+MIN_RELATIVE_GAP = 0.1
+
+
+def may_be_code(values: np.ndarray) -> np.ndarray:
+    """Which of the values, in an array of any shape, are numbers that some people write for "missing"."""
+    with np.errstate(over="ignore"):
+        single = values.astype(np.float32)
+    nearest = _CODES[np.searchsorted(_CODES[:-1], single)]
+    return (nearest == single) | (np.abs(single) >= MIN_FILL)
+
+
+def missing_codes(column: np.ndarray) -> np.ndarray:
+    """Find the cells that hold a code for "missing": a customary number, far outside the column's other values.
+
+    Args:
+        column: Shape (rows,). NaN is unmeasured.
+
+    Returns:
+        A mask of the same shape. How common a code is does not count against it.
+    """
+    suspect = may_be_code(column)
+    if not suspect.any():
+        return suspect
+    others = column[~suspect & ~np.isnan(column)].astype(np.float64)
+    centre = np.median(others) if len(others) else 0.0
+    # A suspect that proves to be a measurement is among the values that those further out are compared with.
+    for value in sorted(np.unique(column[suspect]), key=lambda value: abs(value - centre)):
+        cells = column == value
+        if not len(others) or not _is_code(float(value), int(cells.sum()), others):
+            suspect &= ~cells
+            others = np.append(others, column[cells])
+    return suspect
+
+
+def _is_code(value: float, repeats: int, others: np.ndarray) -> bool:
+    distinct = np.unique(others)
+    low, high = np.quantile(others, [0.05, 0.95])
+    gap = np.abs(distinct - value).min()
+    if low <= value <= high or gap < MIN_RELATIVE_GAP * abs(value):
+        return False
+    if value < 0 <= distinct[0] and _is_impossible(value, repeats, others):
+        return True
+    # From the value's inner neighbour to the column's other end, so that sparse events count as spread.
+    spread = distinct[distinct < value][-1] - low if value > high else high - distinct[distinct > value][0]
+    if len(others) < MIN_VALUES or len(distinct) == 1:
+        # Two levels may be a switch, such as 0 and 255.
+        return abs(value) > 255 * (not distinct.any()) and gap > LONE_GAP * max(spread, np.abs(distinct).max(), 3)
+    if gap <= 2 * np.diff(distinct).min():
+        return False
+    if repeats >= MIN_REPEATS and len(distinct) > MIN_REPEATS:
+        return bool(gap > REPEATED_GAP * spread)
+    # Small counts do reach 9.
+    return value != 9 and bool(gap > LONE_GAP * spread)
+
+
+def _is_impossible(value: float, repeats: int, others: np.ndarray) -> bool:
+    """Whether a negative value is out of place among `others`, none of which is negative."""
+    if len(others) < MIN_VALUES:
+        return bool(others.min() >= 10)
+    if value < -1 or (others % 1).any():
+        return True
+    if others.max() <= 2:  # A coding such as -1, 0, 1.
+        return False
+    # A scale that runs on through zero has about as many zeros as it has -1.
+    zeros = int((others == 0).sum())
+    return not zeros or repeats >= MIN_REPEATS + 2 * zeros

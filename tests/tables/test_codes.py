@@ -1,0 +1,87 @@
+"""Codes for "missing" and lone slips are unmeasured. True extremes stay."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cuefuse
+from cuefuse_tables.columns import Columns
+
+N = 60
+
+
+def summary(tables):
+    ids = [f"r{number}" for number in range(len(tables))]
+    if isinstance(tables, pd.DataFrame):
+        tables = [tables.assign(id=ids)] * len(ids)
+    config = {"modalities": {"table": {"input": "x"}}}
+    engine = cuefuse.Engine.from_config(config, manifest={"id": ids, "x": tables}, cache=False, jobs=0)
+    return engine.extract().summary("table")
+
+
+def columns(share):
+    """A table with codes, and the same with NaN for them."""
+    random = np.random.default_rng(0)
+    coded = {code: random.normal(70, 8, N).round(1) for code in (-999, -99, -9, -1, 999, 999.9, 9999, 32767, 65535)}
+    coded |= {99: random.integers(1, 8, N), -9999: random.normal(0, 1, N), 9.97e36: random.normal(0, 1, N)}
+    true = {
+        "reaction": np.r_[[999] * 4, random.integers(700, 1200, N - 4)],
+        "saturation": np.r_[[99] * 20, random.integers(94, 99, N - 20)],
+        "direction": random.integers(-1, 2, N),
+        "side": random.choice([-1, 1], N),
+        "trigger": random.choice([0, 255], N),
+        "correlation": np.r_[-1, random.uniform(-0.9, 0.9, N - 1)],
+        "clipped": random.normal(20_000, 9000, N).round().clip(max=32767),
+    }
+    gaps = {code: np.arange(N) % round(1 / share) == place % 2 for place, code in enumerate(coded)}
+    return [
+        pd.DataFrame({f"c{code}x": np.where(gaps[code], fill or code, cells) for code, cells in coded.items()} | true)
+        for fill in (None, np.nan)
+    ]
+
+
+@pytest.mark.parametrize("share", [1 / N, 0.5])
+def test_rows_of_a_sheet_and_in_files_of_their_own(share):
+    coded, empty = columns(share)
+    np.testing.assert_array_equal(summary(coded), empty)
+    own = summary([coded.iloc[[row]] for row in range(N)])
+    np.testing.assert_array_equal(own.filter(like="_mean"), empty)
+
+
+@pytest.mark.parametrize("share", [1 / N, 0.5])
+@pytest.mark.parametrize("kind", [np.float64, np.float32])
+def test_series(share, kind):
+    coded, empty = (table.astype(kind) for table in columns(share))
+    np.testing.assert_array_equal(Columns().extract(cuefuse.Table(coded)).frames, empty)
+    np.testing.assert_array_equal(Columns(**Columns.former_defaults).extract(cuefuse.Table(coded)).frames, coded)
+
+
+def test_a_sensor_that_was_off_for_a_whole_recording():
+    random = np.random.default_rng(1)
+    tables = [pd.DataFrame(random.normal(70, 5, (30, 2)), columns=["a", "b"]) for _ in range(12)]
+    tables[3]["a"] = tables[4]["a"] = tables[4]["b"] = -999.0
+    empty = summary(tables).isna()
+    assert empty.sum(axis=1).tolist() == [0, 0, 0, 2, 4, *[0] * 7]
+
+
+@pytest.mark.parametrize(
+    ("level", "noise", "cells", "kept"),
+    [
+        (70, 5, [7000], False),
+        (70, 5, [712], False),
+        (0, 1, [-2e4], False),
+        (0, 0, [1e6], False),
+        (70, 5, [140], True),
+        (0, 0, [1], True),
+        (0, 0, [250], True),
+        (0.1, 0.01, [4.8], True),
+        (0, 5, [300], True),
+        (2, 0.01, [150, 400, 200, 60, 10], True),
+    ],
+)
+def test_slips_and_events(level, noise, cells, kept):
+    series = np.random.default_rng(2).normal(level, noise, 100)
+    series[40 : 40 + len(cells)] = cells
+    expected = series if kept else np.delete(series, 40)
+    found = Columns().extract(cuefuse.Table({"a": series})).summary
+    assert found == pytest.approx({"a_mean": expected.mean(), "a_std": expected.std()})
