@@ -112,9 +112,8 @@ def test_files_cut_short_among_a_hundred_are_named_and_the_rest_kept(tmp_path, c
         path.write_text({17: text[:-6], 40: "", 63: text[:20] + "\0" * 9}.get(number, text))
 
     rows = studies.add_files(tmp_path, people(50), "face", ".csv", write)
-    done = cli(
-        "extract", studies.write_study(tmp_path, rows, {"t": lane("face")}), "--out", tmp_path / "out", "--jobs", 0
-    )
+    lanes = {"t": lane("face", features={"name": "columns", "include": ["x", "y"]})}
+    done = cli("extract", studies.write_study(tmp_path, rows, lanes), "--out", tmp_path / "out", "--jobs", 0)
     assert done.status == 0 and all(f"{number}.csv" in done.out for number in (17, 40, 63))
     means = [row["x_mean"] and float(row["x_mean"]) for row in studies.read_csv(tmp_path / "out" / "t.csv")]
     assert means == ["" if number in (17, 40, 63) else number for number in range(100)]

@@ -180,7 +180,7 @@ def test_a_truth_column_is_the_same_however_it_was_saved(tmp_path, spellings, po
 
 def test_ignored_rows_are_dropped_before_anything_is_asked_of_them(tmp_path):
     touch(tmp_path, *(f"texts/{row['Clip'][:-4]}.txt" for row in sheet()))
-    rows = [*sheet(), {"Clip": "pilot", "Truth": "N/A"}, {"Clip": "p9_0", "Truth": 2}, {"No": "Total"}]
+    rows = [*sheet(), {"Clip": "pilot", "Truth": "N/A"}, {"Clip": "p9_0", "Truth": 2}, {"No": "Pilot"}]
     labels = {"map": {2: "unsure"}, "ignore": ["n/a", "Unsure", ""]}
     found = study(tmp_path, rows, FILES, labels=labels)
     assert Roster.read(found).labels.ignored == {"N/A": 1, "2": 1, "": 1}
@@ -220,11 +220,11 @@ def test_an_edited_transcript_is_not_served_from_the_cache(tmp_path):
 
 
 def test_features_from_the_sheet_never_include_the_label(tmp_path):
-    rows = [{"x": f"{n},5", "site": n % 3, **row} for n, row in enumerate(sheet())]
+    rows = [{"x": f"{n * n},5", "site": n % 3, **row} for n, row in enumerate(sheet())]
     config = {"columns": SAID | {"table": {"features": "*"}}, "modalities": {"a": studies.lane()}}
     engine = cuefuse.Engine.from_config(config | {"evaluation": {"group": "site"}}, jobs=0)
     summary = engine.extract(studies.write_csv(tmp_path / "sheet.csv", rows)).summary("a")
-    assert summary.to_dict("list") == {"x": [n + 0.5 for n in range(8)], "No": list(range(8))}
+    assert summary.to_dict("list") == {"x": [n * n + 0.5 for n in range(8)]}
     rows[3]["x"] = "oops"
     with pytest.raises(InputError, match=r"sheet.csv, column 'x': not a number in row 5 "):
         engine.extract(studies.write_csv(tmp_path / "sheet.csv", rows))

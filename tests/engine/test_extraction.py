@@ -16,6 +16,8 @@ from media import encoding
 from studies import lane, people, tone, write_csv, write_wav
 
 VOICE = {"voice": lane("audio")}
+# The column of a `clock_table` is a clock, so it is a feature only by name.
+CLOCK = {"name": "columns", "include": ["x"]}
 
 
 def clock_table(path, seconds, first=0.0):
@@ -49,7 +51,9 @@ def test_a_span_gives_the_features_of_the_same_clip_cut_out(tmp_path, features):
 def test_each_input_has_its_own_offset_and_series_come_out_on_the_rows_clock(tmp_path):
     clock_table(tmp_path / "t.csv", 10)
     rows = [{"id": "a", "p": "t.csv", "q": "t.csv", "start": 104, "stop": 106, "p.offset": 100, "q.offset": 103}]
-    extraction = studies.engine(tmp_path, rows, {"p": lane("p"), "q": lane("q")}).extract(frames=True)
+    extraction = studies.engine(tmp_path, rows, {name: lane(name, features=CLOCK) for name in "pq"}).extract(
+        frames=True
+    )
     assert [extraction.summary(name).x_mean.item() for name in "pq"] == pytest.approx([4.95, 1.95])
     extraction.write(tmp_path / "out")
     series = studies.read_csv(tmp_path / "out/q/a.csv")
@@ -102,7 +106,7 @@ def test_only_the_subjects_segments_count(tmp_path):
         "none": {},
     }
     rows = [{"id": name, "table": "t.csv"} | more for name, more in cells.items()]
-    extraction = studies.engine(tmp_path, rows, {"t": lane(segments="turns")}).extract()
+    extraction = studies.engine(tmp_path, rows, {"t": lane(segments="turns", features=CLOCK)}).extract()
     np.testing.assert_allclose(extraction.summary("t").x_mean, [4.45, 6.45, 5.45, 8.45, 4.95, *[np.nan] * 3])
     outside, others, none = (entry["reason"] for entry in extraction.absent["t"])
     assert "lies within" in outside and "judge" in others and "turns=all" in none
@@ -136,7 +140,8 @@ def test_windows_share_their_recordings_label_group_and_weight_and_average_their
     clock_table(tmp_path / "t.csv", 60)
     spans = [(1, 7.4), (10, 13.2), (20, 20.5), (30, 38)]
     rows = [row | {"table": "t.csv", "start": a, "stop": b} for row, (a, b) in zip(people(2), spans, strict=True)]
-    lanes, plugins = {"t": lane(window=2, classifier="recorder")}, [studies.plugin(classifiers={"recorder": Recorder})]
+    lanes = {"t": lane(window=2, features=CLOCK, classifier="recorder")}
+    plugins = [studies.plugin(classifiers={"recorder": Recorder})]
     engine = studies.engine(tmp_path, rows, lanes, plugins).fit()
     X, y, weights, groups, recordings = Recorder.fitted
     # A last window under half full is dropped, and a row shorter than that is one window.
@@ -279,7 +284,7 @@ def test_hundreds_of_recordings_keep_their_own_averages(tmp_path):
     clock_table(tmp_path / "t.csv", 300)
     rows = [{"id": n, "table": "t.csv" if n % 7 else "", "start": n, "stop": n + 1 + n // 200} for n in range(280)]
     expected = [n + 0.45 + n // 200 / 2 if n % 7 else np.nan for n in range(280)]
-    np.testing.assert_allclose(summaries(tmp_path, rows, {"t": lane(window=1)}).x_mean, expected)
+    np.testing.assert_allclose(summaries(tmp_path, rows, {"t": lane(window=1, features=CLOCK)}).x_mean, expected)
     studies.add_files(tmp_path, rows := people(140), "text", ".txt", lambda path, _, n: path.write_text(f"w{n:03}"))
     np.testing.assert_array_equal(summaries(tmp_path, rows, {"t": lane("text")}), np.eye(280))
 

@@ -88,7 +88,8 @@ def spied(tmp_path):
             return np.full((len(X), 2), 0.5)
 
     rows = add_table(tmp_path, people(12), features=lambda row: {"who": row["subject"][1:]})
-    lanes, plugins = {"t": lane(classifier="spy")}, [plugin(classifiers={"spy": Spy})]
+    lanes = {"t": lane(features={"name": "columns", "include": ["who"]}, classifier="spy")}
+    plugins = [plugin(classifiers={"spy": Spy})]
     return log, lambda **sections: studies.engine(tmp_path, rows, lanes, plugins, **sections)
 
 

@@ -189,7 +189,7 @@ def _rounding(cells: np.ndarray) -> np.ndarray:
 def _statistics(values: np.ndarray, name: str) -> list[float]:
     """What a row with this kind of label may hold. A total row often has the mean of what cannot be summed."""
     if name == "spread":
-        deviation = values.std(ddof=1)
+        deviation = values.std(ddof=min(1, len(values) - 1))
         return [deviation, values.std(), deviation**2, deviation / np.sqrt(len(values))]
     if name == "quartile":
         return list(np.quantile(values, [0.25, 0.5, 0.75]))

@@ -4,9 +4,11 @@ import re
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+|#")
 
-_NUMBER = {"id", "nr", "no", "num", "number", "nummer", "numero", "idx", "index", "code", "#"}
+_NUMBER = {"id", "nr", "no", "num", "number", "nummer", "numero", "idx", "index", "#"}
 _UNITS = {"s", "sec", "secs", "seconds", "ms", "msec", "millis", "us", "µs", "ns", "min", "minutes", "utc", "local"}
-_FILLERS = _NUMBER | _UNITS | {"of", "in", "the", "device", "system", "sensor", "recording", "test", "study", "lfd"}
+_FILLERS = (
+    _NUMBER | _UNITS | {"code", "of", "in", "the", "device", "system", "sensor", "recording", "test", "study", "lfd"}
+)
 # Only ever numbered, never counted or measured.
 _NUMBERED = {"participant", "subject", "subj", "pid", "vp", "vpn", "ppt", "proband", "respondent", "patient"}
 _NUMBERED |= {"trial", "session", "id", "uuid", "rowid", "rownum", "recordid", "participantid", "subjectid", "trialid"}
