@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 import cuefuse
 import studies
 from cuefuse.cli.app import app
+from cuefuse.report.page import render
 
 FINDINGS = ("summary", "warnings", "audit", "fused", "comparisons", "permutation", "left_out")
 
@@ -64,3 +65,20 @@ def test_a_model_quotes_no_confound_that_names_a_person_a_recording_or_a_file(tm
         assert not [word for word in ("persons", "secret", "r0_0", "table.csv") if word in text.lower()]
         assert "north" in text
     assert list(engine.figures["audit"]["confounds"]["interviewer"]["groups"]) == ["group 1", "group 2"]
+
+
+def test_answers_that_are_relative_to_the_person_are_said_to_get_no_decision(tmp_path, rows):
+    evaluation = studies.engine(tmp_path, rows, {"table": studies.lane(baseline="subject")}).evaluate()
+    assert "relative to the person's other recordings, so no decision" in evaluation.metrics["summary"][-1]
+    assert "A decision was made only" not in render(evaluation)
+
+
+def test_columns_that_are_left_out_are_named(tmp_path):
+    rows = sorted(studies.people(20, 4), key=lambda row: row["label"])
+    numbers = iter(range(1, 100))
+    studies.add_table(tmp_path, rows, features=lambda row: {"Nr": (n := next(numbers)), "x": n**2 * 0.737 % 1})
+    engine = studies.engine(tmp_path, rows)
+    evaluation = engine.evaluate()
+    (finding,) = (sentence for sentence in evaluation.metrics["summary"] if "Nr" in sentence)
+    assert "exactly in `include`" in finding and finding in engine.fit().figures["summary"]
+    assert evaluation.metrics["left_out"]["table"]["Nr"] in render(evaluation).replace("&#39;", "'")
