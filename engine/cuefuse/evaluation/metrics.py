@@ -5,6 +5,7 @@ weighting, NaN where it is undefined.
 """
 
 import numpy as np
+from scipy.sparse import csc_array
 
 CALIBRATION_BINS = 10
 # The least probability that log loss counts, as in scikit-learn.
@@ -51,8 +52,22 @@ def defined_mean(values: np.ndarray) -> np.ndarray:
 
 def scores(chances: np.ndarray, number: int) -> np.ndarray:
     """The odds of one class, which rank recordings even where its probability has rounded to one."""
+    return _odds(chances[:, number], np.delete(chances, number, axis=1).sum(axis=1))
+
+
+def _scores_by_class(chances: np.ndarray) -> np.ndarray:
+    """Classes × recordings: the `scores` of every class, in time linear in the classes."""
+    # The other classes are summed from both ends, as subtracting from one would lose the digits that matter.
+    by_class = np.ascontiguousarray(chances.T)
+    others = np.zeros_like(by_class)
+    np.cumsum(by_class[:-1], axis=0, out=others[1:])
+    others[:-1] += np.cumsum(by_class[:0:-1], axis=0)[::-1]
+    return _odds(by_class, others)
+
+
+def _odds(own: np.ndarray, others: np.ndarray) -> np.ndarray:
     with np.errstate(divide="ignore", over="ignore"):
-        mantissa, exponent = np.frexp(chances[:, number] / np.delete(chances, number, axis=1).sum(axis=1))
+        mantissa, exponent = np.frexp(own / others)
         return np.ldexp(np.round(mantissa * 2**SCORE_BITS), exponent - SCORE_BITS)
 
 
@@ -62,26 +77,29 @@ def ranked_classes(size: int) -> range:
 
 
 def auc(chances: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    areas = []
+    """The mean over classes of the AUC of one against the rest. A tie counts half."""
+    odds, weights, areas = _scores_by_class(chances), np.ascontiguousarray(weights), []
     for number in ranked_classes(chances.shape[1]):
-        score, own = scores(chances, number), y == number
-        others = np.flatnonzero(~own)
-        others = others[np.argsort(score[others])]
-        beneath = np.zeros((len(others) + 1, weights.shape[1]))
-        np.cumsum(weights[others], axis=0, out=beneath[1:])
-        below, up_to = (np.searchsorted(score[others], score[own], side) for side in ("left", "right"))
-        held = weights[own]
+        score, is_own = odds[number], y == number
+        own = np.flatnonzero(is_own)
+        own = own[np.argsort(score[own])]
+        # Half of another recording's weight goes to the first of the class's own that it does not beat, and half to
+        # the first that beats it. Summing by these places first leaves a running sum only as long as the class.
+        places = np.column_stack([np.searchsorted(score[own], score[~is_own], side) for side in ("left", "right")])
+        starts = np.concatenate([[0], np.cumsum(2 * ~is_own)])
+        halves = csc_array((np.full(places.size, 0.5), places.ravel(), starts), shape=(len(own) + 1, len(y)))
+        halves.sum_duplicates()
+        beneath, held = np.cumsum(halves @ weights, axis=0), weights[own]
         with np.errstate(invalid="ignore"):
-            wins = np.einsum("ij,ij->j", held, beneath[below] + beneath[up_to]) / 2
-            areas.append(wins / (held.sum(axis=0) * beneath[-1]))
+            areas.append(np.einsum("ij,ij->j", held, beneath[:-1]) / (held.sum(axis=0) * beneath[-1]))
     return defined_mean(np.array(areas))
 
 
 def auc_per_subject(chances: np.ndarray, y: np.ndarray, subjects: np.ndarray, count: int) -> np.ndarray:
     """For each of `count` subjects, the AUC among their own recordings; NaN for one with a single label."""
-    sizes, areas = np.bincount(subjects, minlength=count), []
+    odds, sizes, areas = _scores_by_class(chances), np.bincount(subjects, minlength=count), []
     for number in ranked_classes(chances.shape[1]):
-        keys = subjects * len(y) + np.unique(scores(chances, number), return_inverse=True)[1]
+        keys = subjects * len(y) + np.unique(odds[number], return_inverse=True)[1]
         below, up_to = (np.searchsorted(np.sort(keys), keys, side) for side in ("left", "right"))
         ranks = (below + up_to + 1) / 2 - (np.cumsum(sizes) - sizes)[subjects]
         own, rank_sum = (np.bincount(subjects, values * (y == number), count) for values in (1.0, ranks))
