@@ -3,6 +3,7 @@
 import json
 import zipfile
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -82,3 +83,13 @@ def test_columns_that_are_left_out_are_named(tmp_path):
     (finding,) = (sentence for sentence in evaluation.metrics["summary"] if "Nr" in sentence)
     assert "exactly in `include`" in finding and finding in engine.fit().figures["summary"]
     assert evaluation.metrics["left_out"]["table"]["Nr"] in render(evaluation).replace("&#39;", "'")
+
+
+def test_a_file_format_that_goes_with_the_class_is_named(tmp_path):
+    rows, random = studies.people(12), np.random.default_rng(0)
+    for row in rows:
+        row["table"] = tmp_path / (row["id"] + (".csv" if row["label"] == "lie" else ".txt"))
+        row["table"].write_text("pulse\n" + "\n".join(map(str, random.normal(70, 5, 5))))
+    metrics = studies.engine(tmp_path, rows).evaluate().metrics
+    assert "Knowing only the file format gives 100% accuracy" in " ".join(metrics["summary"])
+    assert list(metrics["audit"]["file_format"]["groups"]) == [".csv", ".txt"]

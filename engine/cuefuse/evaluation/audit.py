@@ -1,6 +1,7 @@
-"""What can be scored without looking at behaviour: confounds, the pattern of absent lanes, and duration."""
+"""What can be scored without looking at behaviour: confounds, the pattern of absent lanes, duration and file format."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import chdtrc
 from cuefuse.evaluation.outcome import Outcome
 from cuefuse.evaluation.scoring import Figures, Scorer
 from cuefuse.study.labels import Labels
+from cuefuse.study.recording import Recording
 from cuefuse.study.spelling import one_spelling
 
 # A column of numbers with more values than this is a quantity rather than a set of categories.
@@ -28,8 +30,9 @@ def audit(
     confounds: Mapping[str, Sequence[str]],
     absent: Mapping[str, np.ndarray],
     durations: np.ndarray,
+    formats: Sequence[str],
 ) -> dict[str, Any]:
-    """`absent` marks, per lane, the recordings without it."""
+    """`absent` marks, per lane, the recordings without it. `formats` is as `file_formats` gives it."""
 
     def examine(codes: np.ndarray, ordered: bool) -> Figures:
         chances, ranks = held_out_probabilities(outcome, labels, codes, ordered)
@@ -39,23 +42,37 @@ def audit(
     def within(groups: Mapping[str, np.ndarray]) -> dict[str, Figures]:
         return {name: scorer.score(np.where(rows[:, None], outcome.fused, np.nan)) for name, rows in groups.items()}
 
-    columns = {}
-    for name, cells in confounds.items():
+    def column(cells: Sequence[str]) -> Figures:
         if (values := quantity(cells)) is not None:
-            columns[name] = examine(binned(values), True) | {"groups": within(_halves(values))}
-        else:
-            names, codes = np.unique(one_spelling(cells), return_inverse=True)
-            common = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:MOST_GROUPS_SHOWN])
-            groups = {str(names[code]) or "(empty)": codes == code for code in common}
-            columns[name] = examine(codes, False) | {"groups": within(groups)}
+            return examine(binned(values), True) | {"groups": within(_halves(values))}
+        names, codes = np.unique(one_spelling(cells), return_inverse=True)
+        common = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:MOST_GROUPS_SHOWN])
+        groups = {str(names[code]) or "(empty)": codes == code for code in common}
+        return examine(codes, False) | {"groups": within(groups)}
+
     kinds, pattern = np.unique(np.column_stack(list(absent.values())), axis=0, return_inverse=True)
     timed = len(np.unique(durations[~np.isnan(durations)].round(2))) > 1
     return {
-        "confounds": columns,
+        "confounds": {name: column(cells) for name, cells in confounds.items()},
+        "file_format": column(formats) if any(formats) else None,
         "absence": examine(pattern, False) if len(kinds) > 1 else None,
         "absence_by_lane": {lane: absence_by_class(rows, labels) for lane, rows in absent.items() if rows.any()},
         "duration": examine(binned(durations), True) | {"groups": within(_halves(durations))} if timed else None,
     }
+
+
+def file_formats(recordings: Sequence[Recording], inputs: Sequence[str]) -> list[str]:
+    """Per recording, the endings of its files, for the inputs that come in several formats. All are empty if none does.
+
+    Codecs, rigs and trackers each leave a mark on what is measured, which cannot be told from behaviour.
+    """
+    mixed = []
+    for name in inputs:
+        sources = [recording.inputs.get(name) for recording in recordings]
+        endings = [source.suffix.lower() if isinstance(source, Path) and source.is_file() else "" for source in sources]
+        if len(set(endings) - {""}) > 1:
+            mixed.append(endings)
+    return [" ".join(dict.fromkeys(filter(None, (own[row] for own in mixed)))) for row in range(len(recordings))]
 
 
 def with_auc(figures: Figures, other: Figures) -> Figures:

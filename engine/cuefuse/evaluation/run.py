@@ -13,7 +13,7 @@ from cuefuse.errors import CuefuseError
 from cuefuse.evaluation import cautions, verdict
 from cuefuse.evaluation.amounts import audit_amounts
 from cuefuse.evaluation.anonymity import identifies
-from cuefuse.evaluation.audit import audit
+from cuefuse.evaluation.audit import audit, file_formats
 from cuefuse.evaluation.lane_views import lane_view, plugin_sections
 from cuefuse.evaluation.outcome import Outcome, cross_validate
 from cuefuse.evaluation.permutation import permutation_test
@@ -84,7 +84,8 @@ def _findings(study: Study, corpus: Corpus, outcome: Outcome, executor: Executor
     if len(outcome.lanes) > 1:
         metrics["fused"]["minus_best_lane"] = scorer.difference(outcome.fused, outcome.lanes[best])
     absent = {name: ~learner.data.present for name, learner in corpus.learners.items()}
-    metrics["audit"] = audit(outcome, scorer, roster.labels, roster.confounds, absent, corpus.durations)
+    formats = file_formats(roster.recordings, study.columns.inputs)
+    metrics["audit"] = audit(outcome, scorer, roster.labels, roster.confounds, absent, corpus.durations, formats)
     metrics["audit"]["amounts"] = audit_amounts(study.lanes, corpus, outcome, scorer, metrics)
     metrics["left_out"] = corpus.left_out
     metrics["comparisons"] = _comparisons(study, corpus, metrics["leaking"], executor)

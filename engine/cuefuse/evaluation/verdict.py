@@ -216,6 +216,7 @@ def _which_class(entry: dict[str, Any]) -> str:
 def _confounds(metrics: dict[str, Any]) -> str:
     audit, chance = metrics["audit"], 1 / len(metrics["classes"])
     others = {"the pattern of absent lanes": audit["absence"], "duration": audit["duration"]}
+    others["the file format"] = audit["file_format"]
     duration_named = any(entry["unit"] == "seconds" for _, entry in _named_amounts(metrics))
     if duration_named:
         del others["duration"]
