@@ -42,10 +42,13 @@ def write_wav(path, samples, rate=8000):
 
 
 def tone(seconds, pitch=200.0, seed=0, rate=8000):
-    """A warbling tone in noise."""
+    """A crude voice in noise: a warbling pitch with its harmonics, in about four syllables a second."""
     time = np.arange(round(seconds * rate)) / rate
-    noise = np.random.default_rng(seed).normal(0, 0.02, len(time))
-    return 0.3 * np.sin(2 * np.pi * pitch * time + 8 * np.sin(5 * time)) + noise
+    random = np.random.default_rng(seed)
+    syllables = random.uniform(3.5, 5) * time + random.random()
+    phase = 2 * np.pi * pitch * time + 8 * np.sin(5 * time + random.uniform(0, 2 * np.pi))
+    harmonics = sum(np.sin(number * phase) / number for number in range(1, 7))
+    return 0.3 * harmonics * (0.6 - 0.4 * np.cos(2 * np.pi * syllables)) + random.normal(0, 0.02, len(time))
 
 
 def people(subjects=8, each=2, classes=2):

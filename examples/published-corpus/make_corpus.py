@@ -18,9 +18,11 @@ WORDS = "i we she he met saw like know friend work home often never really quite
 
 
 def write_clip(path: Path, random: np.random.Generator) -> None:
-    """Half a second of hum, as the sound track of an MP4."""
+    """Two sung syllables, as the sound track of an MP4."""
     time = np.arange(RATE // 2) / RATE
-    samples = 0.3 * np.sin(2 * np.pi * random.uniform(100, 250) * time) + random.normal(0, 0.02, len(time))
+    phase = 2 * np.pi * random.uniform(100, 250) * time
+    voice = sum(np.sin(harmonic * phase) / harmonic for harmonic in range(1, 9))
+    samples = 0.3 * voice * np.sin(4 * np.pi * time) ** 2 + random.normal(0, 0.02, len(time))
     frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), format="fltp", layout="mono")
     frame.sample_rate = RATE
     with av.open(str(path), "w") as file:

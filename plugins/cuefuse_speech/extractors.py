@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from importlib.util import find_spec
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -13,8 +13,8 @@ from cuefuse.features import Features, pool
 from cuefuse.signals import Waveform
 from cuefuse_speech import mfcc
 from cuefuse_speech.decomposing import MOST_COMPONENTS
-from cuefuse_speech.framing import steps
-from cuefuse_speech.preprocessing import pre_emphasise, resample
+from cuefuse_speech.framing import measurable, steps
+from cuefuse_speech.preprocessing import pre_emphasise, prepare
 from cuefuse_speech.reconstruction import reconstruct_blocks
 
 # From the lowest rate that the paper tries to the highest at which speech is commonly recorded.
@@ -29,22 +29,28 @@ class Mfcc:
 
     Args:
         rate: Hz to which the sound is resampled.
+        keep_level: Keep the level of the sound, which is evidence only with a calibrated microphone.
+        speech_only: Leave the lane absent for hiss, hum, tones and clicks.
     """
 
     reads = Waveform
     heavy = True
+    former_defaults: ClassVar = {"keep_level": True, "speech_only": False}
 
-    def __init__(self, rate: Rate = 8000) -> None:
+    def __init__(self, rate: Rate = 8000, keep_level: bool = False, speech_only: bool = True) -> None:
         self.rate = rate
+        self.keep_level = keep_level
+        self.speech_only = speech_only
 
     def extract(self, signal: Waveform) -> Features:
-        _, times, energies = steps(signal, self._samples(signal), self.rate)
+        sound = measurable(signal, self.rate, self.keep_level, self.speech_only)
+        _, times, energies = steps(signal, self._samples(sound), self.rate)
         frames = mfcc.with_deltas(mfcc.cepstra(energies))
         return Features(summarise(frames), frames, times=times, columns=mfcc.COLUMNS)
 
-    def _samples(self, signal: Waveform) -> Iterator[np.ndarray]:
+    def _samples(self, sound: Waveform) -> Iterator[np.ndarray]:
         """Consecutive blocks of the sound whose MFCCs are taken."""
-        return pre_emphasise(resample(signal, self.rate))
+        return pre_emphasise(sound.blocks())
 
 
 class RebuiltMfcc(Mfcc, ABC):
@@ -57,17 +63,16 @@ class RebuiltMfcc(Mfcc, ABC):
     def _decompose(self, samples: np.ndarray) -> np.ndarray:
         """Rows of components, with the residue last. It imports its own code, so that `mfcc` does not wait."""
 
-    def _samples(self, signal: Waveform) -> Iterator[np.ndarray]:
-        return reconstruct_blocks(super()._samples(signal), self.rate, self._decompose)
+    def _samples(self, sound: Waveform) -> Iterator[np.ndarray]:
+        return reconstruct_blocks(super()._samples(sound), self.rate, self._decompose)
 
     def draw(self, signal: Waveform, image: np.ndarray, time: float, scale: float) -> None:
         """The components around `time`. A preview goes forward, so only the present block is kept."""
         from cuefuse_speech import preview
 
         if not hasattr(self, "_blocks"):
-            # Resampled to its end first: soxr complains of a stream that is still open when Python exits.
-            sound = Waveform.from_blocks(super()._samples(signal), self.rate)
-            self._blocks = preview.blocks(sound.blocks(), self.rate, self._decompose, self.component)
+            emphasised = super()._samples(prepare(signal, self.rate, self.keep_level))
+            self._blocks = preview.blocks(emphasised, self.rate, self._decompose, self.component)
             self._block = next(self._blocks)
         sample = max(round((time - signal.extent[0]) * self.rate), 0)
         while sample >= self._block.first + self._block.rows.shape[1] and (following := next(self._blocks, None)):
@@ -83,6 +88,8 @@ class EmdMfcc(RebuiltMfcc):
         sifts: How many times each IMF is sifted.
         max_imfs: The most IMFs into which the sound is decomposed.
         backend: Whose EMD: ours ("numba"), or the much slower PyEMD ("pyemd").
+        keep_level: Keep the level of the sound, which is evidence only with a calibrated microphone.
+        speech_only: Leave the lane absent for hiss, hum, tones and clicks.
     """
 
     component = "IMF"
@@ -93,13 +100,15 @@ class EmdMfcc(RebuiltMfcc):
         sifts: Sifts = 10,
         max_imfs: Annotated[int, Field(ge=1)] = 20,
         backend: Literal["numba", "pyemd"] = "numba",
+        keep_level: bool = False,
+        speech_only: bool = True,
     ) -> None:
         if backend == "pyemd" and find_spec("PyEMD") is None:
             raise InputError(
                 'backend = "pyemd" needs PyEMD. Run `pip install EMD-signal` (the `pyemd` extra), '
                 "or leave the option out."
             )
-        super().__init__(rate)
+        super().__init__(rate, keep_level, speech_only)
         self.sifts = sifts
         self.max_imfs = max_imfs
         self.backend = backend
@@ -117,12 +126,21 @@ class LmdMfcc(RebuiltMfcc):
         rate: Hz to which the sound is resampled.
         sifts: The most times that each product function is demodulated.
         max_pfs: The most product functions.
+        keep_level: Keep the level of the sound, which is evidence only with a calibrated microphone.
+        speech_only: Leave the lane absent for hiss, hum, tones and clicks.
     """
 
     component = "PF"
 
-    def __init__(self, rate: Rate = 8000, sifts: Sifts = 10, max_pfs: Annotated[int, Field(ge=1)] = 8) -> None:
-        super().__init__(rate)
+    def __init__(
+        self,
+        rate: Rate = 8000,
+        sifts: Sifts = 10,
+        max_pfs: Annotated[int, Field(ge=1)] = 8,
+        keep_level: bool = False,
+        speech_only: bool = True,
+    ) -> None:
+        super().__init__(rate, keep_level, speech_only)
         self.sifts = sifts
         self.max_pfs = max_pfs
 
@@ -139,6 +157,8 @@ class VmdMfcc(RebuiltMfcc):
         rate: Hz to which the sound is resampled.
         modes: How many modes.
         alpha: The penalty on their bandwidth.
+        keep_level: Keep the level of the sound, which is evidence only with a calibrated microphone.
+        speech_only: Leave the lane absent for hiss, hum, tones and clicks.
     """
 
     component = "Mode"
@@ -148,8 +168,10 @@ class VmdMfcc(RebuiltMfcc):
         rate: Rate = 8000,
         modes: Annotated[int, Field(ge=1, le=MOST_COMPONENTS)] = 8,
         alpha: Annotated[float, Field(ge=1, le=1e6)] = 2000.0,
+        keep_level: bool = False,
+        speech_only: bool = True,
     ) -> None:
-        super().__init__(rate)
+        super().__init__(rate, keep_level, speech_only)
         self.modes = modes
         self.alpha = alpha
 

@@ -1,23 +1,34 @@
-"""Resampling and pre-emphasis, block by block, so that a recording of any length fits in memory."""
+"""Resampling, levelling and pre-emphasis, block by block, so that a recording of any length fits in memory."""
 
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 import soxr
 
-from cuefuse.signals import Waveform
+from cuefuse.signals import Waveform, loudness
 
 # The customary coefficient, as in the HTK Book (Young et al.).
 PRE_EMPHASIS = 0.97
 
 
-def resample(signal: Waveform, rate: int) -> Iterator[np.ndarray]:
-    """Consecutive float32 blocks of the signal at `rate` Hz."""
-    if signal.rate == rate:
-        yield from signal.blocks()
+def prepare(signal: Waveform, rate: int, keep_level: bool) -> Waveform:
+    """The signal's samples at `rate` Hz and, unless `keep_level`, without offset and at the standard level.
+
+    The level is measured after resampling, so it does not depend on how wide a band the file holds.
+    """
+    if keep_level:
+        return Waveform.from_blocks(resample(signal.blocks(), signal.rate, rate), rate)
+    centred = Waveform.from_blocks(resample(loudness.without_offset(signal), signal.rate, rate), rate)
+    return Waveform.from_blocks(loudness.at_target_level(centred), rate)
+
+
+def resample(blocks: Iterable[np.ndarray], old_rate: float, rate: int) -> Iterator[np.ndarray]:
+    """Consecutive float32 blocks at `rate` Hz, from those at `old_rate`."""
+    if old_rate == rate:
+        yield from blocks
         return
-    stream = soxr.ResampleStream(signal.rate, rate, 1)
-    for block in signal.blocks():
+    stream = soxr.ResampleStream(old_rate, rate, 1)
+    for block in blocks:
         yield stream.resample_chunk(block)
     yield stream.resample_chunk(np.empty(0, np.float32), last=True)
 

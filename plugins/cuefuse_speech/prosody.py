@@ -1,6 +1,6 @@
 """The `prosody` extractor: how high, how loud and how fast someone speaks, and how they pause."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -9,10 +9,10 @@ from cuefuse.errors import InputError
 from cuefuse.features import Features
 from cuefuse.signals import Waveform
 from cuefuse_speech import pitch, timing
-from cuefuse_speech.framing import steps
+from cuefuse_speech.framing import measurable, steps
 from cuefuse_speech.mfcc import HOP_SECONDS
 from cuefuse_speech.pitch import HOP, RATE, WIDTH
-from cuefuse_speech.preprocessing import pre_emphasise, resample
+from cuefuse_speech.preprocessing import pre_emphasise
 
 # From creak to a child's cry.
 Hertz = Annotated[float, Field(ge=40, le=1200)]
@@ -31,25 +31,32 @@ class Prosody:
         min_pitch: The lowest pitch sought, in Hz.
         max_pitch: The highest.
         min_pause: Seconds of silence that make a pause.
+        keep_level: Keep the level of the sound, which is evidence only with a calibrated microphone.
+        speech_only: Leave the lane absent for hiss, hum, tones and clicks.
     """
 
     reads = Waveform
     heavy = True
+    former_defaults: ClassVar = {"keep_level": True, "speech_only": False}
 
     def __init__(
         self,
         min_pitch: Hertz = 75.0,
         max_pitch: Hertz = 600.0,
         min_pause: Annotated[float, Field(ge=0.05, le=60)] = 0.25,
+        keep_level: bool = False,
+        speech_only: bool = True,
     ) -> None:
         if min_pitch >= max_pitch:
             raise InputError(f"min_pitch ({min_pitch:g} Hz) must be below max_pitch ({max_pitch:g} Hz).")
         self.min_pitch = min_pitch
         self.max_pitch = max_pitch
         self.min_pause = min_pause
+        self.keep_level = keep_level
+        self.speech_only = speech_only
 
     def extract(self, signal: Waveform) -> Features:
-        sound = Waveform.from_blocks(resample(signal, RATE), RATE)
+        sound = measurable(signal, RATE, self.keep_level, self.speech_only)
         kept, times = steps(signal, pre_emphasise(sound.blocks()), RATE)[:2]
         frames = pitch.analyse(sound.blocks(), self.min_pitch, self.max_pitch)
         broken = _broken(signal, len(frames.power), pitch.half_window(self.min_pitch))

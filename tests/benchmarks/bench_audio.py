@@ -17,6 +17,7 @@ from cuefuse_media.audio import AudioReader
 from cuefuse_speech.extractors import EmdMfcc, Mfcc
 
 CLIPS = sorted((DATA / "real-life-trial" / "clips").iterdir())[::4]
+VOICE = "import numpy; t = numpy.arange(80000); x = t % 50 / 50 * numpy.sin(t / 600) ** 2"
 FIRST_CALLS = {
     "ours": "import cuefuse, cuefuse_speech.extractors as e; e.Mfcc().extract(cuefuse.Waveform(x, 8000))",
     "librosa": "import librosa; librosa.feature.delta(librosa.feature.mfcc(y=x, sr=8000))",
@@ -56,7 +57,7 @@ def main():
     clip = sounds[0].cut(0, 10)
     show("emd-mfcc of 10 s of speech, CPU ms", f"{1000 * fastest(lambda: EmdMfcc().extract(clip)):.1f}")
     for name, call in FIRST_CALLS.items():
-        seconds, _ = run([sys.executable, "-c", f"import numpy; x = numpy.sin(range(80000)); {call}"])
+        seconds, _ = run([sys.executable, "-c", f"{VOICE}; {call}"])
         show(f"First MFCCs in a new process, {name}, s", f"{seconds:.2f}")
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import av
 import numpy as np
 from measuring import CUEFUSE, DATA, fastest, run, show
+from voices import babble
 
 from cuefuse.extraction.cache import Cache
 
@@ -70,9 +71,8 @@ def write_study(folder):
     """The sound files are all of one size, which is the hard case for finding copies."""
     random, rows = np.random.default_rng(0), ["id,subject,label,audio,video,mocap,face"]
     film, take, table = footage(SECONDS), motion(SECONDS), faces(SECONDS, random)
-    noise = random.normal(0, 3000, 48000 * SECONDS).astype("<i2")
     for n in range(RECORDINGS):
-        write_sound(folder / f"{n}.wav", np.roll(noise, n), 48000)
+        write_sound(folder / f"{n}.wav", babble(SECONDS, 48000, random), 48000)
         (folder / f"{n}.mp4").write_bytes(film + (8 + n).to_bytes(4) + b"free" + bytes(n))
         (folder / f"{n}.bvh").write_text(take + " " * n)
         (folder / f"{n}.csv").write_text(table.rstrip() + "1" * (n % 10) + "\n" * (1 + 10 * (n // 10)))

@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 import psutil
 from measuring import CUEFUSE, show
+from voices import babble
 
 RATE, SECONDS, VOCABULARY = 8000, 10, 30_000
 SUMMARIES = """
@@ -45,7 +46,6 @@ STEPS = [
 
 def write_recordings(folder, count):
     random, rows = np.random.default_rng(0), []
-    noise = random.normal(0, 2000, RATE * SECONDS * 20).astype(np.int16)
     header = ",".join(["timestamp", *(f"cue{n}" for n in range(20))])
     for n in range(count):
         label, files = n % 2, {"audio": "wav", "face": "csv", "text": "txt", "embedding": "npy"}
@@ -53,7 +53,7 @@ def write_recordings(folder, count):
         (folder / str(n // 1000)).mkdir(parents=True, exist_ok=True)
         with wave.open(str(folder / files["audio"]), "wb") as sound:
             sound.setparams((1, 2, RATE, 0, "NONE", ""))
-            sound.writeframes(noise[n * 150 :][: RATE * SECONDS] // (1 + (label and n % 3 == 0)))
+            sound.writeframes(babble(SECONDS, RATE, random))
         cues = np.column_stack([np.arange(100) / 10, random.normal(0.01 * label, 1, (100, 20))])
         np.savetxt(folder / files["face"], cues, "%.3f", ",", header=header, comments="")
         words = random.zipf(1.2 + 0.01 * label, 120) % VOCABULARY

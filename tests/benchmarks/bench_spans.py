@@ -1,6 +1,6 @@
 """What 12 spans of one long file cost, beside that file as a single recording, and how many workers share the files.
 
-The files are synthetic: real clips played over and over, and noise.
+The files are synthetic: real clips played over and over, a buzzing voice and noise.
 """
 
 import tempfile
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from bench_check import faces, footage, motion, write_sound
 from measuring import fastest, show
+from voices import babble
 
 import cuefuse
 
@@ -70,7 +71,7 @@ def spread(folder, seconds=900):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         folder, random = Path(scratch), np.random.default_rng(0)
-        write_sound(folder / "a.wav", random.normal(0, 3000, 48000 * CASES["sound"][1]), 48000)
+        write_sound(folder / "a.wav", babble(CASES["sound"][1], 48000, random), 48000)
         (folder / "a.mp4").write_bytes(footage(CASES["video (pose, blob)"][1]))
         (folder / "a.bvh").write_text(motion(CASES["motion capture"][1]))
         (folder / "a.csv").write_text(faces(CASES["table"][1], random))

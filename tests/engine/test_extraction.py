@@ -326,8 +326,8 @@ def test_awkward_sound_is_measured_or_absent_and_a_corrupt_file_is_named(tmp_pat
     done = cli("extract", study, "--out", tmp_path / "out", "--jobs", 0)
     assert done.status == 0 and done.out.startswith("voice is absent for corrupt: ") and "corrupt.wav" in done.out
     filled = {row.pop("id"): set(map(bool, row.values())) for row in studies.read_csv(tmp_path / "out/voice.csv")}
-    assert filled == {row["id"]: {row["id"] in ("square", "gap")} for row in rows}
-    assert all(f"absent for {name}: " in done.out for name in ("silent", "short", "mute"))
+    assert filled == {row["id"]: {row["id"] == "gap"} for row in rows}
+    assert all(f"absent for {name}: " in done.out for name in ("square", "silent", "short", "mute"))
 
 
 def mute_video(path):

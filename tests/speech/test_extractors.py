@@ -42,13 +42,13 @@ def test_frames_match_librosas_filters_and_scipys_transforms(testimonies, rate, 
     expected = [scipy.fft.dct(10 * np.log10(bands + 1e-5 * bands.mean()), axis=0, norm="ortho")[:13]]
     for _ in range(2):
         expected.append(scipy.signal.savgol_filter(expected[-1], 5, 1, deriv=1, mode="nearest"))
-    features = Mfcc(rate).extract(Waveform(samples, rate))
+    features = Mfcc(rate, keep_level=True).extract(Waveform(samples, rate))
     assert features.frames.dtype == np.float32
     np.testing.assert_allclose(features.frames, np.vstack(expected).T, atol=2e-3)
 
 
 def test_the_summary_has_no_means_of_differences(noise):
-    features = Mfcc().extract(Waveform(noise, 8000))
+    features = Mfcc(speech_only=False).extract(Waveform(noise, 8000))
     frames = pd.DataFrame(features.frames.astype(float), columns=features.columns)
     expected = pd.concat([frames.iloc[:, :13].mean().add_suffix("_mean"), frames.std(ddof=0).add_suffix("_std")])
     assert features.summary == pytest.approx(expected.to_dict(), abs=1e-4)
@@ -75,7 +75,8 @@ def test_digital_silence_gives_no_frames_and_hardly_moves_the_summary(testimonie
 
 
 @every
-def test_loudness_moves_only_the_first_mean(testimonies, extractor):
+def test_a_kept_level_moves_only_the_first_mean(testimonies, extractor):
+    extractor = type(extractor)(keep_level=True)
     shift = summary(extractor, testimonies[0] / 16) - summary(extractor, testimonies[0])
     np.testing.assert_allclose(shift, np.eye(52)[0] * 20 * np.log10(1 / 16) * np.sqrt(26), atol=1e-3)
 
@@ -92,7 +93,7 @@ def test_a_cut_gives_exactly_the_features_of_its_samples(testimonies, extractor)
 def test_times_are_the_middles_of_frames_on_the_recordings_clock(noise):
     joined = Waveform.join([Waveform(noise, 8000, start=5), Waveform(noise, 8000, start=60)])
     middles = 0.0125 + np.arange(398) / 100
-    np.testing.assert_allclose(Mfcc().extract(joined).times, middles + np.where(middles < 2, 5, 58))
+    np.testing.assert_allclose(Mfcc(speech_only=False).extract(joined).times, middles + np.where(middles < 2, 5, 58))
 
 
 @every
@@ -104,7 +105,7 @@ def test_times_are_the_middles_of_frames_on_the_recordings_clock(noise):
         (np.resize(np.int16([0, 1, -1, 0, 0]), 16000), "silent"),
         (np.empty(0), "less than 65 ms"),
         (np.sin(np.arange(1030.0)), "less than 65 ms"),
-        (np.pad(np.hanning(160) * np.sin(np.arange(160) / 2), 8000), "less than 65 ms"),
+        (np.pad(np.hanning(160) * np.sin(np.arange(160) / 2), 8000), "like clicks"),
     ],
 )
 def test_nothing_to_measure(extractor, samples, reason):
@@ -115,7 +116,7 @@ def test_nothing_to_measure(extractor, samples, reason):
 @every
 @pytest.mark.parametrize("samples", [np.sign(np.sin(np.arange(8000) / 9)), np.arange(8000) / 8000, np.sin(range(520))])
 def test_signals_unlike_speech_give_finite_features(extractor, samples):
-    assert np.isfinite(summary(extractor, samples)).all()
+    assert np.isfinite(summary(type(extractor)(speech_only=False), samples)).all()
 
 
 @pytest.mark.parametrize("extractor", [LmdMfcc(), VmdMfcc()], ids=["lmd", "vmd"])
@@ -143,7 +144,7 @@ def test_a_missing_pyemd_names_what_to_install(monkeypatch):
 def test_plain_mfccs_import_nothing_slow():
     script = (
         "import sys, numpy, cuefuse, cuefuse_media.audio; from cuefuse_speech.extractors import Mfcc;"
-        "Mfcc().extract(cuefuse.Waveform(numpy.sin(range(9000)), 16000));"
+        "t = numpy.arange(9000); Mfcc().extract(cuefuse.Waveform(t % 100 / 100 * numpy.sin(t / 1000) ** 2, 16000));"
         "print(*{'av', 'librosa', 'numba', 'scipy', 'torch'} & set(sys.modules))"
     )
     assert not subprocess.check_output([sys.executable, "-c", script], text=True).strip()

@@ -39,7 +39,9 @@ def room(samples, level=1e-4):
 
 
 def measure(samples, rate=RATE, **options):
-    return Prosody(**options).extract(samples if isinstance(samples, Waveform) else Waveform(samples, rate))
+    """Steady vowels and noise are measured too, as their answers are known."""
+    prosody = Prosody(speech_only=False, **options)
+    return prosody.extract(samples if isinstance(samples, Waveform) else Waveform(samples, rate))
 
 
 def column(features, name):
@@ -97,8 +99,8 @@ def test_a_click_does_not_split_a_pause():
     assert measure(room(sound)).summary["pause_length"] == pytest.approx(1, rel=0.05)
 
 
-def test_energy_is_the_level_in_decibels_of_full_scale():
-    summary = measure(np.concatenate([quiet(1), vowel(np.full(3 * RATE, 200.0))]) + 0.3).summary
+def test_kept_energy_is_the_level_in_decibels_of_full_scale():
+    summary = measure(np.concatenate([quiet(1), vowel(np.full(3 * RATE, 200.0))]) + 0.3, keep_level=True).summary
     assert summary["energy_mean"] == pytest.approx(-20, abs=0.3)
 
 
@@ -140,7 +142,7 @@ def test_any_sound_has_the_time_steps_of_its_mfccs(size, lowest, kind):
     at = np.arange(size)
     sound = Waveform({"square": np.sign(np.sin(at / 9)), "ramp": at / size, "hiss": np.sin(at * 3)}[kind], RATE)
     try:
-        expected = Mfcc().extract(sound).times
+        expected = Mfcc(speech_only=False).extract(sound).times
     except NoSignal:
         with pytest.raises(NoSignal):
             measure(sound, min_pitch=lowest)
@@ -148,8 +150,8 @@ def test_any_sound_has_the_time_steps_of_its_mfccs(size, lowest, kind):
         np.testing.assert_array_equal(measure(sound, min_pitch=lowest).times, expected)
 
 
-def test_gain_moves_only_the_mean_energy(testimonies):
-    loud, soft = (measure(testimonies[0] * gain, 8000).summary for gain in (1, 0.01))
+def test_a_kept_gain_moves_only_the_mean_energy(testimonies):
+    loud, soft = (measure(testimonies[0] * gain, 8000, keep_level=True).summary for gain in (1, 0.01))
     assert soft == pytest.approx(loud | {"energy_mean": loud["energy_mean"] - 40}, rel=1e-3)
 
 

@@ -90,6 +90,20 @@ class Waveform:
             for first in range(s.first, s.first + s.size, size):
                 yield s.store[first : min(first + size, s.first + s.size)]
 
+    def even_blocks(self, size: int) -> Iterator[np.ndarray]:
+        """The samples in order, exactly `size` at a time but for the last block, however the sound was joined."""
+        held: list[np.ndarray] = []
+        count = 0
+        for block in self.blocks(size):
+            held.append(block)
+            count += len(block)
+            if count >= size:
+                samples = np.concatenate(held)
+                yield samples[:size]
+                held, count = [samples[size:]], count - size
+        if count:
+            yield np.concatenate(held)
+
     @property
     def duration(self) -> float:
         return len(self) / self.rate

@@ -1,0 +1,242 @@
+"""Whether a sound holds speech, told from its spectrogram without a model and whatever its gain.
+
+Speech comes in syllables. So whatever lasts longer than a syllable at one frequency (hum, hiss, a tone, a slow
+fade) is the background, and the frames that rise above it are examined: a click is too brief, a beep or a sweep has
+too few harmonics, and a burst of noise has neither a pitch nor a changing spectrum. What is left counts as speech.
+
+The thresholds were set on acted, courtroom and telephone speech, degraded in many ways, and on synthetic sounds.
+Where the two overlap, they keep the speech.
+"""
+
+from collections import Counter
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from cuefuse.errors import NoSignal
+from cuefuse.signals.waveform import Waveform
+
+__all__ = ["SILENT", "require_speech"]
+
+SILENT = "The sound is silent."
+_TOO_SHORT = "The sound is too short to tell whether it is speech."
+_HISS = "The sound is like hiss or other noise, not speech."
+_HUM = "The sound is like mains hum, not speech."
+_TONE = "The sound is like a tone, not speech."
+_CLICKS = "The sound is like clicks, not speech."
+
+# The sound is examined in passages, each with the end of the one before, until one holds speech.
+PASSAGE_SECONDS = 2.0
+OVERLAP_SECONDS = 0.5
+MIN_SECONDS = 0.1
+
+# Frames of 64 ms resolve the harmonics of the lowest voice.
+HOP_SECONDS = 0.016
+HOPS_PER_FRAME = 4
+BIN_HZ = 1 / (HOP_SECONDS * HOPS_PER_FRAME)
+# From above the fundamental of mains hum to the top of the telephone band: 94 Hz to 3.6 kHz.
+FIRST_BIN, BINS = 6, 224
+BINS_PER_BAND = 8
+# Power is averaged over neighbouring frames and bins, so that steady noise seldom rises by chance.
+SMOOTHED_FRAMES, SMOOTHED_BINS = 5, 3
+# Half a second, the longest syllable. It must be a power of two.
+SYLLABLE_FRAMES = 32
+
+# A bin rises when it has this many times the background's power (7 dB), and is within 40 dB of the frame's peak.
+MIN_RISE = 5.0
+LEAKAGE = 1e-4
+# The dB beyond that rise, summed over a frame's bins, which an hour of steady noise does not reach.
+MIN_TOTAL_RISE_DB = 40.0
+# The background is a running minimum, which lies at about half the mean power of noise.
+BACKGROUND_BIAS = 2.0
+# In a click, or at the edge of a beep, the quietest hop of a frame has less than this share of the loudest's power.
+MIN_SUSTAIN = 0.07
+# One tone, two tones or a square wave all but cancel a delayed copy of themselves. The harmonics of a voice do not.
+MIN_AUTOCORRELATION = -0.75
+# Delays up to 16 ms are tried, and those from 2 to 14 ms are the periods of a voice (500 to 70 Hz).
+LAGS = np.arange(256) / 16_000
+VOICE_LAGS = (LAGS >= 0.002) & (LAGS < 0.0144)
+# Boersma's threshold of voicing, as in Praat.
+MIN_PERIODICITY = 0.45
+# Squared Hellinger distance of a frame's bands from their mean, which noise of one colour does not reach.
+MIN_SPECTRAL_CHANGE = 0.04
+# A beep's spectrum has more than this cosine with its spectrum two hops later.
+MAX_SIMILARITY = 0.995
+# A finding needs this many frames, and this share of those examined.
+MIN_FRAMES = 3
+MIN_SHARE = 0.2
+
+# A clear voice, such as a held vowel, need hardly rise: it is this periodic in the bins within 25 dB of its peak,
+# and this share of its power comes and goes with its pitch or loudness.
+CLEAR_PERIODICITY = 0.85
+CLEAR_RANGE = 0.003
+MIN_MOVEMENT = 0.03
+
+# Only to name a steady sound: it is tonal where this share of its power is in lines 13 dB over the nearby median.
+LINE_RISE = 20.0
+RUMBLE_HZ = 40.0
+LINE_NEIGHBOURS = 32
+MIN_LINE_SHARE = 0.3
+MAINS_HZ = np.array([50, 60, 100, 120])
+MAINS_TOLERANCE_HZ = 3.0
+
+
+def require_speech(sound: Waveform) -> None:
+    """Raise `NoSignal` unless there is speech somewhere in the sound.
+
+    One word is enough, and the search stops there. Whispers, and speech under noise or hum, count. So may song,
+    music, coughs and animals: this tells speech from a microphone that recorded nobody, not from every other sound.
+
+    Args:
+        sound: Of any length, at 4 kHz or more. The work is least at 8 kHz.
+
+    Raises:
+        NoSignal: Its message says whether the sound is silent, or like hiss, hum, a tone or clicks.
+    """
+    if sound.duration < MIN_SECONDS:
+        raise NoSignal(_TOO_SHORT)
+    reasons: Counter[str] = Counter()
+    before = np.empty(0, np.float32)
+    for block in sound.even_blocks(round(PASSAGE_SECONDS * sound.rate)):
+        passage = np.concatenate([before, block])
+        before = block[-round(OVERLAP_SECONDS * sound.rate) :]
+        extent = np.ptp(passage)
+        if extent == 0:
+            continue
+        reason = _why_not_speech((passage - passage.mean()) / extent, sound.rate)
+        if reason is None:
+            return
+        reasons[reason] += 1
+    raise NoSignal(reasons.most_common(1)[0][0] if reasons else SILENT)
+
+
+def _why_not_speech(samples: np.ndarray, rate: float) -> str | None:
+    """What a passage is like, or None if it is like speech."""
+    hop = max(round(HOP_SECONDS * rate), 2)
+    samples = samples[: len(samples) // hop * hop]
+    if len(samples) < HOPS_PER_FRAME * hop:
+        return _TOO_SHORT
+    power = _spectrogram(samples, hop)
+    smoothed = _smoothed(power)
+    background = _background(smoothed)
+    sustained = _sustained(samples, hop)
+
+    floor = LEAKAGE * smoothed.max(axis=1, keepdims=True) + np.finfo(np.float32).eps ** 2
+    rise_db = 10 * np.log10(np.maximum((smoothed + floor) / (background + floor) / MIN_RISE, 1))
+    rising = rise_db.sum(axis=1) > MIN_TOTAL_RISE_DB
+    chosen = rising & sustained
+    if rising.sum() < MIN_FRAMES:
+        reason = _steady_sound(samples, rate) if sustained.mean() > 0.5 else _CLICKS
+    elif chosen.sum() < MIN_FRAMES:
+        reason = _CLICKS
+    else:
+        foreground = np.sqrt(np.maximum(power[chosen] - BACKGROUND_BIAS * background[chosen], 0))
+        of_rising_bins = _autocorrelation(_near_peak(foreground * (rise_db[chosen] > 0)))
+        rich = (of_rising_bins.min(axis=1) > MIN_AUTOCORRELATION) & ~_held(power)[chosen]
+        # Alone, the rising bins of noise can be periodic by chance, and all bins of noisy speech are too little so.
+        autocorrelation = (of_rising_bins + _autocorrelation(foreground)) / 2
+        voiced = autocorrelation[:, VOICE_LAGS].max(axis=1) > MIN_PERIODICITY
+        if not _enough(rich):
+            reason = _TONE
+        elif _enough(voiced[rich] | _changing((smoothed - background)[chosen][rich])):
+            return None
+        else:
+            reason = _HISS
+    return None if _clear_voice(power, smoothed, background, sustained) else reason
+
+
+def _clear_voice(power: np.ndarray, smoothed: np.ndarray, background: np.ndarray, sustained: np.ndarray) -> bool:
+    """Whether there is a plainly harmonic sound whose pitch or loudness moves at the pace of syllables."""
+    moved = np.square(np.sqrt(smoothed) - np.sqrt(background)).sum(axis=1)
+    moving = moved > MIN_MOVEMENT * smoothed.sum(axis=1)
+    autocorrelation = _autocorrelation(_near_peak(np.sqrt(power[moving])))
+    rich = autocorrelation.min(axis=1) > MIN_AUTOCORRELATION
+    periodic = autocorrelation[:, VOICE_LAGS].max(axis=1) > CLEAR_PERIODICITY
+    return _enough(rich & periodic & sustained[moving], 2 * MIN_FRAMES)
+
+
+def _enough(found: np.ndarray, fewest: int = MIN_FRAMES) -> bool:
+    return bool(found.sum() >= max(fewest, MIN_SHARE * len(found)))
+
+
+def _spectrogram(samples: np.ndarray, hop: int) -> np.ndarray:
+    """Frames × `BINS` of power, from `FIRST_BIN` on. Bins that the rate does not reach are zero."""
+    width = HOPS_PER_FRAME * hop
+    frames = sliding_window_view(samples, width)[::hop] * np.hanning(width).astype(np.float32)
+    spectra = np.fft.rfft(frames, norm="ortho")[:, FIRST_BIN : FIRST_BIN + BINS]
+    power = np.zeros((len(frames), BINS), np.float32)
+    power[:, : spectra.shape[1]] = np.abs(spectra) ** 2
+    return power
+
+
+def _smoothed(power: np.ndarray) -> np.ndarray:
+    padded = np.pad(power, [(SMOOTHED_FRAMES // 2,), (SMOOTHED_BINS // 2,)], "reflect")
+    over_frames = sum(padded[first : first + len(power)] for first in range(SMOOTHED_FRAMES))
+    over_bins = sum(np.asarray(over_frames)[:, first : first + BINS] for first in range(SMOOTHED_BINS))
+    return np.asarray(over_bins) / (SMOOTHED_FRAMES * SMOOTHED_BINS)
+
+
+def _background(power: np.ndarray) -> np.ndarray:
+    """Each bin without its peaks that are shorter than a syllable: a morphological opening along time."""
+    values = np.pad(power, [(SYLLABLE_FRAMES - 1,), (0,)], "reflect")
+    for extreme in (np.minimum, np.maximum):
+        # Each pass doubles the span of the running extreme.
+        span = 1
+        while span < SYLLABLE_FRAMES:
+            values = extreme(values[span:], values[:-span])
+            span *= 2
+    return values
+
+
+def _sustained(samples: np.ndarray, hop: int) -> np.ndarray:
+    """Which frames sound throughout. Differences of samples are used, so that hum does not hide a click."""
+    hop_power = np.diff(samples.reshape(-1, hop), axis=1).var(axis=1)
+    frames = sliding_window_view(hop_power, HOPS_PER_FRAME)
+    return frames.min(axis=1) > MIN_SUSTAIN * frames.max(axis=1)
+
+
+def _held(power: np.ndarray) -> np.ndarray:
+    """Which frames have the very spectrum of the frames on both sides of them."""
+    padded = np.pad(power, [(1,), (0,)], "edge")
+    earlier, later = padded[:-2], padded[2:]
+    shared = np.sqrt(earlier * later).sum(axis=1)
+    return shared > MAX_SIMILARITY * (earlier + later).sum(axis=1) / 2
+
+
+def _changing(power: np.ndarray) -> np.ndarray:
+    """Which frames differ from the mean of all in the shape of their spectrum."""
+    bands = power.reshape(len(power), -1, BINS_PER_BAND).sum(axis=2)
+    shapes = bands / bands.sum(axis=1, keepdims=True)
+    mean_shape = bands.sum(axis=0) / bands.sum()
+    return 1 - np.sqrt(shapes * mean_shape).sum(axis=1) > MIN_SPECTRAL_CHANGE
+
+
+def _near_peak(magnitudes: np.ndarray) -> np.ndarray:
+    return magnitudes * (magnitudes > np.sqrt(CLEAR_RANGE) * magnitudes.max(axis=1, keepdims=True))
+
+
+def _autocorrelation(magnitudes: np.ndarray) -> np.ndarray:
+    """Frames × `LAGS`, from −1 to 1. Magnitudes stand in for powers, so that one strong harmonic does not rule."""
+    totals = magnitudes.sum(axis=1, keepdims=True)
+    return magnitudes / np.maximum(totals, np.finfo(np.float32).tiny) @ _cosines()
+
+
+@cache
+def _cosines() -> np.ndarray:
+    """Bins × lags of the inverse Fourier transform, divided by the taper that the Hann window gives it."""
+    hertz = (FIRST_BIN + np.arange(BINS)) * BIN_HZ
+    taper = np.cos(np.pi * LAGS * BIN_HZ) ** 2
+    return (np.cos(2 * np.pi * np.outer(hertz, LAGS)) / taper).astype(np.float32)
+
+
+def _steady_sound(samples: np.ndarray, rate: float) -> str:
+    """Whether a sound without syllables is like hiss, hum or a tone."""
+    hertz = np.fft.rfftfreq(len(samples), 1 / rate)
+    power = np.abs(np.fft.rfft(samples * np.hanning(len(samples))))[hertz >= RUMBLE_HZ] ** 2
+    groups = np.pad(power, (0, -len(power) % LINE_NEIGHBOURS), "reflect").reshape(-1, LINE_NEIGHBOURS)
+    lines = (groups * (groups > LINE_RISE * np.median(groups, axis=1, keepdims=True))).ravel()
+    if lines.sum() <= MIN_LINE_SHARE * power.sum():
+        return _HISS
+    lowest_hz = hertz[hertz >= RUMBLE_HZ][np.argmax(lines > lines.max() / LINE_RISE)]
+    return _HUM if np.abs(MAINS_HZ - lowest_hz).min() <= MAINS_TOLERANCE_HZ else _TONE
