@@ -12,6 +12,7 @@ from cuefuse.extraction.cutting import Selection
 from cuefuse.extraction.measurement import Absent, Measurement, Overhang
 from cuefuse.extraction.routes import Route
 from cuefuse.extraction.signals import Signals
+from cuefuse.extraction.sketching import SketchedSignals
 from cuefuse.plugins.spec import Spec
 from cuefuse.storage.shelf import Shelf
 
@@ -70,7 +71,9 @@ class SourceTask:
         return isinstance(self.source, Path) and any(step.heavy for step in steps)
 
     def __call__(self) -> list[Measurement | Absent]:
-        signals = Signals(self.source, self.cache)
+        # Only a measurement that is kept can come to serve a study, which looks for copies by its sketch.
+        kept = self.cache is not None or self.shelf is not None
+        signals = SketchedSignals(self.source, self.cache) if kept else Signals(self.source)
         extractors = {spec: spec.build() for spec in {request.extractor for request in self.requests}}
         return [self._answer(request, extractors[request.extractor], signals) for request in self.requests]
 
@@ -81,6 +84,8 @@ class SourceTask:
         except (NoSignal, UnreadableFile) as error:
             _refuse_full_disk(error, name)
             result = Absent.of(error)
+        if isinstance(result, Measurement) and isinstance(signals, SketchedSignals):
+            result.sketch = signals.sketch(request.route, request.step_keys, request.selection, result)
         lasting = not isinstance(result, Overhang) and not (isinstance(result, Absent) and result.failed)
         if self.cache and request.key and lasting:
             self.cache.put(request.key, vars(result))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from cuefuse.copies import find_copies
 from cuefuse.errors import InputError, itemised
 from cuefuse.extraction.measurement import Measurement
 from cuefuse.extraction.plan import Use, Uses
@@ -27,11 +28,16 @@ def refuse_leaks(lanes: Sequence[Lane], uses: Uses, data: Mapping[str, LaneData]
 
 
 def refuse_shared_sources(lanes: Sequence[Lane], uses: Uses, labels: Labels) -> None:
-    shared = [problem for lane in lanes for problem in _shared_sources(lane, uses[lane.name], labels)]
+    shared: list[str] = []
+    for lane in lanes:
+        if not lane.config.allow_identical:
+            shared += _shared_sources(uses[lane.name], labels)
+            shared += _near_copies(uses[lane.name], labels)
     if shared:
         heading = (
-            "Refused as a leak: the same recording is under two subjects, so it would be both trained and tested "
-            "on. Correct the manifest, or if the files are rightly alike, set allow_identical = true in the lane."
+            "Refused as a leak: the same recording is under two subjects, perhaps rescaled or encoded again, so it "
+            "would be both trained and tested on. Correct the manifest, or if the files are rightly alike, set "
+            "allow_identical = true in the lane."
         )
         raise InputError(itemised(heading, dict.fromkeys(shared)))
 
@@ -46,14 +52,14 @@ def refuse_label_columns(lanes: Sequence[Lane], data: Mapping[str, LaneData], la
         raise InputError(itemised(heading, copies))
 
 
-def _shared_sources(lane: Lane, rows: Sequence[Sequence[Use]], labels: Labels) -> Iterator[str]:
+def _shared_sources(rows: Sequence[Sequence[Use]], labels: Labels) -> Iterator[str]:
     by_content = defaultdict(list)
     for subject, row in zip(labels.subjects, rows, strict=True):
         for use in row:
             if use.content and isinstance(use.result, Measurement) and use.result.distinctive:
                 by_content[use.content, use.extractor.key].append((subject, use))
     for sharers in by_content.values():
-        if lane.config.allow_identical or len({subject for subject, _ in sharers}) < 2:
+        if len({subject for subject, _ in sharers}) < 2:
             continue
         # In order of time, a span need only be compared with those that have not yet ended.
         spans = sorted((*span, number) for number, (_, use) in enumerate(sharers) for span in _spans(use))
@@ -63,11 +69,32 @@ def _shared_sources(lane: Lane, rows: Sequence[Sequence[Use]], labels: Labels) -
             running = {other: entry for other, entry in running.items() if entry[0] > start}
             for other, (end, earlier) in running.items():
                 if other != subject and min(stop, end) - start > min(OVERLAP, (stop - start) / 2):
-                    names = " and ".join(dict.fromkeys([earlier.source_name, use.source_name]))
-                    yield f"{earlier.recording} ({other}) and {use.recording} ({subject}): {names}"
+                    yield _pair(earlier, other, use, subject)
                     break
             if stop > running.get(subject, (-math.inf, use))[0]:
                 running[subject] = stop, use
+
+
+def _near_copies(rows: Sequence[Sequence[Use]], labels: Labels) -> Iterator[str]:
+    """Recordings that are the same but for their scale, rounding or encoding."""
+    by_input = defaultdict(dict)
+    for number, row in enumerate(rows):
+        for use in row:
+            if isinstance(use.result, Measurement) and use.result.sketch:
+                # Extractors that read one input alike have the same sketch.
+                by_input[use.extractor.input, use.extractor.spec.cls.reads].setdefault(number, use)
+    for sketched in by_input.values():
+        uses, subjects = list(sketched.values()), labels.subjects[list(sketched)]
+        for first, second in find_copies([use.result.sketch for use in uses], subjects):
+            one, other = uses[first], uses[second]
+            if one.content == other.content and one.result.distinctive and one.result.extent:
+                continue  # Spans of one file are judged by their times.
+            yield _pair(one, subjects[first], other, subjects[second])
+
+
+def _pair(one: Use, subject: str, other: Use, other_subject: str) -> str:
+    names = " and ".join(dict.fromkeys([one.source_name, other.source_name]))
+    return f"{one.recording} ({subject}) and {other.recording} ({other_subject}): {names}"
 
 
 def _spans(use: Use) -> list[tuple[float, float]]:
