@@ -16,7 +16,7 @@ from cuefuse.copies.neighbours import Sketch
 _FINDERS = {"row": rows.copies, "series": series.copies, "sound": sound.copies, "text": text.copies}
 
 
-def find_copies(sketches: Sequence[Sketch], subjects: Sequence[str]) -> Iterator[tuple[int, int]]:
+def find_copies(sketches: Sequence[Sketch], subjects: Sequence[str] | np.ndarray) -> Iterator[tuple[int, int]]:
     """Find the recordings that are copies of each other under different subjects, in about linear time.
 
     Args:

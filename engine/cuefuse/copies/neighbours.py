@@ -6,15 +6,17 @@ import numpy as np
 
 Sketch = dict[str, Any]
 
-# Among 10,000 vectors, a copy sorts next to its original if about 16 leading signs agree. Where one sign in ten has
-# changed, that happens in at least one of this many orders 998 times in 1,000.
-ORDERS = 32
+# Among 10,000 vectors, a copy sorts next to its original if some 25 leading signs agree. Where one sign in fifteen
+# has changed, that happens in at least one of these orders 998 times in 1,000.
+ORDERS, SIGNS = 32, 64
 # What is usual in a study is judged by at most this many of its recordings, which keeps the work linear.
 MAX_PEERS = 200
 # What this many other recordings have too comes from the task or the apparatus, and not from copying.
 MIN_CROWD = 5
 # Copies are at most this share as far from each other as from the recordings that resemble them most.
 CROWD_SHARE = 0.4
+# The range of float32, which holds any measurement.
+MAX_SIZE = 1e38
 
 
 def peers(vectors: np.ndarray) -> np.ndarray:
@@ -25,7 +27,7 @@ def peers(vectors: np.ndarray) -> np.ndarray:
 def nearest_pairs(vectors: np.ndarray, subjects: np.ndarray) -> list[tuple[int, int]]:
     """Pair each vector with the nearest one of another subject, as in an LSH forest (Bawa et al., 2005).
 
-    The vectors are sorted by which of their coordinates lie above the median, and compared with their neighbours in
+    The vectors are sorted by which of their coordinates lie above thresholds, and compared with their neighbours in
     that order. A vector that is far nearer than the rest is found almost surely; otherwise any near one is given.
 
     Args:
@@ -35,12 +37,16 @@ def nearest_pairs(vectors: np.ndarray, subjects: np.ndarray) -> list[tuple[int, 
     Returns:
         Pairs of row numbers, the lower first, in order.
     """
-    above = vectors > np.median(peers(vectors), axis=0)
     random = np.random.default_rng(0)
+    # Vectors with the same signs are ordered along one direction, which puts equal ones together.
+    along = vectors @ random.normal(size=vectors.shape[1]).astype(vectors.dtype)
     nearest, least = np.full(len(vectors), -1), np.full(len(vectors), np.inf)
     for _ in range(ORDERS):
-        signs = above[:, random.permutation(above.shape[1])[:64]]
-        order = np.lexsort(np.packbits(signs, axis=1).T[::-1])
+        coordinates = random.integers(vectors.shape[1], size=SIGNS)
+        # Thresholds from random rows divide the study where it is dense, whatever its mean and its clusters.
+        thresholds = vectors[random.integers(len(vectors), size=SIGNS), coordinates]
+        signs = np.packbits(vectors[:, coordinates] > thresholds, axis=1)
+        order = np.lexsort([along, *signs.T[::-1]])
         steps = np.diff(vectors[order], axis=0)
         distances = np.einsum("ij,ij->i", steps, steps)
         distances[subjects[order[1:]] == subjects[order[:-1]]] = np.inf
@@ -48,6 +54,13 @@ def nearest_pairs(vectors: np.ndarray, subjects: np.ndarray) -> list[tuple[int, 
             nearer = distances < least[own]
             nearest[own[nearer]], least[own[nearer]] = other[nearer], distances[nearer]
     return sorted({(min(own, other), max(own, other)) for own, other in enumerate(nearest.tolist()) if other >= 0})
+
+
+def measured(values: np.ndarray) -> np.ndarray:
+    """The values as float64, with NaN for the absurdly large and 0 for the absurdly small, so squares stay finite."""
+    values = np.asarray(values, dtype=float)
+    sizes = np.abs(values)
+    return np.where(sizes > MAX_SIZE, np.nan, np.where(sizes < 1 / MAX_SIZE, 0, values))
 
 
 def standardised(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cuefuse.copies.neighbours import MIN_CROWD, Sketch, nearest_pairs, peers, standardised
+from cuefuse.copies.neighbours import MIN_CROWD, Sketch, measured, nearest_pairs, peers, standardised
 from cuefuse.signals.table import DISTINCTIVE_VALUES
 
 # The values that are kept of a row: 1 kB.
@@ -19,7 +19,7 @@ MAX_DISTANCE = 0.3
 
 def sketch(values: np.ndarray) -> Sketch | None:
     """Some of the `values`, which has one dimension, or None for a few numbers or a row of codes or ratings."""
-    kept = values[:: len(values) // (MAX_VALUES + 1) + 1].astype(float)
+    kept = measured(values)[:: len(values) // (MAX_VALUES + 1) + 1]
     # A rounded copy has fewer different values than its original, which must be distinctive.
     if len(kept) < DISTINCTIVE_VALUES or len(np.unique(kept)) < DISTINCTIVE_VALUES / 2:
         return None
@@ -30,18 +30,28 @@ def copies(sketches: Sequence[Sketch], subjects: np.ndarray) -> Iterator[tuple[i
     """The pairs of positions that hold one row under two subjects."""
     rows = np.array([each["values"] for each in sketches])
     shapes = standardised(rows.T)[0].T
-    # What most rows hold, as it is or rescaled, tells nothing: settings, say, or the mean of all embeddings.
-    own = ~np.isnan(rows)
-    if len(rows) >= MIN_CROWD:
-        own &= rows != np.median(peers(np.nan_to_num(rows)), axis=0)
-        own &= np.abs(shapes - np.median(peers(shapes), axis=0)) > 10.0**-MAX_DIGITS
-    for pair in nearest_pairs(shapes, subjects):
-        first, second = pair
+    sample = peers(np.arange(len(rows)))
+    for first, second in nearest_pairs(shapes, subjects):
         if np.std(shapes[first] - shapes[second]) > MAX_DISTANCE:
             continue
-        distinctive = any(len(np.unique(rows[each, own[each]])) >= DISTINCTIVE_VALUES for each in pair)
-        if distinctive and (_is_rounded(rows[first], rows[second]) or _is_rounded(rows[second], rows[first])):
-            yield pair
+        if _is_rounded(rows[first], rows[second]) or _is_rounded(rows[second], rows[first]):
+            others = sample[(sample != first) & (sample != second)]
+            if any(_is_distinctive(rows[own], shapes[own], rows[others], shapes[others]) for own in (first, second)):
+                yield first, second
+
+
+def _is_distinctive(row: np.ndarray, shape: np.ndarray, others: np.ndarray, other_shapes: np.ndarray) -> bool:
+    """Whether a row has many different values of its own, and not just the settings or stimuli that others have."""
+    if np.count_nonzero(np.abs(other_shapes - shape).max(axis=1) < 10.0**-MAX_DIGITS) >= max(
+        MIN_CROWD, len(others) / 2
+    ):
+        return False  # One profile in many sizes is how this study is made.
+    own = ~np.isnan(row)
+    differing = (others != row) & own
+    differing = differing[differing.any(axis=1)]
+    if len(differing):
+        own = differing[differing.sum(axis=1).argmin()]
+    return len(np.unique(row[own])) >= DISTINCTIVE_VALUES
 
 
 def _is_rounded(copy: np.ndarray, original: np.ndarray) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cuefuse.copies import rows
-from cuefuse.copies.neighbours import CROWD_SHARE, MIN_CROWD, Sketch, nearest_pairs, peers, standardised
+from cuefuse.copies.neighbours import CROWD_SHARE, MIN_CROWD, Sketch, measured, nearest_pairs, peers, standardised
 
 # What is kept of a series: 1.8 kB, with one more column for the sum of all.
 MAX_SAMPLES, MAX_COLUMNS = 64, 6
@@ -25,26 +25,39 @@ LAGS = 8
 MIN_NOISE = 1e-4
 # Two takes with noise of their own differ by 1.4 times that noise. Copies differ by less than this share of it.
 NOISE_SHARE = 0.1
+# Steps by which a value may miss its grid, having been held in float32 or converted to other units.
+MAX_GRID_ERROR = 0.05
 # Rounding leaves errors whose deviation is 0.29 steps. This is a quarter more.
 STEP_SHARE = 0.36
+# The share of a column's deviation that a format of few digits or bits may lose, on no grid.
+FORMAT_ERROR = 0.05
 # No column of a copy is further than this from its original, which is a correlation of 0.75.
 MAX_DISTANCE = 0.7
 
 
-def sketch(frames: np.ndarray, step: np.ndarray | None = None) -> Sketch | None:
+def sampled(length: int) -> slice:
+    """Which of a series' steps to sketch. They are mostly the same ones if a few are lost at the end."""
+    if length <= MIN_SAMPLES:
+        return slice(None)
+    # Some formats begin with a calibration frame.
+    stride = math.ceil((length - 1) / MAX_SAMPLES)
+    count = (length - 1) // stride // 4 * 4
+    return slice(1, 1 + count * stride, stride)
+
+
+def sketch(samples: np.ndarray, step: np.ndarray | None = None) -> Sketch | None:
     """Sketch a series.
 
     Args:
-        frames: Shape (time steps, columns), NaN where unmeasured.
+        samples: Shape (the `sampled` time steps, columns), NaN where unmeasured.
         step: Shape (columns,): what each was rounded to, where it is derived and its own values do not show that.
 
     Returns:
         None for a series with nothing that two people could not share.
     """
-    if len(frames) <= MIN_SAMPLES:
-        return rows.sketch(frames[:, _varying(frames)].ravel() if len(frames) > 2 else frames.ravel())
-    # Some formats begin with a calibration frame.
-    samples = frames[1:][sampled(len(frames) - 1)].astype(float)
+    samples = measured(samples)
+    if len(samples) < MIN_SAMPLES:
+        return rows.sketch(samples[:, _varying(samples)].ravel() if len(samples) > 2 else samples.ravel())
     varying = np.flatnonzero(_varying(samples))
     if not len(varying):
         return None
@@ -52,13 +65,14 @@ def sketch(frames: np.ndarray, step: np.ndarray | None = None) -> Sketch | None:
     kept = np.linspace(0, len(varying) - 1, min(len(varying), MAX_COLUMNS)).astype(int)
     gaps = np.diff(np.sort(values[:, kept], axis=0), axis=0)
     noise = np.where(np.count_nonzero(gaps, axis=0) + 1 >= MIN_LEVELS, noise_of(values[:, kept]), 0)
-    steps = rounding(values[:, kept]) if step is None else (step[varying] / deviations)[kept]
+    steps = (rounding(samples[:, varying]) if step is None else step[varying]) / deviations
     # The sum shows a difference in the columns that are not kept.
-    total = standardised(values.sum(axis=1, keepdims=True))[0]
-    return of(np.hstack([values[:, kept], total]), np.append(noise, 0), np.append(steps, 0))
+    total, deviation = standardised(values.sum(axis=1, keepdims=True))
+    steps = np.append(steps[kept], np.linalg.norm(steps) / deviation)
+    return from_parts(np.hstack([values[:, kept], total]), np.append(noise, 0), steps)
 
 
-def of(values: np.ndarray, noise: np.ndarray, step: np.ndarray, slack: float = 0.0) -> Sketch:
+def from_parts(values: np.ndarray, noise: np.ndarray, step: np.ndarray, slack: float = 0.0) -> Sketch:
     """A sketch from its parts. `slack` is the distance by which encoding again may move any column."""
     return {
         "kind": "series",
@@ -69,17 +83,13 @@ def of(values: np.ndarray, noise: np.ndarray, step: np.ndarray, slack: float = 0
     }
 
 
-def sampled(length: int) -> slice:
-    """At most `MAX_SAMPLES` evenly spaced steps. They are mostly the same ones if a few are lost at the end."""
-    stride = math.ceil(length / MAX_SAMPLES)
-    return slice(0, length // stride // 4 * 4 * stride, stride)
-
-
 def rounding(values: np.ndarray) -> np.ndarray:
-    """For each column, the least gap between different values. It is next to nothing unless they were rounded."""
+    """For each column, the step of the grid on which its values lie, or 0 where they lie on none."""
     gaps = np.diff(np.sort(values, axis=0), axis=0)
-    least = gaps.min(axis=0, where=gaps > 1e-6, initial=np.inf)
-    return np.where(np.isfinite(least), least, 0)
+    least = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
+    multiples = gaps / least
+    off_grid = (np.abs(multiples - np.rint(multiples)) > MAX_GRID_ERROR).any(axis=0)
+    return np.where(off_grid | np.isinf(least), 0, least)
 
 
 def _varying(frames: np.ndarray) -> np.ndarray:
@@ -118,10 +128,15 @@ def _are_copies(first: Sketch, second: Sketch, others: np.ndarray) -> bool:
     if distances.max() > MAX_DISTANCE:
         return False
     noise = np.maximum(first["noise"], second["noise"])
-    # Series that were rounded alike get no allowance, as copies of that kind would be equal.
-    coarser_by = np.sqrt(np.abs(np.square(first["step"]) - np.square(second["step"])))
-    allowed = np.maximum(NOISE_SHARE * noise + STEP_SHARE * coarser_by, min(first["slack"], second["slack"]))
-    telling = noise > MIN_NOISE
+    finer, coarser = np.sort([first["step"], second["step"]], axis=0)
+    slack = min(first["slack"], second["slack"])
+    # Every column must be near, as two people in one room may share all but one.
+    if (distances > 2 * (NOISE_SHARE * noise + STEP_SHARE * coarser + slack) + FORMAT_ERROR).any():
+        return False
+    # Series that were rounded alike get no allowance for it here, as copies of that kind would be equal.
+    step = np.where(coarser > 2 * finer, coarser, 0)
+    allowed = np.maximum(NOISE_SHARE * noise + STEP_SHARE * step, slack)
+    telling = noise > np.maximum(MIN_NOISE, STEP_SHARE * finer)
     agreeing = telling & (distances <= allowed)
     if 2 * agreeing.sum() <= telling.sum():
         return False

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cuefuse.copies import fingerprint, series, text
-from cuefuse.copies.neighbours import Sketch, standardised
+from cuefuse.copies.neighbours import Sketch, measured, standardised
 from cuefuse.signals import Skeleton, Table, Text, Waveform
 
 SKETCHED = (Skeleton, Table, Text, Waveform)
@@ -34,32 +34,32 @@ def sketch(signal: Any) -> Sketch | None:
 
 
 def _numbers(table: Table) -> np.ndarray:
-    """Rows × columns. The categories of a series are numbered as they appear, and those of a single row left out."""
-    data = table.data
-    numbers = data.to_numpy()
-    if numbers.dtype.kind not in "fiub":
-        columns = [data.select_dtypes(["number", "bool"]).to_numpy(float, na_value=np.nan)]
-        if len(data) > 1:
-            columns += [
-                cells.astype(str).factorize()[0] for _, cells in data.select_dtypes(exclude=["number", "bool"]).items()
-            ]
-        numbers = np.column_stack(columns)
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+    """Sampled rows × columns. The categories of a series are numbered as they appear; a single row's are left out."""
+    data = table.data.iloc[series.sampled(len(table.data))]
+    is_number = np.array([kind.kind in "fiub" for kind in data.dtypes], dtype=bool)
+    if is_number.all():
+        return data.to_numpy(float, na_value=np.nan)
+    columns = [data.iloc[:, is_number].to_numpy(float, na_value=np.nan)]
+    if len(data) > 1:
+        columns += [cells.astype(str).factorize()[0] for _, cells in data.iloc[:, ~is_number].items()]
+    return np.column_stack(columns)
 
 
 def _skeleton(skeleton: Skeleton) -> Sketch | None:
     """By squared distances between joints, which depend on neither the axes nor the origin."""
-    positions = skeleton.positions.reshape(len(skeleton.times), 3 * len(skeleton.joints))
-    limbs = np.stack([skeleton.joint(one) - skeleton.joint(other) for one, other in _LIMBS], axis=1)
-    squares = np.square(limbs).sum(axis=2)
+    frames = series.sampled(len(skeleton.times))
+    positions = measured(skeleton.positions[frames])
+    limbs = np.stack([skeleton.joint(one)[frames] - skeleton.joint(other)[frames] for one, other in _LIMBS], axis=1)
+    squares = np.square(measured(limbs)).sum(axis=2)
+    coordinates = positions.reshape(len(positions), 3 * len(skeleton.joints))
     seen = ~np.isnan(squares)
-    if len(positions) <= series.MIN_SAMPLES or not seen.any():
-        return series.sketch(positions)
-    steps = series.rounding(positions[series.sampled(len(positions))])
-    step = np.median(steps[steps > 0]) if steps.any() else 0
+    if len(positions) < series.MIN_SAMPLES or not seen.any():
+        return series.sketch(coordinates)
+    varying = np.fmax.reduce(coordinates) > np.fmin.reduce(coordinates)
+    step = np.median(series.rounding(coordinates[:, varying])) if varying.any() else 0
     # Both ends of a distance are rounded, and its square changes by twice the distance times the error.
     mean_squares = squares.sum(axis=0, where=seen) / np.maximum(seen.sum(axis=0), 1)
     steps = 2 * np.sqrt(2 * mean_squares) * step
     # A limb that is held rigid varies only by the rounding of its format.
-    moving = standardised(squares[1:])[1] > np.maximum(steps / 2, MIN_MOVEMENT * mean_squares)
-    return series.sketch(squares[:, moving], steps[moving])
+    moving = standardised(squares)[1] > np.maximum(steps / 2, MIN_MOVEMENT * mean_squares)
+    return series.sketch(squares[:, moving], steps[moving]) if moving.any() else series.sketch(coordinates)

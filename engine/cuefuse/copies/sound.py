@@ -7,6 +7,8 @@ import numpy as np
 from cuefuse.copies.fingerprint import HOP, MIN_WORDS, RATE
 from cuefuse.copies.neighbours import CROWD_SHARE, MIN_CROWD, Sketch, peers
 
+# The bits of an outline by which it is looked up. One that is wrong at either end is still found by the rest.
+WORD_MASKS = (0xFFFFFFF0, 0x0FFFFFFF)
 # Each sound is compared with at most this many later ones: those with which it shares most words.
 MAX_CANDIDATES = 3
 # Copies overlap in at least this share of the shorter one.
@@ -42,24 +44,28 @@ def copies(sketches: Sequence[Sketch], subjects: np.ndarray) -> Iterator[tuple[i
 
 def _candidates(words: Sequence[np.ndarray], subjects: np.ndarray) -> list[list[int]]:
     """Rows of two sounds that share a word, and how many frames later it comes in the first."""
-    owners = np.repeat(np.arange(len(words), dtype=np.int32), [len(each) for each in words])
-    frames = np.concatenate([np.arange(len(each), dtype=np.int16) for each in words])
-    every = np.concatenate(words)
-    found = []
-    # A word with a wrong bit at one end is still found by the rest.
-    for mask in (0x0FFFFFFF, 0xFFFFFFF0):
+    lengths = [len(each) for each in words]
+    owners = np.repeat(np.arange(len(words), dtype=np.int32), lengths)
+    frames = np.concatenate([np.arange(length, dtype=np.int16) for length in lengths])
+    every, longest = np.concatenate(words), max(lengths)
+    shape = len(words), len(words), 2 * longest
+    matches = []
+    for mask in WORD_MASKS:
         keys = every & np.uint32(mask)
-        order = np.argsort(keys, kind="stable")
+        order = np.argsort(keys, kind="stable").astype(np.int32)
         keys = keys[order]
         # Only neighbours in this order are paired, so a word that many sounds have costs no more than any other.
-        shared = np.flatnonzero((keys[1:] == keys[:-1]) & (keys[1:] != 0))
-        earlier, later = order[shared], order[shared + 1]
-        rows = np.column_stack([owners[earlier], owners[later], frames[earlier] - frames[later]])
-        found.append(rows[subjects[rows[:, 0]] != subjects[rows[:, 1]]])
-    rows, votes = np.unique(np.concatenate(found), axis=0, return_counts=True)
-    rows = rows[np.lexsort([-votes, rows[:, 0]])]
-    ranks = np.arange(len(rows)) - np.searchsorted(rows[:, 0], rows[:, 0])
-    return rows[ranks < MAX_CANDIDATES].tolist()
+        shared = (keys[1:] == keys[:-1]) & (keys[1:] != 0)
+        shared &= subjects[owners[order[1:]]] != subjects[owners[order[:-1]]]
+        earlier, later = order[:-1][shared], order[1:][shared]
+        shifts = frames[earlier] - frames[later]
+        matches.append(np.ravel_multi_index((owners[earlier], owners[later], shifts + longest), shape))
+    distinct, votes = np.unique(np.concatenate(matches), return_counts=True)
+    firsts = distinct // (shape[1] * shape[2])
+    ranks = np.arange(len(firsts)) - np.searchsorted(firsts, firsts)
+    best = distinct[np.lexsort([-votes, firsts])][ranks < MAX_CANDIDATES]
+    first, second, shifts = np.unravel_index(best, shape)
+    return np.column_stack([first, second, shifts - longest]).tolist()
 
 
 def _errors(first: np.ndarray, second: np.ndarray, shift: int) -> np.ndarray:

@@ -27,8 +27,9 @@ def sketch(text: str) -> Sketch | None:
 
 def copies(sketches: Sequence[Sketch], subjects: np.ndarray) -> Iterator[tuple[int, int]]:
     """The pairs of positions that hold one text under two subjects."""
-    firsts: dict[str, int] = {}
+    latest: dict[str, int] = {}
     for position, each in enumerate(sketches):
-        first = firsts.setdefault(each["digest"], position)
-        if subjects[first] != subjects[position]:
-            yield first, position
+        earlier = latest.get(each["digest"], position)
+        latest[each["digest"]] = position
+        if subjects[earlier] != subjects[position]:
+            yield earlier, position

@@ -28,12 +28,16 @@ _PATTERNS = np.random.default_rng(0).permuted(_HALVES, axis=1) / CELLS**2
 
 
 class WatchedVideo(Video):
-    """The same video, which notes the light of each frame that anybody takes from it or from its parts."""
+    """The same video, which notes the light of each frame that anybody takes from it or from its parts.
+
+    Attributes:
+        light: Frames × patterns, in grey levels; NaN for the frames that nobody took.
+    """
 
     def __init__(self, video: Video) -> None:
         super().__init__(self._frames, video.times)
         self._video = video
-        self._light = np.full((len(video), len(_PATTERNS)), np.nan)
+        self.light = np.full((len(video), len(_PATTERNS)), np.nan)
 
     def _frames(self, first: int, last: int) -> Iterator[np.ndarray]:
         import cv2
@@ -47,12 +51,8 @@ class WatchedVideo(Video):
                 cells = cv2.resize(
                     shrink(image, PIXELS).astype(np.float32), (CELLS, CELLS), interpolation=cv2.INTER_AREA
                 )
-                self._light[number] = _PATTERNS @ cells.reshape(CELLS**2, -1).mean(axis=1)
+                self.light[number] = _PATTERNS @ cells.reshape(CELLS**2, -1).mean(axis=1)
                 yield image
-
-    def light(self) -> np.ndarray:
-        """Frames × patterns, in grey levels; NaN for the frames that nobody took."""
-        return self._light
 
 
 def sketch(light: Table) -> Sketch | None:
@@ -69,10 +69,11 @@ def sketch(light: Table) -> Sketch | None:
         return None
     levels = np.transpose([np.interp(moments, times, column) for column in values.T])
     changes = levels[LAG:] - levels[:-LAG]
-    changes = changes[series.sampled(len(changes))]
+    # Rounding the count down keeps a copy comparable that has lost its last frame.
+    changes = changes[: min(len(changes) // 4 * 4, series.MAX_SAMPLES)]
     # A cut or a fade that many videos have at the same moment must not outweigh the rest.
     usual = np.quantile(np.abs(changes), 0.9, axis=0)
     if usual.min() < MIN_CHANGE:
         return None
     changes = standardised(np.tanh(changes / (2 * usual)))[0]
-    return series.of(changes, series.noise_of(changes), np.zeros(len(usual)), SLACK)
+    return series.from_parts(changes, series.noise_of(changes), np.zeros(len(usual)), SLACK)

@@ -27,6 +27,7 @@ class SketchedSignals(Signals):
     def __init__(self, source: Any, cache: Cache | None) -> None:
         super().__init__(source, cache)
         self._videos: dict[str, video.WatchedVideo] = {}
+        self._sounds: dict[tuple[str, Selection], Sketch | None] = {}
 
     def at(self, route: Route, keys: Sequence[str | None] = ()) -> Any:
         signal = super().at(route, keys)
@@ -45,7 +46,10 @@ class SketchedSignals(Signals):
         # A converter's signal may reach where its source has nothing to select.
         with suppress(CuefuseError):
             if issubclass(kind, Waveform):
-                return sketch(self.at(read), selection, found)
+                part = identity(read), selection
+                if part not in self._sounds:
+                    self._sounds[part] = sketch(self.at(read), selection, found)
+                return self._sounds[part]
             light = self._light(read, keys) if kind is Video else None
             if light is not None:
                 return video.sketch(_selected(light, selection))
@@ -57,8 +61,8 @@ class SketchedSignals(Signals):
         entry = self._cache.get(key) if self._cache and key else None
         watched = self._videos.get(identity(read))
         if entry is None and watched is not None:
-            entry = {"light": watched.light(), "times": watched.times}
-            if self._cache and key and not np.isnan(watched.light()).any():
+            entry = {"light": watched.light, "times": watched.times}
+            if self._cache and key and not np.isnan(watched.light).any():
                 self._cache.put(key, entry)
         return Table(entry["light"], entry["times"]) if entry else None
 
@@ -71,7 +75,10 @@ def sketch(whole: Any, selection: Selection, found: Measurement) -> Sketch | Non
         return signals.sketch(_selected(whole, selection))
     if not getattr(whole, "distinctive", True):
         return None
-    return rows.sketch(found.summaries.ravel()) if found.frames is None else series.sketch(np.asarray(found.frames))
+    if found.frames is None:
+        return rows.sketch(found.summaries.ravel())
+    frames = np.asarray(found.frames)
+    return series.sketch(frames[series.sampled(len(frames))])
 
 
 def _selected(whole: Any, selection: Selection) -> Any:

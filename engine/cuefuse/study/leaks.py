@@ -77,19 +77,16 @@ def _shared_sources(rows: Sequence[Sequence[Use]], labels: Labels) -> Iterator[s
 
 def _near_copies(rows: Sequence[Sequence[Use]], labels: Labels) -> Iterator[str]:
     """Recordings that are the same but for their scale, rounding or encoding."""
-    by_input = defaultdict(dict)
-    for number, row in enumerate(rows):
-        for use in row:
-            if isinstance(use.result, Measurement) and use.result.sketch:
-                # Extractors that read one input alike have the same sketch.
-                by_input[use.extractor.input, use.extractor.spec.cls.reads].setdefault(number, use)
-    for sketched in by_input.values():
-        uses, subjects = list(sketched.values()), labels.subjects[list(sketched)]
-        for first, second in find_copies([use.result.sketch for use in uses], subjects):
-            one, other = uses[first], uses[second]
-            if one.content == other.content and one.result.distinctive and one.result.extent:
+    for uses in zip(*rows, strict=True):
+        found = {number: use.result for number, use in enumerate(uses) if isinstance(use.result, Measurement)}
+        numbers = [number for number, measurement in found.items() if measurement.sketch]
+        for pair in find_copies([found[number].sketch for number in numbers], labels.subjects[numbers]):
+            first, second = (numbers[position] for position in pair)
+            if uses[first].content == uses[second].content and found[first].distinctive and found[first].extent:
                 continue  # Spans of one file are judged by their times.
-            yield _pair(one, subjects[first], other, subjects[second])
+            if found[first].sketch["kind"] == "text" and labels.groups[first] == labels.groups[second]:
+                continue  # The people of one group, such as a game, quote each other, and no fold parts them.
+            yield _pair(uses[first], labels.subjects[first], uses[second], labels.subjects[second])
 
 
 def _pair(one: Use, subject: str, other: Use, other_subject: str) -> str:
