@@ -29,7 +29,7 @@ def find_copies(sketches: Sequence[Sketch], subjects: Sequence[str] | np.ndarray
     subject_numbers = np.unique(subjects, return_inverse=True)[1]
     comparable = defaultdict(list)
     for position, sketch in enumerate(sketches):
-        comparable[sketch["kind"], np.shape(sketch.get("values"))].append(position)
+        comparable[sketch["kind"], np.shape(sketch.get("values", ()))].append(position)
     for (kind, _), positions in comparable.items():
         if len(positions) > 1:
             group = [sketches[position] for position in positions]

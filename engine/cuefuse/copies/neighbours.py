@@ -39,7 +39,7 @@ def nearest_pairs(vectors: np.ndarray, subjects: np.ndarray) -> list[tuple[int, 
     """
     random = np.random.default_rng(0)
     # Vectors with the same signs are ordered along one direction, which puts equal ones together.
-    along = vectors @ random.normal(size=vectors.shape[1]).astype(vectors.dtype)
+    along = vectors @ random.standard_normal(vectors.shape[1], np.float32)
     nearest, least = np.full(len(vectors), -1), np.full(len(vectors), np.inf)
     for _ in range(ORDERS):
         coordinates = random.integers(vectors.shape[1], size=SIGNS)

@@ -96,7 +96,7 @@ def _varying(frames: np.ndarray) -> np.ndarray:
     """Which columns rise and fall, unlike clocks and running numbers. Failing any, those that are not constant."""
     rises = (frames > np.fmin.accumulate(frames, axis=0)).any(axis=0)
     falls = (frames < np.fmax.accumulate(frames, axis=0)).any(axis=0)
-    return rises & falls if (rises & falls).any() else rises | falls
+    return np.asarray(rises & falls if (rises & falls).any() else rises | falls)
 
 
 def noise_of(values: np.ndarray) -> np.ndarray:
