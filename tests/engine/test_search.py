@@ -66,7 +66,7 @@ class Spy:
 
 def test_a_search_never_sees_the_subjects_that_its_fold_tests(tmp_path):
     rows = add_table(tmp_path, people(12), features=lambda row: {"who": int(row["subject"][1:])})
-    lanes = {"t": lane(classifier="spy", search={"knob": [1, 2]})}
+    lanes = {"t": lane(features={"name": "columns", "include": ["who"]}, classifier="spy", search={"knob": [1, 2]})}
     studies.engine(tmp_path, rows, lanes, [plugin(classifiers={"spy": Spy})]).evaluate()
     # Each fit is two candidates in three folds, then the winner.
     assert len(Spy.calls) == 15 * 7

@@ -19,6 +19,10 @@ MAX_ROUNDING, MAX_DRIFT = 0.015, 0.1
 # A clock that is read late once is on time again after, so neighbouring steps correlate at -0.5. Those of a
 # running sum correlate at zero or more, and this is half way.
 MAX_CORRELATION = -0.25
+# Steps that correlate more than this are those of a smooth curve.
+MIN_SMOOTH = 0.5
+# The shares of a ramp's steps that may be glitches, and that may go the other way.
+MAX_STRAY, MAX_WRAPS = 0.02, 0.05
 # With fewer steps, a correlation that low is common by chance.
 MIN_JITTERED_STEPS = 20
 
@@ -98,18 +102,20 @@ def _regularity(steps: np.ndarray, resolution: float) -> tuple[Regularity, float
     errors = np.abs(multiples - 1)
     # A counter skips whole steps and wraps round, but it never stalls.
     skips = (multiples > 0.5) & (np.abs(multiples - np.round(multiples)) <= tolerance * multiples)
-    if np.mean(errors <= tolerance) >= MIN_REGULAR and np.mean(skips | (multiples < -1)) > 0.98:
+    if np.mean(errors <= tolerance) >= MIN_REGULAR and np.mean(~skips & (multiples >= -1)) <= MAX_STRAY:
         return Regularity.EXACT, usual
     regular = errors <= np.clip(6 * np.median(errors), 0.5, 1)
     pace = float(steps[regular].mean())
-    if regular.mean() >= MIN_REGULAR and len(steps) >= MIN_JITTERED_STEPS and np.mean(steps == 0) < 0.02:
+    if regular.mean() >= MIN_REGULAR and np.mean(steps == 0) <= MAX_STRAY:
         deviations = np.where(regular, steps / pace - 1, 0)
         jitter = np.sqrt(np.mean(deviations[regular] ** 2))
-        if jitter <= MAX_ROUNDING or deviations[1:] @ deviations[:-1] < MAX_CORRELATION * (deviations @ deviations):
+        correlation = deviations[1:] @ deviations[:-1] / (deviations @ deviations or 1)
+        rounded = jitter <= MAX_ROUNDING and correlation < MIN_SMOOTH
+        if len(steps) >= MIN_JITTERED_STEPS and (rounded or correlation < MAX_CORRELATION):
             return Regularity.JITTERED, pace
-        if jitter <= MAX_DRIFT:
+        if jitter <= MAX_DRIFT and correlation < MIN_SMOOTH:
             return Regularity.DRIFTING, pace
-    return Regularity.ONE_WAY if np.mean(multiples < 0) < 0.05 else Regularity.NONE, pace
+    return Regularity.ONE_WAY if np.mean(multiples < 0) <= MAX_WRAPS else Regularity.NONE, pace
 
 
 def _stairs(changes: np.ndarray, rows: np.ndarray) -> tuple[Regularity, float]:

@@ -49,12 +49,12 @@ def names_a_date(heading: str) -> bool:
 
 def suggests_a_count(heading: str) -> bool:
     """As `No.`, `order` and `sample` do."""
-    return _only(heading, _ORDINAL | _NUMBERED, {"count"})
+    return _only(heading, _ORDINAL | _NUMBERED, set())
 
 
 def suggests_a_clock(heading: str) -> bool:
     """As `elapsed` and `device_time_ms` do."""
-    return _only(heading, _CLOCK | _CALENDAR | _UNITS, _NUMBERED | _ORDINAL)
+    return _only(heading, _CLOCK | _CALENDAR, _NUMBERED | _ORDINAL)
 
 
 def suggests_a_quantity(heading: str) -> bool:

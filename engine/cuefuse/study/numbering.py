@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cuefuse.extraction.ramps import MIN_REGULAR, Ramp, Regularity
+from cuefuse.extraction.ramps import MAX_STRAY, MIN_REGULAR, Ramp, Regularity
 from cuefuse.study import headings
 
 RUNNING_NUMBER, PERSON_NUMBER, TRIAL_NUMBER = "a running number", "a number for each subject", "a trial number"
@@ -20,12 +20,16 @@ DATE, CLOCK, ID = "a date or a time of day", "a counter or a clock", "an id"
 MAX_CHANCE = 1e-3
 # Of the gaps between sorted random values, rounded or not, at most this share is within half of any one size.
 EVEN_BY_CHANCE = 0.41
+# A numbering that starts again in each of three classes has two thirds of the ties that measurements would.
+MAX_TIES = 0.7
 # Fewer values than this may be a rating's, however even they are.
 MIN_VALUES = 8
 # The share of a study's recordings that must agree on a column of their series.
 MIN_AGREEING = 0.8
 # Clocks of one make keep the same pace to within this share.
 MAX_PACE_ERROR = 0.01
+# The same for a few uneven ticks, and the recordings that it takes to show a clock going on from one to the next.
+MAX_ROUGH_PACE_ERROR, MIN_RECORDINGS = 0.15, 4
 # A clock's ticks a second: days, hours, minutes, and seconds down to nanoseconds.
 TICK_RATES = np.array([1 / 86400, 1 / 3600, 1 / 60, 1, 1e3, 1e6, 1e7, 1e9])
 # Each calendar's count at the start of 2005 and of 2040, and its ticks a day: Unix time in s, ms, µs and ns, then
@@ -122,7 +126,7 @@ def _is_running(heading: str, values: np.ndarray, limit: float) -> bool:
     if not whole or np.abs(distinct).max() > 2**53:
         return False
     ties, expected = _ties(values, np.zeros(len(values)))
-    return ties <= 0.7 * expected and _so_few_by_chance(ties, expected) < limit
+    return ties <= MAX_TIES * expected and _so_few_by_chance(ties, expected) < limit
 
 
 def _runs_within_subjects(heading: str, sample: Sample, own_gaps: np.ndarray, limit: float) -> bool:
@@ -138,13 +142,14 @@ def _runs_within_subjects(heading: str, sample: Sample, own_gaps: np.ndarray, li
     if np.median(sizes[sizes > 0]) < 3:
         # Between a person's only two recordings, a true effect makes as even a step as any numbering.
         return set(values.tolist()) == {1, 2} and own_gaps.all() and 0.5 ** len(own_gaps) < limit
+    if np.mean(own_gaps == 0) > MAX_STRAY:
+        return False
     # A true effect of each of several classes makes steps too, but hardly within a tenth of one size.
     if _even_by_chance(own_gaps, 0.1) < limit:
         return True
     if not whole or np.abs(values).max() > 2**53:
         return False
-    ties, expected = _ties(values, subjects)
-    return ties <= 0.1 * expected and _so_few_by_chance(ties, expected) < limit
+    return _so_few_by_chance(*_ties(values, subjects)) < limit
 
 
 def _even_by_chance(gaps: np.ndarray, tolerance: float) -> float:
@@ -198,9 +203,9 @@ def judge_ramps(heading: str, ramps: Sequence[Ramp], varying: int) -> str | None
     def mostly(true: np.ndarray) -> bool:
         return bool(true.sum() >= MIN_AGREEING * varying)
 
-    def agree(speeds: np.ndarray) -> bool:
+    def agree(speeds: np.ndarray, error: float = MAX_PACE_ERROR) -> bool:
         usual = np.median(speeds)
-        return mostly(np.abs(speeds - usual) < MAX_PACE_ERROR * abs(usual))
+        return mostly(np.abs(speeds - usual) < error * abs(usual))
 
     if mostly(regularity >= Regularity.ONE_WAY):
         counts = (headings.suggests_a_count(heading) or headings.names_an_id(heading)) and mostly(whole)
@@ -216,8 +221,13 @@ def judge_ramps(heading: str, ramps: Sequence[Ramp], varying: int) -> str | None
         return CLOCK
     if headings.suggests_a_quantity(heading):
         return None
-    if mostly(regularity >= Regularity.ONE_WAY) and _are_dates(heading, firsts):
-        return DATE
+    if mostly(regularity >= Regularity.ONE_WAY):
+        if _are_dates(heading, firsts):
+            return DATE
+        # A running sum starts from nothing each time, and a device's clock wherever it has got to.
+        goes_on = varying >= MIN_RECORDINGS and np.ptp(firsts) > (MIN_RECORDINGS - 1) * np.median(np.abs(steps * paces))
+        if goes_on and long and agree(paces, MAX_ROUGH_PACE_ERROR):
+            return CLOCK
     if not mostly(regularity >= Regularity.DRIFTING):
         return None
     keeps_time = mostly((np.abs(np.abs(rates[:, None]) / TICK_RATES - 1) < MAX_PACE_ERROR).any(axis=1))
@@ -226,7 +236,4 @@ def judge_ramps(heading: str, ramps: Sequence[Ramp], varying: int) -> str | None
     # Beside a time column, a clock that is in no unit of time counts whole ticks.
     if rates.any() and not mostly(whole):
         return None
-    if mostly(regularity >= Regularity.JITTERED):
-        return CLOCK if one_pace or (long and mostly(whole)) else None
-    # A running sum starts from nothing, and a device's clock wherever it has got to.
-    return CLOCK if one_pace and varying > 3 and np.median(np.abs(firsts)) > 10 * abs(np.median(paces)) else None
+    return CLOCK if mostly(regularity >= Regularity.JITTERED) and (one_pace or mostly(whole)) else None
