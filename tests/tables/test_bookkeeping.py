@@ -93,6 +93,7 @@ def clocks(random, number):
         "lossy": np.cumsum(random.choice([1, 2, 3], len(STEPS), p=[0.9, 0.07, 0.03])),
         "rounded": np.round(STEPS / 30 + 11 * number, 3),
         "jittered": (5000 * number + STEPS * 1000 / 30 + random.normal(0, 3, len(STEPS))).round(),
+        "ticks": 7 * STEPS + 10**6 * number,
         "unix": 1.71e9 + 600 * number + STEPS // 30,
         "as text": [f"10:{number:02}:{step / 30:06.3f}" for step in STEPS],
     }
@@ -117,6 +118,14 @@ def test_series(recordings, timed):
     tables = [pd.DataFrame(clocks(random, number) | rises(random, number)) for number in range(recordings)]
     found = used(study([table.assign(time=STEPS / 30) if timed else table for table in tables]))
     assert {name for name in found if not name.endswith("_std")} == set(rises(random, 0))
+
+
+@pytest.mark.parametrize("steps", [10, 200])
+def test_a_clock_with_uneven_ticks_that_goes_on_across_recordings(steps):
+    random = np.random.default_rng(4)
+    ticks = random.integers(28, 39, 12 * steps).cumsum().reshape(12, steps)
+    tables = [pd.DataFrame({"a": own, "b": random.uniform(0, 2, steps).cumsum()}) for own in ticks]
+    assert list(study(tables).extract().left_out["table"]) == ["a"]
 
 
 def test_the_columns_of_arrays_leave_the_frames_too(tmp_path):

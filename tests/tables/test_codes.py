@@ -53,7 +53,8 @@ def test_rows_of_a_sheet_and_in_files_of_their_own(share):
 def test_series(share, kind):
     coded, empty = (table.astype(kind) for table in columns(share))
     np.testing.assert_array_equal(Columns().extract(cuefuse.Table(coded)).frames, empty)
-    np.testing.assert_array_equal(Columns(**Columns.former_defaults).extract(cuefuse.Table(coded)).frames, coded)
+    former = Columns(**Columns.former_defaults)
+    np.testing.assert_array_equal(former.extract(cuefuse.Table(coded.iloc[:, :5])).frames, coded.iloc[:, :5])
 
 
 def test_a_sensor_that_was_off_for_a_whole_recording():

@@ -48,6 +48,9 @@ def test_subtotals_and_a_total_on_top(table):
         "id,a\nAnna,70\nBen,75\nEva,66\nMax,72",
         "id,a\nAB,70\nCD,75\nEF,66\nSD,72",
         "sleep,a\ngood,70\naverage,75\npoor,66\ngood,71\naverage,72",
+        "id,subject,label\na,Ann,0\nb,Bo,1\nc,Cy,0\nd,Max,1",
+        "id,label\ncat,0\ndog,1\nhen,1\nfox,0\nsum,1\nowl,1",
+        "id,file,age\na,a.wav,20\nb,b.wav,30\nc,c.wav,40\nd,,30",
         "word,a\ncat,400\nhouse,520\ntree,480\ntotal,610",
     ],
 )

@@ -4,8 +4,8 @@ import numpy as np
 
 # What codebooks and loggers write: runs of nines, their neighbours for "refused" and "not asked", and the ends of
 # the integer types. They are compared in single precision, in which an array may have stored 999.9.
-_SIGNED = [9, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 7777, 8888, 9997, 9998, 9999, 32767, 32768, 2**31]
-_SIGNED += [99_999, 999_999, 9_999_999, 99_999_999, 999_999_999, 9.99, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99]
+_WHOLE = [9, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 7777, 8888, 9997, 9998, 9999, 32767, 32768, 2**31]
+_SIGNED = [*_WHOLE, 99_999, 999_999, 9_999_999, 99_999_999, 999_999_999, 9.99, 99.9, 99.99, 999.9, 999.99, 9999.9]
 _CODES = np.unique(np.array([*_SIGNED, *np.negative(_SIGNED), -1, -999.25, 255, 65535, 2**32], dtype=np.float32))
 # From here on a number is a fill value, such as netCDF's 9.97e36 or the largest float32.
 MIN_FILL = 1e30

@@ -139,17 +139,19 @@ def _begins_foot(cells: np.ndarray, body: np.ndarray, texts: list[np.ndarray], l
     blanks = sum(column[-1] == "" for column in always_filled)
     if not label:
         no_time = cells.size > 0 and np.isnan(cells[0]) and (np.diff(body[:, 0]) > 0).all()
-        limit = MAX_CHANCE_IF_BLANK if blanks or no_time else MAX_CHANCE
+        nameless = blanks == len(always_filled) and (blanks or no_time)
+        limit = MAX_CHANCE_IF_BLANK if nameless else MAX_CHANCE
         return len(body) >= MIN_BODY and _chance(cells, body, "total", "spread") < limit
     column = next(column for column in texts if _LABEL.fullmatch(column[-1]))
     is_total = label in ("total", "average")
     if column[-1] in column[:-1]:  # A category, or the last of some subtotals.
         return False
-    if _chance(cells, body, label) < 1:
-        return True
+    chance = _chance(cells, body, label)
     others = [other for other in always_filled if other is not column]
     if others:
-        return blanks >= (1 if is_total else len(others))
+        return blanks >= (1 if is_total else len(others)) or chance < MAX_CHANCE_IF_LABELLED
+    if chance < (1 if is_total else MAX_CHANCE_IF_BLANK):
+        return True
     # The numbers may be out of date, or leave some rows out. Among rows that each have a name, the word is enough.
     names = [name for name in column[:-1] if name]
     return is_total and not np.isnan(cells).all() and len(set(names)) == len(names) and _are_numbered(names)
@@ -166,8 +168,8 @@ def _subtotals(numbers: np.ndarray, labels: np.ndarray) -> np.ndarray:
     none, plain = np.zeros_like(labelled), numbers[~labelled]
     if not labelled.any() or len(plain) < 2:
         return none
-    chances, begin, block = [], 0, plain
-    for row in np.flatnonzero(labelled):
+    chances, begin, block, are_sums = [], 0, plain, True
+    for row in np.flatnonzero(labelled).tolist():
         block = numbers[begin:row] if row > begin else block
         begin = row + 1
         chance = _chance(numbers[row], block, labels[row])
@@ -175,7 +177,8 @@ def _subtotals(numbers: np.ndarray, labels: np.ndarray) -> np.ndarray:
         # A category such as "average" agrees with the rows above it now and then, and a subtotal always.
         if chances[-1] == 1:
             return none
-    return labelled if "total" in labels or np.prod(chances) < MAX_CHANCE_IF_LABELLED else none
+        are_sums &= labels[row] == "total" and min(_chance(numbers[row], rows, "sum") for rows in (block, plain)) < 1
+    return labelled if are_sums or np.prod(chances) < MAX_CHANCE_IF_LABELLED else none
 
 
 def _rounding(cells: np.ndarray) -> np.ndarray:
@@ -193,7 +196,8 @@ def _statistics(values: np.ndarray, name: str) -> list[float]:
         return [deviation, values.std(), deviation**2, deviation / np.sqrt(len(values))]
     if name == "quartile":
         return list(np.quantile(values, [0.25, 0.5, 0.75]))
-    single = {"count": len(values), "least": values.min(), "most": values.max(), "average": values.mean()}
+    single = {"sum": values.sum(), "average": values.mean(), "count": len(values)}
+    single |= {"least": values.min(), "most": values.max()}
     return [single[name]] if name in single else [values.sum(), values.mean()]
 
 

@@ -43,7 +43,8 @@ def without_bookkeeping(
     """
     cleaned, left_out = dict(uses), {}
     for lane in lanes:
-        rows, reasons = [list(row) for row in uses[lane.name]], {}
+        rows = [list(row) for row in uses[lane.name]]
+        reasons: dict[str, str] = {}
         for place, extractor in enumerate(lane.extractors):
             numbers = [number for number, row in enumerate(rows) if _has_features(row[place])]
             if not numbers or not getattr(extractor.spec.cls, "verbatim", False):

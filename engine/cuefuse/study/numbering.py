@@ -141,7 +141,7 @@ def _runs_within_subjects(heading: str, sample: Sample, own_gaps: np.ndarray, li
             return True
     if np.median(sizes[sizes > 0]) < 3:
         # Between a person's only two recordings, a true effect makes as even a step as any numbering.
-        return set(values.tolist()) == {1, 2} and own_gaps.all() and 0.5 ** len(own_gaps) < limit
+        return set(values.tolist()) == {1, 2} and bool(own_gaps.all()) and 0.5 ** len(own_gaps) < limit
     if np.mean(own_gaps == 0) > MAX_STRAY:
         return False
     # A true effect of each of several classes makes steps too, but hardly within a tenth of one size.
