@@ -101,7 +101,10 @@ def leaning_scores(folder):
 
 
 def test_an_uncalibrated_evaluation_is_at_chance_and_decides_nothing(tmp_path):
-    metrics = cuefuse.Engine.from_config(leaning_scores(tmp_path)).evaluate().metrics
+    evaluation = cuefuse.Engine.from_config(leaning_scores(tmp_path)).evaluate()
+    metrics = evaluation.metrics
+    assert evaluation.outcome.calibrated
+    assert list(evaluation.outcome.silent) == ["lane1"]
     assert all(figures["auc"] < 0.6 for figures in metrics["rules"].values())
     assert metrics["fused"]["decided"] == 0
 

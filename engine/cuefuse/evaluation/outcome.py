@@ -1,5 +1,6 @@
 """Cross-validation: every probability that an evaluation's figures are taken from."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -30,6 +31,8 @@ class Outcome:
         sets: What the study's rule gave from only some lanes.
         unlearnt: The number of folds in which the fusion had nothing to learn from.
         chosen: Per fold, the candidate of each lane.
+        calibrated: Whether any fold was calibrated, as asked or because a lane is uneven.
+        silent: For each uneven lane that showed no signal, the number of folds in which it counted for nothing.
     """
 
     folds: list[Fold]
@@ -43,6 +46,8 @@ class Outcome:
     unlearnt: int = 0
     failures: list[str] = field(default_factory=list)
     chosen: list[dict[str, int]] = field(default_factory=list)
+    calibrated: bool = False
+    silent: Counter[str] = field(default_factory=Counter)
 
 
 def cross_validate(
@@ -79,6 +84,8 @@ def cross_validate(
         outcome.chosen.append(held.chosen)
         outcome.fused[at] = trainer.predict(calibrated)
         outcome.unlearnt += own.learns and not trainer.able
+        outcome.calibrated |= own.calibrate and trainer.able
+        outcome.silent.update(trainer.silent)
         for number, name in enumerate(learners):
             lanes[name][at] = held.outer[:, number]
         for rule in rules:

@@ -98,6 +98,11 @@ class Trainer:
             found = patterns(self._calibrated)
             self._patterns.update(sorted(found, key=lambda pattern: -len(found[pattern]))[:COMMON_PATTERNS])
 
+    @property
+    def silent(self) -> list[str]:
+        """The uneven lanes that showed no signal, and so count for nothing."""
+        return [name for name, own in zip(self.settings.lanes, self._blank.calibrators, strict=True) if own.silent]
+
     def calibrate(self, chances: np.ndarray) -> np.ndarray:
         return self._blank.calibrate(chances)
 
