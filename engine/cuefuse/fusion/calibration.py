@@ -43,7 +43,8 @@ class Calibrator:
 
     def __post_init__(self) -> None:
         # These may come from a model file, and arrays of other shapes would broadcast to any size.
-        if np.ndim(self.floor) or np.ndim(self.scale) or np.ndim(self.bias) > 1 or np.ndim(self.known) > 1:
+        known = () if self.known is None else self.known
+        if np.ndim(self.floor) or np.ndim(self.scale) or np.ndim(self.bias) > 1 or np.ndim(known) > 1:
             raise ValueError("a calibrator has arrays of the wrong shape")
 
     @property
