@@ -111,7 +111,7 @@ def _foot(numbers: np.ndarray, texts: list[np.ndarray], labels: np.ndarray) -> i
     hopeful = (labels[first:] != "") | _near_running_statistics(numbers, first)
     for row in first + np.flatnonzero(hopeful):
         body = numbers[:row]
-        follows = (labels[later] or _chance(numbers[later], body, *_WORDS) < 1 for later in range(row + 1, rows))
+        follows = (labels[later] or _continues_foot(numbers, body, texts, later) for later in range(row + 1, rows))
         if all(follows) and _begins_foot(numbers[row], body, [cells[: row + 1] for cells in texts], labels[row]):
             return int(row)
     return rows
@@ -155,6 +155,12 @@ def _begins_foot(cells: np.ndarray, body: np.ndarray, texts: list[np.ndarray], l
     # The numbers may be out of date, or leave some rows out. Among rows that each have a name, the word is enough.
     names = [name for name in column[:-1] if name]
     return is_total and not np.isnan(cells).all() and len(set(names)) == len(names) and _are_numbered(names)
+
+
+def _continues_foot(numbers: np.ndarray, body: np.ndarray, texts: list[np.ndarray], row: int) -> bool:
+    """Whether an unlabelled row is one more statistic of `body`. With a name of its own, it must fit closely."""
+    named = any(cells[row] for cells in texts)
+    return _chance(numbers[row], body, *_WORDS) < (MAX_CHANCE_IF_LABELLED if named else 1)
 
 
 def _are_numbered(names: list[str]) -> bool:
