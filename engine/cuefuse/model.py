@@ -75,6 +75,8 @@ class Model:
         rows = np.arange(data[0].recordings)
         own = np.stack([model.predict(found, rows) for model, found in zip(models, data, strict=True)], axis=1)
         offered = [model.details(found) for model, found in zip(models, data, strict=True)]
+        lost = np.isnan(own[:, :, 0]).T
+        strange = [model.out_of_range(found, rows[gone]) for model, found, gone in zip(models, data, lost, strict=True)]
         calibrated = self.fusion.calibrate(own)
         fused = self.fusion.fuse(calibrated)
         predictions = []
@@ -89,6 +91,8 @@ class Model:
                     results[lane.name] = LaneResult(*both, float(shares[number]), details=details)
                 elif absent := data[number].absent.get(row):
                     results[lane.name] = LaneResult(absent=absent.reason, failed=absent.failed)
+                elif row in strange[number]:
+                    results[lane.name] = LaneResult(absent=strange[number][row])
                 else:
                     results[lane.name] = LaneResult(absent="the lane had fewer than two classes to learn from")
             name = self.classes[best] if present.any() else None

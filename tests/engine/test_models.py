@@ -123,7 +123,6 @@ def test_with_every_lane_absent_there_is_no_decision_and_the_reasons_are_given(t
         ({"txt": "a.txt"}, "Did you mean 'text'"),
         ({"text": "we went home " * 99}, "there is no file we went"),
         ("a.txt", "Give the inputs by name"),
-        ({"table": cuefuse.Table({"x": 1.0})}, "lacks noise"),
         ({"start": 2, "stop": "0:01"}, "must be before stop"),
     ],
 )

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cuefuse.errors import InputError, NoSignal
+from cuefuse.extraction.routes import read_with
 from cuefuse.plugins.spec import Spec
 from cuefuse.signals import Skeleton, Table, Video, Waveform
 from cuefuse.study.lanes import Extractor
@@ -77,7 +78,7 @@ class Adopter:
             return None
         given = {extractor.input: value} if isinstance(value, Real | np.bool_) else value
         with reader.blamed(f"failed on a {type(value).__name__}"):
-            return self._once(value, (reader, extractor.input), lambda: reader.build().take(given))
+            return self._once(value, (reader, extractor.input), lambda: read_with(reader, "take", given))
 
 
 def _is_bare(value: Any) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cuefuse.errors import InputError, NoSignal
+from cuefuse.extraction.forms import Form
 from cuefuse.signals.timed import duration, extent
 
 # Seconds by which a span may overhang its file: annotations are rounded, and tracks end a few frames apart.
@@ -16,7 +17,10 @@ WINDOW_FILL = 0.5
 
 @dataclass(frozen=True)
 class Selection:
-    """All times are seconds on the file's own clock. Window number 0 begins at `origin`."""
+    """All times are seconds on the file's own clock. Window number 0 begins at `origin`.
+
+    The signal is brought to `form`, where there is one.
+    """
 
     id: str | None = None
     start: float = -math.inf
@@ -24,6 +28,7 @@ class Selection:
     segments: tuple[tuple[float, float], ...] | None = None
     window: float | None = None
     origin: float = 0.0
+    form: Form | None = None
 
     @property
     def spanned(self) -> bool:

@@ -9,10 +9,12 @@ import numpy as np
 from cuefuse.errors import InputError, NoSignal, PluginError, UnreadableFile, listing
 from cuefuse.extraction.amounts import amounts
 from cuefuse.extraction.cutting import Selection
+from cuefuse.extraction.forms import Form, at_rate, with_trained_columns
 from cuefuse.extraction.ramps import ramps
+from cuefuse.extraction.rates import differs, usual_rate
 from cuefuse.features import Features, pool
 from cuefuse.plugins.spec import Spec
-from cuefuse.signals import Skeleton
+from cuefuse.signals import Skeleton, Table
 from cuefuse.signals.timed import covered, extent, unbroken
 from cuefuse.storage.shelf import Array, Shelf
 
@@ -52,6 +54,9 @@ class Measurement:
         seen: Seconds of the span in which there was something to measure.
         amounts: How much input there was, by unit, such as words or rows.
         ramps: The columns of a user's own series that count up.
+        form: That of the signal, as the extractor was given it.
+        rate: Steps a second of the series, where it has a rate.
+        measured: Where `summaries` are differences from a baseline, what they were before.
         sketch: What is left of the content when it is rescaled or encoded again.
     """
 
@@ -66,12 +71,17 @@ class Measurement:
     seen: float = 0.0
     amounts: dict[str, float] = field(default_factory=dict)
     ramps: dict[str, Any] = field(default_factory=dict)
+    form: Form = field(default_factory=Form, repr=False)
+    rate: float | None = None
+    measured: np.ndarray | None = field(default=None, repr=False)
     sketch: Any = field(default=None, repr=False)
     frames: Array | None = field(default=None, repr=False)
     times: Array | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         self.names, self.columns = _shared(self.names), _shared(self.columns)
+        numbers, categories, *rest = self.form  # The cache gives a plain tuple.
+        self.form = Form(_shared(numbers), _shared(categories), *rest)
 
     def __reduce__(self) -> Any:
         return type(self), tuple(vars(self).values())
@@ -91,12 +101,16 @@ class Measurement:
         if limits and (problem := selection.overhang(None if converted else limits[1])):
             return Overhang(problem)
         signal = selection.span(own) if limits else own
+        trained = selection.form
+        if trained and isinstance(signal, Table):
+            signal = with_trained_columns(signal, trained)
+        form = Form.of(signal, extractor)
         found: dict[int, Features] = {}
         nothing, seen, pieces = NoSignal(), 0.0, []
         for number, piece in selection.windows(signal) if limits else [(0, signal)]:
             pieces.append(piece)
             try:
-                found[number] = _extract(spec, extractor, piece)
+                found[number] = _extract_as_trained(spec, extractor, piece, form, trained)
                 seen += _seen(piece, found[number]) if limits else 0
             except NoSignal as error:
                 nothing = error
@@ -121,6 +135,8 @@ class Measurement:
             seen=seen,
             amounts=amounts(pieces, each),
             ramps=ramps(each) if getattr(spec.cls, "verbatim", False) else {},
+            form=form._replace(rate=trained.rate) if trained and differs(form.rate, trained.rate) else form,
+            rate=usual_rate(times) if times else None,
             distinctive=own is whole and bool(getattr(whole, "distinctive", True)),
             frames=_stacked(frames),
             times=_stacked(times) if len(times) == len(each) else None,
@@ -146,6 +162,21 @@ def _seen(signal: Any, features: Features) -> float:
 
 def _stacked(arrays: list[np.ndarray]) -> np.ndarray | None:
     return None if not arrays else arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _extract_as_trained(spec: Spec, extractor: Any, signal: Any, form: Form, trained: Form | None) -> Features:
+    """Extract at the trained rate. A failure on other columns than the trained ones costs only this recording."""
+    if trained is None:
+        return _extract(spec, extractor, signal)
+    signal = at_rate(signal, form.rate, trained.rate)
+    try:
+        return _extract(spec, extractor, signal)
+    except NoSignal:
+        raise
+    except Exception as error:
+        if isinstance(signal, Table) and (shortfall := form.shortfall(trained)):
+            raise UnreadableFile(shortfall) from error
+        raise
 
 
 def _extract(spec: Spec, extractor: Any, signal: Any) -> Features:

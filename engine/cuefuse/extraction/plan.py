@@ -18,7 +18,9 @@ from cuefuse.extraction.batches import Batch, check_spans, run_batches
 from cuefuse.extraction.cache import Cache
 from cuefuse.extraction.content import Content, content, identity
 from cuefuse.extraction.cutting import Selection
+from cuefuse.extraction.forms import Form
 from cuefuse.extraction.measurement import Absent, Measurement, Overhang, Refused
+from cuefuse.extraction.rates import common_rate, differs
 from cuefuse.extraction.task import Request
 from cuefuse.plugins.spec import Spec
 from cuefuse.storage.digests import digest
@@ -73,6 +75,32 @@ def measure(
     uses = plan(lanes, recordings, keep_frames)
     if cache:
         cache.tidy()
+    _fulfil(uses, executor, cache, shelf)
+    if _ask_for_one_rate(lanes, uses):
+        _fulfil(uses, executor, cache, shelf)
+    return uses
+
+
+def _ask_for_one_rate(lanes: Sequence[Lane], uses: Uses) -> bool:
+    """Have those recordings measured again that their extractor saw at another rate than the rest of the study."""
+    asked = False
+    for lane in lanes:
+        for place, extractor in enumerate(lane.extractors):
+            if extractor.router.provenance or lane.passes_through:
+                continue
+            own = [row[place] for row in uses[lane.name]]
+            rates = [(use, use.result.form.rate) for use in own if isinstance(use.result, Measurement)]
+            common = common_rate([rate for _, rate in rates])
+            for use, rate in rates:
+                if use.request and differs(rate, common):
+                    selection = replace(use.request.selection, form=Form(rate=common))
+                    use.request, use.result = replace(use.request, selection=selection, key=None), None
+                    asked = True
+    return asked
+
+
+def _fulfil(uses: Uses, executor: Executor, cache: Cache | None, shelf: Shelf | None) -> None:
+    """Give a result to each use that has none yet."""
     pending = _pending(uses)
     if shelf:
         shelf.expect(sum(use.request.keep_frames for use in pending if use.request))
@@ -95,7 +123,6 @@ def measure(
     for stage, some in (("Reading spans", early), ("Extracting", late)):
         run_batches(some, stage, executor)
         refuse_overhangs(use for batch in some for use in batch.uses)
-    return uses
 
 
 def measure_here(lanes: Sequence[Lane], recordings: Sequence[Recording]) -> Uses:
@@ -166,6 +193,7 @@ def _selection(lane: Lane, use: Use, spans: Spans | None) -> Selection:
         segments=spans and tuple((start - offset, stop - offset) for start, stop in spans),
         window=lane.config.window,
         origin=times.get("start", use.recording.offset(lane.config.input)) - offset,
+        form=use.extractor.form,
     )
 
 

@@ -3,15 +3,19 @@
 import math
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from cuefuse.errors import CuefuseError, InputError, NoSignal, PluginError, UnreadableFile, choices, listing
+from cuefuse.extraction.forms import Form
 from cuefuse.extraction.provenance import Provenance, check_weights, source_kind, weight_digests
-from cuefuse.limits import limits
+from cuefuse.limits import TooLarge, limits
 from cuefuse.plugins.registry import Component, Registry, describe
 from cuefuse.plugins.spec import Spec, former_defaults, named_files, parameters, plain_defaults
+from cuefuse.signals import Table
 from cuefuse.signals.timed import extent
 
 S = TypeVar("S")
@@ -23,20 +27,26 @@ class Router:
     """Finds routes for one lane. Each of its `options` goes to the steps that take it; `name` picks a step.
 
     That of a trained lane has a `provenance`, and takes the steps and defaults with which the lane was trained.
+    A reader of tables that has the option `categories` is told those of the trained `form`.
     """
 
     def __init__(
-        self, registry: Registry, options: Mapping[str, Any], base: Path, provenance: Provenance | None = None
+        self,
+        registry: Registry,
+        options: Mapping[str, Any],
+        base: Path,
+        provenance: Provenance | None = None,
+        form: Form | None = None,
     ) -> None:
-        self._registry, self._base, self.provenance = registry, base, provenance
+        self._registry, self._base, self.provenance, self._form = registry, base, provenance, form
         self._named = str(options["name"]) if options.get("name") else None
         self._options = {key: value for key, value in options.items() if key != "name"}
         self._failures = registry.failures()
         self._routes: dict[tuple[Any, type], Route] = {}
 
-    def trained(self, provenance: Provenance | None) -> "Router":
-        """The router with the same options, and this provenance."""
-        return Router(self._registry, self._options | {"name": self._named}, self._base, provenance)
+    def trained(self, provenance: Provenance | None, form: Form | None) -> "Router":
+        """The router with the same options, for a lane that was trained so."""
+        return Router(self._registry, self._options | {"name": self._named}, self._base, provenance, form)
 
     def record(self, taken: Iterable[tuple[Any, Route]], wanted: type) -> Provenance:
         """The provenance of a lane that was trained on these sources, each with its route."""
@@ -176,7 +186,11 @@ class Router:
         spec = Spec.create(component, defaults | options, self._base)
         if name in self.provenance.weights:
             check_weights(spec, self.provenance.weights[name])
-        return spec
+        if not (self._form and issubclass(step.gives, Table) and "categories" in parameters(step)):
+            return spec
+        categories = [*(spec.options.get("categories") or ()), *self._form.categories]
+        as_text = replace(spec, options=spec.options | {"categories": ["*"]})
+        return replace(spec, options=spec.options | {"categories": categories}, fallback=as_text)
 
     def _strangers(self, chain: _Steps) -> int:
         """How many of a chain's converters the lane was not trained with."""
@@ -204,6 +218,7 @@ def suffixes_of(reader: Any) -> list[str]:
     return [suffix.lower() for suffix in ([given] if isinstance(given, str) else given)]
 
 
+@lru_cache(maxsize=256)
 def identity(route: Route) -> str:
     """The same for routes that do the same work, whichever lanes they serve."""
     return repr([sorted(step.choice().items()) for step in route])
@@ -236,9 +251,8 @@ def chunks(signal: Any) -> Iterable[Any]:
 def advance(step: Spec, source: Any) -> Any:
     """Take one step of a route: read a path, or convert a signal chunk by chunk."""
     if isinstance(source, Path):
-        reader = step.build()
         try:
-            signal = _given(step, reader.read(source))
+            signal = _given(step, read_with(step, "read", source))
             if limits().seconds < math.inf and (ends := extent(signal)):
                 limits().check_seconds(ends[1] - ends[0], source)
             return signal
@@ -251,6 +265,22 @@ def advance(step: Spec, source: Any) -> Any:
         raise NoSignal(f"the converter '{step.name}' found nothing")
     with step.blamed("failed"):
         return pieces[0] if len(pieces) == 1 else _given(step, step.cls.gives.join(pieces))
+
+
+def read_with(reader: Spec, method: str, source: Any) -> Any:
+    """Call a reader's `read` or `take`.
+
+    For a trained lane, a table that the reader refuses costs only the recordings at fault: it is read as text, and
+    each recording's cells are then made numbers where they can be.
+    """
+    try:
+        return getattr(reader.build(), method)(source)
+    except InputError as error:
+        if reader.fallback is None or isinstance(error, TooLarge):
+            raise
+        with suppress(InputError):
+            return getattr(reader.fallback.build(), method)(source)
+        raise UnreadableFile(str(error)) from error
 
 
 def _given(step: Spec, signal: Any) -> Any:

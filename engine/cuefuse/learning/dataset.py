@@ -1,7 +1,7 @@
 """One lane's measurements over all recordings, laid out for its classifier."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, Self
 
@@ -10,8 +10,10 @@ import numpy as np
 from cuefuse.errors import InputError, PluginError, listing
 from cuefuse.extraction.measurement import Absent, Measurement
 from cuefuse.extraction.plan import Use
+from cuefuse.extraction.rates import common_rate, differs, too_coarse, usual_rate
 from cuefuse.features import Features, refuse_clashes, run_means
 from cuefuse.learning.items import Item, Part, Series
+from cuefuse.signals import Table
 from cuefuse.study.lanes import Lane
 from cuefuse.study.recording import Recording
 
@@ -63,6 +65,8 @@ class LaneData:
         matrix: Samples × the summaries in `layout`.
         items: Each sample's `Features`, where the classifier or the caller wants them.
         absent: Why a recording has no samples.
+        rates: By extractor, the steps a second to which its series in `items` are brought.
+        measured: Where `matrix` holds differences from a baseline, what it was before.
     """
 
     recordings: int
@@ -72,19 +76,27 @@ class LaneData:
     counts: Counts
     items: list[Features] | None
     absent: dict[int, Absent]
+    rates: dict[str, float | None] = field(default_factory=dict)
+    measured: np.ndarray | None = None
 
     @classmethod
     def assemble(
         cls, lane: Lane, uses: Sequence[Sequence[Use]], layout: Layout | None = None, *, items: bool = False
     ) -> Self:
-        """`layout` is that of a trained model, which later recordings must match; they may have more."""
+        """`layout` is that of a trained model, for which a recording that lacks some of it is absent; it may have more.
+
+        A classifier of series gets them all at one rate. With `items`, a caller gets them as they were measured.
+        """
+        rates = _rates(lane, uses, trained=layout is not None) if lane.takes_features and not items else {}
         trained, items = layout is not None, items or lane.takes_features
         known, reference = dict(layout or {}), "the model"
         owner: list[int] = []
         features: list[Features] = []
-        blocks, counts, absent = [], [], {}
+        blocks, measured, counts, absent = [], [], [], {}
         for number, row in enumerate(uses):
             found = _shared_windows(row)
+            if not isinstance(found, Absent):
+                found = _unfit(row, [measurement for measurement, _ in found], layout, rates) or found
             if isinstance(found, Absent):
                 absent[number] = found
                 continue
@@ -92,10 +104,12 @@ class LaneData:
                 known = {use.extractor.key: (m.names, m.columns) for use, (m, _) in zip(row, found, strict=True)}
                 reference = str(row[0].recording)
             parts = {
-                use.extractor.key: _Part(use, *picked, known[use.extractor.key], reference, trained)
+                use.extractor.key: _Part(use, *picked, known[use.extractor.key], reference, trained, rates)
                 for use, picked in zip(row, found, strict=True)
             }
             blocks.append(np.hstack([part.summaries for part in parts.values()]))
+            if lane.baseline:
+                measured.append(np.hstack([part.measured for part in parts.values()]))
             for window in range(len(blocks[-1])):
                 owner.append(number)
                 counts.append({k: v for part in parts.values() for k, v in part.counts[window].items()})
@@ -104,13 +118,25 @@ class LaneData:
             if len(parts) > 1:
                 refuse_clashes({key: (*known[key][0], *part.counts[0]) for key, part in parts.items()})
         matrix = np.vstack(blocks) if blocks else np.empty((0, sum(len(names) for names, _ in known.values())))
-        return cls(
-            len(uses), known, np.array(owner, int), matrix, Counts.of(counts), features if items else None, absent
-        )
+        kept, before = features if items else None, np.vstack(measured) if measured else None
+        return cls(len(uses), known, np.array(owner, int), matrix, Counts.of(counts), kept, absent, rates, before)
 
     @property
     def names(self) -> list[str]:
         return [name for names, _ in self.layout.values() for name in names]
+
+    @property
+    def sources(self) -> list[str]:
+        """For each of `names`, the column of a series that it sums up, as `pulse` for `pulse_mean`, or else itself."""
+        found = []
+        for names, columns in self.layout.values():
+            known = set(columns)
+            for name in names:
+                stem = name.rpartition("_")[0]
+                while stem and stem not in known:
+                    stem = stem.rpartition("_")[0]
+                found.append(stem or name)
+        return found
 
     @property
     def present(self) -> np.ndarray:
@@ -164,6 +190,64 @@ def _shared_windows(row: Sequence[Use]) -> list[tuple[Measurement, list[int]]] |
     return [(m, np.searchsorted(m.windows, shared).tolist() if m.windows else [0] * len(shared)) for m in measurements]
 
 
+def _rates(lane: Lane, uses: Sequence[Sequence[Use]], trained: bool) -> dict[str, float | None]:
+    """Per extractor, the rate of its series in training, or else that which suits these recordings."""
+    if trained:
+        return {extractor.key: extractor.rate for extractor in lane.extractors}
+    rates = {}
+    for place, extractor in enumerate(lane.extractors):
+        results = [row[place].result for row in uses]
+        rates[extractor.key] = common_rate([found.rate for found in results if isinstance(found, Measurement)])
+    return rates
+
+
+def _unfit(
+    row: Sequence[Use], measurements: Sequence[Measurement], layout: Layout | None, rates: dict[str, float | None]
+) -> Absent | None:
+    """Why a recording's measurements cannot be brought to the lane's rates, or to a trained model's `layout`."""
+    for use, found in zip(row, measurements, strict=True):
+        key = use.extractor.key
+        is_table = issubclass(use.extractor.spec.cls.reads, Table)
+        if layout and is_table and (reason := _other_columns(use, found, *layout[key])):
+            return Absent(reason, failed=True)
+        rate = found.rate
+        if rate is None and rates.get(key) and found.times is not None:
+            rate = usual_rate([np.asarray(found.times)], of_events=True)
+        if reason := too_coarse(rate, rates.get(key)):
+            return Absent(reason)
+    return None
+
+
+def _places(found: Measurement, columns: tuple[str, ...]) -> dict[str, int]:
+    """Where the summaries are that a trained lane, whose series has these `columns`, may ask for."""
+    places = {name: place for place, name in enumerate(found.names)}
+    if found.steps == [1] and not columns:
+        # A file with one row and no id reads as a series, yet is the row that the model was trained on.
+        return {name.removesuffix("_mean"): place for name, place in places.items()} | places
+    return places
+
+
+def _other_columns(use: Use, found: Measurement, names: tuple[str, ...], columns: tuple[str, ...]) -> str | None:
+    """Why a table did not give the summaries and the series that the lane was trained on, if it did not."""
+    form, rows = use.extractor.form, sum(found.steps)
+    series_for_row = f"the table is a series of {rows} rows, and the lane was trained on one row a recording"
+    if form and form.lone_row and rows > 1:
+        return series_for_row
+    if found.names == names and found.columns == columns:
+        return None
+    places, own = _places(found, columns), set(found.columns)
+    lacking = [name for name in columns if name not in own] or [name for name in names if name not in places]
+    if not lacking:
+        return None
+    if as_text := [name for name in lacking if name in found.form.categories]:
+        return f"the table has text in {listing(as_text, 6)}, where the lane was trained on numbers"
+    if not columns and rows > 1 and own.issuperset(lacking):
+        return series_for_row
+    if columns and not own and places.keys() >= set(lacking):
+        return "the table is a single row, and the lane was trained on series"
+    return f"compared with the model, '{use.extractor.input}' lacks {listing(lacking, 6)}"
+
+
 class _Part:
     """A measurement's chosen windows, with its features in the lane's order."""
 
@@ -175,14 +259,14 @@ class _Part:
         layout: tuple[tuple[str, ...], tuple[str, ...]],
         reference: str,
         trained: bool,
+        rates: dict[str, float | None],
     ) -> None:
         def order(have: tuple[str, ...], want: tuple[str, ...]) -> slice | list[int]:
             if have == want:
                 return slice(None)
             index = {name: position for position, name in enumerate(have)}
-            if trained and found.steps == [1] and not layout[1]:
-                # A file with one row and no id reads as a series, yet is the row that the model was trained on.
-                index = {name.removesuffix("_mean"): position for name, position in index.items()} | index
+            if trained and have is found.names:
+                index = _places(found, layout[1])
             lacks = [name for name in want if name not in index]
             adds = [] if trained else sorted(set(have) - set(want))
             if lacks or adds:
@@ -195,9 +279,13 @@ class _Part:
             return [index[name] for name in want]
 
         self._found, self._windows, (self._names, self._columns) = found, windows, layout
-        self.summaries = found.summaries[windows][:, order(found.names, self._names)]
+        places = order(found.names, self._names)
+        self.summaries = found.summaries[windows][:, places]
+        self.measured = self.summaries if found.measured is None else found.measured[windows][:, places]
         self.counts = [found.counts[window] for window in windows]
         self._order = slice(None) if found.frames is None else order(found.columns, self._columns)
+        rate = rates.get(use.extractor.key)
+        self._rate = rate if differs(found.rate, rate) else None
         self._ends = [0, *accumulate(found.steps)]
 
     def features(self, window: int) -> Part:
@@ -205,5 +293,5 @@ class _Part:
         if frames is not None:
             steps = slice(*self._ends[place : place + 2])
             frames, times = frames[steps], None if times is None else times[steps]
-        series = Series(frames, times, self._order)
+        series = Series(frames, times, self._order, self._rate if times is not None and len(times) else None)
         return Part(self._names, self.summaries[window], self.counts[window], self._columns, series)

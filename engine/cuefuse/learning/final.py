@@ -7,6 +7,7 @@ from typing import Any
 
 from cuefuse.errors import InputError
 from cuefuse.execution import Executor
+from cuefuse.extraction.forms import Form
 from cuefuse.extraction.measurement import Measurement
 from cuefuse.extraction.plan import Use
 from cuefuse.fusion.model import Fusion
@@ -42,13 +43,17 @@ def learn(
     return classifiers, fusion, [UNLEARNT] if settings.learns and not trainer.able else []
 
 
-def _trained_on(lane: Lane, rows: Sequence[Sequence[Use]]) -> Lane:
+def _trained_on(lane: Lane, rows: Sequence[Sequence[Use]], rates: Mapping[str, float | None]) -> Lane:
     """The lane with what it must know of these recordings to treat later ones alike."""
     extractors = []
     for place, extractor in enumerate(lane.extractors):
         uses = [row[place] for row in rows if isinstance(row[place].result, Measurement)]
         taken = [(use.source, use.request.route) for use in uses if use.request]
-        extractors.append(extractor.trained(extractor.router.record(taken, extractor.spec.cls.reads)))
+        provenance = extractor.router.record(taken, extractor.spec.cls.reads)
+        form = Form.common([use.result.form for use in uses if isinstance(use.result, Measurement)])
+        if lane.passes_through:
+            form = form._replace(rate=None)
+        extractors.append(extractor.trained(provenance, form, rates.get(extractor.key)))
     return replace(lane, extractors=tuple(extractors))
 
 
@@ -61,8 +66,9 @@ def train(study: Study, corpus: Corpus, executor: Executor, figures: dict[str, A
     for lane in study.lanes:
         number = classifiers[lane.name].candidate
         chosen, uses = lane.variants[number], corpus.uses[lane.name][number]
-        lanes.append(_trained_on(chosen, list(compress(uses, design.trainable))))
-        layouts[lane.name] = corpus.learners[lane.name].candidates[number][1].layout
+        data = corpus.learners[lane.name].datasets[number]
+        lanes.append(_trained_on(chosen, list(compress(uses, design.trainable)), data.rates))
+        layouts[lane.name] = data.layout
         if length := Length.of(chosen.config.window, corpus.seconds[lane.name][number][design.trainable]):
             lengths[lane.name] = length
     kept = {lane.name: lane.candidates[classifiers[lane.name].candidate][0] for lane in study.lanes if lane.candidates}

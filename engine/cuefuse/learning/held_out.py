@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,18 +41,29 @@ class Learner:
 class HeldOut:
     """Recordings × lanes × classes for a fold's test recordings (`outer`) and training recordings (`inner`).
 
-    `chosen` is the candidate that gave each lane's `outer`.
+    `chosen` is the candidate that gave each lane's `outer`. `out_of_range` says, by lane and test recording, why the
+    lane gave no evidence although it was measured.
     """
 
     fold: Fold
     outer: np.ndarray
     inner: np.ndarray
     chosen: dict[str, int]
+    out_of_range: dict[str, dict[int, str]]
+
+
+class Tested(NamedTuple):
+    """What one fit gave for its test recordings. The names are those of `LaneModel`."""
+
+    seen: np.ndarray
+    chances: np.ndarray
+    candidate: int
+    out_of_range: dict[int, str]
 
 
 @dataclass(frozen=True)
 class FitTask:
-    """Fits a lane. Gives its classes, its probabilities for `test` and its candidate; without `test`, the model."""
+    """Fits a lane. Gives `Tested` or, without `test`, the model."""
 
     lane: str
     learner: Learner
@@ -76,7 +87,10 @@ class FitTask:
         spec, data = self.learner.candidates[chosen]
         model = LaneModel.fit(spec, data, self.train, self.targets, seed)
         model.candidate = chosen
-        return model if self.test is None else (model.seen, model.predict(data, self.test), chosen)
+        if self.test is None:
+            return model
+        chances = model.predict(data, self.test)
+        return Tested(model.seen, chances, chosen, model.out_of_range(data, self.test[np.isnan(chances[:, 0])]))
 
 
 def run_fits(tasks: Sequence[FitTask], executor: Executor, stage: str = "Fitting") -> list[Any]:
@@ -96,6 +110,10 @@ def distinct_fits(folds: Sequence[Fold]) -> dict[tuple[int, bytes], Split]:
             if len(test):
                 wanted[key] = train, np.union1d(test, wanted[key][1]) if key in wanted else test
     return wanted
+
+
+def _among(reasons: dict[int, str], recordings: np.ndarray) -> dict[int, str]:
+    return {number: reasons[number] for number in recordings.tolist() if number in reasons}
 
 
 def hold_out(
@@ -123,7 +141,7 @@ def hold_out(
             return np.empty((0, len(learners), len(targets.classes)))
         key, lanes = (repeat, train.tobytes()), []
         for lane in learners:
-            seen, chances, _ = done[lane, key, wanted[key][1].tobytes()]
+            seen, chances, *_ = done[lane, key, wanted[key][1].tobytes()]
             chances = chances[np.searchsorted(wanted[key][1], test)]
             if learnable:
                 # A model that never saw a recording's class says nothing about how the full model would do on it.
@@ -137,6 +155,9 @@ def hold_out(
         for train, test in fold.inner:
             inner[np.searchsorted(fold.train, test)] = predicted(fold.repeat, train, test, learnable=True)
         key = fold.repeat, fold.train.tobytes()
-        chosen = {lane: done[lane, key, wanted[key][1].tobytes()][2] for lane in learners if len(fold.test)}
-        held.append(HeldOut(fold, predicted(fold.repeat, fold.train, fold.test, learnable=False), inner, chosen))
+        fits = {lane: done[lane, key, wanted[key][1].tobytes()] for lane in learners if len(fold.test)}
+        chosen = {lane: fit.candidate for lane, fit in fits.items()}
+        strange = {lane: _among(fit.out_of_range, fold.test) for lane, fit in fits.items()}
+        outer = predicted(fold.repeat, fold.train, fold.test, learnable=False)
+        held.append(HeldOut(fold, outer, inner, chosen, strange))
     return held

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cuefuse.extraction.rates import Grid
 from cuefuse.features import Features
 from cuefuse.storage.shelf import Array, Shelved
 
@@ -15,11 +16,23 @@ Steps = tuple[np.ndarray, np.ndarray | None]
 
 
 class Series(NamedTuple):
-    """`order` picks the lane's columns from those of `frames`."""
+    """`order` picks the lane's columns from those of `frames`. With a `rate`, they are resampled to it when read."""
 
     frames: Array | None
     times: Array | None
     order: slice | list[int]
+    rate: float | None = None
+
+    def read_frames(self) -> np.ndarray | None:
+        if self.frames is None:
+            return None
+        frames = np.asarray(self.frames)[:, self.order]
+        return Grid.over(np.asarray(self.times), self.rate).resample(frames) if self.rate else frames
+
+    def read_times(self) -> np.ndarray | None:
+        if self.times is None:
+            return None
+        return Grid.over(np.asarray(self.times), self.rate).times if self.rate else np.asarray(self.times)
 
 
 class Part(Features):
@@ -45,9 +58,9 @@ class Part(Features):
             self.summary = Features(dict(zip(self._names, self._values.tolist(), strict=True))).summary
             return self.summary
         if name == "frames":
-            return None if self._series.frames is None else np.asarray(self._series.frames)[:, self._series.order]
+            return self._series.read_frames()
         if name == "times":
-            return None if self._series.times is None else np.asarray(self._series.times)
+            return self._series.read_times()
         raise AttributeError(name)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import compress
 from typing import Any, Self
 
@@ -12,7 +13,10 @@ from cuefuse.features import Features
 from cuefuse.learning import gaps
 from cuefuse.learning import preparation as preparing
 from cuefuse.learning.dataset import LaneData
+from cuefuse.learning.items import Steps
 from cuefuse.learning.preparation import Change, Preparation
+from cuefuse.learning.ranges import Ranges
+from cuefuse.learning.spellings import in_trained_spelling
 from cuefuse.plugins.spec import Spec, accepted
 from cuefuse.plugins.verify import probabilities
 
@@ -50,6 +54,7 @@ class LaneModel:
         shares: The training proportions, where the estimator could not be given balancing weights.
         candidate: Which of a search's candidates this is.
         preparation: None in a model of format 1 or 2, whose classifier takes the values as they were measured.
+        ranges: None there too, and for another system's scores, which mean the same whatever was trained on.
     """
 
     spec: Spec
@@ -62,6 +67,7 @@ class LaneModel:
     shares: np.ndarray | None = None
     candidate: int = 0
     preparation: Preparation | None = None
+    ranges: Ranges | None = None
 
     @classmethod
     def fit(cls, spec: Spec, data: LaneData, recordings: np.ndarray, targets: Targets, seed: int) -> Self:
@@ -78,6 +84,9 @@ class LaneModel:
         inputs = prepare(data, samples, y, weights, random)
         if inputs is None:
             return model
+        has_series = any(columns for _, columns in data.layout.values())
+        if has_series or not getattr(spec.cls, "absolute", False):
+            model.ranges = Ranges.fit(data, samples, y, people=len(np.unique(targets.groups[owner])))
         model.estimator = spec.build(seed)
         with spec.blamed("failed to fit"):
             arguments = accepted(
@@ -177,16 +186,27 @@ class LaneModel:
         """Samples × the columns that were trained on, with their gaps."""
         if self.preparation is None:
             return preparing.table(data, samples, self.columns, self.words, [])
+        if self.preparation.categories:
+            data = replace(data, counts=in_trained_spelling(data.counts, self.words))
         values = preparing.table(data, samples, self.columns, self.words, self.preparation.categories)
         return self.preparation.clip(values)
+
+    def out_of_range(self, data: LaneData, recordings: np.ndarray) -> dict[int, str]:
+        """Which of these recordings have values too far from those of training to give evidence, and why."""
+        samples = data.samples(recordings)
+        return self.ranges.judge(data, samples).reasons if self.ranges and len(samples) else {}
 
     def predict(self, data: LaneData, recordings: np.ndarray) -> np.ndarray:
         """The given recordings × classes, NaN where the lane is absent. A class not in training gets zero."""
         result = np.full((data.recordings, self.size), np.nan)
         samples = data.samples(recordings)
+        wild = np.zeros((len(samples), data.matrix.shape[1]), dtype=bool)
+        if self.ranges and len(samples):
+            verdict = self.ranges.judge(data, samples)
+            samples, wild = samples[~verdict.refused], verdict.wild[~verdict.refused]
         if len(self.seen) >= 2 and len(samples):
             present, firsts, windows = np.unique(data.owner[samples], return_index=True, return_counts=True)
-            chances = self._per_sample(data, samples)
+            chances = self._per_sample(data, samples, wild)
             pooled = chances[firsts]
             if (several := windows > 1).any():
                 evidence = np.add.reduceat(to_evidence(chances, WINDOW_FLOOR), firsts) / windows[:, None]
@@ -197,18 +217,32 @@ class LaneModel:
             result[np.ix_(present, self.seen)] = pooled * (1 - even * len(self.unheard))
         return result[recordings]
 
-    def _per_sample(self, data: LaneData, samples: np.ndarray) -> np.ndarray:
+    def _per_sample(self, data: LaneData, samples: np.ndarray, wild: np.ndarray) -> np.ndarray:
+        """Samples × classes. `wild` marks, in samples × summaries, the values to take as unmeasured."""
         if self.estimator is None:
             return np.full((len(samples), len(self.seen)), 1 / len(self.seen))
+        values = self._values(data, samples)
+        if wild.any():
+            values[:, : len(self.columns)][wild[:, self.columns]] = np.nan
         if data.items is None:
-            chances = self._over_gaps(self._values(data, samples))
+            chances = self._over_gaps(values)
         elif self.preparation is None:
             chances = self._ask([data.items[sample] for sample in samples])
         else:
-            chances = self._ask(self._items(data, samples, self._values(data, samples), [self._change] * len(samples)))
+            chances = self._ask(self._items(data, samples, values, self._changes(data, wild)))
         if self.shares is not None:
             chances = chances / self.shares
         return chances / chances.sum(axis=1, keepdims=True)
+
+    def _changes(self, data: LaneData, wild: np.ndarray) -> list[Change]:
+        """For each sample, the change of its series, in which the columns with `wild` summaries are unmeasured."""
+
+        def without(strange: np.ndarray, key: str, series: Steps) -> Steps:
+            frames, times = series
+            return self._change(key, (np.where(np.isin(data.layout[key][1], strange), np.nan, frames), times))
+
+        sources = np.array(data.sources if wild.any() else [])
+        return [partial(without, sources[row]) if row.any() else self._change for row in wild]
 
     def _over_gaps(self, values: np.ndarray) -> np.ndarray:
         """Samples × classes. A row with gaps gets the mean of its answers, over likely values in them."""

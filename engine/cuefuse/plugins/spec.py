@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self, get_type_hints
@@ -21,9 +21,12 @@ _REQUIRED = {"extractor": ("extract",), "classifier": ("fit", "predict_proba"), 
 
 @dataclass(frozen=True, eq=False)
 class Spec:
+    """`fallback` is, for a trained lane's reader of tables, the same reader with every column left as text."""
+
     component: Component
     cls: Any
     options: dict[str, Any]
+    fallback: "Spec | None" = field(default=None, kw_only=True)
 
     @classmethod
     def create(cls, component: Component, options: Mapping[str, Any], base: Path) -> Self:

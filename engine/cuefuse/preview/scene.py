@@ -131,6 +131,11 @@ def _caption(lane: Lane, row: list[Use], model: Model | None) -> Caption:
     if model:
         source = "states by the trained model" + " (synthetic data)" * bool(model.figures.get("synthetic"))
         data = LaneData.assemble(lane, [row], model.layouts[lane.name])
+        if data.absent:
+            raise NoSignal(data.absent[0].reason)
+        # What a lane with a baseline was trained on is differences, which a preview does not have.
+        if not lane.baseline and (reasons := model.classifiers[lane.name].out_of_range(data, data.owner)):
+            raise NoSignal(reasons[0])
         details = model.classifiers[lane.name].details(data).get(0, [])
     elif hasattr(lane.classifier.cls, "untrained_details"):
         source = "no model, so states are relative to this recording alone"

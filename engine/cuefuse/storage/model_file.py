@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
+from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 import cuefuse
 from cuefuse.errors import CuefuseError, InputError, ModelError, listing
+from cuefuse.extraction.forms import Form
 from cuefuse.extraction.provenance import Provenance, check_weights, weight_digests
 from cuefuse.fusion.calibration import Calibrator
 from cuefuse.fusion.model import Fusion, Pool
@@ -17,6 +18,7 @@ from cuefuse.learning.dataset import Layout
 from cuefuse.learning.lane_model import LaneModel
 from cuefuse.learning.lengths import Length
 from cuefuse.learning.preparation import Preparation
+from cuefuse.learning.ranges import Ranges
 from cuefuse.model import Model
 from cuefuse.plugins.registry import Registry, describe
 from cuefuse.plugins.spec import Spec
@@ -31,6 +33,7 @@ from cuefuse.study.study import Study
 
 FORMAT = 3
 _HEADER = ("format", "cuefuse", "plugins", "config", "classes", "files", "figures")
+_INPUT = TypeAdapter(tuple[Provenance, Form | None, FiniteFloat | None])
 _Pair = tuple[float, float]
 _Parts = tuple[tuple[str, ...], dict[str, Layout], float | None, dict[tuple[int, ...], _Pair], list[_Pair]]
 
@@ -46,6 +49,7 @@ def save(path: Path, model: Model) -> None:
             "words": lane.words,
             "shares": lane.shares,
             "preparation": lane.preparation and lane.preparation.state(),
+            "ranges": lane.ranges and lane.ranges.state(),
             "length": model.lengths.get(name),
             "estimator": None if lane.estimator is None else state_of(lane.spec, lane.estimator),
             "calibrator": vars(calibrator),
@@ -113,7 +117,10 @@ def _components(lane: Lane) -> dict[str, Spec]:
 
 def _inputs(lane: Lane) -> dict[str, Any]:
     """What the lane knows of its training recordings, and of the weights that measured them."""
-    inputs = {each.key: {"provenance": asdict(each.router.provenance or Provenance())} for each in lane.extractors}
+    inputs = {
+        each.key: {"provenance": asdict(each.router.provenance or Provenance()), "form": each.form, "rate": each.rate}
+        for each in lane.extractors
+    }
     return {"inputs": inputs, "weights": {name: weight_digests(spec) for name, spec in _components(lane).items()}}
 
 
@@ -124,7 +131,8 @@ def _with_inputs(lane: Lane, saved: Mapping[str, Any]) -> Lane:
     extractors = []
     for extractor in lane.extractors:
         own = saved["inputs"][extractor.key]
-        extractors.append(extractor.trained(TypeAdapter(Provenance).validate_python(own["provenance"])))
+        provenance, form, rate = _INPUT.validate_python((own["provenance"], own["form"], own["rate"]))
+        extractors.append(extractor.trained(provenance, form, rate))
     return replace(lane, extractors=tuple(extractors))
 
 
@@ -137,7 +145,8 @@ def _model(study: Study, saved: Mapping[str, Any]) -> Model:
         estimator = own["estimator"] and restored(lane.classifier, own["estimator"])
         learnt = own["seen"], own["unheard"], own["columns"], own["words"], estimator, own["shares"]
         preparation = own["preparation"] and Preparation.from_state(own["preparation"])
-        classifiers[lane.name] = LaneModel(lane.classifier, len(classes), *learnt, preparation=preparation)
+        classifiers[lane.name] = model = LaneModel(lane.classifier, len(classes), *learnt, preparation=preparation)
+        model.ranges = own["ranges"] and Ranges(**own["ranges"])
     fusers = [restored(study.rule, state) for state in fusion["fusers"]]
     pools = {
         tuple(p["lanes"]): Pool(None)
@@ -174,6 +183,11 @@ def _checked(model: Model) -> Model:
         classes = {*lane.seen.tolist(), *lane.unheard.tolist()}
         if not classes <= set(range(size)) or (lane.shares is not None and lane.shares.shape != lane.seen.shape):
             raise ValueError(f"the classes of the lane {name} are not the model's")
+    for own in model.study.lanes:
+        summaries = sum(len(names) for names, _ in model.layouts[own.name].values()) * (2 if own.baseline else 1)
+        ranges = model.classifiers[own.name].ranges
+        if ranges and any(values.shape != (summaries,) for values in ranges.state().values()):
+            raise ValueError(f"the ranges of the lane {own.name} are not those of its features")
     return model
 
 

@@ -139,7 +139,13 @@ class Windows:
         for use in uses:
             tap = self.taps[use.extractor.spec]
             own = spans and tuple((tap.own(one), tap.own(other)) for one, other in spans)
-            selection = Selection(self._recording.id, segments=own, window=lane.config.window, origin=tap.own(start))
+            selection = Selection(
+                self._recording.id,
+                segments=own,
+                window=lane.config.window,
+                origin=tap.own(start),
+                form=use.extractor.form,
+            )
             use.request = Request((), use.extractor.spec, selection, keep_frames=True)
             use.result = self._measure(use.request, signals[tap], use.extractor.input)
         return uses

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import ValidationError
 
 from cuefuse.errors import InputError, PluginError, choices
+from cuefuse.extraction.forms import Form
 from cuefuse.extraction.provenance import Provenance
 from cuefuse.extraction.routes import Router
 from cuefuse.plugins.registry import Registry
@@ -22,6 +23,8 @@ class Extractor:
     """One of a lane's extractors: `key` tells it from the others, and `input` is the column that it reads.
 
     `reader` holds reader options of its own. Without any it has the lane's, provided that it reads the lane's input.
+    In a trained lane, `form` is that of the signals that it was given, and `rate` the steps a second of the series
+    that the classifier saw.
     """
 
     key: str
@@ -29,10 +32,12 @@ class Extractor:
     input: str
     reader: dict[str, Any] | None
     router: Router
+    form: Form | None = None
+    rate: float | None = None
 
-    def trained(self, provenance: Provenance | None) -> Self:
+    def trained(self, provenance: Provenance | None, form: Form | None = None, rate: float | None = None) -> Self:
         """The extractor of a lane that was trained so; with None, of one that is yet to be trained."""
-        return replace(self, router=self.router.trained(provenance))
+        return replace(self, router=self.router.trained(provenance, form), form=form, rate=rate)
 
 
 Mark = Literal["subject"] | tuple[tuple[str, tuple[str, ...]], ...]
@@ -111,6 +116,11 @@ class Lane:
     @property
     def takes_features(self) -> bool:
         return bool(getattr(self.classifier.cls, "takes_features", False))
+
+    @property
+    def passes_through(self) -> bool:
+        """Whether the classifier takes the features as they were measured, as it does another system's scores."""
+        return bool(getattr(self.classifier.cls, "absolute", False))
 
     def spelt_out(self) -> dict[str, Any]:
         """The lane's config with nothing left to presets or defaults."""
