@@ -19,10 +19,10 @@ FRAME_SECONDS = 0.02
 FRAMES_PER_BLOCK = 1024
 # A median over this many frames leaves out a click and keeps a syllable.
 MEDIAN_FRAMES = 5
-# As in ITU-T P.56, speech is active down to this far under its own level.
-ACTIVE_MARGIN_DB = 15.9
+# Speech is active down to this far under its own level. ITU-T P.56 has 15.9 dB, which lets in more room tone.
+ACTIVE_MARGIN_DB = 12.0
 # In a noisy room, speech must also have twice the power of the quietest frames.
-NOISE_PERCENTILE = 5
+NOISE_PERCENTILE = 1
 NOISE_MARGIN_DB = 3.0
 
 

@@ -10,6 +10,7 @@ Where the two overlap, they keep the speech.
 
 from collections import Counter
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -25,11 +26,15 @@ _HISS = "The sound is like hiss or other noise, not speech."
 _HUM = "The sound is like mains hum, not speech."
 _TONE = "The sound is like a tone, not speech."
 _CLICKS = "The sound is like clicks, not speech."
+# Never shown: such a sound is named by its spectrum.
+_UNNAMED = "no syllables"
 
 # The sound is examined in passages, each with the end of the one before, until one holds speech.
 PASSAGE_SECONDS = 2.0
 OVERLAP_SECONDS = 0.5
 MIN_SECONDS = 0.1
+# What lies this far (100 dB) under the range of the samples is the rounding of a codec or a resampler.
+ROUNDING = 1e-5
 
 # Frames of 64 ms resolve the harmonics of the lowest voice.
 HOP_SECONDS = 0.016
@@ -48,12 +53,16 @@ MIN_RISE = 5.0
 LEAKAGE = 1e-4
 # The dB beyond that rise, summed over a frame's bins, which an hour of steady noise does not reach.
 MIN_TOTAL_RISE_DB = 40.0
+# The share of its smoothed power that a rising frame must have itself.
+MIN_OWN_POWER = 0.4
 # The background is a running minimum, which lies at about half the mean power of noise.
 BACKGROUND_BIAS = 2.0
 # In a click, or at the edge of a beep, the quietest hop of a frame has less than this share of the loudest's power.
-MIN_SUSTAIN = 0.07
+MIN_SUSTAIN = 0.02
 # One tone, two tones or a square wave all but cancel a delayed copy of themselves. The harmonics of a voice do not.
-MIN_AUTOCORRELATION = -0.75
+MIN_AUTOCORRELATION = -0.77
+# Harmonics are sought among the bins with this share of the peak's power (−25 dB).
+PEAK_RANGE = 0.003
 # Delays up to 16 ms are tried, and those from 2 to 14 ms are the periods of a voice (500 to 70 Hz).
 LAGS = np.arange(256) / 16_000
 VOICE_LAGS = (LAGS >= 0.002) & (LAGS < 0.0144)
@@ -61,25 +70,37 @@ VOICE_LAGS = (LAGS >= 0.002) & (LAGS < 0.0144)
 MIN_PERIODICITY = 0.45
 # Squared Hellinger distance of a frame's bands from their mean, which noise of one colour does not reach.
 MIN_SPECTRAL_CHANGE = 0.04
-# A beep's spectrum has more than this cosine with its spectrum two hops later.
+# A beep's spectrum is more than this alike (1 is the same) across two hops.
 MAX_SIMILARITY = 0.995
-# A finding needs this many frames, and this share of those examined.
+# Each test must be passed by this many frames, this share of those tested, and this share of all that rise.
 MIN_FRAMES = 3
 MIN_SHARE = 0.2
+MIN_SHARE_OF_RISING = 0.1
 
-# A clear voice, such as a held vowel, need hardly rise: it is this periodic in the bins within 25 dB of its peak,
+# A clear voice, such as a held vowel, need hardly rise: it is this periodic for a tenth of a second,
 # and this share of its power comes and goes with its pitch or loudness.
 CLEAR_PERIODICITY = 0.85
-CLEAR_RANGE = 0.003
+MIN_CLEAR_FRAMES = 6
 MIN_MOVEMENT = 0.03
 
 # Only to name a steady sound: it is tonal where this share of its power is in lines 13 dB over the nearby median.
 LINE_RISE = 20.0
-RUMBLE_HZ = 40.0
 LINE_NEIGHBOURS = 32
 MIN_LINE_SHARE = 0.3
+# Under this, the slope of brown noise would pass for a line.
+RUMBLE_HZ = 40.0
+# Hum starts at the mains frequency or, from a rectifier, at twice that.
 MAINS_HZ = np.array([50, 60, 100, 120])
 MAINS_TOLERANCE_HZ = 3.0
+
+
+class _Frames(NamedTuple):
+    """A passage's spectrograms, each frames × bins, and which of its frames are `sustained`."""
+
+    power: np.ndarray
+    smoothed: np.ndarray
+    background: np.ndarray
+    sustained: np.ndarray
 
 
 def require_speech(sound: Waveform) -> None:
@@ -97,12 +118,13 @@ def require_speech(sound: Waveform) -> None:
     if sound.duration < MIN_SECONDS:
         raise NoSignal(_TOO_SHORT)
     reasons: Counter[str] = Counter()
-    before = np.empty(0, np.float32)
+    before, widest = np.empty(0, np.float32), 0.0
     for block in sound.even_blocks(round(PASSAGE_SECONDS * sound.rate)):
         passage = np.concatenate([before, block])
         before = block[-round(OVERLAP_SECONDS * sound.rate) :]
         extent = np.ptp(passage)
-        if extent == 0:
+        widest = max(widest, extent)
+        if extent <= ROUNDING * widest:
             continue
         reason = _why_not_speech((passage - passage.mean()) / extent, sound.rate)
         if reason is None:
@@ -119,44 +141,54 @@ def _why_not_speech(samples: np.ndarray, rate: float) -> str | None:
         return _TOO_SHORT
     power = _spectrogram(samples, hop)
     smoothed = _smoothed(power)
-    background = _background(smoothed)
-    sustained = _sustained(samples, hop)
+    frames = _Frames(power, smoothed, _background(smoothed), _sustained(samples, hop))
+    reason = _why_no_syllables(frames)
+    if reason is None or _has_clear_voice(frames):
+        return None
+    if reason != _UNNAMED:
+        return reason
+    if power[~frames.sustained].sum() > power[frames.sustained].sum():
+        return _CLICKS
+    return _name_steady_sound(samples, rate)
 
-    floor = LEAKAGE * smoothed.max(axis=1, keepdims=True) + np.finfo(np.float32).eps ** 2
+
+def _why_no_syllables(frames: _Frames) -> str | None:
+    """What the frames that rise above the background are like, or None if they are like syllables."""
+    power, smoothed, background, sustained = frames
+    floor = LEAKAGE * smoothed.max(axis=1, keepdims=True) + ROUNDING**2
     rise_db = 10 * np.log10(np.maximum((smoothed + floor) / (background + floor) / MIN_RISE, 1))
     rising = rise_db.sum(axis=1) > MIN_TOTAL_RISE_DB
-    chosen = rising & sustained
-    if rising.sum() < MIN_FRAMES:
-        reason = _steady_sound(samples, rate) if sustained.mean() > 0.5 else _CLICKS
-    elif chosen.sum() < MIN_FRAMES:
-        reason = _CLICKS
-    else:
-        foreground = np.sqrt(np.maximum(power[chosen] - BACKGROUND_BIAS * background[chosen], 0))
-        of_rising_bins = _autocorrelation(_near_peak(foreground * (rise_db[chosen] > 0)))
-        rich = (of_rising_bins.min(axis=1) > MIN_AUTOCORRELATION) & ~_held(power)[chosen]
-        # Alone, the rising bins of noise can be periodic by chance, and all bins of noisy speech are too little so.
-        autocorrelation = (of_rising_bins + _autocorrelation(foreground)) / 2
-        voiced = autocorrelation[:, VOICE_LAGS].max(axis=1) > MIN_PERIODICITY
-        if not _enough(rich):
-            reason = _TONE
-        elif _enough(voiced[rich] | _changing((smoothed - background)[chosen][rich])):
-            return None
-        else:
-            reason = _HISS
-    return None if _clear_voice(power, smoothed, background, sustained) else reason
+    needed = max(MIN_FRAMES, MIN_SHARE_OF_RISING * rising.sum())
+    # Smoothing spreads a click over its neighbours, which have none of that power themselves.
+    own = (power * rise_db).sum(axis=1) > MIN_OWN_POWER * (smoothed * rise_db).sum(axis=1)
+    chosen = rising & own & sustained
+    if chosen.sum() < needed:
+        return _UNNAMED
+
+    foreground = np.sqrt(np.maximum(power[chosen] - BACKGROUND_BIAS * background[chosen], 0))
+    of_rising_bins = _autocorrelation(_near_peak(foreground * (rise_db[chosen] > 0)))
+    rich = (of_rising_bins.min(axis=1) > MIN_AUTOCORRELATION) & ~_held(power)[chosen]
+    if not _enough(rich, needed):
+        return _TONE
+
+    # Taken alone, the rising bins of noise can be periodic by chance, and all bins of noisy speech too little so.
+    autocorrelation = (of_rising_bins + _autocorrelation(foreground))[rich] / 2
+    voiced = autocorrelation[:, VOICE_LAGS].max(axis=1) > MIN_PERIODICITY
+    changing = _changing((smoothed - background)[chosen][rich])
+    return None if _enough(voiced | changing, needed) else _UNNAMED
 
 
-def _clear_voice(power: np.ndarray, smoothed: np.ndarray, background: np.ndarray, sustained: np.ndarray) -> bool:
+def _has_clear_voice(frames: _Frames) -> bool:
     """Whether there is a plainly harmonic sound whose pitch or loudness moves at the pace of syllables."""
-    moved = np.square(np.sqrt(smoothed) - np.sqrt(background)).sum(axis=1)
-    moving = moved > MIN_MOVEMENT * smoothed.sum(axis=1)
-    autocorrelation = _autocorrelation(_near_peak(np.sqrt(power[moving])))
+    moved = np.square(np.sqrt(frames.smoothed) - np.sqrt(frames.background)).sum(axis=1)
+    moving = moved > MIN_MOVEMENT * frames.smoothed.sum(axis=1) + ROUNDING**2
+    autocorrelation = _autocorrelation(_near_peak(np.sqrt(frames.power[moving])))
     rich = autocorrelation.min(axis=1) > MIN_AUTOCORRELATION
     periodic = autocorrelation[:, VOICE_LAGS].max(axis=1) > CLEAR_PERIODICITY
-    return _enough(rich & periodic & sustained[moving], 2 * MIN_FRAMES)
+    return _enough(rich & periodic & frames.sustained[moving], MIN_CLEAR_FRAMES)
 
 
-def _enough(found: np.ndarray, fewest: int = MIN_FRAMES) -> bool:
+def _enough(found: np.ndarray, fewest: float) -> bool:
     return bool(found.sum() >= max(fewest, MIN_SHARE * len(found)))
 
 
@@ -172,9 +204,8 @@ def _spectrogram(samples: np.ndarray, hop: int) -> np.ndarray:
 
 def _smoothed(power: np.ndarray) -> np.ndarray:
     padded = np.pad(power, [(SMOOTHED_FRAMES // 2,), (SMOOTHED_BINS // 2,)], "reflect")
-    over_frames = sum(padded[first : first + len(power)] for first in range(SMOOTHED_FRAMES))
-    over_bins = sum(np.asarray(over_frames)[:, first : first + BINS] for first in range(SMOOTHED_BINS))
-    return np.asarray(over_bins) / (SMOOTHED_FRAMES * SMOOTHED_BINS)
+    over_frames = np.mean([padded[first : first + len(power)] for first in range(SMOOTHED_FRAMES)], axis=0)
+    return np.mean([over_frames[:, first : first + BINS] for first in range(SMOOTHED_BINS)], axis=0)
 
 
 def _background(power: np.ndarray) -> np.ndarray:
@@ -197,7 +228,7 @@ def _sustained(samples: np.ndarray, hop: int) -> np.ndarray:
 
 
 def _held(power: np.ndarray) -> np.ndarray:
-    """Which frames have the very spectrum of the frames on both sides of them."""
+    """Which frames lie between two that have the same spectrum."""
     padded = np.pad(power, [(1,), (0,)], "edge")
     earlier, later = padded[:-2], padded[2:]
     shared = np.sqrt(earlier * later).sum(axis=1)
@@ -213,7 +244,7 @@ def _changing(power: np.ndarray) -> np.ndarray:
 
 
 def _near_peak(magnitudes: np.ndarray) -> np.ndarray:
-    return magnitudes * (magnitudes > np.sqrt(CLEAR_RANGE) * magnitudes.max(axis=1, keepdims=True))
+    return magnitudes * (magnitudes > np.sqrt(PEAK_RANGE) * magnitudes.max(axis=1, keepdims=True))
 
 
 def _autocorrelation(magnitudes: np.ndarray) -> np.ndarray:
@@ -230,7 +261,7 @@ def _cosines() -> np.ndarray:
     return (np.cos(2 * np.pi * np.outer(hertz, LAGS)) / taper).astype(np.float32)
 
 
-def _steady_sound(samples: np.ndarray, rate: float) -> str:
+def _name_steady_sound(samples: np.ndarray, rate: float) -> str:
     """Whether a sound without syllables is like hiss, hum or a tone."""
     hertz = np.fft.rfftfreq(len(samples), 1 / rate)
     power = np.abs(np.fft.rfft(samples * np.hanning(len(samples))))[hertz >= RUMBLE_HZ] ** 2
