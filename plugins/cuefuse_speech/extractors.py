@@ -45,6 +45,7 @@ class Mfcc:
     def extract(self, signal: Waveform) -> Features:
         sound = measurable(signal, self.rate, self.keep_level, self.speech_only)
         _, times, energies = steps(signal, self._samples(sound), self.rate)
+        del sound  # An hour's samples are as large as its features.
         frames = mfcc.with_deltas(mfcc.cepstra(energies))
         return Features(summarise(frames), frames, times=times, columns=mfcc.COLUMNS)
 
