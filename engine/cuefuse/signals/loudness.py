@@ -17,10 +17,11 @@ TARGET_LEVEL_DB = -26.0
 # Longer than the period of the lowest voice, so even clipped speech varies within a frame.
 FRAME_SECONDS = 0.02
 FRAMES_PER_BLOCK = 1024
-# A median over this many frames leaves out a click and keeps a syllable.
-MEDIAN_FRAMES = 5
-# Speech is active down to this far under its own level. ITU-T P.56 has 15.9 dB, which lets in more room tone.
-ACTIVE_MARGIN_DB = 12.0
+# A click fills at most two frames. So a frame holds one if it lies this far above the third loudest around it.
+NEIGHBOURS = 11
+CLICK_DB = 6.0
+# As in ITU-T P.56, speech is active down to this far under its own level.
+ACTIVE_MARGIN_DB = 15.9
 # In a noisy room, speech must also have twice the power of the quietest frames.
 NOISE_PERCENTILE = 1
 NOISE_MARGIN_DB = 3.0
@@ -38,10 +39,10 @@ def active_level(sound: Waveform) -> float:
     power = np.concatenate([np.empty(0), *(frames.var(axis=1, dtype=np.float64) for frames in _frames(sound))])
     if not power.any():
         return -np.inf
-    neighbours = sliding_window_view(np.pad(power, MEDIAN_FRAMES // 2, "reflect"), MEDIAN_FRAMES)
-    lasting = np.median(neighbours, axis=1)
-    if lasting.any():
-        power = lasting
+    neighbours = sliding_window_view(np.pad(power, NEIGHBOURS // 2), NEIGHBOURS)
+    third_loudest = np.sort(neighbours, axis=1)[:, -3]
+    if third_loudest.any():
+        power = np.where(power > third_loudest * _ratio(CLICK_DB), third_loudest, power)
     power = np.sort(power[power > 0])[::-1]
     noise = np.percentile(power, NOISE_PERCENTILE)
 
