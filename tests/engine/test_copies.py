@@ -73,7 +73,7 @@ def encoded(path, samples, codec, rate, channels):
 @pytest.mark.parametrize(
     ("suffix", "codec", "rate", "channels"),
     [
-        ("wav", "pcm_s16le", 8000, 1),
+        ("wav", "pcm_s16le", 32_000, 1),
         ("flac", "flac", 22_050, 2),
         ("mp3", "libmp3lame", 44_100, 2),
         ("opus", "libopus", 48_000, 1),
