@@ -80,8 +80,8 @@ class Measurement:
 
     def __post_init__(self) -> None:
         self.names, self.columns = _shared(self.names), _shared(self.columns)
-        numbers, categories, *rest = self.form  # The cache gives a plain tuple.
-        self.form = Form(_shared(numbers), _shared(categories), *rest)
+        numbers, categories, rate, lone_row = self.form  # The cache gives a plain tuple.
+        self.form = Form(_shared(numbers), _shared(categories), rate, lone_row)
 
     def __reduce__(self) -> Any:
         return type(self), tuple(vars(self).values())

@@ -31,8 +31,9 @@ CLEAR, CLEAR_IF_COUNTED, CLEAR_BY_CHANCE = 0.1, 1.0, 6
 MAX_SMALL_COUNT = 10
 # Of such a feature, a value below this share of the least is a sensor that is off or stuck, or is in a larger unit.
 NEAR_ZERO = 0.1
-# The same holds where every feature is below this share of its usual size at once.
-FAINT = 0.01
+# The same holds where every feature is below this share of its usual size at once, among at least this many.
+# A few features that range about zero may all be there by rounding.
+FAINT, MIN_FAINT_FEATURES = 0.01, 4
 # Wild cells in training are told by the range of the others, without this share at each end, and at least one.
 TRIMMED = 0.02
 # A feature has no range to speak of unless this many values differ from its median.
@@ -140,14 +141,14 @@ class Ranges:
 class _Shape(NamedTuple):
     """What is robustly known of each column.
 
-    `trimmed` is its range without the ends, and `count` the number of its values that differ from the median.
+    `trimmed` is its range without the ends, and `differing` the number of its values that differ from the median.
     """
 
     margin: float
     quartiles: np.ndarray
     trimmed: np.ndarray
     whole: np.ndarray
-    count: np.ndarray
+    differing: np.ndarray
 
     @classmethod
     def of(cls, values: np.ndarray, margin: float) -> Self:
@@ -157,13 +158,13 @@ class _Shape(NamedTuple):
 
     @property
     def varied(self) -> np.ndarray:
-        return self.count >= MIN_VALUES
+        return self.differing >= MIN_VALUES
 
     def limits(self, least: np.ndarray, most: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The `low`, `high` and `floor` of `Ranges`, for columns with this range."""
         lower, median, upper = self.quartiles
         width = np.maximum(most - least, MIN_WIDTH * np.abs(median))
-        count = np.where(self.varied, self.count, np.nan)
+        count = np.where(self.varied, self.differing, np.nan)
         reach = (self.margin + FEW_VALUES / count**2) * np.where(width > 0, width, np.nan)
         # The gap between zero and the range, which is negative where the range holds zero.
         gap = np.maximum(least, -most)
@@ -203,6 +204,6 @@ def _outside(values: np.ndarray, low: np.ndarray, high: np.ndarray, floor: np.nd
 
 
 def _all_faint(values: np.ndarray, faint: np.ndarray) -> np.ndarray:
-    """The rows in which at least two values can be judged, and all that can are below `faint`."""
+    """The rows in which enough values can be judged, and all that can are below `faint`."""
     sizes = np.abs(values)
-    return ~(sizes >= faint).any(axis=1) & (np.count_nonzero(sizes < faint, axis=1) >= 2)
+    return ~(sizes >= faint).any(axis=1) & (np.count_nonzero(sizes < faint, axis=1) >= MIN_FAINT_FEATURES)
