@@ -98,7 +98,7 @@ class Engine:
     def load(cls, path: File, plugins: Iterable[object] = (), **options: Any) -> Self:
         forestall_draws()
         model = model_file.load(Path(path), Registry(plugins))
-        return cls(model.study, model, **options)
+        return cls(model.study.untrained(), model, **options)
 
     def check(self, manifest: "Listing | None" = None, *, thorough: bool = False) -> "Check":
         """Every problem of the study that can be found without decoding, and its counts. It writes nothing.

@@ -37,6 +37,7 @@ class Prosody:
 
     reads = Waveform
     heavy = True
+    rate = RATE
     former_defaults: ClassVar = {"keep_level": True, "speech_only": False}
 
     def __init__(

@@ -379,4 +379,20 @@ def test_an_evaluation_scores_what_the_model_would_do():
         return {name: 1000 * value for name, value in values.items()} if next(wrong, False) else values
 
     wrong = iter([True])
-    assert study(row).evaluate().metrics["modalities"]["lane"]["n"] == 79
+    metrics = study(row).evaluate().metrics
+    (absent,) = metrics["absent"]["lane"]
+    assert metrics["modalities"]["lane"]["n"] == 79 and absent["id"] == "r0_0" and "far outside" in absent["reason"]
+
+
+def test_a_dead_sensor_is_no_difference_from_a_baseline():
+    engine, random = study(reading, baseline="subject").fit(), np.random.default_rng(1)
+    baseline = [{"x": reading(False, random)} for _ in range(3)]
+    usual, dead = (engine.predict({"x": {"pulse": pulse, "skin": 8}, "baseline": baseline}) for pulse in (90, 0))
+    assert usual.best == "lie" and "pulse is 0" in dead.modalities["lane"].absent
+
+
+def test_a_loaded_model_is_trained_again_on_input_of_any_kind(metered):
+    rows, random = people(6, 4), np.random.default_rng(0)
+    rows = [row | {"x": noise(row["label"] == "lie", random)} for row in rows]
+    engine = Engine.load(metered[0], [meter("amperes", 3)], jobs=0).fit(rows)
+    assert lie(engine, SOFT) < 0.2

@@ -33,6 +33,7 @@ class Outcome:
         chosen: Per fold, the candidate of each lane.
         calibrated: Whether any fold was calibrated, as asked or because a lane is uneven.
         silent: For each uneven lane that showed no signal, the number of folds in which it counted for nothing.
+        out_of_range: By lane and recording, why a lane that was measured gave no evidence in some fold.
     """
 
     folds: list[Fold]
@@ -48,6 +49,7 @@ class Outcome:
     chosen: list[dict[str, int]] = field(default_factory=list)
     calibrated: bool = False
     silent: Counter[str] = field(default_factory=Counter)
+    out_of_range: dict[str, dict[int, str]] = field(default_factory=dict)
 
 
 def cross_validate(
@@ -82,6 +84,8 @@ def cross_validate(
         calibrated = trainer.calibrate(held.outer)
         outcome.fold[at] = fold.number
         outcome.chosen.append(held.chosen)
+        for name, reasons in held.out_of_range.items():
+            outcome.out_of_range.setdefault(name, {}).update(reasons)
         outcome.fused[at] = trainer.predict(calibrated)
         outcome.unlearnt += own.learns and not trainer.able
         outcome.calibrated |= own.calibrate and trainer.able

@@ -51,6 +51,9 @@ def evaluate(study: Study, corpus: Corpus, executor: Executor) -> Evaluation:
     views = {lane.name: lane_view(study, lane, corpus, outcome) for lane in study.lanes}
     metrics["cues"] = {name: view.cues.head(CUES_IN_METRICS).to_dict("records") for name, view in views.items()}
     metrics["absent"] = corpus.absences()
+    for name, reasons in outcome.out_of_range.items():
+        for number, reason in sorted(reasons.items()):
+            metrics["absent"][name].append({"id": roster.recordings[number].id, "reason": reason, "failed": False})
     sections, failures = plugin_sections(study, views)
     metrics["warnings"] += outcome.failures + failures
     metrics["config"] = study.spelt_out()

@@ -40,7 +40,8 @@ class Norm:
             frames = _minus(np.asarray(found.frames), self._frames.of(found.columns, own))
         shares = self._usual_counts(without)
         counts = [self._count_differences(each, shares) for each in found.counts]
-        return replace(found, summaries=_minus(found.summaries, usual), frames=frames, counts=counts)
+        summaries = _minus(found.summaries, usual)
+        return replace(found, summaries=summaries, measured=found.summaries, frames=frames, counts=counts)
 
     def _column(self, word: str) -> str:
         """The column of which a count is one category, or "" for a word."""
