@@ -111,6 +111,8 @@ class Model:
             return "every lane is absent"
         if not self.fusion.calibrated:
             return "the model is not calibrated"
+        if not self.study.config.fusion.calibrate:
+            return "the study's calibrate = false makes no decisions"
         if self.fusion.threshold is None:
             return "on unseen people, the model was not accurate enough at any threshold"
         return f"the probability is below the threshold of {self.fusion.threshold:.2f}"

@@ -78,6 +78,10 @@ class Classifier(estimator.Classifier):
     def set_state(self, state: dict[str, Any]) -> None:
         for name in ("classes_", "n_features_in_", "columns_", "mean_", "deviation_", "shares_", "learnt_"):
             setattr(self, name, state[name])
+        # Arrays of other shapes, from a damaged model file, would broadcast to any size.
+        vectors = [self.columns_, self.mean_, self.deviation_, self.shares_, *self.learnt_.get("biases", ())]
+        if any(np.ndim(vector) != 1 for vector in [*vectors, self.learnt_.get("intercepts", ())]):
+            raise ValueError("its arrays have the wrong shapes")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -109,6 +109,16 @@ def test_an_uncalibrated_evaluation_is_at_chance_and_decides_nothing(tmp_path):
     assert metrics["fused"]["decided"] == 0
 
 
+def test_a_saved_uncalibrated_model_takes_nothing_from_having_the_lane(tmp_path):
+    cuefuse.Engine.from_config(leaning_scores(tmp_path)).fit().save(tmp_path / "model.cuefuse")
+    engine = cuefuse.Engine.load(tmp_path / "model.cuefuse")
+    inputs = {"lane0": tmp_path / "lane0.csv", "id": "r0"}
+    without, having = engine.predict(inputs), engine.predict(inputs | {"lane1": tmp_path / "lane1.csv"})
+    assert having.probabilities == pytest.approx(without.probabilities)
+    assert (having.modalities["lane1"].contribution, having.decision) == (0, None)
+    assert any("lane1 counts for nothing" in warning for warning in engine.figures["warnings"])
+
+
 def test_the_tests_agree_with_scipy():
     random, y, verdicts = np.random.default_rng(0), np.repeat([0, 1], [30, 20]), set()
     for _ in range(60):

@@ -112,7 +112,7 @@ def test_uneven_absence_is_flagged_and_earns_nothing(tmp_path):
     assert {lane: found["flagged"] for lane, found in lanes.items()} == {"lane0": True, "lane1": False}
     assert metrics["audit"]["absence"]["alone"]["accuracy"] == pytest.approx(0.9)
     assert metrics["fused"]["auc"] < 0.58
-    assert "lane0 is absent more often" in metrics["warnings"][0]
+    assert any("lane0 is absent more often" in warning for warning in metrics["warnings"])
 
 
 def test_duration_is_audited(tmp_path):

@@ -31,6 +31,11 @@ def about_design(config: Config, labels: Labels, outcome: Outcome, scorer: Score
             f"No training recording has the label {listing(labels.classes[c] for c in sorted(untrained))} where it "
             f"is tested, so it counts as missed. That takes at least one more {group} with the label."
         )
+    for lane, folds in outcome.silent.items():
+        warnings.append(
+            f"In {folds} of {len(outcome.folds)} folds the lane {lane} counts for nothing in the fusion: some classes "
+            "lack it more than others, and it showed no signal among the training recordings that have it."
+        )
     warnings += about_baselines(config, labels, corpus)
     sizes = scorer.units_per_class(outcome.fold.max(axis=0) >= 0)
     if few := [name for name, size in zip(labels.classes, sizes, strict=True) if 0 < size < FEW_SUBJECTS]:

@@ -250,6 +250,8 @@ def _decisions(metrics: dict[str, Any], config: Config) -> str:
         return f"The answers of {lanes} are relative to the person's other recordings, so no decision is made."
     if not metrics["design"]["calibrated"]:
         return "Probabilities are not calibrated, so no decision is made."
+    if not config.fusion.calibrate:
+        return "Some classes lack a lane more than others, so probabilities are calibrated. No decision is made."
     if not fused["decided"]:
         return f"No recording gets a decision: no threshold was shown to reach {100 * required:.4g}% accuracy."
     return (

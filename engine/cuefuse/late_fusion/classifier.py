@@ -111,8 +111,6 @@ class LateFusionClassifier(ClassifierMixin, BaseEstimator):
             lane: Learner(spec, lane_data(lane, tables[lane], tables[lane].columns, _takes_features(spec)))
             for lane, spec in self._specs(registry, settings.lanes).items()
         }
-        present = [learner.data.present for learner in learners.values()]
-        settings = settings.for_training(present, codes, np.arange(len(y)))
         every = np.ones(len(y), dtype=bool)
         design = Design(targets.groups, every, every, len(y) if folds == "each" else folds, 1, settings.seed)
         workers = effective_n_jobs(self.n_jobs)

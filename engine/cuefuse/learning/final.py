@@ -32,6 +32,8 @@ def learn(
     done: dict[Any, Any] | None = None,
 ) -> tuple[dict[str, LaneModel], Fusion, list[str]]:
     """Each lane fitted on all it may train on, the fusion of their held-out predictions, and any warnings."""
+    present = [learner.data.present for learner in learners.values()]
+    settings = settings.for_training(present, targets.y, design.trainable.nonzero()[0])
     fold, seed = design.final_fold(targets.y, settings.learns), settings.seed
     (held,) = hold_out(learners, targets, [fold], seed, executor, done)
     tasks = [FitTask(name, learner, targets, (seed, 0), fold.train) for name, learner in learners.items()]

@@ -111,7 +111,7 @@ def _fusion(evaluation: "Evaluation") -> Iterator[str]:
     metrics, settings, outcome = evaluation.metrics, evaluation.roster.settings, evaluation.outcome
     several, calibrated = len(settings.lanes) > 1, metrics["design"]["calibrated"]
     group, rule = metrics["config"]["evaluation"]["group"], settings.rule
-    learnt = settings.learns and outcome.unlearnt < len(outcome.folds)
+    learnt = calibrated or (settings.learns and outcome.unlearnt < len(outcome.folds))
     if calibrated:
         yield (
             f"{'Each' if several else 'The'} modality's log-probabilities were calibrated by a non-negative scale "
@@ -123,6 +123,8 @@ def _fusion(evaluation: "Evaluation") -> Iterator[str]:
         yield f"Modalities were fused by the rule '{rule.name}'{about}, using those present for each recording."
     elif several:
         yield "Modalities were fused by the mean of those present for each recording."
+    if outcome.silent:
+        yield "A modality that some classes lacked more than others was used only where a rank test showed a signal."
     if calibrated and several:
         yield "The fused log-probabilities were calibrated by one more positive scale."
     if learnt:
@@ -141,6 +143,8 @@ def _fusion(evaluation: "Evaluation") -> Iterator[str]:
         yield f"Prior probabilities ({priors}) were applied last."
     if calibrated and not settings.decides:
         yield "Answers were relative to each subject's other recordings, so no thresholded decisions were made."
+    elif calibrated and not settings.calibrate:
+        yield "No thresholded decisions were made."
     elif calibrated:
         yield (
             "A decision was made only from a probability threshold, chosen within the training data, at which the "

@@ -32,6 +32,8 @@ from cuefuse.study.lanes import Lane
 from cuefuse.study.study import Study
 
 FORMAT = 3
+# Lanes times classes, which a prediction holds and the file need not: a hundred lanes of ten thousand classes.
+MAX_PROBABILITIES = 10**6
 _HEADER = ("format", "cuefuse", "plugins", "config", "classes", "files", "figures")
 _INPUT = TypeAdapter(tuple[Provenance, Form | None, FiniteFloat | None])
 _Pair = tuple[float, float]
@@ -176,6 +178,8 @@ def _checked(model: Model) -> Model:
         TypeAdapter(_Parts).validate_python(parts, strict=True)
     except ValidationError as error:
         raise ValueError(f"{error.errors()[0]['input']!r:.60} is out of place") from None
+    if len(model.classifiers) * size > MAX_PROBABILITIES:
+        raise ValueError(f"its lanes times its classes are more than {MAX_PROBABILITIES:,}, which is the limit")
     fusion.calibrate(np.ones((1, len(model.classifiers), size)))
     if fusion.priors.shape != (size,) or tuple(range(len(model.classifiers))) not in pools:
         raise ValueError("its fusion is not that of its classes and lanes")
