@@ -109,6 +109,7 @@ def _fulfil(uses: Uses, executor: Executor, cache: Cache | None, shelf: Shelf | 
     fingerprint = memoised(Spec.fingerprint)
     for use in pending:
         assert use.request
+        use.request = replace(use.request, sketched=True)
         use.content, complete = contents[identity(use.source)]
         if sharers[identity(use.source)] < MANY_ROWS or not use.quick:
             use.request = _keyed(use, use.content if complete else None, fingerprint)

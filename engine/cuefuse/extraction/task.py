@@ -24,6 +24,7 @@ class Request:
     """One extractor on one recording's part of the source.
 
     `key` is its place in the cache, and `step_keys` that of each step's output; None where it has none.
+    A measurement that may serve a study, now or from the cache, is `sketched` for the search for copies.
     """
 
     route: Route
@@ -32,6 +33,7 @@ class Request:
     keep_frames: bool
     key: str | None = None
     step_keys: tuple[str | None, ...] = ()
+    sketched: bool = False
 
     def cached(self, cache: Cache | None, shelf: Shelf | None = None) -> Measurement | Absent | None:
         entry = cache and self.key and cache.get(self.key, None if self.keep_frames else _WITHOUT_FRAMES)
@@ -71,9 +73,8 @@ class SourceTask:
         return isinstance(self.source, Path) and any(step.heavy for step in steps)
 
     def __call__(self) -> list[Measurement | Absent]:
-        # Only a measurement that is kept can come to serve a study, which looks for copies by its sketch.
-        kept = self.cache is not None or self.shelf is not None
-        signals = SketchedSignals(self.source, self.cache) if kept else Signals(self.source)
+        sketched = any(request.sketched for request in self.requests)
+        signals = (SketchedSignals if sketched else Signals)(self.source, self.cache)
         extractors = {spec: spec.build() for spec in {request.extractor for request in self.requests}}
         return [self._answer(request, extractors[request.extractor], signals) for request in self.requests]
 
