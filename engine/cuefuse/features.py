@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -20,8 +21,12 @@ class Features:
         frames: Time steps × columns, or None. May be given as a matrix, a DataFrame or `{name: values}`.
         columns: The names of the columns of `frames`; a plain matrix has "0", "1", ...
         times: Seconds of each time step on the signal's clock, or None where the signal has no clock.
+        setup: Where the recording decides how some features are measured: for each glob of their names, the way,
+            as in `{"movement_*": "from the neck"}`. A lane compares only those that were measured its usual way.
         parts: In a lane's features, what each of its extractors gave, by the extractor's name.
     """
+
+    setup: Mapping[str, str] = MappingProxyType({})
 
     def __init__(
         self,
@@ -31,7 +36,10 @@ class Features:
         times: Any = None,
         columns: Sequence[str] | None = None,
         counts: Mapping[str, float] | None = None,
+        setup: Mapping[str, str] | None = None,
     ) -> None:
+        if setup:
+            self.setup = {str(glob): str(way) for glob, way in setup.items()}
         self.summary = _numbers(summary)
         self.counts = _numbers(counts)
         self.frames: np.ndarray | None = None

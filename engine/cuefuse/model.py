@@ -1,18 +1,21 @@
 """A trained study: a classifier per lane, and their fusion."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from cuefuse.extraction.baselines import rebased
-from cuefuse.extraction.plan import Uses
+from cuefuse.extraction.baselines import Baselines
+from cuefuse.extraction.plan import Use, Uses
+from cuefuse.extraction.setups import Setups, in_setups
 from cuefuse.fusion.decision import decides
 from cuefuse.fusion.model import Fusion
 from cuefuse.learning.dataset import LaneData, Layout
 from cuefuse.learning.lane_model import LaneModel
 from cuefuse.learning.lengths import Length, too_short
+from cuefuse.learning.norm_sizes import NormSizes
 from cuefuse.prediction import LaneResult, Prediction
 from cuefuse.storage.shelf import Shelf
 from cuefuse.study.study import Study
@@ -23,8 +26,8 @@ class Model:
     """`study` has the lanes as they were trained, which with a search are those chosen.
 
     `figures` are its own cross-validated ones, and `files` fingerprints the files that its options name.
-    `lengths` has the lanes with a clock. `absent` holds, per lane, the training recordings without it. As it has
-    their ids, it is not saved.
+    `lengths` has the lanes with a clock, `norms` those with a baseline, and `setups` the ways in which each measured.
+    `absent` holds, per lane, the training recordings without it. As it has their ids, it is not saved.
     """
 
     study: Study
@@ -35,6 +38,8 @@ class Model:
     figures: dict[str, Any]
     files: dict[str, str]
     lengths: dict[str, Length]
+    norms: dict[str, NormSizes]
+    setups: dict[str, Setups]
     absent: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
 
     @property
@@ -66,10 +71,16 @@ class Model:
             "figures": self.figures,
         }
 
-    def predict(self, uses: Uses, shelf: Shelf | None = None) -> list[Prediction]:
-        """A prediction for each recording that is more than a baseline."""
+    def baselines(self, uses: Uses) -> Baselines:
+        """Those among the measured recordings, for any number of calls to `predict`."""
+        return Baselines(self.study.lanes, in_setups(uses, self.setups))
+
+    def predict(self, uses: Uses, shelf: Shelf | None = None, baselines: Baselines | None = None) -> list[Prediction]:
+        """A prediction for each recording that is more than a baseline. By default `uses` holds the `baselines` too."""
         lanes = self.study.lanes
-        uses = rebased(lanes, uses, shelf)
+        uses = in_setups(uses, self.setups, shelf)
+        baselines = baselines or Baselines(lanes, uses)
+        uses = baselines.subtract(uses, shelf, {name: sizes.most for name, sizes in self.norms.items() if sizes.most})
         data = [LaneData.assemble(lane, uses[lane.name], self.layouts[lane.name]) for lane in lanes]
         models = [self.classifiers[lane.name] for lane in lanes]
         rows = np.arange(data[0].recordings)
@@ -96,12 +107,20 @@ class Model:
                 else:
                     results[lane.name] = LaneResult(absent="the lane had fewer than two classes to learn from")
             name = self.classes[best] if present.any() else None
-            short = too_short(self.lengths, {lane.name: uses[lane.name][row] for lane in compress(lanes, present)})
+            counted = {lane.name: uses[lane.name][row] for lane in compress(lanes, present)}
+            short = too_short(self.lengths, counted) or self._small_norm(baselines, counted)
             reason = short or (None if decided else self._undecided(name))
             chances = self._named(fused[row] if name else self.fusion.priors)
             recording = uses[lanes[0].name][row][0].recording
             predictions.append(Prediction(chances, name, None if reason else name, results, reason, recording.id))
         return predictions
+
+    def _small_norm(self, baselines: Baselines, present: Mapping[str, Sequence[Use]]) -> str | None:
+        """Why a recording with these lanes gets no decision, if a baseline has too few recordings."""
+        for lane, sizes in self.norms.items():
+            if lane in present and sizes.too_small(size := baselines.size(lane, present[lane])):
+                return f"the lane '{lane}' was trained on baselines of {sizes.least} or more recordings, and has {size}"
+        return None
 
     def _named(self, chances: np.ndarray) -> dict[str, float]:
         return dict(zip(self.classes, chances.tolist(), strict=True))
@@ -113,6 +132,8 @@ class Model:
             return "the model is not calibrated"
         if not self.study.config.fusion.calibrate:
             return "the study's calibrate = false makes no decisions"
+        if self.fusion.threshold is None and any(lane.baseline == "subject" for lane in self.study.lanes):
+            return 'with baseline = "subject", answers are only ranked against the same person\'s others'
         if self.fusion.threshold is None:
             return "on unseen people, the model was not accurate enough at any threshold"
         return f"the probability is below the threshold of {self.fusion.threshold:.2f}"

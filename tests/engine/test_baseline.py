@@ -253,3 +253,40 @@ def test_a_baselines_manifest_is_read_like_the_studys_and_its_marks_hold(tmp_pat
     for baseline, message in ((config["manifest"], "several subjects"), ("a.npy", "baseline.table=a.npy")):
         with pytest.raises(InputError, match=message):
             engine.predict(given | {"baseline": baseline})
+
+
+def test_a_model_keeps_to_the_sizes_of_norm_that_it_was_trained_on(tmp_path):
+    random = np.random.default_rng(0)
+
+    def trained_on(sizes):
+        rows = []
+        for number in range(40):
+            person = {"subject": f"s{number}", "label": studies.CLASSES[number % 2], "phase": "task"}
+            rows += [person | {"table": {"x": random.normal(8 * (number % 2))}} for _ in range(2)]
+            rows += [person | WARMUP | {"table": {"x": random.normal()}} for _ in range(sizes[number % 2])]
+        Engine.from_config({"modalities": {"t": lane(baseline=WARMUP)}}, jobs=0).fit(rows).save(tmp_path / "model")
+        return Engine.load(tmp_path / "model")
+
+    def predict(engine, *norm):
+        return engine.predict({"table": {"x": 8.2}, "baseline": [{"table": {"x": value}} for value in norm]})
+
+    even = trained_on((6, 6))
+    assert predict(even, 0.1, -0.2, 0.3, 0.0).decision == "truth"
+    few = predict(even, 0.1)
+    assert (few.best, few.decision) == ("truth", None) and "baselines of 6 or more recordings, and has 1" in few.reason
+    uneven = trained_on((2, 6))
+    assert predict(uneven, 0.1, -0.2, 2.5, 2.0).probabilities == predict(uneven, 0.1, -0.2).probabilities
+
+
+def test_a_timeline_adds_each_recording_to_its_norm_once(monkeypatch):
+    from cuefuse.extraction.norms import Norm
+
+    random = np.random.default_rng(0)
+    rows = [row | {"table": (random.normal(size=40), 10)} for row in people(3, each=20)]
+    engine = Engine.from_config({"modalities": {"t": lane(baseline="subject")}}, jobs=0).fit(rows)
+    added, build = [], Norm.__init__
+    monkeypatch.setattr(
+        Norm, "__init__", lambda norm, members, *more: added.extend(members) or build(norm, members, *more)
+    )
+    assert len(list(engine.timeline(rows, window=1))) == 4 * len(rows)
+    assert len(added) == len(rows)

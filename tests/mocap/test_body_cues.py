@@ -201,3 +201,23 @@ def test_the_example_study_fuses_skeleton_and_inertial_sensor(data):
     assert lanes["body"] >= 0.78
     assert metrics["fused"]["accuracy"] >= 0.95 > max(lanes.values())
     assert not metrics["warnings"]
+
+
+def test_a_lane_compares_only_cues_that_were_measured_alike(tmp_path):
+    from dataclasses import replace
+
+    import studies
+    from cuefuse import Engine
+
+    times, rows = np.arange(40) / 10, studies.people(10)
+    for number, row in enumerate(rows):
+        row["body"] = fidgeting(times, number, left_hand=3 if row["label"] == "lie" else 1)
+    Engine.from_config({"modalities": {"body": {"input": "body"}}}, jobs=0).fit(rows).save(tmp_path / "model")
+    engine, body = Engine.load(tmp_path / "model"), fidgeting(times, 99, left_hand=3)
+    whole, seated = (
+        engine.predict({"body": each}).modalities["body"]
+        for each in (body, without(body, "pelvis", "l5", "l3", "hip", "knee", "foot", "toe"))
+    )
+    assert 0 < sum(seated.details["votes"].values()) < sum(whole.details["votes"].values())
+    flat = engine.predict({"body": replace(body, positions=body.positions * (0, 1, 1), flat=True)})
+    assert flat.modalities["body"].absent == "it is measured in a flat picture, and the lane in three dimensions"

@@ -103,8 +103,7 @@ def _check_absence(
         )
         if labels and absent:
             uneven[lane.name] = absence_by_class(~present, labels)
-    calibrated = study.config.fusion.calibrate
-    found.warnings += about_absence({"design": {"calibrated": calibrated}, "audit": {"absence_by_lane": uneven}})
+    found.warnings += about_absence({"audit": {"absence_by_lane": uneven}})
 
 
 def _missing_weights(lanes: Sequence[Lane], uses: Uses) -> list[str]:

@@ -37,6 +37,7 @@ def extract(
     """Write each lane's features as CSV. Needs no labels."""
     from cuefuse.cli import display
     from cuefuse.extraction.result import outputs
+    from cuefuse.study.bookkeeping import described
 
     with display.progress() as progress:
         engine = cuefuse.Engine.from_config(
@@ -47,6 +48,8 @@ def extract(
         extraction = engine.extract(frames=frames)
     extraction.write(out)
     display.absences(extraction.absent)
+    for line in described(extraction.left_out):
+        typer.echo(line)
     typer.echo(f"Wrote {', '.join(f'{lane}.csv' for lane in extraction.data)} to {out}")
 
 

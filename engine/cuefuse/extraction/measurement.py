@@ -54,6 +54,7 @@ class Measurement:
         seen: Seconds of the span in which there was something to measure.
         amounts: How much input there was, by unit, such as words or rows.
         ramps: The columns of a user's own series that count up.
+        setups: Each window's `Features.setup`, or none where the extractor states none.
         form: That of the signal, as the extractor was given it.
         rate: Steps a second of the series, where it has a rate.
         measured: Where `summaries` are differences from a baseline, what they were before.
@@ -71,6 +72,7 @@ class Measurement:
     seen: float = 0.0
     amounts: dict[str, float] = field(default_factory=dict)
     ramps: dict[str, Any] = field(default_factory=dict)
+    setups: list[dict[str, str]] = field(default_factory=list)
     form: Form = field(default_factory=Form, repr=False)
     rate: float | None = None
     measured: np.ndarray | None = field(default=None, repr=False)
@@ -135,6 +137,7 @@ class Measurement:
             seen=seen,
             amounts=amounts(pieces, each),
             ramps=ramps(each) if getattr(spec.cls, "verbatim", False) else {},
+            setups=[dict(f.setup) for f in each] if any(f.setup for f in each) else [],
             form=form._replace(rate=trained.rate) if trained and differs(form.rate, trained.rate) else form,
             rate=usual_rate(times) if times else None,
             distinctive=own is whole and bool(getattr(whole, "distinctive", True)),

@@ -11,6 +11,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cuefuse.errors import InputError, NoSignal, UnreadableFile, itemised
 from cuefuse.execution import Executor
 from cuefuse.extraction.adoption import Adopter
@@ -76,27 +78,40 @@ def measure(
     if cache:
         cache.tidy()
     _fulfil(uses, executor, cache, shelf)
-    if _ask_for_one_rate(lanes, uses):
+    if _ask_for_one_form(lanes, uses):
         _fulfil(uses, executor, cache, shelf)
     return uses
 
 
-def _ask_for_one_rate(lanes: Sequence[Lane], uses: Uses) -> bool:
-    """Have those recordings measured again that their extractor saw at another rate than the rest of the study."""
+def _ask_for_one_form(lanes: Sequence[Lane], uses: Uses) -> bool:
+    """Have those recordings measured again that differ from the rest of the study in rate, or in a column's type."""
     asked = False
     for lane in lanes:
         for place, extractor in enumerate(lane.extractors):
             if extractor.router.provenance or lane.passes_through:
                 continue
             own = [row[place] for row in uses[lane.name]]
-            rates = [(use, use.result.form.rate) for use in own if isinstance(use.result, Measurement)]
-            common = common_rate([rate for _, rate in rates])
-            for use, rate in rates:
-                if use.request and differs(rate, common):
-                    selection = replace(use.request.selection, form=Form(rate=common))
+            measured = [(use, use.result) for use in own if isinstance(use.result, Measurement)]
+            rate = common_rate([found.form.rate for _, found in measured])
+            categories = _categories([found for _, found in measured])
+            for use, found in measured:
+                retyped = tuple(name for name in found.form.numbers if name in categories) if categories else ()
+                if use.request and (retyped or differs(found.form.rate, rate)):
+                    selection = replace(use.request.selection, form=Form(categories=retyped, rate=rate))
                     use.request, use.result = replace(use.request, selection=selection, key=None), None
                     asked = True
     return asked
+
+
+def _categories(measurements: Sequence[Measurement]) -> set[str]:
+    """The columns that hold text in at least as many files as they hold numbers. An empty one reads as numbers."""
+    as_text = Counter(name for found in measurements for name in found.form.categories)
+    as_numbers: Counter[str] = Counter()
+    for found in measurements:
+        for column in as_text.keys() & found.form.numbers if as_text else ():
+            own = [name == column or name.startswith(f"{column}_mean") for name in found.names]
+            as_numbers[column] += not np.isnan(found.summaries[:, own]).all()
+    return {column for column, count in as_text.items() if count >= as_numbers[column]}
 
 
 def _fulfil(uses: Uses, executor: Executor, cache: Cache | None, shelf: Shelf | None) -> None:

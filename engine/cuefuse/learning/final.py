@@ -64,16 +64,20 @@ def train(study: Study, corpus: Corpus, executor: Executor, figures: dict[str, A
     classifiers, fusion, warnings = learn(corpus.learners, targets, design, settings, executor, corpus.fits)
     if warnings:
         figures = figures | {"warnings": [*figures.get("warnings", []), *warnings]}
-    lanes, layouts, lengths = [], {}, {}
+    lanes, layouts, lengths, norms, setups = [], {}, {}, {}, {}
     for lane in study.lanes:
         number = classifiers[lane.name].candidate
         chosen, uses = lane.variants[number], corpus.uses[lane.name][number]
         data = corpus.learners[lane.name].datasets[number]
         lanes.append(_trained_on(chosen, list(compress(uses, design.trainable)), data.rates))
         layouts[lane.name] = data.layout
+        setups[lane.name] = corpus.setups[lane.name][number]
+        if lane.baseline:
+            norms[lane.name] = corpus.norm_sizes[lane.name][number]
         if length := Length.of(chosen.config.window, corpus.seconds[lane.name][number][design.trainable]):
             lengths[lane.name] = length
     kept = {lane.name: lane.candidates[classifiers[lane.name].candidate][0] for lane in study.lanes if lane.candidates}
     study, figures = study.having(lanes), figures | ({"chosen": kept} if kept else {})
     files, absent = study.option_files(), corpus.absences()
-    return Model(study, targets.classes, layouts, classifiers, fusion, plain(figures), files, lengths, absent)
+    classes, figures = targets.classes, plain(figures)
+    return Model(study, classes, layouts, classifiers, fusion, figures, files, lengths, norms, setups, absent)

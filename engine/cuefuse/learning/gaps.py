@@ -15,6 +15,8 @@ import numpy as np
 GRID_TOLERANCE = 0.2
 # A break in an even clock is a tracker's loss up to this many seconds. A longer one is a pause between segments.
 MAX_LOST_SECONDS = 1.0
+# Fewer steps than this of one length may be the chance of irregular events, and show no even clock.
+MIN_SINGLE_STEPS = 4
 # A series is taken to lack rows only while it has at least this share of them.
 MIN_GRID_SHARE = 0.1
 # Keeps the weights of a gap's two ends finite, however smooth the series is.
@@ -94,10 +96,11 @@ def with_lost_rows(frames: np.ndarray, times: np.ndarray | None) -> tuple[np.nda
     steps = np.diff(times)
     if not 0 < 1.5 * steps.min() < steps.max():
         return frames, times
-    usual = steps[steps < 1.5 * steps.min()].mean()
+    single = steps < 1.5 * steps.min()
+    usual = steps[single].mean()
     lengths = np.where(steps > MAX_LOST_SECONDS, 1, steps / usual)
     places = np.concatenate([[0], np.cumsum(lengths.round())]).astype(int)
-    on_grid = np.abs(lengths - lengths.round()).max() < GRID_TOLERANCE
+    on_grid = single.sum() >= MIN_SINGLE_STEPS and np.abs(lengths - lengths.round()).max() < GRID_TOLERANCE
     if not on_grid or not len(times) <= places[-1] < len(times) / MIN_GRID_SHARE:
         return frames, times
     whole = np.full((places[-1] + 1, frames.shape[1]), np.nan, frames.dtype)

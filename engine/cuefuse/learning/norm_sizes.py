@@ -7,6 +7,7 @@ all, and a calibration says nothing of norms that are much smaller than its own.
 from typing import NamedTuple, Self
 
 import numpy as np
+from pydantic import PositiveInt
 
 # Classes have norms of like sizes while the shares of them up to any one size differ by no more than this.
 # One person in ten may then differ, and size alone would score an AUC of about 0.55.
@@ -19,8 +20,8 @@ MAX_VARIANCE_RATIO = 1.25
 class NormSizes(NamedTuple):
     """The `least` recordings that a norm had in training, and the `most` that one may have, or None for all."""
 
-    least: int
-    most: int | None
+    least: PositiveInt
+    most: PositiveInt | None
 
     @classmethod
     def of(cls, sizes: np.ndarray, y: np.ndarray) -> Self:

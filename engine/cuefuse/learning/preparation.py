@@ -48,6 +48,16 @@ class Preparation:
         """Samples × columns once for each draw, with that draw's values in the gaps."""
         return [np.where(np.isnan(values), draw, values) for draw in self.draws]
 
+    def fits(self, summaries: int, words: int) -> bool:
+        """Whether it is of so many columns, as one from a damaged file may not be."""
+        places = [place for own in self.categories for place in own]
+        return (
+            self.low.shape == self.high.shape == (summaries,)
+            and self.draws.shape[1:] == (summaries + words,)
+            and len(self.draws) <= DRAWS
+            and all(summaries <= place < summaries + words for place in places)
+        )
+
     def state(self) -> dict[str, Any]:
         return dict(vars(self))
 

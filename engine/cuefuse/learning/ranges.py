@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cuefuse.learning.dataset import LaneData
+from cuefuse.sheets.codes import LONE_GAP, may_be_code
 
 # Widths of the trained range that are allowed beyond it. In Gaussian data that is about 12 deviations from the mean.
 MARGIN = 2.0
@@ -104,11 +105,13 @@ class Ranges:
         A recording of several windows keeps the others, unless most are out of range.
         """
         values, size = _values(data, samples), data.matrix.shape[1]
+        coded = self._codes(values)
+        values[coded] = np.nan
         outside = _outside(values, self.low, self.high, self.floor)
         faint = _all_faint(values, self.faint)
         outside[faint] |= np.abs(values[faint]) < self.faint
-        wild, refused = outside.copy(), faint.copy()
-        if not outside.any():
+        wild, refused = outside | coded, faint | (coded.any(axis=1) & np.isnan(values).all(axis=1))
+        if not (outside.any() or refused.any()):
             return Verdict(wild[:, :size], refused, {})
         # A column of a series counts once, and is unmeasured in all its summaries or in none.
         sources = np.resize(np.unique(data.sources, return_inverse=True)[1], values.shape[1])
@@ -116,7 +119,7 @@ class Ranges:
             strange = np.unique(sources[outside[row]])
             judged = len(np.unique(sources[~np.isnan(values[row] + self.least)]))
             refused[row] |= len(strange) > max(MAX_WILD_SHARE * judged, judged >= MIN_FEATURES_FOR_ONE)
-            wild[row] = np.isin(sources, strange)
+            wild[row] |= np.isin(sources, strange)
         owner, reasons = data.owner[samples], {}
         names = data.names + [f"{name} less its baseline" for name in data.names]
         lost = (2 * np.bincount(owner, refused) > np.bincount(owner))[owner]
@@ -125,7 +128,15 @@ class Ranges:
                 reasons[recording] = self._reason(names, values[row], np.flatnonzero(outside[row]), faint[row])
         return Verdict(wild[:, :size], refused | lost, reasons)
 
+    def _codes(self, values: np.ndarray) -> np.ndarray:
+        """Which values are codes for "missing". A row that comes alone has no column of its own to show that."""
+        reach = LONE_GAP * (self.most - self.least)
+        far = (values < self.least - reach) | (values > self.most + reach) | ((values == -1) & (self.least >= 0))
+        return far & may_be_code(values) if far.any() else far
+
     def _reason(self, names: Sequence[str], values: np.ndarray, columns: np.ndarray, faint: bool) -> str:
+        if not len(columns):
+            return 'every value is a code for "missing"'
         first = columns[0]
         found = f"{names[first]} is {values[first]:.6g}"
         trained = f"{self.least[first]:.4g} to {self.most[first]:.4g}"

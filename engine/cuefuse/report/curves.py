@@ -107,7 +107,7 @@ def risk(chances: np.ndarray, y: np.ndarray) -> Curve | None:
 def coverage(chances: np.ndarray, level: float) -> float:
     """The share of predictions whose confidence reaches `level`."""
     confidence = chances.max(axis=2)
-    return float((confidence[~np.isnan(confidence)] >= level).mean())
+    return float(np.sum(confidence >= level) / max(np.sum(~np.isnan(confidence)), 1))
 
 
 def histogram(areas: list[float | None]) -> list[int]:

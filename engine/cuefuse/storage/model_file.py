@@ -12,11 +12,13 @@ import cuefuse
 from cuefuse.errors import CuefuseError, InputError, ModelError, listing
 from cuefuse.extraction.forms import Form
 from cuefuse.extraction.provenance import Provenance, check_weights, weight_digests
+from cuefuse.extraction.setups import Setups
 from cuefuse.fusion.calibration import Calibrator
 from cuefuse.fusion.model import Fusion, Pool
 from cuefuse.learning.dataset import Layout
 from cuefuse.learning.lane_model import LaneModel
 from cuefuse.learning.lengths import Length
+from cuefuse.learning.norm_sizes import NormSizes
 from cuefuse.learning.preparation import Preparation
 from cuefuse.learning.ranges import Ranges
 from cuefuse.model import Model
@@ -36,6 +38,7 @@ FORMAT = 3
 MAX_PROBABILITIES = 10**6
 _HEADER = ("format", "cuefuse", "plugins", "config", "classes", "files", "figures")
 _INPUT = TypeAdapter(tuple[Provenance, Form | None, FiniteFloat | None])
+_NORM, _SETUPS = TypeAdapter(NormSizes), TypeAdapter(Setups)
 _Pair = tuple[float, float]
 _Parts = tuple[tuple[str, ...], dict[str, Layout], float | None, dict[tuple[int, ...], _Pair], list[_Pair]]
 
@@ -52,6 +55,8 @@ def save(path: Path, model: Model) -> None:
             "shares": lane.shares,
             "preparation": lane.preparation and lane.preparation.state(),
             "ranges": lane.ranges and lane.ranges.state(),
+            "norm": model.norms.get(name),
+            "setups": model.setups[name],
             "length": model.lengths.get(name),
             "estimator": None if lane.estimator is None else state_of(lane.spec, lane.estimator),
             "calibrator": vars(calibrator),
@@ -166,6 +171,8 @@ def _model(study: Study, saved: Mapping[str, Any]) -> Model:
         saved["figures"],
         saved["files"],
         {name: Length(*lanes[name]["length"]) for name in classifiers if lanes[name]["length"]},
+        {name: _NORM.validate_python(lanes[name]["norm"]) for name in classifiers if lanes[name]["norm"]},
+        {name: _SETUPS.validate_python(lanes[name]["setups"]) for name in classifiers},
     )
 
 
@@ -192,6 +199,9 @@ def _checked(model: Model) -> Model:
         ranges = model.classifiers[own.name].ranges
         if ranges and any(values.shape != (summaries,) for values in ranges.state().values()):
             raise ValueError(f"the ranges of the lane {own.name} are not those of its features")
+        lane = model.classifiers[own.name]
+        if lane.preparation and not lane.preparation.fits(len(lane.columns), len(lane.words)):
+            raise ValueError(f"what the lane {own.name} learnt of gaps is not of its features")
     return model
 
 

@@ -71,7 +71,7 @@ class Stream:
         given: dict[str, Any] = {"id": id, "start": None if start is None else _time("start", start)}
         given |= {f"{self._known(name)}.offset": _time("An offset", time) for name, time in (offsets or {}).items()}
         self._recording = Recording.given(given, study.columns)
-        norm = measure_here(study.lanes, references(baseline, study.columns))
+        norm = model.baselines(measure_here(study.lanes, references(baseline, study.columns)))
         self._windows = Windows(model, self.window, self.hop, self._recording, norm)
         self._feeds: dict[tuple[str, type], Feed] = {}
         self._routes: dict[Spec, tuple[Feed, Route]] = {}

@@ -1,15 +1,14 @@
 """A whole recording as a stream would see it. Each window asks its files for as much as it needs."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cuefuse.errors import InputError, NoSignal, UnreadableFile
 from cuefuse.execution import Progress
 from cuefuse.extraction.measurement import Absent
-from cuefuse.extraction.plan import Use, Uses, measure_here, plan
+from cuefuse.extraction.plan import Use, measure_here, plan
 from cuefuse.extraction.routes import Route, advance, chunks, identity
 from cuefuse.model import Model
 from cuefuse.prediction import Prediction
@@ -18,7 +17,6 @@ from cuefuse.streaming.buffer import is_empty
 from cuefuse.streaming.stage import Stage
 from cuefuse.streaming.windows import Tap, Windows, window_and_hop
 from cuefuse.study.baseline import with_baseline
-from cuefuse.study.lanes import Lane
 from cuefuse.study.recording import Recording
 
 if TYPE_CHECKING:
@@ -88,25 +86,14 @@ def timeline(
     def predictions() -> Iterator[Prediction]:
         playing: dict[Any, _Playback] = {}
         peers = len(recordings) > 1 and "subject" in study.columns.baselines
-        norms = measure_here([lane for lane in study.lanes if lane.baseline], references + recordings * peers)
+        lanes = [lane for lane in study.lanes if lane.baseline]
+        baselines = model.baselines(measure_here(lanes, recordings * peers + references))
         for row, recording in enumerate(recordings):
-            windows = Windows(model, *lengths, recording, _baseline(study.lanes, recording, norms))
+            windows = Windows(model, *lengths, recording, baselines)
             sources = _connect(windows, [use for rows in planned.values() for use in rows[row]], playing)
             yield from _play(windows, recording, sources, progress)
 
     return predictions()
-
-
-def _baseline(lanes: Sequence[Lane], own: Recording, measured: Uses) -> Uses:
-    """Those of the measured recordings that are this one's baseline, marked so that they are not predicted."""
-    return {
-        lane.name: [
-            [replace(use, recording=other.model_copy(update={"marks": frozenset([lane.baseline])})) for use in row]
-            for row in measured.get(lane.name, ())
-            if (other := row[0].recording) is not own and other.subject == own.subject and other.is_baseline_of(lane)
-        ]
-        for lane in lanes
-    }
 
 
 def _connect(windows: Windows, uses: list[Use], playing: dict[Any, _Playback]) -> list[tuple[_Playback, float]]:

@@ -7,9 +7,10 @@ from numbers import Real
 from typing import Any, NamedTuple, cast
 
 from cuefuse.errors import InputError, NoSignal, UnreadableFile
+from cuefuse.extraction.baselines import Baselines
 from cuefuse.extraction.cutting import WINDOW_FILL, Selection
 from cuefuse.extraction.measurement import Absent, Measurement
-from cuefuse.extraction.plan import Use, Uses
+from cuefuse.extraction.plan import Use
 from cuefuse.extraction.task import Request
 from cuefuse.model import Model
 from cuefuse.plugins.spec import Spec
@@ -71,7 +72,7 @@ class Windows:
         spans: By column of segments: the subject's spans, None for everything, or why there are none.
     """
 
-    def __init__(self, model: Model, window: float, hop: float, recording: Recording, baseline: Uses) -> None:
+    def __init__(self, model: Model, window: float, hop: float, recording: Recording, baseline: Baselines) -> None:
         study = model.study
         self._lanes, self._model, self._recording, self._baseline = study.lanes, model, recording, baseline
         self._extractors: dict[Spec, Any] = {}
@@ -118,11 +119,8 @@ class Windows:
         self.prepare(start, stop)
         self.forget(start)
         signals = {tap: tap.buffer.window(tap.own(start), tap.own(stop)) for tap in set(self.taps.values())}
-        uses = {
-            lane.name: [self._uses(lane, signals, start, stop), *self._baseline.get(lane.name, ())]
-            for lane in self._lanes
-        }
-        found = replace(self._model.predict(uses)[0], start=start, stop=stop)
+        uses = {lane.name: [self._uses(lane, signals, start, stop)] for lane in self._lanes}
+        found = replace(self._model.predict(uses, baselines=self._baseline)[0], start=start, stop=stop)
         # Too short a window may leave only the lanes without a clock, whose evidence is not of this window.
         least = min((length.shortest for length in self._model.lengths.values()), default=0)
         if found.decision and stop - start < least - ROUNDING:

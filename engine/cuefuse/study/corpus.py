@@ -15,6 +15,7 @@ from cuefuse.extraction.cache import Cache
 from cuefuse.extraction.measurement import Measurement
 from cuefuse.extraction.plan import Use, Uses, measure
 from cuefuse.extraction.series import StoredSeries
+from cuefuse.extraction.setups import Setups, in_setups, usual_setups
 from cuefuse.fusion.trainer import Settings
 from cuefuse.learning.dataset import LaneData
 from cuefuse.learning.design import Design
@@ -126,7 +127,7 @@ class Corpus:
     Both are NaN without a clock. `uses` has each lane's measurements, by candidate, recording and extractor.
     `left_out` says, by lane and column, why a table's column is no feature. A lane with a baseline has each
     candidate's `norm_sizes`, and per recording the usual `baseline_seconds` of its person.
-    `fits` keeps the held-out fits made so far.
+    `setups` are the ways in which each candidate's features were measured. `fits` keeps the held-out fits made so far.
     """
 
     roster: Roster
@@ -139,6 +140,7 @@ class Corpus:
     left_out: dict[str, dict[str, str]] = field(default_factory=dict)
     norm_sizes: dict[str, list[NormSizes]] = field(default_factory=dict)
     baseline_seconds: dict[str, np.ndarray] = field(default_factory=dict)
+    setups: dict[str, list[Setups]] = field(default_factory=dict)
     fits: dict[Any, Any] = field(default_factory=dict)
 
     @classmethod
@@ -148,6 +150,8 @@ class Corpus:
         lanes, served = distinct_lanes(study.lanes)
         raw = measure(lanes, roster.recordings + roster.references, executor, cache, shelf)
         raw, left_out = without_bookkeeping(lanes, raw, roster.labels.subjects.tolist(), shelf)
+        setups = {name: usual_setups(rows) for name, rows in raw.items()}
+        raw = in_setups(raw, setups, shelf)
         uses = {name: rows[: len(roster.recordings)] for name, rows in raw.items()}
         data = {lane.name: LaneData.assemble(lane, uses[lane.name]) for lane in lanes}
         refuse_leaks(lanes, uses, data, roster.labels)
@@ -169,8 +173,19 @@ class Corpus:
         durations = _durations(uses, len(roster.recordings))
         found = {lane: [uses[name] for _, name in variants] for lane, variants in served.items()}
         norms = {lane: [sizes[name] for _, name in variants] for lane, variants in served.items() if lane in sizes}
-        fingerprint = _fingerprint(study, raw, roster)
-        return cls(roster, learners, durations, fingerprint, series, measured, found, left_out, norms, baseline_seconds)
+        return cls(
+            roster,
+            learners,
+            durations,
+            _fingerprint(study, raw, roster),
+            series=series,
+            seconds=measured,
+            uses=found,
+            left_out=left_out,
+            norm_sizes=norms,
+            baseline_seconds=baseline_seconds,
+            setups={lane: [setups[name] for _, name in variants] for lane, variants in served.items()},
+        )
 
     def absences(self) -> dict[str, list[dict[str, Any]]]:
         return {name: learner.data.absences(self.roster.recordings) for name, learner in self.learners.items()}

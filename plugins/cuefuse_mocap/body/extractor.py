@@ -50,7 +50,9 @@ class BodyCues:
             raise NoSignal("too few joints are in view to measure any body cue")
         summary = cues.summaries(frames, np.zeros(1, dtype=int))[0]
         named = dict(zip(FEATURES, summary.tolist(), strict=True))
-        return Features(named, frames, times=start + times, columns=COLUMNS)
+        setup = dict.fromkeys(("movement_*", "symmetry_*"), f"from the {body.root}")
+        setup["*"] = "in a flat picture" if signal.flat else "in three dimensions"
+        return Features(named, frames, times=start + times, columns=COLUMNS, setup=setup)
 
     def report_section(self, view: "LaneView") -> "Section | None":
         if not self.analyses:
