@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from cuefuse.signals import Skeleton, Table, Text, Video, Waveform
     from cuefuse.streaming import Stream
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that `import cuefuse` and `cuefuse --help` stay quick.
 _HOMES = {
