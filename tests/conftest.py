@@ -33,7 +33,7 @@ def _one_thread():
 @pytest.fixture
 def cli(monkeypatch, capsys):
     """Runs the command line in this process, giving `status`, `out` and `err`. A traceback fails the test."""
-    from cuefuse.cli import main
+    from cuefuse._cli import main
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["cuefuse", *map(str, arguments)])

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 
 import pytest
 
-from cuefuse.storage.outputs import file_name
+from cuefuse._storage.outputs import file_name
 
 ROOT = Path(__file__).parents[1]
 # From Microsoft's "Naming Files, Paths, and Namespaces".

@@ -3,42 +3,41 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from cuefuse._version import __version__ as __version__
 from cuefuse.errors import CuefuseError, InputError, ModelError, NoSignal, PluginError, UnreadableFile
 from cuefuse.hooks import Modality, hookimpl
 
 if TYPE_CHECKING:
-    from cuefuse.checking.result import Check
-    from cuefuse.engine import Engine
-    from cuefuse.evaluation.comparison import Comparison, compare
-    from cuefuse.evaluation.result import Evaluation
-    from cuefuse.extraction.routes import read
+    from cuefuse._check.result import Check
+    from cuefuse._engine import Engine
+    from cuefuse._evaluation.comparison import Comparison, compare
+    from cuefuse._extraction.reading import read
+    from cuefuse._model.prediction import LaneResult, Prediction, Predictions
+    from cuefuse._report.evaluation import Evaluation
+    from cuefuse._sklearn import LateFusionClassifier
+    from cuefuse._streaming import Stream
     from cuefuse.features import Features
-    from cuefuse.late_fusion import LateFusionClassifier
-    from cuefuse.prediction import LaneResult, Prediction, Predictions
     from cuefuse.signals import Skeleton, Table, Text, Video, Waveform
-    from cuefuse.streaming import Stream
-
-__version__ = "0.3.0"
 
 # Imported on first use, so that `import cuefuse` and `cuefuse --help` stay quick.
 _HOMES = {
-    "Check": "checking.result",
-    "Comparison": "evaluation.comparison",
-    "Engine": "engine",
-    "Evaluation": "evaluation.result",
+    "Check": "_check.result",
+    "Comparison": "_evaluation.comparison",
+    "Engine": "_engine",
+    "Evaluation": "_report.evaluation",
     "Features": "features",
-    "LaneResult": "prediction",
-    "LateFusionClassifier": "late_fusion",
-    "Prediction": "prediction",
-    "Predictions": "prediction",
+    "LaneResult": "_model.prediction",
+    "LateFusionClassifier": "_sklearn",
+    "Prediction": "_model.prediction",
+    "Predictions": "_model.prediction",
     "Skeleton": "signals",
-    "Stream": "streaming",
+    "Stream": "_streaming",
     "Table": "signals",
     "Text": "signals",
     "Video": "signals",
     "Waveform": "signals",
-    "compare": "evaluation.comparison",
-    "read": "extraction.routes",
+    "compare": "_evaluation.comparison",
+    "read": "_extraction.reading",
 }
 
 __all__ = [

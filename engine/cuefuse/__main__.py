@@ -1,3 +1,3 @@
-from cuefuse.cli import main
+from cuefuse._cli import main
 
 main()

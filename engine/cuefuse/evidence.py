@@ -96,34 +96,34 @@ def fit_pool(
         odds /= total
         return float(loss + weights @ (top + np.log(total))), odds
 
-    def derivatives(point: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def derivatives(point: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradient and the Hessian of the loss."""
         gradient, hessian = stiffness * (point - centre), np.diag(stiffness)
-        weighted = against * chances[:, :, None]
+        weighted = against * probabilities[:, :, None]
         expected = weighted.sum(axis=0)
         weighted *= weights[:, None]
         gradient[:size] += weights @ expected
         hessian[:size, :size] += weighted.reshape(-1, size).T @ flat - (expected.T * weights) @ expected
         if biased:
             # Written out, as biases given as terms would take recordings × classes × classes numbers.
-            shares = chances * weights
+            shares = probabilities * weights
             predicted = shares.sum(axis=1)
             gradient[size:] += predicted - class_weights
-            hessian[size:, size:] += np.diag(predicted) - shares @ chances.T
+            hessian[size:, size:] += np.diag(predicted) - shares @ probabilities.T
             hessian[size:, :size] = weighted.sum(axis=1) - shares @ expected
             hessian[:size, size:] = hessian[size:, :size].T
         return gradient, hessian
 
     point = np.zeros(count)
-    loss, chances = assess(point)
+    loss, probabilities = assess(point)
     for _ in range(_NEWTON_STEPS):
-        gradient, precision = derivatives(point, chances)
+        gradient, precision = derivatives(point, probabilities)
         step = _newton_step(point, gradient, precision, nonnegative)
         if -gradient @ step < 1e-7:
             break
         while (trial := assess(point + step))[0] > loss and np.abs(step).max() > 1e-12:
             step /= 2
-        point, (loss, chances) = point + step, trial
+        point, (loss, probabilities) = point + step, trial
     return Pooled(point, precision, loss)
 
 

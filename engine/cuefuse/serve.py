@@ -1,5 +1,5 @@
 """A model as an ASGI application. It needs the `serve` extra."""
 
-from cuefuse.service.app import create_app
+from cuefuse._service.app import create_app
 
 __all__ = ["create_app"]

@@ -17,11 +17,11 @@ from torch.optim.adamw import adamw
 from torch.overrides import TorchFunctionMode
 
 from cuefuse import estimator
+from cuefuse._files.array_store import Array
+from cuefuse._files.array_store import Scratch as Scratch
+from cuefuse._tensor_budget import TensorBudget
 from cuefuse.errors import InputError, ModelError
 from cuefuse.evidence import balance
-from cuefuse.storage.shelf import Array
-from cuefuse.storage.shelf import Scratch as Scratch
-from cuefuse.tensor_budget import TensorBudget
 
 Network = TypeVar("Network", bound=nn.Module)
 

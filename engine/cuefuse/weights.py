@@ -12,9 +12,9 @@ from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from cuefuse._files.atomic import atomic
+from cuefuse._files.digests import file_digest
 from cuefuse.errors import CuefuseError, listing
-from cuefuse.storage.atomic import atomic
-from cuefuse.storage.digests import file_digest
 
 # Seconds for pip to fetch a wheel, and for a server to answer.
 PIP_TIMEOUT, SERVER_TIMEOUT = 1200, 60

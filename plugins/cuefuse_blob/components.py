@@ -15,7 +15,7 @@ CONVERGED = 0.15
 BORDER = 0.015
 
 
-class Components:
+class ConnectedComponents:
     """The skin pixels on a grid of every `stride`-th row and column.
 
     Args:

@@ -16,7 +16,7 @@ SMALLEST = 24
 GROWTH = 1.2
 # The stride of the window, in its own pixels, and how many windows must agree. A coarse search gives hints, of which
 # the largest few are checked by a fine one.
-COARSE, FINE, MOST_HINTS = (2, 1), (1, 4), 4
+COARSE, FINE, MAX_HINTS = (2, 1), (1, 4), 4
 # The width and height of a face's skin, as shares of the cascade's square.
 WIDTH, HEIGHT = 0.75, 1.05
 
@@ -33,7 +33,7 @@ def find_faces(picture: np.ndarray, tilt: float = 0) -> Iterator[Ellipse]:
     back = cv2.invertAffineTransform(turn)
     picture = cv2.warpAffine(picture, turn, (width, height))
     hints = _search(picture[..., 0], SMALLEST, min(picture.shape[:2]), 0, 0, *COARSE)
-    for hint in hints[:MOST_HINTS]:
+    for hint in hints[:MAX_HINTS]:
         if face := face_near(picture, hint):
             yield face.at(*(back @ (face.x, face.y, 1)).tolist())
 

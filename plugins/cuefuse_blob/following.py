@@ -20,7 +20,7 @@ from cuefuse_blob.anatomy import (
     is_raised,
     within_reach,
 )
-from cuefuse_blob.components import Components, share_out
+from cuefuse_blob.components import ConnectedComponents, share_out
 from cuefuse_blob.ellipses import Ellipse, fit
 
 # How far outside its ellipse, as a ratio, a blob takes pixels from a component that holds other things too.
@@ -42,7 +42,7 @@ PAIR_SIZE, PAIR_ASIDE = 0.85, 1.0
 # What was taken for two clasped hands is one, if another appears with this share of its area.
 ANOTHER = 0.6
 # How many untracked components are looked at in a frame.
-MOST_FREE = 4
+MAX_FREE = 4
 # A blob that has not travelled this far may be no hand, and gives way to one that is more likely.
 PROVEN = 0.5
 # How many times more like a hand a newcomer must be than one that is unproven, and than one that is proven.
@@ -57,7 +57,7 @@ EVERYWHERE = (slice(None), slice(None))
 
 
 @dataclass(eq=False)
-class Track:
+class BlobTrack:
     """One blob through time.
 
     Attributes:
@@ -101,13 +101,13 @@ class Track:
 class Frame:
     """One frame's components, where each track is `expected`, and its home: the component it covers most, or 0."""
 
-    def __init__(self, found: Components, expected: dict[Track, Ellipse]) -> None:
+    def __init__(self, found: ConnectedComponents, expected: dict[BlobTrack, Ellipse]) -> None:
         self.found, self.expected = found, expected
         overlaps = {track: found.overlaps(ellipse) for track, ellipse in expected.items()}
         self.homes = {track: _home(each * (found.areas > SEEN * track.bulk)) for track, each in overlaps.items()}
         self._covered = sum(overlaps.values())
 
-    def is_alone(self, track: Track) -> bool:
+    def is_alone(self, track: BlobTrack) -> bool:
         return self.homes[track] != 0 and list(self.homes.values()).count(self.homes[track]) == 1
 
     def free(self, head: Ellipse) -> dict[int, Ellipse]:
@@ -115,16 +115,16 @@ class Frame:
         areas = self.found.areas
         free = (areas > SMALLEST**2 * head.area) & (2 * self._covered < areas)
         free[[0, *self.homes.values()]] = False
-        labels = sorted(np.flatnonzero(free).tolist(), key=lambda label: -areas[label])[:MOST_FREE]
+        labels = sorted(np.flatnonzero(free).tolist(), key=lambda label: -areas[label])[:MAX_FREE]
         return {label: blob for label in labels if (blob := self.found.ellipse(label)).size < LARGEST * head.size}
 
 
-class Follower:
+class BlobFollower:
     """Holds the identities. `hands` is the person's left, which is on the picture's right, and then their right."""
 
     def __init__(self, head: Ellipse, time: float) -> None:
-        self.head = Track(head, time)
-        self.hands: list[Track | None] = [None, None]
+        self.head = BlobTrack(head, time)
+        self.hands: list[BlobTrack | None] = [None, None]
         self._time = time
         # While the hands are joined: when their offset last changed, and to what.
         self._joined: tuple[float, complex] | None = None
@@ -148,7 +148,7 @@ class Follower:
             spans.append(slice(max(int(first), 0), int(last) + 1))
         return tuple(spans)
 
-    def step(self, found: Components, time: float) -> Sight:
+    def step(self, found: ConnectedComponents, time: float) -> Sight:
         """The head, left hand and right hand in the next frame."""
         elapsed, self._time = time - self._time, time
         frame = Frame(found, {track: track.expected(elapsed) for track in (self.head, *self.hands) if track})
@@ -171,7 +171,7 @@ class Follower:
             for hand, side in zip(self.hands, (1, -1), strict=True)
         ]
 
-    def _lasts(self, hand: Track, found: Components) -> bool:
+    def _lasts(self, hand: BlobTrack, found: ConnectedComponents) -> bool:
         """Whether the track still passes for a hand. One that has travelled may go where a new one may not."""
         blob, head = hand.ellipse, self.head.ellipse
         if hand.origin is None:
@@ -234,7 +234,7 @@ class Follower:
         alone = all(other.size < blob.size / 2 for other in others)
         return alone and blob.size > PAIR_SIZE * head.size and abs(blob.x - head.x) < PAIR_ASIDE * head.size
 
-    def _admit(self, blob: Ellipse) -> Track | None:
+    def _admit(self, blob: Ellipse) -> BlobTrack | None:
         """A new hand, if there is room for one."""
         if all(self.hands):
             head = self.head.ellipse
@@ -243,7 +243,7 @@ class Follower:
             if hand_likeness(blob, head) < claims[weakest]:
                 return None
             self.hands[self.hands.index(weakest)], self._sided = None, False
-        track = Track(blob, self._time)
+        track = BlobTrack(blob, self._time)
         if any(self.hands):
             self.hands[self.hands.index(None)] = track
             if not self._sided:
@@ -256,7 +256,7 @@ class Follower:
     def _sort_hands(self) -> None:
         self.hands.sort(key=lambda hand: -hand.ellipse.x if hand else 0)
 
-    def _watch_clasp(self, homes: dict[Track, int]) -> None:
+    def _watch_clasp(self, homes: dict[BlobTrack, int]) -> None:
         """Crossing hands keep going the way they went. Clasped hands part each to its own side."""
         left, right = self.hands
         if left and right and homes[left] == homes[right] != 0:
@@ -269,7 +269,7 @@ class Follower:
             self._sort_hands()
         self._joined, self._clasped = None, False
 
-    def _fit(self, frame: Frame, elapsed: float) -> dict[Track, np.ndarray]:
+    def _fit(self, frame: Frame, elapsed: float) -> dict[BlobTrack, np.ndarray]:
         """Move every track, and give the pixels of those that are seen."""
         found, expected, homes = frame.found, frame.expected, frame.homes
         tracks, head = list(expected), self.head.ellipse

@@ -3,18 +3,15 @@
 import cv2
 import numpy as np
 
-from cuefuse.signals.drawing import SIDE_COLOURS, frame_at, pen
-from cuefuse_blob.tracks import Tracks
+from cuefuse.signals.drawing import SIDE_COLOURS, pen
 
 # In the order of `BLOBS`.
 MARKS = (("head", SIDE_COLOURS["middle"]), ("L", SIDE_COLOURS["left"]), ("R", SIDE_COLOURS["right"]))
 
 
-def draw(tracks: Tracks, image: np.ndarray, time: float, scale: float) -> None:
-    """A named ellipse for each blob that is seen at `time`, on that frame resized by `scale`."""
-    if (frame := frame_at(tracks.times, time)) is None:
-        return
-    width, ellipses = pen(image), tracks.ellipses[frame] * [scale, scale, scale, scale, 1]
+def draw(ellipses: np.ndarray, image: np.ndarray, scale: float) -> None:
+    """A named ellipse for each blob that is seen, from one frame of `Tracks.ellipses`, resized by `scale`."""
+    width, ellipses = pen(image), ellipses * [scale, scale, scale, scale, 1]
     for (name, colour), (x, y, major, minor, angle) in zip(MARKS, ellipses.tolist(), strict=True):
         if np.isfinite([x, y, major, minor, angle]).all():
             corner = round(x + 0.4 * major), round(y - 0.4 * major)

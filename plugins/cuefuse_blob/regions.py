@@ -8,9 +8,9 @@ import numpy as np
 from cuefuse_blob.ellipses import Ellipse
 
 # Fewer pixels than these have no shape.
-FEWEST_PIXELS = 12
+MIN_PIXELS = 12
 # A noisy mask can have thousands of components, of which only the largest matter.
-MOST_REGIONS = 24
+MAX_REGIONS = 24
 # The share of its outline that must change for a region to have moved. A hand that passes over it changes less.
 MOVED = 0.4
 
@@ -37,8 +37,8 @@ class Region:
 def regions(mask: np.ndarray, motion: np.ndarray) -> list[Region]:
     """The largest components of `mask`. `motion` is non-zero where the picture changes."""
     outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    outer = [each for n, each in enumerate(outlines) if nesting[0, n, 3] < 0 and cv2.contourArea(each) >= FEWEST_PIXELS]
-    return [_measure(outline, motion) for outline in sorted(outer, key=cv2.contourArea, reverse=True)[:MOST_REGIONS]]
+    outer = [each for n, each in enumerate(outlines) if nesting[0, n, 3] < 0 and cv2.contourArea(each) >= MIN_PIXELS]
+    return [_measure(outline, motion) for outline in sorted(outer, key=cv2.contourArea, reverse=True)[:MAX_REGIONS]]
 
 
 def _measure(outline: np.ndarray, motion: np.ndarray) -> Region:

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from cuefuse_blob.changes import Scenery
-from cuefuse_blob.components import Components
+from cuefuse_blob.components import ConnectedComponents
 from cuefuse_blob.faces import face_near, find_faces
-from cuefuse_blob.following import EVERYWHERE, HAND_MARGIN, HEAD_MARGIN, LOST, Follower, Sight
+from cuefuse_blob.following import EVERYWHERE, HAND_MARGIN, HEAD_MARGIN, LOST, BlobFollower, Sight
 from cuefuse_blob.skin import adapt, look_up, skin_mask
-from cuefuse_blob.survey import Sighting
+from cuefuse_blob.survey import BlobDetection
 
 # Seconds between looks at the scenery, and between checks of the head against the face.
 LOOK_SECONDS, CHECK_SECONDS = 0.25, 2.0
@@ -25,9 +25,9 @@ CREASE = 0.08
 
 
 class Shot:
-    def __init__(self, sighting: Sighting, scenery: Scenery, offline: np.ndarray, time: float) -> None:
+    def __init__(self, sighting: BlobDetection, scenery: Scenery, offline: np.ndarray, time: float) -> None:
         self._table, self._offline, self._scenery = sighting.table, offline, scenery
-        self._follower = Follower(sighting.head, time)
+        self._follower = BlobFollower(sighting.head, time)
         self._stride = max(int(sighting.head.size / HEAD_PIXELS), 1)
         self._crease = np.ones((2 * int(CREASE * sighting.head.size / 2) + 1,) * 2, np.uint8)
         self._looked = self._checked = time
@@ -50,7 +50,9 @@ class Shot:
         skin = skin_mask(probability)
         speckless = cv2.medianBlur(cv2.subtract(skin[box], scenery[box]), 3)
         person[box] = cv2.morphologyEx(speckless, cv2.MORPH_CLOSE, self._crease)
-        blobs = self._follower.step(Components(person, skin & scenery & near_hands, probability, self._stride), time)
+        blobs = self._follower.step(
+            ConnectedComponents(person, skin & scenery & near_hands, probability, self._stride), time
+        )
         if looking:
             self._scenery.look(picture, skin, self._follower.head.ellipse.scaled(HEAD_MARGIN).draw(near_hands))
         return blobs

@@ -23,7 +23,7 @@ RANGES = (0, 256, 98, 226, 50, 178)
 # Deviations, in cells, by which colours are spread. A hand may be lit more or less than the face, but has its hue.
 FACE_SPREAD, SCENE_SPREAD = (2.0, 0.7, 0.7), (0.7, 0.5, 0.5)
 # A face of one even colour is spread further, up to this, since compression tints small hands with what is around them.
-LEAST_SPREAD = (2.5, 1.4, 1.4)
+MIN_SPREAD = (2.5, 1.4, 1.4)
 # The offline table is never trusted beyond this, so that a face can overrule it.
 DOUBT = 0.05
 # The share of the face's axes that is sampled, which keeps out hair and background.
@@ -84,7 +84,7 @@ def adapt(table: np.ndarray, picture: np.ndarray, face: Ellipse) -> np.ndarray:
     if not counts.any():
         return table
     own = cv2.meanStdDev(picture, mask=core)[1][:, 0] * CELLS / np.diff(RANGES)[::2]
-    spread = np.sqrt(np.maximum(np.square(FACE_SPREAD), np.square(LEAST_SPREAD) - own**2))
+    spread = np.sqrt(np.maximum(np.square(FACE_SPREAD), np.square(MIN_SPREAD) - own**2))
     in_face = gaussian_filter(counts / counts.sum(), spread)
     in_scene = gaussian_filter(histogram(picture) / core.size, SCENE_SPREAD)
     prior = np.clip(table, DOUBT, 1 - DOUBT)

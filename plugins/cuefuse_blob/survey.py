@@ -45,7 +45,7 @@ CONVINCING = 1.0
 
 
 @dataclass
-class Sighting:
+class BlobDetection:
     """A person's head in the frame numbered `frame`, and their own skin table."""
 
     frame: int
@@ -62,7 +62,7 @@ class Survey:
         self._motion = motion(self._samples)
         self._shaken = cv2.countNonZero(self._motion) > SHAKEN * self._motion.size
 
-    def find(self, table: np.ndarray, thorough: bool) -> Sighting | None:
+    def find(self, table: np.ndarray, thorough: bool) -> BlobDetection | None:
         """The person, if any. Without `thorough` only two pictures are searched."""
         count = len(self._pictures)
         return (
@@ -71,25 +71,25 @@ class Survey:
             or self._by_face(table, [0], tilts=(TILT, -TILT))
         )
 
-    def _by_face(self, table: np.ndarray, frames: list[int], tilts: tuple[float, ...]) -> Sighting | None:
+    def _by_face(self, table: np.ndarray, frames: list[int], tilts: tuple[float, ...]) -> BlobDetection | None:
         for frame, tilt in product(frames, tilts):
             picture = self._pictures[frame]
             for face in find_faces(picture, tilt):
                 if self._is_alive(face) and _is_ruddy(face, picture, table):
-                    return Sighting(frame, face, adapt(table, picture, face))
+                    return BlobDetection(frame, face, adapt(table, picture, face))
         return None
 
-    def _by_shape(self, table: np.ndarray, frames: list[int]) -> Sighting | None:
+    def _by_shape(self, table: np.ndarray, frames: list[int]) -> BlobDetection | None:
         heads = [(likeness, n, head) for n in frames for likeness, head in self._heads(self._pictures[n], table)]
         # The best head that shows in more than one frame is taken from the first of them.
         for _, _, best in sorted(heads, reverse=True):
             showings = [(frame, head) for _, frame, head in heads if _same(head, best)]
             frame, head = showings[0]
             if showings[-1][0] > frame:
-                return Sighting(frame, head, adapt(table, self._pictures[frame], head))
+                return BlobDetection(frame, head, adapt(table, self._pictures[frame], head))
         return None
 
-    def scenery(self, sighting: Sighting) -> Scenery:
+    def scenery(self, sighting: BlobDetection) -> Scenery:
         skins = [skin_mask(look_up(sighting.table, picture)) for picture in self._samples]
         blobs = [each for each in regions(skins[0], self._motion) if could_be_hand(each.ellipse, sighting.head)]
         always = reduce(np.bitwise_and, skins)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from cuefuse.errors import InputError
+from cuefuse.signals.drawing import frame_at
 from cuefuse.signals.timed import between, checked_times
 
 # Left is the person's left.
@@ -50,7 +51,9 @@ class Tracks:
     def draw(self, image: np.ndarray, time: float, scale: float) -> None:
         from cuefuse_blob.preview import draw
 
-        draw(self, image, time, scale)
+        frame = frame_at(self.times, time)
+        if frame is not None:
+            draw(self.ellipses[frame], image, scale)
 
     @classmethod
     def join(cls, parts: Sequence["Tracks"]) -> Self:

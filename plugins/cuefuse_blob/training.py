@@ -16,14 +16,14 @@ from scipy.ndimage import gaussian_filter
 from cuefuse.errors import InputError
 from cuefuse_blob.skin import CELLS, colours, histogram
 
-Example = tuple[np.ndarray, np.ndarray]
+MaskedImage = tuple[np.ndarray, np.ndarray]
 # Cells over which counts are spread.
 SPREAD = (1.0, 0.7, 0.7)
 # The share of what is not skin that is taken to be of any colour, so that an unseen colour is not skin.
 ANY_COLOUR = 0.2
 
 
-def train_table(examples: Iterable[Example]) -> np.ndarray:
+def train_table(examples: Iterable[MaskedImage]) -> np.ndarray:
     """A table for `numpy.save`, from pairs of RGB pixels (… × 3, uint8) and whether each is skin (…)."""
     counts = np.zeros((2, *CELLS))
     for pixels, is_skin in examples:
@@ -41,7 +41,7 @@ def train_table(examples: Iterable[Example]) -> np.ndarray:
     return np.round(255 * skin / (skin + (1 - ANY_COLOUR) * other + ANY_COLOUR / other.size)).astype(np.uint8)
 
 
-def listed_pixels(path: Path) -> Iterator[Example]:
+def listed_pixels(path: Path) -> Iterator[MaskedImage]:
     """From a CSV file with the columns R, G, B and label, which is 1 for skin."""
     rows = pd.read_csv(path, usecols=["R", "G", "B", "label"])
     if not rows[["R", "G", "B"]].isin(range(256)).all(axis=None):
@@ -49,7 +49,7 @@ def listed_pixels(path: Path) -> Iterator[Example]:
     yield rows[["R", "G", "B"]].to_numpy(np.uint8), rows["label"].to_numpy() == 1
 
 
-def masked_images(images: Path, masks: Path) -> Iterator[Example]:
+def masked_images(images: Path, masks: Path) -> Iterator[MaskedImage]:
     """From a folder of images and one of masks, white on skin, whose names are the same but for the suffix."""
     named = {path.stem: path for path in masks.iterdir()}
     for path in sorted(path for path in images.iterdir() if path.match("[!.]*.*")):

@@ -33,7 +33,7 @@ PUBLISHED = Recipe(
 # For small studies: a faster rate for fewer steps, and label smoothing (Szegedy et al., 2016) against overconfidence.
 SMALL = replace(PUBLISHED, epochs=20, learning_rate=0.003, label_smoothing=0.1, patience=None)
 # An epoch of a small study is a step or two, so by default there are epochs enough for this many steps.
-LEAST_STEPS = 200
+MIN_STEPS = 200
 DROPOUT = 0.1
 # Layers in each LSTM unit. The paper has two.
 MAX_DEPTH = 64
@@ -145,7 +145,7 @@ class GaitNet(training.Classifier):
         if self.epochs or self.published:
             return recipe
         steps = math.ceil(recordings / recipe.batch_size)
-        return replace(recipe, epochs=max(recipe.epochs, math.ceil(LEAST_STEPS / steps)))
+        return replace(recipe, epochs=max(recipe.epochs, math.ceil(MIN_STEPS / steps)))
 
     def _outputs(self, network: nn.Module, X: Sequence[Features]) -> np.ndarray:
         return np.array([training.logits(network, self._crops(features)).mean(axis=0) for features in X])

@@ -14,9 +14,9 @@ from cuefuse.training import Example, Standardiser
 from cuefuse_gait.walk import COLUMNS
 
 # Statures (1 cm). A coordinate that varies less, as a hip's does, is not magnified until it tells people apart.
-LEAST_DEVIATION = 0.006
+MIN_DEVIATION = 0.006
 # The commonest values of annotations in words that are kept.
-MOST_COUNTS = 200
+MAX_COUNTS = 200
 _SIDE = re.compile(r"(?<![a-z])(left|right)(?![a-z])")
 
 
@@ -52,7 +52,7 @@ class Inputs:
         """Scale to mean 0 and deviation 1, or with `unit_range` to between 0 and 1."""
         # The engine pools a series that has no summary; the paper's network gets none of the poses.
         names = [name for part in parts(X[0]) if part.columns != COLUMNS for name in part.summary]
-        common = Counter(name for features in X for name in features.counts).most_common(MOST_COUNTS)
+        common = Counter(name for features in X for name in features.counts).most_common(MAX_COUNTS)
         counts = sorted(name for name, _ in common)
 
         def examples() -> Iterator[Example]:
@@ -62,7 +62,7 @@ class Inputs:
             raise InputError("gait-net got nothing that it can read. Give it 'gait', 'gestures' or 'poses'.")
         scale = _to_unit_range if unit_range else Standardiser.fit
         series = scale(lambda: (np.asarray(example.series) for example in examples()))
-        series = series._replace(gain=np.minimum(series.gain, 1 / LEAST_DEVIATION))
+        series = series._replace(gain=np.minimum(series.gain, 1 / MIN_DEVIATION))
         summaries = np.array([example.summary for example in examples()])
         return cls(names, counts, mirror, series, scale(lambda: [summaries]))
 

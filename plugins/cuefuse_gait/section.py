@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 # A lane gets one section, from the first of these that it has.
 MAKERS = ("gait-net", "gait", "gestures")
 # These hold the section to a few seconds: recordings that the network learns from or that are drawn, and its steps.
-MOST_RECORDINGS, MOST_STEPS = 400, 300
-MOST_GESTURES = 12
+MAX_RECORDINGS, MAX_STEPS = 400, 300
+MAX_GESTURES = 12
 
 
 def section(view: LaneView, maker: str, network: "GaitNet | None" = None) -> Section | None:
@@ -34,13 +34,13 @@ def section(view: LaneView, maker: str, network: "GaitNet | None" = None) -> Sec
     others = summaries.drop(columns=[name for name in summaries if name in FEATURES or name.startswith(COLUMNS)])
     # Annotations may have any names. What marks them as gestures is that they are 0, 1 or 2.
     gestures = others.filter(GESTURES) if "gestures" in used else others.loc[:, others.fillna(0).isin((0, 1, 2)).all()]
-    items = _frequencies(gestures.iloc[:, :MOST_GESTURES], labels) if gestures.notna().any(axis=None) else []
+    items = _frequencies(gestures.iloc[:, :MAX_GESTURES], labels) if gestures.notna().any(axis=None) else []
 
     groups = {"Gait": gait, "Gestures": gestures}
     if all(_varies(group) for group in groups.values()):
         groups["Gait and gestures"] = gait.join(gestures)
     caption, learnt = "The first two principal components of each standardised group of features.", pd.Index([])
-    shown = labels.sample(min(len(labels), MOST_RECORDINGS), random_state=np.random.default_rng(view.seed)).index
+    shown = labels.sample(min(len(labels), MAX_RECORDINGS), random_state=np.random.default_rng(view.seed)).index
     if network and "poses" in used and (found := _deep(view, network, gait.join(others), shown)):
         groups["Deep"], learnt = found
         caption += (
@@ -72,7 +72,7 @@ def _deep(
 ) -> tuple[pd.DataFrame, pd.Index] | None:
     """The deep features by id of those `shown` and those that the network learnt from, and the latter's ids."""
     rows = view.recordings.iloc[view.splits[0][0]].query("present")
-    rows = rows.sample(min(len(rows), MOST_RECORDINGS), random_state=np.random.default_rng(view.seed))
+    rows = rows.sample(min(len(rows), MAX_RECORDINGS), random_state=np.random.default_rng(view.seed))
     if rows["label"].nunique() < 2:
         return None
     X = {
@@ -81,6 +81,6 @@ def _deep(
         for summary in [summaries.loc[name].to_dict()]
     }
     recipe = network.recipe(len(rows))
-    network.set_params(epochs=min(recipe.epochs, max(MOST_STEPS * recipe.batch_size // len(rows), 1)))
+    network.set_params(epochs=min(recipe.epochs, max(MAX_STEPS * recipe.batch_size // len(rows), 1)))
     network.fit([X[name] for name in rows.index], rows["label"].to_numpy(), groups=rows["group"].to_numpy())
     return pd.DataFrame(network.deep_features(list(X.values())), list(X)), rows.index

@@ -25,7 +25,7 @@ LEG = 0.491
 STEADY = 0.5
 # In statures, the least swing of the feet past each other that counts: steps of 10 cm for an adult. From the front,
 # a camera sees only that one foot is lifted or further away, and then the other.
-LEAST_SWING, LEAST_LIFT = 0.12, 0.04
+MIN_SWING, MIN_LIFT = 0.12, 0.04
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,11 @@ class Walk:
         if not skeleton.flat:
             hips, feet = (smoothed(poses[:, left] - poses[:, right], STEADY * RATE) for left, right in (HIPS, FEET))
             poses = geometry.in_body_frame(poses, otherwise(hips, feet))
-        swings, lifts = find_cycles(poses[:, FEET], FORWARD, RATE, LEAST_SWING), []
+        swings, lifts = find_cycles(poses[:, FEET], FORWARD, RATE, MIN_SWING), []
         if skeleton.flat or skeleton.root_relative or skeleton.image is not None:
             # A pose network's estimate in metres flattens the lifts that its picture shows.
             seen = poses if skeleton.image is None else _scaled(pictured(skeleton))[1]
-            lifts = find_cycles(seen[:, FEET], UP, RATE, LEAST_LIFT)
+            lifts = find_cycles(seen[:, FEET], UP, RATE, MIN_LIFT)
         # A view from the side shows the lifts too, but its swings are clearer.
         cycles, blind = (swings, LEFT) if 2 * len(swings) > len(lifts) else (lifts, FORWARD)
         if not cycles:

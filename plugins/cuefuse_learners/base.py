@@ -13,7 +13,7 @@ from cuefuse.errors import InputError
 ROUNDING = 1e-12
 
 
-class Classifier(estimator.Classifier):
+class StandardisedClassifier(estimator.Classifier):
     """Standardises columns and fills gaps, then hands over to `_learn` and `_probabilities`.
 
     A gap becomes its column's mean under the training weights, and a row of gaps is no evidence.

@@ -9,22 +9,22 @@ from scipy.linalg import cholesky, solve, solve_triangular
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from cuefuse_learners.base import Classifier
-from cuefuse_learners.skew import LEAST_VARIANCE, fit_skew, unskewed
+from cuefuse_learners.base import StandardisedClassifier
+from cuefuse_learners.skew import MIN_VARIANCE, fit_skew, unskewed
 
 # Far more steps than a standardised, penalised problem takes.
-MOST_STEPS = 1000
+MAX_STEPS = 1000
 # The largest gradient of the mean loss at which to stop: a tenth of scikit-learn's default.
 TOLERANCE = 1e-5
 # Working on the rows' products pays from this many columns per row, and up to this many rows. Found by timing.
-WIDE, MOST_PRODUCTS = 2, 1000
+WIDE, MAX_PRODUCTS = 2, 1000
 # Centred rows are dependent. This share of the trace, some thousand roundings, keeps their products positive definite.
 JITTER = 1e-13
 # The least shrinkage, which keeps the covariance invertible.
-LEAST_SHRINKAGE = 1e-4
+MIN_SHRINKAGE = 1e-4
 
 
-class _Linear(Classifier):
+class _Linear(StandardisedClassifier):
     # A gap at the mean adds nothing to any class's score.
     skips_gaps = True
     _alone = nullcontext()
@@ -43,7 +43,7 @@ class Logistic(_Linear):
     def _learn(self, Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
         rows, columns = Z.shape
         shares, penalty = weights / weights.sum(), 1 / (self.C * weights.sum())
-        if columns < WIDE * rows or rows > MOST_PRODUCTS:
+        if columns < WIDE * rows or rows > MAX_PRODUCTS:
             return _regression(Z, y, shares, penalty)
         # Penalised slopes lie in the span of the rows, so a square root of the rows' products stands in for them.
         products = Z @ Z.T
@@ -70,7 +70,7 @@ def _regression(Z: np.ndarray, y: np.ndarray, shares: np.ndarray, penalty: float
         value = shares @ (np.log(totals) + top) - np.vdot(targets, scores) + penalty / 2 * np.vdot(slopes, slopes)
         return value, np.concatenate([(errors @ Z + penalty * slopes).ravel(), errors.sum(axis=1)])
 
-    options = {"maxiter": MOST_STEPS, "gtol": TOLERANCE, "ftol": 0}
+    options = {"maxiter": MAX_STEPS, "gtol": TOLERANCE, "ftol": 0}
     best = minimize(loss, np.zeros((Z.shape[1] + 1) * size), jac=True, method="L-BFGS-B", options=options).x
     slopes, intercepts = np.ascontiguousarray(best[:-size].reshape(size, -1).T), best[-size:]
     halves = 1.0 if classes > 2 else np.array([-0.5, 0.5])
@@ -96,13 +96,13 @@ class LDA(_Linear):
         means = (np.eye(len(self.classes_))[y] * shares[:, None]).T @ Z / self.shares_[:, None]
         residuals = (Z - means[y]) * np.sqrt(shares)[:, None]
         # In units of each column's spread within classes, the identity is the covariance's own diagonal.
-        units = np.sqrt(np.maximum(np.square(residuals).sum(axis=0), LEAST_VARIANCE))
+        units = np.sqrt(np.maximum(np.square(residuals).sum(axis=0), MIN_VARIANCE))
         means, residuals = means / units, residuals / units
         # With more columns than rows, the rows' products carry the same spectrum in a smaller matrix.
         wide = Z.shape[1] > len(Z)
         products = residuals @ residuals.T if wide else residuals.T @ residuals
         shrinkage = _ledoit_wolf(residuals, products, shares) if self.shrinkage is None else self.shrinkage
-        shrinkage = max(shrinkage, LEAST_SHRINKAGE)
+        shrinkage = max(shrinkage, MIN_SHRINKAGE)
         shrunk = (1 - shrinkage) * products + shrinkage * np.eye(len(products))
         if wide:  # Woodbury's identity.
             within = residuals.T @ solve(shrunk, residuals @ means.T, assume_a="pos")

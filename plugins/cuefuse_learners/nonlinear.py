@@ -11,13 +11,13 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
-from cuefuse_learners.base import Classifier
+from cuefuse_learners.base import StandardisedClassifier
 
 # Distances are taken for this many pairs of rows at a time (32 MB).
 PAIRS = 2**22
 
 
-class SVM(Classifier):
+class SVM(StandardisedClassifier):
     """Support vector machine. Its margins only rank the classes; the engine calibrates them."""
 
     def __init__(
@@ -41,7 +41,7 @@ class SVM(Classifier):
         return softmax(np.column_stack([-margins, margins]) if margins.ndim == 1 else margins, axis=1)
 
 
-class KNN(Classifier):
+class KNN(StandardisedClassifier):
     """Votes of the nearest training rows, each counting for its weight."""
 
     def __init__(
@@ -71,7 +71,7 @@ class KNN(Classifier):
         return say @ self.learnt_["votes"]
 
 
-class NaiveBayes(Classifier):
+class NaiveBayes(StandardisedClassifier):
     """Gaussian naive Bayes. Each variance is raised by `var_smoothing` times its column's."""
 
     # scikit-learn's 1e-9 would let one cue that a class never showed overrule all the others.
@@ -84,7 +84,7 @@ class NaiveBayes(Classifier):
         return {"model": model}
 
 
-class MLP(Classifier):
+class MLP(StandardisedClassifier):
     """Multilayer perceptron of rectified units, trained by Adam for a fixed number of epochs."""
 
     def __init__(

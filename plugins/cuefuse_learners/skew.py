@@ -10,7 +10,7 @@ POWERS = np.array([1, -0.5, 1e-6, 0.5, 1.5, 2 - 1e-6, 2.5])
 # The log-likelihood that another power must gain over one.
 PRICE = 2.0
 # The least share of a column's variance taken to lie within classes; with one row in each there is none.
-LEAST_VARIANCE = 0.01
+MIN_VARIANCE = 0.01
 
 
 def _powered(Z: np.ndarray, powers: np.ndarray | float) -> np.ndarray:
@@ -27,7 +27,7 @@ def fit_skew(Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> dict[str, np.
         T = _powered(Z, power)
         means, squares = members @ T, shares @ np.square(T)
         within = squares - (np.square(means) / members.sum(axis=1, keepdims=True)).sum(axis=0)
-        variance = within + LEAST_VARIANCE * (squares - np.square(means.sum(axis=0)))
+        variance = within + MIN_VARIANCE * (squares - np.square(means.sum(axis=0)))
         fits.append(weights.sum() * ((power - 1) * jacobian - np.log(variance) / 2) - PRICE * (power != 1))
     powers = POWERS[np.argmax(fits, axis=0)]
     T, measured = _powered(Z, powers), shares @ (Z != 0)

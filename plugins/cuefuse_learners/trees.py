@@ -7,17 +7,17 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from sklearn.ensemble import AdaBoostClassifier, GradientBoostingClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from cuefuse_learners.base import Classifier
+from cuefuse_learners.base import StandardisedClassifier
 
 # Leaves weigh at least this many times the gap between the heaviest row and the lightest: enough that one
 # or two rows of a rare class cannot make a leaf. The cap leaves small training sets room to split.
 LEAF_ROWS = 3
-MOST_LEAF = 0.15
+MAX_LEAF = 0.15
 
 Share = Annotated[float, Field(gt=0, le=1)]
 
 
-class Tree(Classifier):
+class Tree(StandardisedClassifier):
     """One decision tree."""
 
     def __init__(
@@ -37,7 +37,7 @@ class Tree(Classifier):
         return {"model": model.fit(Z, y, weights)}
 
 
-class Forest(Classifier):
+class Forest(StandardisedClassifier):
     """Random forest."""
 
     def __init__(
@@ -59,7 +59,7 @@ class Forest(Classifier):
         return {"model": model.fit(Z, y, weights)}
 
 
-class AdaBoost(Classifier):
+class AdaBoost(StandardisedClassifier):
     """AdaBoost (SAMME) of trees that are, by default, just deep enough to have a leaf for each class."""
 
     def __init__(
@@ -86,7 +86,7 @@ class AdaBoost(Classifier):
             return {}  # No first split beats chance, so there is nothing to learn.
 
 
-class Boosting(Classifier):
+class Boosting(StandardisedClassifier):
     """Gradient-boosted trees."""
 
     def __init__(
@@ -114,4 +114,4 @@ def _least_leaf(weights: np.ndarray) -> float:
     Weights change nothing in a pure leaf, so a tree that fences off single heavy rows would leave the rest
     of the space to the commoner class.
     """
-    return min(float(LEAF_ROWS * np.ptp(weights) / weights.sum()), MOST_LEAF)
+    return min(float(LEAF_ROWS * np.ptp(weights) / weights.sum()), MAX_LEAF)

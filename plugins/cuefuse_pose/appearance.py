@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cuefuse.compiling import compiled, inner
-from cuefuse_pose.sighting import EARS, HIPS, KNEES, LANDMARKS, NOSE, SHOULDERS, Sighting
+from cuefuse_pose.sighting import EARS, HIPS, KNEES, LANDMARKS, NOSE, SHOULDERS, Detection
 
 # A part is sampled on a grid of this many points a side, and counts if this share of them is in the picture.
 GRID, ENOUGH = 8, 0.25
@@ -45,7 +45,7 @@ _SAMPLES = np.stack(
 )
 
 
-class Look(NamedTuple):
+class Appearance(NamedTuple):
     """How a person looks in one frame.
 
     Attributes:
@@ -58,7 +58,7 @@ class Look(NamedTuple):
     weights: np.ndarray
 
     @classmethod
-    def of(cls, sighting: Sighting, image: np.ndarray) -> Self:
+    def of(cls, sighting: Detection, image: np.ndarray) -> Self:
         gains = MID_GREY / np.maximum(cv2.mean(image[::GREY_STRIDE, ::GREY_STRIDE])[:3], 1)
         counts, seen = _histograms(np.ascontiguousarray(image), _SAMPLES @ sighting.pixels, gains)
         return cls(np.sqrt(counts / np.maximum(seen, 1)[:, None]), PART_WEIGHTS * (seen >= ENOUGH * GRID**2))
@@ -98,17 +98,17 @@ def _count(counts: np.ndarray, red: float, green: float, blue: float) -> None:
 class Wardrobe:
     """The looks that somebody has had, as they turned or the light changed, and the seconds that each was worn."""
 
-    def __init__(self, first: Look) -> None:
+    def __init__(self, first: Appearance) -> None:
         self._roots, self._weights = first.roots[None], first.weights[None]
         self.worn = np.array([np.inf])
 
-    def add(self, look: Look) -> None:
+    def add(self, look: Appearance) -> None:
         kept = np.argsort(-self.worn, kind="stable")[: MAX_LOOKS - 1]
         self._roots = np.concatenate([look.roots[None], self._roots[kept]])
         self._weights = np.concatenate([look.weights[None], self._weights[kept]])
         self.worn = np.append(0.0, self.worn[kept])
 
-    def likeness(self, look: Look) -> np.ndarray:
+    def likeness(self, look: Appearance) -> np.ndarray:
         """From 0 to 1 for each look kept: the Bhattacharyya coefficient, averaged over the parts seen in both."""
         weights = np.minimum(self._weights, look.weights)
         alike = np.einsum("lepb,epb->lep", self._roots, look.roots).max(axis=1)

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from cuefuse.compiling import compiled
-from cuefuse_pose.networks import Network
-from cuefuse_pose.sighting import HIPS, LANDMARKS, SHOULDERS, Crop, Sighting
+from cuefuse_pose.networks import LiteRtNetwork
+from cuefuse_pose.sighting import HIPS, LANDMARKS, SHOULDERS, Crop, Detection
 
 # The detector's grids, as cells a side and anchors a cell. Each anchor is the middle of its cell.
 GRIDS = ((28, 2), (14, 2), (7, 6))
@@ -23,7 +23,7 @@ LIKELY = 0.5
 # The landmark network's outputs: points, presence, heat maps and world points. The one left out is a
 # segmentation mask, which takes two fifths of its time.
 WITHOUT_MASK = (0, 1, 3, 4)
-# The two points after the landmarks are those of `Sighting.axis`.
+# The two points after the landmarks are those of `Detection.axis`.
 POINTS = LANDMARKS + 2
 # A point moves to the centre of mass of the heat map within this many cells of it.
 HEAT_REACH = 4
@@ -40,13 +40,13 @@ class BlazePose:
     smoothed = False
 
     def __init__(self, detector: Path, landmarks: Path) -> None:
-        self._detector = Network(detector, (0, 1), darkest=-1, repeats=False)
-        self._landmarks = Network(landmarks, WITHOUT_MASK, darkest=0, repeats=True)
+        self._detector = LiteRtNetwork(detector, (0, 1), darkest=-1, repeats=False)
+        self._landmarks = LiteRtNetwork(landmarks, WITHOUT_MASK, darkest=0, repeats=True)
 
     def show(self, image: np.ndarray, time: float) -> None:
         self._image = image
 
-    def at(self, crop: Crop) -> Sighting | None:
+    def at(self, crop: Crop) -> Detection | None:
         raw, presence, heat, metres = self._landmarks(self._image, crop)
         if not presence[0] > LIKELY:
             return None
@@ -60,9 +60,9 @@ class BlazePose:
         world[:, :2] = world[:, :2] @ crop.turn().T
         visibility = _sigmoid(points[:LANDMARKS, 3])
         visibility[LIMBS] = np.minimum(visibility[LIMBS], peaks[LIMBS] / PLAIN_PEAK)
-        return Sighting(pixels[:LANDMARKS], world, visibility, pixels[LANDMARKS:])
+        return Detection(pixels[:LANDMARKS], world, visibility, pixels[LANDMARKS:])
 
-    def within(self, regions: Sequence[Crop]) -> Iterator[Sighting]:
+    def within(self, regions: Sequence[Crop]) -> Iterator[Detection]:
         for region in regions:
             for axis in detections(self._detector.side, *self._detector(self._image, region)):
                 if sighting := self.at(Crop.around(region.placed(axis))):

@@ -50,7 +50,7 @@ class Pose:
         self.backend = backend
 
     def session(self) -> "PoseSession":
-        from cuefuse_pose.following import Follower
+        from cuefuse_pose.following import PersonTracker
         from cuefuse_pose.session import PoseSession
         from cuefuse_pose.sighting import Finder
 
@@ -65,7 +65,7 @@ class Pose:
             from cuefuse_pose.landmarker import Landmarker
 
             finder = Landmarker(self.person, *fetch(*self.weights))
-        return PoseSession(Follower(finder, self.person), self.min_confidence)
+        return PoseSession(PersonTracker(finder, self.person), self.min_confidence)
 
 
 def _require(module: str, remedy: str) -> None:

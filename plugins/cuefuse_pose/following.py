@@ -6,10 +6,10 @@ from itertools import product
 
 import numpy as np
 
-from cuefuse_pose.appearance import Look
+from cuefuse_pose.appearance import Appearance
 from cuefuse_pose.person import MEMORY, Candidate, Person
 from cuefuse_pose.shots import is_cut, thumbnail
-from cuefuse_pose.sighting import HIPS, NOSE, SHOULDERS, Crop, Finder, Sighting, in_picture
+from cuefuse_pose.sighting import HIPS, NOSE, SHOULDERS, Crop, Detection, Finder, in_picture
 
 # Sightings closer than this, in heights, are of one person. A head is about 0.13 of a height.
 SAME_PLACE = 0.1
@@ -19,7 +19,7 @@ SEARCH_STEP, SWEEP_STEP = 0.09, 1.0
 TILE = 0.4
 
 
-class Follower:
+class PersonTracker:
     """Follows the chosen person through frames given in order, and everyone numbered before them."""
 
     def __init__(self, finder: Finder, choice: int | tuple[float, float]) -> None:
@@ -45,7 +45,7 @@ class Follower:
         count = len(self._people)
         return f"only {count} of {self._wanted} people came into view" if count else "nobody is in view"
 
-    def see(self, image: np.ndarray, time: float) -> Sighting | None:
+    def see(self, image: np.ndarray, time: float) -> Detection | None:
         """The chosen person in this frame."""
         self._finder.show(image, time)
         self._image, self._time = image, time
@@ -66,12 +66,12 @@ class Follower:
     def _incomplete(self) -> bool:
         return sum(person.present for person in self._people) < self._wanted
 
-    def _apart(self, sighting: Sighting) -> bool:
+    def _apart(self, sighting: Detection) -> bool:
         """Whether it is of nobody already accounted for in this frame."""
         return not any(each.present and each.raw.distance(sighting) < SAME_PLACE for each in self._people)
 
-    def _candidates(self, sightings: Iterable[Sighting | None]) -> list[Candidate]:
-        found = [Candidate(each, Look.of(each, self._image)) for each in sightings if each and self._apart(each)]
+    def _candidates(self, sightings: Iterable[Detection | None]) -> list[Candidate]:
+        found = [Candidate(each, Appearance.of(each, self._image)) for each in sightings if each and self._apart(each)]
         return [each for each in found if each.look.weights.any()]
 
     def _continue(self, person: Person) -> None:
@@ -102,7 +102,7 @@ class Follower:
             if person.present and person.raw.distance(other.sighting) >= 2 * SAME_PLACE:
                 person.tell_from(other.look)
 
-    def _reclaim(self, sightings: Iterable[Sighting | None]) -> list[Candidate]:
+    def _reclaim(self, sightings: Iterable[Detection | None]) -> list[Candidate]:
         """The candidates among the sightings, once each absent person has been given the one most like them."""
         found = self._candidates(sightings)
         pairs = [
@@ -126,7 +126,7 @@ class Follower:
         )
 
 
-def _covers(sighting: Sighting, point: np.ndarray) -> bool:
+def _covers(sighting: Detection, point: np.ndarray) -> bool:
     offsets, margin = sighting.pixels - point, SAME_PLACE * sighting.size
     return bool((offsets.min(axis=0) <= margin).all() and (offsets.max(axis=0) >= -margin).all())
 

@@ -12,7 +12,7 @@ from ai_edge_litert.schema_py_generated import ModelT, OperatorT
 
 # A depthwise layer reads all its weights at every pixel, and runs at half speed once they and its window outgrow the
 # processor's first cache (32 to 48 KB). So one with more weights than this is run a band of channels at a time.
-MOST_WEIGHTS, BAND = 8192, 192
+MAX_WEIGHTS, BAND = 8192, 192
 
 
 @cache
@@ -57,7 +57,7 @@ class _Bands:
             middle = self._makers.get(last.inputs[0])
             first = middle and self._makers.get(middle.inputs[0])
             blocked = first and (self._kind(first), self._kind(middle)) == (Kind.CONV_2D, Kind.DEPTHWISE_CONV_2D)
-            if blocked and self._is_plain(last, Kind.CONV_2D) and self._weights(middle)[0].size > MOST_WEIGHTS:
+            if blocked and self._is_plain(last, Kind.CONV_2D) and self._weights(middle)[0].size > MAX_WEIGHTS:
                 self._split(first, middle, last)
             else:
                 self._operators.append(last)

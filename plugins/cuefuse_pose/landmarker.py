@@ -15,7 +15,7 @@ from mediapipe.tasks.metadata import metadata_schema_py_generated as metadata
 from mediapipe.tasks.metadata import schema_py_generated as tflite
 from mediapipe.tasks.python import BaseOptions, vision
 
-from cuefuse_pose.sighting import HIPS, SHOULDERS, Crop, Sighting
+from cuefuse_pose.sighting import HIPS, SHOULDERS, Crop, Detection
 
 # The library keeps the end of a body's axis to itself. It lies about this many trunks above the hips.
 AXIS_IN_TRUNKS = 1.8
@@ -51,17 +51,17 @@ class Landmarker:
         pairs = zip(found.pose_landmarks, found.pose_world_landmarks, strict=True)
         self._sightings = [_sighting(marks, world, image) for marks, world in pairs]
 
-    def at(self, crop: Crop) -> Sighting | None:
+    def at(self, crop: Crop) -> Detection | None:
         return min(self._sightings, key=lambda each: math.dist(each.axis[0], (crop.x, crop.y)), default=None)
 
-    def within(self, regions: Sequence[Crop]) -> Iterator[Sighting]:
+    def within(self, regions: Sequence[Crop]) -> Iterator[Detection]:
         return iter(self._sightings)
 
 
-def _sighting(marks: Any, world: Any, image: np.ndarray) -> Sighting:
+def _sighting(marks: Any, world: Any, image: np.ndarray) -> Detection:
     pixels = np.array([(mark.x, mark.y) for mark in marks]) * image.shape[1::-1]
     hips, neck = pixels[HIPS].mean(axis=0), pixels[SHOULDERS].mean(axis=0)
-    return Sighting(
+    return Detection(
         pixels,
         np.array([(mark.x, mark.y, mark.z) for mark in world]),
         np.array([mark.visibility for mark in marks]),

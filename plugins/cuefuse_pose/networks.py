@@ -15,7 +15,7 @@ from cuefuse_pose.sighting import Crop
 MAX_THREADS = 4
 
 
-class Network:
+class LiteRtNetwork:
     """A network whose input is a square RGB image, scaled to run from `darkest` to 1.
 
     Args:

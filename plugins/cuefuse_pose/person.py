@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuefuse_pose.appearance import Look, Wardrobe
-from cuefuse_pose.sighting import Sighting
+from cuefuse_pose.appearance import Appearance, Wardrobe
+from cuefuse_pose.sighting import Detection
 from cuefuse_pose.smoothing import Smoother
 
 # The least likeness for a sighting that continues the last frame's, one where a lost person is expected, and one
@@ -28,8 +28,8 @@ PROBATION = 0.5
 
 
 class Candidate(NamedTuple):
-    sighting: Sighting
-    look: Look
+    sighting: Detection
+    look: Appearance
 
 
 class Person:
@@ -81,7 +81,7 @@ class Person:
             self._dressed = time
         self.raw, self.seen, self.present, self.same_shot = sighting, time, True, True
 
-    def tell_from(self, other: Look) -> None:
+    def tell_from(self, other: Appearance) -> None:
         """Note somebody seen beside this person, unless they are too alike for colours to settle it."""
         if self._wardrobe.likeness(other).max() >= FAMILIAR:
             return
@@ -90,7 +90,7 @@ class Person:
         elif self._others.likeness(other).max() < FAMILIAR:
             self._others.add(other)
 
-    def _expects(self, sighting: Sighting, time: float) -> bool:
+    def _expects(self, sighting: Detection, time: float) -> bool:
         away = time - self.seen
         miss = math.dist(self.raw.place + away * self._velocity, sighting.place)
         return self.same_shot and away <= MEMORY and miss <= (SLACK + DRIFT * away) * min(self.raw.size, sighting.size)

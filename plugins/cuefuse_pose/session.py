@@ -5,9 +5,9 @@ import numpy as np
 from cuefuse.errors import InputError, NoSignal
 from cuefuse.layouts import LAYOUTS, assemble
 from cuefuse.signals import Skeleton, Video
-from cuefuse_pose.following import Follower
+from cuefuse_pose.following import PersonTracker
 from cuefuse_pose.person import Person
-from cuefuse_pose.sighting import LANDMARKS, Sighting, in_picture
+from cuefuse_pose.sighting import LANDMARKS, Detection, in_picture
 
 # A frame is landmarks × (x, y, z, image x, image y, confidence).
 NOBODY = np.full((LANDMARKS, 6), np.nan)
@@ -16,7 +16,7 @@ NOBODY = np.full((LANDMARKS, 6), np.nan)
 class PoseSession:
     """Gives a skeleton frame for each video frame. A newcomer's are held back until they prove to be a person."""
 
-    def __init__(self, follower: Follower, min_confidence: float) -> None:
+    def __init__(self, follower: PersonTracker, min_confidence: float) -> None:
         self._follower, self._min_confidence = follower, min_confidence
         self._times: list[float] = []
         self._frames: list[np.ndarray] = []
@@ -66,7 +66,7 @@ class PoseSession:
         return skeleton
 
 
-def _frame(sighting: Sighting, image: np.ndarray) -> np.ndarray:
+def _frame(sighting: Detection, image: np.ndarray) -> np.ndarray:
     right, down, away = sighting.world.T
     confidence = sighting.visibility * in_picture(sighting.pixels, image)
     return np.column_stack([right, away, -down, sighting.pixels, confidence])

@@ -41,7 +41,7 @@ class Crop(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Detection:
     """A body as the network saw it. All but `axis` have a row for each landmark.
 
     Attributes:
@@ -65,7 +65,7 @@ class Sighting:
     def place(self) -> np.ndarray:
         return _THROAT @ self.pixels
 
-    def distance(self, other: "Sighting") -> float:
+    def distance(self, other: "Detection") -> float:
         """How far apart two sightings are, in heights of the smaller body."""
         return math.dist(self.place, other.place) / min(self.size, other.size)
 
@@ -78,10 +78,10 @@ class Finder(Protocol):
 
     def show(self, image: np.ndarray, time: float) -> None: ...
 
-    def at(self, crop: Crop) -> Sighting | None:
+    def at(self, crop: Crop) -> Detection | None:
         """The person whom this crop fits, if any."""
 
-    def within(self, regions: Sequence[Crop]) -> Iterator[Sighting]:
+    def within(self, regions: Sequence[Crop]) -> Iterator[Detection]:
         """The people found in these parts of the picture, some perhaps twice."""
 
 

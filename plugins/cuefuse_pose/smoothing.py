@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cuefuse_pose.sighting import Sighting
+from cuefuse_pose.sighting import Detection
 
 # Hertz at which a point's speed is filtered.
 SPEED_CUTOFF = 1.0
@@ -40,14 +40,14 @@ def _gain(cutoff: float | np.ndarray, seconds: float) -> float | np.ndarray:
 class Smoother:
     """One person's unbroken run of sightings."""
 
-    def __init__(self, first: Sighting) -> None:
+    def __init__(self, first: Detection) -> None:
         self._pixels = OneEuro(first.pixels, 0.05, 80)
         self._world = OneEuro(first.world, 0.1, 40)
         # The crop follows more slowly, since its jitter would become the landmarks'.
         self._axis = OneEuro(first.axis, 0.01, 10)
         self._visibility = first.visibility
 
-    def add(self, raw: Sighting, seconds: float) -> Sighting:
+    def add(self, raw: Detection, seconds: float) -> Detection:
         if seconds > 0:
             self._pixels.add(raw.pixels, seconds, raw.size)
             self._world.add(raw.world, seconds)
@@ -55,4 +55,4 @@ class Smoother:
             self._visibility = raw.visibility + math.exp(-seconds / VISIBILITY_LAG) * (
                 self._visibility - raw.visibility
             )
-        return Sighting(self._pixels.value, self._world.value, self._visibility, self._axis.value)
+        return Detection(self._pixels.value, self._world.value, self._visibility, self._axis.value)

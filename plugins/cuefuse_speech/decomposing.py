@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 from cuefuse.errors import InputError
 
 # Fewer extrema than this make a trend, not an oscillation.
-FEWEST_EXTREMA = 3
-FEWEST_SAMPLES = FEWEST_EXTREMA + 2
+MIN_EXTREMA = 3
+MIN_SAMPLES = MIN_EXTREMA + 2
 # A residue with this share of the signal's range is not decomposed further: PyEMD's limit at a range of 1.
 NEGLIGIBLE_RANGE = 1e-3
 # Each component has about half the extrema of the one before, so no signal that fits in memory has this many.
-MOST_COMPONENTS = 64
+MAX_COMPONENTS = 64
 
 
 def checked(samples: ArrayLike, **counts: int) -> np.ndarray:
@@ -34,11 +34,11 @@ def peeled(residue: np.ndarray, most: int, make_component: Callable[[np.ndarray]
 
     `make_component` turns a copy of the residue into the next in place, or returns False on finding it a trend.
     """
-    if len(residue) < FEWEST_SAMPLES:
+    if len(residue) < MIN_SAMPLES:
         return residue[None]
     negligible = NEGLIGIBLE_RANGE * np.ptp(residue)
     # Rows that are never written take no memory.
-    rows = np.empty((min(most, MOST_COMPONENTS) + 1, len(residue)))
+    rows = np.empty((min(most, MAX_COMPONENTS) + 1, len(residue)))
     count = 0
     while count < len(rows) - 1 and np.ptp(residue) > negligible:
         rows[count] = residue

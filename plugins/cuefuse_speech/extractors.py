@@ -12,13 +12,13 @@ from cuefuse.errors import InputError
 from cuefuse.features import Features, pool
 from cuefuse.signals import Waveform
 from cuefuse_speech import mfcc
-from cuefuse_speech.decomposing import MOST_COMPONENTS
+from cuefuse_speech.decomposing import MAX_COMPONENTS
 from cuefuse_speech.framing import measurable, steps
 from cuefuse_speech.preprocessing import pre_emphasise, prepare
 from cuefuse_speech.reconstruction import reconstruct_blocks
 
 # From the lowest rate that the paper tries to the highest at which speech is commonly recorded.
-Rate = Annotated[int, Field(ge=4000, le=48000)]
+SampleRate = Annotated[int, Field(ge=4000, le=48000)]
 # PyEMD gives up on an IMF at its 1000th sift.
 MAX_SIFTS = 999
 Sifts = Annotated[int, Field(ge=1, le=MAX_SIFTS)]
@@ -37,7 +37,7 @@ class Mfcc:
     heavy = True
     former_defaults: ClassVar = {"keep_level": True, "speech_only": False}
 
-    def __init__(self, rate: Rate = 8000, keep_level: bool = False, speech_only: bool = True) -> None:
+    def __init__(self, rate: SampleRate = 8000, keep_level: bool = False, speech_only: bool = True) -> None:
         self.rate = rate
         self.keep_level = keep_level
         self.speech_only = speech_only
@@ -97,7 +97,7 @@ class EmdMfcc(RebuiltMfcc):
 
     def __init__(
         self,
-        rate: Rate = 8000,
+        rate: SampleRate = 8000,
         sifts: Sifts = 10,
         max_imfs: Annotated[int, Field(ge=1)] = 20,
         backend: Literal["numba", "pyemd"] = "numba",
@@ -135,7 +135,7 @@ class LmdMfcc(RebuiltMfcc):
 
     def __init__(
         self,
-        rate: Rate = 8000,
+        rate: SampleRate = 8000,
         sifts: Sifts = 10,
         max_pfs: Annotated[int, Field(ge=1)] = 8,
         keep_level: bool = False,
@@ -166,8 +166,8 @@ class VmdMfcc(RebuiltMfcc):
 
     def __init__(
         self,
-        rate: Rate = 8000,
-        modes: Annotated[int, Field(ge=1, le=MOST_COMPONENTS)] = 8,
+        rate: SampleRate = 8000,
+        modes: Annotated[int, Field(ge=1, le=MAX_COMPONENTS)] = 8,
         alpha: Annotated[float, Field(ge=1, le=1e6)] = 2000.0,
         keep_level: bool = False,
         speech_only: bool = True,

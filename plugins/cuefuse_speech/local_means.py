@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cuefuse.compiling import compiled
-from cuefuse_speech.decomposing import FEWEST_EXTREMA, checked, peeled
+from cuefuse_speech.decomposing import MIN_EXTREMA, checked, peeled
 
 # An envelope this close to 1 on average is flat: PyLMD's limit.
 FLAT = 0.01
 # Share of the largest local magnitude under which an envelope would be the rounding of the running sums.
-LEAST_MAGNITUDE = 1e-9
+MIN_MAGNITUDE = 1e-9
 
 
 def lmd(samples: ArrayLike, sifts: int = 10, max_pfs: int = 8) -> np.ndarray:
@@ -32,7 +32,7 @@ def _demodulate(signal: np.ndarray, sifts: int) -> bool:
     modulated, envelope = signal / peak, np.ones(len(signal))
     for sift in range(sifts):
         extrema = _extrema(modulated)
-        if len(extrema) < FEWEST_EXTREMA + 2:
+        if len(extrema) < MIN_EXTREMA + 2:
             if not sift:
                 return False
             break
@@ -69,7 +69,7 @@ def _smoothed_steps(extrema: np.ndarray, values: np.ndarray) -> tuple[np.ndarray
     passes = max(-(-(longest - 2) // (2 * reach)), 1)
     means, magnitudes = (values[1:] + values[:-1]) / 2, np.abs(np.diff(values)) / 2
     mean, magnitude = _smooth(extrema, means, magnitudes, reach, passes)
-    return mean, np.maximum(magnitude, LEAST_MAGNITUDE * magnitudes.max(), out=magnitude)
+    return mean, np.maximum(magnitude, MIN_MAGNITUDE * magnitudes.max(), out=magnitude)
 
 
 @compiled

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from cuefuse_speech.preprocessing import overlapping
-from cuefuse_speech.reconstruction import BLOCK_SECONDS, OVERLAP_SECONDS, Choice, Decomposition
+from cuefuse_speech.reconstruction import BLOCK_SECONDS, OVERLAP_SECONDS, ComponentChoice, Decomposition
 
 PAGE_SECONDS = 2
 # Later IMFs lie below the mel bands.
@@ -29,7 +29,7 @@ def blocks(samples: Iterator[np.ndarray], rate: int, decompose: Decomposition, n
     """The sound, its components and their chosen sum, in the blocks that the extractor decomposes."""
     first, overlap = 0, round(OVERLAP_SECONDS * rate)
     for block in overlapping(samples, BLOCK_SECONDS * rate, overlap):
-        choice = Choice.of(block, decompose)
+        choice = ComponentChoice.of(block, decompose)
         shown = np.zeros((min(len(choice.components), IMFS_SHOWN), len(block)))
         shown[:, choice.live] = choice.components[:IMFS_SHOWN]
         labels = [

@@ -48,7 +48,7 @@ def varying(samples: np.ndarray) -> np.ndarray:
     return np.repeat(ranges > FLAT_SHARE * samples.std(), np.diff(starts, append=len(samples)))
 
 
-class Choice(NamedTuple):
+class ComponentChoice(NamedTuple):
     """Which samples are `live`, the `components` of those, and each one's correlation with them.
 
     Digital silence is left out: it has no extrema, and a spline across it swings far beyond the signal.
@@ -77,7 +77,7 @@ class Choice(NamedTuple):
 
 
 def reconstruct(samples: np.ndarray, decompose: Decomposition) -> np.ndarray:
-    return Choice.of(samples, decompose).rebuilt(samples)
+    return ComponentChoice.of(samples, decompose).rebuilt(samples)
 
 
 def reconstruct_blocks(blocks: Iterable[np.ndarray], rate: int, decompose: Decomposition) -> Iterator[np.ndarray]:

@@ -11,7 +11,7 @@ from numba import intp, uintp
 from numpy.typing import ArrayLike
 
 from cuefuse.compiling import compiled, inner
-from cuefuse_speech.decomposing import FEWEST_EXTREMA, FEWEST_SAMPLES, NEGLIGIBLE_RANGE, checked, peeled
+from cuefuse_speech.decomposing import MIN_EXTREMA, MIN_SAMPLES, NEGLIGIBLE_RANGE, checked, peeled
 
 # Knots added beyond each end: two for each envelope, as in Rilling, Flandrin and Gonçalves's method.
 MIRRORED = 4
@@ -36,7 +36,7 @@ def pyemd(samples: np.ndarray, sifts: int = 10, max_imfs: int = 20) -> np.ndarra
     from PyEMD import EMD
 
     signal = np.asarray(samples, np.float64)
-    if len(signal) < FEWEST_SAMPLES:
+    if len(signal) < MIN_SAMPLES:
         return signal[None]
     # Its limits are absolute by default, so a quiet recording would get fewer IMFs.
     sifter = EMD(FIXE=sifts, range_thr=NEGLIGIBLE_RANGE * np.ptp(signal), total_power_thr=0)
@@ -59,7 +59,7 @@ def _sift(
     """Makes `x` an IMF in place, or returns False on finding it a trend. The other arrays are work space."""
     for _ in range(sifts):
         count = _extrema(x, turns, words, t, y)
-        if count < FEWEST_EXTREMA:
+        if count < MIN_EXTREMA:
             return False
         first, last = intp(MIRRORED), MIRRORED + count - 1
         first -= _mirror(x, t, y, first, count, intp(1), intp(0))

@@ -18,9 +18,9 @@ DIP_DB = 2.0
 NOISE_PERCENTILE = 5
 MARGIN_DB = 6.0
 # Also theirs: a shorter sound is not speech, unless it is voiced.
-SHORTEST_SOUND = round(0.1 / HOP_SECONDS)
+MIN_SOUND = round(0.1 / HOP_SECONDS)
 # Frames around a peak in which its dips are sought: a second, which bounds the work on a steady sound.
-LONGEST_SYLLABLE = round(1 / HOP_SECONDS)
+MAX_SYLLABLE = round(1 / HOP_SECONDS)
 
 
 def silence_level(levels: np.ndarray, voiceless: np.ndarray) -> float:
@@ -55,7 +55,7 @@ def speech_and_pauses(
     Speech takes in the shorter silences. A silence with a `broken` frame is neither, as its length is unknown.
     """
     sounds = runs(loud & ~broken)
-    sounds = sounds[(sounds[:, 1] - sounds[:, 0] >= SHORTEST_SOUND) | _holds(sounds, voiced)]
+    sounds = sounds[(sounds[:, 1] - sounds[:, 0] >= MIN_SOUND) | _holds(sounds, voiced)]
     gaps = np.column_stack([sounds[:-1, 1], sounds[1:, 0]])
     gaps = gaps[~_holds(gaps, broken)]
     long = gaps[:, 1] - gaps[:, 0] >= round(shortest / HOP_SECONDS)
@@ -64,5 +64,5 @@ def speech_and_pauses(
 
 def nuclei(levels: np.ndarray, voiced: np.ndarray) -> np.ndarray:
     """Which frames are the peaks of syllables, among the `voiced`."""
-    peaks = find_peaks(levels, prominence=DIP_DB, wlen=LONGEST_SYLLABLE)[0]
+    peaks = find_peaks(levels, prominence=DIP_DB, wlen=MAX_SYLLABLE)[0]
     return voiced & np.isin(np.arange(len(levels)), peaks)

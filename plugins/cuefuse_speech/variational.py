@@ -10,12 +10,12 @@ import scipy.fft
 from numpy.typing import ArrayLike
 
 from cuefuse.errors import InputError
-from cuefuse_speech.decomposing import FEWEST_SAMPLES, MOST_COMPONENTS, checked
+from cuefuse_speech.decomposing import MAX_COMPONENTS, MIN_SAMPLES, checked
 
 # Of the coarse spectrum. At the default `alpha` a mode is about 90 of them wide.
 BANDS = 1024
 # The limit in the authors' code.
-MOST_UPDATES = 500
+MAX_UPDATES = 500
 # Cycles a sample (a thousandth of a hertz at 8 kHz): centres that move less in an update have settled.
 SETTLED = 1e-7
 
@@ -30,9 +30,9 @@ def vmd(samples: ArrayLike, modes: int = 8, alpha: float = 2000.0) -> np.ndarray
             1 / √alpha cycles a sample from its centre.
     """
     signal = checked(samples, modes=modes)
-    if modes > MOST_COMPONENTS or not 0 < alpha < np.inf:
-        raise InputError(f"VMD takes at most {MOST_COMPONENTS} modes and a positive alpha, not {modes} and {alpha}.")
-    if len(signal) < FEWEST_SAMPLES or not np.ptp(signal):
+    if modes > MAX_COMPONENTS or not 0 < alpha < np.inf:
+        raise InputError(f"VMD takes at most {MAX_COMPONENTS} modes and a positive alpha, not {modes} and {alpha}.")
+    if len(signal) < MIN_SAMPLES or not np.ptp(signal):
         return signal[None]
     peak = np.abs(signal).max()
     # The cosine transform is the spectrum of the signal with its ends mirrored.
@@ -61,7 +61,7 @@ def _centres(frequencies: np.ndarray, power: np.ndarray, modes: int, alpha: floa
     """Centre frequencies in cycles a sample, highest first, by the paper's updates from an even spread."""
     centres = np.arange(modes) / (2 * modes)
     gains, left = np.zeros((modes, len(power))), np.ones(len(power))
-    for _ in range(MOST_UPDATES):
+    for _ in range(MAX_UPDATES):
         # A mode is the Wiener filter, about its centre, of what the others leave.
         for gain, wiener in zip(gains, 1 / (1 + alpha * (frequencies - centres[:, None]) ** 2), strict=True):
             left += gain

@@ -19,11 +19,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # Some ten million words, or a thousand hours of talk.
-MOST_TEXT_BYTES = 2**26
+MAX_TEXT_BYTES = 2**26
 # As many float64 values as take 2 GiB.
-MOST_VALUES = 2**28
+MAX_VALUES = 2**28
 
-Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+FrameRate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class SheetReader:
@@ -48,7 +48,7 @@ class SheetReader:
     def __init__(
         self,
         sheet: str | None = None,
-        rate: Rate | None = None,
+        rate: FrameRate | None = None,
         time: str | None = None,
         series: bool | None = None,
         header: bool | None = None,
@@ -208,7 +208,7 @@ class ArrayReader:
     suffixes = (".npy",)
     former_defaults: ClassVar = {"totals": True}
 
-    def __init__(self, rate: Rate | None = None, series: bool | None = None, totals: bool = False) -> None:
+    def __init__(self, rate: FrameRate | None = None, series: bool | None = None, totals: bool = False) -> None:
         self.rate = rate
         self.series = series
         self.totals = totals
@@ -234,8 +234,8 @@ class ArrayReader:
     def _table(self, stored: np.ndarray, where: object) -> Table:
         if stored.dtype.kind not in "fiub":
             raise InputError(f"{where} holds {stored.dtype}. It must hold real numbers.")
-        if stored.size > MOST_VALUES:
-            raise InputError(f"{where} has {stored.size:,} values, and the limit is {MOST_VALUES:,}. Split it.")
+        if stored.size > MAX_VALUES:
+            raise InputError(f"{where} has {stored.size:,} values, and the limit is {MAX_VALUES:,}. Split it.")
         if not stored.size:
             raise NoSignal("the array is empty")
         array = np.array(stored, dtype=np.float32 if stored.dtype == np.float32 else np.float64, ndmin=1)
@@ -255,4 +255,4 @@ class TextReader:
     suffixes = (".txt", ".text", ".md")
 
     def read(self, path: Path) -> Text:
-        return Text(read_text(path, MOST_TEXT_BYTES))
+        return Text(read_text(path, MAX_TEXT_BYTES))

@@ -9,12 +9,12 @@ import librosa
 import numpy as np
 import soundfile
 import soxr
-from measuring import DATA, fastest, run, show
 from threadpoolctl import threadpool_limits
 
 from cuefuse import Waveform
 from cuefuse_media.audio import AudioReader
 from cuefuse_speech.extractors import EmdMfcc, Mfcc
+from measuring import DATA, fastest, run, show
 
 CLIPS = sorted((DATA / "real-life-trial" / "clips").iterdir())[::4]
 VOICE = "import numpy; t = numpy.arange(80000); x = t % 50 / 50 * numpy.sin(t / 600) ** 2"

@@ -10,7 +10,6 @@ from timeit import timeit
 
 import cv2
 import numpy as np
-from measuring import DATA, ROOT, fastest, show
 
 import cuefuse
 from cuefuse.threads import with_cores
@@ -19,6 +18,7 @@ from cuefuse_blob.photographs import find_skin
 from cuefuse_blob.skin import colours, load_table, look_up, skin_mask
 from cuefuse_blob.tracks import Tracks
 from cuefuse_blob.training import masked_images
+from measuring import DATA, ROOT, fastest, show
 
 sys.path.insert(0, str(ROOT / "tests"))
 from blob.puppets import TONES, Puppet, agreement, pooled_f1, track

@@ -7,8 +7,9 @@ import tomllib
 from pathlib import Path
 
 import numpy as np
-from measuring import DATA, ROOT, fastest, show
 from sklearn.naive_bayes import GaussianNB
+
+from measuring import DATA, ROOT, fastest, show
 
 sys.path.append(str(ROOT / "tests"))
 import cuefuse

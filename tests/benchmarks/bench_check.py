@@ -12,10 +12,10 @@ from pathlib import Path
 
 import av
 import numpy as np
-from measuring import CUEFUSE, DATA, fastest, run, show
 from voices import babble
 
-from cuefuse.extraction.cache import Cache
+from cuefuse._extraction.cache import Cache
+from measuring import CUEFUSE, DATA, fastest, run, show
 
 RECORDINGS, SECONDS, ENTRIES = 1000, 15, 100_000
 CONFIG = """

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measuring import fastest, show
 from threadpoolctl import threadpool_limits
 
 import cuefuse
+from cuefuse._fusion.calibration import Calibrator
 from cuefuse.evidence import to_probabilities
-from cuefuse.fusion.calibration import Calibrator
+from measuring import fastest, show
 
 RECORDINGS, SUBJECTS, COLUMNS = 2000, 10, 20
 

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+
 from measuring import CUEFUSE, ROOT, run, show
 
 sys.path.insert(0, str(ROOT / "tests"))

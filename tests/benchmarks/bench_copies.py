@@ -4,11 +4,11 @@ import time
 import tracemalloc
 
 import numpy as np
-from measuring import fastest, show
 
 from cuefuse import Table, Text, Waveform
-from cuefuse.copies import find_copies
-from cuefuse.copies.signals import sketch
+from cuefuse._extraction.copies import find_copies
+from cuefuse._extraction.copies.signals import sketch
+from measuring import fastest, show
 
 SIZES = (1000, 10_000)
 RATE = 8000

@@ -7,12 +7,12 @@ from importlib.util import find_spec
 
 import numpy as np
 import soxr
-from measuring import DATA, fastest, show
 from threadpoolctl import threadpool_limits
 
 import cuefuse
 from cuefuse_speech import lmd, vmd
 from cuefuse_speech.extractors import LmdMfcc, VmdMfcc
+from measuring import DATA, fastest, show
 
 RATE = 8000
 CLIP = DATA / "real-life-trial/clips/trial_lie_006.mp4"

@@ -8,13 +8,13 @@ from pathlib import Path
 import emd as emd_package
 import numpy as np
 import soxr
-from measuring import DATA, fastest, run, show
 from PyEMD import EMD
 from threadpoolctl import threadpool_limits
 
 from cuefuse_media.audio import AudioReader
 from cuefuse_speech import emd
 from cuefuse_speech.extractors import EmdMfcc
+from measuring import DATA, fastest, run, show
 
 CLIPS = sorted((DATA / "real-life-trial" / "clips").iterdir())
 EXTRACT = """

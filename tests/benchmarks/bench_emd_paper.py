@@ -10,9 +10,9 @@ import tomllib
 from types import SimpleNamespace
 
 import pandas as pd
-from measuring import DATA, ROOT, show
 
 import cuefuse
+from measuring import DATA, ROOT, show
 
 SPLITS = {"by recording": "id", "by subject": "subject"}
 # Those of the paper's ten classifiers that it names precisely enough to repeat.

@@ -2,9 +2,8 @@
 
 import tempfile
 
-from measuring import DATA, show
-
 import cuefuse
+from measuring import DATA, show
 
 SEEDS = (0, 1, 2)
 

@@ -6,6 +6,7 @@ from collections import Counter
 from functools import partial
 
 import numpy as np
+
 from measuring import DATA, ROOT, fastest, show
 
 sys.path.append(str(ROOT / "tests"))

@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from measuring import fastest, show
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import StackingClassifier
 from sklearn.linear_model import LogisticRegression
@@ -14,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from cuefuse import LateFusionClassifier
+from measuring import fastest, show
 
 # Rows, columns per lane, and rows per person.
 SIZES = ((200, 20, 5), (5_000, 100, 10), (50_000, 100, 10), (50_000, 100, 1))

@@ -16,6 +16,7 @@ import ezc3d
 import numpy as np
 import pandas as pd
 import pybvh
+
 from measuring import DATA, ROOT, fastest, run, show
 
 sys.path.append(str(ROOT / "tests"))

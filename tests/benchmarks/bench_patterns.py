@@ -6,6 +6,7 @@ from itertools import permutations
 
 import numpy as np
 from hmmlearn.hmm import GaussianHMM
+
 from measuring import ROOT, fastest, show
 
 sys.path.insert(0, str(ROOT / "tests"))

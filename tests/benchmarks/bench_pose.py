@@ -15,10 +15,10 @@ from pathlib import Path
 
 import av
 import numpy as np
-from measuring import DATA, ROOT, run, show
 
 import cuefuse
 from cuefuse.layouts import LAYOUTS
+from measuring import DATA, ROOT, run, show
 
 PEER = ROOT / "build" / "peer-mediapipe"
 PEER_PYTHON = PEER / ("Scripts/python.exe" if os.name == "nt" else "bin/python")

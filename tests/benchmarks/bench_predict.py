@@ -9,13 +9,14 @@ from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
+
 from measuring import CUEFUSE, DATA, ROOT, run, show
 
 sys.path.insert(0, str(ROOT / "tests"))
 
 import cuefuse
 import studies
-from cuefuse.demo import make_study
+from cuefuse._demo import make_study
 
 
 def milliseconds(work, repeats):

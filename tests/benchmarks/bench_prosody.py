@@ -11,11 +11,11 @@ from importlib.util import find_spec
 import librosa
 import numpy as np
 import soxr
-from measuring import DATA, fastest, show
 from threadpoolctl import threadpool_limits
 
 import cuefuse
 from cuefuse_speech.prosody import Prosody
+from measuring import DATA, fastest, show
 
 RATE = 8000
 LOWEST, HIGHEST = 75, 600

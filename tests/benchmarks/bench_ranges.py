@@ -4,11 +4,11 @@ import sys
 import tomllib
 
 import numpy as np
-from measuring import DATA, ROOT, show
 
 import cuefuse
-from cuefuse.learning.dataset import Counts, LaneData
-from cuefuse.learning.ranges import Ranges
+from cuefuse._extraction.lane_data import Counts, LaneData
+from cuefuse._learning.ranges import Ranges
+from measuring import DATA, ROOT, show
 
 TARGET = "at most 2%"
 DRAWS = {

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from bench_pose import PEER_PYTHON, install_peer
+
 from measuring import CUEFUSE, DATA, run, show
 
 TRIAL = DATA / "real-life-trial"

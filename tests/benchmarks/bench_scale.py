@@ -16,8 +16,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
-from measuring import CUEFUSE, show
 from voices import babble
+
+from measuring import CUEFUSE, show
 
 RATE, SECONDS, VOCABULARY = 8000, 10, 30_000
 SUMMARIES = """

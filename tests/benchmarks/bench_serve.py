@@ -18,9 +18,9 @@ from pathlib import Path
 import httpx2
 import numpy as np
 import psutil
-from measuring import CUEFUSE, ROOT, show
 
 import cuefuse
+from measuring import CUEFUSE, ROOT, show
 
 sys.path.insert(0, str(ROOT / "tests"))
 import studies
@@ -35,7 +35,7 @@ def naive(model):
     import uvicorn
     from fastapi import FastAPI, UploadFile
 
-    from cuefuse.service.listening import bind
+    from cuefuse._service.listening import bind
 
     engine, app = cuefuse.Engine.load(model), FastAPI()
 

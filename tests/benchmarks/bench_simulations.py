@@ -11,23 +11,24 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+
 from measuring import show
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from cuefuse.evaluation.metrics import auc
-from cuefuse.evaluation.outcome import cross_validate
-from cuefuse.evaluation.permutation import permutation_test
-from cuefuse.evaluation.scoring import Scorer
-from cuefuse.execution import Executor, one_thread
-from cuefuse.fusion.trainer import Settings, Trainer
-from cuefuse.learning.dataset import Counts, LaneData
-from cuefuse.learning.design import Design
-from cuefuse.learning.held_out import Learner, hold_out
-from cuefuse.plugins.registry import Registry
-from cuefuse.study.corpus import Corpus, Roster
-from cuefuse.study.labels import Labels
-from cuefuse.study.lanes import choose
+from cuefuse._evaluation.outcome import cross_validate_fusion
+from cuefuse._evaluation.permutation import permutation_test
+from cuefuse._evaluation.scoring import Scorer
+from cuefuse._execution import Executor, one_thread
+from cuefuse._extraction.lane_data import Counts, LaneData
+from cuefuse._fusion.trainer import FusionSettings, FusionTrainer
+from cuefuse._learning.held_out import Learner, cross_validate
+from cuefuse._learning.metrics import auc
+from cuefuse._learning.splitter import Splitter
+from cuefuse._model.dataset import Dataset, RecordingList
+from cuefuse._registry.registry import Registry
+from cuefuse._study.labels import Labels
+from cuefuse._study.lanes import choose
 from simulated import CLASSES, Simulated
 
 FEATURES, NEW_SUBJECTS, PERMUTATIONS = 5, 2000, 19
@@ -55,15 +56,15 @@ def corpus_of(random, study):
         learners[f"lane{lane}"] = Learner(component("classifier", "logistic"), data)
     everyone = np.ones(count, dtype=bool)
     labels = Labels(CLASSES, None, study.y, study.subjects, study.subjects)
-    settings = Settings(tuple(learners), component("fuser", "stack"), True, np.full(2, 0.5), 0.75, 0)
-    roster = Roster([], labels, Design(study.subjects, everyone, everyone, 5, 1, 0), settings, {})
-    return Corpus(roster, learners, np.full(count, np.nan), None)
+    settings = FusionSettings(tuple(learners), component("fuser", "stack"), True, np.full(2, 0.5), 0.75, 0)
+    roster = RecordingList([], labels, Splitter(study.subjects, everyone, everyone, 5, 1, 0), settings, {})
+    return Dataset(roster, learners, np.full(count, np.nan), None)
 
 
 def validate(corpus, rows=None, **more):
-    roster = corpus.roster
-    design = roster.design if rows is None else replace(roster.design, trainable=rows, testable=rows)
-    return cross_validate(corpus.learners, roster.targets, design, roster.settings, Executor(0), **more)
+    roster = corpus.recording_list
+    design = roster.splitter if rows is None else replace(roster.splitter, trainable=rows, testable=rows)
+    return cross_validate_fusion(corpus.learners, roster.targets, design, roster.settings, Executor(0), **more)
 
 
 def area(chances, y):
@@ -92,13 +93,13 @@ def covered(random, subjects, separations):
     """Whether the intervals hold what the model trained on the whole study scores on new people."""
     world = Simulated.draw(random, subjects + NEW_SUBJECTS, separations, 2)
     corpus, own = corpus_of(random, world), world.subjects < subjects
-    roster, y = corpus.roster, world.y
+    roster, y = corpus.recording_list, world.y
     labels = Labels(CLASSES, None, y[own], world.subjects[own], world.subjects[own])
     outcome = validate(corpus, own, decide=False)
     scorer, fused, lane = Scorer(labels, 0), outcome.fused[:, own], outcome.lanes["lane0"][:, own]
-    fold = replace(replace(roster.design, trainable=own).final_fold(y, True), test=np.flatnonzero(~own))
-    (held,) = hold_out(corpus.learners, roster.targets, [fold], 0, Executor(0))
-    trainer = Trainer(roster.settings, held.inner, y[own], world.subjects[own])
+    fold = replace(replace(roster.splitter, trainable=own).final_fold(y, True), test=np.flatnonzero(~own))
+    (held,) = cross_validate(corpus.learners, roster.targets, [fold], 0, Executor(0))
+    trainer = FusionTrainer(roster.settings, held.inner, y[own], world.subjects[own])
     final = trainer.predict(trainer.calibrate(held.outer))
     true_auc, true_lane = area(final, y[~own]), area(held.outer[:, 0], y[~own])
     intervals = scorer.score(fused)["intervals"]

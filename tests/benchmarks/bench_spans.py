@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 from bench_check import faces, footage, motion, write_sound
-from measuring import fastest, show
 from voices import babble
 
 import cuefuse
+from measuring import fastest, show
 
 SPANS, INTERVIEWS = 12, 80
 TABLE = {"kind": "table"}

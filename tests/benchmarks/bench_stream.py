@@ -16,10 +16,10 @@ import cv2
 import numpy as np
 import psutil
 import soxr
-from measuring import DATA, show
 
 import cuefuse
-from cuefuse.demo import make_study
+from cuefuse._demo import make_study
+from measuring import DATA, show
 
 WINDOW, HOP, FRAME_RATE, SOUND_RATE = 10, 1, 30, 48000
 LOOP_FRAMES = 90

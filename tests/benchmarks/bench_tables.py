@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measuring import fastest, run, show
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -17,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from cuefuse_learners.linear import LDA, Logistic
 from cuefuse_tables.readers import SheetReader
+from measuring import fastest, run, show
 
 RANDOM = np.random.default_rng(0)
 OURS = "import sys, pathlib, cuefuse_tables.readers as r; r.SheetReader().read(pathlib.Path(sys.argv[1]))"

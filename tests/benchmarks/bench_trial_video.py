@@ -5,9 +5,8 @@ Features go to the usual cache, so a second run is quick.
 
 import tomllib
 
-from measuring import DATA, ROOT, show
-
 import cuefuse
+from measuring import DATA, ROOT, show
 
 methods, annotated = (
     tomllib.loads((ROOT / "examples/real-life-trial" / name).read_text(encoding="utf-8"))

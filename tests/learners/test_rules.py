@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cuefuse._registry.spec import accepted
 from cuefuse.errors import InputError
-from cuefuse.plugins.spec import accepted
 from cuefuse_learners.rules import Max, Mean, Median, Product, Vote
 from cuefuse_learners.stacking import Best, Stack, Weighted
 from simulated import Simulated

@@ -117,8 +117,8 @@ def test_the_report_has_the_section(evaluation, tmp_path):
 
 
 def test_a_large_study_is_sampled_and_says_so(view, monkeypatch):
-    monkeypatch.setattr(section, "MOST_TESTS", 40)
-    monkeypatch.setattr(section, "MOST_FRAMES", 100)
+    monkeypatch.setattr(section, "MAX_TESTS", 40)
+    monkeypatch.setattr(section, "MAX_FRAMES", 100)
     opening = section.section(replace(view, series=None)).items[0]
     assert "a random 20 of the 48 tests" in opening
     assert "Window lengths are left out" in opening

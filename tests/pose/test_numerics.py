@@ -11,7 +11,7 @@ from cuefuse.weights import fetch
 from cuefuse_pose.blazepose import ANCHORS, WITHOUT_MASK, detections, refined
 from cuefuse_pose.converter import Pose
 from cuefuse_pose.following import tiles
-from cuefuse_pose.networks import Network
+from cuefuse_pose.networks import LiteRtNetwork
 from cuefuse_pose.sampling import sample
 from cuefuse_pose.sighting import Crop
 from cuefuse_pose.smoothing import OneEuro
@@ -22,7 +22,7 @@ coordinates = st.integers(-500, 500)
 def test_the_streamlined_network_gives_the_outputs_of_the_published_one(clip):
     image, path = next(iter(clip("signer_hand_to_mouth.mp4"))), fetch(*Pose.weights)[1]
     whole, ours = (
-        with_cores(1, lambda outputs=outputs: Network(path, outputs, darkest=0, repeats=True))
+        with_cores(1, lambda outputs=outputs: LiteRtNetwork(path, outputs, darkest=0, repeats=True))
         for outputs in (tuple(range(5)), WITHOUT_MASK)
     )
     expected = whole(image, Crop(270, 460, 900))

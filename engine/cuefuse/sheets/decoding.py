@@ -7,14 +7,14 @@ from charset_normalizer import CharsetMatch, from_bytes
 from cuefuse.errors import InputError, UnreadableFile
 
 # Four times an hour of OpenFace's 700 columns at 30 frames a second.
-MOST_BYTES = 2 * 2**30
+MAX_BYTES = 2 * 2**30
 # Lines: two days at 100 a second. Characters in one: a whole transcript of the largest size.
-MOST_LINES, LONGEST_LINE = 20_000_000, 2**26
+MAX_LINES, MAX_LINE = 20_000_000, 2**26
 # Other code pages are left out because short files cannot tell them from the Western one.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
-def contents(path: Path, most_bytes: int = MOST_BYTES) -> bytes:
+def contents(path: Path, most_bytes: int = MAX_BYTES) -> bytes:
     try:
         if (size := path.stat().st_size) > most_bytes:
             raise InputError(f"{path} has {size:,} bytes, and the limit is {most_bytes / 2**20:,g} MiB. Split it.")
@@ -37,14 +37,14 @@ def decoded(raw: bytes, path: Path) -> CharsetMatch:
 
 def _check_lines(text: str, path: Path) -> None:
     """Splitting text takes many times its memory where the pieces are very many."""
-    if len(text) > MOST_LINES and any(end in text and text.count(end) > MOST_LINES for end in "\r\n"):
-        raise InputError(f"{path} has more than {MOST_LINES:,} lines, which is the limit. Split it.")
+    if len(text) > MAX_LINES and any(end in text and text.count(end) > MAX_LINES for end in "\r\n"):
+        raise InputError(f"{path} has more than {MAX_LINES:,} lines, which is the limit. Split it.")
     start = 0
-    while (stop := start + LONGEST_LINE + 1) <= len(text):
+    while (stop := start + MAX_LINE + 1) <= len(text):
         if not (start := max(text.rfind(end, start, stop) for end in "\r\n") + 1):
-            raise InputError(f"{path} has a line of more than {LONGEST_LINE:,} characters, which is the limit.")
+            raise InputError(f"{path} has a line of more than {MAX_LINE:,} characters, which is the limit.")
 
 
-def read_text(path: str | Path, most_bytes: int = MOST_BYTES) -> str:
+def read_text(path: str | Path, most_bytes: int = MAX_BYTES) -> str:
     """The text of a file in UTF-8, UTF-16 or UTF-32 with a byte-order mark, or Windows-1252."""
     return str(decoded(contents(Path(path), most_bytes), Path(path)))

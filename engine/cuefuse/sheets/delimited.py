@@ -17,7 +17,7 @@ from cuefuse.sheets.header import HEAD_ROWS, Row, hits
 # On a tie the earlier wins, since commas also stand inside numbers and sentences.
 DELIMITERS = "\t;,|"
 # The largest sets of acoustic features have some 6,000 columns. As many float64 cells as take 2 GiB.
-MOST_COLUMNS, MOST_VALUES = 100_000, 2**28
+MAX_COLUMNS, MAX_VALUES = 100_000, 2**28
 _OPEN_EXPONENT = re.compile(r"\d[eE][+-]?$")
 _HINT = re.compile(r'"?sep=(.)"?\W*', re.I)
 # No text holds this character, so it comes back as a row of its own unless a quotation swallowed it.
@@ -41,8 +41,8 @@ class Delimited:
         _check_width(lines, DELIMITERS, path)
         self.delimiter = hint[1] if hint else _delimiter(lines, expect)
         _check_width([re.sub("  +", " ", line) for line in lines], self.delimiter, path)
-        if len(text) > MOST_VALUES and text.count(self.delimiter) + text.count("\n") > MOST_VALUES:
-            raise InputError(f"{path} has more than {MOST_VALUES:,} cells, which is the limit. Split it.")
+        if len(text) > MAX_VALUES and text.count(self.delimiter) + text.count("\n") > MAX_VALUES:
+            raise InputError(f"{path} has more than {MAX_VALUES:,} cells, which is the limit. Split it.")
         self.head: list[Row] = []
         try:
             with closing(self.rows()) as rows:
@@ -94,8 +94,8 @@ def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
 
 
 def _check_width(lines: list[str], delimiters: str, path: Path) -> None:
-    if any(line.count(delimiter) >= MOST_COLUMNS for line in lines for delimiter in delimiters):
-        raise InputError(f"{path} has more than {MOST_COLUMNS:,} columns, which is the limit. Save it as .npy.")
+    if any(line.count(delimiter) >= MAX_COLUMNS for line in lines for delimiter in delimiters):
+        raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns, which is the limit. Save it as .npy.")
 
 
 def _sample(lines: list[str], delimiter: str) -> list[list[str]]:

@@ -174,17 +174,17 @@ def _subtotals(numbers: np.ndarray, labels: np.ndarray) -> np.ndarray:
     none, plain = np.zeros_like(labelled), numbers[~labelled]
     if not labelled.any() or len(plain) < 2:
         return none
-    chances, begin, block, are_sums = [], 0, plain, True
+    probabilities, begin, block, are_sums = [], 0, plain, True
     for row in np.flatnonzero(labelled).tolist():
         block = numbers[begin:row] if row > begin else block
         begin = row + 1
         chance = _chance(numbers[row], block, labels[row])
-        chances.append(chance if chance < 1 else _chance(numbers[row], plain, labels[row]))
+        probabilities.append(chance if chance < 1 else _chance(numbers[row], plain, labels[row]))
         # A category such as "average" agrees with the rows above it now and then, and a subtotal always.
-        if chances[-1] == 1:
+        if probabilities[-1] == 1:
             return none
         are_sums &= labels[row] == "total" and min(_chance(numbers[row], rows, "sum") for rows in (block, plain)) < 1
-    return labelled if are_sums or np.prod(chances) < MAX_CHANCE_IF_LABELLED else none
+    return labelled if are_sums or np.prod(probabilities) < MAX_CHANCE_IF_LABELLED else none
 
 
 def _rounding(cells: np.ndarray) -> np.ndarray:

@@ -6,30 +6,30 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cuefuse._files.zips import Oversized, open_zip
 from cuefuse.errors import CuefuseError, InputError, UnreadableFile, choices, listing
-from cuefuse.sheets.decoding import MOST_BYTES, contents
+from cuefuse.sheets.decoding import MAX_BYTES, contents
 from cuefuse.sheets.header import HEAD_ROWS, Row, hits
-from cuefuse.zips import Oversized, open_zip
 
 if TYPE_CHECKING:
     from cuefuse.sheets.xlsx import Book, Sheet
 
 # Excel's own limit.
-MOST_ROWS = 2**20
+MAX_ROWS = 2**20
 # Cells that are held as text take some 70 bytes each.
-MOST_CELLS = 20_000_000
+MAX_CELLS = 20_000_000
 
 
 def check_cells(count: int, path: Path) -> None:
-    if count > MOST_CELLS:
+    if count > MAX_CELLS:
         raise InputError(
-            f"{path} has more than {MOST_CELLS:,} cells, empty ones included, which is the limit. "
+            f"{path} has more than {MAX_CELLS:,} cells, empty ones included, which is the limit. "
             "Delete unused rows and columns, or split it."
         )
 
 
 def limited(rows: Iterator[Row], path: Path) -> Iterator[Row]:
-    """The same rows, up to `MOST_CELLS` in the rectangle that they span."""
+    """The same rows, up to `MAX_CELLS` in the rectangle that they span."""
     width = 0
     for count, row in enumerate(rows, start=1):
         width = max(width, len(row[1]))
@@ -48,7 +48,7 @@ class Worksheet:
         self.path = path
         file = io.BytesIO(contents(path))
         try:
-            open_zip(file, MOST_BYTES).close()
+            open_zip(file, MAX_BYTES).close()
             book = Book(file)
             self._rows = list(limited(_rows(book, _choose(book, sheet, expect, path), path), path))
         except Oversized as error:
@@ -84,8 +84,8 @@ def _choose(book: "Book", name: str | None, expect: Collection[str], path: Path)
 def _rows(book: "Book", sheet: "Sheet", path: Path) -> Iterator[Row]:
     passed = last = 0
     for row, texts in book.rows(sheet):
-        if row > MOST_ROWS:
-            raise InputError(f"{path} has more than {MOST_ROWS:,} rows, which is the limit. Save it as CSV.")
+        if row > MAX_ROWS:
+            raise InputError(f"{path} has more than {MAX_ROWS:,} rows, which is the limit. Save it as CSV.")
         if row <= last:
             raise ValueError(f"row {row} follows row {last}")
         # One formatted cell far to the right makes its row cost as much as a full one.

@@ -1,13 +1,10 @@
 """What signals share when they draw themselves on a preview's frames."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
 
 from cuefuse.signals.timed import INSTANT, step
-
-if TYPE_CHECKING:
-    from cuefuse.signals.skeleton import Skeleton
 
 # RGB for the person's left and right, which differ from each other and from skin even to the colour-blind.
 SIDE_COLOURS = {"left": (0, 200, 255), "right": (255, 225, 0), "middle": (255, 255, 255)}
@@ -39,12 +36,17 @@ def pen(image: np.ndarray) -> int:
     return max(round(max(image.shape[:2]) / 400), 2)
 
 
-def draw_skeleton(skeleton: "Skeleton", image: np.ndarray, time: float, scale: float) -> None:
+def draw_bones(image: np.ndarray, joints: Sequence[str], pixels: np.ndarray) -> None:
+    """Draw a body on an RGB image, in place.
+
+    Args:
+        image: Height × width × 3.
+        joints: The joints' names.
+        pixels: Joints × (x, y), NaN where unseen.
+    """
     import cv2
 
-    if skeleton.image is None or (frame := frame_at(skeleton.times, time)) is None:
-        return
-    places = zip(skeleton.joints, skeleton.image[frame] * scale, strict=True)
+    places = zip(joints, pixels, strict=True)
     seen = {joint: (round(x), round(y)) for joint, (x, y) in places if np.isfinite(x + y)}
     for one, other in _BONES:
         if one in seen and other in seen:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from cuefuse.errors import InputError, listing
-from cuefuse.signals.drawing import draw_skeleton
+from cuefuse.signals.drawing import draw_bones, frame_at
 from cuefuse.signals.timed import between, checked_times
 
 _AXIS = ("pelvis", "l5", "l3", "t12", "t8", "neck", "head", "nose")
@@ -63,7 +63,9 @@ class Skeleton:
 
     def draw(self, image: np.ndarray, time: float, scale: float) -> None:
         """Draw the bones that are seen at `time` on that frame of the source video, resized by `scale`."""
-        draw_skeleton(self, image, time, scale)
+        frame = frame_at(self.times, time)
+        if self.image is not None and frame is not None:
+            draw_bones(image, self.joints, self.image[frame] * scale)
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in _PER_FRAME if getattr(self, name) is not None}

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from cuefuse.errors import itemised
-from cuefuse.testing.example import Example
+from cuefuse.testing._example import Example
 
 __all__ = ["Example", "check_plugin", "parametrize_with_checks"]
 
@@ -32,7 +32,7 @@ def check_plugin(
         examples: By a component's name, examples in place of its own.
         plugins: Other plugins that this one needs, and that are not installed.
     """
-    from cuefuse.testing.suite import Suite
+    from cuefuse.testing._suite import Suite
 
     __tracebackhide__ = True
     with Suite([plugin], examples, plugins) as suite:
@@ -49,6 +49,6 @@ def parametrize_with_checks(
     """Make a pytest test for each component and rule of these plugins. The test takes `check`, and calls it."""
     import pytest
 
-    from cuefuse.testing.suite import Suite
+    from cuefuse.testing._suite import Suite
 
     return pytest.mark.parametrize("check", Suite(checked, examples, plugins).checks(), ids=str)

@@ -24,11 +24,11 @@ PRIOR_CLIPS = 10
 # Folds of people on which the terms of the evidence are weighed.
 FOLDS = 4
 # A term is measured in its usual size, which is at least this many nats a clip, and levels off at the second.
-SMALLEST_TERM, LARGEST_TERM = 1e-3, 3
+MIN_TERM, MAX_TERM = 1e-3, 3
 # The prior on a term's weight, and the least weight, which keeps recordings ranked where no term proved itself.
-WEIGHT_MEAN, WEIGHT_DEVIATION, LEAST_WEIGHT = 0.3, 0.7, 0.01
+WEIGHT_MEAN, WEIGHT_DEVIATION, MIN_WEIGHT = 0.3, 0.7, 0.01
 # With fewer clips than this, three states fitted to one recording are mostly noise.
-FEWEST_OWN_CLIPS = 20
+MIN_OWN_CLIPS = 20
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,10 @@ class PatternHmm(Classifier):
         by_class = (y[clips.owner] == np.arange(len(self.classes_))[:, None]) * weights
         self.habits_, *others = self._habits(clips, [by_class, *(by_class * (fold != k) for k in range(FOLDS))])
         own = self._terms(clips, self.habits_, len(X))
-        self.sizes_ = np.maximum(np.sqrt(np.average(np.square(own).mean(axis=2), 0, given)), SMALLEST_TERM)
+        self.sizes_ = np.maximum(np.sqrt(np.average(np.square(own).mean(axis=2), 0, given)), MIN_TERM)
         held_out = sum(self._terms(clips.take(fold == k), habits, len(X)) for k, habits in enumerate(others))
         pooled = fit_pool(self._levelled(held_out), y, given / given.mean(), WEIGHT_MEAN, WEIGHT_DEVIATION, True)
-        self.weights_ = np.maximum(pooled.coefficients, LEAST_WEIGHT)
+        self.weights_ = np.maximum(pooled.coefficients, MIN_WEIGHT)
         return self
 
     def _members(self, clips: Clips) -> list[tuple[Patterns, np.ndarray]]:
@@ -95,7 +95,7 @@ class PatternHmm(Classifier):
             _Habits(
                 shares(weights @ found.states + PRIOR_CLIPS * hmm.occupied),
                 shares(np.array([found.steps(hmm.transitions, w) for w in weights]) + PRIOR_CLIPS * hmm.transitions),
-                [shares(weights @ chances.T + PRIOR_CLIPS * kind.share) for kind, chances in members],
+                [shares(weights @ probabilities.T + PRIOR_CLIPS * kind.share) for kind, probabilities in members],
             )
             for weights in weightings
         ]
@@ -105,14 +105,14 @@ class PatternHmm(Classifier):
         likelihoods = self.states_.hmm.likelihoods(self.states_.powers(clips))
         chains = zip(habits.occupied, habits.transitions, strict=True)
         logs = [np.array([posterior(*chain, likelihoods, clips.fresh).logs for chain in chains])]
-        for usage, (kind, chances) in zip(habits.usage, self._members(clips), strict=True):
-            logs.append(np.log(usage / kind.share @ chances))
+        for usage, (kind, probabilities) in zip(habits.usage, self._members(clips), strict=True):
+            logs.append(np.log(usage / kind.share @ probabilities))
         weights = averaging(clips)
         terms = np.array([[np.bincount(clips.owner, weights * own, recordings) for own in term] for term in logs])
         return (terms - terms.mean(axis=1, keepdims=True)).transpose(2, 0, 1)
 
     def _levelled(self, terms: Any) -> np.ndarray:
-        return LARGEST_TERM * np.tanh(terms / (LARGEST_TERM * self.sizes_[:, None]))
+        return MAX_TERM * np.tanh(terms / (MAX_TERM * self.sizes_[:, None]))
 
     def predict_proba(self, X: Sequence[Features]) -> np.ndarray:
         terms = self._terms(self.states_.cutter.cut(X), self.habits_, len(X))
@@ -125,8 +125,8 @@ class PatternHmm(Classifier):
     def untrained_details(self, X: Sequence[Features]) -> list[dict[str, Any]]:
         """As `details`, with states fitted on these windows of one recording."""
         states, clips = States.of(X, self.clip, self.random_state)
-        if len(clips.owner) < FEWEST_OWN_CLIPS:
-            raise NoSignal(f"too short for states without a model ({len(clips.owner)} of {FEWEST_OWN_CLIPS} clips)")
+        if len(clips.owner) < MIN_OWN_CLIPS:
+            raise NoSignal(f"too short for states without a model ({len(clips.owner)} of {MIN_OWN_CLIPS} clips)")
         return [describe(timeline) for timeline in states.timelines(clips, len(X))]
 
     def report_section(self, view: "LaneView") -> "Section | None":

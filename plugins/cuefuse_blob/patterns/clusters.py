@@ -10,7 +10,7 @@ FEWEST, MOST = 3, 12
 # Clips that choose the clusters, steps of expectation-maximisation, and sizes tried in vain before stopping.
 SAMPLE, STEPS, PATIENCE = 2000, 20, 2
 # Of a standardised column. It keeps a cluster from collapsing on to a repeated value.
-LEAST_VARIANCE = 1e-3
+MIN_VARIANCE = 1e-3
 # A cluster starts with this many clips' worth of the column's own mean and variance.
 PRIOR_CLIPS = 0.1
 
@@ -59,7 +59,7 @@ class Patterns:
         mean = total / (count + PRIOR_CLIPS)
         variance = (squares + PRIOR_CLIPS) / (count + PRIOR_CLIPS) - mean * mean
         size = members.sum(axis=1) + PRIOR_CLIPS
-        return cls(mean, np.maximum(variance, LEAST_VARIANCE), size / size.sum())
+        return cls(mean, np.maximum(variance, MIN_VARIANCE), size / size.sum())
 
     def densities(self, powers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Patterns × clips, scaled so that each clip's largest is 1, and the logarithm of that scale."""

@@ -12,16 +12,16 @@ from cuefuse.sections import STATE_COLOURS, LaneView, Section
 from cuefuse_blob.patterns.clips import SPEEDS, STILL
 from cuefuse_blob.patterns.states import STATES, States, describe
 
-MOST_TIMELINES, LONGEST_NAME = 24, 40
+MAX_TIMELINES, MAX_NAME = 24, 40
 # Points in time at which a timeline is drawn: about the picture's width in pixels.
 RESOLUTION = 1500
 # The series of a larger study are not all loaded: this many describe it as well.
-MOST_RECORDINGS = 2000
+MAX_RECORDINGS = 2000
 
 
 def section(view: LaneView, clip: float | None) -> Section | None:
     present = view.recordings.query("present")
-    ids = present.sample(min(len(present), MOST_RECORDINGS), random_state=np.random.default_rng(view.seed)).index
+    ids = present.sample(min(len(present), MAX_RECORDINGS), random_state=np.random.default_rng(view.seed)).index
     tables, which = _tables(view, ids), "all" if len(ids) == len(present) else "a random"
     series = [Features(frames=t.to_numpy(), columns=list(t), times=_clock(t)) for t in tables.values()]
     if not series:
@@ -36,7 +36,7 @@ def section(view: LaneView, clip: float | None) -> Section | None:
     table.insert(0, "Recordings", time.size())
     length = f"clips of {cutter.seconds:.3g} s" if cutter.seconds else "single rows"
     # Each class in turn, so that all are among those shown.
-    shown = labels.iloc[np.argsort(labels.groupby(labels).cumcount().to_numpy(), kind="stable")[:MOST_TIMELINES]]
+    shown = labels.iloc[np.argsort(labels.groupby(labels).cumcount().to_numpy(), kind="stable")[:MAX_TIMELINES]]
     shown = shown.sort_values(kind="stable")
     items: list[Any] = [
         f"Three states and {len(states.hmm.patterns.share)} motion patterns, fitted on {length} of {which} "
@@ -92,7 +92,7 @@ def _picture(timelines: dict[str, list[dict[str, Any]]], clocked: bool) -> Figur
     axes = figure.subplots()
     axes.imshow(pixels, aspect="auto", interpolation="nearest", extent=(begins, ends, len(pixels) - 0.5, -0.5))
     axes.hlines(np.arange(len(pixels) + 1) - 0.5, begins, ends, color="white", linewidth=3)
-    axes.set_yticks(range(len(pixels)), [name[-LONGEST_NAME:] for name in timelines], fontsize=8, parse_math=False)
+    axes.set_yticks(range(len(pixels)), [name[-MAX_NAME:] for name in timelines], fontsize=8, parse_math=False)
     axes.set_xlabel("Seconds" if clocked else "Rows")
     axes.spines[["left", "top", "right"]].set_visible(False)
     axes.tick_params(left=False)

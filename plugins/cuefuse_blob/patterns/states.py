@@ -15,9 +15,9 @@ from cuefuse_blob.patterns.clusters import Patterns, moments
 # From the least motion to the most.
 STATES = ("over-control", "normal", "agitation")
 # Baum-Welch sees a stretch of each recording: about this many clips in all, and from each at least the second.
-MOST_CLIPS, SHORTEST_STRETCH = 15_000, 20
+MAX_CLIPS, MIN_STRETCH = 15_000, 20
 # Its steps for choosing among starting points, its most steps after, and the gain per clip (nats) at which it stops.
-TRIAL_STEPS, MOST_STEPS, TOLERANCE = 4, 40, 2e-4
+TRIAL_STEPS, MAX_STEPS, TOLERANCE = 4, 40, 2e-4
 # Steps of the power method, for a direction that need only be rough.
 POWER_STEPS = 8
 # Clips added to every count, so that nothing is impossible.
@@ -76,7 +76,7 @@ class States:
         patterns, data = Patterns.discover(values, weights, random), (moments(values), clips.fresh, weights)
         starts = patterns, _slices(values, len(patterns.share))
         trials = [_starting(one, way).improved(*data, TRIAL_STEPS) for one in starts for way in _groupings(one)]
-        _, hmm = max(trials, key=lambda trial: trial[0])[1].improved(*data, MOST_STEPS)
+        _, hmm = max(trials, key=lambda trial: trial[0])[1].improved(*data, MAX_STEPS)
         order = np.argsort(_motion(hmm.patterns, hmm.emissions, cutter.blobs), kind="stable")
         return cls(
             cutter, Hmm(hmm.patterns, hmm.occupied[order], hmm.transitions[order][:, order], hmm.emissions[order])
@@ -140,10 +140,10 @@ def clip_weights(clips: Clips, recordings: np.ndarray) -> np.ndarray:
 
 def _stretches(owner: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Which clips lie in a random stretch of their recording."""
-    if len(owner) <= MOST_CLIPS:
+    if len(owner) <= MAX_CLIPS:
         return np.ones(len(owner), dtype=bool)
     sizes = np.bincount(owner)
-    length = max(MOST_CLIPS // len(sizes), SHORTEST_STRETCH)
+    length = max(MAX_CLIPS // len(sizes), MIN_STRETCH)
     firsts = sizes.cumsum() - sizes + random.integers(np.maximum(sizes - length, 0) + 1)
     place = np.arange(len(owner)) - firsts[owner]
     return (place >= 0) & (place < length)

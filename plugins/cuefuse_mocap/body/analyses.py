@@ -14,18 +14,18 @@ from cuefuse.sections import LaneView
 from cuefuse.signals.timed import INSTANT
 from cuefuse_mocap.body.catalogue import COLUMNS, CUES, FEATURES, PARTS, STATISTICS, TYPES
 from cuefuse_mocap.body.cues import summaries
-from cuefuse_mocap.body.gaussians import Gaussians, Selection
-from cuefuse_mocap.body.trials import Fold, Split, Trial, balanced_accuracy
+from cuefuse_mocap.body.gaussians import FeatureSelection, Gaussians
+from cuefuse_mocap.body.trials import Analysis, AnalysisFold, AnalysisSplit, balanced_accuracy
 
 EXTRACTOR, CLASSIFIER = "body-cues", "voting-bayes"
 # The paper's feature sets, window lengths in seconds, and repetitions of noise.
-SETS: tuple[Selection, ...] = ("all", "stat-95", "stat-99")
+SETS: tuple[FeatureSelection, ...] = ("all", "stat-95", "stat-99")
 WINDOWS = (1, 5, 10, 30, 60)
 REPETITIONS = 100
 COUNTS = (1, 2, 3, 5, 7, 10, 15, 20, 25, 35, 50, 75, 100, 150, 200, len(FEATURES))
 NOISE = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
 # A column with more values than this is not a set of tasks, and would take a fit per value and fold.
-MOST_TASKS = 12
+MAX_TASKS = 12
 # As in a lane with `window`, one with less than this share of its frames is dropped, unless none is fuller.
 WINDOW_FILL = 0.5
 # A cue counts as selected if it was in at least this share of the folds.
@@ -46,7 +46,7 @@ _MOVEMENT = np.flatnonzero([cue.type == "movement" for cue in CUES])
 def analyse(
     view: LaneView,
     *,
-    select: Selection | None = None,
+    select: FeatureSelection | None = None,
     task: str | None = None,
     windows: Sequence[float] = WINDOWS,
     repetitions: int = REPETITIONS,
@@ -71,8 +71,8 @@ class Analyses:
     """`splits` are the study's, or a sample of them."""
 
     view: LaneView
-    splits: Sequence[Split]
-    given: Selection | None = None
+    splits: Sequence[AnalysisSplit]
+    given: FeatureSelection | None = None
 
     def tables(self, task: str | None, windows: Sequence[float], repetitions: int) -> dict[str, pd.DataFrame]:
         if not (repetitions >= 1 and all(length * self.rate >= 1 for length in windows)):
@@ -99,11 +99,11 @@ class Analyses:
         return self._options["rate"]
 
     @cached_property
-    def select(self) -> Selection:
+    def select(self) -> FeatureSelection:
         classifier = self.view.options["classifier"]
         own = classifier["select"] if classifier["name"] == CLASSIFIER else "stat-95"
         try:
-            return TypeAdapter(Selection).validate_python(own if self.given is None else self.given)
+            return TypeAdapter(FeatureSelection).validate_python(own if self.given is None else self.given)
         except ValidationError:
             raise InputError(f"select must be one of {SETS} or a number of features, not {self.given!r}.") from None
 
@@ -117,16 +117,16 @@ class Analyses:
         return float(np.median(self.view.recordings["seconds"][self._present]))
 
     @cached_property
-    def trial(self) -> Trial:
+    def trial(self) -> Analysis:
         """Of the recordings that have the lane, numbered among themselves."""
         present, numbers = self._present, self._present.cumsum() - 1
         y = np.unique(self.view.recordings["label"][present], return_inverse=True)[1]
         splits = [(numbers[train[present[train]]], numbers[test[present[test]]]) for train, test in self.splits]
         X = np.ascontiguousarray(self.view.summaries.loc[present, list(FEATURES)])
-        return Trial(X, np.arange(len(y) + 1), y, splits)
+        return Analysis(X, np.arange(len(y) + 1), y, splits)
 
     @cached_property
-    def folds(self) -> list[Fold]:
+    def folds(self) -> list[AnalysisFold]:
         return self.trial.fitted() if self._present.any() else []
 
     @cached_property
@@ -198,7 +198,7 @@ class Analyses:
             trial, folds = self.trial, self.folds
             if length:
                 parts = [_windowed(times, values, length, self.rate) for times, values in frames]
-                trial = Trial(np.vstack(parts), np.cumsum([0, *map(len, parts)]), trial.y, trial.splits)
+                trial = Analysis(np.vstack(parts), np.cumsum([0, *map(len, parts)]), trial.y, trial.splits)
                 folds = trial.fitted()
             results = trial.tested(folds, lambda gaussians: _voters(gaussians, (*SETS, self.select)))
             rows.append(self._accuracy(np.column_stack([results.single[:, :-1], results.combined[:, -1]])))
@@ -211,8 +211,8 @@ class Analyses:
             raise InputError(f"task: the manifest has no column '{column}'. {choices(column, self.view.manifest)}")
         cells = manifest.loc[self._present, [column.casefold()]].iloc[:, 0].str.casefold().to_numpy()
         names = sorted(set(cells) - {""})
-        if not 2 <= len(names) <= MOST_TASKS:
-            raise InputError(f"task: the column '{column}' must hold 2 to {MOST_TASKS} tasks, not {len(names)}.")
+        if not 2 <= len(names) <= MAX_TASKS:
+            raise InputError(f"task: the column '{column}' must hold 2 to {MAX_TASKS} tasks, not {len(names)}.")
         tasks = {"(all)": np.ones(len(cells), dtype=bool)} | {name: cells == name for name in names}
         rows = {}
         for trained, trainable in tasks.items():
@@ -226,7 +226,7 @@ class Analyses:
         return pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(rows, names=["train", "test"]), list(SETS))
 
 
-def _voters(gaussians: Gaussians, selections: Sequence[Selection]) -> np.ndarray:
+def _voters(gaussians: Gaussians, selections: Sequence[FeatureSelection]) -> np.ndarray:
     return np.array([gaussians.chosen(select) for select in selections])
 
 

@@ -9,14 +9,14 @@ from pydantic import Field
 
 from cuefuse.evidence import to_probabilities
 
-Selection = Literal["all", "stat-95", "stat-99"] | Annotated[int, Field(ge=1, strict=True)]
+FeatureSelection = Literal["all", "stat-95", "stat-99"] | Annotated[int, Field(ge=1, strict=True)]
 SIGNIFICANCE = {"stat-95": 0.05, "stat-99": 0.01}
 # A variance or deviation this small beside the numbers that it came from is rounding error.
 ROUNDING = 1e-12
 # The least variance of a class, as a share of the feature's: a class that never varied still has a density.
-LEAST_VARIANCE = 1e-6
+MIN_VARIANCE = 1e-6
 # The lowest log density. It keeps sums finite, and lies a million deviations out.
-LEAST_DENSITY = -5e11
+MIN_DENSITY = -5e11
 # Densities worked out at a time, which bounds memory for any number of rows and classes.
 BATCH = 100_000
 
@@ -89,11 +89,11 @@ class Gaussians:
             usable = overall > np.maximum(ROUNDING * squares.sum(axis=0) / size, (ROUNDING * moments.origin) ** 2)
             # One recording without windows has no spread of its own to show.
             variance = np.where((count < 2) & (variance <= ROUNDING * overall), overall, variance)
-            variance = np.maximum(variance, LEAST_VARIANCE * overall)
+            variance = np.maximum(variance, MIN_VARIANCE * overall)
         rank = np.lexsort((-ratio, p, ~usable)).argsort()
         return cls(mean + moments.origin, np.where(usable, variance, np.nan), p, np.where(usable, rank, -1))
 
-    def chosen(self, select: Selection) -> np.ndarray:
+    def chosen(self, select: FeatureSelection) -> np.ndarray:
         """Whether each feature votes."""
         usable = self.rank >= 0
         if isinstance(select, str):
@@ -114,7 +114,7 @@ class Ballots:
             densities *= densities
             densities *= -0.5 / variance[:, None]
             densities -= 0.5 * np.log(variance[:, None])
-        np.fmax(densities, LEAST_DENSITY, out=densities)
+        np.fmax(densities, MIN_DENSITY, out=densities)
         best = densities == densities.max(axis=0)
         cast = best.sum(axis=0, dtype=np.int16) == 1
         densities *= cast

@@ -9,13 +9,13 @@ from cuefuse.sections import LaneView, Section
 from cuefuse_mocap.body import pictures
 from cuefuse_mocap.body.analyses import WINDOWS, Analyses
 from cuefuse_mocap.body.catalogue import PARTS
-from cuefuse_mocap.body.trials import Split
+from cuefuse_mocap.body.trials import AnalysisSplit
 
 TOP = 20
 # These hold the section to a few seconds: folds, test recordings times classes, and frames of series to load.
-MOST_FOLDS, MOST_TESTS, MOST_FRAMES = 100, 12_000, 250_000
+MAX_FOLDS, MAX_TESTS, MAX_FRAMES = 100, 12_000, 250_000
 # Noise is drawn again until about this many tests are averaged, within a limit of draws over all folds.
-NOISY_TESTS, MOST_DRAWS = 4000, 1000
+NOISY_TESTS, MAX_DRAWS = 4000, 1000
 GROUPINGS = {
     "feature_type": "Feature type",
     "statistic": "Statistic",
@@ -32,8 +32,8 @@ def section(view: LaneView) -> Section | None:
         return None
     tests, every = (sum(len(test) for _, test in some) for some in (splits, view.splits))
     frames = present["seconds"].sum() * analyses.rate
-    windowed = frames * max(tests / len(view.recordings) * classes / 2, 1) <= MOST_FRAMES
-    repetitions = max(min(NOISY_TESTS // (tests * classes), MOST_DRAWS // len(splits)), 1)
+    windowed = frames * max(tests / len(view.recordings) * classes / 2, 1) <= MAX_FRAMES
+    repetitions = max(min(NOISY_TESTS // (tests * classes), MAX_DRAWS // len(splits)), 1)
     lengths = [length for length in WINDOWS if windowed and length * analyses.rate >= 1]
     tables = analyses.tables(None, lengths, repetitions)
 
@@ -69,11 +69,11 @@ def section(view: LaneView) -> Section | None:
     return Section(f"Body cues: the lane “{view.name}”", items)
 
 
-def _sample(view: LaneView, classes: int) -> list[Split]:
+def _sample(view: LaneView, classes: int) -> list[AnalysisSplit]:
     """The study's splits, or where they are too many, some folds and some of their test recordings."""
     random = np.random.default_rng(view.seed)
-    folds = [view.splits[number] for number in np.sort(random.permutation(len(view.splits))[:MOST_FOLDS])]
-    share = MOST_TESTS / max(classes * sum(len(test) for _, test in folds), 1)
+    folds = [view.splits[number] for number in np.sort(random.permutation(len(view.splits))[:MAX_FOLDS])]
+    share = MAX_TESTS / max(classes * sum(len(test) for _, test in folds), 1)
     return [(train, np.sort(random.permutation(test)[: int(np.ceil(share * len(test)))])) for train, test in folds]
 
 

@@ -9,25 +9,25 @@ import numpy as np
 from cuefuse.evidence import to_evidence
 from cuefuse_mocap.body.gaussians import Ballots, Gaussians, Moments
 
-Split = tuple[np.ndarray, np.ndarray]
+AnalysisSplit = tuple[np.ndarray, np.ndarray]
 Voters = Callable[[Gaussians], np.ndarray]
 """Gives sets × features from a fold's Gaussians: who votes in each set."""
 
 
 @dataclass(frozen=True)
-class Trial:
+class Analysis:
     """Rows × features `X`, in which recording r has the rows `bounds[r]` to `bounds[r + 1]` and the class `y[r]`."""
 
     X: np.ndarray
     bounds: np.ndarray
     y: np.ndarray
-    splits: Sequence[Split]
+    splits: Sequence[AnalysisSplit]
 
     @cached_property
     def _moments(self) -> Moments:
         return Moments.of(self.X, self.bounds[:-1])
 
-    def fitted(self, trainable: np.ndarray | None = None) -> list["Fold"]:
+    def fitted(self, trainable: np.ndarray | None = None) -> list["AnalysisFold"]:
         """The folds that train on two classes or more, using only `trainable` recordings."""
         folds = []
         for train, test in self.splits:
@@ -36,20 +36,20 @@ class Trial:
             if len(seen) > 1 and len(test):
                 members = np.zeros((len(seen), len(self.y)))
                 members[codes, train] = 1
-                folds.append(Fold(Gaussians.fit(self._moments, members), seen, test))
+                folds.append(AnalysisFold(Gaussians.fit(self._moments, members), seen, test))
         return folds
 
-    def tested(self, folds: Sequence["Fold"], voters: Voters) -> "Results":
+    def tested(self, folds: Sequence["AnalysisFold"], voters: Voters) -> "Results":
         """How each set does on single rows, and on recordings with their rows' evidence averaged."""
         single, combined, sizes = [], [], np.diff(self.bounds)
         for fold in folds:
             counts = sizes[fold.test]
             firsts = counts.cumsum() - counts
             rows = np.arange(counts.sum()) + np.repeat(self.bounds[fold.test] - firsts, counts)
-            chances = fold.probabilities(self.X[rows], voters(fold.gaussians))
-            right = fold.credit(chances, np.repeat(self.y[fold.test], counts))
+            probabilities = fold.probabilities(self.X[rows], voters(fold.gaussians))
+            right = fold.credit(probabilities, np.repeat(self.y[fold.test], counts))
             single.append(np.add.reduceat(right, firsts) / counts[:, None])
-            combined.append(fold.credit(np.add.reduceat(to_evidence(chances), firsts), self.y[fold.test]))
+            combined.append(fold.credit(np.add.reduceat(to_evidence(probabilities), firsts), self.y[fold.test]))
         tested = np.concatenate([fold.test for fold in folds])
         return Results(tested, np.concatenate(single), np.concatenate(combined))
 
@@ -64,7 +64,7 @@ class Results:
 
 
 @dataclass(frozen=True)
-class Fold:
+class AnalysisFold:
     """`seen` are the classes that the Gaussians were trained on."""
 
     gaussians: Gaussians

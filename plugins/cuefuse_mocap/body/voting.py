@@ -7,7 +7,7 @@ import numpy as np
 
 from cuefuse.errors import InputError
 from cuefuse.estimator import Classifier
-from cuefuse_mocap.body.gaussians import Ballots, Gaussians, Moments, Selection
+from cuefuse_mocap.body.gaussians import Ballots, FeatureSelection, Gaussians, Moments
 
 _STATE = ("classes_", "class_names_", "n_features_in_", "columns_", "mean_", "variance_")
 
@@ -22,7 +22,7 @@ class VotingBayes(Classifier):
 
     skips_gaps = True
 
-    def __init__(self, select: Selection = "stat-95") -> None:
+    def __init__(self, select: FeatureSelection = "stat-95") -> None:
         self.select = select
 
     def fit(

@@ -37,7 +37,7 @@ FIRST_STEP = 0.1
 # Metres within which a pelvis that is pinned to the origin stays.
 PINNED = 0.02
 # Seconds between frames beyond which a time column is more likely in milliseconds.
-LONGEST_STEP = 2.0
+MAX_STEP = 2.0
 
 
 class JointArrayReader(SkeletonReader):
@@ -118,7 +118,7 @@ class JointArrayReader(SkeletonReader):
             times = frames / self.rate
         elif times is None:
             raise InputError("it has no times. Give the frames a second, as in reader = {rate = 30}.")
-        elif times[-1] > LONGEST_STEP * len(times):
+        elif times[-1] > MAX_STEP * len(times):
             raise InputError("its times do not look like seconds. Call the column time_ms, or give the option rate.")
         return np.asarray(values, dtype=np.float64), names, times
 

@@ -14,14 +14,14 @@ from cuefuse.layouts import MAX_GAP, ON_SPINE, assemble, fill_gaps
 from cuefuse.signals import Skeleton
 from cuefuse.signals.skeleton import JOINTS
 from cuefuse_mocap.readers.markers import CLUSTERS, MARKERS, joint_centres
-from cuefuse_mocap.readers.names import LEAST_NAMES, plain
+from cuefuse_mocap.readers.names import MIN_NAMES, plain
 from cuefuse_mocap.readers.placement import METRES, TURNS, Axis, Figure, Unit
 from cuefuse_mocap.readers.rigs import RIGS, identify
 
 # As many float64 coordinates as take 2 GiB: four hours of Xsens's 23 joints at 240 frames a second.
-MOST_VALUES = 2**28
+MAX_VALUES = 2**28
 # Joints or markers in a file. A rig with face and fingers has a few hundred.
-MOST_POINTS = 4096
+MAX_POINTS = 4096
 # No coordinate in any unit; some programs write such a number where a marker is unseen.
 FAR = 9e6
 
@@ -130,7 +130,7 @@ class SkeletonReader:
             body = {joint: points[:, place] for joint, place in places.items()}
             known, spine = list(places.values()), [points[:, place] for place in rig.get(ON_SPINE, [])]
         body |= {joint: tracks(chosen).mean(axis=1) for joint, chosen in mapped.items()}
-        if len(body) < LEAST_NAMES and not mapped:
+        if len(body) < MIN_NAMES and not mapped:
             if known and not np.isfinite(points[:, known]).any():
                 raise NoSignal("nobody is seen in it")
             raise unknown_names(names, known)
@@ -169,10 +169,10 @@ def unknown_names(names: Sequence[str], known: Sequence[int]) -> InputError:
 
 
 def check_size(frames: int, points: int) -> None:
-    if points > MOST_POINTS:
-        raise UnreadableFile(f"it has more than {MOST_POINTS:,} joints or markers.")
-    if 3 * frames * points > MOST_VALUES:
-        raise InputError(f"it has more than {MOST_VALUES:,} coordinates. Split it, or export it at a lower rate.")
+    if points > MAX_POINTS:
+        raise UnreadableFile(f"it has more than {MAX_POINTS:,} joints or markers.")
+    if 3 * frames * points > MAX_VALUES:
+        raise InputError(f"it has more than {MAX_VALUES:,} coordinates. Split it, or export it at a lower rate.")
     if not frames or not points:
         raise NoSignal("it holds no motion")
 

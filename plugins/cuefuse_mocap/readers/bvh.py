@@ -11,19 +11,19 @@ from cuefuse.layouts import ON_SPINE, SIDES, SPINE, assemble
 from cuefuse.sheets import read_text
 from cuefuse.signals import Skeleton
 from cuefuse_mocap.readers import kinematics, rigs
-from cuefuse_mocap.readers.base import FAR, MOST_POINTS, SkeletonReader, check_size, drop_cut_line, unknown_names
+from cuefuse_mocap.readers.base import FAR, MAX_POINTS, SkeletonReader, check_size, drop_cut_line, unknown_names
 from cuefuse_mocap.readers.clock import checked_rate
 from cuefuse_mocap.readers.ends import END_BYTES, ends, filled_lines
 from cuefuse_mocap.readers.kinematics import Node
-from cuefuse_mocap.readers.names import LEAST_NAMES
+from cuefuse_mocap.readers.names import MIN_NAMES
 
 # Joints from root to fingertip; a detailed rig has about 20.
-MOST_DEPTH = 200
+MAX_DEPTH = 200
 # Characters in which the hierarchy must end: a kilobyte for each of the most joints.
-MOST_HEADER = 1024 * MOST_POINTS
+MAX_HEADER = 1024 * MAX_POINTS
 # A first frame is a reference pose where it lies this many times further from the second than any of the next
 # few frames from its neighbour, and further than this share of the body's extent.
-JUMP, NEXT_FRAMES, LEAST_JUMP = 5, 8, 0.02
+JUMP, NEXT_FRAMES, MIN_JUMP = 5, 8, 0.02
 # The share by which the last lines may be longer or shorter than the average, as numbers gain signs and digits.
 SIZE_DOUBT = 0.05
 
@@ -81,7 +81,7 @@ class BvhReader(SkeletonReader):
         found.get("neck", []).sort(key=lambda place: not any(nodes[place].offset))
         joints = rigs.identify(found, {joint: places[0] for joint, places in mapped.items()}, parents)
         named = [place for place, name in enumerate(names) if name]
-        if not mapped and (len(joints) < LEAST_NAMES or rigs.has_unknown_limb(joints, parents, named)):
+        if not mapped and (len(joints) < MIN_NAMES or rigs.has_unknown_limb(joints, parents, named)):
             known = [i for i, place in enumerate(named) if place in joints.values()]
             raise unknown_names([names[place] for place in named], known)
         for side in SIDES:
@@ -104,8 +104,8 @@ def _longest_bone(nodes: list[Node], top: int | None) -> int | None:
 
 def _sections(text: str) -> tuple[str, float, list[str]]:
     """The hierarchy, the frames a second, and the lines of motion."""
-    if not (match := _MOTION.search(text, 0, MOST_HEADER)):
-        within = f" in its first {MOST_HEADER:,} characters" * (len(text) > MOST_HEADER)
+    if not (match := _MOTION.search(text, 0, MAX_HEADER)):
+        within = f" in its first {MAX_HEADER:,} characters" * (len(text) > MAX_HEADER)
         raise UnreadableFile(f"it is not a whole BVH file, as it has no 'Frame Time'{within}.")
     seconds = _numbers([match[1]], 1)[0]
     rate = checked_rate(1 / seconds if seconds else 0)
@@ -139,8 +139,8 @@ def _hierarchy(header: str) -> list[Node]:
             check_size(1, len(nodes))
         elif keyword == "{" and nodes and len(nodes) - 1 not in opened[-1:]:
             opened.append(len(nodes) - 1)
-            if len(opened) > MOST_DEPTH:
-                raise UnreadableFile(f"its joints are nested more than {MOST_DEPTH} deep.")
+            if len(opened) > MAX_DEPTH:
+                raise UnreadableFile(f"its joints are nested more than {MAX_DEPTH} deep.")
         elif keyword == "}" and opened:
             opened.pop()
         elif keyword == "OFFSET" and opened:
@@ -177,4 +177,4 @@ def _starts_with_reference_pose(points: np.ndarray) -> bool:
     if len(points) <= NEXT_FRAMES:
         return False
     steps = np.abs(np.diff(points[: NEXT_FRAMES + 1], axis=0)).mean(axis=(1, 2))
-    return bool(steps[0] > JUMP * steps[1:].max() and steps[0] > LEAST_JUMP * np.ptp(points[1], axis=0).max())
+    return bool(steps[0] > JUMP * steps[1:].max() and steps[0] > MIN_JUMP * np.ptp(points[1], axis=0).max())

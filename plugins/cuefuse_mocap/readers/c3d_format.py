@@ -13,7 +13,7 @@ from cuefuse.errors import UnreadableFile
 from cuefuse_mocap.readers.clock import checked_rate
 
 # Bytes in a block, the header's second byte, and the most blocks before the parameters and in them.
-BLOCK, MAGIC, MOST_BLOCKS = 512, 0x50, 255
+BLOCK, MAGIC, MAX_BLOCKS = 512, 0x50, 255
 # Processors whose numbers differ from Intel's.
 DEC, MIPS = 85, 86
 # The last frame that the header's 16 bits can number.
@@ -27,7 +27,7 @@ class C3dFile:
 
     def __init__(self, path: Path) -> None:
         with path.open("rb") as file:
-            raw = file.read(2 * MOST_BLOCKS * BLOCK)
+            raw = file.read(2 * MAX_BLOCKS * BLOCK)
         head = raw.lstrip(b"\0")
         section = head[(head[0] - 1) * BLOCK :] if len(head) > BLOCK and head[1] == MAGIC else b""
         if len(section) < 4:

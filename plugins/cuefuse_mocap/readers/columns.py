@@ -14,7 +14,7 @@ _FRAME = re.compile(r"frame[ _]?(#|index|idx|number|num|no|id)?", re.I)
 _INDEX = re.compile(r"index|unnamed: \d+", re.I)
 _SURENESS = "visibility|confidence|likelihood|score|conf|vis"
 # Characters in the name of a point's column. Matching takes time as the square of this.
-LONGEST_NAME = 200
+MAX_NAME = 200
 # As in LeftKneeX, knee_l.x (mm), x_12 and v12.
 _FORMS = [
     re.compile(rf"(?P<point>.+?)[\W_]*(?P<part>[xyz]|{_SURENESS}|(?<=[\W_])[vc])(?: ?[(\[]\w+[)\]])?", re.I),
@@ -57,7 +57,7 @@ def read_points(
 def _points(columns: list[str], form: re.Pattern[str]) -> dict[str, dict[int, str]]:
     """For each point with an x and a y, its columns by their place in (x, y, z, confidence)."""
     points: dict[str, dict[int, str]] = {}
-    for match in filter(None, (form.fullmatch(name) for name in columns if len(name) <= LONGEST_NAME)):
+    for match in filter(None, (form.fullmatch(name) for name in columns if len(name) <= MAX_NAME)):
         place = {"x": 0, "y": 1, "z": 2}.get(match["part"].lower(), 3)
         points.setdefault(match["point"], {})[place] = match[0]
     names = [name for name, parts in points.items() if parts.keys() >= {0, 1}]

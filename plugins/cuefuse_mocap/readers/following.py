@@ -13,11 +13,11 @@ MEMORY = 2.0
 # Seconds of a track from which its velocity is taken.
 RECENT = 0.3
 # Fewer keypoints than this are more often furniture than a person.
-LEAST_POINTS = 4
+MIN_POINTS = 4
 
 
 @dataclass
-class Track:
+class PersonTrack:
     """One person: the frames in which they are seen, and there their keypoints × (x, y, confidence)."""
 
     frames: list[int] = field(default_factory=list)
@@ -51,24 +51,24 @@ def _offsets(pose: np.ndarray, other: np.ndarray) -> np.ndarray:
     return offsets[np.isfinite(offsets[:, 0])]
 
 
-def follow(detections: Sequence[tuple[int, Sequence[np.ndarray]]], rate: float) -> list[Track]:
+def follow(detections: Sequence[tuple[int, Sequence[np.ndarray]]], rate: float) -> list[PersonTrack]:
     """Everyone's track, the most prominent (large, clear and long in view) first.
 
     Args:
         detections: Each frame's number, ascending, and its people as keypoints × 3, with x and y NaN where unseen.
         rate: Frames a second.
     """
-    tracks: list[Track] = []
-    active: list[Track] = []
+    tracks: list[PersonTrack] = []
+    active: list[PersonTrack] = []
     for frame, people in detections:
-        poses = [pose for pose in people if np.isfinite(pose[:, 0]).sum() >= LEAST_POINTS]
+        poses = [pose for pose in people if np.isfinite(pose[:, 0]).sum() >= MIN_POINTS]
         active = [track for track in active if frame - track.frames[-1] <= max(MEMORY * rate, 1)]
         misses = np.array([[min(track.miss(frame, pose), REACH) for track in active] for pose in poses], ndmin=2)
         pairs = zip(*linear_sum_assignment(misses), strict=True)
         owners = {row: active[column] for row, column in pairs if misses[row, column] < REACH}
         for row, pose in enumerate(poses):
             if row not in owners:
-                owners[row] = Track()
+                owners[row] = PersonTrack()
                 tracks.append(owners[row])
                 active.append(owners[row])
             owners[row].add(frame, pose, rate)

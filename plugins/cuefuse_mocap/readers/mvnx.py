@@ -15,9 +15,9 @@ from cuefuse_mocap.readers.ends import ends
 
 CHUNK_BYTES = 2**20
 # Bytes in one tag, comment or list of positions; the longest in a real file has a few thousand.
-MOST_TOKEN = 2**22
+MAX_TOKEN = 2**22
 # Elements within each other; the format needs eight.
-MOST_DEPTH = 64
+MAX_DEPTH = 64
 
 _TAG = re.compile(r"<(subject|frame)\s([^<>]*)>")
 _ATTRIBUTE = re.compile(r"""\b(\w+)\s*=\s*["']([^"']*)""")
@@ -88,16 +88,16 @@ class _Take:
         with path.open("rb") as file:
             while chunk := file.read(CHUNK_BYTES):
                 parser.Parse(chunk)
-                if max(file.tell() - parser.CurrentByteIndex, len(self._text)) > MOST_TOKEN:
-                    raise ValueError(f"an element has more than {MOST_TOKEN:,} bytes")
+                if max(file.tell() - parser.CurrentByteIndex, len(self._text)) > MAX_TOKEN:
+                    raise ValueError(f"an element has more than {MAX_TOKEN:,} bytes")
         parser.Parse(b"", True)
         del self._parser  # Its handlers refer back to this object, which would keep the positions alive.
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         within = self._open[-1] if self._open else None
         self._open.append(tag)
-        if len(self._open) > MOST_DEPTH:
-            raise ValueError(f"its elements are nested more than {MOST_DEPTH} deep")
+        if len(self._open) > MAX_DEPTH:
+            raise ValueError(f"its elements are nested more than {MAX_DEPTH} deep")
         if within is None and tag != "mvnx":
             raise ValueError(f"<{tag}> is out of place")
         if tag == "position" and within == "frame" and self._stamp is not None:

@@ -8,9 +8,9 @@ from cuefuse.errors import InputError, choices, listing
 from cuefuse.layouts import SIDES
 
 # A prefix is a person's where this many known names follow it, and half as many as follow any other.
-LEAST_NAMES = 4
+MIN_NAMES = 4
 # Characters at the end of a name in which a known one is looked for; none is longer.
-LONGEST_NAME = 32
+MAX_NAME = 32
 
 _NOISE = re.compile(r"[\W_]|(jnt|joint|bone)$")
 
@@ -56,10 +56,10 @@ class Glossary:
         votes = Counter(
             key[:cut]
             for key in keys
-            for cut in range(max(len(key) - LONGEST_NAME, 0), len(key) - 1)
+            for cut in range(max(len(key) - MAX_NAME, 0), len(key) - 1)
             if key[cut:] in self._roles
         )
-        least = max(LEAST_NAMES, max(votes.values(), default=0) / 2)
+        least = max(MIN_NAMES, max(votes.values(), default=0) / 2)
         people = sorted(prefix for prefix, count in votes.items() if count >= least)
         if subject and any(people):
             if plain(subject) not in people:

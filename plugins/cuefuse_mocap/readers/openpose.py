@@ -17,9 +17,9 @@ from cuefuse_mocap.readers.base import Positive, Seconds, Share, SkeletonReader,
 from cuefuse_mocap.readers.keypoints import MIN_CONFIDENCE, in_space, standing
 
 # OpenPose finds at most 127 people, each of some 5 kB with face and hands.
-MOST_PEOPLE, MOST_FRAME_BYTES = 127, 2**22
+MAX_PEOPLE, MAX_FRAME_BYTES = 127, 2**22
 # Frames without a file: an hour at 30 a second. Each takes memory, so a stray number could take it all.
-MOST_MISSING = 108_000
+MAX_MISSING = 108_000
 MODELS = {len(LAYOUTS[name]): LAYOUTS[name] for name in ("body25", "coco18", "coco17")}
 
 _NAME = re.compile(r"(|[^.].*?)(\d{1,15})(?:_keypoints)?\.json", re.I)
@@ -59,8 +59,8 @@ class OpenPoseReader(SkeletonReader):
         if not self.rate:
             raise InputError("OpenPose does not state the video's frame rate. Give it, as in reader = {rate = 30}.")
         step = _step(files)
-        if (frames := max(files) // step + 1) - len(files) > MOST_MISSING:
-            raise UnreadableFile(f"more than {MOST_MISSING:,} frames before {files[max(files)].name} have no file.")
+        if (frames := max(files) // step + 1) - len(files) > MAX_MISSING:
+            raise UnreadableFile(f"more than {MAX_MISSING:,} frames before {files[max(files)].name} have no file.")
         check_size(frames, max(MODELS))
         tracks = follow(self._detections(files), self.rate)
         if len(tracks) < self.person:
@@ -95,7 +95,7 @@ class OpenPoseReader(SkeletonReader):
 def _people(file: Path) -> list[np.ndarray]:
     """Each person in one frame, as keypoints × 3."""
     try:
-        people = json.loads(contents(file, MOST_FRAME_BYTES))["people"][:MOST_PEOPLE]
+        people = json.loads(contents(file, MAX_FRAME_BYTES))["people"][:MAX_PEOPLE]
         # Before version 1.2 the key had no "_2d".
         lists = [person.get("pose_keypoints_2d") or person.get("pose_keypoints") for person in people]
         poses = [np.array(values, dtype=np.float64).reshape(-1, 3) for values in lists if values]

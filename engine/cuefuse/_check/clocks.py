@@ -1,0 +1,50 @@
+"""Files and segments that seem not to share their row's clock."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+from cuefuse._check.result import gathered
+from cuefuse._check.survey import FileProbe
+from cuefuse._extraction.content import identity
+from cuefuse._extraction.cutting import OVERHANG
+from cuefuse.errors import listing
+
+# Two files may each be rounded by a span's overhang, and 30 frames a second taken for 29.97 add a thousandth.
+SLACK_SECONDS, SLACK_SHARE = 2 * OVERHANG, 1e-3
+
+
+def unequal_lengths(looks: Sequence[FileProbe]) -> list[str]:
+    """Rows that use the same files are named once."""
+    rows: dict[int, dict[str, FileProbe]] = defaultdict(dict)
+    names = {}
+    for look in looks:
+        for job in look.jobs if look.length else ():
+            if f"{job.extractor.input}.offset" not in job.recording.times:
+                rows[id(job.recording)][job.extractor.input] = look
+                names[id(job.recording)] = str(job.recording)
+    lines: dict[object, str] = {}
+    for row, inputs in rows.items():
+        lengths = {name: look.length or 0 for name, look in inputs.items()}
+        shortest, longest = min(lengths.values()), max(lengths.values())
+        if longest - shortest > SLACK_SECONDS + SLACK_SHARE * longest:
+            line = f"{names[row]}: {listing(f'{name} lasts {seconds:.1f} s' for name, seconds in lengths.items())}"
+            lines.setdefault(frozenset(identity(look.source) for look in inputs.values()), line)
+    heading = (
+        "Files of one row differ in length, and no offset is given. If they began at different times, say when "
+        "in a column <input>.offset; 0 says that they began together."
+    )
+    return gathered(heading, list(lines.values()))
+
+
+def stray_segments(looks: Sequence[FileProbe]) -> list[str]:
+    lines: dict[object, str] = {}
+    for look in looks:
+        for job in look.jobs if look.length else ():
+            segments = job.request and job.request.selection.segments
+            if segments and (ends := segments[-1][1]) > (look.length or math.inf) + OVERHANG:
+                line = (
+                    f"{job.recording}: they reach {ends:g} s into {job.source_name}, which ends at {look.length:.2f} s"
+                )
+                lines.setdefault((identity(look.source), segments), line)
+    return gathered("Some segments lie beyond their files. Check their unit and offset:", list(lines.values()))

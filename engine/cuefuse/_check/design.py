@@ -1,0 +1,85 @@
+"""What the labels and the split alone say about a study."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from cuefuse._check.fits import count_fits
+from cuefuse._check.result import Check, noting
+from cuefuse._evaluation import cautions, verdict
+from cuefuse._evaluation.outcome import CrossValidation
+from cuefuse._evaluation.scoring import Scorer
+from cuefuse._learning.folds import Fold
+from cuefuse._learning.splitter import Splitter
+from cuefuse._model.dataset import RecordingList, fusion_settings
+from cuefuse._study.labels import Labels, mixed
+from cuefuse._study.manifest import Manifest
+from cuefuse._study.spelling import one_spelling
+from cuefuse._study.study import Study
+from cuefuse.errors import listing
+
+
+def check_design(study: Study, manifests: Sequence[Manifest], found: Check) -> Labels | None:
+    """The labels, if they can be read. Each part of a roster is tried by itself, so that none hides another."""
+    config, labels = study.config, None
+    found.recordings = sum(len(manifest.recordings) for manifest in manifests)
+    found.ignored = dict(Counter(label for manifest in manifests for label in manifest.ignored))
+    with noting(found):
+        labels = Labels.read(manifests, config)
+        found.subjects = int(labels.people.max()) + 1
+        found.classes = {
+            name: {"recordings": int(rows.sum()), "subjects": len(np.unique(labels.people[rows]))}
+            for name, rows in ((name, labels.y == number) for number, name in enumerate(labels.classes))
+        }
+        fusion_settings(study, labels.classes)
+    with noting(found):
+        Splitter.of(config, manifests, np.arange(found.recordings))
+    for name in config.evaluation.confounds:
+        with noting(found):
+            cells = [cell for manifest in manifests for cell in manifest.column(name)]
+            found.warnings += _about_confound(name, cells, labels) if labels else []
+    with noting(found):
+        _check_split(study, RecordingList.of(study, manifests), found)
+    return labels
+
+
+def _check_split(study: Study, recording_list: RecordingList, found: Check) -> None:
+    settings, design = study.config.evaluation, recording_list.splitter
+    if obstacle := recording_list.obstacle(settings.group):
+        found.errors.append(obstacle)
+        return
+    folds = design.folds(recording_list.labels.y, recording_list.settings.learns)
+    found.design = verdict.design(settings, len(folds) // design.repeats)
+    for name, fits in count_fits(study, recording_list, folds).items():
+        found.lanes.setdefault(name, {})["fits"] = fits
+    if straddlers := recording_list.straddlers(folds):
+        found.warnings.append(
+            f"The split is leaking: it both trains and tests on {listing(straddlers, 5)}. "
+            "Its figures will be marked so, and set beside those of a split by subject."
+        )
+    found.warnings += cautions.about_design(
+        study.config,
+        recording_list.labels,
+        _unfitted(recording_list, folds),
+        Scorer(recording_list.labels, 0),
+        dataset=None,
+    )
+
+
+def _unfitted(recording_list: RecordingList, folds: list[Fold]) -> CrossValidation:
+    """An outcome that has its folds and no predictions."""
+    tested = np.full((recording_list.splitter.repeats, len(recording_list.recordings)), -1)
+    for fold in folds:
+        tested[fold.repeat, fold.test] = fold.number
+    return CrossValidation(folds, tested, {}, np.empty(0), np.empty(0), {}, {})
+
+
+def _about_confound(name: str, cells: list[str], labels: Labels) -> list[str]:
+    values, codes = np.unique(one_spelling(cells), return_inverse=True)
+    if len(values) == 1:
+        return [f"The confound '{name}' is the same in every row, so it can explain nothing."]
+    # Values that are each one person's own, such as ages, go with the class by chance.
+    if 2 * len(values) <= labels.people.max() + 1 and not mixed(codes, labels.y).any():
+        return [f"The confound '{name}' alone tells the class of every row, so no result can be told apart from it."]
+    return []

@@ -1,0 +1,46 @@
+"""How many times an evaluation fits each lane's classifier."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cuefuse._evaluation.permutation import shuffled
+from cuefuse._learning.choosing import SEARCH_FOLDS
+from cuefuse._learning.folds import Fold
+from cuefuse._learning.held_out import distinct_fits
+from cuefuse._model.dataset import RecordingList
+from cuefuse._study.study import Study
+
+# Shuffles have unequal numbers of fits only in small studies, where a fold may come out empty or like another.
+# Where the first few agree the rest are taken to; otherwise up to this many are counted.
+FIRST_SHUFFLES, MAX_SHUFFLES = 10, 1000
+
+
+def count_fits(study: Study, recording_list: RecordingList, folds: Sequence[Fold]) -> dict[str, int]:
+    """Per lane, over repeats, inner folds, a search's candidates, comparisons and permutations."""
+    settings, y = study.config.evaluation, recording_list.labels.y
+    counts = _count(folds, recording_list.splitter.groups) + _permuted(recording_list, settings.permutations)
+    for other in recording_list.comparisons(
+        bool(recording_list.straddlers(folds)), settings.compare_ungrouped
+    ).values():
+        counts += _count(other.splitter.folds(y, recording_list.settings.learns), other.splitter.groups)
+    fits, trials = counts.tolist()
+    return {lane.name: fits + trials * len(lane.variants) * (len(lane.variants) > 1) for lane in study.lanes}
+
+
+def _count(folds: Sequence[Fold], groups: np.ndarray) -> np.ndarray:
+    """The fits of a lane, and those that each candidate of a search adds."""
+    sizes = [len(np.unique(groups[train])) for train, _ in distinct_fits(folds).values()]
+    return np.array([len(sizes), sum(min(size, SEARCH_FOLDS) for size in sizes if size > 1)])
+
+
+def _permuted(recording_list: RecordingList, shuffles: int) -> np.ndarray:
+    labels, design = recording_list.labels, replace(recording_list.splitter, repeats=1)
+    counts: list[np.ndarray] = []
+    for number in range(min(shuffles, MAX_SHUFFLES)):
+        if number == FIRST_SHUFFLES and not np.ptp(counts, axis=0).any():
+            break
+        y = shuffled(labels.y, labels.people, labels.units, np.random.default_rng((design.seed, number)))
+        counts.append(_count(design.folds(y, recording_list.settings.learns), design.groups))
+    return sum(counts, np.zeros(2, int)) * shuffles // max(len(counts), 1)

@@ -1,0 +1,148 @@
+"""What a study's files say about it, short of decoding them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from cuefuse import weights
+from cuefuse._check import clocks
+from cuefuse._check.result import Check, gathered, noting
+from cuefuse._check.survey import FileProbe, Unmeasured, survey
+from cuefuse._evaluation.audit import absence_by_class
+from cuefuse._evaluation.cautions import about_absence
+from cuefuse._execution import Progress
+from cuefuse._extraction.baselines import rebased
+from cuefuse._extraction.bookkeeping import described, without_bookkeeping
+from cuefuse._extraction.job import ExtractionJob, JobsByLane
+from cuefuse._extraction.lane_data import LaneData
+from cuefuse._extraction.leaks import refuse_label_columns, refuse_shared_sources
+from cuefuse._extraction.measurement import Absent, Measurement, Overhang, Refused
+from cuefuse._extraction.plan import plan_all, refuse_overhangs
+from cuefuse._model.dataset import distinct_lanes, refuse_emptiness
+from cuefuse._study.labels import Labels
+from cuefuse._study.lanes import Lane
+from cuefuse._study.manifest import Manifest
+from cuefuse._study.recording import Recording
+from cuefuse._study.study import Study
+from cuefuse.errors import itemised, listing
+
+
+def check_inputs(
+    study: Study,
+    manifests: Sequence[Manifest],
+    labels: Labels | None,
+    found: Check,
+    thorough: bool,
+    progress: Progress | None,
+) -> None:
+    recordings = [recording for manifest in manifests for recording in manifest.recordings]
+    references = [recording for manifest in manifests for recording in manifest.references]
+    lanes, _ = distinct_lanes(study.lanes)
+    raw, _ = plan_all(lanes, recordings + references, keep_frames=False)
+    looks = survey(_every(raw), thorough, progress)
+    refused = (job.result for job in _every(raw) if isinstance(job.result, Refused))
+    if problems := dict.fromkeys(result.reason for result in refused if not isinstance(result, Overhang)):
+        found.errors.append(itemised("Some inputs need correcting:", problems))
+    with noting(found):
+        refuse_overhangs(_every(raw))
+    own = {name: rows[: len(recordings)] for name, rows in raw.items()}
+    for lane in lanes:
+        with noting(found):
+            _check_columns(lane, raw[lane.name], len(recordings), labels, found)
+    if labels:
+        with noting(found):
+            refuse_shared_sources(lanes, own, labels)
+    _check_absence(study, lanes, raw, recordings, labels, found)
+    found.warnings += clocks.unequal_lengths(looks) + clocks.stray_segments(looks) + _missing_weights(lanes, raw)
+    found.unchecked += _unchecked(looks)
+
+
+def _every(jobs: JobsByLane) -> Iterator[ExtractionJob]:
+    return (job for rows in jobs.values() for row in rows for job in row)
+
+
+def _check_columns(
+    lane: Lane, rows: list[list[ExtractionJob]], recordings: int, labels: Labels | None, found: Check
+) -> None:
+    """Of the extractors that were run, in the files that were read. Baselines' rows follow the `recordings`."""
+
+    def known(job: ExtractionJob) -> ExtractionJob:
+        return replace(job, result=Absent("it was not read")) if isinstance(job.result, Unmeasured) else job
+
+    if quick := tuple(job.extractor for job in rows[0] if job.quick):
+        lane = replace(lane, extractors=quick)
+        jobs = {lane.name: [[known(job) for job in row if job.quick] for row in rows]}
+        jobs, left_out = without_bookkeeping([lane], jobs, labels.subjects.tolist() if labels else None, None)
+        found.warnings += described(left_out)
+        data = LaneData.assemble(lane, jobs[lane.name][:recordings])
+        if labels:
+            refuse_label_columns([lane], {lane.name: data}, labels)
+
+
+def _presence(job: ExtractionJob) -> ExtractionJob:
+    """Only whether the use is known to be absent. One that stops the run has been named among the errors."""
+    possible = isinstance(job.result, Measurement | Refused)
+    return replace(job, result=Unmeasured.within(None, False)) if possible else job
+
+
+def _check_absence(
+    study: Study,
+    lanes: Sequence[Lane],
+    raw: JobsByLane,
+    recordings: list[Recording],
+    labels: Labels | None,
+    found: Check,
+) -> None:
+    jobs = rebased(lanes, {name: [[_presence(job) for job in row] for row in rows] for name, rows in raw.items()})
+    data = {lane.name: LaneData.assemble(lane, jobs[lane.name]) for lane in lanes}
+    with noting(found):
+        refuse_emptiness(data)
+    uneven = {}
+    for lane in study.lanes:
+        present, absent = data[lane.name].present, data[lane.name].absent
+        found.lanes.setdefault(lane.name, {})["recordings"] = int(present.sum())
+        reasons = defaultdict(list)
+        for number in sorted(absent, key=lambda number: not absent[number].failed):
+            reasons[absent[number].reason].append(recordings[number])
+        lines = [f"{listing(rows, 3)}: {reason}" for reason, rows in reasons.items()]
+        found.warnings += gathered(
+            f"The lane {lane.name} is absent for {len(absent)} of {len(present)} recordings:", lines
+        )
+        if labels and absent:
+            uneven[lane.name] = absence_by_class(~present, labels)
+    found.warnings += about_absence({"audit": {"absence_by_lane": uneven}})
+
+
+def _missing_weights(lanes: Sequence[Lane], jobs: JobsByLane) -> list[str]:
+    steps = {step for job in _every(jobs) if job.request for step in (*job.request.route, job.request.extractor)}
+    needed = weights.declared(spec.cls for spec in chain(steps, (lane.classifier for lane in lanes)))
+    if missing := sorted(each.name for each in needed if not weights.located(each)):
+        return [
+            f"The weights {listing(missing)} are not yet in {weights.folder()}. "
+            "The run will need a network to fetch them, or run `cuefuse models fetch` first."
+        ]
+    return []
+
+
+def _unchecked(looks: Sequence[FileProbe]) -> list[str]:
+    def files(some: Sequence[FileProbe]) -> str:
+        inputs = defaultdict(set)
+        for look in some:
+            inputs[look.jobs[0].extractor.input].add(look.jobs[0].content)
+        return listing(f"{len(contents):,} of {name}" for name, contents in inputs.items())
+
+    left, notes = [look for look in looks if not look.settled], []
+    if heavy := [look for look in left if look.heavy]:
+        notes.append(
+            f"Some files were not decoded ({files(heavy)}), so they may yet be damaged, silent or show nobody."
+        )
+    if light := [look for look in left if not look.heavy]:
+        notes.append(f"Some files were not read, to save time ({files(light)}). --thorough reads them.")
+    spanned = (look for look in left if any(job.request and job.request.selection.spanned for job in look.jobs))
+    if unknown := [look for look in spanned if look.length is None]:
+        notes.append(f"The length of some files is not known ({files(unknown)}), so spans may yet lie outside them.")
+    jobs = (job for look in looks for job in look.jobs)
+    if slow := dict.fromkeys(job.extractor.spec.name for job in jobs if not job.quick):
+        notes.append(f"The extractors {listing(slow)} were not run, and may find nothing to measure in a recording.")
+    return notes

@@ -1,0 +1,70 @@
+"""Checking a study. A part that is wrong is noted, and the rest is checked without it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from cuefuse._check.design import check_design
+from cuefuse._check.inputs import check_inputs
+from cuefuse._check.result import Check, noting
+from cuefuse._execution import Progress
+from cuefuse._model.savable import check_savable
+from cuefuse._registry.registry import Registry
+from cuefuse._study.config import Config, FusionConfig
+from cuefuse._study.lanes import Lane
+from cuefuse._study.manifest import Manifest
+from cuefuse._study.study import Study
+
+
+def check_file(
+    path: Path, plugins: Iterable[object], manifest: Path | None, thorough: bool, progress: Progress | None
+) -> Check:
+    """Check a config that may be too wrong to make an engine of."""
+    found = Check()
+    with noting(found):
+        study = _sound_part(Config.read(path), path.absolute().parent, Registry(plugins), found)
+        return check(study.using(manifest), found, thorough=thorough, progress=progress)
+    found.unchecked.append("The manifest and its files, as that takes the config and its plugins.")
+    return found
+
+
+def _sound_part(config: Config, base: Path, registry: Registry, found: Check) -> Study:
+    lanes = []
+    for name, lane in config.modalities.items():
+        with noting(found):
+            lanes.append(Lane.resolve(name, lane, registry, base))
+    if len(lanes) < len(config.modalities):
+        found.unchecked.append("The inputs of a lane whose settings are wrong were not checked.")
+    bare = config.model_copy(update={"modalities": {}})
+    with noting(found):
+        return Study.resolve(bare, base, registry).having(lanes)
+    fusion = config.fusion.model_copy(update={"rule": FusionConfig().rule})
+    return Study.resolve(bare.model_copy(update={"fusion": fusion}), base, registry).having(lanes)
+
+
+def check(study: Study, found: Check | None = None, *, thorough: bool, progress: Progress | None) -> Check:
+    found = found or Check()
+    if study.lanes:
+        with noting(found):
+            check_savable(study)
+    if failures := study.registry.failures().strip():
+        found.warnings.append(failures)
+    paths = [None, *filter(None, [study.config.evaluation.test_manifest])]
+    manifests = [manifest for path in paths if (manifest := _manifest(study, path, found))]
+    if len(manifests) < len(paths):
+        found.unchecked.append("The files were not looked into, as that takes the manifest's columns.")
+        unfiled = replace(study, columns=replace(study.columns, inputs=(), segments=()))
+        manifests = [manifest for path in paths if (manifest := _manifest(unfiled, path, Check()))]
+        if len(manifests) == len(paths):
+            check_design(study, manifests, found)
+        return found
+    labels = check_design(study, manifests, found)
+    if study.lanes:
+        check_inputs(study, manifests, labels, found, thorough, progress)
+    return found
+
+
+def _manifest(study: Study, path: Path | None, found: Check) -> Manifest | None:
+    with noting(found):
+        return study.manifest(path, partial=bool(path), errors=found.errors)
+    return None

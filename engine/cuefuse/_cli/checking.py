@@ -1,0 +1,58 @@
+"""The command that looks a study over before it is run."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cuefuse._cli.options import ManifestOption, Plugins, StudyArgument
+from cuefuse.errors import listing
+
+if TYPE_CHECKING:
+    from cuefuse._check.result import Check
+
+
+def check(
+    study: StudyArgument,
+    manifest: ManifestOption = None,
+    plugin: Plugins = None,
+    thorough: Annotated[bool, typer.Option("--thorough", help="Read every table and motion file.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Find a study's problems in seconds, and count the work ahead. Writes nothing."""
+    from cuefuse._check.run import check_file
+    from cuefuse._cli import display
+
+    with display.progress() as progress:
+        found = check_file(study, plugin or (), manifest, thorough, progress)
+    if as_json:
+        typer.echo(json.dumps({"ok": found.ok} | asdict(found), indent=2))
+    else:
+        _show(found)
+    raise typer.Exit(0 if found.ok else 2)
+
+
+def _show(found: "Check") -> None:
+    from cuefuse._cli import display
+
+    if found.classes:
+        design = f", {found.design}" if found.design else ""
+        display.say(f"{found.recordings} recordings of {found.subjects} subjects{design}", "")
+    if found.ignored:
+        left = listing(f"{count} labelled '{label}'" for label, count in found.ignored.items())
+        display.say(f"Left out: {left}", "")
+    tables = ("class", found.classes, ("recordings", "subjects")), ("lane", found.lanes, ("recordings", "fits"))
+    for title, counts, columns in tables:
+        rows = [[name, *(str(own.get(column, "-")) for column in columns)] for name, own in counts.items()]
+        if rows:
+            display.table([title, *columns], rows, [1, 2])
+    for kind, texts in (("Not checked", found.unchecked), ("Warning", found.warnings), ("Error", found.errors)):
+        display.say(*(f"{kind}: {text}" for text in texts))
+    fits = sum(lane.get("fits", 0) for lane in found.lanes.values())
+    ahead = f" Evaluating makes {fits} fits." if found.ok else ""
+    display.say(f"{_counted(len(found.errors), 'error')}, {_counted(len(found.warnings), 'warning')}.{ahead}")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,34 @@
+"""The command that sets two evaluations side by side."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import cuefuse
+
+TITLES = {"auc": "AUC", "accuracy": "accuracy", "balanced_accuracy": "balanced accuracy"}
+
+
+def compare(
+    first: Annotated[Path, typer.Argument(metavar="DIR", help="The results of one evaluation.")],
+    second: Annotated[Path, typer.Argument(metavar="DIR", help="Those of another, on the same recordings.")],
+    lane: Annotated[list[str] | None, typer.Option(help="A lane of both runs; or twice, a lane of each.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Give the paired difference of two evaluations, second minus first, with its interval."""
+    from cuefuse._cli import display
+
+    found = cuefuse.compare(first, second, lane or ())
+    if as_json:
+        typer.echo(json.dumps(asdict(found), indent=2))
+        return
+    rows = []
+    for row in found.to_frame().dropna(subset="difference").astype({"low": float}).itertuples():
+        interval = f"{row.low:+.3f} to {row.high:+.3f}" if row.low == row.low else "-"
+        figures = f"{row.first:.3f}", f"{row.second:.3f}", f"{row.difference:+.3f}"
+        rows.append([row.lane, TITLES[row.figure], str(row.n), *figures, interval])
+    display.table(["lane", "figure", "n", "first", "second", "difference", "95% interval"], rows, range(2, 7))
+    display.say(found.summary, *(f"Warning: {warning}" for warning in found.warnings))

@@ -1,0 +1,160 @@
+"""What the commands print."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from cuefuse._execution import Progress
+from cuefuse._model.prediction import Prediction
+from cuefuse.errors import listing
+
+MAX_REASONS = 10
+
+
+def _console() -> Console:
+    # Users' text is never markup. A pipe has no width, so nothing is folded or cut there.
+    return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 1000)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], numbers: Iterable[int] = ()) -> None:
+    drawn, right = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False), set(numbers)
+    for column, heading in enumerate(headings):
+        drawn.add_column(heading, justify="right" if column in right else "left", overflow="fold")
+    for row in rows:
+        drawn.add_row(*row)
+    _console().print(drawn, "")
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        _console().print(line)
+
+
+@contextmanager
+def progress() -> Iterator[Progress | None]:
+    """A callback that draws a bar per stage, where standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    import rich.progress
+
+    stages: dict[str, rich.progress.TaskID] = {}
+    with rich.progress.Progress(console=Console(stderr=True), transient=True) as bars:
+
+        def update(stage: str, done: int, total: int) -> None:
+            if stage not in stages:
+                stages[stage] = bars.add_task(stage)
+            (bars.update if done else bars.reset)(stages[stage], completed=done, total=total)
+
+        yield update
+
+
+def figures(metrics: Mapping[str, Any]) -> None:
+    def row(name: str, found: Mapping[str, Any]) -> list[str]:
+        ends = found["intervals"]["auc"]
+        interval = f"{ends[0]:.2f} to {ends[1]:.2f}" if ends else "-"
+        return [name, str(found["n"]), number(found["accuracy"]), number(found["auc"]), interval]
+
+    if "fused" in metrics:
+        marks = [mark.upper() + ": " for mark in ("synthetic", "leaking") if metrics[mark]]
+        say(f"{''.join(marks)}{metrics['recordings']} recordings of {metrics['subjects']} subjects, "
+             f"{metrics['design']['description']}", "")  # fmt: skip
+        rows = [row(*lane) for lane in (*metrics["modalities"].items(), ("fused", metrics["fused"]))]
+        rows += [row(f"fused, {other['title']}", other["fused"]) for other in metrics.get("comparisons", {}).values()]
+        table(["lane", "n", "accuracy", "AUC", "95% interval"], rows, range(1, 5))
+    for lane, tried in metrics.get("search", {}).items():
+        most = max(tried, key=lambda candidate: candidate["chosen"])
+        folds = f"{most['chosen']} of {sum(candidate['chosen'] for candidate in tried)} folds"
+        kept = f"; the model has {_settings(metrics['chosen'][lane])}" if "chosen" in metrics else ""
+        say(f"Search in {lane}: {folds} chose {_settings(most['settings'])}{kept}.")
+    say(*metrics.get("summary", []), *(f"Warning: {warning}" for warning in metrics["warnings"]))
+
+
+def absences(absent: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
+    """Faults come first, so that a damaged file is not lost among recordings that merely lack the lane."""
+    for lane, entries in absent.items():
+        reasons: dict[str, list[str]] = {}
+        for entry in sorted(entries, key=lambda entry: not entry["failed"]):
+            reasons.setdefault(entry["reason"], []).append(entry["id"])
+        for reason, ids in list(reasons.items())[:MAX_REASONS]:
+            say(f"{lane} is absent for {listing(ids, 3)}: {reason}")
+        if rest := sum(map(len, list(reasons.values())[MAX_REASONS:])):
+            say(f"{lane} is absent for {rest} more, for other reasons")
+
+
+def predictions(found: Sequence[Prediction], written: Path | None) -> None:
+    if len(found) == 1 and not written:
+        _prediction(found[0])
+    else:
+        _many(found, written, ["id"], [[str(p.id)] for p in found], [p.id or "the recording" for p in found])
+
+
+def timeline(found: Sequence[Prediction], written: Path | None) -> None:
+    headings = ["start", "stop"] if found[0].id is None else ["id", "start", "stop"]
+    rows = [[str(p.id), number(p.start), number(p.stop)][-len(headings) :] for p in found]
+    names = [" ".join([*row[:-2], f"{row[-2]} to {row[-1]} s"]) for row in rows]
+    _many(found, written, headings, rows, names)
+    reasons = Counter(p.reason for p in found if p.reason)
+    for reason, count in reasons.most_common(MAX_REASONS):
+        say(f"No decision in {count} of {len(found)} windows: {reason}.")
+
+
+def _many(
+    found: Sequence[Prediction], written: Path | None, headings: list[str], cells: list[list[str]], names: list[str]
+) -> None:
+    """`cells` tell the predictions apart in the table, and `names` in a sentence."""
+    if written:
+        say(f"Wrote {len(found)} predictions to {written}; {sum(bool(p.decision) for p in found)} have a decision.")
+    else:
+        rows = (
+            [*first, p.best or "-", number(p.probabilities.get(p.best or "")), p.decision or "none"]
+            for first, p in zip(cells, found, strict=True)
+        )
+        columns = [*headings, "best", "probability", "decision"]
+        table(columns, rows, (at for at, name in enumerate(columns) if name in ("start", "stop", "probability")))
+    for lane in found[0].modalities:
+        results = zip(names, (p.modalities[lane] for p in found), strict=True)
+        absences({lane: [{"id": name, "reason": r.absent, "failed": r.failed} for name, r in results if r.absent]})
+
+
+def model(metrics: Mapping[str, Any], window: float | None) -> None:
+    """What a reader of predictions should know of the model that made them."""
+    if window:
+        say(f"The model was trained on windows of {round(window, 2):g} s.")
+    if metrics.get("synthetic"):
+        say("The model was trained on synthetic data.")
+    if "fused" in metrics:
+        split = "On a leaking split" if metrics["leaking"] else f"On unseen {metrics['design']['unseen']}"
+        accuracy, auc = (number(metrics["fused"][name]) for name in ("accuracy", "auc"))
+        say(f"{split}, this model scored accuracy {accuracy} and AUC {auc}.")
+
+
+def _prediction(prediction: Prediction) -> None:
+    best = prediction.best
+    if best:
+        rows = [
+            [lane, number(result.calibrated[best]), f"{result.contribution:+.2f}"]
+            for lane, result in prediction.modalities.items()
+            if result.calibrated
+        ]
+        rows.append(["fused", number(prediction.probabilities[best]), ""])
+        table(["lane", f"calibrated probability of {best}", "contribution"], rows, [1, 2])
+    say(*(f"{lane} is absent: {result.absent}" for lane, result in prediction.modalities.items() if result.absent))
+    say(f"Decision: {prediction.decision}" if prediction.decision else f"No decision: {prediction.reason}.")
+
+
+def _settings(chosen: Mapping[str, Any]) -> str:
+    from cuefuse._report.methods import assignments
+
+    return assignments(dict(chosen))
+
+
+def number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"

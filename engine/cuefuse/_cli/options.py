@@ -1,0 +1,47 @@
+"""The arguments that several commands share, and the checks on them."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cuefuse.errors import InputError
+
+StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's TOML file.")]
+ManifestOption = Annotated[Path | None, typer.Option(help="A manifest to use in place of the study's own.")]
+FolderOption = Annotated[Path, typer.Option(help="The folder to write to.")]
+Jobs = Annotated[int | None, typer.Option(min=0, help="Worker processes; 0 for none. [default: one per core]")]
+Timeout = Annotated[float, typer.Option(help="Seconds that a worker may spend on one file or one fit.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose cluster then does the work.")
+]
+Plugins = Annotated[
+    list[Path] | None, typer.Option("--plugin", metavar="FILE", help="A Python file to run as a plugin. Repeatable.")
+]
+
+
+def named_inputs(inputs: list[str]) -> dict[str, Any]:
+    from cuefuse._study.baseline import gathered
+
+    if bare := [text for text in inputs if "=" not in text]:
+        raise InputError(f"'{bare[0]}': give one manifest, or each input once as NAME=FILE.")
+    return gathered([text.partition("=")[::2] for text in inputs])
+
+
+def check_writable(folder: Path) -> None:
+    """Fail now rather than after the long work."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise InputError(f"Cannot write into {existing}: {error.strerror}. Choose another --out.") from None
+
+
+def check_target(out: Path, *inputs: Path) -> None:
+    from cuefuse._storage.outputs import refuse_overwriting
+
+    if out.exists() and not out.is_file():
+        raise InputError(f"--out {out} is a {'folder' if out.is_dir() else 'device'}. Name a file.")
+    refuse_overwriting([out], inputs)
+    check_writable(out.parent)

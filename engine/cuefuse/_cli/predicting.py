@@ -1,0 +1,62 @@
+"""The command that applies a model."""
+
+import json
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import cuefuse
+from cuefuse._cli.options import Jobs, Plugins, Scheduler, Timeout, check_target, named_inputs
+from cuefuse._execution import DEFAULT_TIMEOUT
+from cuefuse.errors import InputError
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `train` saved.")],
+    inputs: Annotated[list[str], typer.Argument(metavar="MANIFEST | NAME=FILE...", help="What to predict.")],
+    out: Annotated[Path | None, typer.Option(help="A CSV file to write.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    timeline: Annotated[bool, typer.Option("--timeline", help="Predict window by window, as a stream would.")] = False,
+    window: Annotated[
+        float | None, typer.Option(help="Seconds in a timeline's window. [default: as in training]")
+    ] = None,
+    hop: Annotated[float | None, typer.Option(help="Seconds between windows' starts. [default: the window]")] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    plugin: Plugins = None,
+) -> None:
+    """Predict every row of a manifest, or one recording, as in: audio=a.wav video=b.mp4"""
+    from cuefuse._cli import display
+    from cuefuse._model.prediction import write_predictions
+
+    if not timeline and (window, hop) != (None, None):
+        raise InputError("--window and --hop shape a timeline. Add --timeline.")
+    whole_manifest = len(inputs) == 1 and ("=" not in inputs[0] or Path(inputs[0]).is_file())
+    if scheduler is not None and (timeline or not whole_manifest):
+        raise InputError("--scheduler shares out the rows of a manifest. One recording, or a timeline, runs here.")
+    if out:
+        check_target(out, model, *(Path(text if whole_manifest else text.partition("=")[2]) for text in inputs))
+    # A bar would slow the start of one quick prediction.
+    with display.progress() if whole_manifest or timeline else nullcontext() as progress:
+        engine = cuefuse.Engine.load(
+            model, plugin or (), jobs=jobs, scheduler=scheduler, timeout=timeout, progress=progress
+        )
+        engine.check_outputs([out] if out else [], inputs[0] if whole_manifest else None)
+        if timeline:
+            given = inputs[0] if whole_manifest else named_inputs(inputs)
+            predictions = list(engine.timeline(given, window, hop))
+        elif whole_manifest:
+            predictions = list(engine.predict_manifest(inputs[0]))
+        else:
+            predictions = [engine.predict(named_inputs(inputs))]
+    if out:
+        write_predictions(out, predictions)
+    if as_json:
+        fields = [prediction.to_dict() for prediction in predictions]
+        typer.echo(json.dumps(fields if whole_manifest or timeline else fields[0], indent=2))
+    else:
+        (display.timeline if timeline else display.predictions)(predictions, out)
+        display.model(engine.figures, engine.window)

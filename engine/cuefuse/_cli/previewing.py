@@ -1,0 +1,48 @@
+"""The command that draws what was measured."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import cuefuse
+from cuefuse._cli.options import ManifestOption, Plugins, check_target, named_inputs
+from cuefuse.errors import InputError
+
+
+def preview(
+    source: Annotated[Path, typer.Argument(metavar="VIDEO | STUDY | MODEL", help="A video alone needs no more.")],
+    inputs: Annotated[list[str] | None, typer.Argument(metavar="[ID | NAME=FILE...]", help="What to show.")] = None,
+    out: Annotated[Path, typer.Option(help="The MP4 to write, or a PNG for the middle frame.")] = Path("preview.mp4"),
+    kind: Annotated[str | None, typer.Option(help="For a video alone, the modality to show. [default: blob]")] = None,
+    manifest: ManifestOption = None,
+    plugin: Plugins = None,
+) -> None:
+    """Draw what was tracked, and the timeline of states, as in: study.toml ID, or model.cuefuse video=b.mp4"""
+    from zipfile import is_zipfile
+
+    from cuefuse._cli import display
+
+    if not source.is_file():
+        raise InputError(f"There is no file {source}. Give a video, or a study or model and then NAME=FILE.")
+    check_target(out, source)
+    inputs, is_study = inputs or [], source.suffix.lower() == ".toml"
+    by_id = is_study and len(inputs) == 1 and "=" not in inputs[0] and not Path(inputs[0]).is_file()
+    named = {} if by_id else named_inputs(inputs)
+    with display.progress() as progress:
+        if not (is_study or is_zipfile(source)):
+            lanes = {kind or "blob": {"kind": kind or "blob", "input": "video"}}
+            engine = cuefuse.Engine.from_config({"modalities": lanes}, plugin or (), progress=progress)
+            if "video" in named:
+                raise InputError(f"{source} is neither a study (.toml) nor a model. Give one of those, or one video.")
+            named["video"] = str(source)
+        elif kind:
+            raise InputError("--kind is for a video alone. Leave it out: a study or model shows its own lanes.")
+        else:
+            make = partial(cuefuse.Engine.from_config, manifest=manifest) if is_study else cuefuse.Engine.load
+            engine = make(source, plugin or (), progress=progress)
+            if out.exists():
+                engine.check_outputs([out])
+        captions = engine.preview(inputs[0] if by_id else named, out)
+    typer.echo("\n".join([*captions, f"Wrote {out}"]))

@@ -1,0 +1,115 @@
+"""The commands that run a study."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import cuefuse
+from cuefuse._cli.options import (
+    FolderOption,
+    Jobs,
+    ManifestOption,
+    Plugins,
+    Scheduler,
+    StudyArgument,
+    Timeout,
+    check_target,
+    check_writable,
+)
+from cuefuse._execution import DEFAULT_TIMEOUT
+
+
+def demo(
+    out: FolderOption = Path("cuefuse-demo"),
+    evaluated: Annotated[bool, typer.Option("--evaluate/--no-evaluate", help="Evaluate it once made.")] = True,
+    jobs: Jobs = None,
+) -> None:
+    """Make a small synthetic study and evaluate it."""
+    from cuefuse._demo import make_study
+
+    study = make_study(out)
+    typer.echo(f"Made a synthetic study: {study}")
+    if evaluated:
+        evaluate(study, out / "results", jobs=jobs)
+
+
+def extract(
+    study: StudyArgument,
+    out: FolderOption = Path("features"),
+    frames: Annotated[bool, typer.Option("--frames", help="Also write each recording's series.")] = False,
+    manifest: ManifestOption = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    plugin: Plugins = None,
+) -> None:
+    """Write each lane's features as CSV. Needs no labels."""
+    from cuefuse._cli import display
+    from cuefuse._extraction.bookkeeping import described
+    from cuefuse._extraction.result import outputs
+
+    with display.progress() as progress:
+        engine = cuefuse.Engine.from_config(
+            study, plugin or (), manifest=manifest, jobs=jobs, scheduler=scheduler, timeout=timeout, progress=progress
+        )
+        check_writable(out)
+        engine.check_outputs(outputs(out, engine.lanes, frames))
+        extraction = engine.extract(frames=frames)
+    extraction.write(out)
+    display.absences(extraction.absent)
+    for line in described(extraction.left_out):
+        typer.echo(line)
+    typer.echo(f"Wrote {', '.join(f'{lane}.csv' for lane in extraction.data)} to {out}")
+
+
+def evaluate(
+    study: StudyArgument,
+    out: FolderOption = Path("results"),
+    manifest: ManifestOption = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    plugin: Plugins = None,
+) -> None:
+    """Measure how well the study does on people whom it has not seen."""
+    from cuefuse._cli import display
+    from cuefuse._report.evaluation import RESULTS
+
+    with display.progress() as progress:
+        engine = cuefuse.Engine.from_config(
+            study, plugin or (), manifest=manifest, jobs=jobs, scheduler=scheduler, timeout=timeout, progress=progress
+        )
+        check_writable(out)
+        engine.check_outputs(out / name for name in RESULTS)
+        evaluation = engine.evaluate()
+    evaluation.write(out)
+    display.figures(evaluation.metrics)
+    display.absences(evaluation.metrics["absent"])
+    typer.echo(f"Wrote {', '.join(RESULTS)} to {out}")
+    typer.echo(f"Report: {out / 'report.html'}")
+
+
+def train(
+    study: StudyArgument,
+    out: Annotated[Path, typer.Option(help="The model file to write.")] = Path("model.cuefuse"),
+    manifest: ManifestOption = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    plugin: Plugins = None,
+) -> None:
+    """Train on the whole study and save one model file."""
+    from cuefuse._cli import display
+
+    with display.progress() as progress:
+        engine = cuefuse.Engine.from_config(
+            study, plugin or (), manifest=manifest, jobs=jobs, scheduler=scheduler, timeout=timeout, progress=progress
+        )
+        check_target(out, study)
+        engine.check_outputs([out])
+        engine.check_savable()
+        engine.fit().save(out)
+    display.figures(engine.figures)
+    display.absences(engine.absent)
+    typer.echo(f"Saved the model as {out}")

@@ -1,0 +1,307 @@
+"""The one door to extracting, evaluating, training and predicting."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from cuefuse import _notebook as notebook
+from cuefuse._execution import DEFAULT_TIMEOUT, Executor, Progress
+from cuefuse._execution.randomness import forestall_draws
+from cuefuse._extraction.baselines import rebased
+from cuefuse._extraction.bookkeeping import without_bookkeeping
+from cuefuse._extraction.cache import Cache
+from cuefuse._extraction.lane_data import LaneData
+from cuefuse._extraction.plan import measure, measure_here
+from cuefuse._extraction.result import Extraction
+from cuefuse._files.array_store import ArrayStore
+from cuefuse._model import model_file
+from cuefuse._model.model import Model
+from cuefuse._model.prediction import Prediction, Predictions
+from cuefuse._registry.registry import Registry
+from cuefuse._storage.outputs import refuse_overwriting
+from cuefuse._study.baseline import with_baseline
+from cuefuse._study.config import Config
+from cuefuse._study.lanes import Lane
+from cuefuse._study.recording import Recording
+from cuefuse._study.rows import Listing
+from cuefuse._study.study import Study
+from cuefuse.errors import InputError, ModelError, choices, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from distributed import Client
+
+    from cuefuse._check.result import Check
+    from cuefuse._model.dataset import Dataset, RecordingList
+    from cuefuse._report.evaluation import Evaluation
+    from cuefuse._streaming import Stream
+
+File = str | os.PathLike[str]
+
+
+class Engine:
+    """A study, and once fitted or loaded, its model. Make one with `from_config` or `load`.
+
+    Args:
+        jobs: Worker processes. The default is one per core; 0 does everything in this process.
+        scheduler: The address of a Dask scheduler, or a `distributed.Client`, whose cluster takes their place.
+        timeout: Seconds that a worker may spend on one file or one fit.
+        cache: Whether features are kept between runs, or the folder to keep them in.
+        progress: Called with a stage's name, the tasks done and the tasks in all.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        model: Model | None = None,
+        *,
+        jobs: int | None = None,
+        scheduler: "str | Client | None" = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        cache: bool | File = True,
+        progress: Progress | None = None,
+    ) -> None:
+        if (jobs is not None and jobs < 0) or not timeout > 0:
+            raise InputError("jobs must be 0 or more, and timeout more than 0.")
+        if scheduler is not None and not (scheduler if isinstance(scheduler, str) else hasattr(scheduler, "submit")):
+            raise InputError("scheduler must be an address, such as tcp://127.0.0.1:8786, or a distributed.Client.")
+        self._study, self._model = study, model
+        self._progress, self._executor = progress, partial(Executor, jobs, timeout, progress, scheduler)
+        self._cache = Cache.default() if cache is True else Cache(Path(cache).absolute()) if cache else None
+        self._local = scheduler is None
+        self._fits: tuple[str | None, dict[Any, Any]] = None, {}
+
+    @classmethod
+    def from_config(
+        cls,
+        config: File | Mapping[str, Any],
+        plugins: Iterable[object] = (),
+        *,
+        manifest: "Listing | None" = None,
+        **options: Any,
+    ) -> Self:
+        """From a TOML file, or a dict whose paths are relative to the working folder. `manifest` replaces its own."""
+        forestall_draws()
+        if isinstance(config, Mapping):
+            manifest = config.get("manifest") if manifest is None else manifest
+            settings, base = Config.parse({**config, "manifest": None}, "config"), Path.cwd()
+        else:
+            settings, base = Config.read(Path(config)), Path(config).absolute().parent
+        return cls(Study.resolve(settings, base, Registry(plugins)).using(manifest), **options)
+
+    @classmethod
+    def load(cls, path: File, plugins: Iterable[object] = (), **options: Any) -> Self:
+        forestall_draws()
+        model = model_file.load(Path(path), Registry(plugins))
+        return cls(model.study.untrained(), model, **options)
+
+    def check(self, manifest: "Listing | None" = None, *, thorough: bool = False) -> "Check":
+        """Every problem of the study that can be found without decoding, and its counts. It writes nothing.
+
+        Only some of the tables and motion files are read through, or if `thorough`, all of them.
+        """
+        from cuefuse._check.run import check
+
+        return check(self._study.using(manifest), thorough=thorough, progress=self._progress)
+
+    def extract(self, manifest: "Listing | None" = None, *, frames: bool = False) -> Extraction:
+        """Every lane's features for every recording of the study's manifest, or of this one. Needs no labels."""
+        listed = self._study.using(manifest).manifest()
+        lanes, recordings = self._study.lanes, listed.recordings
+        with self._run() as (executor, store):
+            measured = measure(lanes, recordings + listed.references, executor, self._cache, store, frames)
+            subjects = listed.column("subject") if listed.has("subject") else None
+            measured, left_out = without_bookkeeping(lanes, measured, subjects, store)
+            measured = rebased(lanes, measured, store)
+        data = {lane.name: LaneData.assemble(lane, measured[lane.name], items=frames) for lane in lanes}
+        return Extraction(lanes, recordings, data, frames, listed.sources(), left_out)
+
+    def evaluate(self, manifest: "Listing | None" = None) -> "Evaluation":
+        """How well the study does on people whom it has not seen, with its own manifest or this one."""
+        from cuefuse._evaluation.run import evaluate
+        from cuefuse._model.dataset import RecordingList
+        from cuefuse._report.evaluation import Evaluation
+
+        recording_list = RecordingList.read(self._study.using(manifest))
+        if obstacle := recording_list.obstacle(self._study.config.evaluation.group):
+            raise InputError(obstacle)
+        with self._run() as (executor, store):
+            results = evaluate(self._study, self._dataset(recording_list, executor, store), executor)
+        return Evaluation(**vars(results))
+
+    def fit(self, manifest: "Listing | None" = None) -> Self:
+        """Train on all of the study's manifest, or of this one, and take the model's cross-validated `figures`.
+
+        Any earlier model goes on serving until the new one is whole.
+        """
+        from cuefuse._evaluation.run import own_figures
+        from cuefuse._model.dataset import RecordingList
+        from cuefuse._model.fitting import train
+
+        recording_list = RecordingList.read(self._study.using(manifest))
+        with self._run() as (executor, store):
+            dataset = self._dataset(recording_list, executor, store)
+            self._model = train(self._study, dataset, executor, own_figures(self._study, dataset, executor))
+        return self
+
+    @contextmanager
+    def _run(self) -> Iterator[tuple[Executor, ArrayStore | None]]:
+        """A cluster's workers share no folder but the cache, so without one its series stay in memory."""
+        parent = self._cache.folder if self._cache else None
+        if self._local:
+            with suppress(OSError):  # Nowhere is writable.
+                parent = Path(tempfile.gettempdir())
+        with ArrayStore.within(parent) if parent else nullcontext() as store, self._executor() as executor:
+            yield executor, store
+
+    def _dataset(self, recording_list: "RecordingList", executor: Executor, store: ArrayStore | None) -> "Dataset":
+        from cuefuse._model.dataset import Dataset
+
+        dataset = Dataset.measure(self._study, recording_list, executor, self._cache, store)
+        # `evaluate` and `fit` make mostly the same fits, so the second reuses the first's if the data is the same.
+        fingerprint, fits = self._fits  # Read once, as another thread may replace them.
+        if dataset.fingerprint and dataset.fingerprint == fingerprint:
+            return replace(dataset, fits=fits)
+        self._fits = dataset.fingerprint, dataset.fits
+        return dataset
+
+    def predict(self, inputs: Mapping[str, Any]) -> Prediction:
+        """One recording, from paths, signals or bare values by input name. It starts no process and writes nothing.
+
+        A lane whose input is left out is absent. `inputs` may also hold a manifest row's `id`, `start`, `stop`,
+        `<input>.offset` and segments, and as `baseline` the inputs of other recordings of the person.
+        """
+        model = self._trained
+        return model.predict(measure_here(model.study.lanes, with_baseline(inputs, model.study.columns)))[0]
+
+    def predict_manifest(self, manifest: Listing) -> Predictions:
+        """Every row of a manifest, in parallel and through the cache. Needs no labels."""
+        model = self._trained
+        listed = model.study.using(manifest).manifest(partial=True)
+        with self._run() as (executor, store):
+            measured = measure(model.study.lanes, listed.recordings + listed.references, executor, self._cache, store)
+        with store or nullcontext():
+            return Predictions(model.predict(measured, store))
+
+    def stream(self, window: float | None = None, hop: float | None = None, **options: Any) -> "Stream":
+        """A stream that takes signals as they arrive, and predicts on the last `window` seconds every `hop`."""
+        from cuefuse._streaming import Stream
+
+        return Stream(self._trained, window, hop, **options)
+
+    def timeline(self, inputs: Listing, window: float | None = None, hop: float | None = None) -> Iterator[Prediction]:
+        """What a stream would predict on one whole recording, given as to `predict`, or on each row of a manifest."""
+        from cuefuse._streaming import timeline
+
+        return timeline(self._trained, inputs, window, hop, self._progress)
+
+    def preview(self, inputs: Mapping[str, Any] | str, path: File) -> list[str]:
+        """Write an MP4 or PNG of what the lanes saw in `inputs`, or in the row of that id. Returns captions."""
+        from cuefuse._preview import film, scene
+
+        if isinstance(inputs, str):
+            rows = {str(row.id): row for row in self._study.manifest().recordings}
+            if inputs not in rows:
+                raise InputError(f"The manifest has no row with the id '{inputs}'. {choices(inputs, set(rows))}")
+            recording = rows[inputs]
+        else:
+            recording = Recording.given(inputs, self._study.columns)
+        path = Path(path)
+        if path.suffix.lower() not in (".mp4", ".png"):
+            raise InputError(f"Give the preview a name that ends in .mp4 or .png, not {path.name}.")
+        refuse_overwriting([path], (source for source in recording.inputs.values() if isinstance(source, Path)))
+        found = scene.Scene.of(self._current, self._model, recording)
+        if path.suffix.lower() == ".png":
+            film.write_still(found, path)
+        else:
+            film.write(found, path, self._progress)
+        return [caption.text for caption in found.captions]
+
+    def check_savable(self) -> None:
+        """Raise `ModelError` now if the model could not be saved after training."""
+        from cuefuse._model.savable import check_savable
+
+        check_savable(self._study)
+
+    def check_outputs(self, paths: Iterable[File], manifest: "Listing | None" = None) -> None:
+        """Raise `InputError` if writing to `paths` would replace a file that the study, or `manifest`, reads."""
+        refuse_overwriting(map(Path, paths), self._study.sources(manifest))
+
+    def save(self, path: File) -> None:
+        model_file.save(Path(path), self._trained)
+
+    @property
+    def lanes(self) -> tuple[str, ...]:
+        return tuple(self._study.config.modalities)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self._trained.classes
+
+    @property
+    def window(self) -> float | None:
+        """The seconds that the model was trained on at a time, or None where no lane has a clock."""
+        return self._trained.window
+
+    def describe(self) -> dict[str, Any]:
+        """What the model takes and gives, and how well it did, in JSON's types. It names no path."""
+        return self._trained.describe()
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """The model's own cross-validated figures, in the layout of `metrics.json`."""
+        return self._trained.figures
+
+    @property
+    def absent(self) -> dict[str, list[dict[str, Any]]]:
+        """Per lane, the training recordings without it. A model file does not keep them."""
+        return self._trained.absent
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row per lane: what it reads, its features and classifier, and once fitted its cross-validated figures."""
+        return _lanes_frame(self._current.lanes, self._model.figures if self._model else {})
+
+    def _repr_html_(self) -> str:
+        figures = self._model.figures if self._model else {}
+        lanes = _lanes_frame(self._current.lanes, figures)
+        return notebook.html(self._status(), lanes, notebook.cautions(figures), notebook.marks(figures))
+
+    def _status(self) -> str:
+        title = f"{self._study.config.title}: " if self._study.config.title else ""
+        return title + (f"fitted to tell {listing(self._model.classes)}" if self._model else "not fitted")
+
+    def __repr__(self) -> str:
+        return f"<Engine, {self._status()}; lanes: {listing(self.lanes)}>"
+
+    @property
+    def _current(self) -> Study:
+        return self._model.study if self._model else self._study
+
+    @property
+    def _trained(self) -> Model:
+        if self._model is None:
+            raise ModelError("This engine has no model yet. Call fit() first, or use Engine.load.")
+        return self._model
+
+
+def _lanes_frame(lanes: Sequence[Lane], figures: Mapping[str, Any]) -> "pd.DataFrame":
+    import pandas as pd
+
+    rows = {
+        lane.name: {
+            "input": ", ".join(dict.fromkeys(extractor.input for extractor in lane.extractors)),
+            "features": ", ".join(extractor.spec.name for extractor in lane.extractors),
+            "classifier": lane.classifier.name,
+        }
+        for lane in lanes
+    }
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("lane")
+    if "fused" not in figures:
+        return table
+    scores = notebook.figures_frame(figures)
+    return pd.concat([table.reindex(scores.index), scores], axis=1)

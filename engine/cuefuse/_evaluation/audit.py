@@ -1,0 +1,158 @@
+"""What can be scored without looking at behaviour: confounds, the pattern of absent lanes, duration and file format."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc
+
+from cuefuse._evaluation.outcome import CrossValidation
+from cuefuse._evaluation.scoring import Figures, Scorer
+from cuefuse._study.labels import Labels
+from cuefuse._study.recording import Recording
+from cuefuse._study.spelling import one_spelling
+
+# A column of numbers with more values than this is a quantity rather than a set of categories.
+MAX_CATEGORIES = 8
+# A quantity is cut into this many equal shares, and neighbouring shares are blended with this deviation.
+BINS, BLEND = 20, 2.5
+MAX_GROUPS_SHOWN = 12
+# Absence is flagged where its rate differs between classes by this much, at this significance by recording.
+# That is lenient on purpose: the flag asks the user to look.
+ABSENCE_GAP, ABSENCE_SIGNIFICANCE = 0.05, 0.1
+
+
+def audit(
+    outcome: CrossValidation,
+    scorer: Scorer,
+    labels: Labels,
+    confounds: Mapping[str, Sequence[str]],
+    absent: Mapping[str, np.ndarray],
+    durations: np.ndarray,
+    formats: Sequence[str],
+) -> dict[str, Any]:
+    """`absent` marks, per lane, the recordings without it. `formats` is as `file_formats` gives it."""
+
+    def examine(codes: np.ndarray, ordered: bool) -> Figures:
+        probabilities, ranks = held_out_probabilities(outcome, labels, codes, ordered)
+        gains = (scorer.difference(outcome.fused, alone) for alone in (probabilities, ranks))
+        return {
+            "alone": with_auc(scorer.score(probabilities), scorer.score(ranks)),
+            "fused_minus_alone": with_auc(*gains),
+        }
+
+    def within(groups: Mapping[str, np.ndarray]) -> dict[str, Figures]:
+        return {name: scorer.score(np.where(rows[:, None], outcome.fused, np.nan)) for name, rows in groups.items()}
+
+    def column(cells: Sequence[str]) -> Figures:
+        if (values := quantity(cells)) is not None:
+            return examine(binned(values), True) | {"groups": within(_halves(values))}
+        names, codes = np.unique(one_spelling(cells), return_inverse=True)
+        common = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:MAX_GROUPS_SHOWN])
+        groups = {str(names[code]) or "(empty)": codes == code for code in common}
+        return examine(codes, False) | {"groups": within(groups)}
+
+    kinds, pattern = np.unique(np.column_stack(list(absent.values())), axis=0, return_inverse=True)
+    timed = len(np.unique(durations[~np.isnan(durations)].round(2))) > 1
+    return {
+        "confounds": {name: column(cells) for name, cells in confounds.items()},
+        "file_format": column(formats) if any(formats) else None,
+        "absence": examine(pattern, False) if len(kinds) > 1 else None,
+        "absence_by_lane": {lane: absence_by_class(rows, labels) for lane, rows in absent.items() if rows.any()},
+        "duration": examine(binned(durations), True) | {"groups": within(_halves(durations))} if timed else None,
+    }
+
+
+def file_formats(recordings: Sequence[Recording], inputs: Sequence[str]) -> list[str]:
+    """Per recording, the endings of its files, for the inputs that come in several formats. All are empty if none does.
+
+    Codecs, rigs and trackers each leave a mark on what is measured, which cannot be told from behaviour.
+    """
+    mixed = []
+    for name in inputs:
+        sources = [recording.inputs.get(name) for recording in recordings]
+        endings = [source.suffix.lower() if isinstance(source, Path) and source.is_file() else "" for source in sources]
+        if len(set(endings) - {""}) > 1:
+            mixed.append(endings)
+    return [" ".join(dict.fromkeys(filter(None, (own[row] for own in mixed)))) for row in range(len(recordings))]
+
+
+def with_auc(figures: Figures, other: Figures) -> Figures:
+    """`figures` with the AUC of `other`."""
+    return figures | {"auc": other["auc"], "intervals": figures["intervals"] | {"auc": other["intervals"]["auc"]}}
+
+
+def held_out_probabilities(
+    outcome: CrossValidation, labels: Labels, codes: np.ndarray, ordered: bool, known: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Predict the class from one variable, through how often each class has each of its values.
+
+    Holding subjects out moves a value's probability against them, which would understate the variable's AUC.
+    Its rank among all recordings moves only where the order of the values does.
+
+    Args:
+        codes: Per recording, the number of its value, or if `ordered` of its bin.
+        known: The recordings to learn from and to predict; by default all.
+
+    Returns:
+        The probabilities and their ranks, each repeats × recordings × classes, and NaN where not predicted.
+    """
+    known = np.ones(len(codes), bool) if known is None else known
+    probabilities, size = np.full_like(outcome.fused, np.nan), len(labels.classes)
+    ranks = probabilities.copy()
+    for fold in outcome.folds:
+        train, test = fold.train[known[fold.train]], fold.test[known[fold.test]]
+        counts = np.zeros((max(codes.max(), BINS) + 1, size))
+        np.add.at(counts, (codes[train], labels.y[train]), 1)
+        rates = counts / np.maximum(counts.sum(axis=0), 1)
+        if ordered:
+            rates[:BINS] = np.exp(-np.square(np.subtract.outer(*[np.arange(BINS)] * 2) / BLEND) / 2) @ rates[:BINS]
+        # One recording's worth for every class, so that a value never seen says nothing.
+        likelihood = rates[codes] + size / max(len(train), 1)
+        everyone = likelihood / likelihood.sum(axis=1, keepdims=True)
+        probabilities[fold.repeat, test] = everyone[test]
+        for number, column in enumerate(everyone.T):
+            ends = (np.searchsorted(np.sort(column[known]), column[test], side) for side in ("left", "right"))
+            ranks[fold.repeat, test, number] = sum(ends)
+    return probabilities, ranks / ranks.sum(axis=2, keepdims=True)
+
+
+def quantity(cells: Sequence[str]) -> np.ndarray | None:
+    """A column as numbers, or None where it holds categories."""
+    try:
+        values = np.array([float(cell.replace(",", ".") or "nan") for cell in cells])
+    except ValueError:
+        return None
+    return values if len(np.unique(values[np.isfinite(values)])) > MAX_CATEGORIES else None
+
+
+def binned(values: np.ndarray) -> np.ndarray:
+    """Each value's share, from 0 to `BINS` - 1, and `BINS` where it is unknown."""
+    known = np.isfinite(values)
+    codes = np.full(len(values), BINS)
+    codes[known] = percentiles(values[known]) * BINS
+    return codes
+
+
+def percentiles(values: np.ndarray) -> np.ndarray:
+    """Each value's rank, between 0 and 1. Ties share their middle, so a rare value stays apart from a common one."""
+    below, up_to = (np.searchsorted(np.sort(values), values, side) for side in ("left", "right"))
+    return (below + up_to) / (2 * len(values))
+
+
+def _halves(values: np.ndarray) -> dict[str, np.ndarray]:
+    middle = np.nanmedian(values)
+    halves = {f"up to {middle:.4g}": values <= middle, f"over {middle:.4g}": values > middle}
+    return {name: rows for name, rows in halves.items() if rows.any()}
+
+
+def absence_by_class(absent: np.ndarray, labels: Labels) -> dict[str, Any]:
+    totals, rate = np.bincount(labels.y), absent.mean()
+    missing = np.bincount(labels.y[absent], minlength=len(labels.classes))
+    pearson = (np.square(missing - totals * rate) / totals).sum() / max(rate * (1 - rate), 1e-12)
+    uneven = np.ptp(missing / totals) >= ABSENCE_GAP and chdtrc(len(totals) - 1, pearson) < ABSENCE_SIGNIFICANCE
+    by_class = {
+        name: {"absent": int(m), "of": int(t)} for name, m, t in zip(labels.classes, missing, totals, strict=True)
+    }
+    return {"classes": by_class, "flagged": bool(uneven)}

@@ -1,0 +1,85 @@
+"""Which named features differ between classes, with subjects as the unit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from cuefuse._fusion.dependence import cells
+from cuefuse._study.labels import Labels
+from cuefuse.features import run_means
+
+FIELDS = ("feature", "class", "effect", "low", "high", "p", "p_corrected", "subjects")
+# Features are tested in blocks of about this many values, since a test makes a dozen copies of them.
+BLOCK_VALUES = 2**19
+
+
+def cue_table(values: np.ndarray, names: Sequence[str], labels: Labels) -> list[dict[str, Any]]:
+    """A row of `FIELDS` per feature of recordings × `names`, and per class beyond two, most significant first.
+
+    `effect` is Hedges' g of the class against the rest, on each subject's means. The test is Welch's where
+    subjects have one label (with the pooled variance if that gives a larger error), the paired one where they have
+    both, and between the two otherwise. `p_corrected` is Holm's over the whole table.
+    """
+    two = [labels.classes.index(labels.positive or labels.classes[0])]
+    numbers = two if len(labels.classes) == 2 else range(len(labels.classes))
+    _, firsts, cell = np.unique(cells(labels.y, labels.units), return_index=True, return_inverse=True)
+    # A block of one feature would be summed in another order, and so rounded differently.
+    blocks = np.array_split(values, max(min(values.size // BLOCK_VALUES, len(names) // 2), 1), axis=1)
+    parts = []
+    for block in blocks:
+        means = _means(block, cell, len(firsts))
+        parts.append([_contrast(means, labels.y[firsts] == number, labels.units[firsts]) for number in numbers])
+    tests = np.hstack(list(np.concatenate(parts, axis=2)))
+    titles = [(name, labels.classes[number]) for number in numbers for name in names]
+    order = np.flatnonzero(~np.isnan(tests[3]))
+    order = order[np.argsort(tests[3, order], kind="stable")]
+    corrected = np.minimum(np.maximum.accumulate(tests[3, order] * np.arange(len(order), 0, -1)), 1)
+    return [
+        dict(zip(FIELDS, (*titles[i], *tests[:4, i].tolist(), holm, int(tests[4, i])), strict=True))
+        for i, holm in zip(order, corrected.tolist(), strict=True)
+    ]
+
+
+def _contrast(values: np.ndarray, own: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Effect, its interval's two ends, p and the number of subjects, × features, from a row per subject and class."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        sides = [_means(values[rows], units[rows], units.max() + 1) for rows in (own, ~own)]
+        seen = [~np.isnan(side) for side in sides]
+        a, b = (rows.sum(axis=0) for rows in seen)
+        centres = [np.nansum(side, axis=0) / n for side, n in zip(sides, (a, b), strict=True)]
+        first, second = (np.nan_to_num(side - centre) for side, centre in zip(sides, centres, strict=True))
+        scatter_a, scatter_b = np.square(first).sum(axis=0), np.square(second).sum(axis=0)
+        part_a, part_b = scatter_a / (a * (a - 1)), scatter_b / (b * (b - 1))
+        pooled = (scatter_a + scatter_b) / (a + b - 2)
+        # Subjects who are on both sides cancel what the two means have in common.
+        common = (first * second).sum(axis=0) / np.sqrt(a * (a - 1) * b * (b - 1))
+        # Welch's error alone collapses where a small class happens not to vary, as with a rare gesture.
+        error = np.sqrt(np.maximum(np.maximum(part_a + part_b, pooled * (1 / a + 1 / b)) - 2 * common, 0))
+        welch = np.square(part_a + part_b) / (part_a**2 / (a - 1) + part_b**2 / (b - 1))
+        freedom = np.where((seen[0] & seen[1]).any(axis=0), np.minimum(a, b) - 1, welch)
+        # The effect's unit is the spread of the rows: a subject's mean over many other classes hardly varies.
+        residuals = values - np.where(own[:, None], *centres)
+        rows = (~np.isnan(residuals)).sum(axis=0)
+        deviation = np.sqrt(np.nansum(np.square(residuals), axis=0) / (rows - 2)) / (1 - 3 / (4 * rows - 9))
+        # A feature that is constant but for rounding error has no effect to measure.
+        deviation[deviation <= 1e-9 * np.abs(centres).max(axis=0)] = np.nan
+        effect = (centres[0] - centres[1]) / deviation
+        spread = error / deviation
+        subjects = (seen[0] | seen[1]).sum(axis=0)
+        # The interval also allows for the deviation being an estimate.
+        reach = stdtrit(freedom, 0.975) * np.sqrt(spread**2 + effect**2 / (2 * subjects))
+        return np.array(
+            [effect, effect - reach, effect + reach, 2 * stdtr(freedom, -np.abs(effect) / spread), subjects]
+        )
+
+
+def _means(values: np.ndarray, units: np.ndarray, count: int) -> np.ndarray:
+    """Units × features, NaN where a unit has no value."""
+    order = np.argsort(units, kind="stable")
+    present, firsts = np.unique(units[order], return_index=True)
+    means, values = np.full((count, values.shape[1]), np.nan), values[order]
+    if len(present):
+        means[present] = run_means(values, firsts)
+    return means

@@ -1,0 +1,58 @@
+"""Each lane's features, probabilities and cues as tables, and the report sections that plugins make of them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from cuefuse._evaluation.cues import FIELDS, cue_table
+from cuefuse._evaluation.outcome import CrossValidation
+from cuefuse._execution import one_thread
+from cuefuse._learning.lane_model import vocabulary
+from cuefuse._learning.metrics import defined_mean
+from cuefuse._model.dataset import Dataset
+from cuefuse._study.lanes import Lane
+from cuefuse._study.study import Study
+from cuefuse.errors import CuefuseError
+from cuefuse.sections import LaneView, Section
+
+
+def lane_view(study: Study, lane: Lane, dataset: Dataset, outcome: CrossValidation) -> LaneView:
+    name, cells = lane.name, dataset.recording_list.cells
+    labels, data = dataset.recording_list.labels, dataset.learners[name].data
+    ids = pd.Index([recording.id for recording in dataset.recording_list.recordings], name="id")
+    words = vocabulary(data, np.arange(len(data.owner)), labels.groups)
+    values, names = data.per_recording(words), data.names + words
+    about = {"subject": labels.subjects, "label": np.array(labels.classes)[labels.y], "present": data.present}
+    about |= {"group": labels.groups, "seconds": dataset.durations}
+    return LaneView(
+        name,
+        pd.DataFrame(about, ids),
+        pd.DataFrame(values, ids, names, copy=False),
+        pd.DataFrame(defined_mean(outcome.lanes[name]), ids, labels.classes),
+        pd.DataFrame(cue_table(values, names, labels), columns=FIELDS),
+        cells.set_axis(ids),
+        [(fold.train, fold.test) for fold in outcome.folds],
+        lane.spelt_out(),
+        study.config.seed,
+        dataset.series[name],
+    )
+
+
+def plugin_sections(study: Study, views: Mapping[str, LaneView]) -> tuple[list[Section], list[str]]:
+    """The sections, and a warning for each that failed: a faulty picture must not cost the evaluation."""
+    makers = [(study.rule, dict(views))]
+    for lane in study.lanes:
+        specs = (*(extractor.spec for extractor in lane.extractors), lane.classifier)
+        makers += [(spec, views[lane.name]) for spec in specs]  # type: ignore[misc]
+    sections, failures = [], []
+    for spec, view in makers:
+        if hasattr(spec.cls, "report_section"):
+            try:
+                with spec.blamed("failed to make its section of the report"), one_thread() as limit:
+                    limit()
+                    if (section := spec.build(study.config.seed).report_section(view)) is not None:
+                        sections.append(Section(str(section.title), list(section.items)))
+            except CuefuseError as error:
+                failures.append(str(error))
+    return sections, failures

@@ -1,0 +1,55 @@
+"""All that an evaluation found."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cuefuse._evaluation.outcome import CrossValidation
+from cuefuse._model.dataset import RecordingList
+from cuefuse.sections import LaneView, Section
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """`metrics` is the content of `metrics.json`; `lanes` has each lane's features and cues as tables."""
+
+    metrics: dict[str, Any]
+    recording_list: RecordingList
+    outcome: CrossValidation
+    lanes: Mapping[str, LaneView]
+    sections: Sequence[Section]
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """A row per tested recording and repeat, as in `predictions.csv`."""
+        labels, outcome = self.recording_list.labels, self.outcome
+        repeat, row = at = np.nonzero(outcome.fold >= 0)
+        names, fused = np.array(labels.classes, dtype=object), outcome.fused[at]
+        best = np.where(np.isnan(fused[:, 0]), np.array(None), names[fused.argmax(axis=1)])
+        columns = {
+            "id": [self.recording_list.recordings[number].id for number in row],
+            "subject": labels.subjects[row],
+            "label": names[labels.y[row]],
+            "repeat": repeat,
+            "fold": outcome.fold[at],
+            "best": best,
+            "decision": np.where(outcome.decided[at], best, np.array(None)),
+        }
+        for prefix, probabilities in {
+            "": outcome.fused,
+            **{f"{name}.": p for name, p in outcome.lanes.items()},
+        }.items():
+            columns |= {f"{prefix}p_{name}": column for name, column in zip(names, probabilities[at].T, strict=True)}
+        if labels.units.max() < labels.people.max():
+            columns["group"] = labels.units[row]
+        return pd.DataFrame(columns)
+
+    @property
+    def cues(self) -> pd.DataFrame:
+        """Every lane's cue table, as in `cues.csv`."""
+        tables = {name: view.cues for name, view in self.lanes.items()}
+        return pd.concat(tables, names=["lane"]).reset_index(level=0).reset_index(drop=True)

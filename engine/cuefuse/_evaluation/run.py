@@ -1,0 +1,194 @@
+"""Evaluating a study: one cross-validation, and all that can be read from it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from importlib.metadata import version
+from platform import python_version
+from typing import Any
+
+import numpy as np
+
+from cuefuse._evaluation import cautions, verdict
+from cuefuse._evaluation.amounts import audit_amounts
+from cuefuse._evaluation.anonymity import identifies
+from cuefuse._evaluation.audit import audit, file_formats
+from cuefuse._evaluation.lane_views import lane_view, plugin_sections
+from cuefuse._evaluation.outcome import CrossValidation, cross_validate_fusion
+from cuefuse._evaluation.permutation import permutation_test
+from cuefuse._evaluation.result import Results
+from cuefuse._evaluation.scoring import Figures, Scorer
+from cuefuse._execution import Executor
+from cuefuse._execution.needs import LIBRARIES
+from cuefuse._fusion.trainer import lane_sets
+from cuefuse._model.dataset import Dataset
+from cuefuse._registry.spec import Spec
+from cuefuse._storage.outputs import plain
+from cuefuse._study.labels import mixed
+from cuefuse._study.lanes import choose
+from cuefuse._study.study import Study
+from cuefuse._version import __version__
+from cuefuse.errors import CuefuseError
+
+CUES_IN_METRICS = 20
+SPLITS = {"subject_disjoint": "split by subject", "ungrouped": "split by recording"}
+
+
+def evaluate(study: Study, dataset: Dataset, executor: Executor) -> Results:
+    recording_list, names = dataset.recording_list, list(dataset.learners)
+    several = len(names) > 1
+    rules, sets = (_other_rules(study, dataset), lane_sets(len(names))) if several else ([], [])
+    outcome = _cross_validate(dataset, executor, rules=rules, sets=sets)
+    metrics, scorer = _findings(study, dataset, outcome, executor)
+    best = metrics["best_lane"]
+
+    def rival(probabilities: np.ndarray) -> Figures:
+        return scorer.score(probabilities) | {"minus_best_lane": scorer.difference(probabilities, outcome.lanes[best])}
+
+    tried = {study.rule.name: outcome.fused, **outcome.rules} if several else {}
+    metrics["rules"] = {name: rival(probabilities) for name, probabilities in tried.items()}
+    metrics["combinations"] = [{"lanes": [names[i] for i in key]} | rival(p) for key, p in outcome.sets.items()]
+    metrics["selection_note"] = verdict.SELECTION_NOTE
+    views = {lane.name: lane_view(study, lane, dataset, outcome) for lane in study.lanes}
+    metrics["cues"] = {name: view.cues.head(CUES_IN_METRICS).to_dict("records") for name, view in views.items()}
+    metrics["absent"] = dataset.absences()
+    for name, reasons in outcome.out_of_range.items():
+        for number, reason in sorted(reasons.items()):
+            metrics["absent"][name].append(
+                {"id": recording_list.recordings[number].id, "reason": reason, "failed": False}
+            )
+    sections, failures = plugin_sections(study, views)
+    metrics["warnings"] += outcome.failures + failures
+    metrics["config"] = study.spelt_out()
+    metrics["versions"] = {"cuefuse": __version__, "python": python_version()} | study.versions()
+    metrics["versions"] |= {name: version(name) for name in LIBRARIES}
+    return Results(plain(metrics), recording_list, outcome, views, sections)
+
+
+def own_figures(study: Study, dataset: Dataset, executor: Executor) -> dict[str, Any]:
+    """The figures and findings that a model carries: the evaluation's, without anything that names a person."""
+    recording_list = dataset.recording_list
+    if obstacle := recording_list.obstacle(study.config.evaluation.group):
+        return {
+            "summary": verdict.left_out(dataset.left_out),
+            "synthetic": study.config.synthetic,
+            "left_out": dataset.left_out,
+            "warnings": [f"The model was not cross-validated. {obstacle}"],
+        }
+    metrics, _ = _findings(study, dataset, _cross_validate(dataset, executor), executor)
+    for name, found in metrics["audit"]["confounds"].items():
+        if name in study.columns.inputs or identifies(recording_list.confounds[name], recording_list):
+            found["groups"] = {f"group {number}": each for number, each in enumerate(found["groups"].values(), start=1)}
+    return plain(metrics)
+
+
+def _findings(
+    study: Study, dataset: Dataset, outcome: CrossValidation, executor: Executor
+) -> tuple[dict[str, Any], Scorer]:
+    """The `summary` and `warnings`, and all the figures that they rest on."""
+    recording_list, config = dataset.recording_list, study.config
+    metrics, scorer = _headline(study, dataset, outcome)
+    metrics["best_lane"] = best = _best_lane(metrics["modalities"])
+    if len(outcome.lanes) > 1:
+        metrics["fused"]["minus_best_lane"] = scorer.difference(outcome.fused, outcome.lanes[best])
+    absent = {name: ~learner.data.present for name, learner in dataset.learners.items()}
+    formats = file_formats(recording_list.recordings, study.columns.inputs)
+    metrics["audit"] = audit(
+        outcome, scorer, recording_list.labels, recording_list.confounds, absent, dataset.durations, formats
+    )
+    metrics["audit"]["amounts"] = audit_amounts(study.lanes, dataset, outcome, scorer, metrics)
+    metrics["left_out"] = dataset.left_out
+    metrics["comparisons"] = _comparisons(study, dataset, metrics["leaking"], executor)
+    count = config.evaluation.permutations
+    metrics["permutation"] = permutation_test(dataset, outcome, count, executor) if count else None
+    metrics["warnings"] += cautions.about_absence(metrics)
+    return {"summary": verdict.summary(metrics, config)} | metrics, scorer
+
+
+def _cross_validate(dataset: Dataset, executor: Executor, **more: Any) -> CrossValidation:
+    recording_list = dataset.recording_list
+    return cross_validate_fusion(
+        dataset.learners,
+        recording_list.targets,
+        recording_list.splitter,
+        recording_list.settings,
+        executor,
+        done=dataset.fits,
+        **more,
+    )
+
+
+def _headline(study: Study, dataset: Dataset, outcome: CrossValidation) -> tuple[dict[str, Any], Scorer]:
+    recording_list, config = dataset.recording_list, study.config
+    labels, design = recording_list.labels, recording_list.splitter
+    shared = [np.isin(labels.people[fold.test], labels.people[fold.train]) for fold in outcome.folds]
+    straddling = recording_list.straddlers(outcome.folds)
+    scorer = Scorer(labels, config.seed, leaking=bool(straddling))
+    metrics: dict[str, Any] = {
+        "title": config.title,
+        "synthetic": config.synthetic,
+        "leaking": bool(straddling),
+        "recordings": len(labels.y),
+        "subjects": int(labels.people.max()) + 1,
+        "classes": dict(zip(labels.classes, np.bincount(labels.y).tolist(), strict=True)),
+        "positive": labels.positive,
+        "ignored": labels.ignored,
+        "design": {
+            "description": verdict.design(config.evaluation, len(outcome.folds) // design.repeats),
+            "folds": len(outcome.folds) // design.repeats,
+            "repeats": design.repeats,
+            "unseen": "people" if labels.people_known else f"values of '{labels.person}'",
+            "rule": study.rule.name,
+            "priors": dict(zip(labels.classes, recording_list.settings.priors.tolist(), strict=True)),
+            "calibrated": outcome.calibrated,
+            "decides": recording_list.settings.decides,
+            "thresholds": outcome.thresholds,
+            "overlap": {"subjects": len(straddling), "share_of_test": float(np.concatenate(shared).mean())},
+        },
+        **_scores(scorer, outcome),
+    }
+    metrics["search"] = {
+        lane.name: [
+            {"settings": settings, "chosen": sum(fold[lane.name] == number for fold in outcome.chosen)}
+            for number, (settings, _) in enumerate(lane.candidates)
+        ]
+        for lane in study.lanes
+        if lane.candidates
+    }
+    metrics["warnings"] = cautions.about_design(config, labels, outcome, scorer, dataset)
+    return metrics, scorer
+
+
+def _scores(scorer: Scorer, outcome: CrossValidation, decisions: bool = True) -> dict[str, Any]:
+    return {
+        "modalities": {name: scorer.score(probabilities, within=True) for name, probabilities in outcome.lanes.items()},
+        "fused": scorer.score(outcome.fused, outcome.decided if decisions else None, within=True),
+    }
+
+
+def _best_lane(lanes: dict[str, Figures]) -> str:
+    """By AUC, among the lanes that cover at least half as many recordings as the fullest."""
+    most = max(figures["n"] for figures in lanes.values())
+    return max(lanes, key=lambda name: (2 * lanes[name]["n"] >= most, lanes[name]["auc"] or 0))
+
+
+def _other_rules(study: Study, dataset: Dataset) -> list[Spec]:
+    """Every installed rule that needs no options, and no inner fits beyond those that are made anyway."""
+    rules = []
+    for component in study.registry.all("fuser"):
+        with suppress(CuefuseError):
+            rule = choose(study.registry, "fuser", {"name": component.name}, study.base)
+            if rule.name != study.rule.name and (
+                dataset.recording_list.settings.learns or not hasattr(rule.cls, "fit")
+            ):
+                rules.append(rule)
+    return rules
+
+
+def _comparisons(study: Study, dataset: Dataset, leaking: bool, executor: Executor) -> dict[str, Any]:
+    labels, comparisons = dataset.recording_list.labels, {}
+    for name, other in dataset.recording_list.comparisons(leaking, study.config.evaluation.compare_ungrouped).items():
+        result = _cross_validate(replace(dataset, recording_list=other, fits={}), executor, decide=False)
+        leaks = bool(mixed(labels.people, other.splitter.groups).any())
+        scores = _scores(Scorer(labels, study.config.seed, leaks), result, decisions=False)
+        comparisons[name] = {"title": SPLITS[name] + (" (leaking)" if leaks else ""), "leaking": leaks, **scores}
+    return comparisons

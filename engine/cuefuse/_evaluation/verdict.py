@@ -1,0 +1,260 @@
+"""What the figures amount to, in plain sentences."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cuefuse._evaluation.amounts import UNITS
+from cuefuse._evaluation.scoring import Figures
+from cuefuse._fusion.decision import required_accuracy
+from cuefuse._study.config import Config, EvaluationConfig
+from cuefuse.errors import listing
+
+SELECTION_NOTE = (
+    "The top of such a table is optimistic: it is picked on the same recordings that score it. "
+    "Report the rule and lanes that you chose beforehand."
+)
+# A confound is worth a sentence where its balanced accuracy is shown to be above chance, or is this far above.
+NOTABLE = 0.1
+# The study's mix of classes is mentioned where some class's share is this far from its prior.
+UNLIKE_PRIORS = 0.15
+# A figure whose interval is narrower than this gets a third digit.
+NARROW = 0.1
+# What a finding blames, by the kind of amount.
+CAUSES = {
+    "length": "length",
+    "share": "the length that is tracked rather than missing",
+    "level": "the level of the sound",
+}
+
+
+def design(settings: EvaluationConfig, folds: int) -> str:
+    if settings.test_manifest:
+        text = f"trained on the study and tested on {settings.test_manifest.name}"
+    elif settings.split:
+        text = f"the split given in the column '{settings.split}'"
+    elif settings.folds == "each":
+        text = f"leaving one {settings.group} out ({folds} folds)"
+    else:
+        text = f"{folds} folds split by {settings.group}"
+    for verb, rows in (("training", settings.train_on), ("testing", settings.test_on)):
+        if rows:
+            text += f", {verb} on " + " and ".join(f"{name} = {' or '.join(v)}" for name, v in rows.items())
+    return text + (f", repeated {settings.repeats} times" if settings.repeats > 1 else "")
+
+
+def summary(metrics: dict[str, Any], config: Config) -> list[str]:
+    """Does it beat chance, does fusion beat the best lane, is a confound as good, and does it decide?"""
+    opening = ["The data is synthetic: these figures say nothing about real people."] if metrics["synthetic"] else []
+    if metrics["fused"]["auc"] is None:
+        return [*opening, "No two classes could be predicted, so there are no figures. See the absent recordings."]
+    sentences = [
+        *opening,
+        *(part(metrics) for part in (_leak, _chance, _ungrouped, _priors, _fusion)),
+        *_amounts(metrics),
+        _confounds(metrics),
+        _decisions(metrics, config),
+        _ignored(metrics),
+        *left_out(metrics["left_out"]),
+    ]
+    return [sentence for sentence in sentences if sentence]
+
+
+def left_out(columns: Mapping[str, Mapping[str, str]]) -> list[str]:
+    """One finding for the columns, given by lane, that are no features; or none."""
+    named = "; ".join(f"{listing(own)} in the lane {lane}" for lane, own in columns.items() if own)
+    if not named:
+        return []
+    return [
+        f"Columns left out as running numbers, ids or clocks: {named}. "
+        "If one is a measurement, naming it exactly in `include` keeps it."
+    ]
+
+
+def digits(interval: list[float] | None) -> int:
+    return 3 if interval and interval[1] - interval[0] < NARROW else 2
+
+
+def _with_interval(figures: Figures, name: str, style: str = ".2f") -> str:
+    ends = figures["intervals"][name]
+    style = style.replace("2", str(digits(ends)))
+    return f"{figures[name]:{style}}" + (f" (95% interval {ends[0]:{style}} to {ends[1]:{style}})" if ends else "")
+
+
+def _above(figures: Figures, name: str, level: float) -> bool:
+    return bool(figures["intervals"][name]) and figures["intervals"][name][0] > level
+
+
+def _ignored(metrics: dict[str, Any]) -> str | None:
+    counts = listing(f"{count} labelled '{label}'" for label, count in metrics["ignored"].items())
+    return f"Rows left out by labels.ignore: {counts}." if counts else None
+
+
+def _leak(metrics: dict[str, Any]) -> str | None:
+    fair = metrics["comparisons"].get("subject_disjoint")
+    if metrics["leaking"]:
+        share = metrics["design"]["overlap"]["share_of_test"]
+        text = f"This split is leaking: {share:.0%} of the test recordings are of people who are also in training."
+        if fair and fair["fused"]["auc"] is not None:
+            return f"{text} Split by subject, AUC is {_with_interval(fair['fused'], 'auc')}; believe that one."
+        return f"{text} There are too few subjects for a split that keeps them apart."
+    return None
+
+
+def _ungrouped(metrics: dict[str, Any]) -> str | None:
+    unfair = metrics["comparisons"].get("ungrouped")
+    if unfair and not metrics["leaking"] and unfair["leaking"] and unfair["fused"]["auc"] is not None:
+        return (
+            f"Split by recording, which is leaking, AUC would be {unfair['fused']['auc']:.2f} "
+            f"in place of the {metrics['fused']['auc']:.2f} on unseen {metrics['design']['unseen']}."
+        )
+    return None
+
+
+def _chance(metrics: dict[str, Any]) -> str:
+    fused, test = metrics["fused"], metrics["permutation"]
+    beats = _above(fused, "auc", 0.5)
+    tested = ""
+    if test:
+        tested = f", and p = {test['fused']['p']:.2g} against {test['permutations']} shuffles of the labels"
+        # With fewer shuffles no result could reach 0.05.
+        beats = test["fused"]["p"] <= 0.05 if test["permutations"] >= 19 else beats
+    who = "On this leaking split" if metrics["leaking"] else f"On unseen {metrics['design']['unseen']}"
+    return (
+        f"{who}, the result {'beats chance' if beats else 'is not shown to beat chance'}: AUC is "
+        f"{_with_interval(fused, 'auc')} where chance is 0.50, accuracy is {fused['accuracy']:.0%}{tested}."
+    )
+
+
+def _priors(metrics: dict[str, Any]) -> str | None:
+    classes, priors = metrics["classes"], metrics["design"]["priors"]
+    shares = {name: count / metrics["recordings"] for name, count in classes.items()}
+    if max(abs(shares[name] - priors[name]) for name in classes) < UNLIKE_PRIORS:
+        return None
+    commonest = max(shares, key=shares.__getitem__)
+    return (
+        f"Always answering {commonest} would score {shares[commonest]:.0%} accuracy here. Probabilities and decisions "
+        f"take that class to be {priors[commonest]:.0%} of cases; set priors to the mix where the model will be used."
+    )
+
+
+def _fusion(metrics: dict[str, Any]) -> str | None:
+    gain, lane = metrics["fused"].get("minus_best_lane"), metrics["best_lane"]
+    if not gain or gain["auc"] is None:
+        return None
+    worse = gain["intervals"]["auc"] and gain["intervals"]["auc"][1] < 0
+    verb = "beats" if _above(gain, "auc", 0) else "does worse than" if worse else "is not shown to beat"
+    # With many classes AUC is often near one for all, and only accuracy tells them apart.
+    more = ""
+    if verb != "beats" and _above(gain, "balanced_accuracy", 0):
+        more = f" Its balanced accuracy is higher, by {_with_interval(gain, 'balanced_accuracy')}."
+    return (
+        f"{'In AUC, fusion' if more else 'Fusion'} {verb} the best lane, {lane} "
+        f"(AUC {metrics['modalities'][lane]['auc']:.2f}): "
+        f"the difference is {_with_interval(gain, 'auc', '+.2f')}.{more}"
+    )
+
+
+def _named_amounts(metrics: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    """Lanes with the amounts that explain a figure: of each kind, the one that scores highest."""
+    named = []
+    for lane, entries in metrics["audit"]["amounts"].items():
+        strongest: dict[str, dict[str, Any]] = {}
+        for entry in sorted((each for each in entries if each["explains"]), key=lambda each: -each["alone"]["auc"]):
+            strongest.setdefault(UNITS[entry["unit"]].kind, entry)
+        named += [(lane, entry) for entry in strongest.values()]
+    return named
+
+
+def _amounts(metrics: dict[str, Any]) -> list[str]:
+    """A finding for each amount that explains a figure. Lanes that have the same amount share one."""
+    alike: dict[tuple[str, str], dict[str, dict[str, Any]]] = {}
+    for lane, entry in _named_amounts(metrics):
+        alike.setdefault((amount_title(entry), repr(entry["classes"])), {})[lane] = entry
+    sentences = []
+    for lanes in alike.values():
+        entry = next(iter(lanes.values()))
+        explained = {name: metrics["modalities"][name] for name, own in lanes.items() if "lane" in own["explains"]}
+        against = [f"{figures['auc']:.2f} for the lane {name}" for name, figures in explained.items()]
+        if any("fused" in own["explains"] for own in lanes.values()) and (
+            len(metrics["modalities"]) > 1 or not against
+        ):
+            against.append(f"{metrics['fused']['auc']:.2f} for the fusion")
+        cause = CAUSES[UNITS[entry["unit"]].kind]
+        what = f"the {amount_title(entry)} in the lane{'s' * (len(lanes) > 1)} {listing(lanes)}"
+        what = f"duration, {what}," if entry["unit"] == "seconds" else what
+        sentences.append(
+            f"Knowing only {what} gives AUC {_with_interval(entry['alone'], 'auc')}, against {' and '.join(against)}: "
+            f"{cause} may explain {'those figures' if len(against) > 1 else 'that figure'}. {_which_class(entry)}"
+        )
+    return sentences
+
+
+def amount_title(entry: Mapping[str, Any]) -> str:
+    """What an entry of the audit of amounts counts."""
+    notes = [f"input {entry['input']}"] * bool(entry["input"]) + ["relative to the person's mean"] * entry["relative"]
+    return UNITS[entry["unit"]].title + (f" ({', '.join(notes)})" if notes else "")
+
+
+def amount_text(value: float, unit: str) -> str:
+    """An amount with its unit's sign, if it has one."""
+    if unit in ("tracked", "filled"):
+        return f"{100 * value:.1f}".removesuffix(".0") + "%"
+    number = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return number + {"seconds": " s", "level": " dB"}.get(unit, "")
+
+
+def _which_class(entry: dict[str, Any]) -> str:
+    aspect, unit = entry["differs_in"], entry["unit"]
+    values = {name: found[aspect] for name, found in entry["classes"].items()}
+    low, high = min(values, key=values.__getitem__), max(values, key=values.__getitem__)
+    contrast = f"{amount_text(values[high], unit)} against {amount_text(values[low], unit)} for {low}"
+    if aspect == "deviation":
+        return f"The class {high} varies more: its standard deviation is {contrast}."
+    return f"The class {high} {'is louder' if unit == 'level' else 'has more'}: on average {contrast}."
+
+
+def _confounds(metrics: dict[str, Any]) -> str:
+    audit, chance = metrics["audit"], 1 / len(metrics["classes"])
+    others = {"the pattern of absent lanes": audit["absence"], "duration": audit["duration"]}
+    others["the file format"] = audit["file_format"]
+    duration_named = any(entry["unit"] == "seconds" for _, entry in _named_amounts(metrics))
+    if duration_named:
+        del others["duration"]
+    other = " other" * duration_named
+    checked = {name: found for name, found in (audit["confounds"] | others).items() if found}
+    none_named = "" if audit["confounds"] else " Name columns such as sex as confounds in the config to check them."
+    if not checked:
+        return f"No{other} confound was checked.{none_named}"
+    sentences = []
+    for name in sorted(checked, key=lambda name: -(checked[name]["alone"]["balanced_accuracy"] or 0)):
+        alone, gain = checked[name]["alone"], checked[name]["fused_minus_alone"]
+        if (alone["balanced_accuracy"] or 0) >= chance + NOTABLE or _above(alone, "balanced_accuracy", chance):
+            clear = _above(gain, "auc", 0) and _above(gain, "balanced_accuracy", 0)
+            sentences.append(
+                f"Knowing only {name} gives {alone['accuracy']:.0%} accuracy, and the result "
+                + ("is clearly better." if clear else "is not clearly better: a confound may be as good.")
+            )
+    return (
+        " ".join(
+            sentences or [f"No{other} confound that was checked ({listing(checked)}) is shown to score on its own."]
+        )
+        + none_named
+    )
+
+
+def _decisions(metrics: dict[str, Any], config: Config) -> str:
+    fused, priors = metrics["fused"], metrics["design"]["priors"].values()
+    required = required_accuracy(config.fusion.min_accuracy, max(priors))
+    if not metrics["design"]["decides"]:
+        lanes = listing(name for name, lane in config.modalities.items() if lane.baseline == "subject")
+        return f"The answers of {lanes} are relative to the person's other recordings, so no decision is made."
+    if not metrics["design"]["calibrated"]:
+        return "Probabilities are not calibrated, so no decision is made."
+    if not config.fusion.calibrate:
+        return "Some classes lack a lane more than others, so probabilities are calibrated. No decision is made."
+    if not fused["decided"]:
+        return f"No recording gets a decision: no threshold was shown to reach {100 * required:.4g}% accuracy."
+    return (
+        f"{fused['decided']:.0%} of recordings get a decision, and their accuracy is "
+        f"{_with_interval(fused, 'accuracy_when_decided', '.0%')}."
+    )

@@ -1,0 +1,201 @@
+"""One worker process, seen from outside. It has one task at a time, so a crash or a hang is known to be that task's.
+
+It is a plain subprocess: it neither forks nor runs the caller's script again, and a daemonic process may start one.
+"""
+
+import math
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+
+import psutil
+
+from cuefuse._execution import worker
+from cuefuse._execution.task_batch import Reply, TaskBatch
+from cuefuse._execution.tasks import Lost
+from cuefuse._execution.thread_limits import ONE_THREAD_ENVIRONMENT
+from cuefuse.errors import CuefuseError
+
+ATTEMPTS = 2
+# Seconds that a new worker has for its imports, however short the timeout of its task.
+IMPORT_TIMEOUT = 120.0
+# Seconds between two looks at whether a busy worker is still wanted, and between two at its use of the processor.
+WATCH, SAMPLE = 0.1, 2.0
+# A task hangs if it computes nothing for this many seconds, or this share of its timeout if that is longer.
+STALL, STALL_SHARE = 300.0, 1 / 24
+# Seconds of processor time that tell work from waiting.
+SOME_WORK = 0.05
+# A process that has grown by this many bytes since its first parcel is replaced, as a plugin may leak.
+MAX_GROWTH = 2e9
+
+# Dask sets this for its workers. It has glibc hand freed memory back at once, which slows a fit by a quarter.
+_TRIM = "MALLOC_TRIM_THRESHOLD_"
+_START = "import sys; sys.path[:] = sys.argv[1:]; from cuefuse._execution.worker import main; main()"
+
+
+class Stopped(Exception):
+    """Nobody awaits the result any longer."""
+
+
+class _Failure(Exception):
+    def __init__(self, reason: str, crashed: bool = False, final: bool = False) -> None:
+        self.lost, self.final = Lost(reason, crashed), final
+
+
+@contextmanager
+def _deaf_to_interrupts() -> Iterator[int]:
+    """Gives the creation flags of a process that Ctrl-C does not reach, even while its Python starts."""
+    if sys.platform == "win32":
+        yield subprocess.CREATE_NEW_PROCESS_GROUP
+    else:
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            yield 0
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+class _Process:
+    """On Linux it ends with the thread that started it."""
+
+    def __init__(self) -> None:
+        with _deaf_to_interrupts() as flags:
+            self._process = psutil.Popen(
+                [sys.executable, "-P", "-c", _START, *map(str, sys.path)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=None if sys.__stderr__ else subprocess.DEVNULL,
+                env={name: value for name, value in os.environ.items() if name != _TRIM} | ONE_THREAD_ENVIRONMENT,
+                creationflags=flags,
+            )
+        self.ready = False
+        self.holds: set[int] = set()
+        self._weighed = -math.inf
+        self._sizes: list[float] = []
+        self._replies: queue.SimpleQueue[Reply | None] = queue.SimpleQueue()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self) -> None:
+        with self._process.stdout as pipe, suppress(EOFError, OSError, pickle.UnpicklingError):
+            self.ready = any(line.endswith(worker.READY) for line in pipe)
+            while True:
+                self._replies.put(pickle.load(pipe))
+        self._replies.put(None)
+
+    def ask(self, request: "partial[Any]", timeout: float, wanted: Callable[[], bool]) -> Reply:
+        with suppress(OSError):  # It has died, as the wait will show.
+            pickle.dump(request, self._process.stdin)
+            self._process.stdin.flush()
+        # Time is counted in looks, so that none passes while the run is suspended or the machine sleeps.
+        looks, stall = 0, max(STALL, STALL_SHARE * timeout)
+        worked_at, work, busy = 0.0, 0.0, 0.0
+        while wanted():
+            # A process that it has forked may keep the pipe open after its death.
+            dead = looks and self._process.poll() is not None
+            with suppress(queue.Empty):
+                if reply := self._replies.get(timeout=WATCH):
+                    return reply
+                dead = True
+            if dead:
+                raise _Failure("its process crashed or ran out of memory", crashed=True)
+            spent = (looks := looks + 1) * WATCH
+            if not looks % round(SAMPLE / WATCH) and abs((now := self._measured(_seconds)) - work) > SOME_WORK:
+                worked_at, work, busy = spent, now, busy + SAMPLE
+            if spent >= timeout:
+                # Work that was too long once will be so again. A wait may have been bad luck.
+                reason = f"it did not finish within the timeout of {timeout:g} s"
+                raise _Failure(reason, final=busy > max(timeout / 2, SAMPLE))
+            if spent - worked_at >= stall:
+                raise _Failure(f"it hung, and computed nothing for {stall:g} s (a longer timeout allows more)")
+        raise Stopped
+
+    def _family(self) -> list[psutil.Process]:
+        with suppress(psutil.Error):
+            return [self._process, *self._process.children(recursive=True)]
+        return []
+
+    def _measured(self, measure: Callable[[psutil.Process], float]) -> float:
+        with suppress(psutil.Error):
+            return sum(map(measure, self._family()))
+        return 0.0
+
+    @property
+    def fit(self) -> bool:
+        """Whether it can take another parcel."""
+        if time.monotonic() - self._weighed > SAMPLE:
+            self._weighed = time.monotonic()
+            self._sizes.append(self._measured(lambda process: process.memory_info().rss))
+        return self._process.poll() is None and self._sizes[-1] - self._sizes[0] < MAX_GROWTH
+
+    def kill(self) -> None:
+        for process in self._family():
+            with suppress(psutil.Error):
+                process.kill()
+        self._process.wait()
+        with suppress(OSError):
+            self._process.stdin.close()
+
+
+def _seconds(process: psutil.Process) -> float:
+    return float(sum(process.cpu_times()[:2]))
+
+
+class Worker:
+    """Runs parcels in a process, which it replaces when that fails. One thread at a time uses it."""
+
+    def __init__(self) -> None:
+        self._process: _Process | None = None
+
+    def run(self, task_batch: TaskBatch, wanted: Callable[[], bool]) -> list[Reply | Lost]:
+        """An outcome for each task, up to the first error. Raises `Stopped` soon after it is no longer `wanted`."""
+        outcomes: list[Reply | Lost] = []
+        failures = 0
+        if self._process and not self._process.fit:
+            self.stop()
+        while len(outcomes) < len(task_batch.timeouts):
+            try:
+                for reply in self._replies(task_batch, len(outcomes), wanted):
+                    outcomes.append(reply)
+                    failures = 0
+                    if reply.trace:
+                        return outcomes
+            except _Failure as failure:
+                started = self._process and self._process.ready
+                self.stop()
+                if failure.final or (failures := failures + 1) == ATTEMPTS:
+                    if not started:
+                        raise CuefuseError(f"A worker cannot start: {failure.lost.reason}. Try jobs = 0.") from None
+                    outcomes.append(failure.lost)
+                    failures = 0
+            except BaseException:
+                self.stop()
+                raise
+        return outcomes
+
+    def _replies(self, task_batch: TaskBatch, first: int, wanted: Callable[[], bool]) -> Iterator[Reply]:
+        if not wanted():
+            raise Stopped
+        process = self._process = self._process or _Process()
+        shared = {key: None if key in process.holds else pickled() for key, pickled in task_batch.shared.items()}
+        opening = partial(worker.load, task_batch.tasks, shared, task_batch.prepare)
+        opened = process.ask(opening, max(*task_batch.timeouts, IMPORT_TIMEOUT), wanted)
+        process.holds = set() if opened.trace else set(shared)
+        del shared, opening
+        if opened.trace:
+            yield opened
+        for index in range(first, len(task_batch.timeouts)):
+            yield process.ask(partial(worker.run, index, task_batch.cores), task_batch.timeouts[index], wanted)
+
+    def stop(self) -> None:
+        if self._process:
+            process, self._process = self._process, None
+            process.kill()

@@ -1,0 +1,65 @@
+"""The sketch of each kind of signal."""
+
+from typing import Any
+
+import numpy as np
+
+from cuefuse._extraction.copies import fingerprint, series, text
+from cuefuse._extraction.copies.neighbours import Sketch, measured, standardised
+from cuefuse.signals import Skeleton, Table, Text, Waveform
+
+SKETCHED = (Skeleton, Table, Text, Waveform)
+# The share of a squared distance by which it varies through the arithmetic of a file's rotations alone.
+MIN_MOVEMENT = 1e-4
+# Joints that most formats have, in pairs whose distance changes as a person moves.
+_LIMBS = (
+    ("left_hand", "right_hand"),
+    ("left_hand", "right_shoulder"),
+    ("right_hand", "left_shoulder"),
+    ("left_elbow", "right_elbow"),
+    ("left_foot", "right_knee"),
+    ("right_foot", "left_hip"),
+)
+
+
+def sketch(signal: Any) -> Sketch | None:
+    """Sketch one recording's signal, of a class in `SKETCHED`. None where two people could well share it."""
+    if isinstance(signal, Waveform):
+        return fingerprint.sketch(signal)
+    if isinstance(signal, Text):
+        return text.sketch(signal.text)
+    if isinstance(signal, Table):
+        return series.sketch(_numbers(signal))
+    return _skeleton(signal)
+
+
+def _numbers(table: Table) -> np.ndarray:
+    """Sampled rows × columns. The categories of a series are numbered as they appear; a single row's are left out."""
+    data = table.data.iloc[series.sampled(len(table.data))]
+    is_number = np.array([kind.kind in "fiub" for kind in data.dtypes], dtype=bool)
+    if is_number.all():
+        return data.to_numpy(float, na_value=np.nan)
+    columns = [data.iloc[:, is_number].to_numpy(float, na_value=np.nan)]
+    if len(data) > 1:
+        columns += [cells.astype(str).factorize()[0] for _, cells in data.iloc[:, ~is_number].items()]
+    return np.column_stack(columns)
+
+
+def _skeleton(skeleton: Skeleton) -> Sketch | None:
+    """By squared distances between joints, which depend on neither the axes nor the origin."""
+    frames = series.sampled(len(skeleton.times))
+    positions = measured(skeleton.positions[frames])
+    limbs = np.stack([skeleton.joint(one)[frames] - skeleton.joint(other)[frames] for one, other in _LIMBS], axis=1)
+    squares = np.square(measured(limbs)).sum(axis=2)
+    coordinates = positions.reshape(len(positions), 3 * len(skeleton.joints))
+    seen = ~np.isnan(squares)
+    if len(positions) < series.MIN_SAMPLES or not seen.any():
+        return series.sketch(coordinates)
+    varying = np.fmax.reduce(coordinates) > np.fmin.reduce(coordinates)
+    step = np.median(series.rounding(coordinates[:, varying])) if varying.any() else 0
+    # Both ends of a distance are rounded, and its square changes by twice the distance times the error.
+    mean_squares = squares.sum(axis=0, where=seen) / np.maximum(seen.sum(axis=0), 1)
+    steps = 2 * np.sqrt(2 * mean_squares) * step
+    # A limb that is held rigid varies only by the rounding of its format.
+    moving = standardised(squares)[1] > np.maximum(steps / 2, MIN_MOVEMENT * mean_squares)
+    return series.sketch(squares[:, moving], steps[moving]) if moving.any() else series.sketch(coordinates)

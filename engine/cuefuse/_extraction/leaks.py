@@ -1,0 +1,138 @@
+"""Ways in which the answer gets into the data, found before anything is fitted."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from cuefuse._extraction.copies import find_copies
+from cuefuse._extraction.job import ExtractionJob, JobsByLane
+from cuefuse._extraction.lane_data import LaneData
+from cuefuse._extraction.measurement import Measurement
+from cuefuse._study.labels import Labels
+from cuefuse._study.lanes import Lane
+from cuefuse.errors import InputError, itemised
+
+# Seconds by which two people's spans may overlap, as turns in a conversation do.
+OVERLAP = 0.5
+# A column that matches the label is refused where the chance that any column would by luck is below this.
+COINCIDENCE = 0.01
+# A column of this name is refused whatever it holds, since a copy of the labels with one correction still leaks.
+LABEL_NAMES = ("label", "class")
+
+
+def refuse_leaks(lanes: Sequence[Lane], jobs: JobsByLane, data: Mapping[str, LaneData], labels: Labels) -> None:
+    refuse_shared_sources(lanes, jobs, labels)
+    refuse_label_columns(lanes, data, labels)
+
+
+def refuse_shared_sources(lanes: Sequence[Lane], jobs: JobsByLane, labels: Labels) -> None:
+    shared: list[str] = []
+    for lane in lanes:
+        if not lane.config.allow_identical:
+            shared += _shared_sources(jobs[lane.name], labels)
+            shared += _near_copies(jobs[lane.name], labels)
+    if shared:
+        heading = (
+            "Refused as a leak: the same recording is under two subjects, perhaps rescaled or encoded again, so it "
+            "would be both trained and tested on. Correct the manifest, or if the files are rightly alike, set "
+            "allow_identical = true in the lane."
+        )
+        raise InputError(itemised(heading, dict.fromkeys(shared)))
+
+
+def refuse_label_columns(lanes: Sequence[Lane], data: Mapping[str, LaneData], labels: Labels) -> None:
+    if copies := [problem for lane in lanes for problem in _label_columns(lane, data[lane.name], labels)]:
+        heading = (
+            "Refused as a leak: a feature is the label. "
+            'Leave its column out with features = [{name = "columns", exclude = ["..."]}], '
+            "or rename it if it only shares the label's name."
+        )
+        raise InputError(itemised(heading, copies))
+
+
+def _shared_sources(rows: Sequence[Sequence[ExtractionJob]], labels: Labels) -> Iterator[str]:
+    by_content = defaultdict(list)
+    for subject, row in zip(labels.subjects, rows, strict=True):
+        for job in row:
+            if job.content and isinstance(job.result, Measurement) and job.result.distinctive:
+                by_content[job.content, job.extractor.key].append((subject, job))
+    for sharers in by_content.values():
+        if len({subject for subject, _ in sharers}) < 2:
+            continue
+        # In order of time, a span need only be compared with those that have not yet ended.
+        spans = sorted((*span, number) for number, (_, job) in enumerate(sharers) for span in _spans(job))
+        running: dict[str, tuple[float, ExtractionJob]] = {}
+        for start, stop, number in spans:
+            subject, job = sharers[number]
+            running = {other: entry for other, entry in running.items() if entry[0] > start}
+            for other, (end, earlier) in running.items():
+                if other != subject and min(stop, end) - start > min(OVERLAP, (stop - start) / 2):
+                    yield _pair(earlier, other, job, subject)
+                    break
+            if stop > running.get(subject, (-math.inf, job))[0]:
+                running[subject] = stop, job
+
+
+def _near_copies(rows: Sequence[Sequence[ExtractionJob]], labels: Labels) -> Iterator[str]:
+    """Recordings that are the same but for their scale, rounding or encoding."""
+    for jobs in zip(*rows, strict=True):
+        found = {number: job.result for number, job in enumerate(jobs) if isinstance(job.result, Measurement)}
+        numbers = [number for number, measurement in found.items() if measurement.sketch]
+        for pair in find_copies([found[number].sketch for number in numbers], labels.subjects[numbers]):
+            first, second = (numbers[position] for position in pair)
+            if jobs[first].content == jobs[second].content and found[first].distinctive and found[first].extent:
+                continue  # Spans of one file are judged by their times.
+            if found[first].sketch["kind"] == "text" and labels.groups[first] == labels.groups[second]:
+                continue  # The people of one group, such as a game, quote each other, and no fold parts them.
+            yield _pair(jobs[first], labels.subjects[first], jobs[second], labels.subjects[second])
+
+
+def _pair(one: ExtractionJob, subject: str, other: ExtractionJob, other_subject: str) -> str:
+    names = " and ".join(dict.fromkeys([one.source_name, other.source_name]))
+    return f"{one.recording} ({subject}) and {other.recording} ({other_subject}): {names}"
+
+
+def _spans(job: ExtractionJob) -> list[tuple[float, float]]:
+    assert isinstance(job.result, Measurement) and job.request
+    begins, ends = job.result.extent or (0.0, math.inf)
+    segments = job.result.extent and job.request.selection.segments
+    return [(max(a, begins), min(b, ends)) for a, b in segments or [(begins, ends)] if a < ends and b > begins]
+
+
+def _label_columns(lane: Lane, data: LaneData, labels: Labels) -> Iterator[str]:
+    own = [extractor.key for extractor in lane.extractors if getattr(extractor.spec.cls, "verbatim", False)]
+    if not own or not data.present.any():
+        return
+    summaries = {name for key in own for name in data.layout[key][0]}
+    words = [word for word in data.counts.words if "=" in word]
+    columns = {*summaries, *(word.partition("=")[0] for word in words)}
+    columns.update(name for key in own for name in data.layout[key][1])
+    found = {name for name in columns if name.casefold() in LABEL_NAMES}
+    for y in (labels.y, labels.written):
+        if y is not None:
+            copies = _copies(data, words, y[data.present])
+            found.update(name.partition("=")[0] for name in copies if name in summaries or name in words)
+    yield from (f"lane '{lane.name}': {name}" for name in sorted(found))
+
+
+def _copies(data: LaneData, words: list[str], y: np.ndarray) -> Iterator[str]:
+    """The features that are constant within every class and not the same for all, beyond coincidence."""
+    words = [words[i] for i in np.flatnonzero(_class_sized(data, words, y))]
+    names, values = data.names + words, data.per_recording(words)[data.present]
+    classes = [values[y == number] for number in np.unique(y)]
+    low, high = (np.array([end.reduce(rows) for rows in classes]) for end in (np.fmin, np.fmax))
+    for column in np.flatnonzero((low == high).all(axis=0) & (low.min(axis=0) < low.max(axis=0))):
+        seen = values[~np.isnan(values[:, column]), column]
+        sizes = np.unique(seen, return_counts=True)[1]
+        luck = math.exp(sum(math.lgamma(size + 1) for size in sizes) - math.lgamma(len(seen) + 1))
+        if len(seen) >= 2 * len(sizes) and luck * len(names) < COINCIDENCE:
+            yield names[column]
+
+
+def _class_sized(data: LaneData, words: Sequence[str], y: np.ndarray) -> np.ndarray:
+    """Which words occur at least as often as the rarest class, as a copy of the label must."""
+    jobs = dict(zip(data.counts.words, np.bincount(data.counts.columns), strict=True))
+    rarest = np.unique(y, return_counts=True)[1].min()
+    return np.array([jobs[word] >= rarest for word in words], dtype=bool)

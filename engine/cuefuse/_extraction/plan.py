@@ -1,0 +1,243 @@
+"""Measuring every lane of every recording: what the cache lacks is checked, then done a source at a time."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache as memoised
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cuefuse._execution import Executor
+from cuefuse._extraction.bare_values import InputConverter
+from cuefuse._extraction.batches import SourceJobs, check_spans, run_batches
+from cuefuse._extraction.cache import Cache
+from cuefuse._extraction.content import Content, content, identity
+from cuefuse._extraction.cutting import Excerpt
+from cuefuse._extraction.job import ExtractionJob, JobsByLane
+from cuefuse._extraction.measurement import Absent, Measurement, Overhang, Refused
+from cuefuse._extraction.task import Request
+from cuefuse._files.array_store import ArrayStore
+from cuefuse._files.digests import digest
+from cuefuse._registry.spec import Spec
+from cuefuse._study.forms import SignalForm
+from cuefuse._study.lanes import Lane
+from cuefuse._study.rates import common_rate, differs
+from cuefuse._study.recording import Recording
+from cuefuse._study.segments import Segments, Spans
+from cuefuse.errors import InputError, NoSignal, UnreadableFile, itemised
+
+HASHING_THREADS = 4
+CHECKING = "Checking inputs"
+# From a file that serves this many recordings, a quick extractor's rows cost more to cache than to take again.
+MANY_ROWS = 1000
+
+
+def measure(
+    lanes: Sequence[Lane],
+    recordings: Sequence[Recording],
+    executor: Executor,
+    cache: Cache | None,
+    store: ArrayStore | None,
+    keep_frames: bool = False,
+) -> JobsByLane:
+    jobs = plan(lanes, recordings, keep_frames)
+    if cache:
+        cache.tidy()
+    _fulfil(jobs, executor, cache, store)
+    if _ask_for_one_form(lanes, jobs):
+        _fulfil(jobs, executor, cache, store)
+    return jobs
+
+
+def _ask_for_one_form(lanes: Sequence[Lane], jobs: JobsByLane) -> bool:
+    """Have those recordings measured again that differ from the rest of the study in rate, or in a column's type."""
+    asked = False
+    for lane in lanes:
+        for place, extractor in enumerate(lane.extractors):
+            if extractor.router.provenance or lane.passes_through:
+                continue
+            own = [row[place] for row in jobs[lane.name]]
+            measured = [(job, job.result) for job in own if isinstance(job.result, Measurement)]
+            rate = common_rate([found.form.rate for _, found in measured])
+            categories = _categories([found for _, found in measured])
+            for job, found in measured:
+                retyped = tuple(name for name in found.form.numbers if name in categories) if categories else ()
+                if job.request and (retyped or differs(found.form.rate, rate)):
+                    selection = replace(job.request.selection, form=SignalForm(categories=retyped, rate=rate))
+                    job.request, job.result = replace(job.request, selection=selection, key=None), None
+                    asked = True
+    return asked
+
+
+def _categories(measurements: Sequence[Measurement]) -> set[str]:
+    """The columns that hold text in at least as many files as they hold numbers. An empty one reads as numbers."""
+    as_text = Counter(name for found in measurements for name in found.form.categories)
+    as_numbers: Counter[str] = Counter()
+    for found in measurements:
+        for column in as_text.keys() & found.form.numbers if as_text else ():
+            own = [name == column or name.startswith(f"{column}_mean") for name in found.names]
+            as_numbers[column] += not np.isnan(found.summaries[:, own]).all()
+    return {column for column, count in as_text.items() if count >= as_numbers[column]}
+
+
+def _fulfil(jobs: JobsByLane, executor: Executor, cache: Cache | None, store: ArrayStore | None) -> None:
+    """Give a result to each use that has none yet."""
+    pending = _pending(jobs)
+    if store:
+        store.expect(sum(job.request.keep_frames for job in pending if job.request))
+    sharers = Counter(identity(job.source) for job in pending)
+    contents = _contents({identity(job.source): job.source for job in pending}, executor)
+    fingerprint = memoised(Spec.fingerprint)
+    for job in pending:
+        assert job.request
+        job.request = replace(job.request, sketched=True)
+        job.content, complete = contents[identity(job.source)]
+        if sharers[identity(job.source)] < MANY_ROWS or not job.quick:
+            job.request = _keyed(job, job.content if complete else None, fingerprint)
+            job.result = job.request.cached(cache, store) if job.worth_caching else None
+    batches = _batches(jobs, cache, store)
+    check_spans(batches, partial(executor.run, "Reading headers"))
+    refuse_overhangs(pending)
+    batches = [batch for batch in batches if batch.jobs[0].result is None]
+    # Only reading a table tells whether spans fit it, so that comes before the slow work.
+    early = [batch for batch in batches if batch.spanned and not batch.task.heavy]
+    late = [batch for batch in batches if not batch.spanned or batch.task.heavy]
+    for stage, some in (("Reading spans", early), ("Extracting", late)):
+        run_batches(some, stage, executor)
+        refuse_overhangs(job for batch in some for job in batch.jobs)
+
+
+def measure_here(lanes: Sequence[Lane], recordings: Sequence[Recording]) -> JobsByLane:
+    """In this thread, leaving nothing on disk."""
+    jobs = plan(lanes, recordings, keep_frames=False)
+    batches = _batches(jobs, None, None)
+    check_spans(batches, lambda probes: [probe() for probe in probes])
+    refuse_overhangs(job for batch in batches for job in batch.jobs)
+    for batch in batches:
+        batch.settle(batch.task())
+        refuse_overhangs(batch.jobs)
+    return jobs
+
+
+def plan(lanes: Sequence[Lane], recordings: Sequence[Recording], keep_frames: bool) -> JobsByLane:
+    """What to measure, and by which route. All the inputs that cannot serve are named at once."""
+    jobs, problems = plan_all(lanes, recordings, keep_frames)
+    if problems:
+        raise InputError(itemised("Some inputs need correcting:", problems) if problems[1:] else problems[0])
+    return jobs
+
+
+def plan_all(lanes: Sequence[Lane], recordings: Sequence[Recording], keep_frames: bool) -> tuple[JobsByLane, list[str]]:
+    """The plan, in which an input that cannot serve is `Refused`, and the reasons."""
+    segments, input_converter = Segments(), InputConverter()
+    jobs: JobsByLane = {lane.name: [] for lane in lanes}
+    problems: dict[str, None] = {}
+    for lane, recording in product(lanes, recordings):
+        try:
+            jobs[lane.name].append(_jobs(lane, recording, segments, input_converter, keep_frames))
+        except InputError as error:
+            problems[str(error)] = None
+            jobs[lane.name].append(
+                [ExtractionJob(recording, each, result=Refused(str(error))) for each in lane.extractors]
+            )
+    return jobs, list(problems)
+
+
+def _jobs(
+    lane: Lane, recording: Recording, segments: Segments, input_converter: InputConverter, keep_frames: bool
+) -> list[ExtractionJob]:
+    jobs = [ExtractionJob(recording, extractor, recording.inputs.get(extractor.input)) for extractor in lane.extractors]
+    try:
+        if recording.marks and not recording.is_baseline_of(lane):
+            raise NoSignal("it is only another lane's baseline")
+        for job in jobs:
+            if job.source is None:
+                raise NoSignal(f"no '{job.extractor.input}' was given")
+        spans = segments.of(recording, lane.config.segments) if lane.config.segments else None
+        for job in jobs:
+            try:
+                job.source = input_converter.source(job.source, job.extractor)
+                route = job.extractor.router.route(job.source, job.extractor.spec.cls.reads)
+            except InputError as error:
+                raise InputError(f"Lane '{lane.name}', '{job.extractor.input}' of {recording}: {error}") from None
+            if objection := job.extractor.router.objection(route):
+                raise NoSignal(objection)
+            selection = _selection(lane, job, spans)
+            job.request = Request(route, job.extractor.spec, selection, keep_frames or lane.takes_features)
+    except (NoSignal, UnreadableFile) as error:
+        absent = Absent(str(error), isinstance(error, UnreadableFile))
+        return [replace(job, request=None, result=absent) for job in jobs]
+    return jobs
+
+
+def _selection(lane: Lane, job: ExtractionJob, spans: Spans | None) -> Excerpt:
+    times, offset = job.recording.times, job.recording.offset(job.extractor.input)
+    return Excerpt(
+        id=job.recording.id,
+        start=times.get("start", -math.inf) - offset,
+        stop=times.get("stop", math.inf) - offset,
+        segments=spans and tuple((start - offset, stop - offset) for start, stop in spans),
+        window=lane.config.window,
+        origin=times.get("start", job.recording.offset(lane.config.input)) - offset,
+        form=job.extractor.form,
+    )
+
+
+def _contents(sources: dict[Any, Any], executor: Executor) -> dict[Any, Content]:
+    found: dict[Any, Content] = {}
+    threads, interrupted = ThreadPoolExecutor(min(HASHING_THREADS, executor.cores)), False
+    try:
+        coming = threads.map(content, sources.values())
+        for name in sources:
+            if not found:
+                executor.progress(CHECKING, 0, len(sources))
+            found[name] = next(coming)
+            executor.progress(CHECKING, len(found), len(sources))
+    except KeyboardInterrupt:
+        interrupted = True
+        raise
+    finally:
+        threads.shutdown(wait=not interrupted, cancel_futures=True)
+    return found
+
+
+def _keyed(job: ExtractionJob, content: str | None, fingerprint: Callable[[Spec], str | None]) -> Request:
+    """Each key covers the one before it. There is none after content or code that has no fingerprint."""
+    assert job.request
+    request, keys = job.request, [content]
+    for step in (*request.route, request.extractor):
+        keys.append(keys[-1] and fingerprint(step) and digest(keys[-1], fingerprint(step)))
+    selection = vars(request.selection)
+    if not hasattr(request.route[-1].cls.gives if request.route else job.source, "select"):
+        selection = selection | {"id": None}
+    return replace(request, key=keys[-1] and digest(keys[-1], selection), step_keys=tuple(keys[1:-1]))
+
+
+def _pending(jobs: JobsByLane) -> list[ExtractionJob]:
+    return [job for rows in jobs.values() for row in rows for job in row if job.result is None]
+
+
+def refuse_overhangs(jobs: Iterable[ExtractionJob]) -> None:
+    problems = {
+        f"{job.recording}, {job.extractor.input}{f' ({job.source.name})' if isinstance(job.source, Path) else ''}: "
+        f"{job.result.reason}": None
+        for job in jobs
+        if isinstance(job.result, Overhang)
+    }
+    if problems:
+        raise InputError(itemised("Some spans lie outside their files. Check start, stop and offsets:", problems))
+
+
+def _batches(jobs: JobsByLane, cache: Cache | None, store: ArrayStore | None) -> list[SourceJobs]:
+    """The remaining work by source, largest file first so that workers finish together."""
+    sharing: dict[Any, list[ExtractionJob]] = {}
+    for job in _pending(jobs):
+        sharing.setdefault(identity(job.source), []).append(job)
+    sizes = {name: name.stat().st_size if isinstance(name, Path) else 0 for name in sharing}
+    return [SourceJobs.of(sharing[name], cache, store) for name in sorted(sharing, key=sizes.__getitem__, reverse=True)]

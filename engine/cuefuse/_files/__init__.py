@@ -1,0 +1,1 @@
+"""What public modules too need of files: writing whole, digests, zips, and arrays kept on disk."""

@@ -1,0 +1,1 @@
+"""A trained study: fitting it, predicting with it, and its file."""

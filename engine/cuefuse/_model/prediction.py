@@ -1,0 +1,121 @@
+"""The answer for one recording."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cuefuse import _notebook as notebook
+from cuefuse._storage.outputs import plain, write_csv
+from cuefuse.errors import listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class LaneResult:
+    """What one lane said, or why it is `absent`.
+
+    Attributes:
+        probabilities: The classifier's own, with classes equally likely.
+        calibrated: The same, scaled to what the lane achieved on unseen people.
+        contribution: How much the lane adds to the log-odds of the prediction's `best`.
+        failed: The lane is absent through a fault, such as a damaged file.
+        details: Whatever more the classifier offers; with `window`, a list with an entry for each.
+    """
+
+    probabilities: dict[str, float] | None = None
+    calibrated: dict[str, float] | None = None
+    contribution: float | None = None
+    absent: str | None = None
+    failed: bool = False
+    details: Any = None
+
+
+@dataclass(frozen=True, repr=False)
+class Prediction:
+    """`best` is the most probable class, None with every lane absent. `reason` says why `decision` is None.
+
+    In a stream or timeline, `start` and `stop` are the window's seconds.
+    """
+
+    probabilities: dict[str, float]
+    best: str | None
+    decision: str | None
+    modalities: dict[str, LaneResult]
+    reason: str | None = None
+    id: str | None = None
+    start: float | None = None
+    stop: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same fields in JSON's types."""
+        return plain(asdict(self))
+
+    def row(self) -> dict[str, Any]:
+        """The prediction as a row of a table."""
+        row: dict[str, Any] = {"id": self.id} | ({} if self.start is None else {"start": self.start, "stop": self.stop})
+        row |= {"best": self.best, "decision": self.decision}
+        row |= {f"p_{name}": chance for name, chance in self.probabilities.items()}
+        for lane, result in self.modalities.items():
+            row |= {f"{lane}.p_{name}": (result.probabilities or {}).get(name) for name in self.probabilities}
+            row |= {f"{lane}.contribution": result.contribution, f"{lane}.absent": result.absent}
+        return row | {"reason": self.reason}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The prediction as the one row of a table."""
+        return Predictions([self]).to_frame()
+
+    def _repr_html_(self) -> str:
+        import pandas as pd
+
+        rows = {
+            lane: {f"p_{name}": (result.calibrated or {}).get(name) for name in self.probabilities}
+            | {"contribution": result.contribution, "absent": result.absent}
+            for lane, result in self.modalities.items()
+        }
+        fused = {f"p_{name}": chance for name, chance in self.probabilities.items()}
+        table = pd.DataFrame([*rows.values(), fused], pd.Index([*rows, "fused"], name="lane"))
+        verdict = f"Decision: {self.decision}" if self.decision else f"No decision: {self.reason}"
+        note = f"Probabilities are calibrated. A contribution is what the lane adds to the log-odds of {self.best}."
+        return notebook.html(self._place() + verdict, table.dropna(axis=1, how="all"), [note] if self.best else [])
+
+    def _place(self) -> str:
+        span = None if self.start is None else f"{self.start:.2f} to {self.stop:.2f} s"
+        return "".join(f"{part}. " for part in (self.id, span) if part)
+
+    def __repr__(self) -> str:
+        probabilities = ", ".join(f"{name} {chance:.3f}" for name, chance in self.probabilities.items())
+        verdict = f"decision: {self.decision}" if self.decision else f"no decision: {self.reason}"
+        return f"<Prediction {self._place()}{probabilities}; {verdict}>"
+
+
+class Predictions(list[Prediction]):
+    """A list of predictions that converts to a table. Make one from any iterable, such as a timeline."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row per prediction, with the columns that `cuefuse predict` writes."""
+        import pandas as pd
+
+        table = pd.DataFrame([prediction.row() for prediction in self] or {"id": [], "best": [], "decision": []})
+        # A lane that is absent throughout leaves only None, which pandas does not take for numbers.
+        lanes, classes = (self[0].modalities, self[0].probabilities) if self else ((), ())
+        ends = ["contribution", *(f"p_{name}" for name in classes)]
+        return table.astype({f"{lane}.{end}": float for lane in lanes for end in ends})
+
+    def _repr_html_(self) -> str:
+        table = self.to_frame()
+        own = tuple(f"{lane}." for lane in self[0].modalities) if self else ()
+        table = table[[name for name in table if not name.startswith(own)]].dropna(axis=1, how="all")
+        absent = Counter(lane for each in self for lane, result in each.modalities.items() if result.absent)
+        title = f"Predictions: {len(self)}, of which {sum(bool(each.decision) for each in self)} with a decision"
+        return notebook.html(title, table, [f"{lane} is absent for {count}." for lane, count in absent.items()])
+
+    def __repr__(self) -> str:
+        return f"[{listing(map(repr, self), most=5)}]"
+
+
+def write_predictions(path: Path, predictions: Sequence[Prediction]) -> None:
+    write_csv(path, list(predictions[0].row()), (prediction.row().values() for prediction in predictions))

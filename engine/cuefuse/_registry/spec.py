@@ -1,0 +1,173 @@
+"""A component with its validated options: all that a worker or a model file needs to build it."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Self, get_type_hints
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from cuefuse._files.digests import digest, file_digest
+from cuefuse._registry.registry import Component, describe
+from cuefuse._registry.source import is_plain, make_portable, source_digest
+from cuefuse.errors import CuefuseError, InputError, PluginError, choices
+
+EMPTY = inspect.Parameter.empty
+_REQUIRED = {"extractor": ("extract",), "classifier": ("fit", "predict_proba"), "fuser": ("predict_proba",)}
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    """`fallback` is, for a trained lane's reader of tables, the same reader with every column left as text."""
+
+    component: Component
+    cls: Any
+    options: dict[str, Any]
+    fallback: "Spec | None" = field(default=None, kw_only=True)
+
+    @classmethod
+    def create(cls, component: Component, options: Mapping[str, Any], base: Path) -> Self:
+        """Check `options` against the constructor's signature. Files that they name are relative to `base`."""
+        target = usable(component)
+        make_portable(target)
+        known = parameters(target)
+        open_ended = any(p.kind is p.VAR_KEYWORD for p in inspect.signature(target).parameters.values())
+        problems = [f"It needs the option '{n}'." for n, p in known.items() if p.default is EMPTY and n not in options]
+        checked = {}
+        for name, value in locate_files(dict(options), base).items():
+            if name not in known and not open_ended:
+                problems.append(f"It has no option '{name}'. {choices(name, known)}")
+                continue
+            try:
+                checked[name] = _validated(value, known[name]) if name in known else value
+            except ValidationError as error:
+                allowed = dict.fromkeys(problem["msg"] for problem in error.errors())
+                problems.append(f"{name} = {value!r}: {', or '.join(allowed).replace('or Input should ', 'or ')}.")
+            if isinstance(checked.get(name), Path):
+                checked[name] = base / checked[name]
+                if not checked[name].exists():
+                    problems.append(f"{name}: {checked[name]} does not exist.")
+        if problems:
+            raise InputError(f"Wrong options for the {component}. " + " ".join(problems))
+        return cls(component, target, checked)
+
+    @property
+    def name(self) -> str:
+        return self.component.name
+
+    @property
+    def heavy(self) -> bool:
+        return bool(getattr(self.cls, "heavy", False))
+
+    def build(self, seed: int | None = None) -> Any:
+        seeded = seed is not None and "random_state" in parameters(self.cls)
+        unset = self.options.get("random_state") is None
+        with self.blamed("could not be built"):
+            return self.cls(**self.options | ({"random_state": seed} if seeded and unset else {}))
+
+    @contextmanager
+    def blamed(self, doing: str) -> Iterator[None]:
+        """Make any unexpected error in the block name this component."""
+        try:
+            yield
+        except CuefuseError:
+            raise
+        except Exception as error:
+            raise PluginError(f"The {self.component} {doing}: {describe(error)}") from error
+
+    def choice(self) -> dict[str, Any]:
+        """Name and options as a config gives them. Plain defaults are spelt out, as they may change later."""
+        return plain_defaults(self.cls) | self.options | {"name": self.name}
+
+    def fingerprint(self) -> str | None:
+        """Changes with the code, the options and the files they name. None where the code has no file."""
+        source = source_digest(self.cls)
+        defaults = {name: parameter.default for name, parameter in parameters(self.cls).items()}
+        files = [file_digest(path) for path in named_files(defaults | self.options)]
+        return source and digest(source, self.component.version, self.choice(), files)
+
+
+def usable(component: Component) -> Any:
+    """What the component is, once it is known to have the methods of its kind."""
+    target = component.load()
+    for name in _REQUIRED.get(component.kind, ()):
+        if not hasattr(target, name):
+            raise PluginError(f"The {component} has no `{name}`, which every {component.kind} needs.")
+    return target
+
+
+@lru_cache(maxsize=256)
+def parameters(target: Any) -> dict[str, inspect.Parameter]:
+    """The keyword arguments of a class or function, with annotations resolved where they can be."""
+    hints = {}
+    with suppress(NameError, TypeError):
+        hints = get_type_hints(
+            inspect.getattr_static(target, "__init__") if isinstance(target, type) else target, include_extras=True
+        )
+    return {
+        name: p.replace(annotation=hints.get(name, Any))
+        for name, p in inspect.signature(target).parameters.items()
+        if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
+    }
+
+
+def plain_defaults(target: Any) -> dict[str, Any]:
+    """The defaults that a model file spells out: the plain ones, and any that has a former default."""
+    former = former_defaults(target)
+    given = {name: p.default for name, p in parameters(target).items() if p.default is not EMPTY}
+    return {name: default for name, default in given.items() if is_plain(default) or name in former}
+
+
+def former_defaults(target: Any) -> dict[str, Any]:
+    """What each option was, in effect, before it existed, as the class and its bases declare in `former_defaults`."""
+    declared: dict[str, Any] = {}
+    for base in reversed(target.__mro__):
+        declared |= vars(base).get("former_defaults", {})
+    # A subclass need not offer all the options of its base.
+    return {name: value for name, value in declared.items() if name in parameters(target)}
+
+
+def accepted(method: Any, **offered: Any) -> dict[str, Any]:
+    """Those of the offered arguments that a method names."""
+    names = parameters(getattr(method, "__func__", method))
+    return {name: value for name, value in offered.items() if name in names}
+
+
+def _validated(value: Any, parameter: inspect.Parameter) -> Any:
+    if is_plain(value) and type(value) is type(parameter.default) and value == parameter.default:
+        return value
+    config = ConfigDict(arbitrary_types_allowed=True)
+    adapter = TypeAdapter(tuple[parameter.annotation], config=config)  # type: ignore[name-defined]
+    if "<function import_string " in repr(adapter.core_schema):
+        raise PluginError(
+            f"The option '{parameter.name}' is a pydantic ImportString, by which a config or model file could run "
+            "any code. Its plugin must offer the choices by name, with Literal."
+        )
+    return adapter.validate_python((value,))[0]
+
+
+def locate_files(value: Any, base: Path) -> Any:
+    """`value` with each text that names a file relative to `base` made an absolute path."""
+    if isinstance(value, dict):
+        return {key: locate_files(item, base) for key, item in value.items()}
+    if isinstance(value, list):
+        return [locate_files(item, base) for item in value]
+    return str(base / value) if isinstance(value, str) and _is_file(base, value) else value
+
+
+def _is_file(base: Path, text: str) -> bool:
+    try:
+        return bool(Path(text).suffix) and (base / text).is_file()
+    except OSError:
+        return False
+
+
+def named_files(value: Any) -> list[Path]:
+    """The files that options name."""
+    if isinstance(value, dict | list | tuple):
+        return [path for item in (value.values() if isinstance(value, dict) else value) for path in named_files(item)]
+    located = isinstance(value, Path) or (isinstance(value, str) and _is_file(Path(), value))
+    return [Path(value)] if located and Path(value).is_absolute() and Path(value).exists() else []

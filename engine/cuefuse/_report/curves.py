@@ -1,0 +1,115 @@
+"""What the charts show. `probabilities` is repeats × recordings × classes, NaN where nothing was predicted."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from cuefuse._learning.metrics import CALIBRATION_BINS, confidence_bins, ranked_classes, scores
+
+# About one for each pixel of a chart's width. Thinning moves the area under a ROC curve by at most half a step.
+MAX_POINTS = 400
+# A curve is read this far to each side of a point, which keeps its vertical steps vertical.
+NUDGE = 1e-9
+HISTOGRAM_BINS = 40
+
+
+class Curve(NamedTuple):
+    x: np.ndarray
+    y: np.ndarray
+
+
+class Bin(NamedTuple):
+    """Predictions whose confidence lies from `low` to `high`. `n` counts them per repeat."""
+
+    low: float
+    high: float
+    confidence: float
+    accuracy: float
+    n: float
+
+
+def _repeats(probabilities: np.ndarray, y: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The probabilities and labels of what each repeat predicted."""
+    for repeat in probabilities:
+        if (rows := ~np.isnan(repeat[:, 0])).any():
+            yield repeat[rows], y[rows]
+
+
+def _running(score: np.ndarray, marked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How many are taken, and how many of those are marked, from none as a threshold falls past each score."""
+    level = np.unique(-score, return_inverse=True)[1] + 1
+    return np.bincount(level).cumsum(), np.bincount(level, marked).cumsum()
+
+
+def roc(probabilities: np.ndarray, y: np.ndarray, positive: int) -> Curve | None:
+    """True against false positive rate: of `positive`, or beyond two classes of each against the rest.
+
+    Heights are averaged over classes and then repeats, as the AUC is, so the area beneath is the stated AUC.
+    """
+    size, repeats = probabilities.shape[2], []
+    for own, labels in _repeats(probabilities, y):
+        numbers = [positive] if size == 2 else ranked_classes(size)
+        counts = [_running(scores(own, number), labels == number) for number in numbers]
+        sides = [(taken - hits, hits) for taken, hits in counts if 0 < hits[-1] < taken[-1]]
+        if sides:
+            repeats.append([Curve(false / false[-1], true / true[-1]) for false, true in sides])
+    if not repeats:
+        return None
+    knots = np.unique(np.concatenate([curve.x for curves in repeats for curve in curves]))
+    if len(knots) > MAX_POINTS:
+        knots = np.linspace(0, 1, MAX_POINTS)
+    at = np.add.outer(knots, [-NUDGE, NUDGE]).ravel()
+    heights = [np.mean([np.interp(at, *curve) for curve in curves], axis=0) for curves in repeats]
+    return Curve(knots.repeat(2), np.mean(heights, axis=0))
+
+
+def calibration(probabilities: np.ndarray, y: np.ndarray) -> list[Bin]:
+    """The occupied bins of the calibration error, with all repeats pooled."""
+    repeat, row = np.nonzero(~np.isnan(probabilities[:, :, 0]))
+    confidence, right = probabilities[repeat, row].max(axis=1), probabilities[repeat, row].argmax(axis=1) == y[row]
+    bins = confidence_bins(confidence)
+    members = {number: bins == number for number in np.unique(bins).tolist()}
+    return [
+        Bin(
+            number / CALIBRATION_BINS,
+            (number + 1) / CALIBRATION_BINS,
+            confidence[rows].mean(),
+            right[rows].mean(),
+            rows.sum() / len(probabilities),
+        )
+        for number, rows in members.items()
+    ]
+
+
+def confusion(probabilities: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """True × predicted classes: recordings per repeat."""
+    counts = np.zeros((probabilities.shape[2],) * 2)
+    for own, labels in _repeats(probabilities, y):
+        np.add.at(counts, (labels, own.argmax(axis=1)), 1)
+    return counts / len(probabilities)
+
+
+def risk(probabilities: np.ndarray, y: np.ndarray) -> Curve | None:
+    """The error rate against the share of recordings taken, most confident first, averaged over repeats.
+
+    Tied recordings share their errors evenly.
+    """
+    counts = [_running(own.max(axis=1), own.argmax(axis=1) != labels) for own, labels in _repeats(probabilities, y)]
+    if not counts:
+        return None
+    steps = min(counts[0][0][-1], MAX_POINTS)
+    shares = np.arange(1, steps + 1) / steps
+    rates = [np.interp(shares * taken[-1], taken, errors) / (shares * taken[-1]) for taken, errors in counts]
+    return Curve(shares, np.mean(rates, axis=0))
+
+
+def coverage(probabilities: np.ndarray, level: float) -> float:
+    """The share of predictions whose confidence reaches `level`."""
+    confidence = probabilities.max(axis=2)
+    return float(np.sum(confidence >= level) / max(np.sum(~np.isnan(confidence)), 1))
+
+
+def histogram(areas: list[float | None]) -> list[int]:
+    """How many AUCs fall in each of equal bins from 0 to 1."""
+    return np.histogram([area for area in areas if area is not None], HISTOGRAM_BINS, (0, 1))[0].tolist()

@@ -1,0 +1,65 @@
+"""The rows of the report's lists, with the most telling first, since long lists are cut."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cuefuse._evaluation.outcome import CrossValidation
+from cuefuse._study.labels import Labels
+from cuefuse.errors import listing
+
+
+def subjects(outcome: CrossValidation, labels: Labels) -> list[dict[str, Any]]:
+    """The fused result of each subject who has one, most errors first. Counts of errors are per repeat."""
+    repeat, row = at = np.nonzero(~np.isnan(outcome.fused[:, :, 0]))
+    right = outcome.fused[at].argmax(axis=1) == labels.y[row]
+    means = {"accuracy": right, "support": outcome.fused[repeat, row, labels.y[row]], "decided": outcome.decided[at]}
+    table = pd.DataFrame(means).groupby(labels.subjects[row]).mean()
+    tested = np.unique(row)
+    held: dict[str, dict[str, int]] = {name: {} for name in table.index}
+    for (name, number), count in pd.Series(tested).groupby([labels.subjects[tested], labels.y[tested]]).size().items():
+        held[name][labels.classes[number]] = count
+    table["labels"] = list(held.values())
+    table["n"] = [sum(counts.values()) for counts in held.values()]
+    table["errors"] = (table["n"] * (1 - table["accuracy"])).round(6)
+    table = table.sort_values(["errors", "support"], ascending=[False, True], kind="stable")
+    return table.reset_index(names="name").to_dict("records")
+
+
+def absences(absent: Sequence[Mapping[str, Any]]) -> list[tuple[str, list[str]]]:
+    """One lane's reasons, each with its recordings' ids, commonest first."""
+    ids: dict[str, list[str]] = {}
+    for recording in absent:
+        ids.setdefault(recording["reason"], []).append(recording["id"])
+    return sorted(ids.items(), key=lambda item: -len(item[1]))
+
+
+def mistakes(counts: np.ndarray, classes: Sequence[str]) -> list[tuple[str, str, float]]:
+    """The true class, predicted class and count of each kind of error in a confusion matrix, commonest first."""
+    found = [(classes[i], classes[j], counts[i, j]) for i, j in np.argwhere(counts) if i != j]
+    return sorted(found, key=lambda mistake: -mistake[2])
+
+
+def by_auc(rows: Mapping[str, dict[str, Any]]) -> list[tuple[str, dict[str, Any]]]:
+    """Names with their figures, highest AUC first."""
+    return sorted(rows.items(), key=lambda item: np.inf if item[1]["auc"] is None else -item[1]["auc"])
+
+
+def by_absence(classes: Mapping[str, dict[str, int]]) -> list[tuple[str, dict[str, int]]]:
+    """Classes with their counts, highest share of absent recordings first."""
+    return sorted(classes.items(), key=lambda item: -item[1]["absent"] / item[1]["of"])
+
+
+def by_mean(classes: Mapping[str, dict[str, float]]) -> list[tuple[str, float]]:
+    """Classes with their mean amounts, highest first."""
+    return sorted(((name, found["mean"]) for name, found in classes.items()), key=lambda item: -item[1])
+
+
+def combination(lanes: Sequence[str], every: Sequence[str]) -> str:
+    """A short name for a set of lanes."""
+    missing = [name for name in every if name not in lanes]
+    if not missing:
+        return "all lanes"
+    return f"all but {listing(missing)}" if len(missing) < len(lanes) - 1 else " + ".join(lanes)

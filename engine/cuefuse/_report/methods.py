@@ -1,0 +1,218 @@
+"""The study's method as a paragraph for a paper, and its config as TOML."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from cuefuse._evaluation import amounts, scoring
+from cuefuse._learning.choosing import SEARCH_FOLDS
+from cuefuse._learning.metrics import CALIBRATION_BINS
+
+if TYPE_CHECKING:
+    from cuefuse._evaluation.result import Results
+
+
+def paragraph(evaluation: "Results") -> str:
+    parts = (_data, _lanes, _design, _fusion, _figures, _audit)
+    return " ".join(sentence for part in parts for sentence in part(evaluation))
+
+
+def unit(evaluation: "Results") -> str:
+    """What intervals and tests treat as independent, in the plural."""
+    labels, group = evaluation.recording_list.labels, evaluation.metrics["config"]["evaluation"]["group"]
+    return "subjects" if labels.units.max() == labels.people.max() else f"groups of subjects ({group})"
+
+
+def _and(items: list[str]) -> str:
+    return " and ".join(items) if len(items) < 3 else f"{', '.join(items[:-1])}, and {items[-1]}"
+
+
+def _or(items: Iterable[str]) -> str:
+    return " or ".join(dict.fromkeys(items))
+
+
+def _names(choice: Any) -> str:
+    """Of a config's extractors or classifier: a name, a table that has one, or a list of either."""
+    if isinstance(choice, list):
+        return _and([_names(each) for each in choice])
+    return str(choice["name"] if isinstance(choice, dict) else choice)
+
+
+def _data(evaluation: "Results") -> Iterator[str]:
+    metrics = evaluation.metrics
+    classes = metrics["classes"]
+    fewest, most = min(classes.values()), max(classes.values())
+    each = f"{most:,} recordings each" if fewest == most else f"{fewest:,} to {most:,} recordings each"
+    counts = _and([f"{count:,} {name}" for name, count in classes.items()]) if len(classes) <= 5 else each
+    yield (
+        f"We analysed {metrics['recordings']:,} {'synthetic ' if metrics['synthetic'] else ''}recordings of "
+        f"{metrics['subjects']:,} subjects in {len(classes)} classes ({counts}) with cuefuse "
+        f"{metrics['versions']['cuefuse']} (seed {metrics['config']['seed']})."
+    )
+    if ignored := metrics["ignored"]:
+        rows = [f"{count:,} labelled {label}" if label else f"{count:,} unlabelled" for label, count in ignored.items()]
+        yield f"Further recordings were left out beforehand: {_and(rows)}."
+
+
+def _lanes(evaluation: "Results") -> Iterator[str]:
+    alike: dict[str, list[str]] = {}
+    for name, lane in evaluation.metrics["config"]["modalities"].items():
+        tried = evaluation.metrics["search"].get(name, [])
+        variants = [lane | each["settings"] for each in tried] or [lane]
+        features, classifiers = (_or(_names(each[key]) for each in variants) for key in ("features", "classifier"))
+        text = f"features: {features}; classifier: {classifiers}"
+        if lane["segments"]:
+            text += "; the subject's segments only"
+        if windows := _or(f"{float(each['window']):g}" for each in variants if each["window"]):
+            text += f"; evidence averaged over windows of {windows} s"
+            text += ", or none" * (not all(each["window"] for each in variants))
+        if lane["baseline"]:
+            rows = "other recordings, whatever their labels" if lane["baseline"] == "subject" else "baseline recordings"
+            text += f"; features as differences from the mean of the same subject's {rows}"
+        if columns := evaluation.metrics["left_out"].get(name):
+            text += f"; {_and(list(columns))} left out as running numbers, ids or clocks"
+        if tried:
+            searched = _and(list(dict.fromkeys(key for each in tried for key in each["settings"])))
+            text += (
+                f"; {searched} chosen among {len(tried)} candidates within each training set, by AUC in a "
+                f"{SEARCH_FOLDS}-fold cross-validation that kept groups whole"
+            )
+        if not evaluation.lanes[name].recordings["present"].any():
+            text += "; absent for every recording"
+        alike.setdefault(text, []).append(name)
+    lanes = _and([f"{_and(names)} ({text})" for text, names in alike.items()])
+    several = len(evaluation.lanes) > 1
+    yield f"Each modality had its own classifier: {lanes}." if several else f"The only modality was {lanes}."
+
+
+def _design(evaluation: "Results") -> Iterator[str]:
+    metrics = evaluation.metrics
+    design, overlap = metrics["design"], metrics["design"]["overlap"]
+    how = "on fixed test data" if evaluation.recording_list.splitter.given else "by cross-validation"
+    yield f"Performance was estimated {how}: {design['description']}."
+    if metrics["leaking"]:
+        yield (
+            f"This split is leaking: {overlap['share_of_test']:.0%} of the test recordings were of subjects who "
+            "were also in training, so its figures do not describe unseen people."
+        )
+    elif not (labels := evaluation.recording_list.labels).people_known:
+        yield f"The manifest named no subjects, so each value of '{labels.person}' was counted as one."
+    else:
+        yield "Each test recording was of a subject who was not in its training data."
+    if metrics["fused"]["n"] < metrics["recordings"]:
+        yield f"Of the recordings, {metrics['fused']['n']:,} were tested and received a prediction."
+    for other in metrics["comparisons"].values():
+        yield f"For comparison, the study was also cross-validated when {other['title']}."
+    yield "Classifiers learnt from training recordings only, and treated the classes as equally likely."
+
+
+def _fusion(evaluation: "Results") -> Iterator[str]:
+    metrics, settings, outcome = evaluation.metrics, evaluation.recording_list.settings, evaluation.outcome
+    several, calibrated = len(settings.lanes) > 1, metrics["design"]["calibrated"]
+    group, rule = metrics["config"]["evaluation"]["group"], settings.rule
+    learnt = calibrated or (settings.learns and outcome.unlearnt < len(outcome.folds))
+    if calibrated:
+        yield (
+            f"{'Each' if several else 'The'} modality's log-probabilities were calibrated by a non-negative scale "
+            "and a bias per class, both regularised by Gaussian priors."
+        )
+    if several and (learnt or not hasattr(rule.cls, "fit")):
+        about = (rule.cls.__doc__ or "").strip().partition("\n")[0].rstrip(".")
+        about = f" ({about[0].lower()}{about[1:]})" if about else ""
+        yield f"Modalities were fused by the rule '{rule.name}'{about}, using those present for each recording."
+    elif several:
+        yield "Modalities were fused by the mean of those present for each recording."
+    if outcome.silent:
+        yield "A modality that some classes lacked more than others was used only where a rank test showed a signal."
+    if calibrated and several:
+        yield "The fused log-probabilities were calibrated by one more positive scale."
+    if learnt:
+        yield (
+            "All that these steps learnt came from an inner cross-validation of the training data, split by "
+            f"{group}, with classes balanced and repeated recordings of one {group} weighted down."
+        )
+    if outcome.unlearnt:
+        yield (
+            f"In {outcome.unlearnt} of {len(outcome.folds)} folds there were too few subjects for an inner "
+            "cross-validation, so no calibration, fusion weights or threshold were learnt."
+        )
+    if metrics["config"]["fusion"]["priors"]:
+        classes = evaluation.recording_list.labels.classes
+        priors = _and([f"{name} {prior:.3g}" for name, prior in zip(classes, settings.priors, strict=True)])
+        yield f"Prior probabilities ({priors}) were applied last."
+    if calibrated and not settings.decides:
+        yield "Answers were relative to each subject's other recordings, so no thresholded decisions were made."
+    elif calibrated and not settings.calibrate:
+        yield "No thresholded decisions were made."
+    elif calibrated:
+        yield (
+            "A decision was made only from a probability threshold, chosen within the training data, at which the "
+            f"lower 95% bound of held-out accuracy, with classes weighted by their priors, reached "
+            f"{settings.min_accuracy:.0%} and exceeded the largest prior; without such a threshold, none was made."
+        )
+    else:
+        yield "Probabilities were not calibrated, and no thresholded decisions were made."
+
+
+def _figures(evaluation: "Results") -> Iterator[str]:
+    metrics = evaluation.metrics
+    averaged = " of each repeat, then averaged" if metrics["design"]["repeats"] > 1 else ""
+    macro = ", AUC as the mean of each class against the rest" if len(metrics["classes"]) > 2 else ""
+    yield (
+        f"Figures were computed on the pooled test predictions{averaged}{macro}, and calibration error in "
+        f"{CALIBRATION_BINS} equal bins of the top probability."
+    )
+    resamples = scoring.RESAMPLES if metrics["recordings"] <= scoring.LARGE_STUDY else scoring.FEWER_RESAMPLES
+    yield (
+        f"The 95% intervals use the variance over {resamples:,} bootstrap resamples of {unit(evaluation)}, multiplied "
+        f"by {scoring.VARIANCE_INFLATION:g} to allow for dependence through shared training data: Wilson intervals "
+        "for proportions, F1 and AUC, and t intervals for the other figures and for paired differences."
+    )
+    if test := metrics["permutation"]:
+        first = " of the first repeat" if metrics["design"]["repeats"] > 1 else ""
+        yield (
+            f"The AUC{first} was tested against {test['permutations']:,} permutations of the labels that kept the "
+            f"structure of {unit(evaluation)}: shuffled within those with several labels, and exchanged whole between "
+            "the others. The whole procedure was refitted for each."
+        )
+
+
+def _audit(evaluation: "Results") -> Iterator[str]:
+    entries = [entry for own in evaluation.metrics["audit"]["amounts"].values() for entry in own]
+    if not entries:
+        yield "The amount of each modality's input was checked, and did not vary between recordings."
+        return
+    units = _and(list(dict.fromkeys(amounts.UNITS[entry["unit"]].title for entry in entries)))
+    yield (
+        f"As a control, the class was also predicted on the same splits from the amount of each modality's input "
+        f"alone ({units}). An amount was taken as a possible explanation of an AUC where it differed between classes "
+        f"(Bonferroni-corrected p ≤ {amounts.MAX_P:g}) and reached {amounts.MIN_EXPLAINED_SHARE:.0%} of its lead over "
+        "chance."
+    )
+
+
+def toml(table: dict[str, Any], path: tuple[str, ...] = ()) -> str:
+    """A config with a header for each section and lane. Settings that are None or an empty table are left out."""
+    given = {key: value for key, value in table.items() if value is not None and value != {}}
+    inner = [key for key, value in given.items() if isinstance(value, dict) and path in ((), ("modalities",))]
+    lines = "".join(f"{_key(key)} = {_value(value)}\n" for key, value in given.items() if key not in inner)
+    header = f"\n[{'.'.join(map(_key, path))}]\n" if path and lines else ""
+    return header + lines + "".join(toml(given[key], (*path, key)) for key in inner)
+
+
+def assignments(table: dict[str, Any]) -> str:
+    return ", ".join(f"{key} = {_value(value)}" for key, value in table.items())
+
+
+def _key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        keys = sorted((key for key in value if value[key] is not None), key=lambda key: key != "name")
+        return "{" + ", ".join(f"{_key(key)} = {_value(value[key])}" for key in keys) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_value, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,73 @@
+"""Filling the templates.
+
+The charts are SVG written by the templates: matplotlib would take longer than the rest of the report together.
+"""
+
+from collections import Counter
+from functools import partial
+from typing import TYPE_CHECKING
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from cuefuse._evaluation.verdict import amount_text, amount_title, digits
+from cuefuse._report import curves, formats, listings, methods, plugin_items
+from cuefuse.errors import listing
+
+if TYPE_CHECKING:
+    from cuefuse._evaluation.result import Results
+
+# As many as have a colour and a dash of their own in the style sheet.
+MAX_CURVES = 6
+MAX_CUES = 8
+MAX_ROWS = 60
+SIGNIFICANCE = 0.05
+
+
+def render(evaluation: "Results") -> str:
+    metrics, outcome, labels = evaluation.metrics, evaluation.outcome, evaluation.recording_list.labels
+    environment = Environment(loader=PackageLoader("cuefuse._report"), autoescape=True, undefined=StrictUndefined)
+    environment.filters |= {
+        "figure": partial(formats.figure, digits=digits(metrics["fused"]["intervals"]["auc"])),
+        "amount": formats.count,
+        "counted": formats.counted,
+        "p": formats.p_value,
+        "short": formats.short,
+        "listing": listing,
+        "assignments": methods.assignments,
+        "by_auc": listings.by_auc,
+        "by_absence": listings.by_absence,
+        "by_mean": listings.by_mean,
+        "amount_title": amount_title,
+        "amount_text": amount_text,
+        "histogram": curves.histogram,
+    }
+    environment.globals |= {"m": metrics, "points": formats.points, "MAX_ROWS": MAX_ROWS}
+
+    positive = labels.positive or labels.classes[0]
+    roc = partial(curves.roc, y=labels.y, positive=labels.classes.index(positive))
+    ranked = [name for name, figures in listings.by_auc(metrics["modalities"]) if figures["auc"] is not None]
+    confusion = curves.confusion(outcome.fused, labels.y)
+    levels = Counter(level for level in outcome.thresholds if level is not None)
+    return environment.get_template("page.html").render(
+        positive=positive,
+        fused_roc=roc(outcome.fused),
+        lane_rocs={name: roc(outcome.lanes[name]) for name in ranked[:MAX_CURVES]},
+        undrawn=len(ranked[MAX_CURVES:]),
+        bins=curves.calibration(outcome.fused, labels.y),
+        confusion=confusion.tolist(),
+        mistakes=listings.mistakes(confusion, labels.classes),
+        risk=curves.risk(outcome.fused, labels.y),
+        thresholds=[(level, levels[level], curves.coverage(outcome.fused, level)) for level in sorted(levels)],
+        combinations={listings.combination(row["lanes"], list(outcome.lanes)): row for row in metrics["combinations"]},
+        cues={
+            name: (metrics["cues"][name][:MAX_CUES], len(view.cues), (view.cues["p_corrected"] <= SIGNIFICANCE).sum())
+            for name, view in evaluation.lanes.items()
+        },
+        significance=SIGNIFICANCE,
+        sections=[(section.title, map(plugin_items.block, section.items)) for section in evaluation.sections],
+        subjects=listings.subjects(outcome, labels),
+        absences={name: listings.absences(absent) for name, absent in metrics["absent"].items() if absent},
+        unit=methods.unit(evaluation),
+        methods=methods.paragraph(evaluation),
+        config=methods.toml(metrics["config"]),
+    )

@@ -1,0 +1,99 @@
+"""The OpenAPI description of the service for one model."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from cuefuse._engine import Engine
+from cuefuse._model.prediction import Prediction
+from cuefuse._service.fields import Fields
+from cuefuse._service.form import MULTIPART
+from cuefuse._study.recording import BASELINE, WHOLE
+from cuefuse._version import __version__
+
+Schema = dict[str, Any]
+REFUSALS = {
+    400: "The body is not a whole multipart form.",
+    401: "The token is missing or wrong.",
+    403: "The service has no token, and the request names another host or comes from another site's page.",
+    408: "The upload stalled or was too slow.",
+    413: "The request is past a limit on size, duration, time or memory.",
+    415: "The body is not a form.",
+    422: "A field is wrong, or a file is not what the model reads.",
+    503: "The service is full or stopping. Try again after Retry-After seconds.",
+}
+
+
+def openapi(engine: Engine, fields: Fields, secured: bool) -> Schema:
+    denied = 401 if secured else 403
+    prediction = TypeAdapter(Prediction).json_schema(ref_template="#/components/schemas/{model}")
+    lane = prediction.pop("$defs")["LaneResult"]
+    _specialise(prediction, lane, engine)
+    predict = _operation(
+        "predict",
+        "Predict one recording. A lane whose input is left out or damaged is absent, with its reason.",
+        _named("Prediction"),
+        [status for status in REFUSALS if status not in (401, 403) or status == denied],
+    )
+    predict["requestBody"] = {"required": True, "content": {MULTIPART: {"schema": _form(fields)}}}
+    described = _record({name: {} for name in engine.describe()} | {"limits": {"type": "object"}})
+    model = _operation("model", "What the model takes and gives, and how well it did.", described, [denied])
+    health = _operation("health", "Whether the service is up.", _record({"status": {"const": "ok"}}), [])
+    refusal = _record({"detail": {"type": "string"}})
+    components: Schema = {"schemas": {"Prediction": prediction, "LaneResult": lane, "Refusal": refusal}}
+    if secured:
+        components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        predict["security"] = model["security"] = [{"token": []}]
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": engine.describe()["title"] or "cuefuse", "version": __version__},
+        "paths": {"/predict": {"post": predict}, "/model": {"get": model}, "/health": {"get": health}},
+        "components": components,
+    }
+
+
+def _specialise(prediction: Schema, lane: Schema, engine: Engine) -> None:
+    """Put this model's classes and lanes in place of any names."""
+    probabilities = _record({name: {"type": "number", "minimum": 0, "maximum": 1} for name in engine.classes})
+    prediction["properties"] |= {name: {"enum": [*engine.classes, None]} for name in ("best", "decision")}
+    prediction["properties"]["probabilities"] = probabilities
+    prediction["properties"]["modalities"] = _record({name: _named("LaneResult") for name in engine.lanes})
+    lane["properties"] |= {
+        name: {"anyOf": [probabilities, {"type": "null"}]} for name in ("probabilities", "calibrated")
+    }
+    for schema in (prediction, lane):
+        schema["required"] = list(schema["properties"])
+
+
+def _form(fields: Fields) -> Schema:
+    file = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
+    properties: Schema = {
+        name: file | {"description": "A file, or the text itself." if name in fields.texts else "A file."}
+        for name in fields.inputs
+    }
+    properties |= {name: file | {"description": f"A file of start and stop, or '{WHOLE}'."} for name in fields.segments}
+    properties["id"] = {"type": "string", "description": "Given back; it picks the rows of a table with ids."}
+    properties |= {name: {"type": "string", "description": "Seconds, or h:mm:ss.f."} for name in fields.times}
+    if fields.takes_baseline:
+        about = "Of other recordings of the person: once for all of them, or once for each."
+        lists = {name: {"type": "array", "items": each, "description": about} for name, each in properties.items()}
+        properties |= {f"{BASELINE}.{name}": each for name, each in lists.items()}
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def _operation(name: str, summary: str, schema: Schema, refusals: Iterable[int]) -> Schema:
+    outcomes = [(200, "The answer.", schema), *((status, REFUSALS[status], _named("Refusal")) for status in refusals)]
+    responses = {
+        str(status): {"description": text, "content": {"application/json": {"schema": body}}}
+        for status, text, body in outcomes
+    }
+    return {"operationId": name, "summary": summary, "responses": responses}
+
+
+def _record(properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _named(name: str) -> Schema:
+    return {"$ref": f"#/components/schemas/{name}"}

@@ -1,0 +1,51 @@
+"""What the service allows."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, Field, ValidationError
+
+from cuefuse._service import MAX_DURATION, MAX_MEMORY, MAX_SIZE, QUEUE, TIMEOUT
+from cuefuse.errors import InputError
+from cuefuse.limits import Limits
+
+MEGABYTE = 10**6
+# Each worker holds a copy of the model and its libraries, so a large machine does not get one per core unasked.
+MAX_DEFAULT_JOBS = 4
+# The most that ordinary equipment records: 4K pictures, a phone's slow motion, studio sound.
+PIXELS, FRAME_RATE, SAMPLE_RATE = 4096 * 2304, 240, 192_000
+
+_Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class ServiceSettings(BaseModel, frozen=True, extra="forbid"):
+    """Sizes are in megabytes and times in seconds."""
+
+    # What a header can carry unchanged: visible ASCII.
+    token: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = Field(None, repr=False)
+    jobs: Annotated[int, Field(ge=0)] | None = None
+    queue: Annotated[int, Field(ge=0)] = QUEUE
+    max_size: _Positive = MAX_SIZE
+    max_duration: _Positive = MAX_DURATION
+    max_memory: _Positive = MAX_MEMORY
+    timeout: _Positive = TIMEOUT
+
+    @classmethod
+    def checked(cls, **given: Any) -> Self:
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            if problem["loc"][0] == "token":
+                raise InputError("The token must be ASCII letters, digits or punctuation, without spaces.") from None
+            raise InputError(f"{problem['loc'][0]}: {problem['msg']}.") from None
+
+    @property
+    def workers(self) -> int:
+        """How many predictions run at once."""
+        from loky import cpu_count
+
+        return self.jobs or min(cpu_count(), MAX_DEFAULT_JOBS)
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.max_duration, PIXELS, self.max_duration * FRAME_RATE, SAMPLE_RATE)

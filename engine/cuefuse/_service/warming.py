@@ -1,0 +1,58 @@
+"""Predicting on made-up recordings, so that the first client does not wait for imports and compilation."""
+
+import tempfile
+import wave
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cuefuse._engine import Engine
+from cuefuse._study.lanes import LaneExtractor
+from cuefuse._study.recording import WHOLE
+from cuefuse.errors import CuefuseError
+from cuefuse.signals import Skeleton, Table, Text, Video, Waveform
+from cuefuse.weights import declared, located
+
+SECONDS, SAMPLE_RATE, FRAME_RATE = 3, 44_100, 10
+
+
+def warm(engine: Engine) -> None:
+    study = engine._trained.study
+    segments = dict.fromkeys(study.columns.segments, WHOLE)
+    with tempfile.TemporaryDirectory(prefix="cuefuse-") as folder:
+        for lane in study.lanes:
+            kinds = {extractor.input: extractor.spec.cls.reads for extractor in lane.extractors}
+            filmed = {extractor.input: Video for extractor in lane.extractors if _takes_video(extractor)}
+            for given in (kinds, kinds | filmed) if filmed else (kinds,):
+                # A lane that wants other columns, or a signal of its own, has still imported most of what it needs.
+                with suppress(Exception):
+                    engine.predict({name: _made_up(kind, Path(folder)) for name, kind in given.items()} | segments)
+
+
+def _takes_video(extractor: LaneExtractor) -> bool:
+    """Whether it does so without a download, which a service for motion capture would never need."""
+    with suppress(CuefuseError):
+        route = extractor.router.route(Video([], []), extractor.spec.cls.reads)
+        return all(map(located, declared(step.cls for step in route)))
+    return False
+
+
+def _made_up(kind: type, folder: Path) -> Any:
+    random, times = np.random.default_rng(0), np.arange(SECONDS * FRAME_RATE) / FRAME_RATE
+    if kind is Waveform:
+        with wave.open(str(path := folder / "sound.wav"), "wb") as file:
+            file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+            file.writeframes(random.integers(-3000, 3000, SECONDS * SAMPLE_RATE, np.int16).tobytes())
+        return path
+    if kind in (Table, Text):
+        (path := folder / "words.txt").write_text("one,two\n1,2\n", encoding="utf-8")
+        return path
+    if kind is Skeleton:
+        from cuefuse.geometry import BODY, STANDARD
+
+        return Skeleton(STANDARD + random.normal(0, 0.01, (len(times), *STANDARD.shape)), BODY, times)
+    if kind is Video:
+        return Video(random.integers(0, 256, (len(times), 96, 128, 3), np.uint8), times)
+    return None

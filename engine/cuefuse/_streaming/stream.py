@@ -1,0 +1,301 @@
+"""Predictions from signals that arrive chunk by chunk, each at its own rate."""
+
+import math
+import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any, Self
+
+from cuefuse._extraction.measurement import Absent
+from cuefuse._extraction.plan import measure_here
+from cuefuse._model.model import Model
+from cuefuse._model.prediction import Prediction
+from cuefuse._registry.spec import Spec
+from cuefuse._streaming.arrivals import Feed, advice, as_signal
+from cuefuse._streaming.buffer import is_empty, reach
+from cuefuse._streaming.clock import counted_from, zero_of
+from cuefuse._streaming.windows import LONGEST, Tap, Windows, checked_seconds, spans_of, window_and_hop
+from cuefuse._study.baseline import references
+from cuefuse._study.lanes import LaneExtractor
+from cuefuse._study.recording import WHOLE, Recording
+from cuefuse._study.routes import Route
+from cuefuse.errors import InputError, NoSignal, choices, listing
+from cuefuse.signals import Video, Waveform
+from cuefuse.signals.timed import extent
+
+# Seconds. The blob tracker holds frames back for 2 s while it looks for the person.
+PATIENCE = 3.0
+# Seconds: more than the timestamps of a microphone's callbacks usually stray, and less than a syllable.
+JITTER = 0.05
+# Seconds since 1970 stay below this for centuries, and milliseconds since then are far above it.
+LATEST = 1e10
+
+
+class Stream:
+    """Predicts on windows of `window` seconds, one every `hop`. Make one with `Engine.stream`.
+
+    Args:
+        patience: Seconds for which a window waits for the slowest input, once another has passed its end.
+        jitter: Sound stamped within this many seconds of the last chunk's end follows on from it.
+        start: When the first window begins. By default, with the earliest input.
+        offsets: By input, the time on the stream's clock at which its own clock reads zero.
+        segments: For lanes trained with segments: "all" if everything is the subject, or the subject's spans.
+        id: Goes into each prediction, and picks the rows of a table that has ids.
+        baseline: For lanes trained with one: other recordings of the person, as `predict` takes them.
+
+    Attributes:
+        late: By input, how many chunks came too late to be used.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        window: float | None = None,
+        hop: float | None = None,
+        *,
+        patience: float = PATIENCE,
+        jitter: float = JITTER,
+        start: float | None = None,
+        offsets: Mapping[str, float] | None = None,
+        segments: str | Iterable[tuple[float, float]] | None = None,
+        id: str | None = None,
+        baseline: Any = None,
+    ) -> None:
+        study = model.study
+        self.window, self.hop = window_and_hop(model, window, hop)
+        self.patience = checked_seconds("patience", patience, 0, LONGEST)
+        self.late: Counter[str] = Counter()
+        self._study, self._model, self._jitter = study, model, checked_seconds("jitter", jitter, 0, 1)
+        given: dict[str, Any] = {"id": id, "start": None if start is None else _time("start", start)}
+        given |= {f"{self._known(name)}.offset": _time("An offset", time) for name, time in (offsets or {}).items()}
+        self._recording = Recording.given(given, study.columns)
+        norm = model.baselines(measure_here(study.lanes, references(baseline, study.columns)))
+        self._windows = Windows(model, self.window, self.hop, self._recording, norm)
+        self._feeds: dict[tuple[str, type], Feed] = {}
+        self._routes: dict[Spec, tuple[Feed, Route]] = {}
+        self._unwanted: set[str] = set()
+        # The start of the latest chunk, and the furthest that any has reached.
+        self._now = self._front = -math.inf
+        self._began = math.inf
+        self._due: list[Prediction] = []
+        self._lock, self._finished = threading.Lock(), False
+        if segments is not None:
+            spans = segments if isinstance(segments, str) else list(segments)
+            for column in study.columns.segments:
+                self._add_spans(column, spans)
+
+    def push(self, name: str, signal: Any, time: float | None = None, *, rate: float | None = None) -> list[Prediction]:
+        """Take an input's next chunk, and return the predictions for the windows that are now complete.
+
+        `signal` is a signal, or samples with their `rate`, or one RGB frame, or a dict as a table's row, or text;
+        these begin at `time`. None says that the input gives nothing for now, so that no window waits for it.
+        A chunk that is refused with `InputError` leaves the stream as it was.
+        """
+        with self._lock:
+            self._check_open()
+            time = None if time is None else _time("time", time)
+            if self._known(name) in self._study.columns.segments:
+                self._add_spans(name, signal)
+            elif signal is None:
+                self._unwanted.add(name)
+                for (column, _), feed in self._feeds.items():
+                    if column == name:
+                        feed.rest()
+            else:
+                try:
+                    self._take(name, as_signal(signal, time, rate, self._follows(name)), time)
+                except InputError as error:
+                    raise InputError(f"{name}: {error}") from None
+            return self._complete()
+
+    def advance(self, time: float) -> list[Prediction]:
+        """Say what time it is, so that windows stop waiting even though no input gives anything."""
+        with self._lock:
+            self._check_open()
+            self._pass(_time("time", time), time)
+            return self._complete()
+
+    def finish(self) -> list[Prediction]:
+        """End the stream, and return the predictions that were still waiting."""
+        with self._lock:
+            if self._finished:
+                return []
+            for feed in self._feeds.values():
+                feed.stage.finish()
+            ends = [feed.end + feed.offset for feed in self._feeds.values()]
+            found = self._collect(self._windows.rest(max([self._front, *ends])))
+            self._release()
+            return found
+
+    def run(self, chunks: Iterable[tuple[Any, ...]]) -> Iterator[Prediction]:
+        """Push each `(name, signal)` or `(name, signal, time)`, then finish, yielding predictions as they come."""
+        with self:
+            for chunk in chunks:
+                if not (isinstance(chunk, tuple | list) and len(chunk) in (2, 3)):
+                    raise InputError("A chunk is (name, signal) or (name, signal, time). Samples are (samples, rate).")
+                yield from self.push(*chunk)
+            yield from self.finish()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        """Let go of all that is held. Windows that still wait are not predicted: `finish` does that."""
+        with self._lock:
+            self._release()
+
+    def _release(self) -> None:
+        self._finished = True
+        for held in (self._feeds, self._routes, self._windows.taps):
+            held.clear()
+
+    def _check_open(self) -> None:
+        if self._finished:
+            raise InputError("This stream has finished. Make another with Engine.stream.")
+
+    def _known(self, name: str) -> str:
+        if name not in (known := self._study.columns.files):
+            for lane in self._study.lanes:
+                if lane.name == name:
+                    inputs = listing(sorted({extractor.input for extractor in lane.extractors}))
+                    raise InputError(f"'{name}' is a lane. Name the input that it reads: {inputs}.")
+            raise InputError(f"The model has no input '{name}'. {choices(str(name), known)}")
+        return name
+
+    def _follows(self, name: str) -> float:
+        """Where samples without a time begin, on their input's clock."""
+        if (feed := self._feeds.get((name, Waveform))) and not feed.resting:
+            return feed.reached
+        known = self._front if math.isfinite(self._front) else self._recording.times.get("start")
+        return 0.0 if known is None else known - self._recording.offset(name)
+
+    def _add_spans(self, column: str, given: Any) -> None:
+        if isinstance(given, str) and given != WHOLE:
+            raise InputError(f"{column} must be '{WHOLE}', or pairs of start and stop seconds.")
+        before = self._windows.spans[column]
+        spans = spans_of(Recording(inputs={column: given}, times=self._recording.times), column)
+        if isinstance(before, tuple) and given is not None and spans is not None:
+            past = self._windows.start if self._windows.number else -math.inf
+            kept = [span for span in before if span[1] > past] or before[-1:]
+            spans = spans_of(Recording(inputs={column: [*kept, *(spans if isinstance(spans, tuple) else ())]}), column)
+        self._windows.spans[column] = spans
+
+    def _take(self, name: str, signal: Any, time: float | None) -> None:
+        new = (name, type(signal)) not in self._feeds
+        routes = self._routes_for(name, signal) if new else {}
+        if hasattr(signal, "select"):
+            try:
+                signal = signal.select(self._recording.id)
+            except NoSignal:
+                return
+        if (timed := bool(extent(signal))) and is_empty(signal):
+            return
+        feed = self._feed(name, signal) if new else self._feeds[name, type(signal)]
+        offset, signal = feed.offset, counted_from(feed.zero, signal) if timed else signal
+        time = None if time is None else time - feed.zero
+        if timed or time is not None:
+            begins, reached = reach(signal) if timed else (time or 0.0,) * 2
+            self._check_clock(
+                _time("A time", begins + offset), feed.reached + offset - _time("A time", reached + offset)
+            )
+        if timed:
+            feed.check(signal)
+        self._feeds[name, type(signal)] = feed
+        self._bind(feed, routes)
+        if not timed:
+            feed.stage.give(deepcopy(signal), -math.inf if time is None else time)
+        elif not feed.push(signal) or (self._windows.number and reached + offset < self._windows.start - self.hop):
+            self.late[name] += 1
+            return
+        if timed or time is not None:
+            self._pass(begins + offset, (feed.reached if timed else begins) + offset)
+
+    def _feed(self, name: str, signal: Any) -> Feed:
+        offset = self._recording.offset(name)
+        zero = zero_of(signal, min(self._began - offset, reach(signal)[0])) if extent(signal) else 0.0
+        return Feed(self._jitter, offset, zero)
+
+    def _routes_for(self, name: str, signal: Any) -> dict[Spec, Route]:
+        """For the input's extractors that such a signal can serve."""
+        readers = [each for lane in self._study.lanes for each in lane.extractors if each.input == name]
+        if not (routes := _routes(readers, signal)):
+            for extractor in readers:
+                extractor.router.require_converters()
+            kinds = [Video] * bool(_routes(readers, Video([], []))) + [each.spec.cls.reads for each in readers]
+            raise InputError(f"this {type(signal).__name__} is of no use here. {advice(kinds)}")
+        if extent(signal) and not hasattr(signal, "join") and () in routes.values():
+            raise InputError(f"a {type(signal).__name__} has no `join`, so it cannot come in chunks.")
+        return routes
+
+    def _bind(self, feed: Feed, routes: dict[Spec, Route]) -> None:
+        """An extractor takes the signal that needs the fewest converters, such as poses rather than video."""
+        routers = {extractor.spec: extractor.router for lane in self._study.lanes for extractor in lane.extractors}
+        for spec, route in routes.items():
+            if objection := routers[spec].objection(route):
+                self._windows.absent[spec] = Absent(objection)
+            elif spec not in self._routes or len(route) < len(self._routes[spec][1]):
+                self._routes[spec] = feed, route
+                self._windows.taps[spec] = Tap(feed.stage.tap(route), feed.offset)
+        for each in self._feeds.values() if routes else ():
+            each.stage.keep_only([tap.buffer for tap in self._windows.taps.values()])
+
+    def _check_clock(self, begins: float, behind: float) -> None:
+        """Refuse a stray timestamp, which would otherwise make everything after it late."""
+        known = self._front if math.isfinite(self._front) else self._recording.times.get("start", begins)
+        if not min(known, self._windows.start) - LONGEST <= begins <= known + LONGEST:
+            raise InputError(
+                f"the chunk begins at {begins:.3f} s, and the stream is at {known:.3f} s. Put all inputs on one clock, "
+                "or give offsets. If that much time has passed, call advance first."
+            )
+        if behind > self.window + self.patience:
+            raise InputError(f"its clock went back by {behind:.3f} s. Use one that cannot, or start another stream.")
+
+    def _pass(self, now: float, front: float) -> None:
+        self._now, self._front = max(self._now, now), max(self._front, front)
+        self._began = min(self._began, now)
+        if not self._windows.number and "start" not in self._recording.times:
+            self._windows.origin = min(self._windows.origin, now)
+
+    def _awaited(self) -> Iterator[float]:
+        """How far each signal has come that a window should wait for."""
+        for lane in self._study.lanes:
+            if lane.config.segments and isinstance(self._windows.spans[lane.config.segments], Absent):
+                continue
+            clocked = lane.name in self._model.lengths or not self._model.lengths
+            for extractor in lane.extractors:
+                if tap := self._windows.taps.get(extractor.spec):
+                    if not self._routes[extractor.spec][0].resting:
+                        yield tap.buffer.reached + tap.offset
+                elif clocked and extractor.input not in self._unwanted and extractor.spec not in self._windows.absent:
+                    yield -math.inf
+
+    def _complete(self) -> list[Prediction]:
+        horizon = max(min([self._front, *self._awaited()]), self._now - self.patience)
+        found = self._collect(self._windows.until(horizon))
+        if math.isfinite(self._windows.origin):
+            self._windows.forget(self._windows.start)
+        return found
+
+    def _collect(self, predictions: Iterable[Prediction]) -> list[Prediction]:
+        """Should a window fail, those before it are returned by the next call."""
+        for prediction in predictions:
+            self._due.append(prediction)
+        due, self._due = self._due, []
+        return due
+
+
+def _routes(extractors: Iterable[LaneExtractor], signal: Any) -> dict[Spec, Route]:
+    """For each of them that converters alone can serve with such a signal."""
+    routes = {}
+    for extractor in extractors:
+        with suppress(InputError):
+            route = extractor.router.route(signal, extractor.spec.cls.reads)
+            if all(hasattr(step.cls, "reads") for step in route):
+                routes[extractor.spec] = route
+    return routes
+
+
+def _time(name: str, value: Any) -> float:
+    return checked_seconds(name, value, -LATEST, LATEST)

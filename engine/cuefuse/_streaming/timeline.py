@@ -1,0 +1,148 @@
+"""A whole recording as a stream would see it. Each window asks its files for as much as it needs."""
+
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cuefuse._execution import Progress
+from cuefuse._extraction.job import ExtractionJob
+from cuefuse._extraction.measurement import Absent
+from cuefuse._extraction.plan import measure_here, plan
+from cuefuse._extraction.reading import advance, chunks
+from cuefuse._model.model import Model
+from cuefuse._model.prediction import Prediction
+from cuefuse._streaming.buffer import is_empty
+from cuefuse._streaming.stage import Stage
+from cuefuse._streaming.windows import Tap, Windows, window_and_hop
+from cuefuse._study.baseline import with_baseline
+from cuefuse._study.recording import Recording
+from cuefuse._study.routes import Route, identity
+from cuefuse.errors import InputError, NoSignal, UnreadableFile
+from cuefuse.signals.timed import extent
+
+if TYPE_CHECKING:
+    from cuefuse._study.rows import Listing
+
+
+class _Playback:
+    """A source, read once and passed to its converters as far as windows have asked.
+
+    Attributes:
+        extent: When its signal begins and ends; None without a clock, or where it cannot be read.
+        since: Windows can still be had from this time on. It is infinite if the signal is one recording's own.
+    """
+
+    def __init__(self, source: Any, reader: Route, routes: list[Route], recording: str | None) -> None:
+        self.stage, self.extent, self.since = Stage(), None, -math.inf
+        self._converted = [self.stage.tap(route) for route in routes if route]
+        self._chunks: Iterator[Any] = iter(())
+        if () in routes:
+            self.stage.tap(())
+        try:
+            signal = advance(reader[0], source) if reader else source
+            if hasattr(signal, "select"):
+                self.since = math.inf
+                signal = signal.select(recording)
+        except (NoSignal, UnreadableFile) as error:
+            self.stage.fail(Absent.of(error))
+            return
+        self.extent = extent(signal) if extent(signal) and not is_empty(signal) else None
+        if self.stage.buffer:
+            self.stage.buffer.add(signal)
+        self._chunks = iter(chunks(signal))
+
+    def play(self, start: float, stop: float) -> None:
+        """Convert what the window from `start` to `stop` needs, and keep nothing from before it."""
+        self.since = max(self.since, start)
+        try:
+            while any(buffer.reached < stop for buffer in self._converted):
+                if (chunk := next(self._chunks, None)) is None:
+                    self.stage.finish()
+                    return
+                self.stage.convert(chunk)
+                for buffer in self._converted:
+                    buffer.forget(start)
+        except UnreadableFile as error:
+            self.stage.finish()
+            self.stage.fail(Absent.of(error))
+
+
+def timeline(
+    model: Model,
+    inputs: "Listing",
+    window: float | None = None,
+    hop: float | None = None,
+    progress: Progress | None = None,
+) -> Iterator[Prediction]:
+    """The windows of one recording, given as to `predict`, or of each row of a manifest in turn."""
+    study, lengths = model.study, window_and_hop(model, window, hop)
+    if not isinstance(inputs, Mapping):
+        listed = study.using(inputs).manifest(partial=True)
+        recordings, references = listed.recordings, listed.references
+    else:
+        own, *references = with_baseline(inputs, study.columns)
+        recordings = [own]
+    planned = plan(study.lanes, recordings, keep_frames=False)
+
+    def predictions() -> Iterator[Prediction]:
+        playing: dict[Any, _Playback] = {}
+        peers = len(recordings) > 1 and "subject" in study.columns.baselines
+        lanes = [lane for lane in study.lanes if lane.baseline]
+        baselines = model.baselines(measure_here(lanes, recordings * peers + references))
+        for row, recording in enumerate(recordings):
+            windows = Windows(model, *lengths, recording, baselines)
+            sources = _connect(windows, [job for rows in planned.values() for job in rows[row]], playing)
+            yield from _play(windows, recording, sources, progress)
+
+    return predictions()
+
+
+def _connect(
+    windows: Windows, jobs: list[ExtractionJob], playing: dict[Any, _Playback]
+) -> list[tuple[_Playback, float]]:
+    """Each source with its offset. One that the last row was `playing` goes on, if this row lies further in."""
+    sharers: dict[Any, list[tuple[ExtractionJob, Route]]] = {}
+    for job in jobs:
+        if job.request:
+            is_file, route = isinstance(job.source, Path), job.request.route
+            key = job.source if is_file else id(job.source), identity(route[:is_file])
+            sharers.setdefault((*key, job.recording.offset(job.extractor.input)), []).append((job, route[is_file:]))
+        elif isinstance(job.result, Absent):
+            windows.absent[job.extractor.spec] = job.result
+    before, sources = playing.copy(), []
+    playing.clear()
+    for (source, reader, offset), served in sharers.items():
+        job, routes = served[0][0], [route for _, route in served]
+        assert job.request
+        name = source, reader, frozenset(map(identity, routes))
+        if (playback := before.pop(name, None)) is None or job.request.selection.start < playback.since:
+            steps = job.request.route[: isinstance(source, Path)]
+            playback = _Playback(job.source, steps, routes, job.recording.id)
+        if playback.extent and (problem := job.request.selection.overhang(playback.extent[1])):
+            raise InputError(f"{job.recording}, {job.extractor.input}: {problem}. Check start, stop and offsets.")
+        playing[name] = playback
+        sources.append((playback, offset))
+        windows.taps |= {each.extractor.spec: Tap(playback.stage.tap(route), offset) for each, route in served}
+    return sources
+
+
+def _play(
+    windows: Windows, recording: Recording, sources: list[tuple[_Playback, float]], progress: Progress | None
+) -> Iterator[Prediction]:
+    extents = [(each.extent[0] + offset, each.extent[1] + offset) for each, offset in sources if each.extent]
+    # Without anything that has a clock there is one window, which gives the reasons.
+    windows.origin = recording.times.get("start", min((begins for begins, _ in extents), default=0.0))
+    end = recording.times.get("stop", max((ends for _, ends in extents), default=windows.stop))
+    total = max(math.floor((end - windows.stop) / windows.hop), 0) + 1
+
+    def play(start: float, stop: float) -> None:
+        if progress:
+            progress("Predicting windows", min(windows.number - 1, total - 1), total)
+        for playback, offset in sources:
+            playback.play(start - offset, stop - offset)
+
+    windows.prepare = play
+    yield from windows.rest(end)
+    if progress:
+        progress("Predicting windows", total, total)

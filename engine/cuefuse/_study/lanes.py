@@ -1,0 +1,146 @@
+"""A lane of the config, with its names resolved to components."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import ValidationError
+
+from cuefuse._registry.registry import Registry
+from cuefuse._registry.spec import Spec, locate_files
+from cuefuse._study import search
+from cuefuse._study.config import LaneConfig
+from cuefuse._study.forms import SignalForm
+from cuefuse._study.provenance import Provenance
+from cuefuse._study.routes import Router
+from cuefuse.errors import InputError, PluginError, choices
+
+
+@dataclass(frozen=True)
+class LaneExtractor:
+    """One of a lane's extractors: `key` tells it from the others, and `input` is the column that it reads.
+
+    `reader` holds reader options of its own. Without any it has the lane's, provided that it reads the lane's input.
+    In a trained lane, `form` is that of the signals that it was given, and `rate` the steps a second of the series
+    that the classifier saw.
+    """
+
+    key: str
+    spec: Spec
+    input: str
+    reader: dict[str, Any] | None
+    router: Router
+    form: SignalForm | None = None
+    rate: float | None = None
+
+    def trained(self, provenance: Provenance | None, form: SignalForm | None = None, rate: float | None = None) -> Self:
+        """The extractor of a lane that was trained so; with None, of one that is yet to be trained."""
+        return replace(self, router=self.router.trained(provenance, form), form=form, rate=rate)
+
+
+Mark = Literal["subject"] | tuple[tuple[str, tuple[str, ...]], ...]
+"""Which of a person's rows are their baseline: all others, or those with one of the values in each column."""
+
+
+@dataclass(frozen=True)
+class Lane:
+    """With a `search`, the lane is that of its first candidate, and `candidates` has each one's settings and lane."""
+
+    name: str
+    config: LaneConfig
+    extractors: tuple[LaneExtractor, ...]
+    classifier: Spec
+    candidates: tuple[tuple[search.Combination, "Lane"], ...] = ()
+
+    @classmethod
+    def resolve(cls, name: str, config: LaneConfig, registry: Registry, base: Path) -> Self:
+        try:
+            config = search.begun(config)
+            if not (config.features and config.classifier):
+                config = _with_preset(name, config, registry)
+            if not config.search:
+                return cls._of(name, config, registry, base)
+            found = [(own, cls._of(name, each, registry, base)) for own, each in search.candidates(config, registry)]
+            first = found[0][1].config.model_copy(update={"search": locate_files(config.search, base)})
+            return replace(found[0][1], config=first, candidates=tuple(found))
+        except InputError as error:
+            raise InputError(f"modalities.{name}: {error}") from None
+
+    @classmethod
+    def _of(cls, name: str, config: LaneConfig, registry: Registry, base: Path) -> Self:
+        config = config.model_copy(update={"reader": locate_files(config.reader, base)})
+        assert config.features and config.classifier
+        shared = Router(registry, config.reader, base)
+        extractors: list[LaneExtractor] = []
+        for choice in config.features:
+            options = dict(choice)
+            column, reader = str(options.pop("input", config.input)), options.pop("reader", None)
+            spec = choose(registry, "extractor", options, base)
+            if not isinstance(getattr(spec.cls, "reads", None), type):
+                raise PluginError(f"The {spec.component} must name the class of its signal in `reads`.")
+            if not isinstance(reader, dict | None):
+                raise InputError(f"the reader of '{spec.name}' must be a table, such as {{channel = 1}}.")
+            reader, router = locate_files(reader, base), shared
+            if reader is not None or column != config.input:
+                router = Router(registry, reader or {}, base)
+                router.check_options([spec.cls.reads])
+            repeats = sum(other.spec.name == spec.name for other in extractors)
+            key = f"{spec.name}#{repeats + 1}" if repeats else spec.name
+            extractors.append(LaneExtractor(key, spec, column, reader, router))
+        shared.check_options({e.spec.cls.reads for e in extractors if e.router is shared})
+        classifier = choose(registry, "classifier", config.classifier, base)
+        if config.baseline and getattr(classifier.cls, "absolute", False):
+            raise InputError(f"The {classifier.component} needs features as they were measured. Leave baseline out.")
+        return cls(name, config, tuple(extractors), classifier)
+
+    @property
+    def variants(self) -> list["Lane"]:
+        """The lanes that this one may turn out to be."""
+        return [lane for _, lane in self.candidates] or [self]
+
+    @cached_property
+    def baseline(self) -> Mark | None:
+        given = self.config.baseline
+        return tuple((column, tuple(values)) for column, values in given.items()) if isinstance(given, dict) else given
+
+    @property
+    def baseline_text(self) -> str:
+        if not isinstance(self.baseline, tuple):
+            return "their other recordings"
+        return "their recordings with " + " and ".join(
+            f"{name} = {' or '.join(any_of)}" for name, any_of in self.baseline
+        )
+
+    @property
+    def takes_features(self) -> bool:
+        return bool(getattr(self.classifier.cls, "takes_features", False))
+
+    @property
+    def passes_through(self) -> bool:
+        """Whether the classifier takes the features as they were measured, as it does another system's scores."""
+        return bool(getattr(self.classifier.cls, "absolute", False))
+
+    def spelt_out(self) -> dict[str, Any]:
+        """The lane's config with nothing left to presets or defaults."""
+        features = [e.spec.choice() | {"input": e.input, "reader": e.reader} for e in self.extractors]
+        return self.config.model_dump() | {"features": features, "classifier": self.classifier.choice()}
+
+
+def _with_preset(name: str, config: LaneConfig, registry: Registry) -> LaneConfig:
+    kinds = [component.name for component in registry.all("modality")]
+    if config.kind is None and name not in kinds:
+        raise InputError(f"give its kind, or both features and classifier. {choices(name, kinds)}{registry.failures()}")
+    component = registry.get("modality", config.kind or name)
+    preset = component.load()
+    defaults = {"features": preset.features, "classifier": preset.classifier}
+    try:
+        return LaneConfig.model_validate(defaults | config.model_dump(exclude_none=True))
+    except ValidationError:
+        raise PluginError(f"The {component} must give its features and classifier by name.") from None
+
+
+def choose(registry: Registry, kind: str, choice: Mapping[str, Any], base: Path) -> Spec:
+    options = {key: value for key, value in choice.items() if key != "name"}
+    return Spec.create(registry.get(kind, choice["name"]), options, base)

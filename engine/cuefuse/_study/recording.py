@@ -1,0 +1,167 @@
+"""One row of a manifest, or the inputs of one prediction."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ValidationError, model_validator
+
+from cuefuse._study.config import ColumnConfig, Config
+from cuefuse._study.lanes import Lane, Mark
+from cuefuse._study.spelling import label_key
+from cuefuse.errors import InputError, choices
+from cuefuse.sheets.memory import cell_text, is_missing
+
+# In place of a file of segments: the whole recording is the subject.
+WHOLE = "all"
+# The key under which a prediction takes other recordings of the same person.
+BASELINE = "baseline"
+
+
+@dataclass(frozen=True)
+class SheetLayout:
+    """How the config has a sheet read.
+
+    Attributes:
+        classes: What `labels.map` makes of a label, by its `label_key`.
+        ignored: The keys of the labels whose rows are left out.
+        unused: Headings, in lower case, that only look like a manifest's.
+        design: The columns that say how rows are split.
+        own: Whether this is the sheet that the config names. Any other may be a plain manifest instead.
+        predicting: Whether the sheet is only to be predicted, so that neither its labels nor its people matter.
+    """
+
+    sheet: str | None = None
+    root: Path = Path()
+    columns: Mapping[str, ColumnConfig] = field(default_factory=dict)
+    classes: Mapping[str, str] = field(default_factory=dict)
+    ignored: frozenset[str] = frozenset()
+    unused: frozenset[str] = frozenset()
+    design: tuple[str, ...] = ()
+    own: bool = False
+    predicting: bool = False
+
+    @classmethod
+    def of(cls, config: Config) -> Self:
+        classes = {label_key(label): name for label, name in config.labels.map.items()}
+        ignored = frozenset(map(label_key, config.labels.ignore))
+        design = tuple(filter(None, (config.evaluation.group, config.evaluation.split)))
+        columns = {name: rule for name, rule in config.columns.items() if rule}
+        unused = frozenset(name.casefold() for name, rule in config.columns.items() if not rule)
+        return cls(config.sheet, config.root or Path(), columns, classes, ignored, unused, design)
+
+    def for_prediction(self) -> Self:
+        """A model may come from anyone, so it leads to no file outside the folder of the sheet that its user names."""
+        return replace(self, predicting=True, root=Path())
+
+    def ignores(self, label: str) -> bool:
+        """By its name before or after mapping."""
+        return bool(self.ignored & {label_key(label), label_key(self.classes.get(label_key(label), label))})
+
+
+@dataclass(frozen=True)
+class ManifestColumns:
+    """The manifest columns that a study's lanes read, and the `layout` by which a sheet gives them."""
+
+    inputs: tuple[str, ...]
+    segments: tuple[str, ...]
+    baselines: tuple[Mark, ...] = ()
+    layout: SheetLayout = field(default_factory=SheetLayout, compare=False)
+
+    @classmethod
+    def of(cls, lanes: Iterable[Lane], config: Config) -> Self:
+        lanes = [variant for lane in lanes for variant in lane.variants]
+        inputs = (extractor.input for lane in lanes for extractor in lane.extractors)
+        segments = (lane.config.segments for lane in lanes if lane.config.segments)
+        baselines = dict.fromkeys(lane.baseline for lane in lanes if lane.baseline)
+        return cls(
+            tuple(dict.fromkeys(inputs)), tuple(dict.fromkeys(segments)), tuple(baselines), SheetLayout.of(config)
+        )
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.inputs + self.segments
+
+    @property
+    def times(self) -> tuple[str, ...]:
+        return ("start", "stop", *(f"{column}.offset" for column in self.files))
+
+
+class Recording(BaseModel, frozen=True):
+    """`inputs` holds a path, signal or bare value per column, and `times` the given seconds of `ManifestColumns.times`.
+
+    `subject` is set only where a lane has a baseline. A recording with `marks` serves as those baselines, and is
+    itself neither learnt from nor predicted.
+    """
+
+    id: str | None = None
+    inputs: dict[str, Any] = {}
+    times: dict[str, float] = {}
+    subject: str | None = None
+    marks: frozenset[Any] = frozenset()
+
+    @model_validator(mode="after")
+    def _span(self) -> Self:
+        if not all(map(math.isfinite, self.times.values())):
+            raise ValueError("start, stop and offsets must be finite")
+        if self.times.get("start", -math.inf) >= self.times.get("stop", math.inf):
+            raise ValueError(f"start ({self.times['start']:g} s) must be before stop ({self.times['stop']:g} s)")
+        return self
+
+    @classmethod
+    def checked(cls, **fields: Any) -> Self:
+        try:
+            return cls(**fields)
+        except ValidationError as error:
+            raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+
+    @classmethod
+    def given(cls, values: Mapping[str, Any], columns: ManifestColumns) -> Self:
+        """From what a caller passes to `predict`, which has the keys of a manifest's row."""
+        if not isinstance(values, Mapping):
+            raise InputError(f"Give the inputs by name, such as {{'{columns.inputs[0]}': path}}.")
+        inputs, times = {}, {}
+        for key, value in values.items():
+            if key not in (*columns.files, *columns.times, "id"):
+                raise InputError(f"The model has no input '{key}'. {choices(key, columns.files)}")
+            if is_missing(value) or key == "id":
+                continue
+            if key in columns.times:
+                times[key] = _seconds(value, key)
+            elif not isinstance(value, str | os.PathLike) or (key in columns.segments and value == WHOLE):
+                inputs[key] = value
+            else:
+                inputs[key] = Path(value).absolute()
+                if not os.path.exists(value):  # noqa: PTH110  (Path.exists raises on a long text)
+                    raise InputError(f"{key}: there is no file {str(value)[:200]}. Give a path, or a signal.")
+        return cls.checked(id=cell_text(values.get("id")) or None, inputs=inputs, times=times)
+
+    def is_baseline_of(self, lane: Lane) -> bool:
+        return lane.baseline == "subject" or lane.baseline in self.marks
+
+    def offset(self, column: str) -> float:
+        return self.times.get(f"{column}.offset", 0.0)
+
+    def __str__(self) -> str:
+        return self.id or "the recording"
+
+
+def _seconds(value: Any, key: str) -> Any:
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if not isinstance(value, str):
+        return value
+    import pandas as pd
+
+    from cuefuse.sheets import seconds
+
+    try:
+        return seconds(pd.Series([value]), key)[0]
+    except InputError:
+        raise InputError(
+            f"{key}: '{value[:40]}' is not a time. Write seconds (83.5), m:ss.f (1:23.5) or h:mm:ss.f."
+        ) from None

@@ -1,0 +1,218 @@
+"""Choosing the reader, and any converters, that turn a source into the signal that an extractor reads."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from cuefuse._registry.registry import Component, Registry
+from cuefuse._registry.spec import Spec, former_defaults, named_files, parameters, plain_defaults
+from cuefuse._study.forms import SignalForm
+from cuefuse._study.provenance import Provenance, check_weights, source_kind, weight_digests
+from cuefuse.errors import InputError, PluginError, choices, listing
+from cuefuse.signals import Table
+
+Route = tuple[Spec, ...]
+_Steps = tuple[tuple[Component, Any], ...]
+
+
+class Router:
+    """Finds routes for one lane. Each of its `options` goes to the steps that take it; `name` picks a step.
+
+    That of a trained lane has a `provenance`, and takes the steps and defaults with which the lane was trained.
+    A reader of tables that has the option `categories` is told those of the trained `form`.
+    """
+
+    def __init__(
+        self,
+        registry: Registry,
+        options: Mapping[str, Any],
+        base: Path,
+        provenance: Provenance | None = None,
+        form: SignalForm | None = None,
+    ) -> None:
+        self._registry, self._base, self.provenance, self._form = registry, base, provenance, form
+        self._named = str(options["name"]) if options.get("name") else None
+        self._options = {key: value for key, value in options.items() if key != "name"}
+        self._failures = registry.failures()
+        self._routes: dict[tuple[Any, type], Route] = {}
+
+    def trained(self, provenance: Provenance | None, form: SignalForm | None) -> "Router":
+        """The router with the same options, for a lane that was trained so."""
+        return Router(self._registry, self._options | {"name": self._named}, self._base, provenance, form)
+
+    def record(self, taken: Iterable[tuple[Any, Route]], wanted: type) -> Provenance:
+        """The provenance of a lane that was trained on these sources, each with its route."""
+        routes = {source_kind(self._kind(source)): route for source, route in taken}
+        steps = [step for route in routes.values() for step in route]
+        defaults = {}
+        for (component, step), *_ in self._chains(wanted):
+            # A file lies elsewhere on another machine. It counts among the weights.
+            options = plain_defaults(step).items()
+            defaults[component.name] = {name: value for name, value in options if not named_files(value)}
+        return Provenance(
+            routes={kind: [step.name for step in route] for kind, route in routes.items()},
+            converters={step.name: step.component.plugin for step in steps if hasattr(step.cls, "reads")},
+            defaults=defaults,
+            weights={step.name: weight_digests(step) for step in steps},
+        )
+
+    def objection(self, route: Route) -> str | None:
+        """Why a trained lane takes no evidence by this route, if it takes none.
+
+        What a converter estimates, such as poses from video, has faults that the lane knows only if it was trained so.
+        """
+        if not (self.provenance and self.provenance.routes):
+            return None
+        for step in route:
+            if hasattr(step.cls, "reads") and step.name not in (*self.provenance.converters, self._named):
+                kinds = listing(self.provenance.routes)
+                return (
+                    f"it needs the converter '{step.name}', which the lane was not trained with (it had {kinds}). "
+                    f"Give the same kind of recording, or train on some that '{step.name}' converts"
+                )
+        return None
+
+    def configures(self, step: Spec) -> bool:
+        """Whether the lane's config gives this step any option."""
+        return any(name in parameters(step.cls) for name in self._options)
+
+    @cached_property
+    def _steps(self) -> _Steps:
+        steps = []
+        for component in self._registry.all("reader"):
+            try:
+                step = component.load()
+                if not isinstance(getattr(step, "gives", None), type):
+                    raise PluginError(f"The {component} must name the class of its signal in `gives`.")
+                steps.append((component, step))
+            except PluginError as error:
+                self._failures += f"\n{error}"
+        return tuple(steps)
+
+    @cached_property
+    def _endings(self) -> set[str]:
+        return {suffix for _, step in self._steps for suffix in suffixes_of(step)}
+
+    def _chains(self, wanted: type, after: _Steps = ()) -> Iterator[_Steps]:
+        """Every sequence of steps that ends in `wanted`, whether it begins with a reader or a converter."""
+        for component, step in self._steps:
+            if issubclass(step.gives, wanted) and (component, step) not in after:
+                yield (chain := ((component, step), *after))
+                if hasattr(step, "reads"):
+                    yield from self._chains(step.reads, chain)
+
+    def check_options(self, wanted: Collection[type]) -> None:
+        if self._named is not None:
+            self._registry.get("reader", self._named).load()
+        # Without options, no reader need be imported yet.
+        chains = (chain for kind in wanted if self._options for chain in self._chains(kind))
+        known = {name for chain in chains for _, step in chain for name in parameters(step)}
+        for option in self._options:
+            if option not in known:
+                raise InputError(f"No reader for this lane has the option '{option}'. {choices(option, known)}")
+
+    def route(self, source: Any, wanted: type) -> Route:
+        """The steps from a path, or from a signal held in memory, to a signal of the class `wanted`."""
+        kind = self._kind(source)
+        if (kind, wanted) not in self._routes:
+            self._routes[kind, wanted] = () if isinstance(source, wanted) else self._find(kind, wanted)
+        return self._routes[kind, wanted]
+
+    def _kind(self, source: Any) -> str | type:
+        return self._suffix(source) if isinstance(source, Path) else type(source)
+
+    def _suffix(self, path: Path) -> str:
+        """The longest ending that a reader claims, such as `.csv.gz`, or else the file's last; `/` for a folder."""
+        last = "/" if path.is_dir() else path.suffix.lower()
+        return max(filter(path.name.lower().endswith, self._endings), key=len, default=last)
+
+    def _find(self, kind: str | type, wanted: type) -> Route:
+        trained = self.provenance or Provenance()
+        if names := trained.routes.get(source_kind(kind)):
+            self._require(names)
+            return tuple(map(self._step, names))
+        chains = list(self._chains(wanted))
+        named = [chain for chain in chains if any(component.name == self._named for component, _ in chain)]
+        ranked = [(rank, chain) for chain in named or chains if (rank := self._rank(chain, kind))]
+        if not any(self._strangers(chain) == 0 for _, chain in ranked):
+            self.require_converters()
+        if not ranked:
+            suffixes = sorted({suffix for chain in chains for suffix in suffixes_of(chain[0][1])})
+            given = f"a file ending in '{kind}'" if isinstance(kind, str) else f"a {kind.__name__}"
+            remedy = f"files ending in {listing(suffixes, 30)}" if suffixes else "a path"
+            raise InputError(
+                f"No reader turns {given} into a {wanted.__name__}. "
+                f"Give {remedy}, or a {wanted.__name__} itself. A reader in a file of your own needs --plugin."
+                f"{self._failures}"
+            )
+        best, *ties = (chain for rank, chain in ranked if rank == min(rank for rank, _ in ranked))
+        if ties:
+            rivals = sorted({str(step[0]) for chain in (best, *ties) for step in chain})
+            raise PluginError(f'Several readers fit: {listing(rivals)}. Pick one with reader = {{name = "..."}}.')
+        return tuple(self._step(component.name) for component, _ in best)
+
+    def require_converters(self) -> None:
+        """Raise `InputError` if a converter with which the lane was trained is missing."""
+        self._require(self.provenance.converters if self.provenance else ())
+
+    def _require(self, names: Iterable[str]) -> None:
+        """Raise unless these steps, with which the lane was trained, are at hand."""
+        present = {component.name for component, _ in self._steps}
+        for name in names:
+            if name not in present:
+                plugin = self.provenance and self.provenance.converters.get(name)
+                step = f"converter '{name}' of the plugin {plugin}" if plugin else f"reader '{name}'"
+                raise InputError(
+                    f"The model was trained with the {step}, which is missing. Install it or, if a plugin file has "
+                    f"it, give that with --plugin FILE.{self._failures}"
+                )
+
+    def _step(self, name: str) -> Spec:
+        """The step with the lane's options. For a trained lane, the others are as they were in training."""
+        component = self._registry.get("reader", name)
+        step = component.load()
+        options = {key: value for key, value in self._options.items() if key in parameters(step)}
+        if self.provenance is None:
+            return Spec.create(component, options, self._base)
+        defaults = former_defaults(step) | self.provenance.defaults.get(name, {})
+        spec = Spec.create(component, defaults | options, self._base)
+        if name in self.provenance.weights:
+            check_weights(spec, self.provenance.weights[name])
+        if not (self._form and issubclass(step.gives, Table) and "categories" in parameters(step)):
+            return spec
+        categories = [*(spec.options.get("categories") or ()), *self._form.categories]
+        as_text = replace(spec, options=spec.options | {"categories": ["*"]})
+        return replace(spec, options=spec.options | {"categories": categories}, fallback=as_text)
+
+    def _strangers(self, chain: _Steps) -> int:
+        """How many of a chain's converters the lane was not trained with."""
+        known = self.provenance.converters if self.provenance else {}
+        return sum(component.name not in known for component, step in chain if hasattr(step, "reads"))
+
+    def _rank(self, chain: _Steps, kind: str | type) -> tuple[int, ...] | None:
+        """Lower is better, and None cannot serve.
+
+        The longest suffix claimed wins, then the converters that the lane was trained with, then the fewest steps,
+        then converters that the caller passed in.
+        """
+        component, first = chain[0]
+        installed = sum(each.installed for each, step in chain if hasattr(step, "reads"))
+        cost = self._strangers(chain), len(chain), installed
+        if isinstance(kind, type):
+            return (0, *cost) if issubclass(kind, getattr(first, "reads", ())) else None
+        claimed = max(map(len, filter(kind.endswith, suffixes_of(first))), default=0)
+        serves = claimed or not suffixes_of(first) or component.name == self._named
+        return (-claimed, *cost) if serves and not hasattr(first, "reads") else None
+
+
+def suffixes_of(reader: Any) -> list[str]:
+    given = getattr(reader, "suffixes", ())
+    return [suffix.lower() for suffix in ([given] if isinstance(given, str) else given)]
+
+
+@lru_cache(maxsize=256)
+def identity(route: Route) -> str:
+    """The same for routes that do the same work, whichever lanes they serve."""
+    return repr([sorted(step.choice().items()) for step in route])

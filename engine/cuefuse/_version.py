@@ -1,0 +1,3 @@
+"""The release, apart from the package's root so that any layer may import it."""
+
+__version__ = "0.3.0"

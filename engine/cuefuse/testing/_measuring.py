@@ -1,0 +1,295 @@
+"""The rules for readers, converters and extractors."""
+
+import shutil
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import fields, is_dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from cuefuse._extraction.cutting import OVERHANG, Excerpt
+from cuefuse._extraction.measurement import Measurement
+from cuefuse._extraction.reading import advance
+from cuefuse._registry.spec import Spec
+from cuefuse._study.routes import Router
+from cuefuse.errors import InputError, NoSignal, UnreadableFile, listing
+from cuefuse.signals import Video
+from cuefuse.signals.timed import checked_times, extent
+from cuefuse.testing import _samples as samples
+from cuefuse.testing._snapshots import difference, snapshot
+from cuefuse.testing._trial import GIVE_EXAMPLES, Broken, ComponentTrial, Untried, on, same, through_archive
+
+NOISE_BYTES = 2048
+# Where an input is cut, as shares of its steps: uneven, and unlike any chunk size.
+CUTS = (0.07, 0.31, 0.42, 0.83)
+
+
+def _copy(signal: Any) -> Any:
+    """A signal that cannot be copied, as one that holds an open file, serves as it is."""
+    with suppress(TypeError):
+        return Video(deepcopy(list(signal)), signal.times.copy()) if type(signal) is Video else deepcopy(signal)
+    return signal
+
+
+def _pieces(signal: Any) -> list[Any]:
+    """Consecutive cuts that make up the signal; none where it has no clock."""
+    if extent(signal) is None or len(times := signal.times) < 2:
+        return []
+    inner = sorted({times[max(int(share * len(times)), 1)] for share in CUTS})
+    return [signal.cut(start, stop) for start, stop in pairwise([times[0], *inner, times[-1] + 1])]
+
+
+class _Measuring(ComponentTrial):
+    """A component that takes one input at a time."""
+
+    declares: tuple[str, ...]
+
+    @cached_property
+    def own(self) -> list[Any]:
+        return [self.given(e.input) for e in self.examples if e.input is not None and not e.empty]
+
+    @cached_property
+    def sources(self) -> list[Any]:
+        if found := self.own or self.usual():
+            return found
+        raise Untried(f"There is nothing to try it on. {GIVE_EXAMPLES}")
+
+    def usual(self) -> list[Any]:
+        return self.suite.signals(self.spec.cls.reads)
+
+    def given(self, source: Any) -> Any:
+        """An example's input as the signal that the component reads."""
+        for step in Router(self.suite.registry, {}, Path.cwd()).route(source, self.spec.cls.reads):
+            source = advance(step, source)
+        return source
+
+    def inputs(self) -> list[Any]:
+        return [_copy(source) for source in self.sources]
+
+    def _check_members(self) -> None:
+        for name in self.declares:
+            member, signal = getattr(self.spec.cls, name, None), name in ("reads", "gives")
+            if not (isinstance(member, type) if signal else callable(member)):
+                raise Broken(f"It needs `{name}`, {'the class of a signal' if signal else 'a method'}.")
+
+    def definition(self) -> None:
+        super().definition()
+        self._check_members()
+
+    def first(self) -> Any:
+        self._check_members()
+        inputs = self.inputs()
+        if self.own:
+            with on("its examples"):
+                return self.work(self.spec, inputs)
+        with on("the usual samples (a class method `examples` would replace them)"):
+            try:
+                return self.work(self.spec, inputs)
+            except (NoSignal, InputError, UnreadableFile) as error:
+                raise Untried(f"It refuses the usual samples ({error}). {GIVE_EXAMPLES}") from error
+
+    @staticmethod
+    def work(spec: Spec, inputs: Any) -> Any:
+        return [advance(spec, source) for source in inputs]
+
+    def blanks(self) -> dict[str, Any]:
+        found = samples.blanks(_copy(self.sources[0]))
+        found |= {f"empty example {n}": self.given(e.input) for n, e in enumerate(self.examples, 1) if e.empty}
+        if not found:
+            raise Untried("There is no empty signal to try. Add Example(signal, empty=True) to its `examples`.")
+        return found
+
+    def absent_input(self) -> None:
+        _ = self.result
+        for what, blank in self.blanks().items():
+            with on(f"{what}, which calls for a result or cuefuse.NoSignal"), suppress(NoSignal):
+                self.accept(self.work(self.spec, [blank])[0])
+
+    def accept(self, result: Any) -> None:
+        """Raise if an odd input's result does not go with the others."""
+
+    def cutting(self) -> None:
+        timed = [(signal, pieces) for signal in self.result if (pieces := _pieces(signal))]
+        if not timed:
+            raise Untried("None of its signals has times.")
+        for signal, pieces in timed:
+            times = {"times": checked_times(signal.times, len(signal.times))}
+            kept = {"times": np.concatenate([piece.times for piece in pieces])}
+            same(times, kept, "Cuts must keep start <= time < stop and leave times as they were, but end to end")
+            if hasattr(signal, "join"):
+                same(snapshot(signal), snapshot(type(signal).join(pieces)), "Its signal, cut and joined, differs")
+
+
+class ReaderTrial(_Measuring):
+    declares = ("gives", "read")
+
+    @classmethod
+    def rules(cls, target: Any) -> list[str]:
+        timed, lasting = hasattr(getattr(target, "gives", None), "cut"), hasattr(target, "duration")
+        return [*super().rules(target), "damaged_files", *["cutting"] * timed, *["duration"] * lasting]
+
+    @property
+    def _suffixes(self) -> list[str]:
+        given = getattr(self.spec.cls, "suffixes", ())
+        return [given] if isinstance(given, str) else list(given)
+
+    def given(self, source: Any) -> Path:
+        if not (path := Path(source).absolute()).exists():
+            raise Broken(f"Its example {path} does not exist.")
+        return path
+
+    def usual(self) -> list[Path]:
+        gives, folder = self.spec.cls.gives, self.suite.folder()
+        suffixes = self._suffixes or [samples.usual_suffix(gives)]
+        return [path for suffix in suffixes for path in samples.files(gives, suffix, folder)]
+
+    def definition(self) -> None:
+        super().definition()
+        if wrong := [suffix for suffix in self._suffixes if suffix != "/" and "." not in suffix]:
+            raise Broken(f"A suffix has its dot, as in '.wav', unlike {listing(map(repr, wrong))}.")
+
+    def input_unchanged(self) -> None:
+        _ = self.result
+        for path in map(self._copied, self.sources):
+            before = self._contents(path.parent)
+            advance(self.spec, path)
+            if self._contents(path.parent) != before:
+                raise Broken(f"It changes {path.name}, or writes beside it.")
+
+    def inputs(self) -> list[Path]:
+        return [self._copied(path) for path in self.sources]
+
+    def _copied(self, path: Path) -> Path:
+        """A copy in a folder of its own, with the files of the same stem, such as a header, beside it."""
+        folder = self.suite.folder()
+        for other in path.parent.iterdir():
+            if other == path or (other.is_file() and other.name.startswith(f"{path.stem}.")):
+                (shutil.copytree if other.is_dir() else shutil.copyfile)(other, folder / other.name)
+        return folder / path.name
+
+    @staticmethod
+    def _contents(path: Path) -> dict[Path, bytes]:
+        return {file: file.read_bytes() for file in (path.rglob("*") if path.is_dir() else [path]) if file.is_file()}
+
+    def _read_altered(self, what: str, alter: Any, *allowed: type[Exception]) -> Any:
+        """The snapshot of what the first example gives once altered, or None where that costs only the recording."""
+        _, path = self.result, self._copied(self.sources[0])
+        for file, content in self._contents(path).items():
+            file.write_bytes(alter(content))
+        with on(f"{what}, which would stop a whole study (raise cuefuse.UnreadableFile)"):
+            with suppress(UnreadableFile, NoSignal, *allowed):
+                return snapshot(advance(self.spec, path))
+            return None
+
+    def absent_input(self) -> None:
+        self._read_altered("an empty file", lambda content: b"")
+
+    def damaged_files(self) -> None:
+        self._read_altered("a file cut short", lambda content: content[: len(content) // 2])
+        noise = self._read_altered("a file of noise", lambda content: np.random.default_rng(0).bytes(NOISE_BYTES))
+        if noise and any(np.ndim(leaf) and np.size(leaf) for leaf in noise.values()):
+            empty = self._read_altered("an empty file", lambda content: b"")
+            if empty and not difference(noise, empty):
+                raise Broken("It makes up the same values for noise and for an empty file. Raise UnreadableFile.")
+
+    def duration(self) -> None:
+        for path, signal in zip(self.sources, self.result, strict=True):
+            stated, limits = self.spec.build().duration(path), extent(signal)
+            if stated is not None and limits and not stated + OVERHANG >= limits[1]:
+                raise Broken(f"It says that {path.name} lasts {stated:g} s, but reads it up to {limits[1]:g} s.")
+
+
+class ConverterTrial(_Measuring):
+    declares = ("reads", "gives", "session")
+
+    @classmethod
+    def rules(cls, target: Any) -> list[str]:
+        reads, gives = getattr(target, "reads", None), getattr(target, "gives", None)
+        more = {"chunking": hasattr(reads, "cut"), "cutting": hasattr(gives, "cut"), "caching": is_dataclass(gives)}
+        return [*super().rules(target), "sessions", *filter(more.__getitem__, more)]
+
+    def _joined(self, session: Any, pieces: list[Any]) -> Any:
+        pieces = [p for p in (*pieces, session.finish() if hasattr(session, "finish") else None) if p is not None]
+        return snapshot(pieces[0] if len(pieces) == 1 else self.spec.cls.gives.join(pieces))
+
+    def sessions(self) -> None:
+        """Two recordings at once, as two streams would send them."""
+        results, converter, signals = self.result, self.spec.build(), self.inputs()
+        sessions = [converter.session() for _ in signals]
+        waiting = [list(signal.chunks()) if hasattr(signal, "chunks") else [signal] for signal in signals]
+        pieces: list[list[Any]] = [[] for _ in signals]
+        while any(waiting):
+            for session, chunks, own in zip(sessions, waiting, pieces, strict=True):
+                own += [session.push(chunks.pop(0))] if chunks else []
+        for session, own, result in zip(sessions, pieces, results, strict=True):
+            same(snapshot(result), self._joined(session, own), "Sessions of one converter affect each other")
+
+    def chunking(self) -> None:
+        result, chunks = self.result[0], _pieces(self.inputs()[0])
+        if not chunks:
+            raise Untried("Its input has no times to cut it by.")
+        with on("the input in other chunks"):
+            again = advance(self.spec, SimpleNamespace(chunks=lambda: chunks))
+        same(snapshot(result), snapshot(again), "Its output depends on how the input is cut into chunks")
+
+    def caching(self) -> None:
+        signal = self.result[0]
+        try:
+            kept = through_archive({field.name: getattr(signal, field.name) for field in fields(signal) if field.init})
+        except TypeError as error:
+            raise Untried(f"Its output is never cached, as {error}.") from error
+        same(snapshot(signal), snapshot(type(signal)(**kept)), "Its output comes back from the cache changed")
+
+
+def _measure(spec: Spec, extractor: Any, signal: Any) -> Measurement:
+    measurement = Measurement.take(spec, extractor, signal, Excerpt(), converted=False)
+    assert isinstance(measurement, Measurement)
+    return measurement
+
+
+class ExtractorTrial(_Measuring):
+    declares = ("reads", "extract")
+
+    @classmethod
+    def rules(cls, target: Any) -> list[str]:
+        return [*super().rules(target), "feature_names", "no_memory"]
+
+    @staticmethod
+    def work(spec: Spec, inputs: Any) -> list[Measurement]:
+        return [_measure(spec, spec.build(), signal) for signal in inputs]
+
+    def accept(self, result: Measurement) -> None:
+        first = self.result[0]
+        if changed := {*first.names, *first.columns} ^ {*result.names, *result.columns}:
+            raise Broken(
+                f"The features' names differ between recordings: {listing(sorted(changed), 6)}. "
+                "Give NaN for what is not measured, or use `counts`."
+            )
+
+    def output(self) -> None:
+        super().output()
+        for found in self.result:
+            if found.times is not None:
+                checked_times(found.times, len(found.times))
+
+    def feature_names(self) -> None:
+        others = list(self.result[1:])
+        for piece in _pieces(self.inputs()[0]):
+            with on("part of a recording"), suppress(NoSignal):
+                others += self.work(self.spec, [piece])
+        if not others:
+            raise Untried("There is only one example to compare.")
+        for other in others:
+            self.accept(other)
+
+    def no_memory(self) -> None:
+        """The engine uses one extractor for many windows and rows."""
+        results, extractor = self.result, self.spec.build()
+        for signal, result in zip(self.inputs() + self.inputs(), results * 2, strict=True):
+            again = snapshot(_measure(self.spec, extractor, signal))
+            same(snapshot(result), again, "Its features depend on what it measured before")

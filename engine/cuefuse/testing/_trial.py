@@ -1,0 +1,158 @@
+"""One component under one set of options, and the rules that hold for every kind."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import cloudpickle
+
+from cuefuse._execution import Lost
+from cuefuse._registry.registry import Component, describe
+from cuefuse._registry.spec import EMPTY, Spec, parameters
+from cuefuse._storage import archive
+from cuefuse.errors import listing
+from cuefuse.testing import _surroundings as surroundings
+from cuefuse.testing._example import Example
+from cuefuse.testing._snapshots import Snapshot, difference, snapshot
+from cuefuse.weights import WeightsError
+
+if TYPE_CHECKING:
+    from cuefuse.testing._suite import Suite
+
+GIVE_EXAMPLES = "Give it a class method `examples`, as cuefuse.testing.Example describes."
+
+
+class Broken(AssertionError):
+    """The component breaks a rule."""
+
+
+class Untried(Exception):
+    """The rule cannot be checked."""
+
+
+def same(one: Snapshot, other: Snapshot, complaint: str, exact: bool = False) -> None:
+    if found := difference(one, other, exact):
+        raise Broken(f"{complaint}: {found}.")
+
+
+@contextmanager
+def on(what: str) -> Iterator[None]:
+    """Say what the component had been given when it failed."""
+    try:
+        yield
+    except (Untried, WeightsError):
+        raise
+    except (Exception, SystemExit) as error:
+        raise Broken(f"On {what}: {error if isinstance(error, Broken) else describe(error)}") from error
+
+
+def through_archive(state: dict[str, Any], pack: Any = None, unpack: Any = None) -> dict[str, Any]:
+    archive.write(file := io.BytesIO(), state, pack)
+    return archive.read(file, unpack)
+
+
+@dataclass(frozen=True)
+class _Errand:
+    work: Callable[[], Any]
+    heavy = True
+
+    def __call__(self) -> Snapshot:
+        with surroundings.contained():
+            return snapshot(self.work())
+
+
+class ComponentTrial:
+    """Each name in `rules` is a method that raises `Broken` or `Untried`."""
+
+    def __init__(self, suite: "Suite", component: Component, examples: list[Example]) -> None:
+        self.suite, self.component, self.examples = suite, component, examples
+        self.options = dict(examples[0].options) if examples else {}
+
+    @classmethod
+    def rules(cls, target: Any) -> list[str]:
+        return ["definition", "output", "determinism", "input_unchanged", "side_effects", "workers", "absent_input"]
+
+    @cached_property
+    def spec(self) -> Spec:
+        known = parameters(self.component.load())
+        if needed := [name for name, option in known.items() if option.default is EMPTY and name not in self.options]:
+            raise Untried(f"It needs a value for {listing(needed)}. {GIVE_EXAMPLES}")
+        return Spec.create(self.component, self.options, Path.cwd())
+
+    def inputs(self) -> Any:
+        """Fresh copies of what `work` takes."""
+        raise NotImplementedError
+
+    @staticmethod
+    def work(spec: Spec, inputs: Any) -> Any:
+        """Build the component and use it as the engine would."""
+        raise NotImplementedError
+
+    def first(self) -> Any:
+        return self.work(self.spec, self.inputs())
+
+    @cached_property
+    def _result(self) -> Any:
+        try:
+            return self.first()
+        except (Exception, SystemExit) as error:
+            return error
+
+    @property
+    def result(self) -> Any:
+        """The first run's. Where that failed, only the rule `output` says so."""
+        if isinstance(self._result, Untried | WeightsError):
+            raise self._result
+        if isinstance(self._result, BaseException):
+            raise Untried("It gives no output to check.")
+        return self._result
+
+    def definition(self) -> None:
+        self.spec.build(0)
+        with on("saving its options in a model file"):
+            saved = through_archive(self.spec.choice())
+            del saved["name"]
+            Spec.create(self.component, saved, Path.cwd())
+
+    def output(self) -> None:
+        if isinstance(self._result, BaseException):
+            raise self._result
+
+    def determinism(self) -> None:
+        first = snapshot(self.result)
+        same(first, snapshot(self.work(self.spec, self.inputs())), "Two runs on the same input differ", exact=True)
+
+    def input_unchanged(self) -> None:
+        _ = self.result
+        before = snapshot(inputs := self.inputs())
+        self.work(self.spec, inputs)
+        same(before, snapshot(inputs), "It changes its input, which others share", exact=True)
+
+    def side_effects(self) -> None:
+        # The first run has made the imports, whose effects are not the component's.
+        _, inputs = self.result, self.inputs()
+        with surroundings.contained() as printed:
+            surroundings.stir()
+            before = {name: snapshot(state) for name, state in surroundings.global_state().items()}
+            self.work(self.spec, inputs)
+            after = surroundings.global_state()
+        faults = [f"changes {name}" for name in before if difference(before[name], snapshot(after[name]), exact=True)]
+        if text := printed.getvalue():
+            faults.append(f"prints {text[:60]!r}")
+        if faults:
+            raise Broken(f"It {' and '.join(faults)}.")
+
+    def workers(self) -> None:
+        here, inputs = snapshot(self.result), self.inputs()
+        try:
+            cloudpickle.dumps(inputs)
+        except Exception as error:
+            raise Untried(f"Its examples cannot be sent to a worker ({describe(error)}).") from error
+        (there,) = self.suite.executor.run("", [_Errand(partial(self.work, self.spec, inputs))])
+        if isinstance(there, Lost):
+            raise Broken(f"In a worker, {there.reason}.")
+        same(here, there, "This process and a worker give different results")
