@@ -18,6 +18,7 @@ from cuefuse._extraction.content import identity
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Absent, Measurement, Overhang, Refused
 from cuefuse._extraction.reading import advance
+from cuefuse._registry.abilities import Abilities, can_cut, can_select, is_distinctive
 from cuefuse._registry.spec import Spec
 from cuefuse._study.routes import identity as route_identity
 from cuefuse.errors import CuefuseError, NoSignal, UnreadableFile
@@ -78,10 +79,10 @@ class FileProbe:
         assert self.reader
         try:
             reader = self.reader.build()
-            if hasattr(reader, "peek"):
+            if Abilities.of(reader).peek:
                 with self.reader.blamed(f"failed on {self.source.name}"):
                     self.length = reader.peek(self.source)
-            elif hasattr(reader, "duration"):
+            elif Abilities.of(reader).duration:
                 with suppress(Exception):
                     self.length = reader.duration(self.source)
         except CuefuseError as error:
@@ -93,9 +94,9 @@ class FileProbe:
         """Judge the uses by the source's length alone."""
         gives = self.reader.cls.gives if self.reader else type(self.source)
         # A signal that says for itself whether it is distinctive, or has a clock, must be read to tell.
-        certain = not hasattr(gives, "distinctive")
+        certain = is_distinctive(gives)
         for job in self.jobs:
-            job.result = _outcome(_supposed, job, self.length, hasattr(gives, "cut"), certain)
+            job.result = _outcome(_supposed, job, self.length, can_cut(gives), certain)
 
     def read(self) -> None:
         """Judge the uses by the signal, and take the features that cost nothing."""
@@ -112,12 +113,12 @@ class FileProbe:
         assert job.request
         request, converted = job.request, len(job.request.route) > bool(self.reader)
         with request.extractor.blamed(f"failed on {job.source_name}"):
-            own = whole.select(job.recording.id) if hasattr(whole, "select") else whole
+            own = whole.select(job.recording.id) if can_select(whole) else whole
             limits = extent(own)
             # A table that serves several recordings has no one length.
             self.length = limits[1] if limits and (own is whole or len(self.jobs) == 1) else None
             if not job.quick or converted:
-                distinctive = own is whole and bool(getattr(whole, "distinctive", True))
+                distinctive = own is whole and is_distinctive(whole)
                 return _supposed(job, limits[1] if limits and not converted else None, bool(limits), distinctive)
         return request.measure(request.extractor.build(), whole, job.source_name)
 

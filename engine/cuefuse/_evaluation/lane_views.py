@@ -47,7 +47,7 @@ def plugin_sections(study: Study, views: Mapping[str, LaneView]) -> tuple[list[S
         makers += [(spec, views[lane.name]) for spec in specs]  # type: ignore[misc]
     sections, failures = [], []
     for spec, view in makers:
-        if hasattr(spec.cls, "report_section"):
+        if spec.abilities.report_section:
             try:
                 with spec.blamed("failed to make its section of the report"), one_thread() as limit:
                     limit()

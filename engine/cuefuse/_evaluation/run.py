@@ -177,9 +177,7 @@ def _other_rules(study: Study, dataset: Dataset) -> list[Spec]:
     for component in study.registry.all("fuser"):
         with suppress(CuefuseError):
             rule = choose(study.registry, "fuser", {"name": component.name}, study.base)
-            if rule.name != study.rule.name and (
-                dataset.recording_list.settings.learns or not hasattr(rule.cls, "fit")
-            ):
+            if rule.name != study.rule.name and (dataset.recording_list.settings.learns or not rule.abilities.learns):
                 rules.append(rule)
     return rules
 

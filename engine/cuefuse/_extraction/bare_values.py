@@ -74,7 +74,7 @@ class InputConverter:
             return None
         # A value is taken by the reader, and with the options, that would read it once saved.
         reader = _reader(".npy" if isinstance(value, np.ndarray | Sequence) else ".csv", extractor)
-        if not (reader and hasattr(reader.cls, "take")):
+        if not (reader and reader.abilities.take):
             return None
         given = {extractor.input: value} if isinstance(value, Real | np.bool_) else value
         with reader.blamed(f"failed on a {type(value).__name__}"):

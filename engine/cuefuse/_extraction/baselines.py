@@ -122,5 +122,5 @@ class _Person:
         own = self.members[place] if place <= size else None
         size += own is not None
         if size not in self._norms:
-            self._norms[size] = Norm(self.members[:size], getattr(job.extractor.spec.cls, "verbatim", False))
+            self._norms[size] = Norm(self.members[:size], job.extractor.spec.abilities.verbatim)
         return self._norms[size].difference(found, own)

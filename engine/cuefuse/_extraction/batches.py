@@ -33,7 +33,7 @@ def _built_in() -> set[str]:
 
 def _isolated(step: Spec) -> bool:
     """Another package's reader may wrap a decoder, so it runs in a worker unless it says `heavy = False`."""
-    if hasattr(step.cls, "heavy") or (step.component.installed and step.component.plugin in _built_in()):
+    if step.abilities.heavy is not None or (step.component.installed and step.component.plugin in _built_in()):
         return step.heavy
     return is_portable(step)
 
@@ -133,7 +133,7 @@ def check_spans(batches: Sequence[SourceJobs], run: Callable[[list[_Probe]], lis
             if request.selection.spanned and request.route:
                 # Lanes that read a file alike share one look at its header.
                 asking.setdefault(key := (number, routes.identity(request.route[:1])), []).append(job)
-                if hasattr(request.route[0].cls, "duration"):
+                if request.route[0].abilities.duration:
                     probes[key] = _Probe(request.route[0], batch.task.source)
     lengths = dict(zip(probes, run(list(probes.values())), strict=True))
     for key, jobs in asking.items():

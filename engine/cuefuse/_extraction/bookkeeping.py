@@ -18,6 +18,7 @@ from cuefuse._extraction.job import ExtractionJob, JobsByLane
 from cuefuse._extraction.measurement import Absent, Measurement
 from cuefuse._extraction.ramps import Ramp
 from cuefuse._files.array_store import ArrayStore
+from cuefuse._registry.abilities import named_columns
 from cuefuse._study import headings
 from cuefuse._study.lanes import Lane
 from cuefuse.sheets.cells import is_date
@@ -48,12 +49,12 @@ def without_bookkeeping(
         reasons: dict[str, str] = {}
         for place, extractor in enumerate(lane.extractors):
             numbers = [number for number, row in enumerate(rows) if _has_features(row[place])]
-            if not numbers or not getattr(extractor.spec.cls, "verbatim", False):
+            if not numbers or not extractor.spec.abilities.verbatim:
                 continue
             own = [rows[number][place] for number in numbers]
             people = [_subject(job, number, subjects) for job, number in zip(own, numbers, strict=True)]
             found = _without_codes([job.result for job in own if isinstance(job.result, Measurement)], store)
-            asked_for = {name.casefold() for name in getattr(extractor.spec.build(), "named_columns", ())}
+            asked_for = {name.casefold() for name in named_columns(extractor.spec.build())}
             verdicts = _judge(found, _Roll.of([str(job.recording) for job in own], people))
             verdicts = {name: reason for name, reason in verdicts.items() if name.casefold() not in asked_for}
             reasons |= verdicts

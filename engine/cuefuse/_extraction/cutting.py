@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from cuefuse._registry.abilities import can_join
 from cuefuse._study.forms import SignalForm
 from cuefuse.errors import InputError, NoSignal
 from cuefuse.signals.timed import duration, extent
@@ -63,7 +64,7 @@ class Excerpt:
         begins, ends = extent(signal) or (0.0, 0.0)
         if self.segments is not None:
             parts = [signal.cut(start, stop) for start, stop in self.segments_within(begins, ends)]
-            if len(parts) > 1 and not hasattr(signal, "join"):
+            if len(parts) > 1 and not can_join(signal):
                 raise InputError(f"A {type(signal).__name__} cannot be joined, so it cannot take `segments`.")
             signal = type(signal).join(parts) if len(parts) > 1 else parts[0]
         found = False

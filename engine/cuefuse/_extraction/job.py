@@ -23,7 +23,7 @@ class ExtractionJob:
 
     @property
     def quick(self) -> bool:
-        return bool(getattr(self.extractor.spec.cls, "quick", False))
+        return self.extractor.spec.abilities.quick
 
     @property
     def worth_caching(self) -> bool:

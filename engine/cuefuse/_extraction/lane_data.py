@@ -283,7 +283,7 @@ class _Part:
                 spec = job.extractor.spec
                 changes = [f"{verb} {listing(names, 6)}" for verb, names in (("lacks", lacks), ("adds", adds)) if names]
                 change = f"compared with {reference}, {job.recording} {' and '.join(changes)}."
-                if getattr(spec.cls, "verbatim", False):
+                if spec.abilities.verbatim:
                     raise InputError(f"Every '{job.extractor.input}' must have the same columns, but {change}")
                 raise PluginError(f"The {spec.component} must give the same features for every recording, but {change}")
             return [index[name] for name in want]

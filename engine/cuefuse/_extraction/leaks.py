@@ -102,7 +102,7 @@ def _spans(job: ExtractionJob) -> list[tuple[float, float]]:
 
 
 def _label_columns(lane: Lane, data: LaneData, labels: Labels) -> Iterator[str]:
-    own = [extractor.key for extractor in lane.extractors if getattr(extractor.spec.cls, "verbatim", False)]
+    own = [extractor.key for extractor in lane.extractors if extractor.spec.abilities.verbatim]
     if not own or not data.present.any():
         return
     summaries = {name for key in own for name in data.layout[key][0]}

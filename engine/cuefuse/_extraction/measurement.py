@@ -10,6 +10,7 @@ from cuefuse._extraction.amounts import amounts
 from cuefuse._extraction.cutting import Excerpt
 from cuefuse._extraction.ramps import ramps
 from cuefuse._files.array_store import Array, ArrayStore
+from cuefuse._registry.abilities import can_select, is_distinctive
 from cuefuse._registry.spec import Spec
 from cuefuse._study.forms import SignalForm, at_rate, with_trained_columns
 from cuefuse._study.rates import differs, usual_rate
@@ -98,7 +99,7 @@ class Measurement:
     @classmethod
     def take(cls, spec: Spec, extractor: Any, whole: Any, selection: Excerpt, converted: bool) -> Self | Overhang:
         """Extract from the selected part of a file's signal. A `converted` one may cover less than its file."""
-        own = whole.select(selection.id) if hasattr(whole, "select") else whole
+        own = whole.select(selection.id) if can_select(whole) else whole
         limits = extent(own)
         if limits and (problem := selection.overhang(None if converted else limits[1])):
             return Overhang(problem)
@@ -136,11 +137,11 @@ class Measurement:
             extent=extent(signal),
             seen=seen,
             amounts=amounts(pieces, each),
-            ramps=ramps(each) if getattr(spec.cls, "verbatim", False) else {},
+            ramps=ramps(each) if spec.abilities.verbatim else {},
             setups=[dict(f.setup) for f in each] if any(f.setup for f in each) else [],
             form=form._replace(rate=trained.rate) if trained and differs(form.rate, trained.rate) else form,
             rate=usual_rate(times) if times else None,
-            distinctive=own is whole and bool(getattr(whole, "distinctive", True)),
+            distinctive=own is whole and is_distinctive(whole),
             frames=_stacked(frames),
             times=_stacked(times) if len(times) == len(each) else None,
         )

@@ -24,6 +24,7 @@ from cuefuse._extraction.measurement import Absent, Measurement, Overhang, Refus
 from cuefuse._extraction.task import Request
 from cuefuse._files.array_store import ArrayStore
 from cuefuse._files.digests import digest
+from cuefuse._registry.abilities import can_select
 from cuefuse._registry.spec import Spec
 from cuefuse._study.forms import SignalForm
 from cuefuse._study.lanes import Lane
@@ -214,7 +215,7 @@ def _keyed(job: ExtractionJob, content: str | None, fingerprint: Callable[[Spec]
     for step in (*request.route, request.extractor):
         keys.append(keys[-1] and fingerprint(step) and digest(keys[-1], fingerprint(step)))
     selection = vars(request.selection)
-    if not hasattr(request.route[-1].cls.gives if request.route else job.source, "select"):
+    if not can_select(request.route[-1].cls.gives if request.route else job.source):
         selection = selection | {"id": None}
     return replace(request, key=keys[-1] and digest(keys[-1], selection), step_keys=tuple(keys[1:-1]))
 

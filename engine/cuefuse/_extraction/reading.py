@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from cuefuse._registry.abilities import can_chunk, can_finish
 from cuefuse._registry.registry import Registry, describe
 from cuefuse._registry.spec import Spec
 from cuefuse._study.routes import Router
@@ -31,14 +32,14 @@ class Conversion:
 
     def finish(self) -> list[Any]:
         with self._step.blamed("failed"):
-            return self._checked([self._session.finish()] if hasattr(self._session, "finish") else [])
+            return self._checked([self._session.finish()] if can_finish(self._session) else [])
 
     def _checked(self, pieces: Iterable[Any]) -> list[Any]:
         return [_given(self._step, piece) for piece in pieces if piece is not None]
 
 
 def chunks(signal: Any) -> Iterable[Any]:
-    return signal.chunks() if hasattr(signal, "chunks") else [signal]
+    return signal.chunks() if can_chunk(signal) else [signal]
 
 
 def advance(step: Spec, source: Any) -> Any:

@@ -30,7 +30,7 @@ class Signals:
 
     def _last_step(self, route: Route, keys: Sequence[str | None]) -> Any:
         step, cache = route[-1], self._cache
-        key = keys[-1] if cache and keys and hasattr(step.cls, "reads") and is_dataclass(step.cls.gives) else None
+        key = keys[-1] if cache and keys and step.abilities.reads and is_dataclass(step.cls.gives) else None
         if cache and key and (entry := cache.get(key)):
             return step.cls.gives(**entry)
         signal = advance(step, self.at(route[:-1], keys[:-1]))

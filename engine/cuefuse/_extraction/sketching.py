@@ -14,6 +14,7 @@ from cuefuse._extraction.cutting import Excerpt
 from cuefuse._extraction.measurement import Measurement
 from cuefuse._extraction.signals import Signals
 from cuefuse._files.digests import digest
+from cuefuse._registry.abilities import can_select, is_distinctive
 from cuefuse._study.routes import Route, identity
 from cuefuse.errors import CuefuseError
 from cuefuse.signals import Table, Video, Waveform
@@ -39,7 +40,7 @@ class SketchedSignals(Signals):
 
     def sketch(self, route: Route, keys: Sequence[str | None], selection: Excerpt, found: Measurement) -> Sketch | None:
         """Sketch what was measured. Sound and video are sketched as they were read, as converters magnify changes."""
-        read = route[:1] if route and not hasattr(route[0].cls, "reads") else ()
+        read = route[:1] if route and not route[0].abilities.reads else ()
         kind = read[0].cls.gives if read else type(self._source)
         # A converter's signal may reach where its source has nothing to select.
         with suppress(CuefuseError):
@@ -71,7 +72,7 @@ def sketch(whole: Any, selection: Excerpt, found: Measurement) -> Sketch | None:
         return None  # This saves selecting each row of a sheet again.
     if isinstance(whole, signals.SKETCHED):
         return signals.sketch(_selected(whole, selection))
-    if not getattr(whole, "distinctive", True):
+    if not is_distinctive(whole):
         return None
     if found.frames is None:
         return rows.sketch(found.summaries.ravel())
@@ -80,7 +81,7 @@ def sketch(whole: Any, selection: Excerpt, found: Measurement) -> Sketch | None:
 
 
 def _selected(whole: Any, selection: Excerpt) -> Any:
-    own = whole.select(selection.id) if hasattr(whole, "select") else whole
+    own = whole.select(selection.id) if can_select(whole) else whole
     if not extent(own):
         return own
     _, part = next(replace(selection, window=None).windows(selection.span(own)))

@@ -41,7 +41,7 @@ class Request:
 
     def measure(self, extractor: Any, signal: Any, name: str) -> Measurement | Absent:
         """Apply the built `extractor` to the signal at the end of the route. Errors call the source `name`."""
-        converted = any(hasattr(step.cls, "reads") for step in self.route)
+        converted = any(step.abilities.reads for step in self.route)
         try:
             with self.extractor.blamed(f"failed on {name}"):
                 return Measurement.take(self.extractor, extractor, signal, self.selection, converted)

@@ -63,7 +63,7 @@ class FusionSettings:
     @property
     def learns(self) -> bool:
         """Whether the fusion needs held-out predictions, and so inner fits."""
-        return self.calibrate or (len(self.lanes) > 1 and hasattr(self.rule.cls, "fit"))
+        return self.calibrate or (len(self.lanes) > 1 and self.rule.abilities.learns)
 
 
 def lane_sets(lanes: int) -> list[LaneSet]:
@@ -123,10 +123,10 @@ class FusionTrainer:
     def _pool(self, rule: Spec, pattern: LaneSet) -> FittedRule:
         heard = ~np.isnan(self._calibrated[:, :, 0]).all(axis=1)
         if len(np.unique(self._y[heard])) < 2:
-            return FittedRule(None) if hasattr(rule.cls, "fit") else FittedRule(rule, rule.build(self.settings.seed))
+            return FittedRule(None) if rule.abilities.learns else FittedRule(rule, rule.build(self.settings.seed))
         probabilities, y, weights, groups = self._part(pattern)
         varied = len(np.unique(y)) > 1
-        if varied and getattr(rule.cls, "per_pattern", False):
+        if varied and rule.abilities.per_pattern:
             fuser = self._fitted(rule, probabilities, y, weights, groups)
         else:
             if rule not in self._shared:
@@ -154,7 +154,7 @@ class FusionTrainer:
         self, rule: Spec, probabilities: np.ndarray, y: np.ndarray, weights: np.ndarray, groups: np.ndarray
     ) -> Any:
         fuser = rule.build(self.settings.seed)
-        if hasattr(fuser, "fit"):
+        if rule.abilities.learns:
             with rule.blamed("failed to fit"):
                 offered = accepted(fuser.fit, sample_weight=weights, groups=groups, lane_names=self.settings.lanes)
                 fuser.fit(probabilities, y, **offered)

@@ -15,6 +15,7 @@ from cuefuse._learning import preparation as preparing
 from cuefuse._learning.preparation import Change, Preparation
 from cuefuse._learning.ranges import Ranges
 from cuefuse._learning.spellings import in_trained_spelling
+from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.spec import Spec, accepted
 from cuefuse._registry.verify import checked_probabilities
 from cuefuse.evidence import balance, to_evidence, to_probabilities
@@ -85,7 +86,7 @@ class LaneModel:
         if inputs is None:
             return model
         has_series = any(columns for _, columns in data.layout.values())
-        if has_series or not getattr(spec.cls, "absolute", False):
+        if has_series or not spec.abilities.absolute:
             model.ranges = Ranges.fit(data, samples, y, people=len(np.unique(targets.groups[owner])))
         model.estimator = spec.build(seed)
         with spec.blamed("failed to fit"):
@@ -104,7 +105,7 @@ class LaneModel:
 
     @property
     def _skips_gaps(self) -> bool:
-        return bool(getattr(self.spec.cls, "skips_gaps", False))
+        return self.spec.abilities.skips_gaps
 
     def _names(self, data: LaneData) -> list[str]:
         names = data.names
@@ -126,7 +127,7 @@ class LaneModel:
         self.columns, self.words = np.flatnonzero(varies[:size]), list(compress(self.words, varies[size:]))
         values = values if varies.all() else values[:, varies]
         low, high = preparing.limits(values[:, : len(self.columns)])
-        if getattr(self.spec.cls, "absolute", False):
+        if self.spec.abilities.absolute:
             low[:], high[:] = -np.inf, np.inf
         self.preparation = Preparation(self._places(categories), low, high, values[:0].copy())
         return self.preparation.clip(values)
@@ -268,7 +269,7 @@ class LaneModel:
     def details(self, data: LaneData) -> dict[int, list[Any]]:
         """What the classifier offers about each recording's windows. A series keeps its gaps, so none is described."""
         details: dict[int, list[Any]] = {}
-        if hasattr(self.estimator, "details") and len(data.owner):
+        if Abilities.of(self.estimator).details and len(data.owner):
             inputs: Any = data.items
             if inputs is None:
                 inputs = self._values(data, np.arange(len(data.owner)))

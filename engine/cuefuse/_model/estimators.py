@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 from cuefuse._files.zips import open_zip
+from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.registry import Registry, describe
 from cuefuse._registry.spec import Spec
 from cuefuse._storage.archive import SIZE_LIMIT, SMALL_JSON_BYTES, array_header
@@ -40,9 +41,9 @@ class _Attributes:
 
 def state_of(spec: Spec, estimator: Any) -> dict[str, Any]:
     with spec.blamed("failed to give its state"):
-        if hasattr(estimator, "get_state"):
+        if Abilities.of(estimator).gives_state:
             return {"state": estimator.get_state()}
-        if not hasattr(estimator, "fit"):
+        if not Abilities.of(estimator).learns:
             return {}
         # The class itself is not saved, as skops could not import one that was made in a function or loaded
         # from a file. It comes from the plugin, and its options from the config.

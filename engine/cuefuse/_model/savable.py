@@ -33,13 +33,13 @@ def check_savable(study: Study) -> None:
     write("An option", study.spelt_out())
     packer, lanes = Packer(study.registry), {each.classifier: each for lane in study.lanes for each in lane.variants}
     for spec in (*lanes, study.rule):
-        if hasattr(spec.cls, "get_state") != hasattr(spec.cls, "set_state"):
+        if spec.abilities.gives_state != spec.abilities.takes_state:
             raise ModelError(f"The {spec.component} cannot be saved: it needs both get_state and set_state.")
-        if not hasattr(spec.cls, "get_state"):
+        if not spec.abilities.gives_state:
             write(f"The {spec.component}", state_of(spec, spec.build()), packer)
         fitted = None
         with suppress(CuefuseError):
-            if hasattr(spec.cls, "fit") and not spec.heavy:
+            if spec.abilities.learns and not spec.heavy:
                 fitted = _classifier(lanes[spec]) if spec in lanes else _fuser(spec, tuple(study.config.modalities))
         if fitted is not None:
             write(f"The {spec.component}", state_of(spec, fitted), packer)

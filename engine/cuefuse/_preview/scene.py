@@ -16,6 +16,7 @@ from cuefuse._extraction.signals import Signals
 from cuefuse._extraction.task import SourceTask
 from cuefuse._model.model import Model
 from cuefuse._preview import stage
+from cuefuse._registry.abilities import can_draw
 from cuefuse._study.lanes import Lane
 from cuefuse._study.recording import Recording
 from cuefuse._study.study import Study
@@ -113,13 +114,13 @@ def _measure(job: ExtractionJob, signals: dict[Any, Signals]) -> Any:
 
 def _drawers(lane: Lane, kind: type) -> list[Any]:
     specs = (*(extractor.spec for extractor in lane.extractors), lane.classifier)
-    return [spec for spec in specs if issubclass(kind, getattr(spec.cls, "draws", ()))]
+    return [spec for spec in specs if issubclass(kind, spec.abilities.draws or ())]
 
 
 def _painters(lane: Lane, signal: Any, staged: bool) -> dict[tuple[int, object], Painter]:
     """The signal's own drawing and its components', under keys that lanes share."""
     own = stage.figure(signal) if staged and isinstance(signal, Skeleton) else signal
-    found: dict[object, Painter] = {None: own.draw} if hasattr(own, "draw") else {}
+    found: dict[object, Painter] = {None: own.draw} if can_draw(own) else {}
     found |= {spec.cls: partial(spec.build().draw, signal) for spec in _drawers(lane, type(signal))}
     return {(id(signal), key): painter for key, painter in found.items()}
 
@@ -138,7 +139,7 @@ def _caption(lane: Lane, row: list[ExtractionJob], model: Model | None) -> Capti
         if not lane.baseline and (reasons := model.classifiers[lane.name].out_of_range(data, data.owner)):
             raise NoSignal(reasons[0])
         details = model.classifiers[lane.name].details(data).get(0, [])
-    elif hasattr(lane.classifier.cls, "untrained_details"):
+    elif lane.classifier.abilities.untrained_details:
         source = "no model, so states are relative to this recording alone"
         with lane.classifier.blamed("failed on this recording"):
             windows = LaneData.assemble(lane, [row], items=True).features(0)

@@ -4,13 +4,14 @@ import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from cuefuse._files.digests import digest, file_digest
+from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.registry import Component, describe
 from cuefuse._registry.source import is_plain, make_portable, source_digest
 from cuefuse.errors import CuefuseError, InputError, PluginError, choices
@@ -58,9 +59,13 @@ class Spec:
     def name(self) -> str:
         return self.component.name
 
+    @cached_property
+    def abilities(self) -> Abilities:
+        return Abilities.of(self.cls)
+
     @property
     def heavy(self) -> bool:
-        return bool(getattr(self.cls, "heavy", False))
+        return bool(self.abilities.heavy)
 
     def build(self, seed: int | None = None) -> Any:
         seeded = seed is not None and "random_state" in parameters(self.cls)

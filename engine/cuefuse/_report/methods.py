@@ -117,7 +117,7 @@ def _fusion(evaluation: "Results") -> Iterator[str]:
             f"{'Each' if several else 'The'} modality's log-probabilities were calibrated by a non-negative scale "
             "and a bias per class, both regularised by Gaussian priors."
         )
-    if several and (learnt or not hasattr(rule.cls, "fit")):
+    if several and (learnt or not rule.abilities.learns):
         about = (rule.cls.__doc__ or "").strip().partition("\n")[0].rstrip(".")
         about = f" ({about[0].lower()}{about[1:]})" if about else ""
         yield f"Modalities were fused by the rule '{rule.name}'{about}, using those present for each recording."

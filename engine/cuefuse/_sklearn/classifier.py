@@ -260,7 +260,7 @@ class LateFusionClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _takes_features(spec: Spec) -> bool:
-    return bool(getattr(spec.cls, "takes_features", False))
+    return spec.abilities.takes_features
 
 
 def _numbered(groups: Any) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cuefuse._registry.abilities import states_extent
 from cuefuse._streaming.buffer import is_empty, reach
 from cuefuse._streaming.stage import Stage
 from cuefuse._streaming.windows import ROUNDING
@@ -147,7 +148,7 @@ class Feed:
     def _new_steps(self, signal: Any) -> Any:
         # A signal that states its extent ends after its last step, so the next may lie on `reached`.
         first = np.searchsorted(
-            signal.times, self.reached + (-ROUNDING if hasattr(signal, "extent") else ROUNDING), "right"
+            signal.times, self.reached + (-ROUNDING if states_extent(signal) else ROUNDING), "right"
         )
         if first == len(signal.times):
             return None

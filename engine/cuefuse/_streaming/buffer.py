@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuefuse._extraction.measurement import Absent
+from cuefuse._registry.abilities import states_extent
 from cuefuse.signals import Waveform
 from cuefuse.signals.timed import GAP_SECONDS, covered, extent
 
@@ -19,7 +20,7 @@ def is_empty(signal: Any) -> bool:
 
 def reach(signal: Any) -> tuple[float, float]:
     """When a timed signal begins, and the time before which nothing can follow it. That is its last step's."""
-    return signal.extent if hasattr(signal, "extent") else (float(signal.times[0]), float(signal.times[-1]))
+    return signal.extent if states_extent(signal) else (float(signal.times[0]), float(signal.times[-1]))
 
 
 class _Piece(NamedTuple):

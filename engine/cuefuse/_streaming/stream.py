@@ -12,6 +12,7 @@ from cuefuse._extraction.measurement import Absent
 from cuefuse._extraction.plan import measure_here
 from cuefuse._model.model import Model
 from cuefuse._model.prediction import Prediction
+from cuefuse._registry.abilities import can_join, can_select
 from cuefuse._registry.spec import Spec
 from cuefuse._streaming.arrivals import Feed, advice, as_signal
 from cuefuse._streaming.buffer import is_empty, reach
@@ -185,7 +186,7 @@ class Stream:
     def _take(self, name: str, signal: Any, time: float | None) -> None:
         new = (name, type(signal)) not in self._feeds
         routes = self._routes_for(name, signal) if new else {}
-        if hasattr(signal, "select"):
+        if can_select(signal):
             try:
                 signal = signal.select(self._recording.id)
             except NoSignal:
@@ -225,7 +226,7 @@ class Stream:
                 extractor.router.require_converters()
             kinds = [Video] * bool(_routes(readers, Video([], []))) + [each.spec.cls.reads for each in readers]
             raise InputError(f"this {type(signal).__name__} is of no use here. {advice(kinds)}")
-        if extent(signal) and not hasattr(signal, "join") and () in routes.values():
+        if extent(signal) and not can_join(signal) and () in routes.values():
             raise InputError(f"a {type(signal).__name__} has no `join`, so it cannot come in chunks.")
         return routes
 
@@ -292,7 +293,7 @@ def _routes(extractors: Iterable[LaneExtractor], signal: Any) -> dict[Spec, Rout
     for extractor in extractors:
         with suppress(InputError):
             route = extractor.router.route(signal, extractor.spec.cls.reads)
-            if all(hasattr(step.cls, "reads") for step in route):
+            if all(step.abilities.reads for step in route):
                 routes[extractor.spec] = route
     return routes
 

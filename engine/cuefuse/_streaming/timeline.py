@@ -12,6 +12,7 @@ from cuefuse._extraction.plan import measure_here, plan
 from cuefuse._extraction.reading import advance, chunks
 from cuefuse._model.model import Model
 from cuefuse._model.prediction import Prediction
+from cuefuse._registry.abilities import can_select
 from cuefuse._streaming.buffer import is_empty
 from cuefuse._streaming.stage import Stage
 from cuefuse._streaming.windows import Tap, Windows, window_and_hop
@@ -41,7 +42,7 @@ class _Playback:
             self.stage.tap(())
         try:
             signal = advance(reader[0], source) if reader else source
-            if hasattr(signal, "select"):
+            if can_select(signal):
                 self.since = math.inf
                 signal = signal.select(recording)
         except (NoSignal, UnreadableFile) as error:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from cuefuse._registry.abilities import Abilities, sample_rate
 from cuefuse._study.rates import SAME_RATE, Grid, common_rate, differs, too_coarse, usual_rate
 from cuefuse.errors import NoSignal, listing
 from cuefuse.signals import Table, Waveform
@@ -71,10 +72,10 @@ def _columns(table: Table) -> tuple[tuple[str, ...], tuple[str, ...]]:
 def _rate(signal: Any, extractor: Any) -> float | None:
     if isinstance(signal, Waveform):
         # An extractor that resamples sound to its own `rate` sees no more than that.
-        own = getattr(extractor, "rate", None)
-        return float(min(signal.rate, own) if isinstance(own, int | float) else signal.rate)
+        own = sample_rate(extractor)
+        return float(signal.rate if own is None else min(signal.rate, own))
     # A table's own columns have the same mean and deviation at any rate. Their series is resampled afterwards.
-    if isinstance(signal, Table) and signal.times is not None and not getattr(extractor, "verbatim", False):
+    if isinstance(signal, Table) and signal.times is not None and not Abilities.of(extractor).verbatim:
         return usual_rate([signal.times])
     return None
 

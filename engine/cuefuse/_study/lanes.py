@@ -78,7 +78,7 @@ class Lane:
             options = dict(choice)
             column, reader = str(options.pop("input", config.input)), options.pop("reader", None)
             spec = choose(registry, "extractor", options, base)
-            if not isinstance(getattr(spec.cls, "reads", None), type):
+            if not isinstance(spec.abilities.reads, type):
                 raise PluginError(f"The {spec.component} must name the class of its signal in `reads`.")
             if not isinstance(reader, dict | None):
                 raise InputError(f"the reader of '{spec.name}' must be a table, such as {{channel = 1}}.")
@@ -91,7 +91,7 @@ class Lane:
             extractors.append(LaneExtractor(key, spec, column, reader, router))
         shared.check_options({e.spec.cls.reads for e in extractors if e.router is shared})
         classifier = choose(registry, "classifier", config.classifier, base)
-        if config.baseline and getattr(classifier.cls, "absolute", False):
+        if config.baseline and classifier.abilities.absolute:
             raise InputError(f"The {classifier.component} needs features as they were measured. Leave baseline out.")
         return cls(name, config, tuple(extractors), classifier)
 
@@ -115,12 +115,12 @@ class Lane:
 
     @property
     def takes_features(self) -> bool:
-        return bool(getattr(self.classifier.cls, "takes_features", False))
+        return self.classifier.abilities.takes_features
 
     @property
     def passes_through(self) -> bool:
         """Whether the classifier takes the features as they were measured, as it does another system's scores."""
-        return bool(getattr(self.classifier.cls, "absolute", False))
+        return self.classifier.abilities.absolute
 
     def spelt_out(self) -> dict[str, Any]:
         """The lane's config with nothing left to presets or defaults."""

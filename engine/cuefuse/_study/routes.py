@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.registry import Component, Registry
 from cuefuse._registry.spec import Spec, former_defaults, named_files, parameters, plain_defaults
 from cuefuse._study.forms import SignalForm
@@ -53,7 +54,7 @@ class Router:
             defaults[component.name] = {name: value for name, value in options if not named_files(value)}
         return Provenance(
             routes={kind: [step.name for step in route] for kind, route in routes.items()},
-            converters={step.name: step.component.plugin for step in steps if hasattr(step.cls, "reads")},
+            converters={step.name: step.component.plugin for step in steps if step.abilities.reads},
             defaults=defaults,
             weights={step.name: weight_digests(step) for step in steps},
         )
@@ -66,7 +67,7 @@ class Router:
         if not (self.provenance and self.provenance.routes):
             return None
         for step in route:
-            if hasattr(step.cls, "reads") and step.name not in (*self.provenance.converters, self._named):
+            if step.abilities.reads and step.name not in (*self.provenance.converters, self._named):
                 kinds = listing(self.provenance.routes)
                 return (
                     f"it needs the converter '{step.name}', which the lane was not trained with (it had {kinds}). "
@@ -84,7 +85,7 @@ class Router:
         for component in self._registry.all("reader"):
             try:
                 step = component.load()
-                if not isinstance(getattr(step, "gives", None), type):
+                if not isinstance(Abilities.of(step).gives, type):
                     raise PluginError(f"The {component} must name the class of its signal in `gives`.")
                 steps.append((component, step))
             except PluginError as error:
@@ -100,7 +101,7 @@ class Router:
         for component, step in self._steps:
             if issubclass(step.gives, wanted) and (component, step) not in after:
                 yield (chain := ((component, step), *after))
-                if hasattr(step, "reads"):
+                if Abilities.of(step).reads:
                     yield from self._chains(step.reads, chain)
 
     def check_options(self, wanted: Collection[type]) -> None:
@@ -189,7 +190,7 @@ class Router:
     def _strangers(self, chain: _Steps) -> int:
         """How many of a chain's converters the lane was not trained with."""
         known = self.provenance.converters if self.provenance else {}
-        return sum(component.name not in known for component, step in chain if hasattr(step, "reads"))
+        return sum(component.name not in known for component, step in chain if Abilities.of(step).reads)
 
     def _rank(self, chain: _Steps, kind: str | type) -> tuple[int, ...] | None:
         """Lower is better, and None cannot serve.
@@ -198,18 +199,17 @@ class Router:
         then converters that the caller passed in.
         """
         component, first = chain[0]
-        installed = sum(each.installed for each, step in chain if hasattr(step, "reads"))
+        installed = sum(each.installed for each, step in chain if Abilities.of(step).reads)
         cost = self._strangers(chain), len(chain), installed
         if isinstance(kind, type):
-            return (0, *cost) if issubclass(kind, getattr(first, "reads", ())) else None
+            return (0, *cost) if issubclass(kind, Abilities.of(first).reads or ()) else None
         claimed = max(map(len, filter(kind.endswith, suffixes_of(first))), default=0)
         serves = claimed or not suffixes_of(first) or component.name == self._named
-        return (-claimed, *cost) if serves and not hasattr(first, "reads") else None
+        return (-claimed, *cost) if serves and not Abilities.of(first).reads else None
 
 
 def suffixes_of(reader: Any) -> list[str]:
-    given = getattr(reader, "suffixes", ())
-    return [suffix.lower() for suffix in ([given] if isinstance(given, str) else given)]
+    return list(Abilities.of(reader).suffixes)
 
 
 @lru_cache(maxsize=256)

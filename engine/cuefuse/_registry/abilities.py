@@ -1,0 +1,122 @@
+"""The one place where the engine learns what a component or a signal can do.
+
+Each ability is a protocol in `cuefuse.contracts`. A plugin need not inherit from those, so they are told by name.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """What a component's class declares.
+
+    Attributes:
+        reads: The class of signal that a converter or extractor takes; None for a reader of files.
+        gives: The class of signal that a reader or converter makes.
+        suffixes: The endings of the files that a reader claims, in lower case.
+        heavy: Whether it runs in worker processes; None where it does not say.
+        quick: An extractor that takes less time than the cache would.
+        verbatim: An extractor whose features are the user's own columns.
+        takes_features: A classifier that gets `Features` in place of a matrix.
+        absolute: A classifier that needs features as they were measured.
+        skips_gaps: A classifier that gives NaN no weight by itself.
+        per_pattern: A fuser that is fitted for each set of lanes.
+        keeps_limits: A reader that holds a file to the caller's limits.
+        draws: The class of signal that it draws in a preview.
+        learns: It has `fit`.
+        gives_state, takes_state: It has `get_state`, and `set_state`.
+        details, untrained_details, report_section, duration, peek, take: It has the method of that name.
+    """
+
+    reads: Any
+    gives: Any
+    suffixes: tuple[str, ...]
+    heavy: bool | None
+    quick: bool
+    verbatim: bool
+    takes_features: bool
+    absolute: bool
+    skips_gaps: bool
+    per_pattern: bool
+    keeps_limits: bool
+    draws: Any
+    learns: bool
+    gives_state: bool
+    takes_state: bool
+    details: bool
+    untrained_details: bool
+    report_section: bool
+    duration: bool
+    peek: bool
+    take: bool
+
+    @classmethod
+    def of(cls, component: Any) -> Self:
+        """From a component's class, or from one that was built."""
+        flags = ("quick", "verbatim", "takes_features", "absolute", "skips_gaps", "per_pattern", "keeps_limits")
+        methods = ("details", "untrained_details", "report_section", "duration", "peek", "take")
+        declared: dict[str, Any] = {name: bool(getattr(component, name, False)) for name in flags}
+        declared |= {name: hasattr(component, name) for name in methods}
+        declared |= {name: getattr(component, name, None) for name in ("reads", "gives", "draws")}
+        suffixes = getattr(component, "suffixes", ())
+        return cls(
+            suffixes=tuple(suffix.lower() for suffix in ([suffixes] if isinstance(suffixes, str) else suffixes)),
+            heavy=bool(component.heavy) if hasattr(component, "heavy") else None,
+            learns=hasattr(component, "fit"),
+            gives_state=hasattr(component, "get_state"),
+            takes_state=hasattr(component, "set_state"),
+            **declared,
+        )
+
+
+def named_columns(extractor: Any) -> tuple[str, ...]:
+    """The columns that the user asked a built `verbatim` extractor for by name."""
+    return tuple(getattr(extractor, "named_columns", ()))
+
+
+def sample_rate(extractor: Any) -> float | None:
+    """The Hz to which a built extractor resamples sound, if it says."""
+    rate = getattr(extractor, "rate", None)
+    return rate if isinstance(rate, int | float) else None
+
+
+def can_finish(session: Any) -> bool:
+    """Whether a converter's session may hold something back until the end."""
+    return hasattr(session, "finish")
+
+
+def can_select(signal: Any) -> bool:
+    """Whether a signal, or a class of them, may serve many recordings."""
+    return hasattr(signal, "select")
+
+
+def can_cut(signal: Any) -> bool:
+    """Whether a part can be cut from a signal, or from those of a class."""
+    return hasattr(signal, "cut")
+
+
+def can_join(signal: Any) -> bool:
+    """Whether parts of a signal can be laid end to end."""
+    return hasattr(signal, "join")
+
+
+def can_chunk(signal: Any) -> bool:
+    """Whether a signal reaches a converter piece by piece."""
+    return hasattr(signal, "chunks")
+
+
+def can_draw(signal: Any) -> bool:
+    """Whether a signal draws itself in a preview."""
+    return hasattr(signal, "draw")
+
+
+def states_extent(signal: Any) -> bool:
+    """Whether a signal says itself when it ends, rather than only when its last step begins."""
+    return hasattr(signal, "extent")
+
+
+def is_distinctive(signal: Any) -> bool:
+    """Whether the same content under two subjects is a leak. Of a class, whether that holds for all its signals."""
+    declared = getattr(signal, "distinctive", True)
+    return declared is True if isinstance(signal, type) else bool(declared)
