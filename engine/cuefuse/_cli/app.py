@@ -9,6 +9,7 @@ from cuefuse._cli import (
     checking,
     comparing,
     drafting,
+    models,
     plugins,
     predicting,
     previewing,
@@ -56,4 +57,4 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(plugins.plugins, name="plugins")
-app.add_typer(plugins.models, name="models")
+app.add_typer(models.models, name="models")

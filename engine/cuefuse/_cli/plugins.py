@@ -1,4 +1,4 @@
-"""The commands about plugins and their weights."""
+"""The commands about plugins."""
 
 import re
 import shutil
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from cuefuse._registry.registry import Component
 
 plugins = typer.Typer(invoke_without_command=True)
-models = typer.Typer(help="Pretrained weights that plugins need.", no_args_is_help=True)
 
 INDENT = " " * 4
 # Stands for a space at which a line may not break.
@@ -157,14 +156,3 @@ def check(
     if unrun:
         _say(f"Never ran, so nothing is known of: {', '.join(unrun)}")
     raise typer.Exit(1 if counts["failed"] else 0)
-
-
-@models.command()
-def fetch(plugin: Plugins = None) -> None:
-    """Get every plugin's weights now, rather than on first use."""
-    from cuefuse import weights
-    from cuefuse._registry.registry import Registry
-
-    for path in weights.fetch(*weights.declared(Registry(plugin or ()).loadable())):
-        typer.echo(f"{path.name}: SHA-256 checked")
-    typer.echo(f"The weights are in {weights.folder()}")
