@@ -15,17 +15,34 @@ hookimpl = pluggy.HookimplMarker("cuefuse")
 
 Components = Mapping[str, type | str]
 
+# The documented defaults. They are looked up like a name in a config, in whichever plugin gives them.
+DEFAULT_CLASSIFIER = "logistic"
+DEFAULT_RULE = "stack"
+
 
 @dataclass(frozen=True)
 class Modality:
-    """A preset for a lane. Each choice is a component's name, or `{"name": ..., option: value}`."""
+    """A preset for a lane. Each choice is a component's name, or `{"name": ..., option: value}`.
+
+    Attributes:
+        features: The lane's extractors.
+        classifier: The lane's classifier.
+        description: What the lane measures, in a sentence.
+        needs: What a recording must hold for the preset to suit it, such as "a person who walks". Empty if it suits
+            any recording of its signal. `cuefuse init` offers a preset that has needs only as a comment.
+        quick_classifier: What `cuefuse init` writes in place of a classifier that takes long to train.
+    """
 
     features: Sequence[str | Mapping[str, Any]]
     classifier: str | Mapping[str, Any]
     description: str = ""
+    needs: str = ""
+    quick_classifier: str | Mapping[str, Any] | None = None
 
 
 class Hooks(Protocol):
+    """The functions that a plugin may mark with `hookimpl`."""
+
     @hookspec
     def cuefuse_readers(self) -> Components:
         """Readers (file to signal) and converters (signal to signal)."""

@@ -26,7 +26,15 @@ def cuefuse_classifiers() -> Components:
 
 @hookimpl
 def cuefuse_modalities() -> dict[str, Modality]:
-    return {"gait": Modality(["gait", "gestures", "poses"], "gait-net", "The way of walking, and gestures on the way.")}
+    return {
+        "gait": Modality(
+            features=["gait", "gestures", "poses"],
+            classifier="gait-net",
+            description="The way of walking, and gestures on the way.",
+            needs="a person who walks",
+            quick_classifier="logistic",
+        )
+    }
 
 
 def __getattr__(name: str) -> Any:

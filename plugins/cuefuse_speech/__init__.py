@@ -32,7 +32,7 @@ def cuefuse_classifiers() -> Components:
 
 @hookimpl
 def cuefuse_modalities() -> dict[str, Modality]:
-    return {"speech": Modality(["emd-mfcc"], "tcn-lstm", "The sound of the voice.")}
+    return {"speech": Modality(["emd-mfcc"], "tcn-lstm", "The sound of the voice.", quick_classifier="logistic")}
 
 
 def __getattr__(name: str) -> Any:

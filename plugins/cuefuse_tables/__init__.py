@@ -31,5 +31,7 @@ def cuefuse_modalities() -> dict[str, Modality]:
     return {
         "table": Modality(["columns"], "logistic", "Columns of a CSV, xlsx or .npy file"),
         "text": Modality(["words"], "logistic", "The words of a transcript"),
-        "scores": Modality(["scores"], "passthrough", "Another system's class probabilities"),
+        "scores": Modality(
+            ["scores"], "passthrough", "Another system's class probabilities", needs="a column for each class"
+        ),
     }

@@ -15,7 +15,7 @@ def preview(
     source: Annotated[Path, typer.Argument(metavar="VIDEO | STUDY | MODEL", help="A video alone needs no more.")],
     inputs: Annotated[list[str] | None, typer.Argument(metavar="[ID | NAME=FILE...]", help="What to show.")] = None,
     out: Annotated[Path, typer.Option(help="The MP4 to write, or a PNG for the middle frame.")] = Path("preview.mp4"),
-    kind: Annotated[str | None, typer.Option(help="For a video alone, the modality to show. [default: blob]")] = None,
+    kind: Annotated[str | None, typer.Option(help="For a video alone, the one modality to show.")] = None,
     manifest: ManifestOption = None,
     plugin: Plugins = None,
 ) -> None:
@@ -23,6 +23,7 @@ def preview(
     from zipfile import is_zipfile
 
     from cuefuse._cli import display
+    from cuefuse._preview.lone_video import video_config
 
     if not source.is_file():
         raise InputError(f"There is no file {source}. Give a video, or a study or model and then NAME=FILE.")
@@ -32,8 +33,7 @@ def preview(
     named = {} if by_id else named_inputs(inputs)
     with display.progress() as progress:
         if not (is_study or is_zipfile(source)):
-            lanes = {kind or "blob": {"kind": kind or "blob", "input": "video"}}
-            engine = cuefuse.Engine.from_config({"modalities": lanes}, plugin or (), progress=progress)
+            engine = cuefuse.Engine.from_config(video_config(kind, plugin or ()), plugin or (), progress=progress)
             if "video" in named:
                 raise InputError(f"{source} is neither a study (.toml) nor a model. Give one of those, or one video.")
             named["video"] = str(source)
