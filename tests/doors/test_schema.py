@@ -58,5 +58,5 @@ def test_the_schema_and_the_engine_agree(text, valid):
 
 def test_the_wheel_holds_the_schema_the_mark_of_types_and_the_templates():
     shipped = {Path(file.distribution_path).as_posix() for file in WheelBuilder(str(ROOT)).recurse_included_files()}
-    templates = {f"cuefuse/scaffold/templates/{path.name}" for path in ROOT.glob("engine/*/scaffold/templates/*")}
+    templates = {f"cuefuse/_scaffold/templates/{path.name}" for path in ROOT.glob("engine/*/_scaffold/templates/*")}
     assert templates and shipped >= {"cuefuse/config.schema.json", "cuefuse/py.typed", *templates}
