@@ -79,6 +79,12 @@ def untracked_frames(random, marked, number):
     return swaying(random).assign(success=1 - lost(random, 90, marked))
 
 
+def flickers(random, marked, number):
+    steps = np.arange(90)
+    half = random.permutation(steps) < 45 if marked else np.roll(steps < 45, random.integers(5, 40))
+    return swaying(random).assign(success=1 - half)
+
+
 def rows_left_out(random, marked, number):
     return swaying(random)[~lost(random, 90, marked)]
 
@@ -163,6 +169,7 @@ TABLE, SERIES = {"kind": "table"}, [TCN, "pattern-hmm"]
         *cases(time_stamp, TABLE, FEW),
         *cases(untracked_frames, TABLE, SERIES),
         *cases(untracked_frames, TABLE, FEW, named="tracked"),
+        *cases(flickers, TABLE, SERIES),
         *cases(rows_left_out, TABLE, SERIES),
         *cases(frame_rate, TABLE, [*FEW, *SERIES]),
         *cases(device_clock, TABLE, ["logistic", *SERIES]),

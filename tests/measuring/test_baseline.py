@@ -185,6 +185,13 @@ def uneven_norms(baseline, shortfall):
         pytest.param(WARMUP, lambda rows: rows[:1], id="fewer rows"),
         pytest.param(WARMUP, lambda rows: [rows[0], *(row | {"table": None} for row in rows[1:])], id="empty rows"),
         pytest.param(WARMUP, lambda rows: rows[:1] * 6, id="one recording listed again"),
+        pytest.param(
+            WARMUP,
+            lambda rows: [
+                row | {"table": np.where(np.arange(30) % 6 == n, row["table"], np.nan)} for n, row in enumerate(rows)
+            ],
+            id="empty cells",
+        ),
     ],
 )
 def test_the_size_of_a_norm_is_no_evidence(baseline, shortfall):
@@ -195,9 +202,22 @@ def test_the_size_of_a_norm_is_no_evidence(baseline, shortfall):
 
 
 def test_norms_keep_all_their_recordings_where_size_says_nothing_of_the_class(tmp_path):
-    rows = [row for row in with_warmups(people(12)) if row["id"] not in ("ws0_1", "ws1_1", "ws2_1", "ws3_1")]
+    rows = [row for row in with_warmups(people(18)) if row["id"] not in ("ws0_1", "ws1_1", "ws2_1", "ws3_1")]
+    rows = [row | {"label": row["label"] and studies.CLASSES[int(row["subject"][1:]) % 3 % 2]} for row in rows]
     metrics = studies.engine(tmp_path, habits(tmp_path, rows), {"t": lane(baseline=WARMUP)}).evaluate().metrics
     assert not metrics["warnings"]
+
+
+def test_a_norm_that_is_cut_takes_the_first_other_values_of_each_feature():
+    from cuefuse._extraction.measurement import Measurement
+    from cuefuse._extraction.norms import Norm
+
+    values = np.array([[1, np.nan], [2, 20], [4, 40], [8, 80], [16, np.nan]])
+    members = [Measurement(None, ("a", "b"), row[None], [{}], (), [], None, True) for row in values]
+    zero = Measurement(None, ("a", "b"), np.zeros((1, 2)), [{}], (), [], None, True)
+    norm = Norm(members, categories=False, most=2)
+    means = [(-norm.difference(zero, without).summaries[0]).tolist() for without in (None, 0, 1, 2, 3)]
+    assert means == [[1.5, 30], [3, 30], [2.5, 60], [1.5, 50], [1.5, 30]]
 
 
 def test_baselines_whose_length_goes_with_the_class_are_named():

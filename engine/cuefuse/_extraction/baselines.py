@@ -1,9 +1,13 @@
 """Features as differences from the person's own norm, which is the mean of other recordings of theirs."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
+from statistics import median_low
 from typing import Any
+
+import numpy as np
 
 from cuefuse._extraction.job import ExtractionJob, JobsByLane
 from cuefuse._extraction.measurement import Absent, Measurement
@@ -93,7 +97,8 @@ class _Person:
         self.spoilt: Absent | None = None
         self._by_content: dict[Any, int] = {}
         self._by_recording: dict[int, int] = {}
-        self._norms: dict[int, Norm] = {}
+        self._norms: dict[int | None, Norm] = {}
+        self._typical_size: int | None = None
 
     def add(self, job: ExtractionJob) -> None:
         found = job.result
@@ -114,13 +119,20 @@ class _Person:
             self.seconds += found.seen
 
     def size(self, job: ExtractionJob) -> int:
-        return len(self.members) - (id(job.recording) in self._by_recording)
+        """On how many recordings the norm of a typical feature rests, for the recording of `job`."""
+        own = id(job.recording) in self._by_recording
+        if len(self.members) <= own:
+            return 0
+        if self._typical_size is None:
+            sizes = Counter(name for found in self.members for name in _measured_names(found))
+            self._typical_size = median_low(sizes.values()) if sizes else len(self.members)
+        return max(self._typical_size - own, 1)
 
     def difference(self, job: ExtractionJob, found: Measurement, most: int | None) -> Measurement:
-        size = min(self.size(job), most or len(self.members))
-        place = self._by_recording.get(id(job.recording), size + 1)
-        own = self.members[place] if place <= size else None
-        size += own is not None
-        if size not in self._norms:
-            self._norms[size] = Norm(self.members[:size], job.extractor.spec.abilities.verbatim)
-        return self._norms[size].difference(found, own)
+        if most not in self._norms:
+            self._norms[most] = Norm(self.members, job.extractor.spec.abilities.verbatim, most)
+        return self._norms[most].difference(found, without=self._by_recording.get(id(job.recording)))
+
+
+def _measured_names(found: Measurement) -> Iterable[str]:
+    return compress(found.names, ~np.isnan(found.summaries).all(axis=0))

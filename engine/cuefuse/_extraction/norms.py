@@ -1,7 +1,7 @@
 """A person's norm: the mean of some of their recordings, each weighing the same however long it is."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,33 +14,35 @@ class Norm:
     """The means of one extractor's measurements.
 
     Args:
-        members: The measurements.
+        members: The measurements of the person's baseline.
         categories: Whether a count named `column=value` is the share of a category. An empty one is then unmeasured,
             where an unused word is zero.
+        most: Each feature's mean is of no more members than this, the first that measured it. None takes all.
     """
 
-    def __init__(self, members: Iterable[Measurement], categories: bool) -> None:
+    def __init__(self, members: Sequence[Measurement], categories: bool, most: int | None) -> None:
+        most = most or len(members)
         self._categories = categories
-        self._summaries, self._frames = _Mean(), _Mean()
-        self._counts: Counter[str] = Counter()
-        self._counted: Counter[str] = Counter()
-        for found in members:
-            self._summaries.add(found.names, found.summaries)
-            self._counts.update(counts := _mean_counts(found))
-            self._counted.update(self._measured(counts))
-            if found.frames is not None:
-                self._frames.add(found.columns, np.asarray(found.frames))
+        self._summaries, self._frames, self._counts = _Means(most), _Means(most), _Means(most)
+        own_counts = [_mean_counts(found) for found in members]
+        self._words = list(dict.fromkeys(word for counts in own_counts for word in counts))
+        for found, counts in zip(members, own_counts, strict=True):
+            self._summaries.add(found.names, _mean(found.summaries))
+            frames = np.full((1, len(found.columns)), np.nan) if found.frames is None else np.asarray(found.frames)
+            self._frames.add(found.columns, _mean(frames))
+            measured = self._measured(counts)
+            values = [counts.get(word, 0.0) if self._column(word) in measured else np.nan for word in self._words]
+            self._counts.add(self._words, np.array(values))
 
-    def difference(self, found: Measurement, without: Measurement | None) -> Measurement:
-        """`found` minus the norm. The member `without` is left out of that, so that no recording is its own norm."""
-        usual = self._summaries.of(found.names, (without.names, without.summaries) if without else None)
+    def difference(self, found: Measurement, without: int | None) -> Measurement:
+        """`found` minus the norm. The member at the place `without` is left out, so that none is its own norm."""
+        summaries = _minus(found.summaries, self._summaries.of(found.names, without))
         frames = None
         if found.frames is not None:
-            own = None if without is None or without.frames is None else (without.columns, np.asarray(without.frames))
-            frames = _minus(np.asarray(found.frames), self._frames.of(found.columns, own))
-        shares = self._usual_counts(without)
-        counts = [self._count_differences(each, shares) for each in found.counts]
-        summaries = _minus(found.summaries, usual)
+            frames = _minus(np.asarray(found.frames), self._frames.of(found.columns, without))
+        means = zip(self._words, self._counts.of(self._words, without).tolist(), strict=True)
+        usual = {word: mean for word, mean in means if not np.isnan(mean)}
+        counts = [self._count_differences(each, usual) for each in found.counts]
         return replace(found, summaries=summaries, measured=found.summaries, frames=frames, counts=counts)
 
     def _column(self, word: str) -> str:
@@ -50,51 +52,60 @@ class Norm:
     def _measured(self, counts: Mapping[str, float]) -> set[str]:
         return {"", *map(self._column, counts)} if self._categories else {""}
 
-    def _usual_counts(self, without: Measurement | None) -> dict[str, float]:
-        own = _mean_counts(without) if without else {}
-        counted = self._counted - Counter(self._measured(own) if without else ())
-        return {
-            word: (total - own.get(word, 0)) / size
-            for word, total in self._counts.items()
-            if (size := counted[self._column(word)])
-        }
-
     def _count_differences(self, counts: dict[str, float], usual: dict[str, float]) -> dict[str, float]:
         shared = self._measured(counts) & self._measured(usual)
         words = (word for word in counts | usual if self._column(word) in shared)
         return {word: counts.get(word, 0) - usual.get(word, 0) for word in words}
 
 
-class _Mean:
-    """Of named columns, over the recordings that measured each."""
+class _Means:
+    """Of named columns, each over the first `most` members that measured it.
 
-    def __init__(self) -> None:
+    The next value in each column is kept too, to take the place of a member that is left out.
+    """
+
+    def __init__(self, most: int) -> None:
+        self._most = most
         self._places: dict[str, int] = {}
-        self._totals = np.zeros((2, 0))
+        self._totals, self._sizes, self._spares = np.zeros((3, 0))
+        # Per member, the places of its nonzero values that count, those values, and which of all its values count.
+        self._members: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
 
     def add(self, names: Sequence[str], values: np.ndarray) -> None:
         places = self._find(names)
-        self._totals[:, places] += _share(values)
+        measured = ~np.isnan(values)
+        counts = measured & (self._sizes[places] < self._most)
+        spare = measured & (self._sizes[places] == self._most)
+        self._totals[places[counts]] += values[counts]
+        self._spares[places[spare]] = values[spare]
+        self._sizes[places[measured]] += 1
+        counted, nonzero = np.zeros(len(self._places), dtype=bool), counts & (values != 0)
+        counted[places[counts]] = True
+        self._members.append((places[nonzero], values[nonzero], counted))
 
-    def of(self, names: Sequence[str], without: tuple[Sequence[str], np.ndarray] | None) -> np.ndarray:
+    def of(self, names: Sequence[str], without: int | None) -> np.ndarray:
         places = self._find(names)
-        totals = self._totals.copy()
-        if without:
-            totals[:, self._find(without[0])] -= _share(without[1])
-        total, count = totals[:, places]
-        return np.divide(total, count, out=np.full(len(names), np.nan), where=count > 0)
+        totals, sizes = self._totals.copy(), np.minimum(self._sizes, self._most)
+        if without is not None:
+            nonzero, values, counted = self._members[without]
+            own = np.flatnonzero(counted)
+            totals[nonzero] -= values
+            totals[own] += self._spares[own]
+            sizes[own] -= self._sizes[own] <= self._most
+        return np.divide(totals, sizes, out=np.full(len(totals), np.nan), where=sizes > 0)[places]
 
-    def _find(self, names: Sequence[str]) -> list[int]:
+    def _find(self, names: Sequence[str]) -> np.ndarray:
         places = [self._places.setdefault(name, len(self._places)) for name in names]
-        if more := len(self._places) - self._totals.shape[1]:
-            self._totals = np.pad(self._totals, ((0, 0), (0, more)))
-        return places
+        more = len(self._places) - len(self._totals)
+        if more:
+            self._totals, self._sizes, self._spares = np.pad(
+                [self._totals, self._sizes, self._spares], [(0, 0), (0, more)]
+            )
+        return np.array(places, dtype=int)
 
 
-def _share(values: np.ndarray) -> np.ndarray:
-    """What one recording's rows × columns add to the sums and to the counts."""
-    mean = run_means(values, np.zeros(1, int))[0]
-    return np.array([np.nan_to_num(mean), ~np.isnan(mean)])
+def _mean(rows: np.ndarray) -> np.ndarray:
+    return run_means(rows, np.zeros(1, int))[0]
 
 
 def _mean_counts(found: Measurement) -> Mapping[str, float]:

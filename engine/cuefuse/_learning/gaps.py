@@ -19,6 +19,10 @@ MAX_LOST_SECONDS = 1.0
 MIN_SINGLE_STEPS = 4
 # A series is taken to lack rows only while it has at least this share of them.
 MIN_GRID_SHARE = 0.1
+# Classes have gaps of different shapes where these usually last more than this many times as long in one of them,
+MAX_DURATION_RATIO = 2.0
+# among the series that lack at least this share of their steps. A class counts if most of its series do.
+MIN_LOST_SHARE = 0.05
 # Keeps the weights of a gap's two ends finite, however smooth the series is.
 MAX_CORRELATION = 1 - 1e-6
 
@@ -58,6 +62,22 @@ def equalise_rows(values: np.ndarray, y: np.ndarray, weights: np.ndarray, random
     # One draw serves a whole row, so columns that go missing together still do.
     taken = random.random((len(y), 1)) < shortfall.probabilities[y]
     return np.where(theirs & taken, np.nan, values)
+
+
+def gap_duration(missing: np.ndarray) -> float:
+    """The mean steps in a gap, from time steps × columns of what is missing. NaN for a series that lacks little."""
+    lost = missing[:, ~missing.all(axis=0)].any(axis=1)
+    if lost.mean() < MIN_LOST_SHARE:
+        return np.nan
+    starts = np.diff(lost, prepend=False) & lost
+    return float(lost.sum() / starts.sum())
+
+
+def differ_in_shape(durations: np.ndarray, y: np.ndarray) -> bool:
+    """Whether one class has flickers where another has long losses, from each sample's `gap_duration` and class."""
+    by_class = [durations[y == number] for number in range(y.max() + 1)]
+    usual = [np.nanmedian(own) for own in by_class if np.isnan(own).mean() < 0.5]
+    return bool(usual) and max(usual) > MAX_DURATION_RATIO * min(usual)
 
 
 def borrowed_gaps(donor: np.ndarray, probabilities: np.ndarray, steps: int, random: np.random.Generator) -> np.ndarray:

@@ -168,23 +168,39 @@ def unchanged(key: str, series: TimedFrames) -> TimedFrames:
 def equalisers(
     items: Sequence[Features], y: np.ndarray, weights: np.ndarray, then: Change, random: np.random.Generator
 ) -> list[Change]:
-    """For each training sample, the change that gives its series their class's lack of gaps, and `then` another."""
-    shortfalls = {}
+    """For each training sample, the change that gives its series the gaps of other classes, and `then` another.
+
+    Args:
+        items: The samples.
+        y: The class of each: 0, 1, ...
+        weights: The weight of each.
+    """
+    shortfalls: dict[str, gaps.Shortfall] = {}
+    # Gaps of different shapes are alike only once every sample has those of all the other classes besides its own.
+    take_all: dict[str, bool] = {}
     for key, part in items[0].parts.items():
-        if part.columns:
-            missing = np.array([_missing(item, key).mean(axis=0) for item in items])
-            if missing.any():
-                shortfalls[key] = gaps.Shortfall.of(missing, y, weights, random)
+        if not part.columns:
+            continue
+        shares, durations = np.empty((len(items), len(part.columns))), np.empty(len(items))
+        for sample, item in enumerate(items):
+            missing = _missing(item, key)
+            shares[sample], durations[sample] = missing.mean(axis=0), gaps.gap_duration(missing)
+        if shares.any():
+            shortfalls[key] = gaps.Shortfall.of(shares, y, weights, random)
+            take_all[key] = gaps.differ_in_shape(durations, y)
 
     def equalised(sample: int, seed: int, key: str, series: TimedFrames) -> TimedFrames:
         if key not in shortfalls or not len(series[0]):
             return then(key, series)
-        shortfall, own = shortfalls[key], np.random.default_rng(seed)
+        shortfall, own_random = shortfalls[key], np.random.default_rng(seed)
         frames, times = gaps.with_lost_rows(*series)
-        probabilities, lost = shortfall.probabilities[y[sample]], np.zeros(frames.shape, dtype=bool)
-        for gappiest in np.unique(shortfall.gappiest[probabilities > 0]):
-            donor = _missing(items[shortfall.donors[sample, gappiest]], key)
-            lost |= gaps.borrowed_gaps(donor, probabilities * (shortfall.gappiest == gappiest), len(frames), own)
+        lost = np.zeros(frames.shape, dtype=bool)
+        for other, donor in enumerate(shortfall.donors[sample]):
+            wanted = shortfall.probabilities[y[sample]] * (shortfall.gappiest == other)
+            if take_all[key] and other != y[sample]:
+                wanted = np.ones_like(wanted)
+            if wanted.any():
+                lost |= gaps.borrowed_gaps(_missing(items[donor], key), wanted, len(frames), own_random)
         fewer = np.where(lost, np.nan, frames)
         # No classifier expects a series in which nothing at all was measured.
         return then(key, (frames if np.isnan(fewer).all() else fewer, times))

@@ -179,7 +179,7 @@ class Dataset:
         baselines, sizes, baseline_seconds = Baselines(lanes, raw), {}, {}
         for name in (lane.name for lane in lanes if lane.baseline):
             available = np.array([baselines.size(name, row) for row in jobs[name]]) * data[name].present
-            sizes[name] = NormSizes.of(available, recording_list.labels.y)
+            sizes[name] = NormSizes.of(available, recording_list.labels.y, recording_list.labels.people)
             baseline_seconds[name] = np.array([baselines.seconds(name, row) for row in jobs[name]])
         jobs = baselines.subtract(raw, store, {name: own.most for name, own in sizes.items() if own.most})
         data |= {lane.name: LaneData.assemble(lane, jobs[lane.name]) for lane in lanes if lane.baseline}
