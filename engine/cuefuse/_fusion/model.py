@@ -54,6 +54,7 @@ class FittedRule:
     sharpness: float = 1.0
 
     def apply(self, probabilities: np.ndarray) -> np.ndarray:
+        """The rule's own result, recordings × classes, from recordings × lanes × classes."""
         if self.spec is None:
             return np.nanmean(probabilities, axis=1)
         with self.spec.blamed("failed to predict"):
@@ -62,12 +63,21 @@ class FittedRule:
             )
 
     def evidence(self, probabilities: np.ndarray) -> np.ndarray:
+        """The rule's result as calibrated evidence, recordings × classes."""
         return self.sharpness * to_evidence(self.apply(probabilities), self.floor)
 
 
 @dataclass(frozen=True)
 class Fusion:
-    """`threshold` is the probability from which a decision is made; with None, none ever is."""
+    """All that was learnt of how to combine the lanes.
+
+    Attributes:
+        calibrators: One for each lane.
+        pools: The rule as fitted for each set of lanes that may be present.
+        priors: Shape (classes,). They sum to one.
+        calibrated: Whether the calibrators were fitted.
+        threshold: The probability from which a decision is made. With None, none ever is.
+    """
 
     calibrators: list[Calibrator]
     pools: dict[LaneSet, FittedRule]
@@ -76,6 +86,7 @@ class Fusion:
     threshold: float | None = None
 
     def calibrate(self, probabilities: np.ndarray) -> np.ndarray:
+        """Each lane's probabilities (recordings × lanes × classes), calibrated. NaN stays NaN."""
         return np.stack(
             [calibrator(probabilities[:, lane]) for lane, calibrator in enumerate(self.calibrators)], axis=1
         )

@@ -33,7 +33,15 @@ UNLEARNT = (
 
 @dataclass(frozen=True)
 class FusionSettings:
-    """How to fuse. `uneven` numbers the lanes that some classes lack more than others; `for_training` finds them."""
+    """How to fuse, as `[fusion]` in a config says.
+
+    Attributes:
+        lanes: The lanes' names.
+        priors: Shape (classes,). They sum to one.
+        min_accuracy: The share of decisions that must be shown to be right.
+        decides: Whether a threshold is sought at all.
+        uneven: The numbers of the lanes that some classes lack more than others; `for_training` finds them.
+    """
 
     lanes: tuple[str, ...]
     rule: Spec
@@ -73,26 +81,35 @@ def lane_sets(lanes: int) -> list[LaneSet]:
 
 
 class FusionTrainer:
-    """Fits fusions to held-out `probabilities` (recordings × lanes × classes), sharing what rules and patterns can."""
+    """Fits fusions, sharing the work that several rules and sets of lanes have in common.
+
+    Args:
+        probabilities: Shape (recordings, lanes, classes), each from a classifier that did not see that person.
+        y: The class of each recording: 0, 1, ...
+        groups: The number of each recording's group.
+
+    Attributes:
+        able: Whether there are two classes to learn from.
+    """
 
     def __init__(self, settings: FusionSettings, probabilities: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
         self.settings = settings
         usable = ~np.isnan(probabilities[:, :, 0]).all(axis=1)
-        self._chances, self._y, self._groups = probabilities[usable], y[usable], groups[usable]
+        self._probabilities, self._y, self._groups = probabilities[usable], y[usable], groups[usable]
         self.able = len(np.unique(self._y)) > 1
         self._pools: dict[tuple[Spec, LaneSet], FittedRule] = {}
         self._shared: dict[Spec, Any] = {}
         lanes = range(len(settings.lanes))
         calibrators = [Calibrator.silence() if lane in settings.uneven else Calibrator() for lane in lanes]
         if self.able:
-            self._weights = effective_weights(self._chances, self._y, self._groups)
+            self._weights = effective_weights(self._probabilities, self._y, self._groups)
         if self.able and settings.calibrate:
             calibrators = [
-                Calibrator.fit(self._chances[:, lane], self._y, self._weights, lane in settings.uneven)
+                Calibrator.fit(self._probabilities[:, lane], self._y, self._weights, lane in settings.uneven)
                 for lane in lanes
             ]
         self._blank = Fusion(calibrators, {}, settings.priors, calibrated=self.able and settings.calibrate)
-        self._calibrated = self._blank.heard(self._blank.calibrate(self._chances))
+        self._calibrated = self._blank.heard(self._blank.calibrate(self._probabilities))
         self._patterns = set(lane_sets(len(lanes)))
         if len(lanes) > EVERY_PATTERN_UP_TO:
             found = patterns(self._calibrated)
@@ -104,6 +121,7 @@ class FusionTrainer:
         return [name for name, own in zip(self.settings.lanes, self._blank.calibrators, strict=True) if own.silent]
 
     def calibrate(self, probabilities: np.ndarray) -> np.ndarray:
+        """New probabilities (recordings × lanes × classes), calibrated lane by lane."""
         return self._blank.calibrate(probabilities)
 
     def fusion(self, rule: Spec | None = None, needed: Iterable[LaneSet] | None = None) -> Fusion:
@@ -116,6 +134,7 @@ class FusionTrainer:
         return replace(self._blank, pools={pattern: self._pools[rule, pattern] for pattern in sorted(chosen)})
 
     def predict(self, calibrated: np.ndarray, rule: Spec | None = None) -> np.ndarray:
+        """Recordings × classes, from calibrated lanes under a rule (default: the study's)."""
         # With uneven lanes, a recording may also be fused without some that it has.
         needed = None if self.settings.uneven else patterns(calibrated)
         return self.fusion(rule, needed).fuse(calibrated)
@@ -167,7 +186,7 @@ class FusionTrainer:
         y, groups = self._y, self._groups
         fused = np.full((len(y), len(self.settings.priors)), np.nan)
         for train, test in splits(np.arange(len(y)), y, groups, MAX_INNER_FOLDS, (self.settings.seed,)):
-            others = FusionTrainer(self.settings, self._chances[train], y[train], groups[train])
+            others = FusionTrainer(self.settings, self._probabilities[train], y[train], groups[train])
             if others.able:
-                fused[test] = others.predict(others.calibrate(self._chances[test]))
+                fused[test] = others.predict(others.calibrate(self._probabilities[test]))
         return threshold(fused, y, groups, self.settings.priors, self.settings.min_accuracy)

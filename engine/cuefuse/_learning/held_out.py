@@ -96,6 +96,7 @@ class FitTask:
 
 
 def run_fits(tasks: Sequence[FitTask], executor: Executor, stage: str = "Fitting") -> list[Any]:
+    """Each task's result, in order. A fit that crashes or hangs stops the run."""
     results = executor.run(stage, tasks)
     for task, result in zip(tasks, results, strict=True):
         if isinstance(result, Lost):
@@ -126,7 +127,15 @@ def cross_validate(
     executor: Executor,
     done: dict[Any, Any] | None = None,
 ) -> list[HeldOut]:
-    """`done` holds the results of earlier fits on the same learners and targets, and gains the new ones."""
+    """Fit every lane on every fold's training part and inner splits, and predict what each left out.
+
+    Args:
+        learners: By lane.
+        done: The results of earlier fits on the same learners and targets. It gains the new ones.
+
+    Returns:
+        One entry for each fold.
+    """
     done = {} if done is None else done
     wanted = distinct_fits(folds)
     largest_first = sorted(wanted, key=lambda key: -len(key[1]))

@@ -18,7 +18,15 @@ TESTING = ("test", "testing", "eval", "evaluation")
 
 @dataclass(frozen=True)
 class Splitter:
-    """Cross-validation by `groups`, or `given` splits, using only `trainable` and `testable` recordings."""
+    """Makes the folds of a cross-validation.
+
+    Attributes:
+        groups: Shape (recordings,). No group is on both sides of a split.
+        trainable, testable: Shape (recordings,). Which may be on each side.
+        count: The number of folds.
+        repeats: How often they are made anew.
+        given: Splits from the manifest, in place of folds.
+    """
 
     groups: np.ndarray
     trainable: np.ndarray
@@ -30,6 +38,7 @@ class Splitter:
 
     @classmethod
     def of(cls, config: Config, manifests: Sequence[Manifest], groups: np.ndarray) -> Self:
+        """From `[evaluation]` in the config, for the rows of these manifests and their `groups`."""
         settings = config.evaluation
         trainable = matching(manifests, settings.train_on, "evaluation.train_on")
         testable = matching(manifests, settings.test_on, "evaluation.test_on")
@@ -56,6 +65,7 @@ class Splitter:
         return cls(groups, trainable, testable, count, settings.repeats, config.seed, given)
 
     def folds(self, y: np.ndarray, inner: bool) -> list[Fold]:
+        """Every repeat's folds for the classes `y`. With `inner`, each has splits of its training part too."""
         folds = []
         for repeat in range(self.repeats):
             outer = self.given or self._crossed(y, repeat)

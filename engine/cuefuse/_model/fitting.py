@@ -60,6 +60,7 @@ def _trained_on(lane: Lane, rows: Sequence[Sequence[ExtractionJob]], rates: Mapp
 
 
 def train(study: Study, dataset: Dataset, executor: Executor, figures: dict[str, Any]) -> Model:
+    """The model that is kept: fitted on all that the study may train on, and carrying these `figures`."""
     targets, splitter, settings = (
         dataset.recording_list.targets,
         dataset.recording_list.splitter,

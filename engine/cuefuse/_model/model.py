@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cuefuse._extraction.baselines import Baselines
 from cuefuse._extraction.job import ExtractionJob, JobsByLane
 from cuefuse._extraction.lane_data import FeatureNames, LaneData
+from cuefuse._extraction.measurement import Absent
 from cuefuse._extraction.setups import Setups, in_setups
 from cuefuse._files.array_store import ArrayStore
 from cuefuse._fusion.decision import decides
@@ -18,16 +18,31 @@ from cuefuse._learning.lane_model import LaneModel
 from cuefuse._learning.lengths import Length, too_short
 from cuefuse._learning.norm_sizes import NormSizes
 from cuefuse._model.prediction import LaneResult, Prediction
+from cuefuse._study.lanes import Lane
 from cuefuse._study.study import Study
+
+
+class _Answers(NamedTuple):
+    """One lane's `probabilities` (recordings × classes), and by recording its `details` or why it is `absent`."""
+
+    probabilities: np.ndarray
+    details: dict[int, Any]
+    absent: dict[int, Absent]
 
 
 @dataclass(frozen=True)
 class Model:
-    """`study` has the lanes as they were trained, which with a search are those chosen.
+    """A trained study. Each dict but `figures` and `files` is by lane.
 
-    `figures` are its own cross-validated ones, and `files` fingerprints the files that its options name.
-    `lengths` has the lanes with a clock, `norms` those with a baseline, and `setups` the ways in which each measured.
-    `absent` holds, per lane, the training recordings without it. As it has their ids, it is not saved.
+    Attributes:
+        study: The lanes as they were trained, which with a search are those chosen.
+        layouts: The names of the features.
+        figures: The model's own cross-validated figures, in the layout of `metrics.json`.
+        files: The fingerprint of each file that an option names.
+        lengths: With a clock, how long the training recordings were.
+        norms: With a baseline, how many recordings a norm rested on.
+        setups: The ways in which features were measured.
+        absent: The training recordings without the lane. As it has their ids, it is not saved.
     """
 
     study: Study
@@ -44,9 +59,11 @@ class Model:
 
     @property
     def window(self) -> float | None:
+        """The seconds that the model was trained on at a time, or None where no lane has a clock."""
         return max((length.usual for length in self.lengths.values()), default=None)
 
     def describe(self) -> dict[str, Any]:
+        """What the model takes and gives, and how well it did, in JSON's types."""
         study = self.study
         lanes = {
             lane.name: {
@@ -78,49 +95,64 @@ class Model:
     def predict(
         self, jobs: JobsByLane, store: ArrayStore | None = None, baselines: Baselines | None = None
     ) -> list[Prediction]:
-        """A prediction for each recording that is more than a baseline. By default `jobs` holds the `baselines` too."""
+        """A prediction for each recording that is more than a baseline.
+
+        Args:
+            jobs: What was measured.
+            store: Where large series may wait.
+            baselines: The recordings for people's norms. By default they are among `jobs`.
+        """
         lanes = self.study.lanes
         jobs = in_setups(jobs, self.setups, store)
         baselines = baselines or Baselines(lanes, jobs)
         jobs = baselines.subtract(jobs, store, {name: sizes.most for name, sizes in self.norms.items() if sizes.most})
-        data = [LaneData.assemble(lane, jobs[lane.name], self.layouts[lane.name]) for lane in lanes]
-        models = [self.classifiers[lane.name] for lane in lanes]
-        rows = np.arange(data[0].recordings)
-        own = np.stack([model.predict(found, rows) for model, found in zip(models, data, strict=True)], axis=1)
-        offered = [model.details(found) for model, found in zip(models, data, strict=True)]
-        lost = np.isnan(own[:, :, 0]).T
-        strange = [model.out_of_range(found, rows[gone]) for model, found, gone in zip(models, data, lost, strict=True)]
+        answers = [self._answers(lane, jobs[lane.name]) for lane in lanes]
+        own = np.stack([each.probabilities for each in answers], axis=1)
         calibrated = self.fusion.calibrate(own)
         fused = self.fusion.fuse(calibrated)
+
         predictions = []
         for row, decided in enumerate(decides(fused, self.fusion.threshold)):
-            best, present = int(fused[row].argmax()), ~np.isnan(own[row, :, 0])
-            shares, results = self.fusion.contributions(calibrated[row], best), {}
-            for number, lane in enumerate(lanes):
-                if present[number]:
-                    both = self._named(own[row, number]), self._named(calibrated[row, number])
-                    windows = offered[number].get(row)
-                    details = windows[0] if windows and not lane.config.window else windows
-                    results[lane.name] = LaneResult(*both, float(shares[number]), details=details)
-                elif absent := data[number].absent.get(row):
-                    results[lane.name] = LaneResult(absent=absent.reason, failed=absent.failed)
-                elif row in strange[number]:
-                    results[lane.name] = LaneResult(absent=strange[number][row])
-                else:
-                    results[lane.name] = LaneResult(absent="the lane had fewer than two classes to learn from")
-            name = self.classes[best] if present.any() else None
-            counted = {lane.name: jobs[lane.name][row] for lane in compress(lanes, present)}
-            short = too_short(self.lengths, counted) or self._small_norm(baselines, counted)
-            reason = short or (None if decided else self._undecided(name))
-            probabilities = self._named(fused[row] if name else self.fusion.priors)
+            top = int(fused[row].argmax())
+            contributions = self.fusion.contributions(calibrated[row], top)
+            results, present = {}, {}
+            for number, (lane, answer) in enumerate(zip(lanes, answers, strict=True)):
+                if row in answer.absent:
+                    results[lane.name] = LaneResult(absent=answer.absent[row].reason, failed=answer.absent[row].failed)
+                    continue
+                present[lane.name] = jobs[lane.name][row]
+                results[lane.name] = LaneResult(
+                    self._named(own[row, number]),
+                    self._named(calibrated[row, number]),
+                    float(contributions[number]),
+                    details=answer.details.get(row),
+                )
+            best = self.classes[top] if present else None
+            reason = too_short(self.lengths, present) or self._small_norm(baselines, present)
+            if not reason and not decided:
+                reason = self._undecided(best)
+            probabilities = self._named(fused[row] if present else self.fusion.priors)
             recording = jobs[lanes[0].name][row][0].recording
-            predictions.append(Prediction(probabilities, name, None if reason else name, results, reason, recording.id))
+            predictions.append(Prediction(probabilities, best, None if reason else best, results, reason, recording.id))
         return predictions
+
+    def _answers(self, lane: Lane, rows: Sequence[Sequence[ExtractionJob]]) -> _Answers:
+        data = LaneData.assemble(lane, rows, self.layouts[lane.name])
+        model = self.classifiers[lane.name]
+        probabilities = model.predict(data, np.arange(data.recordings))
+        details = model.details(data)
+        if not lane.config.window:
+            details = {row: windows[0] for row, windows in details.items()}
+        unanswered = np.flatnonzero(np.isnan(probabilities[:, 0]))
+        absent = dict.fromkeys(unanswered.tolist(), Absent("the lane had fewer than two classes to learn from"))
+        absent |= {row: Absent(reason) for row, reason in model.out_of_range(data, unanswered).items()}
+        return _Answers(probabilities, details, absent | data.absent)
 
     def _small_norm(self, baselines: Baselines, present: Mapping[str, Sequence[ExtractionJob]]) -> str | None:
         """Why a recording with these lanes gets no decision, if a baseline has too few recordings."""
         for lane, sizes in self.norms.items():
-            if lane in present and sizes.too_small(size := baselines.size(lane, present[lane])):
+            size = baselines.size(lane, present[lane]) if lane in present else sizes.least
+            if sizes.too_small(size):
                 return f"the lane '{lane}' was trained on baselines of {sizes.least} or more recordings, and has {size}"
         return None
 

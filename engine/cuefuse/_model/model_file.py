@@ -18,6 +18,7 @@ from cuefuse._learning.lane_model import LaneModel
 from cuefuse._learning.lengths import Length
 from cuefuse._learning.norm_sizes import NormSizes
 from cuefuse._learning.preparation import Preparation
+from cuefuse._learning.preprocessor import Preprocessor
 from cuefuse._learning.ranges import Ranges
 from cuefuse._model.estimators import Packer, restored, state_of
 from cuefuse._model.migrations import upgraded_lanes, with_former_defaults
@@ -44,16 +45,17 @@ _Parts = tuple[tuple[str, ...], dict[str, FeatureNames], float | None, dict[tupl
 
 
 def save(path: Path, model: Model) -> None:
+    """Write a model to `path`, whole or not at all."""
     study, fusion = model.study, model.fusion
     lanes = {
         name: {
             "layout": model.layouts[name],
             "seen": lane.seen,
             "unheard": lane.unheard,
-            "columns": lane.columns,
-            "words": lane.words,
+            "columns": lane.preprocessor.columns,
+            "words": lane.preprocessor.words,
             "shares": lane.shares,
-            "preparation": lane.preparation and lane.preparation.state(),
+            "preparation": lane.preprocessor.preparation and lane.preprocessor.preparation.state(),
             "ranges": lane.ranges and lane.ranges.state(),
             "norm": model.norms.get(name),
             "setups": model.setups[name],
@@ -93,6 +95,11 @@ def save(path: Path, model: Model) -> None:
 
 
 def load(path: Path, registry: Registry) -> Model:
+    """Read a model of any format, with the components that `registry` has.
+
+    Raises:
+        ModelError: The file is missing, damaged or of a newer format, or needs a plugin or file that is not there.
+    """
     if not path.is_file():
         raise ModelError(f"There is no model file {path}.")
     try:
@@ -150,10 +157,17 @@ def _model(study: Study, saved: Mapping[str, Any]) -> Model:
     for lane in study.lanes:
         own = lanes[lane.name]
         estimator = own["estimator"] and restored(lane.classifier, own["estimator"])
-        learnt = own["seen"], own["unheard"], own["columns"], own["words"], estimator, own["shares"]
         preparation = own["preparation"] and Preparation.from_state(own["preparation"])
-        classifiers[lane.name] = model = LaneModel(lane.classifier, len(classes), *learnt, preparation=preparation)
-        model.ranges = own["ranges"] and Ranges(**own["ranges"])
+        classifiers[lane.name] = LaneModel(
+            lane.classifier,
+            len(classes),
+            own["seen"],
+            own["unheard"],
+            Preprocessor(lane.classifier.abilities, own["columns"], own["words"], preparation),
+            estimator,
+            own["shares"],
+            ranges=own["ranges"] and Ranges(**own["ranges"]),
+        )
     fusers = [restored(study.rule, state) for state in fusion["fusers"]]
     pools = {
         tuple(p["lanes"]): FittedRule(None)
@@ -199,8 +213,8 @@ def _checked(model: Model) -> Model:
         ranges = model.classifiers[own.name].ranges
         if ranges and any(values.shape != (summaries,) for values in ranges.state().values()):
             raise ValueError(f"the ranges of the lane {own.name} are not those of its features")
-        lane = model.classifiers[own.name]
-        if lane.preparation and not lane.preparation.fits(len(lane.columns), len(lane.words)):
+        learnt = model.classifiers[own.name].preprocessor
+        if learnt.preparation and not learnt.preparation.fits(len(learnt.columns), len(learnt.words)):
             raise ValueError(f"what the lane {own.name} learnt of gaps is not of its features")
     return model
 
