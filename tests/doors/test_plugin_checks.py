@@ -158,6 +158,7 @@ def locking(self, X, y):
 FAULTS = {
     "readers": {
         "definition dot": (bad(Reader, suffixes=("pulse",)), "its dot"),
+        "loading": (bad(Reader, suffixes=None), "not iterable"),
         "definition examples": (bad(Reader, examples=classmethod(lambda cls: [])), "calling examples"),
         "output": (bad(Reader, read=lambda self, path: [1]), "gave a list"),
         "input_unchanged": (bad(Reader, read=lambda s, p: p.with_name("x").touch() or Reader.read(s, p)), "beside"),

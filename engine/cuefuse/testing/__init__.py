@@ -29,6 +29,7 @@ def check_plugin(
     """Raise `AssertionError` with every rule that a component breaks. Checks that cannot be run give a warning.
 
     Args:
+        plugin: An entry point's, module's, distribution's or component's name, a path, or an object with hooks.
         examples: By a component's name, examples in place of its own.
         plugins: Other plugins that this one needs, and that are not installed.
     """
@@ -46,7 +47,16 @@ def check_plugin(
 def parametrize_with_checks(
     *checked: object, examples: Mapping[str, Iterable[Any]] | None = None, plugins: Iterable[object] = ()
 ) -> Callable[[Test], Test]:
-    """Make a pytest test for each component and rule of these plugins. The test takes `check`, and calls it."""
+    """Make a pytest test for each component and rule.
+
+    Args:
+        checked: The plugins, each as `check_plugin` takes it.
+        examples: By a component's name, examples in place of its own.
+        plugins: Other plugins that these need, and that are not installed.
+
+    Returns:
+        A decorator for a test that takes `check`, and calls it.
+    """
     import pytest
 
     from cuefuse.testing._suite import Suite

@@ -16,7 +16,8 @@ class Example:
         @classmethod
         def examples(cls, folder: Path) -> Iterator[Path]:
             for number in range(2):
-                (path := folder / f"{number}.eda").write_text(f"0.5 {number} 0.7")
+                path = folder / f"{number}.eda"
+                path.write_text(f"0.5 {number} 0.7")
                 yield path
 
         @classmethod

@@ -11,7 +11,9 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from cuefuse._extraction.measurement import Measurement
 from cuefuse._model.estimators import Packer, restored, state_of
+from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.spec import Spec, accepted
 from cuefuse._registry.verify import checked_probabilities
 from cuefuse._study.config import LaneConfig
@@ -37,7 +39,13 @@ REVERSED = 0.25
 
 @dataclass(frozen=True)
 class Data:
-    """`X` has the rows to train on, then those to predict. `names` are the other arguments that `fit` may name."""
+    """Made-up data to learn from.
+
+    Attributes:
+        X: `TRAINING` rows to train on, then `TESTING` rows to predict.
+        y: Shape (rows,). The class of each row.
+        names: The other arguments that `fit` may name.
+    """
 
     X: Any
     y: np.ndarray
@@ -53,9 +61,11 @@ def _labels(classes: int) -> np.ndarray:
 
 
 def _fitted(spec: Spec, data: Data) -> Any:
-    learner, y, rows = spec.build(0), data.y[:TRAINING].copy(), np.arange(TRAINING)
-    if hasattr(learner, "fit"):
-        offered = accepted(learner.fit, sample_weight=balance(y, np.ones(TRAINING)), groups=rows // 3, **data.names)
+    learner = spec.build(0)
+    if Abilities.of(learner).learns:
+        y = data.y[:TRAINING].copy()
+        subjects = np.arange(TRAINING) // 3
+        offered = accepted(learner.fit, sample_weight=balance(y), groups=subjects, **data.names)
         # The engine hands over a matrix of its own, but shares `Features`.
         learner.fit(data.X[:TRAINING].copy(), y, **offered)
     return learner
@@ -66,12 +76,16 @@ def _predicted(spec: Spec, learner: Any, data: Data) -> np.ndarray:
 
 
 class _Learning(ComponentTrial):
+    """A component that gives probabilities."""
+
     def data(self, classes: int = 2, gaps: bool = False) -> Data:
+        """Fresh data of so many classes. With `gaps`, some of its values are NaN."""
         raise NotImplementedError
 
     @classmethod
-    def rules(cls, target: Any) -> list[str]:
-        return [*super().rules(target), "three_classes", "class_order", "independent_rows", "state_unchanged", "saving"]
+    def rules(cls, abilities: Abilities) -> list[str]:
+        own = ["three_classes", "class_order", "independent_rows", "state_unchanged", "saving"]
+        return super().rules(abilities) + own
 
     def inputs(self) -> Data:
         return self.data()
@@ -81,7 +95,8 @@ class _Learning(ComponentTrial):
         return _predicted(spec, _fitted(spec, inputs), inputs)
 
     def first(self) -> np.ndarray:
-        spec, data = self.spec, self.data()
+        spec = self.spec
+        data = self.data()
         try:
             self._learner = _fitted(spec, data)
         except InputError as error:
@@ -92,7 +107,8 @@ class _Learning(ComponentTrial):
 
     @property
     def learner(self) -> Any:
-        _ = self.result
+        """The component as the first run fitted it."""
+        self.require_output()
         return self._learner
 
     def workers(self) -> None:
@@ -102,13 +118,15 @@ class _Learning(ComponentTrial):
 
     def _with_gaps(self) -> None:
         """Code for NaN runs only on such data, so the rules that it most often breaks are tried on it too."""
-        before = snapshot(data := self.data(gaps=True))
+        data = self.data(gaps=True)
+        before = snapshot(data)
         first = snapshot(self.work(self.spec, data))
         same(before, snapshot(data), "It changes its input, which others share", exact=True)
         same(first, snapshot(self.work(self.spec, data)), "Two runs on the same input differ", exact=True)
 
     def three_classes(self) -> None:
-        _, data = self.result, self.data(3)
+        self.require_output()
+        data = self.data(3)
         # One that is for two classes only says so with InputError.
         with on("three classes"), suppress(InputError):
             self.work(self.spec, data)
@@ -117,16 +135,20 @@ class _Learning(ComponentTrial):
         def reverses(probabilities: np.ndarray, y: np.ndarray) -> bool:
             return np.mean(probabilities[np.arange(TESTING), y[TRAINING:]] >= 0.5) < REVERSED
 
-        if reverses(self.result, (data := self.data()).y):
+        self.require_output()
+        data = self.data()
+        if reverses(self.result, data.y):
             other = self.relabelled(data)
             if reverses(self.work(self.spec, other), other.y):
                 raise Broken("It favours the wrong class on plain data. Column k is the probability of y == k.")
 
     def relabelled(self, data: Data) -> Data:
+        """The same data, with the two classes' numbers swapped."""
         return replace(data, y=1 - data.y)
 
     def independent_rows(self) -> None:
-        learner, rows = self.learner, self.data().X[TRAINING:]
+        learner = self.learner
+        rows = self.data().X[TRAINING:]
         with on("a single row"):
             alone = np.concatenate([learner.predict_proba(rows[row : row + 1]) for row in range(TESTING)])
         same(snapshot(self.result), snapshot(alone), "A row's probabilities depend on the rows predicted with it")
@@ -137,18 +159,22 @@ class _Learning(ComponentTrial):
         same(before, snapshot(self.learner), "Predicting changes it, so threads cannot share it", exact=True)
 
     def saving(self) -> None:
-        spec, learner, packer = self.spec, self.learner, Packer(self.suite.registry)
-        if hasattr(learner, "get_state") != hasattr(learner, "set_state"):
+        abilities = Abilities.of(self.learner)
+        if abilities.gives_state != abilities.takes_state:
             raise Broken("It needs both get_state and set_state, or neither.")
-        saved = through_archive(state_of(spec, learner), packer.pack, packer.unpack)
+        packer = Packer(self.suite.registry)
+        saved = through_archive(state_of(self.spec, self.learner), packer.pack, packer.unpack)
         with on("predicting after loading"):
-            loaded = _predicted(spec, restored(spec, saved), self.data())
+            loaded = _predicted(self.spec, restored(self.spec, saved), self.data())
         same(snapshot(self.result), snapshot(loaded), "It predicts differently once saved and loaded")
 
 
 class FuserTrial(_Learning):
+    """The rules for a fuser."""
+
     def data(self, classes: int = 2, gaps: bool = False) -> Data:
-        y, random = _labels(classes), np.random.default_rng(0)
+        y = _labels(classes)
+        random = np.random.default_rng(0)
         evidence = random.normal(size=(len(y), LANES, classes)) + SEPARATION * np.eye(classes)[y, None]
         probabilities = to_probabilities(evidence.reshape(-1, classes)).reshape(evidence.shape)
         if gaps:
@@ -161,18 +187,21 @@ class FuserTrial(_Learning):
         return replace(data, X=data.X[..., ::-1], y=1 - data.y)
 
     def absent_input(self) -> None:
-        _, alone = self.result, self.data()
+        self.require_output()
         with on("recordings that lack some lanes, which are NaN"):
             self._with_gaps()
+        alone = self.data()
         alone.X[:, :-1] = np.nan
         with on("lanes that are NaN for every recording"):
             self.work(self.spec, alone)
 
 
 class ClassifierTrial(_Learning):
+    """The rules for a classifier."""
+
     @classmethod
-    def rules(cls, target: Any) -> list[str]:
-        return [*super().rules(target), *["details"] * hasattr(target, "details")]
+    def rules(cls, abilities: Abilities) -> list[str]:
+        return super().rules(abilities) + (["details"] if abilities.details else [])
 
     def recordings(self) -> list[dict[str, Features]]:
         """What each extractor gave for a few recordings. With none, the data is made up."""
@@ -182,13 +211,15 @@ class ClassifierTrial(_Learning):
         return [features.parts or {"example": features} for features in given]
 
     def data(self, classes: int = 2, gaps: bool = False) -> Data:
-        y, random, given = _labels(classes), np.random.default_rng(0), self.recordings()
+        y = _labels(classes)
+        random = np.random.default_rng(0)
+        given = self.recordings()
         items = []
         for row, label in enumerate(y):
             parts = given[row % len(given)] if given else {"made-up": _made_up(label, classes, random)}
             items.append(Features.combine({key: _varied(part, gaps, random) for key, part in parts.items()}))
         names = {"recordings": np.arange(TRAINING), "class_names": list(CLASSES[:classes])}
-        if getattr(self.spec.cls, "takes_features", False):
+        if self.spec.abilities.takes_features:
             return Data(items, y, names | {"feature_names": list(items[0].summary)})
         words = sorted({word for item in items for word in item.counts})
         matrix = np.array([[*item.summary.values(), *(item.counts.get(word, 0) for word in words)] for item in items])
@@ -197,7 +228,7 @@ class ClassifierTrial(_Learning):
         return Data(matrix[:, varying], y, names | {"feature_names": columns})
 
     def absent_input(self) -> None:
-        _ = self.result
+        self.require_output()
         with on("features of which some are NaN, that is unmeasured"):
             self._with_gaps()
 
@@ -214,7 +245,7 @@ def _made_up(label: int, classes: int, random: np.random.Generator) -> Features:
     frames = random.normal(size=(STEPS, 3)) * (1 + label) + random.normal(SEPARATION * np.eye(3)[label])
     probabilities = to_probabilities(random.normal(SEPARATION * np.eye(classes)[[label]]))[0]
     summary = dict(zip("xyz", frames.mean(axis=0), strict=True))
-    summary |= {f"p_{name}": chance for name, chance in zip(CLASSES, probabilities, strict=False)}
+    summary |= {f"p_{name}": value for name, value in zip(CLASSES, probabilities, strict=False)}
     return Features(summary, frames, times=np.arange(STEPS) / 10, columns=tuple("xyz"))
 
 
@@ -230,11 +261,18 @@ def _varied(part: Features, gaps: bool, random: np.random.Generator) -> Features
     return copy
 
 
+def _features_of(measurement: Measurement) -> Features:
+    summary = dict(zip(measurement.names, measurement.summaries[0], strict=True))
+    return Features(
+        summary, measurement.frames, times=measurement.times, columns=measurement.columns, counts=measurement.counts[0]
+    )
+
+
 class ModalityTrial(ClassifierTrial):
     """The preset's classifier on what its extractors make of their samples."""
 
     @classmethod
-    def rules(cls, target: Any) -> list[str]:
+    def rules(cls, abilities: Abilities) -> list[str]:
         return ["definition", "output", "absent_input", "saving"]
 
     def _choice(self, kind: str, choice: dict[str, Any]) -> dict[str, Any]:
@@ -263,11 +301,8 @@ class ModalityTrial(ClassifierTrial):
         for extractor in self.lane.extractors:
             inputs = self.suite.trials(extractor.spec.component)[0].examples
             examples = [replace(example, options=extractor.spec.options) for example in inputs or [Example()]]
-            measured[extractor.key] = [
-                Features(dict(zip(m.names, m.summaries[0], strict=True)), m.frames, counts=m.counts[0], times=m.times,
-                         columns=m.columns)
-                for m in self.suite.trial(extractor.spec.component, examples).result
-            ]  # fmt: skip
+            trial = self.suite.trial(extractor.spec.component, examples)
+            measured[extractor.key] = [_features_of(measurement) for measurement in trial.result]
         return measured
 
     def recordings(self) -> list[dict[str, Features]]:
@@ -275,5 +310,6 @@ class ModalityTrial(ClassifierTrial):
 
     def first(self) -> np.ndarray:
         # Unlike a refusal of made-up data, a refusal of the preset's own features is a fault.
-        self._learner = _fitted(self.spec, data := self.data())
+        data = self.data()
+        self._learner = _fitted(self.spec, data)
         return _predicted(self.spec, self._learner, data)

@@ -14,7 +14,8 @@ import numpy as np
 
 from cuefuse._extraction.cutting import OVERHANG, Excerpt
 from cuefuse._extraction.measurement import Measurement
-from cuefuse._extraction.reading import advance
+from cuefuse._extraction.reading import advance, chunks
+from cuefuse._registry.abilities import Abilities, can_cut, can_finish, can_join
 from cuefuse._registry.spec import Spec
 from cuefuse._study.routes import Router
 from cuefuse.errors import InputError, NoSignal, UnreadableFile, listing
@@ -38,8 +39,9 @@ def _copy(signal: Any) -> Any:
 
 def _pieces(signal: Any) -> list[Any]:
     """Consecutive cuts that make up the signal; none where it has no clock."""
-    if extent(signal) is None or len(times := signal.times) < 2:
+    if extent(signal) is None or len(signal.times) < 2:
         return []
+    times = signal.times
     inner = sorted({times[max(int(share * len(times)), 1)] for share in CUTS})
     return [signal.cut(start, stop) for start, stop in pairwise([times[0], *inner, times[-1] + 1])]
 
@@ -47,24 +49,29 @@ def _pieces(signal: Any) -> list[Any]:
 class _Measuring(ComponentTrial):
     """A component that takes one input at a time."""
 
-    declares: tuple[str, ...]
+    # The attributes that must be classes of signals, and the method that does the work.
+    signal_attributes: tuple[str, ...]
+    method: str
 
     @cached_property
     def own(self) -> list[Any]:
+        """The inputs of the examples that hold something to measure."""
         return [self.given(e.input) for e in self.examples if e.input is not None and not e.empty]
 
     @cached_property
     def sources(self) -> list[Any]:
+        """The inputs to try it on: its own, or else the usual samples."""
         if found := self.own or self.usual():
             return found
         raise Untried(f"There is nothing to try it on. {GIVE_EXAMPLES}")
 
     def usual(self) -> list[Any]:
-        return self.suite.signals(self.spec.cls.reads)
+        """The samples that serve where it has no examples."""
+        return self.suite.signals(self.spec.abilities.reads)
 
     def given(self, source: Any) -> Any:
         """An example's input as the signal that the component reads."""
-        for step in Router(self.suite.registry, {}, Path.cwd()).route(source, self.spec.cls.reads):
+        for step in Router(self.suite.registry, {}, Path.cwd()).route(source, self.spec.abilities.reads):
             source = advance(step, source)
         return source
 
@@ -72,10 +79,11 @@ class _Measuring(ComponentTrial):
         return [_copy(source) for source in self.sources]
 
     def _check_members(self) -> None:
-        for name in self.declares:
-            member, signal = getattr(self.spec.cls, name, None), name in ("reads", "gives")
-            if not (isinstance(member, type) if signal else callable(member)):
-                raise Broken(f"It needs `{name}`, {'the class of a signal' if signal else 'a method'}.")
+        for name in self.signal_attributes:
+            if not isinstance(getattr(self.spec.abilities, name), type):
+                raise Broken(f"It needs `{name}`, the class of a signal.")
+        if not callable(getattr(self.spec.cls, self.method, None)):
+            raise Broken(f"It needs `{self.method}`, a method.")
 
     def definition(self) -> None:
         super().definition()
@@ -98,15 +106,19 @@ class _Measuring(ComponentTrial):
         return [advance(spec, source) for source in inputs]
 
     def blanks(self) -> dict[str, Any]:
+        """By description, signals with little or nothing to measure."""
         found = samples.blanks(_copy(self.sources[0]))
-        found |= {f"empty example {n}": self.given(e.input) for n, e in enumerate(self.examples, 1) if e.empty}
-        if not found:
-            raise Untried("There is no empty signal to try. Add Example(signal, empty=True) to its `examples`.")
+        for number, example in enumerate(self.examples, start=1):
+            if example.empty:
+                found[f"empty example {number}"] = self.given(example.input)
         return found
 
     def absent_input(self) -> None:
-        _ = self.result
-        for what, blank in self.blanks().items():
+        self.require_output()
+        blanks = self.blanks()
+        if not blanks:
+            raise Untried("There is no empty signal to try. Add Example(signal, empty=True) to its `examples`.")
+        for what, blank in blanks.items():
             with on(f"{what}, which calls for a result or cuefuse.NoSignal"), suppress(NoSignal):
                 self.accept(self.work(self.spec, [blank])[0])
 
@@ -121,40 +133,44 @@ class _Measuring(ComponentTrial):
             times = {"times": checked_times(signal.times, len(signal.times))}
             kept = {"times": np.concatenate([piece.times for piece in pieces])}
             same(times, kept, "Cuts must keep start <= time < stop and leave times as they were, but end to end")
-            if hasattr(signal, "join"):
+            if can_join(signal):
                 same(snapshot(signal), snapshot(type(signal).join(pieces)), "Its signal, cut and joined, differs")
 
 
 class ReaderTrial(_Measuring):
-    declares = ("gives", "read")
+    """The rules for a reader of files."""
+
+    signal_attributes = ("gives",)
+    method = "read"
 
     @classmethod
-    def rules(cls, target: Any) -> list[str]:
-        timed, lasting = hasattr(getattr(target, "gives", None), "cut"), hasattr(target, "duration")
-        return [*super().rules(target), "damaged_files", *["cutting"] * timed, *["duration"] * lasting]
-
-    @property
-    def _suffixes(self) -> list[str]:
-        given = getattr(self.spec.cls, "suffixes", ())
-        return [given] if isinstance(given, str) else list(given)
+    def rules(cls, abilities: Abilities) -> list[str]:
+        rules = [*super().rules(abilities), "damaged_files"]
+        if can_cut(abilities.gives):
+            rules.append("cutting")
+        if abilities.duration:
+            rules.append("duration")
+        return rules
 
     def given(self, source: Any) -> Path:
-        if not (path := Path(source).absolute()).exists():
+        path = Path(source).absolute()
+        if not path.exists():
             raise Broken(f"Its example {path} does not exist.")
         return path
 
     def usual(self) -> list[Path]:
-        gives, folder = self.spec.cls.gives, self.suite.folder()
-        suffixes = self._suffixes or [samples.usual_suffix(gives)]
+        gives = self.spec.abilities.gives
+        folder = self.suite.folder()
+        suffixes = self.spec.abilities.suffixes or [samples.usual_suffix(gives)]
         return [path for suffix in suffixes for path in samples.files(gives, suffix, folder)]
 
     def definition(self) -> None:
         super().definition()
-        if wrong := [suffix for suffix in self._suffixes if suffix != "/" and "." not in suffix]:
+        if wrong := [suffix for suffix in self.spec.abilities.suffixes if suffix != "/" and "." not in suffix]:
             raise Broken(f"A suffix has its dot, as in '.wav', unlike {listing(map(repr, wrong))}.")
 
     def input_unchanged(self) -> None:
-        _ = self.result
+        self.require_output()
         for path in map(self._copied, self.sources):
             before = self._contents(path.parent)
             advance(self.spec, path)
@@ -178,7 +194,8 @@ class ReaderTrial(_Measuring):
 
     def _read_altered(self, what: str, alter: Any, *allowed: type[Exception]) -> Any:
         """The snapshot of what the first example gives once altered, or None where that costs only the recording."""
-        _, path = self.result, self._copied(self.sources[0])
+        self.require_output()
+        path = self._copied(self.sources[0])
         for file, content in self._contents(path).items():
             file.write_bytes(alter(content))
         with on(f"{what}, which would stop a whole study (raise cuefuse.UnreadableFile)"):
@@ -199,42 +216,57 @@ class ReaderTrial(_Measuring):
 
     def duration(self) -> None:
         for path, signal in zip(self.sources, self.result, strict=True):
-            stated, limits = self.spec.build().duration(path), extent(signal)
+            stated = self.spec.build().duration(path)
+            limits = extent(signal)
             if stated is not None and limits and not stated + OVERHANG >= limits[1]:
                 raise Broken(f"It says that {path.name} lasts {stated:g} s, but reads it up to {limits[1]:g} s.")
 
 
 class ConverterTrial(_Measuring):
-    declares = ("reads", "gives", "session")
+    """The rules for a converter."""
+
+    signal_attributes = ("reads", "gives")
+    method = "session"
 
     @classmethod
-    def rules(cls, target: Any) -> list[str]:
-        reads, gives = getattr(target, "reads", None), getattr(target, "gives", None)
-        more = {"chunking": hasattr(reads, "cut"), "cutting": hasattr(gives, "cut"), "caching": is_dataclass(gives)}
-        return [*super().rules(target), "sessions", *filter(more.__getitem__, more)]
+    def rules(cls, abilities: Abilities) -> list[str]:
+        rules = [*super().rules(abilities), "sessions"]
+        if can_cut(abilities.reads):
+            rules.append("chunking")
+        if can_cut(abilities.gives):
+            rules.append("cutting")
+        if is_dataclass(abilities.gives):
+            rules.append("caching")
+        return rules
 
     def _joined(self, session: Any, pieces: list[Any]) -> Any:
-        pieces = [p for p in (*pieces, session.finish() if hasattr(session, "finish") else None) if p is not None]
-        return snapshot(pieces[0] if len(pieces) == 1 else self.spec.cls.gives.join(pieces))
+        if can_finish(session):
+            pieces = [*pieces, session.finish()]
+        pieces = [piece for piece in pieces if piece is not None]
+        return snapshot(pieces[0] if len(pieces) == 1 else self.spec.abilities.gives.join(pieces))
 
     def sessions(self) -> None:
         """Two recordings at once, as two streams would send them."""
-        results, converter, signals = self.result, self.spec.build(), self.inputs()
+        results = self.result
+        converter = self.spec.build()
+        signals = self.inputs()
         sessions = [converter.session() for _ in signals]
-        waiting = [list(signal.chunks()) if hasattr(signal, "chunks") else [signal] for signal in signals]
+        waiting = [list(chunks(signal)) for signal in signals]
         pieces: list[list[Any]] = [[] for _ in signals]
         while any(waiting):
-            for session, chunks, own in zip(sessions, waiting, pieces, strict=True):
-                own += [session.push(chunks.pop(0))] if chunks else []
+            for session, unsent, own in zip(sessions, waiting, pieces, strict=True):
+                if unsent:
+                    own.append(session.push(unsent.pop(0)))
         for session, own, result in zip(sessions, pieces, results, strict=True):
             same(snapshot(result), self._joined(session, own), "Sessions of one converter affect each other")
 
     def chunking(self) -> None:
-        result, chunks = self.result[0], _pieces(self.inputs()[0])
-        if not chunks:
+        result = self.result[0]
+        pieces = _pieces(self.inputs()[0])
+        if not pieces:
             raise Untried("Its input has no times to cut it by.")
         with on("the input in other chunks"):
-            again = advance(self.spec, SimpleNamespace(chunks=lambda: chunks))
+            again = advance(self.spec, SimpleNamespace(chunks=lambda: pieces))
         same(snapshot(result), snapshot(again), "Its output depends on how the input is cut into chunks")
 
     def caching(self) -> None:
@@ -253,11 +285,14 @@ def _measure(spec: Spec, extractor: Any, signal: Any) -> Measurement:
 
 
 class ExtractorTrial(_Measuring):
-    declares = ("reads", "extract")
+    """The rules for an extractor."""
+
+    signal_attributes = ("reads",)
+    method = "extract"
 
     @classmethod
-    def rules(cls, target: Any) -> list[str]:
-        return [*super().rules(target), "feature_names", "no_memory"]
+    def rules(cls, abilities: Abilities) -> list[str]:
+        return [*super().rules(abilities), "feature_names", "no_memory"]
 
     @staticmethod
     def work(spec: Spec, inputs: Any) -> list[Measurement]:
@@ -289,7 +324,8 @@ class ExtractorTrial(_Measuring):
 
     def no_memory(self) -> None:
         """The engine uses one extractor for many windows and rows."""
-        results, extractor = self.result, self.spec.build()
+        results = self.result
+        extractor = self.spec.build()
         for signal, result in zip(self.inputs() + self.inputs(), results * 2, strict=True):
             again = snapshot(_measure(self.spec, extractor, signal))
             same(snapshot(result), again, "Its features depend on what it measured before")

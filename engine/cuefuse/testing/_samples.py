@@ -7,6 +7,7 @@ import numpy as np
 
 from cuefuse._demo import answers
 from cuefuse._demo.walk import RATE, write_walk
+from cuefuse._registry.abilities import can_cut
 from cuefuse._storage.outputs import write_csv
 from cuefuse.layouts import LAYOUTS
 from cuefuse.signals import Skeleton, Table, Text, Video, Waveform
@@ -20,18 +21,21 @@ STEPS, VIDEO_FRAMES = 30, 20
 def files(signal: type, suffix: str, folder: Path) -> list[Path]:
     """Sample files with this suffix that hold this signal; none where there is no way to write them."""
     write = _WRITERS.get((signal, suffix))
-    paths = [folder / f"sample{number}{suffix}" for number in range(len(STRESSES))] if write else []
+    if write is None:
+        return []
+    paths = [folder / f"sample{number}{suffix}" for number in range(len(STRESSES))]
     for number, path in enumerate(paths):
-        assert write
         write(path, STRESSES[number], np.random.default_rng(number))
     return paths
 
 
 def usual_suffix(signal: type) -> str:
+    """The suffix of the sample files that hold this signal; empty where there are none."""
     return next((suffix for kind, suffix in _WRITERS if kind is signal), "")
 
 
 def signals(signal: type, folder: Path) -> list[Any]:
+    """Samples of a built-in signal; none for any other."""
     make = _MAKERS.get(signal)
     return [make(folder, stress, np.random.default_rng(n)) for n, stress in enumerate(STRESSES)] if make else []
 
@@ -49,7 +53,8 @@ def blanks(like: Any) -> dict[str, Any]:
         found["a table of empty cells"] = Table(like.data.mask(np.ones(like.data.shape, bool)), like.times)
     elif isinstance(like, Text):
         found["an empty text"] = Text("")
-    if hasattr(like, "cut") and (times := getattr(like, "times", None)) is not None and len(times) > 1:
+    times = getattr(like, "times", None)
+    if can_cut(like) and times is not None and len(times) > 1:
         found |= {"a single time step": like.cut(times[0], times[1]), "an empty cut": like.cut(times[0], times[0])}
     return found
 
@@ -65,8 +70,9 @@ def _write_video(path: Path, stress: float, random: np.random.Generator) -> None
 
 
 def _columns(stress: float, random: np.random.Generator) -> dict[str, np.ndarray]:
-    chance = 1 / (1 + np.exp(random.normal(stress, 1, STEPS)))
-    return {"x": random.normal(stress, 1, STEPS), "y": random.random(STEPS), "p_a": chance, "p_b": 1 - chance}
+    probability = 1 / (1 + np.exp(random.normal(stress, 1, STEPS)))
+    measured = {"x": random.normal(stress, 1, STEPS), "y": random.random(STEPS)}
+    return measured | {"p_a": probability, "p_b": 1 - probability}
 
 
 def _write_sheet(path: Path, stress: float, random: np.random.Generator) -> None:
@@ -77,13 +83,15 @@ def _write_sheet(path: Path, stress: float, random: np.random.Generator) -> None
 def _voice(folder: Path, stress: float, random: np.random.Generator) -> Waveform:
     import wave
 
-    _write_voice(path := folder / "voice.wav", stress, random)
+    path = folder / "voice.wav"
+    _write_voice(path, stress, random)
     with wave.open(str(path)) as file:
         return Waveform(np.frombuffer(file.readframes(file.getnframes()), np.int16), answers.RATE)
 
 
 def _walk(folder: Path, stress: float, random: np.random.Generator) -> Skeleton:
-    write_walk(path := folder / "walk.npy", stress, random)
+    path = folder / "walk.npy"
+    write_walk(path, stress, random)
     positions = np.load(path)
     return Skeleton(positions, tuple(map(str, LAYOUTS["xsens23"])), np.arange(len(positions)) / RATE)
 
@@ -92,7 +100,8 @@ def _portrait(folder: Path, stress: float, random: np.random.Generator) -> Video
     """A swaying view of scikit-image's public-domain photograph of an astronaut, as trackers need a real person."""
     from skimage.data import astronaut
 
-    photograph, times = astronaut()[::2, ::2], np.arange(VIDEO_FRAMES) / 10
+    photograph = astronaut()[::2, ::2]
+    times = np.arange(VIDEO_FRAMES) / 10
     lefts = np.round(8 + 8 * np.sin(times * np.exp(stress))).astype(int)
     return Video([photograph[:240, left : left + 240].copy() for left in lefts], times)
 

@@ -15,10 +15,11 @@ Snapshot = dict[str, Any]
 """Arrays and plain values, by their place in the object."""
 
 # Allows for single precision, and sums taken in another order.
-RELATIVE, ABSOLUTE = 1e-5, 1e-6
+RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-5, 1e-6
 
 
 def snapshot(value: Any) -> Snapshot:
+    """Copy the arrays and plain values that `value` holds, however deep."""
     return dict(_leaves(value, "", ()))
 
 
@@ -55,8 +56,8 @@ def _parts(value: Any) -> dict[str, Any]:
 
 
 def difference(one: Snapshot, other: Snapshot, exact: bool = False) -> str | None:
-    """The first place at which two snapshots differ, in words."""
-    relative, absolute = (0.0, 0.0) if exact else (RELATIVE, ABSOLUTE)
+    """The first place at which two snapshots differ, in words, or None. Unless `exact`, rounding is allowed for."""
+    relative, absolute = (0.0, 0.0) if exact else (RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE)
     for place in one | other:
         where = place.removeprefix(".") or "the result"
         if place not in one or place not in other:

@@ -16,6 +16,7 @@ from typing import Any, Literal, Self
 from unittest import SkipTest
 
 from cuefuse._execution import Executor, one_thread
+from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.registry import Component, Registry, describe
 from cuefuse.errors import InputError, PluginError, choices
 from cuefuse.testing import _samples as samples
@@ -40,6 +41,8 @@ _TRIALS: dict[str, type[ComponentTrial]] = {
 
 @dataclass(frozen=True)
 class CheckResult:
+    """How one check went. `reason` says why it failed or was skipped."""
+
     check: "ContractCheck"
     status: Literal["passed", "failed", "skipped"]
     reason: str = ""
@@ -62,6 +65,7 @@ class ContractCheck:
         return f"{self.kind}:{self.name}:{self.rule}"
 
     def run(self) -> CheckResult:
+        """Apply the rule, and return the outcome in place of raising it."""
         try:
             with contained(), one_thread() as limit:
                 limit()
@@ -82,7 +86,15 @@ class ContractCheck:
 
 
 class Suite:
-    """Holds a scratch folder and one worker, from their first use until it is closed or collected."""
+    """Every check of some plugins.
+
+    It holds a scratch folder and one worker, from their first use until it is closed or collected.
+
+    Args:
+        checked: The plugins or components to check, each as `check_plugin` takes it.
+        examples: By a component's name, examples in place of its own.
+        plugins: Other plugins that they need, and that are not installed.
+    """
 
     def __init__(
         self,
@@ -103,7 +115,8 @@ class Suite:
             )
         self._trials: dict[tuple[str, str, str], list[ComponentTrial]] = {}
         self._signals: dict[type, list[Any]] = {}
-        self._resources, self._scratch = ExitStack(), ""
+        self._resources = ExitStack()
+        self._scratch = ""
         # It is closed but never entered, which would hold the caller's libraries to one thread between checks.
         self.executor = self._resources.push(Executor(1, TIMEOUT))
         weakref.finalize(self, self._resources.close)
@@ -121,7 +134,8 @@ class Suite:
             return
         for load in _loaders(plugin):
             try:
-                if not (found := self.registry.add(load())):
+                found = self.registry.add(load())
+                if not found:
                     raise PluginError("Its hooks give no component.")
                 self._components += found
             except (Exception, SystemExit) as error:
@@ -129,20 +143,22 @@ class Suite:
                 self._unloaded.append(ContractCheck("plugin", name, "loading", partial(_raise, error)))
 
     def folder(self) -> Path:
-        """A new, empty one."""
+        """Make a new, empty folder."""
         if not self._scratch:
             self._scratch = self._resources.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         return Path(tempfile.mkdtemp(dir=self._scratch))
 
     def checks(self) -> list[ContractCheck]:
+        """One check for each component and rule, and a failing one for each plugin that cannot be loaded."""
         checks = list(self._unloaded)
         for component in self._components:
             try:
-                kind, target = _kind(component), component.load()
-            except PluginError as error:
+                kind = _kind(component)
+                abilities = Abilities.of(component.load())
+            except Exception as error:
                 checks.append(ContractCheck(component.kind, component.name, "loading", partial(_raise, error)))
                 continue
-            for rule in _TRIALS[kind].rules(target):
+            for rule in _TRIALS[kind].rules(abilities):
                 checks.append(ContractCheck(kind, component.name, rule, partial(self._apply, component, rule)))
         return checks
 
@@ -165,21 +181,26 @@ class Suite:
             raise untried
 
     def trial(self, component: Component, examples: list[Example]) -> ComponentTrial:
+        """A new trial of the component, on examples that share their options."""
         return _TRIALS[_kind(component)](self, component, examples)
 
     def trials(self, component: Component) -> list[ComponentTrial]:
-        """One for each set of options among its examples."""
-        if (key := (component.plugin, component.kind, component.name)) not in self._trials:
-            target, groups = component.load(), dict[str, list[Example]]()
-            given = None if component.kind == "modality" else self._examples.get(component.name)
-            if given is None and callable(getattr(target, "examples", None)):
-                with on("calling examples(folder)"):
-                    given = list(target.examples(self.folder()))
-            for each in given or ():
-                example = each if isinstance(each, Example) else Example(each)
-                groups.setdefault(repr(sorted(example.options.items())), []).append(example)
-            self._trials[key] = [self.trial(component, examples) for examples in groups.values() or [[]]]
+        """The component's trials: one for each set of options among its examples, or one without examples."""
+        key = (component.plugin, component.kind, component.name)
+        if key not in self._trials:
+            by_options: dict[str, list[Example]] = {}
+            for example in self._examples_of(component):
+                by_options.setdefault(repr(sorted(example.options.items())), []).append(example)
+            self._trials[key] = [self.trial(component, examples) for examples in by_options.values() or [[]]]
         return self._trials[key]
+
+    def _examples_of(self, component: Component) -> list[Example]:
+        target = component.load()
+        given = None if component.kind == "modality" else self._examples.get(component.name)
+        if given is None and callable(getattr(target, "examples", None)):
+            with on("calling examples(folder)"):
+                given = list(target.examples(self.folder()))
+        return [each if isinstance(each, Example) else Example(each) for each in given or ()]
 
     def signals(self, wanted: type) -> list[Any]:
         """Samples of a built-in signal, or else what the first reader or converter that can makes of its own."""
@@ -187,8 +208,10 @@ class Suite:
             # Set before any converter is asked, so that a circle of them ends.
             self._signals[wanted] = samples.signals(wanted, self.folder())
             for component in self.registry.all("reader"):
+                if self._signals[wanted]:
+                    break
                 with suppress(PluginError, Untried, Broken):
-                    gives = None if self._signals[wanted] else getattr(component.load(), "gives", None)
+                    gives = Abilities.of(component.load()).gives
                     if isinstance(gives, type) and issubclass(gives, wanted):
                         self._signals[wanted] = self.trials(component)[0].result
         return self._signals[wanted]
@@ -199,7 +222,9 @@ def _raise(error: BaseException) -> None:
 
 
 def _kind(component: Component) -> str:
-    return "converter" if component.kind == "reader" and hasattr(component.load(), "reads") else component.kind
+    if component.kind == "reader" and Abilities.of(component.load()).reads is not None:
+        return "converter"
+    return component.kind
 
 
 def _entries(name: str) -> list[EntryPoint]:

@@ -15,6 +15,7 @@ import numpy as np
 
 
 def global_state() -> dict[str, Any]:
+    """By description, the settings and random states of this process."""
     state = {
         "the state of `random`": random.getstate(),
         "the state of `numpy.random`": np.random.get_state(),  # noqa: NPY002
@@ -41,14 +42,17 @@ def stir() -> None:
 @contextmanager
 def contained() -> Iterator[io.StringIO]:
     """Gives what the block prints. Its warnings are dropped, and the caller's random sequences go on afterwards."""
-    printed, torch = io.StringIO(), sys.modules.get("torch")
-    states = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()  # noqa: NPY002
+    printed = io.StringIO()
+    torch = sys.modules.get("torch")
+    python_state = random.getstate()
+    numpy_state = np.random.get_state()  # noqa: NPY002
+    torch_state = torch and torch.get_rng_state()
     try:
         with redirect_stdout(printed), redirect_stderr(printed), warnings.catch_warnings(record=True):
             warnings.simplefilter("always")
             yield printed
     finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])  # noqa: NPY002
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002
         if torch:
-            torch.set_rng_state(states[2])
+            torch.set_rng_state(torch_state)

@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import cloudpickle
 
-from cuefuse._execution import Lost
-from cuefuse._registry.registry import Component, describe
+from cuefuse._execution import Executor, Lost
+from cuefuse._registry.abilities import Abilities
+from cuefuse._registry.registry import Component, Registry, describe
 from cuefuse._registry.spec import EMPTY, Spec, parameters
 from cuefuse._storage import archive
 from cuefuse.errors import listing
@@ -19,9 +20,6 @@ from cuefuse.testing import _surroundings as surroundings
 from cuefuse.testing._example import Example
 from cuefuse.testing._snapshots import Snapshot, difference, snapshot
 from cuefuse.weights import WeightsError
-
-if TYPE_CHECKING:
-    from cuefuse.testing._suite import Suite
 
 GIVE_EXAMPLES = "Give it a class method `examples`, as cuefuse.testing.Example describes."
 
@@ -35,6 +33,7 @@ class Untried(Exception):
 
 
 def same(one: Snapshot, other: Snapshot, complaint: str, exact: bool = False) -> None:
+    """Raise `Broken` with the complaint and the first difference, if the snapshots have one."""
     if found := difference(one, other, exact):
         raise Broken(f"{complaint}: {found}.")
 
@@ -51,12 +50,14 @@ def on(what: str) -> Iterator[None]:
 
 
 def through_archive(state: dict[str, Any], pack: Any = None, unpack: Any = None) -> dict[str, Any]:
-    archive.write(file := io.BytesIO(), state, pack)
+    """The state as it comes back from a model file or the cache."""
+    file = io.BytesIO()
+    archive.write(file, state, pack)
     return archive.read(file, unpack)
 
 
 @dataclass(frozen=True)
-class _Errand:
+class _WorkerTask:
     work: Callable[[], Any]
     heavy = True
 
@@ -65,15 +66,33 @@ class _Errand:
             return snapshot(self.work())
 
 
-class ComponentTrial:
-    """Each name in `rules` is a method that raises `Broken` or `Untried`."""
+class SharedResources(Protocol):
+    """What the trials of one suite share. `Suite` describes each member."""
 
-    def __init__(self, suite: "Suite", component: Component, examples: list[Example]) -> None:
-        self.suite, self.component, self.examples = suite, component, examples
+    registry: Registry
+    executor: Executor
+
+    def folder(self) -> Path: ...
+
+    def signals(self, wanted: type) -> list[Any]: ...
+
+    def trial(self, component: Component, examples: list[Example]) -> "ComponentTrial": ...
+
+    def trials(self, component: Component) -> list["ComponentTrial"]: ...
+
+
+class ComponentTrial:
+    """The rules for one component under one set of options. Each is a method that raises `Broken` or `Untried`."""
+
+    def __init__(self, suite: SharedResources, component: Component, examples: list[Example]) -> None:
+        self.suite = suite
+        self.component = component
+        self.examples = examples
         self.options = dict(examples[0].options) if examples else {}
 
     @classmethod
-    def rules(cls, target: Any) -> list[str]:
+    def rules(cls, abilities: Abilities) -> list[str]:
+        """The names of the rules that apply to a component with these abilities."""
         return ["definition", "output", "determinism", "input_unchanged", "side_effects", "workers", "absent_input"]
 
     @cached_property
@@ -93,6 +112,7 @@ class ComponentTrial:
         raise NotImplementedError
 
     def first(self) -> Any:
+        """Run the component for the first time. The other rules compare with this run."""
         return self.work(self.spec, self.inputs())
 
     @cached_property
@@ -102,13 +122,17 @@ class ComponentTrial:
         except (Exception, SystemExit) as error:
             return error
 
-    @property
-    def result(self) -> Any:
-        """The first run's. Where that failed, only the rule `output` says so."""
+    def require_output(self) -> None:
+        """Skip a rule if the first run failed. Only the rule `output` reports that failure."""
         if isinstance(self._result, Untried | WeightsError):
             raise self._result
         if isinstance(self._result, BaseException):
             raise Untried("It gives no output to check.")
+
+    @property
+    def result(self) -> Any:
+        """The output of the first run."""
+        self.require_output()
         return self._result
 
     def definition(self) -> None:
@@ -127,14 +151,16 @@ class ComponentTrial:
         same(first, snapshot(self.work(self.spec, self.inputs())), "Two runs on the same input differ", exact=True)
 
     def input_unchanged(self) -> None:
-        _ = self.result
-        before = snapshot(inputs := self.inputs())
+        self.require_output()
+        inputs = self.inputs()
+        before = snapshot(inputs)
         self.work(self.spec, inputs)
         same(before, snapshot(inputs), "It changes its input, which others share", exact=True)
 
     def side_effects(self) -> None:
         # The first run has made the imports, whose effects are not the component's.
-        _, inputs = self.result, self.inputs()
+        self.require_output()
+        inputs = self.inputs()
         with surroundings.contained() as printed:
             surroundings.stir()
             before = {name: snapshot(state) for name, state in surroundings.global_state().items()}
@@ -147,12 +173,13 @@ class ComponentTrial:
             raise Broken(f"It {' and '.join(faults)}.")
 
     def workers(self) -> None:
-        here, inputs = snapshot(self.result), self.inputs()
+        here = snapshot(self.result)
+        inputs = self.inputs()
         try:
             cloudpickle.dumps(inputs)
         except Exception as error:
             raise Untried(f"Its examples cannot be sent to a worker ({describe(error)}).") from error
-        (there,) = self.suite.executor.run("", [_Errand(partial(self.work, self.spec, inputs))])
+        (there,) = self.suite.executor.run("", [_WorkerTask(partial(self.work, self.spec, inputs))])
         if isinstance(there, Lost):
             raise Broken(f"In a worker, {there.reason}.")
         same(here, there, "This process and a worker give different results")
