@@ -1,18 +1,43 @@
 """The commands about pretrained weights."""
 
+from typing import Annotated
+
 import typer
 
 from cuefuse._cli.options import Plugins
+from cuefuse.errors import InputError
 
 models = typer.Typer(help="Pretrained weights that plugins need.", no_args_is_help=True)
 
+_FILES_HELP = "Which files of the named models to get. Repeatable. [default: those that the plugins use]"
+
 
 @models.command()
-def fetch(plugin: Plugins = None) -> None:
-    """Get every plugin's weights now, rather than on first use."""
+def fetch(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME]...", help="Hub models, each with an optional @REVISION.")
+    ] = None,
+    files: Annotated[list[str] | None, typer.Option(metavar="PATTERN", help=_FILES_HELP)] = None,
+    plugin: Plugins = None,
+) -> None:
+    """Get weights now, rather than on first use: every plugin's own, or else the hub models that are named."""
     from cuefuse import weights
     from cuefuse._registry.registry import Registry
 
-    for path in weights.fetch(*weights.declared(Registry(plugin or ()).loadable())):
-        typer.echo(f"{path.name}: SHA-256 checked")
+    if files and not names:
+        raise InputError("--files needs the name of a hub model.")
+    classes = [each for each in Registry(plugin or ()).loadable() if isinstance(each, type)]
+    wanted: list[weights.Pretrained] = []
+    if names:
+        options = [found for each in classes for found in weights.model_options(each).values()]
+        used = dict.fromkeys(pattern for option, _ in options for pattern in option.files)
+        chooser = weights.ModelOption(tuple(files or used or ["*"]))
+        # A bare name means the revision of an option that has it as its default.
+        defaults = {str(default).partition("@")[0]: default for _, default in options}
+        wanted = [chooser.weights(chooser.pin(name, default=defaults.get(name))) for name in names]
+    else:
+        wanted = [needed for each in classes for needed in weights.needed(each, {})]
+    wanted = list(dict.fromkeys(wanted))
+    for each, path in zip(wanted, weights.fetch(*wanted), strict=True):
+        typer.echo(f"{each.name}: SHA-256 checked" if isinstance(each, weights.Weights) else f"{each.name}: {path}")
     typer.echo(f"The weights are in {weights.folder()}")
