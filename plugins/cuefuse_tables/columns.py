@@ -81,7 +81,7 @@ class Columns:
         if not columns:
             return Features(counts=counts)
         if not self.wild:
-            frames = without_wild_cells(frames)
+            frames = without_wild_cells(frames, columns)
         return Features(pool(frames, columns, self.parts), frames, columns=columns, times=times, counts=counts)
 
     def _chosen(self, names: list[str]) -> list[int]:

@@ -1,5 +1,7 @@
 """The cells of a series that measure nothing: codes for "missing", and lone slips such as 7000 in a pulse."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from cuefuse.sheets import may_be_code, missing_codes
@@ -16,11 +18,12 @@ LEVEL_RATIO, RESTING_RATIO, SPARSE_RATIO = 5, 50, 10_000
 MIN_VALUES = 4
 
 
-def without_wild_cells(frames: np.ndarray) -> np.ndarray:
+def without_wild_cells(frames: np.ndarray, columns: Sequence[str]) -> np.ndarray:
     """Make a series' codes and slips unmeasured.
 
     Args:
         frames: Time steps × columns, NaN where unmeasured. It is not changed.
+        columns: Their names.
 
     Returns:
         The same shape and type.
@@ -29,13 +32,15 @@ def without_wild_cells(frames: np.ndarray) -> np.ndarray:
     peaks = np.abs(ends).max(axis=0)
     peaked = peaks > MAX_EVENT
     peaked[peaked] = (np.abs(frames[:, peaked]) > peaks[peaked] / LEVEL_RATIO).sum(axis=0) <= MAX_SLIPS
-    doubtful = np.flatnonzero((may_be_code(ends).any(axis=0) | peaked) & (ends[0] < ends[1]))
+    coded = may_be_code(ends).any(axis=0) | (ends[0] == 0)
+    doubtful = np.flatnonzero((coded | peaked) & (ends[0] < ends[1]))
     if len(doubtful):
         frames = frames.copy(order="K")
     for place in doubtful:
         column = frames[:, place]
-        column[missing_codes(column)] = np.nan
-        column[_slips(column)] = np.nan
+        column[missing_codes(column, columns[place], series=True)] = np.nan
+        if np.fmax.reduce(np.abs(column)) > MAX_EVENT:
+            column[_slips(column)] = np.nan
     return frames
 
 

@@ -36,6 +36,14 @@ def test_a_stated_unit_is_used(start, stop, second):
         "t_start,t_end",
         "tmin,tmax",
         "from,to",
+        "in,out",
+        "TC In,TC Out",
+        "in_ms,out_ms",
+        "t0,t1",
+        "t1,t2",
+        "xmin,xmax",
+        "first_frame,last_frame",
+        "FirstSample,LastSample",
         "start_frame,stop_frame",
         "answer_start,answer_end",
         "start,duration",
@@ -52,6 +60,10 @@ def test_anything_else_is_asked_about(headings):
         means(dict(zip(names, [[0, 10], ["0:10", "0:20"]], strict=False)))
 
 
+def test_a_vague_heading_does_not_rival_a_plain_one():
+    assert means({"start_s": [0, 10], "end_s": [10, 20], "time in ms": [400, 500]}) == [60, 90]
+
+
 def test_the_remedies_work():
     given = {"start_time": [0, 10], "end_time": [10, 20]}
     assert means(given, start="start_time", stop="end_time") == [60, 90]
@@ -66,6 +78,9 @@ def test_the_remedies_work():
         {"from": ["Leeds", "York"], "to": ["Ann", "Bo"]},
         {"age_of_onset": [12, 30], "pulse_start": [60, 61], "pulse_end": [70, 71]},
         {"start_time": ["", ""]},
+        {"t1": [12, 30], "t2": [15, 22]},
+        {"first_name": ["Ann", "Bo"], "last_name": ["Li", "Ng"], "time_in_s": [3, 4]},
+        {"first_pulse": [60, 61], "last_pulse": [70, 71], "out": [1, 0]},
         {"start": [0, 0], "stop": [20, 20], "duration": [20, 20], "start_frame": [0, 0]},
     ],
 )

@@ -12,12 +12,12 @@ ROW = np.arange(N)
 STEPS = np.arange(150)
 
 
-def study(tables, each=EACH, **lane):
+def study(tables, each=EACH, block=1, **lane):
     n = len(tables)
     rows = {
         "id": [f"clip-{chr(97 + i // 26)}{chr(97 + i % 26)}" for i in range(n)],
         "subject": [f"{chr(97 + i // each // 26)}{chr(97 + i // each % 26)}" for i in range(n)],
-        "label": [("no", "yes")[i % 2] for i in range(n)],
+        "label": [("no", "yes")[i // block % 2] for i in range(n)],
     }
     if isinstance(tables, pd.DataFrame):
         tables = [tables.assign(id=rows["id"])] * n
@@ -43,6 +43,19 @@ def numberings(random):
         **{f"unix {unit:g}": (1.71e9 + random.uniform(0, 4e6, N)).round() * unit for unit in (1, 1e3, 1e6, 1e9)},
         "excel": 45300 + random.choice([0, 1, 7, 8], N),
         "digits": random.choice([20240130, 20240131, 20240201], N),
+        "unix, once unset": np.r_[0, (1.71e9 + random.uniform(0, 4e6, N - 1)).round()],
+        "unix in two waves": random.choice([1.4e9, 1.71e9], N) + random.integers(0, 4e6, N),
+        "excel, a day each": np.repeat(45300 + random.integers(0, 900, PEOPLE), EACH),
+        "excel with hours": np.sort(45300 + random.uniform(0, 400, N)),
+        "day first": random.choice([5012024, 31012024, 1022024], N),
+        "short digits": random.choice([240130, 240131, 240201], N),
+        "hhmm": 100 * random.integers(8, 18, N) + random.integers(0, 60, N),
+        "hhmmss": 10_000 * random.choice([9, 15], N) + 100 * random.integers(0, 60, N) + random.integers(0, 60, N),
+        "Lfd. Nr": random.integers(1, 30, N).cumsum(),
+        "score": ROW + 1,
+        "total score": ROW[::-1],
+        "position": ROW % EACH + 1,
+        "ppg_sample": 500 + ROW,
         "every minute": 60 * ROW + random.normal(0, 4, N),
         "elapsed": random.exponential(40, N).cumsum(),
         "session": random.integers(1, 3, N),
@@ -66,6 +79,12 @@ def measurements(random):
         "reaction": random.integers(300, 1500, N),
         "yearly pay": random.normal(45_000, 3000, N).round(),
         "bytes": random.uniform(1e9, 3e9, N).round(),
+        "infrared": random.normal(45_000, 150, N).round(),
+        "red": random.normal(740_000 + 300 * (ROW % 2), 120).round(),
+        "two peaks": random.normal(930 + 100 * (ROW % 2), 7).round(),
+        "pulse": 60 + ROW,
+        "age": 20 + ROW // EACH,
+        "test_score": random.permutation(40 + ROW),
         "strong effect": 70 + 20 * (ROW % 2) + random.normal(0, 1, N),
         "warming": 30 + ROW / 50 + random.normal(0, 0.05, N),
         "no": random.poisson(2, N),
@@ -93,6 +112,8 @@ def clocks(random, number):
         "lossy": np.cumsum(random.choice([1, 2, 3], len(STEPS), p=[0.9, 0.07, 0.03])),
         "rounded": np.round(STEPS / 30 + 11 * number, 3),
         "jittered": (5000 * number + STEPS * 1000 / 30 + random.normal(0, 3, len(STEPS))).round(),
+        "score": 150 * number + STEPS + 1,
+        "adc_ticks": 40 + STEPS,
         "ticks": 7 * STEPS + 10**6 * number,
         "unix": 1.71e9 + 600 * number + STEPS // 30,
         "as text": [f"10:{number:02}:{step / 30:06.3f}" for step in STEPS],
@@ -103,6 +124,7 @@ def rises(random, number):
     return {
         "warming": 32 + STEPS * random.uniform(0.005, 0.02) + random.normal(0, 0.02, len(STEPS)),
         "skin_temp": np.linspace(32, 33, len(STEPS)),
+        "pulse": 60 + number + STEPS,
         "walked": random.uniform(0.5, 1.5, len(STEPS)).cumsum(),
         "run steadily": random.normal(1.4, 0.1, len(STEPS)).cumsum(),
         "paces": random.poisson(2, len(STEPS)).cumsum(),
@@ -163,6 +185,11 @@ def test_check_evaluate_and_the_model_agree():
     rows = ({"pulse": 72}, {"pulse": 72, "k": 3}, {"pulse": 72, "k": 1003})
     first, *others = (model.predict({"x": row}).probabilities for row in rows)
     assert others == [first, first]
+
+
+def test_sorted_scores_that_fill_their_scale_are_kept():
+    marks = np.sort(np.random.default_rng(5).choice(101, 76, replace=False))
+    assert used(study(pd.DataFrame({"a": marks, "b": marks + 500, "c": np.arange(76) + 20}))) == {"a"}
 
 
 def test_a_series_of_nothing_but_a_counter_gives_chance():

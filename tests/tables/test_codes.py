@@ -10,19 +10,24 @@ from cuefuse_tables.columns import Columns
 N = 60
 
 
-def summary(tables):
+def study(tables):
     ids = [f"r{number}" for number in range(len(tables))]
     if isinstance(tables, pd.DataFrame):
         tables = [tables.assign(id=ids)] * len(ids)
     config = {"modalities": {"table": {"input": "x"}}}
-    engine = cuefuse.Engine.from_config(config, manifest={"id": ids, "x": tables}, cache=False, jobs=0)
-    return engine.extract().summary("table")
+    manifest = {"id": ids, "subject": ids, "label": ["no", "yes"] * (len(ids) // 2), "x": tables}
+    return cuefuse.Engine.from_config(config, manifest=manifest, cache=False, jobs=0)
+
+
+def summary(tables):
+    return study(tables).extract().summary("table")
 
 
 def columns(share):
     """A table with codes, and the same with NaN for them."""
     random = np.random.default_rng(0)
     coded = {code: random.normal(70, 8, N).round(1) for code in (-999, -99, -9, -1, 999, 999.9, 9999, 32767, 65535)}
+    coded[255] = random.normal(70, 8, N)
     coded |= {99: random.integers(1, 8, N), -9999: random.normal(0, 1, N), 9.97e36: random.normal(0, 1, N)}
     true = {
         "reaction": np.r_[[999] * 4, random.integers(700, 1200, N - 4)],
@@ -31,6 +36,8 @@ def columns(share):
         "side": random.choice([-1, 1], N),
         "trigger": random.choice([0, 255], N),
         "correlation": np.r_[-1, random.uniform(-0.9, 0.9, N - 1)],
+        **{f"stressed {top}": np.r_[[top] * 20, random.integers(58, 65, N - 20)] for top in (77, 88, 99, 99.9)},
+        "nods": np.r_[[9] * 20, random.integers(0, 4, N - 20)],
         "clipped": random.normal(20_000, 9000, N).round().clip(max=32767),
     }
     gaps = {code: np.arange(N) % round(1 / share) == place % 2 for place, code in enumerate(coded)}
@@ -63,6 +70,56 @@ def test_a_sensor_that_was_off_for_a_whole_recording():
     tables[3]["a"] = tables[4]["a"] = tables[4]["b"] = -999.0
     empty = summary(tables).isna()
     assert empty.sum(axis=1).tolist() == [0, 0, 0, 2, 4, *[0] * 7]
+
+
+def zeros(random):
+    """Columns in which zero is a dropout, and columns in which it is a value."""
+    now_and_then, first_half = random.random(N) < 0.4, np.arange(N) < N // 2
+    dropouts = {
+        "a": np.where(now_and_then, 0, random.normal(70, 8, N)),
+        "HeartRate": np.where(first_half, 0, random.normal(70, 8, N).round()),
+        "pupil_left": np.where(now_and_then, 0, random.normal(3.5, 0.3, N)),
+        "skin_temp": np.r_[0, 0, random.normal(33, 0.5, N - 2)],
+    }
+    values = {
+        "b": random.poisson(2, N),
+        "c": np.where(now_and_then, 0, random.normal(3, 0.3, N)),
+        "d": np.where(now_and_then, 0, 100),
+        "e": np.where(now_and_then, 0, random.lognormal(4, 1, N)),
+        "f": np.where(now_and_then, 0, random.normal(0, 50, N)),
+        "grip_force": np.where(now_and_then, 0, random.normal(200, 10, N)),
+        "word_count": np.where(now_and_then, 0, random.poisson(60, N)),
+        "pulse_change": np.where(now_and_then, 0, random.normal(20, 2, N)),
+    }
+    return pd.DataFrame(dropouts), pd.DataFrame(values)
+
+
+def test_zero_is_a_code_only_where_a_sensor_dropped_out():
+    random = np.random.default_rng(3)
+    dropouts, values = zeros(random)
+    table, expected = dropouts.join(values), dropouts.replace(0, np.nan).join(values)
+    np.testing.assert_array_equal(summary(table), expected)
+    rest_then_active = {"g": np.r_[np.zeros(20), random.normal(50, 2, N - 20)]}
+    series = Columns().extract(cuefuse.Table(table.assign(**rest_then_active)))
+    np.testing.assert_array_equal(series.frames, expected.assign(**rest_then_active))
+
+
+def test_a_steady_series_keeps_its_deviation_of_zero():
+    random = np.random.default_rng(4)
+    tables = [pd.DataFrame({"pulse": random.normal(70, 5 * (number > 0), 200)}) for number in range(20)]
+    assert summary(tables).iloc[0].tolist() == [70, 0]
+
+
+def test_a_model_takes_a_small_number_for_a_code_only_far_above_its_column():
+    random = np.random.default_rng(6)
+    yes = np.arange(N) % 2
+    model = study(pd.DataFrame({"pulse": random.normal(60 + 4 * yes, 0.7), "mood": random.integers(1, 6, N)})).fit()
+
+    def answer(pulse, mood):
+        return model.predict({"x": {"pulse": pulse, "mood": mood}}).probabilities["yes"]
+
+    assert answer(88, 3) == pytest.approx(answer(88.1, 3), abs=0.01) and answer(88, 3) > 0.9
+    assert answer(62, 99) == answer(62, np.nan)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Taking running numbers, ids, clocks and codes for "missing" out of the user's own columns.
 
-It is decided once for a whole study, and without its labels. A model then lacks those columns, so whatever it is
-given later is not judged again.
+It is decided once for a whole study, and the labels decide nothing. A model then lacks those columns, so whatever
+it is given later is not judged again.
 """
 
 import re
@@ -14,21 +14,30 @@ from typing import Self
 import numpy as np
 
 from cuefuse._extraction import numbering
+from cuefuse._extraction.column_notes import ColumnNotes
 from cuefuse._extraction.job import ExtractionJob, JobsByLane
 from cuefuse._extraction.measurement import Absent, Measurement
 from cuefuse._extraction.ramps import Ramp
 from cuefuse._files.array_store import ArrayStore
 from cuefuse._registry.abilities import named_columns
-from cuefuse._study import headings
 from cuefuse._study.lanes import Lane
+from cuefuse.sheets import headings
 from cuefuse.sheets.cells import is_date
 from cuefuse.sheets.codes import may_be_code, missing_codes
 
 _LAST_NUMBER = re.compile(r"(?<!\d)\d{1,15}(?=\D*$)")
+# How `features.pool` names a standard deviation, which is no cell of the table.
+_DEVIATION = re.compile(r"_std(_\d+)?")
+# Rows are ordered by label if they fall into at most this many blocks for each class.
+MAX_BLOCKS = 2
 
 
 def without_bookkeeping(
-    lanes: Sequence[Lane], jobs: JobsByLane, subjects: Sequence[str] | None, store: ArrayStore | None
+    lanes: Sequence[Lane],
+    jobs: JobsByLane,
+    subjects: Sequence[str] | None,
+    store: ArrayStore | None,
+    y: np.ndarray | None = None,
 ) -> tuple[JobsByLane, dict[str, dict[str, str]]]:
     """Leave out the columns that measure nothing, and make codes for "missing" unmeasured.
 
@@ -39,41 +48,61 @@ def without_bookkeeping(
         jobs: Every recording's measurements, before any baseline is taken off.
         subjects: The person of each recording, if known. Rows that only serve as a baseline may follow these.
         store: Where large series are kept.
+        y: The class of each recording, shape (recordings,), if known. It changes only the notes.
 
     Returns:
-        The measurements, and by lane and column what each one that was left out is, such as "a running number".
+        The measurements, and notes on what was done to their columns.
     """
-    cleaned, left_out = dict(jobs), {}
+    cleaned = dict(jobs)
+    notes = ColumnNotes()
     for lane in lanes:
         rows = [list(row) for row in jobs[lane.name]]
-        reasons: dict[str, str] = {}
         for place, extractor in enumerate(lane.extractors):
             numbers = [number for number, row in enumerate(rows) if _has_features(row[place])]
             if not numbers or not extractor.spec.abilities.verbatim:
                 continue
             own = [rows[number][place] for number in numbers]
             people = [_subject(job, number, subjects) for job, number in zip(own, numbers, strict=True)]
-            found = _without_codes([job.result for job in own if isinstance(job.result, Measurement)], store)
+            found, codes = _without_codes([job.result for job in own if isinstance(job.result, Measurement)], store)
             asked_for = {name.casefold() for name in named_columns(extractor.spec.build())}
-            verdicts = _judge(found, _Roll.of([str(job.recording) for job in own], people))
-            verdicts = {name: reason for name, reason in verdicts.items() if name.casefold() not in asked_for}
-            reasons |= verdicts
+            reasons = _judge(found, _Roll.of([str(job.recording) for job in own], people))
+            reasons = {name: reason for name, reason in reasons.items() if name.casefold() not in asked_for}
             for number, job, measurement in zip(numbers, own, found, strict=True):
-                if verdicts or measurement is not job.result:
-                    rows[number][place] = replace(job, result=_without(measurement, frozenset(verdicts), store))
+                if reasons or measurement is not job.result:
+                    rows[number][place] = replace(job, result=_without(measurement, frozenset(reasons), store))
+            if reasons:
+                notes.left_out.setdefault(lane.name, {}).update(reasons)
+            for name in (name for name in codes if name not in reasons):
+                notes.codes.setdefault(lane.name, {})[name] = codes[name]
+            if y is not None and _is_ordered(y):
+                labelled = [each for number, each in zip(numbers, found, strict=True) if number < len(y)]
+                for name in (name for name in _in_row_order(labelled) if name not in reasons):
+                    notes.in_row_order.setdefault(lane.name, []).append(name)
         cleaned[lane.name] = rows
-        if reasons:
-            left_out[lane.name] = reasons
-    return cleaned, left_out
+    return cleaned, notes.left_out
 
 
-def described(left_out: Mapping[str, Mapping[str, str]]) -> list[str]:
+def described(left_out: dict[str, dict[str, str]]) -> list[str]:
     """A sentence for each lane that had columns left out."""
-    return [
-        f"The lane {lane} leaves out {', '.join(f'{name} ({reason})' for name, reason in reasons.items())}. "
-        "To keep a true measurement, give its exact name in the option include."
-        for lane, reasons in left_out.items()
-    ]
+    return ColumnNotes(left_out).sentences()
+
+
+def _is_ordered(y: np.ndarray) -> bool:
+    blocks = np.count_nonzero(np.diff(y)) + 1
+    return blocks <= MAX_BLOCKS * len(np.unique(y))
+
+
+def _in_row_order(found: list[Measurement]) -> list[str]:
+    """The columns with a summary that only rises or only falls from one recording to the next."""
+    names, matrix = _aligned([(each.names, each.summaries[:1]) for each in found])
+    sources = _all_sources(found)
+    columns = []
+    for name, values in zip(names, matrix.T, strict=True):
+        values = values[~np.isnan(values)]
+        # A rare event in the first or last row is no order.
+        if len(values) >= numbering.MIN_VALUES and values[1] != values[-2] and numbering.goes_one_way(values):
+            columns.append(sources[name])
+    return list(dict.fromkeys(columns))
 
 
 def _has_features(job: ExtractionJob) -> bool:
@@ -96,7 +125,8 @@ class _Roll(numbering.Sample):
     @classmethod
     def of(cls, ids: Sequence[str], subjects: Sequence[str]) -> Self:
         people = np.unique(subjects, return_inverse=True)[1]
-        id_numbers, subject_numbers = (np.array([_last_number(name) for name in names]) for names in (ids, subjects))
+        id_numbers = np.array([_last_number(name) for name in ids])
+        subject_numbers = np.array([_last_number(name) for name in subjects])
         return cls(np.empty(len(ids)), people, id_numbers, subject_numbers)
 
     def having(self, values: np.ndarray) -> numbering.Sample:
@@ -109,7 +139,8 @@ def _aligned(blocks: Sequence[tuple[tuple[str, ...], np.ndarray]]) -> tuple[list
     layouts = dict.fromkeys(names for names, _ in blocks)
     index = {name: place for place, name in enumerate(dict.fromkeys(name for names in layouts for name in names))}
     places = {names: np.array([index[name] for name in names], dtype=int) for names in layouts}
-    matrix, row = np.full((sum(len(block) for _, block in blocks), len(index)), np.nan, order="F"), 0
+    matrix = np.full((sum(len(block) for _, block in blocks), len(index)), np.nan, order="F")
+    row = 0
     for names, block in blocks:
         matrix[row : row + len(block), places[names]] = block
         row += len(block)
@@ -131,20 +162,45 @@ def _sources(names: tuple[str, ...], columns: tuple[str, ...]) -> tuple[str, ...
     return tuple(map(source, names))
 
 
-def _without_codes(found: list[Measurement], store: ArrayStore | None) -> list[Measurement]:
-    """A single row, or a series that holds a code throughout, shows it only beside the other recordings."""
+def _all_sources(found: list[Measurement]) -> dict[str, str]:
+    """By summary, the column that it is made from, in any of the measurements."""
+    sources: dict[str, str] = {}
+    for names, columns in dict.fromkeys((each.names, each.columns) for each in found):
+        sources.update(zip(names, _sources(names, columns), strict=True))
+    return sources
+
+
+def _without_codes(
+    found: list[Measurement], store: ArrayStore | None
+) -> tuple[list[Measurement], dict[str, dict[str, int]]]:
+    """Blank the codes that show only beside other recordings: in a single row, or throughout a series.
+
+    Returns:
+        The measurements, and by column and code the number of recordings that had it.
+    """
     names, matrix = _aligned([(each.names, each.summaries) for each in found])
     owners = np.repeat(np.arange(len(found)), [len(each.summaries) for each in found])
+    sources = _all_sources(found)
     codes: dict[int, dict[str, set[float]]] = defaultdict(lambda: defaultdict(set))
-    for place in np.flatnonzero(may_be_code(matrix).any(axis=0)):
-        for row in np.flatnonzero(missing_codes(matrix[:, place])):
-            codes[owners[row]][names[place]].add(matrix[row, place])
-    return [_blanked(each, codes[number], store) if number in codes else each for number, each in enumerate(found)]
+    holders: dict[tuple[str, str], set[int]] = defaultdict(set)
+    for place in np.flatnonzero((may_be_code(matrix) | (matrix == 0)).any(axis=0)):
+        name = names[place]
+        if _DEVIATION.fullmatch(name.removeprefix(sources[name])):
+            continue
+        for row in np.flatnonzero(missing_codes(matrix[:, place], sources[name])):
+            codes[owners[row]][name].add(matrix[row, place])
+            holders[sources[name], f"{matrix[row, place]:.10g}"].add(owners[row])
+    counts: dict[str, dict[str, int]] = {}
+    for (column, code), recordings in holders.items():
+        counts.setdefault(column, {})[code] = len(recordings)
+    blanked = [_blanked(each, codes[number], store) if number in codes else each for number, each in enumerate(found)]
+    return blanked, counts
 
 
 def _blanked(found: Measurement, codes: Mapping[str, Collection[float]], store: ArrayStore | None) -> Measurement:
     """The measurement without the columns, in each window, of which a summary is one of its `codes`."""
-    sources, summaries = np.array(_sources(found.names, found.columns)), found.summaries.copy()
+    sources = np.array(_sources(found.names, found.columns))
+    summaries = found.summaries.copy()
     frames = None if found.frames is None else np.array(found.frames)
     levels = np.array(found.ramps.get("levels", []))
     for name, values in codes.items():

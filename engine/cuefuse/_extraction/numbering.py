@@ -4,14 +4,14 @@ That a column rises shows nothing, since a sheet may be sorted by it. But measur
 close together, and others leave gaps. Numbers that were handed out, and clocks, are too even for that.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from cuefuse._extraction.ramps import MAX_STRAY, MIN_REGULAR, Ramp, Regularity
-from cuefuse._study import headings
+from cuefuse._extraction import dates
+from cuefuse._extraction.ramps import MAX_STRAY, MAX_WRAPS, MIN_REGULAR, Ramp, Regularity
+from cuefuse.sheets import headings
 
 RUNNING_NUMBER, PERSON_NUMBER, TRIAL_NUMBER = "a running number", "a number for each subject", "a trial number"
 DATE, CLOCK, ID = "a date or a time of day", "a counter or a clock", "an id"
@@ -32,14 +32,8 @@ MAX_PACE_ERROR = 0.01
 MAX_ROUGH_PACE_ERROR, MIN_RECORDINGS = 0.15, 4
 # A clock's ticks a second: days, hours, minutes, and seconds down to nanoseconds.
 TICK_RATES = np.array([1 / 86400, 1 / 3600, 1 / 60, 1, 1e3, 1e6, 1e7, 1e9])
-# Each calendar's count at the start of 2005 and of 2040, and its ticks a day: Unix time in s, ms, µs and ns, then
-# Excel's, MATLAB's, SPSS's, .NET's and the Julian day.
-_UNIX = [(1.1045e9 * unit, 2.209e9 * unit, 86400 * unit) for unit in (1, 1e3, 1e6, 1e9)]
-CALENDARS = [*_UNIX, (38353, 51136, 1), (732313, 745096, 1), (1.3324e10, 1.4428e10, 86400)]
-CALENDARS += [(6.324e17, 6.435e17, 864e9), (2453371, 2466154, 1)]
-# A study is recorded within so many days. Amounts of the same size, such as salaries, spread far more.
-MAX_DAYS = 1500
-_DIGITS_OF_A_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){1,2})?")
+# Scores on a scale of 0 to 100 come this near to both of its ends.
+MAX_FROM_END = 10
 
 
 @dataclass(frozen=True)
@@ -69,15 +63,20 @@ def judge_values(heading: str, sample: Sample, columns: int) -> str | None:
     Returns:
         A few words, such as "a running number", or None for a measurement.
     """
-    values, limit = sample.values, MAX_CHANCE / columns
+    values = sample.values
+    limit = MAX_CHANCE / columns
     if len(values) < 2 or values.min() == values.max():
         return None
     whole = not (values % 1).any()
-    if headings.names_a_date(heading) or (len(values) >= MIN_VALUES and _are_dates(heading, values)):
+    if headings.names_a_date(heading) or _are_dates(heading, sample, limit):
         return DATE
     if whole and headings.names_an_id(heading):
         return ID
-    if not whole and headings.suggests_a_quantity(heading):
+    if _counts_rows(values):
+        return RUNNING_NUMBER
+    if headings.suggests_a_quantity(heading):
+        return TRIAL_NUMBER if _counts_trials(sample) else None
+    if _are_sorted_scores(values) and not (headings.suggests_a_count(heading) or headings.suggests_a_clock(heading)):
         return None
     order = np.lexsort((values, sample.subjects))
     same_person = np.diff(sample.subjects[order]) == 0
@@ -93,13 +92,46 @@ def judge_values(heading: str, sample: Sample, columns: int) -> str | None:
     return None
 
 
-def _are_dates(heading: str, values: np.ndarray) -> bool:
-    low, high = values.min(), values.max()
-    if headings.suggests_a_quantity(heading) and high < 1e9:
+def goes_one_way(values: np.ndarray) -> bool:
+    """Whether values of shape (rows,) only rise or only fall, apart from ties and a rare step back."""
+    steps = np.diff(values)
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(rises + falls > 0 and min(rises, falls) <= MAX_WRAPS * (rises + falls))
+
+
+def _are_dates(heading: str, sample: Sample, limit: float) -> bool:
+    values = sample.values
+    if len(values) < MIN_VALUES:
         return False
-    if any(first <= low and high <= last and high - low <= MAX_DAYS * day for first, last, day in CALENDARS):
+    if headings.suggests_a_quantity(heading):
+        return values.max() > 1e9 and dates.are_timestamps(values)
+    if dates.are_timestamps(values) or dates.are_times_of_day(values, limit):
         return True
-    return all(value % 1 == 0 and _DIGITS_OF_A_DATE.fullmatch(f"{value:.0f}") for value in values)
+    if not dates.may_be_days(values):
+        return False
+    return headings.suggests_a_clock(heading) or goes_one_way(values) or dates.share_days(values, sample.subjects)
+
+
+def _counts_rows(values: np.ndarray) -> bool:
+    """Whether the values are 0, 1, 2, ... or 1, 2, 3, ... in any order, as a manifest's order need not be a sheet's."""
+    ordered = np.sort(values)
+    return len(values) >= MIN_VALUES and ordered[0] in (0, 1) and bool((np.diff(ordered) == 1).all())
+
+
+def _counts_trials(sample: Sample) -> bool:
+    """Whether each subject's values are 0, 1, 2, ... or 1, 2, 3, ... in the order of the rows."""
+    order = np.argsort(sample.subjects, kind="stable")
+    subjects = sample.subjects[order]
+    trials = np.arange(len(order)) - np.searchsorted(subjects, subjects)
+    firsts = set(sample.values[order] - trials)
+    return len(order) >= MIN_VALUES and trials.max() >= 2 and firsts in ({0}, {1})
+
+
+def _are_sorted_scores(values: np.ndarray) -> bool:
+    """Sorted scores that fill a scale of 0 to 100 are as even as row numbers with gaps. The findings name them."""
+    fill_scale = 0 <= values.min() < MAX_FROM_END and 100 - MAX_FROM_END < values.max() <= 100
+    gaps = np.diff(np.unique(values))
+    return fill_scale and np.mean(gaps > 1.5 * gaps.min()) > MAX_WRAPS and goes_one_way(values)
 
 
 def _follows(values: np.ndarray, numbers: np.ndarray) -> bool:
@@ -109,16 +141,16 @@ def _follows(values: np.ndarray, numbers: np.ndarray) -> bool:
 
 def _is_running(heading: str, values: np.ndarray, limit: float) -> bool:
     distinct, counts = np.unique(values, return_counts=True)
-    whole, untied, steps = not (distinct % 1).any(), len(distinct) == len(values), np.diff(values)
+    whole = not (distinct % 1).any()
+    untied = len(distinct) == len(values)
     if untied and whole and headings.suggests_a_count(heading) and len(values) > 2:
         return True
+    steps = np.diff(values)
     if headings.suggests_a_clock(heading) and len(distinct) > 3 and max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.9:
         return True
     if len(distinct) < MIN_VALUES:
         return False
     gaps = np.diff(distinct)
-    if untied and distinct[0] in (0, 1) and (gaps == 1).all():
-        return True
     # Where each value occurs equally often, the numbering starts again or each number serves several rows.
     sorted_gaps = gaps if np.ptp(counts) == 0 else np.diff(np.sort(values))
     if _even_by_chance(sorted_gaps, 0.5) < limit or _even_by_chance(steps, 1e-6) < limit:
@@ -132,7 +164,8 @@ def _is_running(heading: str, values: np.ndarray, limit: float) -> bool:
 def _runs_within_subjects(heading: str, sample: Sample, own_gaps: np.ndarray, limit: float) -> bool:
     """`own_gaps` are those between the sorted values of each subject."""
     values, subjects = sample.values, sample.subjects
-    whole, sizes = not (values % 1).any(), np.bincount(subjects)
+    whole = not (values % 1).any()
+    sizes = np.bincount(subjects)
     if whole and own_gaps.all() and headings.suggests_a_count(heading):
         return True
     if headings.suggests_a_clock(heading) and len(own_gaps) >= MIN_VALUES:
@@ -211,22 +244,27 @@ def judge_ramps(heading: str, ramps: Sequence[Ramp], varying: int) -> str | None
         counts = (headings.suggests_a_count(heading) or headings.names_an_id(heading)) and mostly(whole)
         if counts or headings.suggests_a_clock(heading):
             return CLOCK
-        if firsts.min() > 1e9 and _are_dates(heading, firsts):
+        if firsts.min() > 1e9 and dates.are_timestamps(firsts):
             return DATE
     if steps.sum() < MIN_VALUES - 1:
         return None
-    one_pace, long = agree(paces) or agree(rates), mostly(steps >= MIN_VALUES - 1)
+    one_pace = agree(paces) or agree(rates)
     exact = mostly(regularity == Regularity.EXACT)
     if exact and one_pace and mostly(whole):
-        return CLOCK
+        # Row numbers start from 0 or 1, or go on from where another recording's ended.
+        lows, highs = np.sort([firsts, firsts + steps * paces], axis=0)
+        numbers_rows = np.isin(lows, [0, 1]) | np.isin(lows - 1, highs)
+        from_start = lows.min() in (0, 1)
+        if not headings.suggests_a_quantity(heading) or (from_start and mostly(numbers_rows & (np.abs(paces) == 1))):
+            return CLOCK
     if headings.suggests_a_quantity(heading):
         return None
     if mostly(regularity >= Regularity.ONE_WAY):
-        if _are_dates(heading, firsts):
+        if dates.are_timestamps(firsts) or dates.may_be_days(firsts):
             return DATE
         # A running sum starts from nothing each time, and a device's clock wherever it has got to.
         goes_on = varying >= MIN_RECORDINGS and np.ptp(firsts) > (MIN_RECORDINGS - 1) * np.median(np.abs(steps * paces))
-        if goes_on and long and agree(paces, MAX_ROUGH_PACE_ERROR):
+        if goes_on and mostly(steps >= MIN_VALUES - 1) and agree(paces, MAX_ROUGH_PACE_ERROR):
             return CLOCK
     if not mostly(regularity >= Regularity.DRIFTING):
         return None

@@ -1,6 +1,6 @@
 """Which columns of a series stand still, and which count up or down as a clock does.
 
-These are facts about one recording. `study.bookkeeping` draws the conclusions, once for the whole study.
+These are facts about one recording. `numbering` draws the conclusions, once for the whole study.
 """
 
 from collections.abc import Sequence

@@ -132,7 +132,9 @@ class Ranges:
         """Which values are codes for "missing". A row that comes alone has no column of its own to show that."""
         reach = LONE_GAP * (self.most - self.least)
         far = (values < self.least - reach) | (values > self.most + reach) | ((values == -1) & (self.least >= 0))
-        return far & may_be_code(values) if far.any() else far
+        if not far.any():
+            return far
+        return far & may_be_code(values, np.maximum(np.abs(self.least), np.abs(self.most)))
 
     def _reason(self, names: Sequence[str], values: np.ndarray, columns: np.ndarray, faint: bool) -> str:
         if not len(columns):
