@@ -1,19 +1,21 @@
-"""A request's body as the inputs of a prediction. Files go straight to a folder, under names of the server's own."""
+"""A request's body as the inputs of a prediction. Files go to a folder, under names of the server's own."""
 
 import asyncio
+import math
 import mimetypes
+import os
 import re
 import secrets
+import shutil
 from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import ExitStack
+from collections.abc import AsyncGenerator, Callable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 from urllib.parse import parse_qsl
 
 from fastapi import Request
-from python_multipart.exceptions import FormParserError
-from python_multipart.multipart import MultipartParser, parse_options_header
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
 
 from cuefuse._service.fields import Fields
 from cuefuse._service.refusal import Refusal
@@ -22,11 +24,13 @@ from cuefuse._study.baseline import gathered
 from cuefuse._study.recording import WHOLE
 from cuefuse.errors import InputError, choices
 
-MULTIPART, URLENCODED = "multipart/form-data", "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+URLENCODED = "application/x-www-form-urlencoded"
 # An upload may fall this many seconds behind a pace of this many bytes a second, which is a poor mobile link's.
-PATIENCE, SLOWEST = 10.0, 32_000
-# Bytes in a plain field, in a form without files (some twenty hours of talk), and in the headers of one part.
-MAX_TEXT, MAX_HEADERS = MEGABYTE, 4096
+PATIENCE = 10.0
+SLOWEST = 32_000
+# Bytes in a plain field, and in a URL-encoded form: some twenty hours of talk.
+MAX_TEXT = MEGABYTE
 # Characters of a client's name for a file or field that are repeated back to it.
 MAX_NAME = 100
 # Each may last as long as the recording itself, and holds a file open while the request is read.
@@ -38,149 +42,160 @@ _FOLDERS = re.compile(r"""(?<![^\s'"(\[=])(?:[A-Za-z]:)?[/\\]+(?:[^\s'"/\\]+(?: 
 
 
 class RequestForm:
-    """`inputs` is what `Engine.predict` takes. Every path in it is a file that this form wrote into `folder`."""
+    """The fields of one request.
+
+    Args:
+        fields: Those that the model takes.
+        folder: Where uploads are stored. The caller removes it.
+    """
 
     def __init__(self, fields: Fields, folder: Path) -> None:
+        self._fields = fields
+        self._folder = folder
         self._values: list[tuple[str, str | Path]] = []
-        self._fields, self._folder = fields, folder
         self._given: Counter[str] = Counter()
-        self._names: dict[str, str] = {}
+        self._client_names: dict[str, str] = {}
 
     @property
     def inputs(self) -> dict[str, Any]:
+        """What `Engine.predict` takes. Every path in it is a file that this form wrote."""
         try:
             return gathered(self._values)
         except InputError as error:
             raise Refusal(422, str(error)) from None
 
-    async def receive(self, request: Request, most_bytes: float) -> None:
-        kind, options = parse_options_header(request.headers.get("content-type"))
-        if kind.lower() == URLENCODED.encode():
-            body = b"".join([chunk async for chunk in _chunks(request, min(most_bytes, MAX_TEXT))])
-            # Latin-1 keeps the bytes as they are.
-            for name, value in parse_qsl(body.decode("latin-1"), encoding="latin-1"):
-                self.add_plain(name.encode("latin-1").decode(errors="replace"), value.encode("latin-1"))
-        elif kind.lower() == MULTIPART.encode():
-            with ExitStack() as files:
-                parts = _Parts(self, files)
-                try:
-                    parser = parts.parser(options.get(b"boundary", b""))
-                    async for chunk in _chunks(request, most_bytes):
-                        parser.write(chunk)
-                except FormParserError:
-                    parts.complete = False
-            if not parts.complete:
-                raise Refusal(400, f"The body is cut short, or is not {MULTIPART} with the stated boundary.")
+    async def receive(self, request: Request, max_bytes: float) -> None:
+        """Read the request's body, or raise `Refusal` if it is not a form that the model takes."""
+        media_type = _media_type(request.headers.get("content-type"))
+        if media_type == URLENCODED:
+            await self._receive_urlencoded(request, min(max_bytes, MAX_TEXT))
+        elif media_type == MULTIPART:
+            await self._receive_multipart(request, max_bytes)
         else:
             raise Refusal(415, f"Send {MULTIPART}, as in: curl -F {self._fields.inputs[0]}=@FILE")
 
-    def add_file(self, name: str, filename: str, media_type: str) -> Path:
-        """Where to store an upload. Of its name only the suffix is used, which chooses the reader."""
-        if (own := self._claim(name)) not in self._fields.files:
-            raise Refusal(422, f"'{name}' takes a plain value, not a file.")
-        filename = re.split(r"[/\\]", filename)[-1][-MAX_NAME:]
-        if found := _SUFFIX.search(filename):
-            suffix = found[0]
-        elif own in self._fields.texts:
-            suffix = ".txt"
-        else:
-            suffix = (media_type != "application/octet-stream" and mimetypes.guess_extension(media_type)) or ""
-        path = self._folder / f"{secrets.token_hex(8)}{suffix}"
-        self._values.append((name, path))
-        self._names[path.name] = filename or name
-        return path
-
-    def add_plain(self, name: str, value: bytes) -> None:
-        if value and self._fields.own_name(name) in self._fields.texts:
-            self.add_file(name, "", "").write_bytes(value)
-            return
-        own, text = self._claim(name), value.decode(errors="replace")
-        if own in self._fields.plain or (own in self._fields.segments and text == WHOLE):
-            self._values.append((name, text))
-        elif text:
-            other = f", or '{WHOLE}'" if own in self._fields.segments else ""
-            raise Refusal(422, f"'{name}' takes an uploaded file (curl -F {name}=@FILE){other}, never a path or URL.")
-
-    def _claim(self, name: str) -> str:
-        if (own := self._fields.own_name(name)) not in self._fields.files + self._fields.plain:
-            name = name[:MAX_NAME]
-            raise Refusal(422, f"The model has no input '{name}'. {choices(name, self._fields.files)}")
-        if own != name and self._given[name] == MAX_BASELINES:
-            raise Refusal(413, f"A request may have up to {MAX_BASELINES} baseline recordings.")
-        if own == name and self._given[name]:
-            raise Refusal(422, f"'{name}' is given more than once. Send one recording in each request.")
-        self._given[name] += 1
-        return own
-
     def reworded(self, message: str) -> str:
-        """The message with the client's names for its files, and none of the server's folders."""
-        message = _FOLDERS.sub("", message.replace(str(self._folder / "_")[:-1], ""))
-        for stored, given in self._names.items():
+        """Give the message with the client's names for its files, and none of the server's folders."""
+        message = _FOLDERS.sub("", message.replace(f"{self._folder}{os.sep}", ""))
+        for stored, given in self._client_names.items():
             message = message.replace(stored, given)
         return message
 
+    async def _receive_urlencoded(self, request: Request, max_bytes: float) -> None:
+        body = b"".join([chunk async for chunk in _chunks(request, max_bytes)])
+        # Latin-1 keeps the bytes as they are.
+        for raw_name, value in parse_qsl(body.decode("latin-1"), encoding="latin-1"):
+            name = raw_name.encode("latin-1").decode(errors="replace")
+            self._admit(name)
+            self._add_plain(name, value.encode("latin-1"))
 
-class _Parts:
-    """Hands the parts of a multipart body to a form, as the parser finds them."""
+    async def _receive_multipart(self, request: Request, max_bytes: float) -> None:
+        malformed = f"The body is cut short, or is not {MULTIPART} with the stated boundary."
+        parser = _CheckedParser(request, max_bytes, self._admit)
+        try:
+            form = await parser.parse()
+        except MultiPartException:
+            raise Refusal(400, malformed) from None
+        try:
+            if not parser.complete:
+                raise Refusal(400, malformed)
+            for name, value in form.multi_items():
+                if isinstance(value, str):
+                    self._add_plain(name, value.encode())
+                # For a file that was not chosen, a browser sends an empty name and no content.
+                elif value.filename or value.size:
+                    await asyncio.to_thread(self._add_upload, name, value)
+        finally:
+            await form.close()
 
-    def __init__(self, form: RequestForm, files: ExitStack) -> None:
+    def _admit(self, name: str) -> None:
+        """Count a field, and refuse one that is unknown or given too often."""
+        own_name = self._fields.own_name(name)
+        if own_name not in self._fields.files + self._fields.plain:
+            name = name[:MAX_NAME]
+            raise Refusal(422, f"The model has no input '{name}'. {choices(name, self._fields.files)}")
+        if own_name != name and self._given[name] == MAX_BASELINES:
+            raise Refusal(413, f"A request may have up to {MAX_BASELINES} baseline recordings.")
+        if own_name == name and self._given[name]:
+            raise Refusal(422, f"'{name}' is given more than once. Send one recording in each request.")
+        self._given[name] += 1
+
+    def _add_plain(self, name: str, value: bytes) -> None:
+        own_name = self._fields.own_name(name)
+        text = value.decode(errors="replace")
+        takes_segments = own_name in self._fields.segments
+        if value and own_name in self._fields.texts:
+            self._new_file(name, "", "").write_bytes(value)
+        elif own_name in self._fields.plain or (takes_segments and text == WHOLE):
+            self._values.append((name, text))
+        elif text:
+            other = f", or '{WHOLE}'" if takes_segments else ""
+            raise Refusal(422, f"'{name}' takes an uploaded file (curl -F {name}=@FILE){other}, never a path or URL.")
+
+    def _add_upload(self, name: str, upload: UploadFile) -> None:
+        """Readers need a file with a name, which Starlette's temporary one lacks."""
+        if self._fields.own_name(name) not in self._fields.files:
+            raise Refusal(422, f"'{name}' takes a plain value, not a file.")
+        path = self._new_file(name, upload.filename or "", _media_type(upload.content_type))
+        with upload.file as source, path.open("wb") as target:
+            shutil.copyfileobj(source, target)
+
+    def _new_file(self, name: str, filename: str, media_type: str) -> Path:
+        """Where to store a field's file. Of the client's name for it only the suffix is used, to choose the reader."""
+        filename = re.split(r"[/\\]", filename)[-1][-MAX_NAME:]
+        found = _SUFFIX.search(filename)
+        if found:
+            suffix = found[0]
+        elif self._fields.own_name(name) in self._fields.texts:
+            suffix = ".txt"
+        elif media_type == "application/octet-stream":
+            suffix = ""
+        else:
+            suffix = mimetypes.guess_extension(media_type) or ""
+        path = self._folder / f"{secrets.token_hex(8)}{suffix}"
+        self._values.append((name, path))
+        self._client_names[path.name] = filename or name
+        return path
+
+
+class _CheckedParser(MultiPartParser):
+    """Starlette's parser, which shows each field's name to `admit` and notes whether the body was `complete`."""
+
+    def __init__(self, request: Request, max_bytes: float, admit: Callable[[str], None]) -> None:
+        body = _chunks(request, max_bytes)
+        # `admit` limits the number of parts.
+        super().__init__(request.headers, body, max_files=math.inf, max_fields=math.inf, max_part_size=MAX_TEXT)
         self.complete = False
-        self._form, self._files = form, files
-        self._headers, self._value = bytearray(), bytearray()
-        self._name = ""
-        self._file: BinaryIO | None = None
+        self._admit = admit
 
-    def parser(self, boundary: bytes) -> MultipartParser:
-        return MultipartParser(
-            boundary,
-            {
-                "on_header_field": self._header,
-                "on_header_value": lambda data, start, end: self._header(b"\0" + data[start:end], 0, None),
-                "on_header_end": lambda: self._header(b"\n", 0, None),
-                "on_headers_finished": self._begin,
-                "on_part_data": self._data,
-                "on_part_end": self._end,
-                "on_end": lambda: setattr(self, "complete", True),
-            },
-        )
+    def on_part_data(self, data: bytes, start: int, end: int) -> None:
+        try:
+            super().on_part_data(data, start, end)
+        except MultiPartException:
+            raise Refusal(413, f"A plain field has more than {MAX_TEXT / MEGABYTE:g} MB. Send it as a file.") from None
 
-    def _header(self, data: bytes, start: int, end: int | None) -> None:
-        """Headers are gathered as lines, with a NUL before each piece of a value."""
-        self._headers += data[start:end]
-        if len(self._headers) > MAX_HEADERS:
-            raise Refusal(400, f"A part has more than {MAX_HEADERS} bytes of headers.")
+    def on_part_end(self) -> None:
+        super().on_part_end()
+        name, _ = self.items[-1]
+        self._admit(name)
 
-    def _begin(self) -> None:
-        lines = (line.partition(b"\0") for line in bytes(self._headers).split(b"\n"))
-        headers = {name.lower(): value.replace(b"\0", b"") for name, _, value in lines}
-        options = parse_options_header(headers.get(b"content-disposition"))[1]
-        self._name = options.get(b"name", b"").decode(errors="replace")
-        # For a file that was not chosen, a browser sends an empty name and no content.
-        if filename := options.get(b"filename", b"").decode(errors="replace"):
-            media_type = parse_options_header(headers.get(b"content-type"))[0].decode("latin-1")
-            self._file = self._files.enter_context(self._form.add_file(self._name, filename, media_type).open("wb"))
-
-    def _data(self, data: bytes, start: int, end: int) -> None:
-        if self._file:
-            self._file.write(memoryview(data)[start:end])
-            return
-        self._value += data[start:end]
-        if len(self._value) > MAX_TEXT:
-            raise Refusal(413, f"A plain field has more than {MAX_TEXT / MEGABYTE:g} MB. Send it as a file.")
-
-    def _end(self) -> None:
-        if not self._file:
-            self._form.add_plain(self._name, bytes(self._value))
-        self._headers, self._value, self._file = bytearray(), bytearray(), None
+    def on_end(self) -> None:
+        self.complete = True
 
 
-async def _chunks(request: Request, most_bytes: float) -> AsyncIterator[bytes]:
+def _media_type(content_type: str | None) -> str:
+    return (content_type or "").partition(";")[0].strip().lower()
+
+
+async def _chunks(request: Request, max_bytes: float) -> AsyncGenerator[bytes, None]:
     """The body, for as long as it is neither too large nor too slow."""
-    too_large = f"The request has more than {most_bytes / MEGABYTE:g} MB, which is the limit."
+    too_large = f"The request has more than {max_bytes / MEGABYTE:g} MB, which is the limit."
     stated = request.headers.get("content-length", "")
-    if stated.isdecimal() and float(stated) > most_bytes:
+    if stated.isdecimal() and float(stated) > max_bytes:
         raise Refusal(413, too_large)
-    clock, stream, size = asyncio.get_running_loop().time, request.stream(), 0
+    clock = asyncio.get_running_loop().time
+    stream = request.stream()
+    size = 0
     deadline = clock() + PATIENCE
     while True:
         try:
@@ -190,7 +205,8 @@ async def _chunks(request: Request, most_bytes: float) -> AsyncIterator[bytes]:
             raise Refusal(408, f"The upload stalled, or was slower than {SLOWEST // 1000} kB/s.") from None
         if chunk is None:
             return
-        if (size := size + len(chunk)) > most_bytes:
+        size += len(chunk)
+        if size > max_bytes:
             raise Refusal(413, too_large)
         yield chunk
         deadline = min(deadline + len(chunk) / SLOWEST, clock() + PATIENCE)
