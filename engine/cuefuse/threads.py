@@ -8,14 +8,18 @@ _granted: ContextVar[int | None] = ContextVar("cores", default=None)
 
 
 def cores() -> int:
-    """One for a task among many, more where workers would otherwise idle, and all of them outside a run."""
-    from loky import cpu_count
+    """Give the number of cores that the caller may keep busy.
+
+    That is one for a task among many, and more where workers would otherwise idle. Outside a run it is all that
+    this process may use, within a container's quota.
+    """
+    from joblib import cpu_count
 
     return _granted.get() or cpu_count()
 
 
 def with_cores(count: int, work: Callable[[], Any]) -> Any:
-    """The result of `work`, during which `cores` gives `count`."""
+    """Call `work` and give its result. Meanwhile, `cores` gives `count`."""
     token = _granted.set(count)
     try:
         return work()

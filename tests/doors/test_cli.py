@@ -9,7 +9,7 @@ import cuefuse
 import studies
 from studies import add_table, add_texts, lane, people, read_csv
 
-HEAVY = ("numpy", "pandas", "sklearn", "scipy", "torch", "numba", "av", "skops", "matplotlib", "loky")
+HEAVY = ("numpy", "pandas", "sklearn", "scipy", "torch", "numba", "av", "skops", "matplotlib", "joblib")
 LANES = {"table": lane(), "words": lane("text")}
 
 

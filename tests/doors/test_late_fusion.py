@@ -208,7 +208,7 @@ def test_with_one_person_it_says_what_it_could_not_learn():
 
 
 def test_it_is_silent_and_starts_no_process(capfd, monkeypatch, recwarn):
-    monkeypatch.setattr("cuefuse._execution.process._Process", None)
+    monkeypatch.setattr("cuefuse._execution.process.WorkerProcess", None)
     monkeypatch.setattr(Witness, "heavy", True, raising=False)
     state = np.random.get_state()[1].copy()  # noqa: NPY002
     LateFusionClassifier(LANES, classifier=Witness()).fit(X, Y, GROUPS).decide(X * np.nan)

@@ -51,8 +51,12 @@ class Trap:
             raise cuefuse.PluginError("broken in /srv/private/plugin.py")
         if action == "mention":
             raise OSError("no /srv/our private/weights.bin or C:\\\\Users\\\\private\\\\a.bin at 3 m/s")
+        if action == "await":
+            path.with_name("begun").touch()
+            while path.with_name("begun").exists():
+                time.sleep(0.01)
         held = b"x" * 150_000_000 if action == "swell" else None
-        time.sleep(60 if action in ("swell", "hang") else float(action))
+        time.sleep(60 if action in ("swell", "hang") else 0)
         return cuefuse.Table({"x": 1.0, "noise": 0.0})
 
 class Packed:
@@ -217,6 +221,13 @@ def test_the_size_is_limited_with_or_without_a_stated_length(client):
         assert "0.01 MB" in refused(http.post("/predict", content=content, headers=BOUNDARY), 413)
 
 
+def test_a_plain_field_is_limited_and_the_same_text_as_a_file_is_not(client):
+    http, words = client(), "we " * 340_000
+    assert "as a file" in refused(http.post("/predict", files={"text": (None, words)}), 413)
+    assert refused(http.post("/predict", data={"text": words}), 413)
+    assert not absent(http.post("/predict", files={"text": ("a.txt", words.encode())}), "text")
+
+
 def test_the_duration_is_limited_whatever_the_header_says(client, tmp_path):
     http, sound = client(max_duration=2), studies.tone(3)
     wav = studies.write_wav(tmp_path / "a.wav", sound).read_bytes()
@@ -334,7 +345,7 @@ def serving(model, folder, *options):
         url = re.search(r"http://\S+", process.stdout.readline() or process.stderr.read())
         assert url, "The server did not start."
         with httpx2.Client(base_url=url[0], headers={"authorization": "Bearer sesame"}, timeout=60) as http:
-            yield SimpleNamespace(http=http, process=process, uploads=lambda: list(uploads.glob("cuefuse-*/*")))
+            yield SimpleNamespace(http=http, process=process, uploads=lambda: list(uploads.glob("cuefuse-*")))
     finally:
         with suppress(psutil.NoSuchProcess):
             process.terminate()
@@ -397,6 +408,14 @@ def test_a_reader_that_crashes_swells_or_hangs_costs_only_its_request(server):
     assert not absent(trap(server, "0"), "table")
 
 
+def test_a_worker_that_dies_while_idle_costs_no_request(server):
+    assert not absent(trap(server, "0"), "table")
+    (worker,) = server.process.children()
+    worker.kill()
+    until(lambda: worker.status() == psutil.STATUS_ZOMBIE and worker.num_threads() == 1)
+    assert not absent(trap(server, "0"), "table")
+
+
 def test_a_client_that_goes_away_leaves_no_upload_and_a_stranger_sends_no_body(server):
     address = server.http.base_url.host, server.http.base_url.port
     head = b"POST /predict HTTP/1.1\r\nHost: a\r\nContent-Length: 99999\r\n"
@@ -416,13 +435,14 @@ def test_abandoned_work_is_ended_and_ctrl_c_lets_short_work_finish(model, tmp_pa
         with pytest.raises(httpx2.ReadTimeout):
             trap(server, "hang", timeout=0.5)
         assert not absent(trap(server, "0", timeout=45), "table")
-        short = clients.submit(trap, server, "1")
-        until(server.uploads)
-        time.sleep(0.1)
+        short = clients.submit(trap, server, "await")
+        until(lambda: any((folder / "begun").exists() for folder in server.uploads()))
+        (held,) = server.uploads()
         endless = clients.submit(trap, server, "hang")
-        until(lambda: len(server.uploads()) == 2 or short.done())
+        until(lambda: sum(any(folder.glob("*.trap")) for folder in server.uploads()) == 2)
         family = server.process.children(recursive=True)
         os.killpg(server.process.pid, signal.SIGINT)
+        (held / "begun").unlink()
         assert not absent(short.result(), "table")
         assert "stopping" in refused(endless.result(), 503)
         assert server.process.wait(30) == 0

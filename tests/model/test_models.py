@@ -159,7 +159,7 @@ def test_predict_writes_nothing_starts_no_process_and_prints_nothing(tmp_path):
                 print(event, arguments)
 
         sys.addaudithook(watch)
-        print(engine.predict({"audio": "audio/1.wav"}).best, "loky" in sys.modules)
+        print(engine.predict({"audio": "audio/1.wav"}).best, "joblib" in sys.modules)
     """
     shutil.rmtree(os.environ["CUEFUSE_CACHE"])
     assert studies.python(code, cwd=tmp_path) == "truth False\n"

@@ -25,13 +25,17 @@ from cuefuse._execution.tasks import Lost
 from cuefuse._execution.thread_limits import ONE_THREAD_ENVIRONMENT
 from cuefuse.errors import CuefuseError
 
-ATTEMPTS = 2
+# A task whose process fails is tried once more, as the fault may have been the machine's.
+MAX_ATTEMPTS = 2
 # Seconds that a new worker has for its imports, however short the timeout of its task.
 IMPORT_TIMEOUT = 120.0
-# Seconds between two looks at whether a busy worker is still wanted, and between two at its use of the processor.
-WATCH, SAMPLE = 0.1, 2.0
+# Seconds between two looks at whether a busy worker is still wanted.
+WATCH = 0.05
+# Seconds between two looks at its use of the processor.
+SAMPLE = 2.0
 # A task hangs if it computes nothing for this many seconds, or this share of its timeout if that is longer.
-STALL, STALL_SHARE = 300.0, 1 / 24
+STALL = 300.0
+STALL_SHARE = 1 / 24
 # Seconds of processor time that tell work from waiting.
 SOME_WORK = 0.05
 # A process that has grown by this many bytes since its first parcel is replaced, as a plugin may leak.
@@ -46,9 +50,12 @@ class Stopped(Exception):
     """Nobody awaits the result any longer."""
 
 
-class _Failure(Exception):
+class WorkerFailure(Exception):
+    """A process crashed, hung or ran out of time. It is `final` if another attempt would fare no better."""
+
     def __init__(self, reason: str, crashed: bool = False, final: bool = False) -> None:
-        self.lost, self.final = Lost(reason, crashed), final
+        self.lost = Lost(reason, crashed)
+        self.final = final
 
 
 @contextmanager
@@ -64,8 +71,13 @@ def _deaf_to_interrupts() -> Iterator[int]:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-class _Process:
-    """On Linux it ends with the thread that started it."""
+class WorkerProcess:
+    """A Python process that answers one request at a time. On Linux it ends with the thread that started it.
+
+    Attributes:
+        ready: Whether it has finished starting.
+        holds: The keys of the shared objects that it has been sent.
+    """
 
     def __init__(self) -> None:
         with _deaf_to_interrupts() as flags:
@@ -79,8 +91,9 @@ class _Process:
             )
         self.ready = False
         self.holds: set[int] = set()
-        self._weighed = -math.inf
-        self._sizes: list[float] = []
+        self._weighed_at = -math.inf
+        self._first_size: float | None = None
+        self._growth = 0.0
         self._replies: queue.SimpleQueue[Reply | None] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -92,30 +105,51 @@ class _Process:
         self._replies.put(None)
 
     def ask(self, request: "partial[Any]", timeout: float, wanted: Callable[[], bool]) -> Reply:
+        """Have the process call `request`, and wait for its result or its error.
+
+        Args:
+            request: It is pickled.
+            timeout: Seconds; may be infinite.
+            wanted: Called every `WATCH` seconds while waiting. What it raises is passed on.
+
+        Raises:
+            Stopped: `wanted` gave False.
+            WorkerFailure: The process crashed, hung or ran out of time. After any error it must be killed.
+        """
         with suppress(OSError):  # It has died, as the wait will show.
             pickle.dump(request, self._process.stdin)
             self._process.stdin.flush()
         # Time is counted in looks, so that none passes while the run is suspended or the machine sleeps.
-        looks, stall = 0, max(STALL, STALL_SHARE * timeout)
-        worked_at, work, busy = 0.0, 0.0, 0.0
+        looks = 0
+        max_stall = max(STALL, STALL_SHARE * timeout)
+        cpu_seconds = 0.0
+        busy_seconds = 0.0
+        last_busy = 0.0
         while wanted():
             # A process that it has forked may keep the pipe open after its death.
-            dead = looks and self._process.poll() is not None
+            dead = looks > 0 and not self.alive
             with suppress(queue.Empty):
-                if reply := self._replies.get(timeout=WATCH):
+                reply = self._replies.get(timeout=WATCH)
+                if reply is not None:
                     return reply
                 dead = True
             if dead:
-                raise _Failure("its process crashed or ran out of memory", crashed=True)
-            spent = (looks := looks + 1) * WATCH
-            if not looks % round(SAMPLE / WATCH) and abs((now := self._measured(_seconds)) - work) > SOME_WORK:
-                worked_at, work, busy = spent, now, busy + SAMPLE
-            if spent >= timeout:
+                raise WorkerFailure("its process crashed or ran out of memory", crashed=True)
+            looks += 1
+            waited = looks * WATCH
+            if looks % round(SAMPLE / WATCH) == 0:
+                cpu_now = self._total(_cpu_seconds)
+                if abs(cpu_now - cpu_seconds) > SOME_WORK:
+                    cpu_seconds = cpu_now
+                    busy_seconds += SAMPLE
+                    last_busy = waited
+            if waited >= timeout:
                 # Work that was too long once will be so again. A wait may have been bad luck.
                 reason = f"it did not finish within the timeout of {timeout:g} s"
-                raise _Failure(reason, final=busy > max(timeout / 2, SAMPLE))
-            if spent - worked_at >= stall:
-                raise _Failure(f"it hung, and computed nothing for {stall:g} s (a longer timeout allows more)")
+                raise WorkerFailure(reason, final=busy_seconds > max(timeout / 2, SAMPLE))
+            if waited - last_busy >= max_stall:
+                reason = f"it hung, and computed nothing for {max_stall:g} s (a longer timeout allows more)"
+                raise WorkerFailure(reason)
         raise Stopped
 
     def _family(self) -> list[psutil.Process]:
@@ -123,29 +157,44 @@ class _Process:
             return [self._process, *self._process.children(recursive=True)]
         return []
 
-    def _measured(self, measure: Callable[[psutil.Process], float]) -> float:
+    def _total(self, measure: Callable[[psutil.Process], float]) -> float:
         with suppress(psutil.Error):
             return sum(map(measure, self._family()))
         return 0.0
 
     @property
-    def fit(self) -> bool:
-        """Whether it can take another parcel."""
-        if time.monotonic() - self._weighed > SAMPLE:
-            self._weighed = time.monotonic()
-            self._sizes.append(self._measured(lambda process: process.memory_info().rss))
-        return self._process.poll() is None and self._sizes[-1] - self._sizes[0] < MAX_GROWTH
+    def alive(self) -> bool:
+        """Whether the process still runs."""
+        return self._process.poll() is None
 
-    def kill(self) -> None:
+    def memory(self) -> int:
+        """Give the bytes that the process itself has in memory, or zero once it has ended."""
+        with suppress(psutil.Error):
+            return int(self._process.memory_info().rss)
+        return 0
+
+    def reusable(self) -> bool:
+        """Whether it is alive and, with all that it has started, has grown by less than `MAX_GROWTH`."""
+        if time.monotonic() - self._weighed_at > SAMPLE:
+            self._weighed_at = time.monotonic()
+            size = self._total(lambda process: process.memory_info().rss)
+            if self._first_size is None:
+                self._first_size = size
+            self._growth = size - self._first_size
+        return self.alive and self._growth < MAX_GROWTH
+
+    def kill(self) -> int | None:
+        """End the process and all that it has started, and give its exit status."""
         for process in self._family():
             with suppress(psutil.Error):
                 process.kill()
-        self._process.wait()
+        status = self._process.wait()
         with suppress(OSError):
             self._process.stdin.close()
+        return status
 
 
-def _seconds(process: psutil.Process) -> float:
+def _cpu_seconds(process: psutil.Process) -> float:
     return float(sum(process.cpu_times()[:2]))
 
 
@@ -153,13 +202,17 @@ class Worker:
     """Runs parcels in a process, which it replaces when that fails. One thread at a time uses it."""
 
     def __init__(self) -> None:
-        self._process: _Process | None = None
+        self._process: WorkerProcess | None = None
 
     def run(self, task_batch: TaskBatch, wanted: Callable[[], bool]) -> list[Reply | Lost]:
-        """An outcome for each task, up to the first error. Raises `Stopped` soon after it is no longer `wanted`."""
+        """Run a batch, and give an outcome for each task up to the first that raises an error.
+
+        Raises:
+            Stopped: `wanted` gave False.
+        """
         outcomes: list[Reply | Lost] = []
         failures = 0
-        if self._process and not self._process.fit:
+        if self._process and not self._process.reusable():
             self.stop()
         while len(outcomes) < len(task_batch.timeouts):
             try:
@@ -168,10 +221,11 @@ class Worker:
                     failures = 0
                     if reply.trace:
                         return outcomes
-            except _Failure as failure:
+            except WorkerFailure as failure:
                 started = self._process and self._process.ready
                 self.stop()
-                if failure.final or (failures := failures + 1) == ATTEMPTS:
+                failures += 1
+                if failure.final or failures == MAX_ATTEMPTS:
                     if not started:
                         raise CuefuseError(f"A worker cannot start: {failure.lost.reason}. Try jobs = 0.") from None
                     outcomes.append(failure.lost)
@@ -184,7 +238,9 @@ class Worker:
     def _replies(self, task_batch: TaskBatch, first: int, wanted: Callable[[], bool]) -> Iterator[Reply]:
         if not wanted():
             raise Stopped
-        process = self._process = self._process or _Process()
+        if self._process is None:
+            self._process = WorkerProcess()
+        process = self._process
         shared = {key: None if key in process.holds else pickled() for key, pickled in task_batch.shared.items()}
         opening = partial(worker.load, task_batch.tasks, shared, task_batch.prepare)
         opened = process.ask(opening, max(*task_batch.timeouts, IMPORT_TIMEOUT), wanted)
@@ -196,6 +252,7 @@ class Worker:
             yield process.ask(partial(worker.run, index, task_batch.cores), task_batch.timeouts[index], wanted)
 
     def stop(self) -> None:
+        """End the process. The next batch starts another."""
         if self._process:
             process, self._process = self._process, None
             process.kill()

@@ -15,12 +15,13 @@ from starlette.requests import ClientDisconnect
 
 from cuefuse._engine import Engine
 from cuefuse._service.access import check_access
+from cuefuse._service.answering import Answer
 from cuefuse._service.fields import Fields
 from cuefuse._service.form import RequestForm
 from cuefuse._service.refusal import Refusal
 from cuefuse._service.schema import openapi
 from cuefuse._service.settings import MEGABYTE, ServiceSettings
-from cuefuse._service.workers import STOPPING, Answer, Workers
+from cuefuse._service.workers import STOPPING, Workers
 from cuefuse._storage.outputs import plain
 
 # FastAPI can export traces on the word of an environment variable.
@@ -29,9 +30,10 @@ _log = logging.getLogger("cuefuse.serve")
 
 
 def create_app(engine: Engine, **settings: Any) -> FastAPI:
-    """The application that serves a trained engine. Its workers start and stop with its lifespan.
+    """Make the application that serves a model. Its workers start and stop with its lifespan.
 
     Args:
+        engine: Fitted or loaded.
         token: What clients must send as `Authorization: Bearer`. Without one, only this machine is served.
         jobs: Worker processes; by default one per core, up to four. With 0, predictions run in threads of this
             process, which `timeout` and `max_memory` cannot stop.
@@ -44,7 +46,8 @@ def create_app(engine: Engine, **settings: Any) -> FastAPI:
     service = _Service(engine, ServiceSettings.checked(**settings))
     token = service.settings.token
     limits = service.settings.model_dump(include={"max_size", "max_duration", "timeout"})
-    model, schema = plain(engine.describe()) | {"limits": limits}, openapi(engine, service.fields, token is not None)
+    model = plain(engine.describe()) | {"limits": limits}
+    schema = openapi(engine, service.fields, secured=token is not None)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -56,7 +59,8 @@ def create_app(engine: Engine, **settings: Any) -> FastAPI:
 
     # Without `openapi_url` there are no documentation pages, which would load scripts from elsewhere.
     app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False, telemetry=_NO_TELEMETRY)
-    app.state.workers, app.openapi_schema = service.workers, schema
+    app.state.workers = service.workers
+    app.openapi_schema = schema
 
     @app.exception_handler(Refusal)
     async def refuse(request: Request, refusal: Refusal) -> JSONResponse:
@@ -94,10 +98,13 @@ class _Service:
     """A request holds one of a fixed number of places from its first byte, and a worker only while it is predicted."""
 
     def __init__(self, engine: Engine, settings: ServiceSettings) -> None:
-        self.settings, self.fields, self.workers = settings, Fields.of(engine._trained.study), Workers(engine, settings)
+        self.settings = settings
+        self.fields = Fields.of(engine._trained.study)
+        self.workers = Workers(engine, settings)
         self._places = threading.BoundedSemaphore(settings.workers + settings.queue)
 
     async def predict(self, request: Request) -> dict[str, Any]:
+        """Receive a request's form and answer it, or raise `Refusal`."""
         if not self._places.acquire(blocking=False):
             raise Refusal(503, "The service is full. Try again shortly.")
         try:
@@ -125,8 +132,9 @@ class _Service:
             await asyncio.to_thread(self.workers.start)
         abandoned = threading.Event()
         work = self.workers.submit(form.inputs, abandoned)
+        answer = asyncio.wrap_future(work)
         # Once the body is read, all that can arrive is word that the client has gone.
-        answer, gone = asyncio.wrap_future(work), asyncio.ensure_future(request.receive())
+        gone = asyncio.ensure_future(request.receive())
         either: list[asyncio.Future[Any]] = [answer, gone]
         try:
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)

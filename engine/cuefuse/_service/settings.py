@@ -7,18 +7,21 @@ from pydantic import BaseModel, Field, ValidationError
 from cuefuse._service import MAX_DURATION, MAX_MEMORY, MAX_SIZE, QUEUE, TIMEOUT
 from cuefuse.errors import InputError
 from cuefuse.limits import Limits
+from cuefuse.threads import cores
 
 MEGABYTE = 10**6
 # Each worker holds a copy of the model and its libraries, so a large machine does not get one per core unasked.
 MAX_DEFAULT_JOBS = 4
 # The most that ordinary equipment records: 4K pictures, a phone's slow motion, studio sound.
-PIXELS, FRAME_RATE, SAMPLE_RATE = 4096 * 2304, 240, 192_000
+MAX_PIXELS = 4096 * 2304
+MAX_FRAME_RATE = 240
+MAX_SAMPLE_RATE = 192_000
 
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class ServiceSettings(BaseModel, frozen=True, extra="forbid"):
-    """Sizes are in megabytes and times in seconds."""
+    """The keywords of `create_app`, which describes them. Sizes are in megabytes and times in seconds."""
 
     # What a header can carry unchanged: visible ASCII.
     token: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = Field(None, repr=False)
@@ -31,6 +34,7 @@ class ServiceSettings(BaseModel, frozen=True, extra="forbid"):
 
     @classmethod
     def checked(cls, **given: Any) -> Self:
+        """Validate the settings. An `InputError` names the first that is wrong, and never repeats the token."""
         try:
             return cls(**given)
         except ValidationError as error:
@@ -42,10 +46,9 @@ class ServiceSettings(BaseModel, frozen=True, extra="forbid"):
     @property
     def workers(self) -> int:
         """How many predictions run at once."""
-        from loky import cpu_count
-
-        return self.jobs or min(cpu_count(), MAX_DEFAULT_JOBS)
+        return self.jobs or min(cores(), MAX_DEFAULT_JOBS)
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.max_duration, PIXELS, self.max_duration * FRAME_RATE, SAMPLE_RATE)
+        """What readers may decode of one file."""
+        return Limits(self.max_duration, MAX_PIXELS, self.max_duration * MAX_FRAME_RATE, MAX_SAMPLE_RATE)

@@ -1,41 +1,37 @@
-"""Where predictions run. In a process of its own, a decoder that crashes, hangs or swells costs only its request."""
+"""Where predictions run. In a process of its own, a decoder that crashes, hangs or swells costs only its request.
+
+The processes are those of `_execution`. This file adds the service's queue and its limits on time and memory.
+"""
 
 import logging
-import pickle
+import math
 import queue
 import signal
 import threading
 import time
-import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from multiprocessing.connection import Connection, Pipe
+from functools import partial
 from typing import Any
 
 import cloudpickle
-import psutil
-from loky import cpu_count
-from loky.backend.process import LokyProcess
 
 from cuefuse._engine import Engine
-from cuefuse._execution.process import IMPORT_TIMEOUT
-from cuefuse._execution.thread_limits import ONE_THREAD_ENVIRONMENT
-from cuefuse._service.answering import answer
+from cuefuse._execution.process import IMPORT_TIMEOUT, Stopped, WorkerFailure, WorkerProcess
+from cuefuse._service import answering
+from cuefuse._service.answering import Answer
 from cuefuse._service.refusal import Refusal
 from cuefuse._service.settings import MEGABYTE, ServiceSettings
 from cuefuse._service.warming import warm
 from cuefuse.errors import PluginError
-from cuefuse.limits import Limits
-from cuefuse.threads import with_cores
+from cuefuse.threads import cores
 
-# Seconds between two looks at a busy worker's clock and memory.
-WATCH = 0.05
 # Replacing a worker takes about this many seconds, so it may go on for as long with work that nobody awaits.
 RESTART = 3.0
 STOPPING = "The service is stopping."
 
-Answer = dict[str, Any] | Refusal
+# A request's inputs, the event that is set when its client has gone, and where its answer goes.
+_Job = tuple[Mapping[str, Any], threading.Event, Future[Answer]]
 _log = logging.getLogger("cuefuse.serve")
 
 
@@ -43,187 +39,192 @@ class Workers:
     """Runs `settings.workers` predictions at a time, in order of arrival. With `jobs=0` they run in this process."""
 
     def __init__(self, engine: Engine, settings: ServiceSettings) -> None:
-        self._engine, self._settings = engine, settings
+        self._engine = engine
+        self._settings = settings
         self._lock = threading.Lock()
-        self._threads: ThreadPoolExecutor | None = None
-        self._processes: list[_Process] = []
-        self._idle: queue.SimpleQueue[_Process] = queue.SimpleQueue()
-
-    def start(self) -> None:
-        """Returns once every worker is warm. It does nothing if they run already."""
-        with self._lock:
-            if self._threads:
-                return
-            if self._settings.jobs == 0:
-                warm(self._engine)
-            else:
-                self._start_processes()
-            self._threads = ThreadPoolExecutor(self._settings.workers, "cuefuse-predict")
-
-    def _start_processes(self) -> None:
-        try:
-            model = cloudpickle.dumps(self._engine._trained)
-        except Exception as error:
-            raise PluginError(f"The model cannot be sent to a worker process ({error}). Use jobs = 0.") from error
-        self._processes = [_Process(model, self._settings) for _ in range(self._settings.workers)]
-        self._idle = queue.SimpleQueue()
-        try:
-            for process in self._processes:
-                process.launch()
-            for process in self._processes:
-                process.await_ready()
-                self._idle.put(process)
-        except BaseException:
-            for process in self._processes:
-                process.stop()
-            raise
+        self._pool: _Threads | _Processes | None = None
 
     @property
     def started(self) -> bool:
-        return self._threads is not None
+        """Whether requests can be submitted."""
+        return self._pool is not None
+
+    def start(self) -> None:
+        """Start the workers, unless they run already, and return once every one is warm."""
+        with self._lock:
+            if self._pool is None:
+                pool = _Threads if self._settings.jobs == 0 else _Processes
+                self._pool = pool(self._engine, self._settings)
 
     def submit(self, inputs: Mapping[str, Any], abandoned: threading.Event) -> Future[Answer]:
-        """The caller sets `abandoned` when it no longer wants the answer."""
-        if not self._threads:
+        """Queue one prediction.
+
+        Args:
+            inputs: What `Engine.predict` takes.
+            abandoned: The caller sets it when it no longer wants the answer.
+        """
+        pool = self._pool
+        if pool is None:
             raise Refusal(503, STOPPING)
-        if self._settings.jobs == 0:
-            return self._threads.submit(answer, self._engine, inputs, self._settings.limits)
-        return self._threads.submit(self._run, inputs, abandoned)
-
-    def _run(self, inputs: Mapping[str, Any], abandoned: threading.Event) -> Answer:
-        process = self._idle.get()
-        try:
-            return process.answer(inputs, abandoned)
-        finally:
-            if process.fit:
-                self._idle.put(process)
-            else:
-                threading.Thread(target=self._replace, args=(process, self._idle), daemon=True).start()
-
-    @staticmethod
-    def _replace(process: "_Process", idle: "queue.SimpleQueue[_Process]") -> None:
-        try:
-            process.revive()
-        finally:
-            idle.put(process)
+        return pool.submit(inputs, abandoned)
 
     def stop(self) -> None:
+        """End the workers. Requests that a process has not yet answered get status 503."""
         with self._lock:
-            threads, self._threads = self._threads, None
-            for process in self._processes:
-                process.stop()
-        if threads:
-            threads.shutdown(wait=self._settings.jobs != 0)
+            pool, self._pool = self._pool, None
+        if pool is not None:
+            pool.stop()
 
 
-class _Process:
-    """One worker process. One thread at a time uses it, though any may `stop` it."""
+class _Threads:
+    """Predicts in threads of this process, which nothing can stop."""
 
-    def __init__(self, model: bytes, settings: ServiceSettings) -> None:
-        self.fit = False
-        self._model, self._settings = model, settings
-        self._process: Any = None
-        self._lock = threading.Lock()
-        self._stopped = False
+    def __init__(self, engine: Engine, settings: ServiceSettings) -> None:
+        warm(engine)
+        self._answer = partial(answering.answer, engine, limits=settings.limits)
+        self._threads = ThreadPoolExecutor(settings.workers, "cuefuse-predict")
 
-    def launch(self) -> None:
-        with self._lock:
-            if self._stopped:
-                raise PluginError(STOPPING)
-            self._pipe, theirs = Pipe()
-            arguments = theirs, self._settings.limits, max(cpu_count() // self._settings.workers, 1)
-            # Unlike the standard library's, it neither forks nor runs the caller's script again.
-            process = LokyProcess(target=_work, args=arguments, daemon=True, env=ONE_THREAD_ENVIRONMENT)
-            process.start()
-            theirs.close()
-            self._process, self._usage = process, psutil.Process(process.pid)
+    def submit(self, inputs: Mapping[str, Any], abandoned: threading.Event) -> Future[Answer]:
+        return self._threads.submit(self._answer, inputs)
 
-    def await_ready(self) -> None:
+    def stop(self) -> None:
+        self._threads.shutdown(wait=False)
+
+
+class _Processes:
+    """Predicts in worker processes. Each belongs to one thread, as it would end with the thread that started it."""
+
+    def __init__(self, engine: Engine, settings: ServiceSettings) -> None:
         try:
-            self._pipe.send_bytes(self._model)
-            problem = self._pipe.recv() if self._pipe.poll(IMPORT_TIMEOUT) else "it did not start in time"
-            self._warm_memory = self._memory()
-        except (EOFError, OSError, psutil.Error):
-            problem = "it crashed or ran out of memory"
-        if problem:
-            self._kill()
-            raise PluginError(f"A worker process cannot load the model ({problem}). Try jobs = 0.")
-        self.fit = True
-
-    def revive(self) -> None:
-        self._kill()
+            model = cloudpickle.dumps(engine._trained)
+        except Exception as error:
+            raise PluginError(f"The model cannot be sent to a worker process ({error}). Use jobs = 0.") from error
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._stopping = threading.Event()
+        self._threads: list[threading.Thread] = []
+        ready: list[Future[None]] = [Future() for _ in range(settings.workers)]
         try:
-            self.launch()
-            self.await_ready()
-        except (PluginError, OSError, psutil.Error) as error:
-            if not self._stopped:
+            for started in ready:
+                worker = _ModelWorker(model, settings, self._stopping)
+                thread = threading.Thread(target=self._serve, args=(worker, started), daemon=True)
+                thread.start()
+                self._threads.append(thread)
+            for started in ready:
+                started.result()
+        except BaseException:
+            self.stop()
+            raise
+
+    def submit(self, inputs: Mapping[str, Any], abandoned: threading.Event) -> Future[Answer]:
+        answer: Future[Answer] = Future()
+        self._jobs.put((inputs, abandoned, answer))
+        if self._stopping.is_set() and answer.cancel():  # The threads may have ended already.
+            raise Refusal(503, STOPPING)
+        return answer
+
+    def stop(self) -> None:
+        self._stopping.set()
+        for _ in self._threads:
+            self._jobs.put(None)
+        for thread in self._threads:
+            thread.join()
+
+    def _serve(self, worker: "_ModelWorker", ready: Future[None]) -> None:
+        _settle(ready, worker.start)
+        if ready.exception():
+            return
+        for inputs, abandoned, answer in iter(self._jobs.get, None):
+            _settle(answer, partial(worker.answer, inputs, abandoned))
+            worker.renew()
+        worker.kill()
+
+
+def _settle(future: Future[Any], work: Callable[[], Any]) -> None:
+    """Give the future the result or the error of `work`, which is not called if the future was cancelled."""
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+
+class _ModelWorker:
+    """One process that holds the model, and is replaced when it fails."""
+
+    def __init__(self, model: bytes, settings: ServiceSettings, stopping: threading.Event) -> None:
+        self._model = model
+        self._settings = settings
+        self._stopping = stopping
+        self._cores = max(cores() // settings.workers, 1)
+        self._max_growth = settings.max_memory * MEGABYTE
+        self._process: WorkerProcess | None = None
+        self._warm_memory = 0
+
+    def start(self) -> None:
+        """Start the process, and have it load the model and warm up."""
+        self._process = WorkerProcess()
+        load = partial(answering.load_in_worker, self._model, self._cores)
+        try:
+            self._process.ask(load, IMPORT_TIMEOUT, lambda: not self._stopping.is_set()).open()
+        except Exception as error:
+            self.kill()
+            problem = f"{type(error).__name__}: {error}"
+            if isinstance(error, WorkerFailure):
+                problem = error.lost.reason
+            raise PluginError(f"A worker process cannot load the model ({problem}). Try jobs = 0.") from error
+        self._warm_memory = self._process.memory()
+
+    def renew(self) -> None:
+        """Replace the process if it has died, or if a plugin that leaks has grown it."""
+        process = self._process
+        if process and process.alive and process.memory() - self._warm_memory <= self._max_growth:
+            return
+        self.kill()
+        try:
+            if not self._stopping.is_set():
+                self.start()
+        except (PluginError, OSError) as error:
+            if not self._stopping.is_set():
                 _log.error("%s", error)
 
     def answer(self, inputs: Mapping[str, Any], abandoned: threading.Event) -> Answer:
-        # One that died while idle is no fault of this request.
-        if not self.fit or self._pipe.poll():
-            self.revive()
-        if not self.fit:
-            return Refusal(503, "No worker is running.")
+        """Predict one recording within the limits."""
+        self.renew()  # A process that died while idle is no fault of this request.
+        if self._process is None:
+            return Refusal(503, STOPPING if self._stopping.is_set() else "No worker is running.")
+        request = partial(answering.answer_in_worker, inputs, self._settings.limits, self._cores)
         try:
-            return self._watched(inputs, abandoned)
+            reply = self._process.ask(request, math.inf, self._watch(self._process, abandoned))
         except Refusal as refusal:
-            self._kill()
-            return Refusal(*refusal.args)
-        except (EOFError, OSError, psutil.Error):
-            process = self._process
-            self._kill()
+            self.kill()
+            return Refusal(*refusal.args)  # Without the traceback, which holds the request.
+        except (Stopped, WorkerFailure):
             # A service manager sends its SIGTERM to the workers too.
-            if self._stopped or process.exitcode == -signal.SIGTERM:
+            if self.kill() == -signal.SIGTERM or self._stopping.is_set():
                 return Refusal(503, STOPPING)
             detail = "This input crashed the process that read it. Export it again."
             return Refusal(422, detail, "A worker process died, and is replaced.")
+        return reply.open()
 
-    def _watched(self, inputs: Mapping[str, Any], abandoned: threading.Event) -> Answer:
-        settings, began, before = self._settings, time.monotonic(), self._memory()
-        self._pipe.send(inputs)
-        while not self._pipe.poll(WATCH):
-            spent = time.monotonic() - began
-            if self._memory() - before > settings.max_memory:
+    def _watch(self, process: WorkerProcess, abandoned: threading.Event) -> Callable[[], bool]:
+        """A function that says whether a prediction that begins now may go on. Past a limit it raises `Refusal`."""
+        settings = self._settings
+        began = time.monotonic()
+        memory_before = process.memory()
+
+        def wanted() -> bool:
+            seconds = time.monotonic() - began
+            if process.memory() - memory_before > self._max_growth:
                 raise Refusal(413, f"This input needs more than {settings.max_memory:g} MB of memory. Send less.")
-            if spent > settings.timeout:
+            if seconds > settings.timeout:
                 raise Refusal(413, f"This input takes more than {settings.timeout:g} s to predict. Send less.")
-            if spent > RESTART and abandoned.is_set():
+            if seconds > RESTART and abandoned.is_set():
                 raise Refusal(503, "The request was abandoned.")
-        result: Answer = self._pipe.recv()
-        # A plugin that leaks gets a fresh process.
-        self.fit = self._memory() - self._warm_memory <= settings.max_memory
-        return result
+            return not self._stopping.is_set()
 
-    def _memory(self) -> float:
-        return float(self._usage.memory_info().rss / MEGABYTE)
+        return wanted
 
-    def _kill(self) -> None:
-        with self._lock:
-            self.fit = False
-            if self._process is not None:
-                with suppress(psutil.NoSuchProcess):
-                    self._usage.kill()
-                self._process.join()
-                self._process = None
-
-    def stop(self) -> None:
-        self._stopped = True
-        self._kill()
-
-
-def _work(pipe: Connection, limits: Limits, cores: int) -> None:
-    """A worker's life. It ends when the service kills it, or is gone."""
-    # Ctrl-C reaches every process of the terminal, and the service lets running predictions finish.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with suppress(EOFError, ConnectionError):
-        model = pipe.recv_bytes()
-        try:
-            engine = Engine((trained := pickle.loads(model)).study, trained, cache=False)
-            with_cores(cores, lambda: warm(engine))
-        except Exception as error:
-            pipe.send(traceback.format_exception_only(error)[-1].strip())
-            return
-        pipe.send(None)
-        while True:
-            pipe.send(with_cores(cores, lambda: answer(engine, pipe.recv(), limits)))
+    def kill(self) -> int | None:
+        """End the process, if there is one, and give its exit status."""
+        process, self._process = self._process, None
+        return process.kill() if process else None
