@@ -12,8 +12,6 @@ import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 from torch import Tensor, nn
-from torch.optim.adam import adam
-from torch.optim.adamw import adamw
 from torch.overrides import TorchFunctionMode
 
 from cuefuse import estimator
@@ -27,7 +25,7 @@ Network = TypeVar("Network", bound=nn.Module)
 
 HELD_OUT = 0.2  # share of each class that early stopping watches: one fold in five
 WARM_UP = 0.1  # share of the steps over which the one-cycle rate rises
-GRADIENT_NORM = 1.0  # against an LSTM's exploding gradients (Pascanu et al., 2013)
+MAX_GRADIENT_NORM = 1.0  # against an LSTM's exploding gradients (Pascanu et al., 2013)
 FURTHEST = 8.0  # deviations; beyond this a value is a glitch, and must not outweigh a recording
 SCORED_AT_ONCE = 64  # examples; bounds the memory that prediction takes
 # The largest network that is trained: 134 million weights, over a thousand times the default `tcn-lstm`'s.
@@ -113,23 +111,28 @@ def train(
     held = np.zeros(len(y), dtype=bool)
     if recipe.patience is not None:
         held = _hold_out(y, weights, np.arange(len(y)) if groups is None else np.asarray(groups), random)
-    draw_weights, watch_weights = _within(~held, y, weights), _within(held, y, weights)
+    draw_weights = _within(~held, y, weights)
+    held_weights = _within(held, y, weights)[held]
 
-    optimiser = _Adam(network, recipe)
-    batches = math.ceil((~held).sum() / recipe.batch_size)
-    best_loss, best_epoch, best_weights = math.inf, 0, None
+    adam = torch.optim.AdamW if recipe.decoupled else torch.optim.Adam
+    optimiser = adam(network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True)
+    draws = (~held).sum()
+    batches = math.ceil(draws / recipe.batch_size)
+    best_loss = math.inf
+    best_epoch = 0
+    best_weights = None
     for epoch in range(recipe.epochs):
         network.train()
-        for number, rows in enumerate(np.array_split(_draw(draw_weights, (~held).sum(), random), batches)):
+        for number, rows in enumerate(np.array_split(_draw(draw_weights, draws, random), batches)):
             drawn = [augment(examples[row], random) if augment else examples[row] for row in rows]
             scores = network(_collate(drawn, network))
             truth = torch.as_tensor(y[rows], dtype=torch.int64, device=scores.device)
             nn.functional.cross_entropy(scores, truth, label_smoothing=recipe.label_smoothing).backward()
-            optimiser.step(progress=(epoch + (number + 0.5) / batches) / recipe.epochs)
+            progress = (epoch + (number + 0.5) / batches) / recipe.epochs
+            _step(network, optimiser, recipe.learning_rate * recipe.schedule(progress))
         if recipe.patience is not None and held.any():
-            watched = logits(network.eval(), compress(examples, held))
-            losses = np.logaddexp.reduce(watched, axis=1) - watched[np.arange(len(watched)), y[held]]
-            if (loss := losses @ watch_weights[held]) < best_loss:
+            loss = _held_out_loss(network, compress(examples, held), y[held], held_weights)
+            if loss < best_loss:
                 best_loss, best_epoch, best_weights = loss, epoch, weights_of(network)
             elif epoch - best_epoch >= recipe.patience:
                 break
@@ -272,40 +275,20 @@ def _build(make: Callable[[], Network], random: np.random.Generator) -> Network:
     return network
 
 
-class _Adam:
-    """torch's own Adam step. Its optimiser classes import its compiler, which takes a second per process."""
+def _step(network: nn.Module, optimiser: torch.optim.Optimizer, learning_rate: float) -> None:
+    """Update the weights from their clipped gradients, and clear those."""
+    nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM, foreach=True)
+    for group in optimiser.param_groups:
+        group["lr"] = learning_rate
+    optimiser.step()
+    optimiser.zero_grad()
 
-    def __init__(self, network: nn.Module, recipe: Recipe) -> None:
-        self.recipe = recipe
-        self.moments = {
-            weight: (torch.zeros_like(weight), torch.zeros_like(weight), weight.new_zeros(()))
-            for weight in network.parameters()
-        }
 
-    @torch.no_grad()
-    def step(self, progress: float) -> None:
-        used = [(w, w.grad, *moments) for w, moments in self.moments.items() if w.grad is not None]
-        weights, gradients, means, squares, steps = map(list, zip(*used, strict=True))
-        nn.utils.clip_grad_norm_(weights, GRADIENT_NORM, foreach=True)
-        update = adamw if self.recipe.decoupled else adam
-        update(
-            weights,
-            gradients,
-            means,
-            squares,
-            [],
-            steps,
-            lr=self.recipe.learning_rate * self.recipe.schedule(progress),
-            weight_decay=self.recipe.weight_decay,
-            beta1=0.9,  # these three as in Kingma and Ba (2015)
-            beta2=0.999,
-            eps=1e-8,
-            amsgrad=False,
-            maximize=False,
-            fused=True,
-        )
-        for weight in weights:
-            weight.grad = None
+def _held_out_loss(network: nn.Module, examples: Iterable[Example], y: np.ndarray, weights: np.ndarray) -> float:
+    """The weighted sum of the examples' cross-entropies."""
+    scores = logits(network.eval(), examples)
+    losses = np.logaddexp.reduce(scores, axis=1) - scores[np.arange(len(y)), y]
+    return float(losses @ weights)
 
 
 def _collate(examples: Sequence[Example], network: nn.Module) -> Batch:

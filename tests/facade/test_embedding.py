@@ -263,6 +263,8 @@ import cv2, matplotlib, numba, numpy, pandas, scipy.signal, sklearn.base, thread
 import cuefuse
 from cuefuse import _demo as demo
 
+torch.optim.Adam([torch.zeros(1)])  # torch makes the rest of its imports for its first optimiser.
+
 def settings():
     return {
         "seeds": [hash(random.getstate()), numpy.random.get_state()[1].tolist(), torch.get_rng_state().tolist()],

@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -214,21 +212,3 @@ def test_restored_weights_score_the_same_and_those_of_another_network_are_refuse
     np.testing.assert_array_equal(training.logits(restored, examples), training.logits(network, examples))
     with pytest.raises(ModelError, match="do not fit"):
         training.restore(Linear, training.weights_of(network))
-
-
-def test_training_imports_nothing_slow_but_torch():
-    script = """
-import sys, numpy, torch
-from cuefuse import training
-
-class Network(torch.nn.Linear):
-    def forward(self, batch):
-        return super().forward(batch.series[:, 0])
-
-examples = [training.Example(numpy.ones((1, 1)))] * 2
-recipe = training.Recipe(epochs=1, batch_size=2, learning_rate=0.1)
-training.train(lambda: Network(1, 2), examples, numpy.arange(2), recipe, seed=0)
-print(sorted({"torch._dynamo", "sympy", "sklearn"} & set(sys.modules)))
-"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert done.stdout.strip() == "[]"

@@ -1,8 +1,6 @@
 """The command line. It only parses, calls the engine and prints."""
 
-import atexit
 import errno
-import gc
 import io
 import logging
 import sys
@@ -13,6 +11,7 @@ from cuefuse.errors import CuefuseError
 
 
 def main() -> None:
+    """Run the command in `sys.argv`. An error that a user can mend is printed in a line, with status 2."""
     try:
         # The service answers signals itself, and gives its requests time to finish.
         with nullcontext() if sys.argv[1:2] == ["serve"] else stoppable():
@@ -28,10 +27,6 @@ def main() -> None:
 
 
 def _run() -> None:
-    from cuefuse._execution.garbage import collect_rarely
-
-    collect_rarely()
-    atexit.register(gc.freeze)  # Python would search every library for garbage once more as it ends.
     from cuefuse._cli.app import app
 
     # Dask logs a traceback when it loses its scheduler, which the command reports in plain words.

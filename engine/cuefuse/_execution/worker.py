@@ -11,7 +11,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, BinaryIO
 
-from cuefuse._execution.garbage import collect_rarely
 from cuefuse._execution.task_batch import Reply, received, unsendable
 from cuefuse.threads import with_cores
 
@@ -55,7 +54,6 @@ def main() -> None:
     if sys.platform == "linux":
         # `_listen` cannot act while a plugin hangs in code that holds the interpreter's lock.
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-    collect_rarely()
     # What plugins read and print stays out of the pipes.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
