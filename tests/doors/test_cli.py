@@ -21,8 +21,8 @@ def study(tmp_path, monkeypatch):
     return studies.write_study(tmp_path, rows, LANES)
 
 
-@pytest.mark.parametrize("command", ["--help", "--version", "plugins"])
-def test_help_and_listing_import_nothing_heavy(command, tmp_path):
+@pytest.mark.parametrize("command", ["--help", "--version"])
+def test_help_and_version_import_nothing_heavy(command, tmp_path):
     code = f"""
         import contextlib, sys
         import cuefuse._cli
@@ -32,11 +32,7 @@ def test_help_and_listing_import_nothing_heavy(command, tmp_path):
         print([name for name in {HEAVY} if name in sys.modules])
     """
     *said, imported = studies.python(code, command, cwd=tmp_path).splitlines()
-    if command == "plugins":
-        # Options and broken components are known only by importing them, which the first listing does.
-        *again, imported = studies.python(code, command, cwd=tmp_path).splitlines()
-        assert again == said
-    assert said and imported == ("['numpy']" if command == "plugins" else "[]")
+    assert said and imported == "[]"
 
 
 def test_every_public_name_exists():

@@ -175,7 +175,7 @@ def test_a_component_given_as_text_that_fails_on_import_is_shown_and_stops_only_
         studies.engine(tmp_path, people(), {"t": lane(features="deep")})
 
 
-def test_the_listing_shows_options_in_80_columns_and_imports_only_what_has_changed(install, cli, monkeypatch):
+def test_the_listing_shows_options_in_80_columns(install, cli, monkeypatch):
     source = """
         from typing import Annotated, Literal
         from pydantic import Field
@@ -187,45 +187,13 @@ def test_the_listing_shows_options_in_80_columns_and_imports_only_what_has_chang
                 pass
     """
     hooks = "import cuefuse\ncuefuse_features = cuefuse.hookimpl(lambda: {'count': 'tally_count:Count'})"
-    (file := install("tally", hooks) / "tally_count.py").write_text(textwrap.dedent(source))
+    (install("tally", hooks) / "tally_count.py").write_text(textwrap.dedent(source))
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     listed = cli("plugins").out
     assert 'Counts things.\n    of: "a" | "b" (required); gain: float >0 = 1.5; n: int (optional)' in listed
     assert max(map(len, listed.splitlines())) <= 80 and "Broken" not in listed
     assert "At length." not in listed and "At length." in cli("plugins", "show", "count").out
-    del sys.modules["tally_count"]
-    assert cli("plugins").out == listed and "tally_count" not in sys.modules
-    file.write_text("import no_such_library")
-    assert "no_such_library" in cli("plugins").out
-
-
-@pytest.mark.parametrize("change", ["dependency", "data", "variable"])
-def test_a_kept_listing_does_not_hide_a_component_that_broke_from_outside(install, cli, monkeypatch, change):
-    site = install("outer", "import cuefuse\ncuefuse_fusers = cuefuse.hookimpl(lambda: {'far': 'far:Far'})")
-    source = """
-        import os, pathlib, needed
-
-        assert pathlib.Path(__file__).with_name("data").read_text() == "1" and "FAR" not in os.environ
-
-        class Far:
-            predict_proba = len
-    """
-    (site / "far").mkdir()
-    for name, text in {"far/__init__.py": textwrap.dedent(source), "far/data": "1", "needed.py": ""}.items():
-        (site / name).write_text(text)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-
-    def listing():
-        listed = cli("plugins").out
-        return "Broken" in listed, [name for name in ("far", "needed") if sys.modules.pop(name, None)]
-
-    assert listing() == (False, ["far", "needed"]) and listing() == (False, [])
-    if change == "variable":
-        monkeypatch.setenv("FAR", "1")
-    else:
-        (site / ("far/data" if change == "data" else "needed.py")).write_text("1 / 0")
-    assert listing()[0] and listing()[0]
 
 
 @pytest.mark.parametrize("edit", ["GAIN = 2", "WEIGHTS *= 2", "def level(): return 2"])

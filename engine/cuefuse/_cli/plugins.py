@@ -50,30 +50,30 @@ def _heading(component: "Component") -> None:
 
 def _given(context: typer.Context, plugin: list[Path] | None) -> list[Path]:
     """--plugin may stand before the subcommand or after it."""
-    return [*((context.parent and context.parent.params["plugin"]) or ()), *(plugin or ())]
+    before = context.parent.params["plugin"] if context.parent else None
+    return [*(before or ()), *(plugin or ())]
 
 
 @plugins.callback()
 def overview(
     context: typer.Context,
-    load: Annotated[bool, typer.Option("--load", help="Import every component anew, even if unchanged.")] = False,
+    # The released manual shows --load, which asks for what is now always done.
+    load: Annotated[bool, typer.Option("--load", hidden=True)] = False,
     plugin: Plugins = None,
 ) -> None:
     """List the components with their options, and the plugins that are broken."""
     if context.invoked_subcommand:
         return
-    from cuefuse._cli.catalogue import entries
-    from cuefuse._extraction.cache import Cache
+    from cuefuse._cli.catalogue import Entry
     from cuefuse._registry.registry import HOOKS, Registry
 
     registry = Registry(plugin or ())
     problems = registry.failures().splitlines()[1:]
     components = [component for kind in HOOKS for component in registry.all(kind)]
-    for component, entry in zip(components, entries(components, Cache.default(), renew=load), strict=True):
+    for component in components:
         _heading(component)
         try:
-            if isinstance(entry, CuefuseError):
-                raise entry
+            entry = Entry.of(component)
             registry.get(component.kind, component.name)
         except CuefuseError as error:
             _say("Broken: see below.", INDENT)
@@ -98,7 +98,8 @@ def show(
     from cuefuse._registry.registry import Registry
 
     registry = Registry(_given(context, plugin))
-    if not (found := [component for component in registry.components if component.name == name]):
+    found = [component for component in registry.components if component.name == name]
+    if not found:
         known = {component.name for component in registry.components}
         raise InputError(f"No plugin has a component '{name}'. {choices(name, known)}{registry.failures()}")
     for component in found:
@@ -137,7 +138,9 @@ def check(
     """
     from cuefuse.testing._suite import Suite
 
-    files, counts, unrun = _given(context, plugin), Counter[str](), []
+    files = _given(context, plugin)
+    counts: Counter[str] = Counter()
+    unrun: list[str] = []
     if not (name or files):
         raise InputError("Say which plugin to check: its entry point, module, distribution or file.")
     with Suite([name], plugins=files) if name else Suite(files) as suite:
