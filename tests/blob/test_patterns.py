@@ -31,8 +31,11 @@ def test_joined_sequences_give_what_hmmlearn_gives_for_each(lengths, seed):
     score, states = plain.score_samples(symbols, lengths)
     assert found.logs.sum() == pytest.approx(score)
     np.testing.assert_allclose(found.states, states)
-    steps = plain._do_estep(symbols, lengths)[0]["trans"]
-    np.testing.assert_allclose(found.steps(transitions, np.ones(len(fresh))), steps, atol=1e-12)
+    if max(lengths) > 1:
+        # One step of Baum-Welch turns the expected steps into the new transitions.
+        steps = found.steps(transitions, np.ones(len(fresh)))
+        assert steps.sum() == pytest.approx(sum(lengths) - len(lengths))
+        np.testing.assert_allclose(steps / steps.sum(axis=1, keepdims=True), plain.fit(symbols, lengths).transmat_)
 
 
 PROCESSES = {

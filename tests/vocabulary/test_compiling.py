@@ -1,7 +1,5 @@
-import errno
-
 import numba
-from numba.core.caching import IndexDataCacheFile
+import pytest
 
 from cuefuse.compiling import compiled
 
@@ -17,15 +15,22 @@ def triple(x):
     return 3 * x
 
 
-def test_a_full_disk_costs_only_the_keeping_of_the_code(tmp_path, monkeypatch):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
+def test_the_code_is_kept_for_the_next_run(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    with monkeypatch.context() as disk:
-        disk.setattr(IndexDataCacheFile, "_save_data", full)
-        assert compiled(triple)(2) == 6
     for hits in (0, 1):
         loop = compiled(triple)
         assert loop(2) == 6
         assert loop.stats.cache_hits.total() == hits
+
+
+def test_a_full_disk_costs_only_the_keeping_of_the_code(tmp_path, monkeypatch):
+    resource = pytest.importorskip("resource")
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, before[1]))
+    try:
+        result = compiled(triple)(2)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert result == 6
+    assert not any(path.is_file() for path in tmp_path.rglob("*"))
