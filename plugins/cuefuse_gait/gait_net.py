@@ -13,16 +13,19 @@ from torch import nn
 from cuefuse import Features, ModelError, training
 from cuefuse.evidence import to_probabilities
 from cuefuse.training import Example, Recipe, Scratch, Standardiser
-from cuefuse_gait.inputs import Inputs, parts
+from cuefuse_gait.inputs import NetworkInputs, parts
 from cuefuse_gait.network import DeepFeatures, GaitNetwork
-from cuefuse_gait.spans import GESTURES, Span, spans
+from cuefuse_gait.spans import GESTURES, GestureSpan, find_spans
 
 if TYPE_CHECKING:
     from cuefuse.sections import LaneView, Section
 
 
 def halving(progress: float) -> float:
-    """The paper's schedule: the rate is halved after a half, three quarters and seven eighths of the epochs."""
+    """The factor on the learning rate when the share `progress` of the epochs is done.
+
+    As in the paper, the rate is halved after a half, three quarters and seven eighths of the epochs.
+    """
     return 0.5 ** sum(progress >= share for share in (1 / 2, 3 / 4, 7 / 8))
 
 
@@ -46,6 +49,19 @@ class GaitNet(training.Classifier):
     """LSTMs on the poses, then convolutions on their deep features with the gait and gesture features.
 
     Options left at None follow `published`.
+
+    Args:
+        published: Whether to train as the paper does. The default recipe is made for small studies.
+        depth: Layers in each LSTM unit.
+        epochs: Passes over the training recordings.
+        batch_size: Recordings in each step.
+        learning_rate: Adam's rate at the start.
+        patience: Epochs without a better loss on held-out subjects, after which training stops.
+        crop: Frames of `poses` that the network sees at once.
+        mirror: Whether left and right are exchanged at random in training, and both are averaged in predicting.
+        shift: Whether each training crop starts at a random frame, rather than at the first.
+        report: Whether the report has the section on gait and gestures.
+        random_state: Seeds the weights, the batches and the augmentation.
     """
 
     published: bool = False
@@ -61,11 +77,19 @@ class GaitNet(training.Classifier):
     random_state: int | None = 0
 
     def fit(self, X: Sequence[Features], y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """`groups` matters only with `patience`."""
+        """Train the network.
+
+        Args:
+            X: The features of each recording, from any of `gait`, `gestures`, `poses` and tables of annotations.
+            y: Class labels, shape (recordings,).
+            sample_weight: Each recording's weight in the loss, shape (recordings,).
+            groups: Each recording's subject, shape (recordings,). With `patience`, whole groups are held out.
+        """
         self.classes_, labels = np.unique(y, return_inverse=True)
-        self.inputs_ = Inputs.fit(X, self.mirror, unit_range=self.published)
+        self.inputs_ = NetworkInputs.fit(X, self.mirror, unit_range=self.published)
         self.layout_ = {"depth": self.depth or (2 if self.published else 1), "last": self.published}
         self.crop_ = self.crop
+        # Each recording and its mirror image, found by the identity of the example that training is given.
         sides: dict[int, list[Example]] = {}
 
         def augment(example: Example, random: np.random.Generator) -> Example:
@@ -91,18 +115,19 @@ class GaitNet(training.Classifier):
         return self
 
     def predict_proba(self, X: Sequence[Features]) -> np.ndarray:
-        """Recordings × classes, from the mean logits of each recording's crops and their mirror images."""
+        """Class probabilities, shape (recordings, classes), from the mean logits of all crops and their mirrors."""
         return to_probabilities(self._outputs(self.network_, X).reshape(len(X), len(self.classes_)))
 
     def deep_features(self, X: Sequence[Features]) -> np.ndarray:
-        """Recordings × 32, averaged in the same way. It needs `poses`."""
+        """The LSTMs' output, shape (recordings, 32), averaged over crops and mirrors. The lane must have `poses`."""
         return self._outputs(DeepFeatures(self.network_), X)
 
-    def details(self, X: Sequence[Features]) -> list[dict[str, list[Span]]]:
-        """For each recording, the spans of its detected gestures."""
+    def details(self, X: Sequence[Features]) -> list[dict[str, list[GestureSpan]]]:
+        """For each recording, its detected gestures under the key "gestures". Empty without that extractor."""
         return [_details(features) for features in X]
 
     def report_section(self, view: "LaneView") -> "Section | None":
+        """Gesture frequencies and principal components. This fits the network, to draw its deep features."""
         from cuefuse_gait.section import section
 
         return section(view, "gait-net", self)
@@ -123,6 +148,7 @@ class GaitNet(training.Classifier):
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
+        """Restore a fitted network from what `get_state` gave. Raises `ModelError` if that is out of range."""
         self.classes_ = training.restore_classes(state["classes"])
         self.layout_ = dict(state["layout"])
         if self.layout_["depth"] > MAX_DEPTH:
@@ -131,17 +157,24 @@ class GaitNet(training.Classifier):
         if not (isinstance(self.crop_, int | np.integer) and self.crop_ >= 1):
             raise ModelError("Its network's crop is not a whole number of frames.")
         series, summary = Standardiser(**state["series"]), Standardiser(**state["summary"])
-        self.inputs_ = Inputs(list(state["summaries"]), list(state["counts"]), state["mirror"], series, summary)
+        self.inputs_ = NetworkInputs(list(state["summaries"]), list(state["counts"]), state["mirror"], series, summary)
         self.network_ = training.restore(self._network, state["weights"])
 
     def _network(self, dropout: float = 0.0) -> GaitNetwork:
-        sizes = len(self.inputs_.series.mean), len(self.inputs_.summary.mean), len(self.classes_)
-        return GaitNetwork(*sizes, self.layout_["depth"], bool(self.layout_["last"]), dropout)
+        return GaitNetwork(
+            columns=len(self.inputs_.series.mean),
+            summaries=len(self.inputs_.summary.mean),
+            classes=len(self.classes_),
+            depth=self.layout_["depth"],
+            last=bool(self.layout_["last"]),
+            dropout=dropout,
+        )
 
     def recipe(self, recordings: int) -> Recipe:
-        """How a study of so many recordings is trained."""
-        given = {name: getattr(self, name) for name in ("epochs", "batch_size", "learning_rate", "patience")}
-        recipe = replace(PUBLISHED if self.published else SMALL, **{name: given[name] for name in given if given[name]})
+        """The training settings for this many training recordings: the defaults, overridden by the options."""
+        options = ("epochs", "batch_size", "learning_rate", "patience")
+        given = {name: getattr(self, name) for name in options if getattr(self, name)}
+        recipe = replace(PUBLISHED if self.published else SMALL, **given)
         if self.epochs or self.published:
             return recipe
         steps = math.ceil(recordings / recipe.batch_size)
@@ -158,8 +191,8 @@ class GaitNet(training.Classifier):
                 yield Example(series[start : start + self.crop_], summary)
 
 
-def _details(features: Features) -> dict[str, list[Span]]:
+def _details(features: Features) -> dict[str, list[GestureSpan]]:
     for part in parts(features):
         if part.columns[: len(GESTURES)] == GESTURES and part.frames is not None and part.times is not None:
-            return {"gestures": spans(part.times, part.frames[:, : len(GESTURES)])}
+            return {"gestures": find_spans(part.times, part.frames[:, : len(GESTURES)])}
     return {}

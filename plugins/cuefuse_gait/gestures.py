@@ -8,7 +8,7 @@ import numpy as np
 from cuefuse import Skeleton
 from cuefuse.geometry import angle
 from cuefuse_gait.series import median, runs, smoothed
-from cuefuse_gait.spans import GESTURES, Span, spans
+from cuefuse_gait.spans import GESTURES, GestureSpan, find_spans
 from cuefuse_gait.upper_body import RATE, UpperBody, along_forearm
 
 # Boxes of (forward, left, up), the least and the most. Left is outward for a pocket.
@@ -40,15 +40,28 @@ BRIEF, FOLDED, LASTING, LAPSE = 0.3, 0.5, 1.0, 0.2
 JUDGED = 0.5
 
 
-def gesture_spans(skeleton: Skeleton) -> list[Span]:
-    """Each gesture found, as `gesture`, `start` and `stop` in seconds, and `count`, in order of time."""
+def gesture_spans(skeleton: Skeleton) -> list[GestureSpan]:
+    """Detect the seven gestures in a skeleton from video or motion capture.
+
+    Returns:
+        A dict for each occurrence, in order of time: `gesture`, `start` and `stop` in seconds, and `count`.
+
+    Raises:
+        NoSignal: If nobody is in view.
+    """
     body = UpperBody.of(skeleton)
-    return spans(body.times, gesture_series(body))
+    return find_spans(body.times, gesture_series(body))
 
 
 def gesture_series(body: UpperBody) -> np.ndarray:
-    """Frames × `GESTURES`: 1 during a gesture (or the number of hands in pockets), else 0, or NaN if unjudged."""
-    hands, head, seen = body.knuckles, body.head, _seen(body.knuckles)
+    """Apply each gesture's rule to every frame.
+
+    Returns:
+        Shape (frames, `GESTURES`): 1 during a gesture (for pockets, the number of hands), 0 outside it, and NaN where
+        the joints that it needs are unseen.
+    """
+    hands, head = body.knuckles, body.head
+    seen = _seen(hands)
     resting = _speed(body.wrists) < RESTING
 
     above, ahead = (hands - head)[..., 2], (hands - head)[..., 0]
@@ -84,13 +97,19 @@ def gesture_series(body: UpperBody) -> np.ndarray:
 
 
 def gesture_features(body: UpperBody, series: np.ndarray) -> dict[str, float]:
-    """The paper's seven numbers: whether each gesture occurs, and for pockets the most hands at once."""
-    most, in_view = np.fmax.reduce(series), _seen(body.shoulders).any(axis=1).sum()
+    """The paper's seven numbers, from what `gesture_series` gave.
+
+    Returns:
+        By gesture: 1 if it occurs (for pockets, the most hands at once), 0 if not, and NaN if too few frames tell.
+    """
+    most = np.fmax.reduce(series)
+    in_view = _seen(body.shoulders).any(axis=1).sum()
     known = (most > 0) | (np.sum(~np.isnan(series), axis=0) >= JUDGED * in_view)
     return dict(zip(GESTURES, np.where(known, most, np.nan).tolist(), strict=True))
 
 
 def hands_seen(body: UpperBody) -> np.ndarray:
+    """How many hands are in view in each frame, shape (frames,)."""
     return _seen(body.knuckles).sum(axis=1)
 
 
@@ -110,7 +129,7 @@ def _inside(points: np.ndarray, box: tuple[tuple[float, ...], tuple[float, ...]]
 
 
 def _distance(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Along the axes that are seen."""
+    """Euclidean distance, along those axes that are seen."""
     offsets = points - others
     return np.where(_seen(offsets), np.sqrt(np.nansum(offsets**2, axis=-1)), np.nan)
 

@@ -21,7 +21,7 @@ _SIDE = re.compile(r"(?<![a-z])(left|right)(?![a-z])")
 
 
 def opposites(names: Sequence[str]) -> list[int]:
-    """For each name the index of that with `left` and `right` exchanged, in any case, or else its own."""
+    """For each name, the index of the name with `left` and `right` exchanged (in any case), or else its own index."""
     lower = [name.casefold() for name in names]
     places = {name: place for place, name in enumerate(lower)}
     swapped = (_SIDE.sub(lambda side: "right" if side[0] == "left" else "left", name) for name in lower)
@@ -38,8 +38,15 @@ def parts(features: Features) -> list[Features]:
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """`summaries` and `counts` name the numbers that join the deep features. Without poses, `series` has no columns."""
+class NetworkInputs:
+    """Turns a recording's features into scaled examples for the network.
+
+    Attributes:
+        summaries, counts: The names of the summary features and of the word counts that join the deep features.
+        mirror: Whether each recording also gives its mirror image.
+        series: The scaler of the poses. It has no columns if the lane has no poses.
+        summary: The scaler of the summaries followed by the counts.
+    """
 
     summaries: list[str]
     counts: list[str]
@@ -49,7 +56,10 @@ class Inputs:
 
     @classmethod
     def fit(cls, X: Sequence[Features], mirror: bool, unit_range: bool) -> Self:
-        """Scale to mean 0 and deviation 1, or with `unit_range` to between 0 and 1."""
+        """Learn the names and scales from the training recordings, and with `mirror` from their mirror images too.
+
+        Inputs are scaled to mean 0 and deviation 1, or with `unit_range` to between 0 and 1.
+        """
         # The engine pools a series that has no summary; the paper's network gets none of the poses.
         names = [name for part in parts(X[0]) if part.columns != COLUMNS for name in part.summary]
         common = Counter(name for features in X for name in features.counts).most_common(MAX_COUNTS)
@@ -67,7 +77,7 @@ class Inputs:
         return cls(names, counts, mirror, series, scale(lambda: [summaries]))
 
     def __call__(self, features: Features) -> list[Example]:
-        """One recording and, with `mirror`, its mirror image."""
+        """The scaled example of one recording, followed with `mirror` by that of its mirror image."""
         examples = _examples(features, self.summaries, self.counts, self.mirror)
         if examples[0].series.shape[1] != len(self.series.mean) or not features.summary.keys() >= {*self.summaries}:
             raise InputError("gait-net got other features than it was trained on. Use the same extractors throughout.")
@@ -86,6 +96,7 @@ def _examples(features: Features, names: list[str], counts: list[str], mirror: b
 
 
 def _to_unit_range(matrices: Callable[[], Iterable[np.ndarray]]) -> Standardiser:
+    """A min-max scaler of the columns, which skips NaN."""
     rows = np.array([end.reduce(matrix) for matrix in matrices() for end in (np.fmin, np.fmax)])
     low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
     return Standardiser(np.nan_to_num(low), 1 / np.where(high > low, high - low, np.inf))

@@ -21,7 +21,10 @@ BLUR = 0.044
 
 
 def gait_features(walk: Walk) -> dict[str, float]:
-    """Each is a mean over the frames of walking in which its joints are seen, or else NaN."""
+    """The 29 `FEATURES` by name, in statures, degrees and seconds.
+
+    Each is a mean over the frames of walking in which its joints are seen, and NaN if there are none.
+    """
     walking = walk.walking
     per_frame = _posture(walk.poses[walking]) | _movement(walk, walking)
     features = {name: float(mean(values)) for name, values in per_frame.items()}
@@ -36,8 +39,10 @@ def gait_features(walk: Walk) -> dict[str, float]:
 
 
 def _posture(poses: np.ndarray) -> dict[str, np.ndarray]:
+    """The posture features in each frame of poses of shape (frames, joints, 3)."""
     at = dict(zip(AT, poses.swapaxes(0, 1), strict=True))
-    neck, left, right, back = at["neck"], at["left_shoulder"], at["right_shoulder"], at["spine"] - at["neck"]
+    neck, left, right = at["neck"], at["left_shoulder"], at["right_shoulder"]
+    back = at["spine"] - neck
     return {
         "volume": np.ptp(poses, axis=1).prod(axis=1),
         "neck_angle": angle(left - neck, right - neck),
@@ -52,6 +57,7 @@ def _posture(poses: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _movement(walk: Walk, walking: np.ndarray) -> dict[str, np.ndarray]:
+    """The speed, acceleration and jerk of each of `MOVERS` in the frames that `walking` marks."""
     # Straight lines between the source's frames have already blurred it, by a variance of a sixth of a step squared.
     blur = np.sqrt(max(BLUR**2 - walk.source_step**2 / 6, BLUR**2 / 4))
     tracks = walk.poses[:, [AT[joint] for joint in MOVERS]]

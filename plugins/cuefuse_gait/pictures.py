@@ -13,9 +13,10 @@ SHAPES = "os^DvPX*"
 
 
 def frequencies(shares: pd.DataFrame) -> Figure:
-    """Bars of classes × gestures, in [0, 1] or NaN."""
+    """A bar chart of how often each class (rows) shows each gesture (columns). Shares are in [0, 1], or NaN."""
     figure = Figure(figsize=(9, 3), layout="constrained")
-    axes, width = figure.subplots(), 0.8 / len(shares)
+    axes = figure.subplots()
+    width = 0.8 / len(shares)
     for number, (_, row) in enumerate(shares.iterrows()):
         places = np.arange(len(row)) + (number + 0.5) * width - 0.4
         axes.bar(places, 100 * row, width, color=COLOURS[number % len(COLOURS)])
@@ -28,7 +29,13 @@ def frequencies(shares: pd.DataFrame) -> Figure:
 
 
 def components(groups: Mapping[str, pd.DataFrame], labels: pd.Series, hollow: Mapping[str, pd.Index]) -> Figure:
-    """A scatter plot for each group of recordings × features. `hollow` has, by group, the ids to draw hollow."""
+    """Scatter plots of the first two principal components, one for each group of features.
+
+    Args:
+        groups: By title, a table with a row for each recording id and a column for each feature.
+        labels: The class of each recording id.
+        hollow: By title, the ids to draw hollow.
+    """
     figure = Figure(figsize=(max(2.6 * len(groups), 4), 3.3), layout="constrained")
     classes = pd.Index(sorted(set(labels)))
     for axes, (title, group) in zip(figure.subplots(1, len(groups), squeeze=False)[0], groups.items(), strict=True):
@@ -36,7 +43,8 @@ def components(groups: Mapping[str, pd.DataFrame], labels: pd.Series, hollow: Ma
         numbers = classes.get_indexer(labels[group.index])
         seen = group.index.isin(hollow.get(title, []))
         for number in np.unique(numbers):
-            colour, shape, own = COLOURS[number % len(COLOURS)], SHAPES[number % len(SHAPES)], numbers == number
+            colour, shape = COLOURS[number % len(COLOURS)], SHAPES[number % len(SHAPES)]
+            own = numbers == number
             fills = np.where(seen[own], "#ffffff00", f"{colour}b0").tolist()
             axes.scatter(*scores[own].T, s=24, marker=shape, edgecolors=colour, facecolors=fills, linewidths=0.8)
         axes.set_title(f"{title} ({group.shape[1]})", fontsize=11)
@@ -46,7 +54,11 @@ def components(groups: Mapping[str, pd.DataFrame], labels: pd.Series, hollow: Ma
 
 
 def principal_components(features: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Recordings × 2 scores of the standardised features, NaN taken as the mean, and their shares of the variance."""
+    """The first two principal components of the standardised features, with NaN taken as the mean.
+
+    Returns:
+        The scores, shape (recordings, 2), and each component's share of the variance, shape (2,).
+    """
     varying = features.loc[:, features.max() > features.min()]
     standard = ((varying - varying.mean()) / varying.std()).fillna(0).to_numpy()
     # A column of zeros gives a single feature its second component.

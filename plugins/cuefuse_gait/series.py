@@ -5,18 +5,17 @@ from scipy.ndimage import gaussian_filter1d
 
 
 def runs(marked: np.ndarray) -> np.ndarray:
-    """Runs × 2: the first index of each run of true values, and the one after its last."""
+    """Find the runs of True in a mask. Returns shape (runs, 2): each run's first index, and the one after its last."""
     return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
 
 
 def smoothed(values: np.ndarray, steps: float) -> np.ndarray:
-    """The Gaussian mean, with a deviation of `steps`, of those values nearby that are seen."""
+    """Gaussian smoothing along time that skips NaN. `steps` is the standard deviation, in frames."""
     seen = ~np.isnan(values)
     # Where all is seen, one column of weights serves every column.
     weights = np.ones((len(values),) + (1,) * (values.ndim - 1)) if seen.all() else 1.0 * seen
-    total, weight = (
-        gaussian_filter1d(part, steps, 0, mode="constant") for part in (np.where(seen, values, 0), weights)
-    )
+    total = gaussian_filter1d(np.where(seen, values, 0), steps, 0, mode="constant")
+    weight = gaussian_filter1d(weights, steps, 0, mode="constant")
     return total / np.where(weight > 0, weight, np.nan)
 
 

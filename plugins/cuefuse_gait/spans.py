@@ -19,8 +19,14 @@ GESTURES = (
 )
 
 
-class Span(TypedDict):
-    """`start` and `stop` are seconds. `count` is the most hands in pockets, and 1 for any other gesture."""
+class GestureSpan(TypedDict):
+    """One occurrence of a gesture.
+
+    Attributes:
+        gesture: One of `GESTURES`.
+        start, stop: Seconds on the recording's clock.
+        count: The most hands in pockets at once, and 1 for any other gesture.
+    """
 
     gesture: str
     start: float
@@ -28,8 +34,16 @@ class Span(TypedDict):
     count: int
 
 
-def spans(times: np.ndarray, series: np.ndarray) -> list[Span]:
-    """The spans in frames × `GESTURES`, by their start."""
+def find_spans(times: np.ndarray, series: np.ndarray) -> list[GestureSpan]:
+    """Turn per-frame gesture values into spans of time.
+
+    Args:
+        times: Seconds, shape (frames,), at `RATE` frames a second. No span crosses a gap in them.
+        series: Shape (frames, `GESTURES`), positive during a gesture.
+
+    Returns:
+        The spans, in order of their start.
+    """
     found = []
     breaks = np.flatnonzero(np.diff(times) > 1.5 / RATE) + 1
     for seconds, stretch in zip(np.split(times, breaks), np.split(series, breaks), strict=True):
@@ -37,5 +51,5 @@ def spans(times: np.ndarray, series: np.ndarray) -> list[Span]:
             for first, end in runs(values > 0):
                 # Adding zero turns a rounded −0.0 into 0.0.
                 start, stop = (np.round(seconds[[first, end - 1]] + (-0.5 / RATE, 0.5 / RATE), 3) + 0).tolist()
-                found.append(Span(gesture=gesture, start=start, stop=stop, count=int(values[first:end].max())))
+                found.append(GestureSpan(gesture=gesture, start=start, stop=stop, count=int(values[first:end].max())))
     return sorted(found, key=lambda span: span["start"])

@@ -27,13 +27,15 @@ VERTICAL = np.array([0.0, 0, 1])
 
 @dataclass(frozen=True)
 class UpperBody:
-    """Points are frames × (left, right) × (forward, left, up) from between the shoulders; NaN is unseen.
+    """The joints that the gesture rules look at, at `RATE` frames a second.
 
-    A picture has no forward from the front or back, and no left from the side.
+    Points have the shape (frames, 2, 3): the left and the right one, as (forward, left, up) from between the
+    shoulders. NaN is unseen. A picture has no forward from the front or back, and no left from the side.
 
     Attributes:
+        times: Seconds on the recording's clock, shape (frames,).
         stretch: For each frame, the number of gaps in the clock before it.
-        head, nose: One point each. The head's lies between the ears.
+        head, nose: Shape (frames, 1, 3). The head's point lies between the ears.
         yaw, pitch: Degrees by which the face is turned to the left of the trunk, and below the horizontal.
     """
 
@@ -51,12 +53,14 @@ class UpperBody:
 
     @classmethod
     def of(cls, skeleton: Skeleton) -> Self:
+        """Resample a skeleton, scale it and turn it to the trunk's axes. Raises `NoSignal` if nobody is in view."""
         start, skeleton = geometry.from_zero(skeleton)
         times, stretch = geometry.ticks(skeleton.times, RATE)
         if np.isnan(skeleton.positions).all():
             raise NoSignal("nobody is in view")
         body = _sampled(skeleton, times)
-        middle, size = (body.joint("left_shoulder") + body.joint("right_shoulder")) / 2, _size(body)
+        middle = (body.joint("left_shoulder") + body.joint("right_shoulder")) / 2
+        size = _size(body)
 
         def at(*joints: str) -> np.ndarray:
             return np.stack([(body.joint(joint) - middle) / size for joint in joints], axis=1)
@@ -115,7 +119,8 @@ def _axes(shoulders: np.ndarray, hips: np.ndarray, face: np.ndarray, flat: bool)
 
 def _gaze(face: np.ndarray, head: np.ndarray, axes: np.ndarray, flat: bool) -> tuple[np.ndarray, np.ndarray]:
     """Yaw and pitch in degrees, from the line from ears to nose. Without one, the pitch is that of the neck."""
-    (ahead, aside, _), (lean, _, _) = ((vector[:, None] @ axes)[:, 0].T for vector in (face, head))
+    ahead, aside, _ = (face[:, None] @ axes)[:, 0].T
+    lean = (head[:, None] @ axes)[:, 0, 0]
     if flat:
         ahead = np.sqrt(np.maximum(NOSE**2 - aside**2, 0))
     pitch = np.degrees(np.arcsin(np.clip(-face[:, 2] / (NOSE if flat else length(face)), -1, 1)))

@@ -33,9 +33,11 @@ class Walk:
     """A recording in which somebody walks.
 
     Attributes:
+        start: Seconds of the recording's first frame, on its own clock.
         times: Seconds of each frame since `start`, `RATE` to a second.
         poses: Frames × `JOINTS` × (forward, left, up) from the pelvis, in statures; NaN where unseen.
-        blind: The axis that a flat source cannot see, whose coordinates are zero.
+        cycles: The gait cycles, in frames of `poses`.
+        blind: The axis that a flat (2D) source cannot see, whose coordinates are zero. None for a 3D source.
         source_step: Seconds between the frames that `poses` was interpolated from.
     """
 
@@ -48,15 +50,17 @@ class Walk:
 
     @classmethod
     def of(cls, skeleton: Skeleton) -> Self:
-        """Raises `NoSignal` where nobody walks."""
+        """Resample and normalise a skeleton, and find its cycles. Raises `NoSignal` where nobody walks."""
         start, skeleton = geometry.from_zero(skeleton)
         times, poses = _scaled(skeleton)
         if np.isnan(poses[:, FEET]).any(axis=(1, 2)).all():
             raise NoSignal("the legs are not in view, so there is no gait to measure")
         if not skeleton.flat:
-            hips, feet = (smoothed(poses[:, left] - poses[:, right], STEADY * RATE) for left, right in (HIPS, FEET))
+            hips = smoothed(poses[:, HIPS[0]] - poses[:, HIPS[1]], STEADY * RATE)
+            feet = smoothed(poses[:, FEET[0]] - poses[:, FEET[1]], STEADY * RATE)
             poses = geometry.in_body_frame(poses, otherwise(hips, feet))
-        swings, lifts = find_cycles(poses[:, FEET], FORWARD, RATE, MIN_SWING), []
+        swings = find_cycles(poses[:, FEET], FORWARD, RATE, MIN_SWING)
+        lifts = []
         if skeleton.flat or skeleton.root_relative or skeleton.image is not None:
             # A pose network's estimate in metres flattens the lifts that its picture shows.
             seen = poses if skeleton.image is None else _scaled(pictured(skeleton))[1]
@@ -80,7 +84,7 @@ class Walk:
 
 
 def pictured(skeleton: Skeleton) -> Skeleton:
-    """A video's skeleton as a flat one, in pixels."""
+    """A video's skeleton as the camera saw it: flat, in pixels, with x across the picture and z up."""
     assert skeleton.image is not None
     return replace(skeleton, positions=skeleton.image @ [[1, 0, 0], [0, 0, -1]], image=None, flat=True)
 

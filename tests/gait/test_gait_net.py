@@ -16,7 +16,7 @@ from cuefuse.errors import InputError
 from cuefuse.geometry import INDEX
 from cuefuse_gait.extractors import Gait, Gestures, Poses
 from cuefuse_gait.gait_net import GaitNet, halving
-from cuefuse_gait.inputs import Inputs, opposites
+from cuefuse_gait.inputs import NetworkInputs, opposites
 from cuefuse_gait.pictures import principal_components
 from gait import walkers
 
@@ -52,7 +52,7 @@ def test_any_subset_of_the_feature_groups_learns(X, names):
 
 
 def test_mirroring_features_is_measuring_the_mirrored_walk(X):
-    inputs = Inputs.fit(X, mirror=True, unit_range=False)
+    inputs = NetworkInputs.fit(X, mirror=True, unit_range=False)
     (plain, mirror), expected = inputs(X[1]), inputs(measured(walkers.mirrored(walk(1))))[0]
     np.testing.assert_allclose(mirror.series, expected.series, atol=1e-4)
     np.testing.assert_allclose(mirror.summary, expected.summary, atol=1e-4)
