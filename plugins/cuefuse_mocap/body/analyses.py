@@ -13,9 +13,9 @@ from cuefuse.errors import InputError, choices
 from cuefuse.sections import LaneView
 from cuefuse.signals.timed import INSTANT
 from cuefuse_mocap.body.catalogue import COLUMNS, CUES, FEATURES, PARTS, STATISTICS, TYPES
+from cuefuse_mocap.body.cross_validation import SplitIndices, VotingData, VotingFold, balanced_accuracy
 from cuefuse_mocap.body.cues import summaries
 from cuefuse_mocap.body.gaussians import FeatureSelection, Gaussians
-from cuefuse_mocap.body.trials import Analysis, AnalysisFold, AnalysisSplit, balanced_accuracy
 
 EXTRACTOR, CLASSIFIER = "body-cues", "voting-bayes"
 # The paper's feature sets, window lengths in seconds, and repetitions of noise.
@@ -31,6 +31,7 @@ WINDOW_FILL = 0.5
 # A cue counts as selected if it was in at least this share of the folds.
 USUALLY = 0.5
 
+# For each way of grouping features, each group's mask over `FEATURES`.
 _GROUPS: dict[str, dict[Any, list[bool]]] = {
     "feature_type": {kind: [cue.type == kind for cue, _ in FEATURES.values()] for kind in TYPES},
     "statistic": {name: [own == name for _, own in FEATURES.values()] for name in STATISTICS},
@@ -54,36 +55,45 @@ def analyse(
     """The paper's tables for an evaluated `body-cues` lane, such as `evaluation.lanes["body"]`.
 
     Args:
+        view: The lane, with its features and the study's splits.
         select: The features that vote within each group. The default is the lane's own `select`, or "stat-95".
         task: A manifest column, for training on one task and testing on another. The default is the lane's.
         windows: Lengths in seconds. Those no shorter than the median recording are left out.
         repetitions: Draws of each level of noise.
 
     Returns:
-        `feature_type`, `statistic`, `body_part`, `parts_involved`, `cues`, `feature_count` and `noise`;
-        `window` where a length is left, and `task` where there is a task.
+        DataFrames by name: `feature_type`, `statistic`, `body_part`, `parts_involved`, `cues`, `feature_count` and
+        `noise`; `window` where a length is left, and `task` where there is a task. Accuracies are from 0 to 1.
     """
     return Analyses(view, view.splits, select).tables(task, windows, repetitions)
 
 
 @dataclass(frozen=True)
 class Analyses:
-    """`splits` are the study's, or a sample of them."""
+    """Computes the tables of `analyse`.
+
+    Attributes:
+        splits: The study's splits, or a sample of them.
+        given: The selection of features to use in place of the lane's own.
+    """
 
     view: LaneView
-    splits: Sequence[AnalysisSplit]
+    splits: Sequence[SplitIndices]
     given: FeatureSelection | None = None
 
     def tables(self, task: str | None, windows: Sequence[float], repetitions: int) -> dict[str, pd.DataFrame]:
+        """All tables by name. The arguments and the result are as for `analyse`."""
         if not (repetitions >= 1 and all(length * self.rate >= 1 for length in windows)):
             raise InputError("repetitions must be at least 1, and each of windows at least one frame long.")
         if not self.folds:
             raise InputError(f"No fold trains on two classes of the lane '{self.view.name}' and tests on any.")
         tables = {name: self._groups(groups).rename_axis(name) for name, groups in _GROUPS.items()}
         tables |= {"cues": self._cues(), "feature_count": self._counts(), "noise": self._noise(repetitions)}
-        if lengths := [length for length in sorted(windows) if length < self.seconds]:
+        lengths = [length for length in sorted(windows) if length < self.seconds]
+        if lengths:
             tables["window"] = self._windows(lengths)
-        if column := task or self._options["task"]:
+        column = task or self._options["task"]
+        if column:
             tables["task"] = self._tasks(column)
         return tables
 
@@ -96,10 +106,12 @@ class Analyses:
 
     @property
     def rate(self) -> float:
+        """Frames a second of the lane's cues."""
         return self._options["rate"]
 
     @cached_property
     def select(self) -> FeatureSelection:
+        """Which features vote: as given, or as in the lane's classifier, or else "stat-95"."""
         classifier = self.view.options["classifier"]
         own = classifier["select"] if classifier["name"] == CLASSIFIER else "stat-95"
         try:
@@ -117,34 +129,37 @@ class Analyses:
         return float(np.median(self.view.recordings["seconds"][self._present]))
 
     @cached_property
-    def trial(self) -> Analysis:
-        """Of the recordings that have the lane, numbered among themselves."""
-        present, numbers = self._present, self._present.cumsum() - 1
+    def data(self) -> VotingData:
+        """The summaries, labels and splits of the recordings that have the lane, numbered among themselves."""
+        present = self._present
+        numbers = present.cumsum() - 1
         y = np.unique(self.view.recordings["label"][present], return_inverse=True)[1]
         splits = [(numbers[train[present[train]]], numbers[test[present[test]]]) for train, test in self.splits]
         X = np.ascontiguousarray(self.view.summaries.loc[present, list(FEATURES)])
-        return Analysis(X, np.arange(len(y) + 1), y, splits)
+        return VotingData(X, np.arange(len(y) + 1), y, splits)
 
     @cached_property
-    def folds(self) -> list[AnalysisFold]:
-        return self.trial.fitted() if self._present.any() else []
+    def folds(self) -> list[VotingFold]:
+        """The fitted folds. There are none if no fold trains on two classes."""
+        return self.data.fit_folds() if self._present.any() else []
 
     @cached_property
     def _selected(self) -> np.ndarray:
         """For each feature, the share of the folds that chose it."""
-        return np.mean([fold.gaussians.chosen(self.select) for fold in self.folds], axis=0)
+        return np.mean([fold.gaussians.selected(self.select) for fold in self.folds], axis=0)
 
     @cached_property
     def _measured(self) -> np.ndarray:
-        return ~np.isnan(self.trial.X).all(axis=0)
+        return ~np.isnan(self.data.X).all(axis=0)
 
     def _accuracy(self, credit: np.ndarray) -> np.ndarray:
-        """From credit for the folds' test recordings in turn."""
-        return balanced_accuracy(credit, self.trial.y[np.concatenate([fold.test for fold in self.folds])])
+        """Balanced accuracy, from the credit of each fold's test recordings in turn."""
+        return balanced_accuracy(credit, self.data.y[np.concatenate([fold.test for fold in self.folds])])
 
     def _groups(self, groups: Mapping[Any, list[bool]]) -> pd.DataFrame:
+        """For each group of features: its size, the share of it that is selected, and its accuracy alone."""
         members = np.array(list(groups.values())) & self._measured
-        credit = self.trial.tested(self.folds, lambda gaussians: members & gaussians.chosen(self.select)).single
+        credit = self.data.score(self.folds, lambda gaussians: members & gaussians.selected(self.select)).single
         sizes = members.sum(axis=1)
         selected = members @ self._selected / np.maximum(sizes, 1)
         table = pd.DataFrame({"selected": selected, "accuracy": self._accuracy(credit)}, list(groups))
@@ -156,9 +171,9 @@ class Analyses:
         """Each feature by itself: those usually selected first, and then by accuracy."""
         credit = []
         for fold in self.folds:
-            batches = fold.ballots(self.trial.X[fold.test])
-            votes = np.concatenate([ballots.votes > 0 for ballots in batches], axis=1)
-            credit.append(fold.credit(votes.transpose(1, 2, 0), self.trial.y[fold.test]))
+            batches = fold.votes(self.data.X[fold.test])
+            votes = np.concatenate([batch.votes > 0 for batch in batches], axis=1)
+            credit.append(fold.credit(votes.transpose(1, 2, 0), self.data.y[fold.test]))
         table = pd.DataFrame(
             {
                 "parts": [", ".join(part for part in PARTS if part in cue.parts) for cue, _ in FEATURES.values()],
@@ -171,18 +186,23 @@ class Analyses:
         return table.iloc[order[self._measured[order]]]
 
     def _counts(self) -> pd.DataFrame:
+        """Accuracy against the number of most significant features that vote."""
         most = max(int(self._measured.sum()), 1)
         counts = [*(count for count in COUNTS if count < most), most]
-        credit = self.trial.tested(self.folds, lambda gaussians: _voters(gaussians, counts)).single
+        credit = self.data.score(self.folds, lambda gaussians: _voters(gaussians, counts)).single
         return pd.DataFrame({"accuracy": self._accuracy(credit)}, pd.Index(counts, name="features"))
 
     def _noise(self, repetitions: int) -> pd.DataFrame:
         """Test features get Gaussian noise of `r` times their deviation within the training classes."""
-        random, levels, credit = np.random.default_rng(self.view.seed), np.array(NOISE)[:, None, None], []
+        random = np.random.default_rng(self.view.seed)
+        levels = np.array(NOISE)[:, None, None]
+        credit = []
         for fold in self.folds:
-            X, y, voters = self.trial.X[fold.test], self.trial.y[fold.test], _voters(fold.gaussians, SETS)
+            X, y = self.data.X[fold.test], self.data.y[fold.test]
+            voters = _voters(fold.gaussians, SETS)
             # The true class's own deviation would tell the classifier the answer.
-            deviation, total = np.sqrt(fold.gaussians.variance.mean(axis=0)), np.zeros((len(NOISE) * len(X), len(SETS)))
+            deviation = np.sqrt(fold.gaussians.variance.mean(axis=0))
+            total = np.zeros((len(NOISE) * len(X), len(SETS)))
             for _ in range(repetitions):
                 noisy = (X + levels * (deviation * random.standard_normal(X.shape))).reshape(-1, X.shape[1])
                 total += fold.credit(fold.probabilities(noisy, voters), np.tile(y, len(NOISE)))
@@ -192,20 +212,21 @@ class Analyses:
 
     def _windows(self, lengths: Sequence[float]) -> pd.DataFrame:
         """Single windows under each set, as in the paper, and recordings with their windows `combined`."""
-        series, rows = self.view.series(EXTRACTOR).values(), []
+        series = self.view.series(EXTRACTOR).values()
         frames = [(table.index.to_numpy(), table[list(COLUMNS)].to_numpy()) for table in series]
-        for length in (*lengths, None):
-            trial, folds = self.trial, self.folds
+        rows = []
+        for length in (*lengths, None):  # None is the whole recording.
+            data, folds = self.data, self.folds
             if length:
                 parts = [_windowed(times, values, length, self.rate) for times, values in frames]
-                trial = Analysis(np.vstack(parts), np.cumsum([0, *map(len, parts)]), trial.y, trial.splits)
-                folds = trial.fitted()
-            results = trial.tested(folds, lambda gaussians: _voters(gaussians, (*SETS, self.select)))
+                data = VotingData(np.vstack(parts), np.cumsum([0, *map(len, parts)]), data.y, data.splits)
+                folds = data.fit_folds()
+            results = data.score(folds, lambda gaussians: _voters(gaussians, (*SETS, self.select)))
             rows.append(self._accuracy(np.column_stack([results.single[:, :-1], results.combined[:, -1]])))
         return pd.DataFrame(rows, pd.Index([*lengths, np.inf], name="seconds"), [*SETS, "combined"])
 
     def _tasks(self, column: str) -> pd.DataFrame:
-        """Within each fold, so that nobody is trained on in one task and tested on in another."""
+        """Accuracy when training on one task and testing on another. Each fold keeps its people apart as usual."""
         manifest = self.view.manifest.rename(columns=str.casefold)
         if column.casefold() not in manifest:
             raise InputError(f"task: the manifest has no column '{column}'. {choices(column, self.view.manifest)}")
@@ -216,18 +237,20 @@ class Analyses:
         tasks = {"(all)": np.ones(len(cells), dtype=bool)} | {name: cells == name for name in names}
         rows = {}
         for trained, trainable in tasks.items():
-            if folds := self.trial.fitted(trainable):
-                results = self.trial.tested(folds, lambda gaussians: _voters(gaussians, SETS))
+            folds = self.data.fit_folds(trainable)
+            if folds:
+                results = self.data.score(folds, lambda gaussians: _voters(gaussians, SETS))
                 for tested, testable in tasks.items():
                     kept = testable[results.recordings]
                     rows[trained, tested] = balanced_accuracy(
-                        results.single[kept], self.trial.y[results.recordings[kept]]
+                        results.single[kept], self.data.y[results.recordings[kept]]
                     )
         return pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(rows, names=["train", "test"]), list(SETS))
 
 
 def _voters(gaussians: Gaussians, selections: Sequence[FeatureSelection]) -> np.ndarray:
-    return np.array([gaussians.chosen(select) for select in selections])
+    """Which features vote under each selection, shape (selections, features)."""
+    return np.array([gaussians.selected(select) for select in selections])
 
 
 def _windowed(times: np.ndarray, frames: np.ndarray, length: float, rate: float) -> np.ndarray:

@@ -48,7 +48,14 @@ COUNTERPARTS = {joint: joint.replace("left", "right") for joint in MOVING if not
 
 
 class Cue(NamedTuple):
-    """`joints` is empty for a total or an average."""
+    """One quantity that is measured in every frame.
+
+    Attributes:
+        type: One of `TYPES`.
+        subject: What it is measured on: a joint, a pair of joints, a total or "average".
+        joints: The joints at which it is drawn. Empty for a total or an average.
+        parts: The body parts that it involves.
+    """
 
     type: str
     subject: str
@@ -57,6 +64,7 @@ class Cue(NamedTuple):
 
     @property
     def name(self) -> str:
+        """The cue's column, such as `angle_left_knee`."""
         return f"{self.type}_{self.subject}"
 
 
@@ -79,4 +87,5 @@ CUES = (
     _average("symmetry"),
 )
 COLUMNS = tuple(cue.name for cue in CUES)
+# Each feature's name, with its cue and statistic.
 FEATURES = {f"{cue.name}_{statistic}": (cue, statistic) for cue in CUES for statistic in STATISTICS}

@@ -14,15 +14,27 @@ NEGLIGIBLE = 1e-6
 # standard width, which is the cosine of a turn of about 50 degrees.
 FACING = 0.65
 
-_SHOULDERS, _HIPS = ([INDEX[f"{side}_{joint}"] for side in ("left", "right")] for joint in ("shoulder", "hip"))
-_HINGES, _HINGE_ENDS = ([INDEX[joint] for joint in joints] for joints in (HINGES, HINGES.values()))
-_LEFTS, _RIGHTS = ([INDEX[joint] for joint in joints] for joints in (COUNTERPARTS, COUNTERPARTS.values()))
+_SHOULDERS = [INDEX["left_shoulder"], INDEX["right_shoulder"]]
+_HIPS = [INDEX["left_hip"], INDEX["right_hip"]]
+_HINGES = [INDEX[joint] for joint in HINGES]
+_HINGE_ENDS = [INDEX[joint] for joint in HINGES.values()]
+_LEFTS = [INDEX[joint] for joint in COUNTERPARTS]
+_RIGHTS = [INDEX[joint] for joint in COUNTERPARTS.values()]
 _AVERAGED = [number for number, joint in enumerate(COUNTERPARTS) if not joint.endswith(OPTIONAL)]
 _STARTS, _ENDS = zip(*PAIRS, strict=True)
 
 
 def series(body: StandardBody, stretch: np.ndarray, flat: bool) -> np.ndarray:
-    """Frames × `COLUMNS`. Frames with the same `stretch` follow each other without a gap."""
+    """Measure the 67 cues in each frame.
+
+    Args:
+        body: The poses, with bones of standard length.
+        stretch: Shape (frames,). Frames with the same number follow each other without a gap in the clock.
+        flat: Whether the poses are a picture's, without depth.
+
+    Returns:
+        Shape (frames, `COLUMNS`): angles in degrees and all else in metres, with NaN where a joint is unseen.
+    """
     positions = body.positions
     if body.root != "pelvis":
         positions[:, INDEX[body.root]] = np.nan  # It is still and symmetric by definition, not by measurement.
@@ -41,7 +53,8 @@ def _movement(positions: np.ndarray, stretch: np.ndarray, root: str) -> np.ndarr
     joints = np.full((len(positions), len(MOVING)), np.nan)
     joints[1:] = length(positions[1:, 1:] - positions[:-1, 1:])
     joints[1:][stretch[1:] != stretch[:-1]] = np.nan
-    members, unseen = _members(root), np.isnan(joints)
+    members = _members(root)
+    unseen = np.isnan(joints)
     totals = np.where(unseen, 0, joints) @ members
     # A total of only the joints in view would jump whenever one came or went.
     totals[(unseen @ members > 0) | ~members.any(axis=0)] = np.nan
@@ -60,7 +73,8 @@ def _members(root: str) -> np.ndarray:
 
 def _symmetry(positions: np.ndarray, root: str, flat: bool) -> np.ndarray:
     """Metres from each joint's mirror image to its counterpart. The shoulders stand in for unseen hips."""
-    shoulders, hips = (positions[:, left] - positions[:, right] for left, right in (_SHOULDERS, _HIPS))
+    shoulders = positions[:, _SHOULDERS[0]] - positions[:, _SHOULDERS[1]]
+    hips = positions[:, _HIPS[0]] - positions[:, _HIPS[1]]
     by_hips = root == "pelvis" and 2 * np.isfinite(hips).sum() > np.isfinite(shoulders).sum()
     across = hips if by_hips else shoulders
     if flat:
@@ -69,11 +83,16 @@ def _symmetry(positions: np.ndarray, root: str, flat: bool) -> np.ndarray:
 
 
 def summaries(frames: np.ndarray, firsts: np.ndarray) -> np.ndarray:
-    """Windows × `FEATURES`, for the windows of frames × `COLUMNS` that begin at the rows `firsts`.
+    """The mean, minimum, maximum, range and standard deviation of each cue in each window, skipping NaN.
 
-    NaN is passed over. Range and deviation take two values, as one shows nothing about change.
+    Args:
+        frames: Shape (frames, `COLUMNS`).
+        firsts: The first frame of each window, ascending. A window ends where the next begins.
+
+    Returns:
+        Shape (windows, `FEATURES`). Range and deviation are NaN with fewer than two values.
     """
-    seen = frames == frames
+    seen = frames == frames  # False for NaN.
     counts = np.add.reduceat(seen, firsts, dtype=float)
     low, high = np.fmin.reduceat(frames, firsts), np.fmax.reduceat(frames, firsts)
     with np.errstate(invalid="ignore"):

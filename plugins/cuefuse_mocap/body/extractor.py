@@ -35,9 +35,20 @@ class BodyCues:
         analyses: bool = True,
         task: str | None = None,
     ) -> None:
-        self.rate, self.root, self.analyses, self.task = rate, root, analyses, task
+        self.rate = rate
+        self.root = root
+        self.analyses = analyses
+        self.task = task
 
     def extract(self, signal: Skeleton) -> Features:
+        """Measure the cues on a body of standard size, in metres and degrees.
+
+        Returns:
+            A series of shape (frames, 67) at `rate`, and a summary with five statistics of each of its columns.
+
+        Raises:
+            NoSignal: If too few joints are in view for any cue.
+        """
         if not len(signal.times):
             raise NoSignal("the skeleton has no frames")
         start, signal = geometry.from_zero(signal)
@@ -55,6 +66,7 @@ class BodyCues:
         return Features(named, frames, times=start + times, columns=COLUMNS, setup=setup)
 
     def report_section(self, view: "LaneView") -> "Section | None":
+        """The paper's analyses of the lane, unless `analyses` is off."""
         if not self.analyses:
             return None
         from cuefuse_mocap.body.section import section

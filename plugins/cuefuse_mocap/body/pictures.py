@@ -29,11 +29,17 @@ _PLACES = {joint: place[1:] for joint, place in zip(BODY, STANDARD, strict=True)
     for side, sign in (("left", 1), ("right", -1))
     for joint, (x, z) in _SPREAD.items()
 }
+# On the same scale: the head, the distance from one figure to the next, and a line of text.
 _HEAD_RADIUS, _PITCH, _LINE = 0.085, 1.5, 0.1
 
 
 def bodies(features: Iterable[str], selected: pd.Series) -> Figure:
-    """The ranks of `features` on a body per feature type, and a body shaded by each part's share `selected`."""
+    """Draw the best features on a stick figure for each feature type, and a last figure shaded by body part.
+
+    Args:
+        features: Names of features, the best first. Each is marked with its rank.
+        selected: By body part, the share of its features that are selected.
+    """
     ranks: dict[Cue, list[str]] = {}
     for rank, feature in enumerate(features, start=1):
         ranks.setdefault(FEATURES[feature][0], []).append(str(rank))
@@ -46,7 +52,8 @@ def bodies(features: Iterable[str], selected: pd.Series) -> Figure:
         shift = np.array([number * _PITCH, 0])
         _body(axes, shift, kind.capitalize(), dict.fromkeys(PARTS, PALE))
         _marks(axes, shift, {cue: ", ".join(own) for cue, own in ranks.items() if cue.type == kind})
-    shift, shade = np.array([len(TYPES) * _PITCH, 0]), colormaps["Blues"]
+    shift = np.array([len(TYPES) * _PITCH, 0])
+    shade = colormaps["Blues"]
     shades = {part: PALE if np.isnan(share) else shade(0.25 + 0.75 * share) for part, share in selected.items()}
     _body(axes, shift, "Share selected", shades)
     labels = {"head": (0.26, 0.66), "torso": (0.14, 0.2), "left_arm": (0.5, -0.1), "left_leg": (0.38, -0.5)}
@@ -90,7 +97,7 @@ def _text(axes: Any, spot: np.ndarray, text: str, size: float = 8, **style: Any)
 
 
 def curves(tables: Mapping[str, pd.DataFrame], chance: float) -> Figure:
-    """Accuracy against the number of features, noise and window length, on one scale."""
+    """Plot accuracy against the number of features, noise and window length, from the tables of `analyse`."""
     titles = {"feature_count": "Number of features", "noise": "Noise r", "window": "Window, in seconds"}
     shown = {name: tables[name] for name in titles if name in tables}
     figure = Figure(figsize=(3.4 * len(shown), 2.7))
@@ -101,12 +108,11 @@ def curves(tables: Mapping[str, pd.DataFrame], chance: float) -> Figure:
         x = table.index.to_numpy(dtype=float)
         ticks = {value: f"{value:g}" for value in x}
         if name == "feature_count":
-            x, ticks = (
-                np.log(x),
-                {np.log(count): f"{count:g}" for count in (1, 3, 10, 25, 100, x[-1]) if count <= x[-1]},
-            )
+            ticks = {np.log(count): f"{count:g}" for count in (1, 3, 10, 25, 100, x[-1]) if count <= x[-1]}
+            x = np.log(x)
         elif name == "window":
-            x, ticks = np.arange(len(x)), dict(enumerate(ticks.values())) | {len(x) - 1: "whole"}
+            x = np.arange(len(x))
+            ticks = dict(enumerate(ticks.values())) | {len(x) - 1: "whole"}
         axes.axhline(chance, color=SOFT, linewidth=0.8, linestyle=":")
         for column in table:
             axes.plot(x, table[column], "o-", color=LINES[column], markersize=3, linewidth=1.4, label=column)

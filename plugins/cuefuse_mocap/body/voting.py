@@ -7,7 +7,7 @@ import numpy as np
 
 from cuefuse.errors import InputError
 from cuefuse.estimator import Classifier
-from cuefuse_mocap.body.gaussians import Ballots, FeatureSelection, Gaussians, Moments
+from cuefuse_mocap.body.gaussians import FeatureSelection, FeatureVotes, Gaussians, Moments
 
 _STATE = ("classes_", "class_names_", "n_features_in_", "columns_", "mean_", "variance_")
 
@@ -28,7 +28,16 @@ class VotingBayes(Classifier):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, recordings: Any = None, class_names: Sequence[str] = ()
     ) -> Self:
-        """Classes are equally likely and a class's recordings count alike, so a weight matters only if it is zero."""
+        """Fit a Gaussian for each class and feature, and select the features that vote.
+
+        Args:
+            X: Shape (rows, features), with NaN where unmeasured. A row is a recording, or a window of one.
+            y: Class labels, shape (rows,).
+            sample_weight: Shape (rows,). Classes are equally likely and a class's recordings count alike, so a
+                weight matters only if it is zero, which leaves the row out.
+            recordings: The recording of each row, shape (rows,). By default each row is a recording.
+            class_names: What `details` calls the classes, in sorted order of their labels.
+        """
         X, y = np.asarray(X, dtype=np.float64), np.asarray(y)
         recordings = np.arange(len(y)) if recordings is None else np.asarray(recordings)
         weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight)
@@ -41,35 +50,39 @@ class VotingBayes(Classifier):
         _, firsts, owner = np.unique(recordings, return_index=True, return_inverse=True)
         if (y != y[firsts][owner]).any():
             raise InputError("All rows of one recording must have the same label.")
-        self.classes_, self.n_features_in_ = np.unique(y), X.shape[1]
+        self.classes_ = np.unique(y)
+        self.n_features_in_ = X.shape[1]
         self.class_names_ = [str(name) for name in (class_names if len(class_names) else self.classes_)]
         gaussians = Gaussians.fit(Moments.of(X, firsts), self.classes_[:, None] == y[firsts])
-        self.columns_ = np.flatnonzero(gaussians.chosen(self.select))
+        self.columns_ = np.flatnonzero(gaussians.selected(self.select))
         self.mean_, self.variance_ = gaussians.mean[:, self.columns_], gaussians.variance[:, self.columns_]
         return self
 
-    def _ballots(self, X: Any) -> Iterator[Ballots]:
+    def _votes(self, X: Any) -> Iterator[FeatureVotes]:
         X = np.asarray(X, dtype=np.float64)
         if X.ndim != 2 or X.shape[1] != self.n_features_in_:
             raise InputError(f"Expected rows × {self.n_features_in_} columns, got {X.shape}.")
-        return Ballots.in_batches(X[:, self.columns_], self.mean_, self.variance_)
+        return FeatureVotes.in_batches(X[:, self.columns_], self.mean_, self.variance_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Each class's smoothed share of the votes, shape (rows, classes), for `X` of shape (rows, features)."""
         everyone = np.ones((1, len(self.columns_)))
-        return np.concatenate([ballots.probabilities(everyone)[:, 0] for ballots in self._ballots(X)])
+        return np.concatenate([batch.probabilities(everyone)[:, 0] for batch in self._votes(X)])
 
     def details(self, X: Any) -> list[dict[str, Any]]:
         """For each row, how many features were selected and how many voted for each class."""
-        votes = np.concatenate([ballots.votes.sum(axis=2).T for ballots in self._ballots(X)]).astype(int)
+        votes = np.concatenate([batch.votes.sum(axis=2).T for batch in self._votes(X)]).astype(int)
         return [
             {"selected": len(self.columns_), "votes": dict(zip(self.class_names_, row, strict=True))}
             for row in votes.tolist()
         ]
 
     def get_state(self) -> dict[str, Any]:
+        """The fitted attributes, as a model file saves them."""
         return {name: getattr(self, name) for name in _STATE}
 
     def set_state(self, state: dict[str, Any]) -> None:
+        """Restore the fitted attributes from what `get_state` gave."""
         for name in _STATE:
             setattr(self, name, state[name])
 

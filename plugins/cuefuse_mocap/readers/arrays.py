@@ -11,17 +11,17 @@ from cuefuse.layouts import LAYOUTS, MAX_GAP, Layout, assemble
 from cuefuse.npy import open_npy
 from cuefuse.signals import Skeleton
 from cuefuse_mocap.readers.base import (
+    Confidence,
     JointMap,
-    Positive,
+    PositiveNumber,
     Seconds,
-    Share,
     SkeletonReader,
     check_size,
     without_placeholders,
 )
 from cuefuse_mocap.readers.columns import read_points
 from cuefuse_mocap.readers.keypoints import MIN_CONFIDENCE, in_space, lacks_depth, standing
-from cuefuse_mocap.readers.placement import Axis, Figure, Unit
+from cuefuse_mocap.readers.placement import Axis, PoseSample, Unit
 from cuefuse_mocap.readers.rigs import RIGS
 
 LayoutName = Literal["kinect20", "kinect25", "mediapipe33", "coco17", "coco18", "body25", "gait16", "xsens23"]
@@ -46,8 +46,14 @@ class JointArrayReader(SkeletonReader):
     Args:
         layout: The order of the points: a known layout, or a name for each.
         rate: Frames a second, where there is no time column or it is not to be used.
+        joints: For a joint of the vocabulary, the file's name for it, or several names whose mean it is.
+        subject: The prefix of one person's names, in a file of several people.
+        up: The file's axis that points up.
+        units: The file's unit of length, by name or in metres.
+        mirrored: Whether the file's axes are left-handed.
         flat: Whether the points lie in a picture, so that a third number is a confidence and not depth.
         min_confidence: Points below this are unseen.
+        max_gap: The longest gap to fill, in seconds.
         header: Whether a sheet has column names, where it leaves that open.
         decimal: A sheet's decimal mark, where it leaves that open.
     """
@@ -57,14 +63,14 @@ class JointArrayReader(SkeletonReader):
     def __init__(
         self,
         layout: LayoutName | list[str] | None = None,
-        rate: Positive | None = None,
+        rate: PositiveNumber | None = None,
         joints: JointMap | None = None,
         subject: str | None = None,
         up: Axis | None = None,
-        units: Unit | Positive | None = None,
+        units: Unit | PositiveNumber | None = None,
         mirrored: bool | None = None,
         flat: bool | None = None,
-        min_confidence: Share = MIN_CONFIDENCE,
+        min_confidence: Confidence = MIN_CONFIDENCE,
         max_gap: Seconds = MAX_GAP,
         header: bool | None = None,
         decimal: Literal[".", ","] | None = None,
@@ -101,7 +107,8 @@ class JointArrayReader(SkeletonReader):
             self._check_proportions(skeleton, flat)
         skeleton = self._placed(replace(skeleton, flat=flat), "-y" if flat else "y")
         reach = np.linalg.norm(skeleton.joint("pelvis"), axis=1)
-        skeleton = replace(skeleton, root_relative=bool((reach < PINNED).any() and not (reach >= PINNED).any()))
+        pinned = (reach < PINNED).any() and not (reach >= PINNED).any()  # NaN is neither.
+        skeleton = replace(skeleton, root_relative=bool(pinned))
         return standing(skeleton) if flat else skeleton
 
     def _load(self, path: Path) -> tuple[np.ndarray, list[str], np.ndarray]:
@@ -124,9 +131,14 @@ class JointArrayReader(SkeletonReader):
 
     def _split(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray | None, bool]:
         """Points (frames × points × 3, NaN where unseen), their confidence, and whether they are in a picture."""
-        low, high = (bound.reduce(values[..., 2:3], axis=None, initial=np.nan) for bound in (np.fmin, np.fmax))
+        third = values[..., 2:3]
+        low = np.fmin.reduce(third, axis=None, initial=np.nan)
+        high = np.fmax.reduce(third, axis=None, initial=np.nan)
         is_share = values.shape[2] == 3 and low >= 0 and 0 < high <= 1
-        flat = bool(np.isnan(high) or self.flat or (self.flat is None and is_share and _is_in_pixels(values[..., :2])))
+        if np.isnan(high) or self.flat:
+            flat = True
+        else:
+            flat = bool(self.flat is None and is_share and _is_in_pixels(values[..., :2]))
         points = _with_origin(values[..., : 2 if flat else 3])
         confidence = None
         if values.shape[2] == 4 or (flat and is_share):
@@ -137,7 +149,7 @@ class JointArrayReader(SkeletonReader):
     def _check_proportions(self, skeleton: Skeleton, flat: bool) -> None:
         if flat or not np.isfinite(skeleton.positions).any():
             return
-        sizes = Figure(skeleton).sizes
+        sizes = PoseSample(skeleton).sizes
         if len(sizes) and sizes[-1] > OUT_OF_PROPORTION * sizes[0]:
             raise InputError(
                 f"in the layout '{self.layout}' its bones are not a person's, so its joints are in another order. "
@@ -186,6 +198,7 @@ def _with_origin(raw: np.ndarray) -> np.ndarray:
 
 
 def _fits(values: np.ndarray, points: int) -> bool:
+    """Whether each frame has 2, 3 or 4 numbers for each of so many points."""
     shapes = [(points, width) if values.ndim == 3 else (points * width,) for width in (2, 3, 4)]
     return values.shape[1:] in shapes
 

@@ -15,7 +15,7 @@ from cuefuse.signals import Skeleton
 from cuefuse.signals.skeleton import JOINTS
 from cuefuse_mocap.readers.markers import CLUSTERS, MARKERS, joint_centres
 from cuefuse_mocap.readers.names import MIN_NAMES, plain
-from cuefuse_mocap.readers.placement import METRES, TURNS, Axis, Figure, Unit
+from cuefuse_mocap.readers.placement import METRES, TURNS, Axis, PoseSample, Unit
 from cuefuse_mocap.readers.rigs import RIGS, identify
 
 # As many float64 coordinates as take 2 GiB: four hours of Xsens's 23 joints at 240 frames a second.
@@ -25,14 +25,16 @@ MAX_POINTS = 4096
 # No coordinate in any unit; some programs write such a number where a marker is unseen.
 FAR = 9e6
 
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+PositiveNumber = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Share = Annotated[float, Field(ge=0, le=1)]
+Confidence = Annotated[float, Field(ge=0, le=1)]
 JointMap = dict[str, str | Annotated[list[str], Field(min_length=1)]]
 
 
 class SkeletonReader:
-    """A reader of one format supplies `_read` and `_duration`.
+    """The base of the motion-capture readers. A reader of one format supplies `_read` and `_duration`.
+
+    Where `up`, `units` or `mirrored` is None, it is inferred from the file and from the body's proportions.
 
     Args:
         joints: For a joint of the vocabulary, the file's name for it, or several names whose mean it is.
@@ -51,7 +53,7 @@ class SkeletonReader:
         joints: JointMap | None = None,
         subject: str | None = None,
         up: Axis | None = None,
-        units: Unit | Positive | None = None,
+        units: Unit | PositiveNumber | None = None,
         mirrored: bool | None = None,
         max_gap: Seconds = MAX_GAP,
     ) -> None:
@@ -64,11 +66,22 @@ class SkeletonReader:
 
     @classmethod
     def examples(cls, folder: Path) -> Sequence[object]:
+        """Write a small synthetic recording in this format into `folder`, for `cuefuse plugins check`."""
         from cuefuse_mocap.readers.specimens import BY_SUFFIX
 
         return BY_SUFFIX[cls.suffixes[0]](folder)
 
     def read(self, path: Path) -> Skeleton:
+        """Read one person's motion.
+
+        Returns:
+            A skeleton in metres, Z up and right-handed, with times in seconds from the first frame.
+
+        Raises:
+            UnreadableFile: If the file is damaged.
+            InputError: If it needs an option, such as `joints` or `rate`.
+            NoSignal: If nobody is seen in it.
+        """
         try:
             return self._read(path)
         except CuefuseError as error:
@@ -77,7 +90,7 @@ class SkeletonReader:
             raise
 
     def duration(self, path: Path) -> float | None:
-        """Seconds, or None where a quick look does not tell. Of a damaged file it is for `read` to say why."""
+        """The recording's length in seconds, or None if a quick look does not tell. Damage is left to `read`."""
         try:
             seconds = self._duration(path)
         except (CuefuseError, ValueError, LookupError):
@@ -92,18 +105,20 @@ class SkeletonReader:
 
     def _mapped(self, names: Sequence[str]) -> dict[str, list[int]]:
         """The places in `names` of the points that the option `joints` gives for each joint."""
-        if wrong := [joint for joint in self.joints if joint not in JOINTS]:
+        wrong = [joint for joint in self.joints if joint not in JOINTS]
+        if wrong:
             raise InputError(
                 f"'{wrong[0]}' in the option joints is not a joint. Write joints = {{joint = \"name in the file\"}}. "
                 f"{choices(wrong[0], JOINTS)}"
             )
-        return {
-            joint: [self._place_of(name, names) for name in ([given] if isinstance(given, str) else given)]
-            for joint, given in self.joints.items()
-        }
+        mapped = {}
+        for joint, given in self.joints.items():
+            wanted = [given] if isinstance(given, str) else given
+            mapped[joint] = [self._place_of(name, names) for name in wanted]
+        return mapped
 
     def _place_of(self, name: str, names: Sequence[str]) -> int:
-        """A name may be given without its prefix."""
+        """The index in `names` of a name, which may be given without its prefix."""
         if name in names:
             return names.index(name)
         for place, other in enumerate(names):
@@ -113,9 +128,16 @@ class SkeletonReader:
         raise InputError(f"it has no '{name}', which the option joints names. {choices(name, names)}")
 
     def _from_names(self, points: np.ndarray, names: Sequence[str], times: np.ndarray) -> Skeleton:
-        """From frames × points × 3, be they joint centres or markers on the skin, in the file's units and axes."""
+        """Build a skeleton, still in the file's units and axes, from named points.
+
+        Args:
+            points: Shape (frames, points, 3): joint centres, or markers on the skin. NaN where unseen.
+            names: The file's name for each point.
+            times: Seconds, shape (frames,).
+        """
         mapped = self._mapped(names)
-        rig, markers = RIGS.find(names, self.subject), MARKERS.find(names, self.subject)
+        rig = RIGS.find(names, self.subject)
+        markers = MARKERS.find(names, self.subject)
         places = identify(rig, {joint: given[0] for joint, given in mapped.items()})
 
         def tracks(chosen: list[int]) -> np.ndarray:
@@ -124,11 +146,14 @@ class SkeletonReader:
         # Names such as RKnee serve for both. Only markers are ever put on the iliac spines.
         if "left_asis" in markers or len(markers) > len(rig):
             found = {role: list(tracks(chosen).swapaxes(0, 1)) for role, chosen in markers.items()}
-            body = joint_centres({r: t if r in CLUSTERS else _mended(t) for r, t in found.items()}, len(times))
-            known, spine = [place for chosen in markers.values() for place in chosen], []
+            mended = {role: own if role in CLUSTERS else _mended(own) for role, own in found.items()}
+            body = joint_centres(mended, len(times))
+            known = [place for chosen in markers.values() for place in chosen]
+            spine = []
         else:
             body = {joint: points[:, place] for joint, place in places.items()}
-            known, spine = list(places.values()), [points[:, place] for place in rig.get(ON_SPINE, [])]
+            known = list(places.values())
+            spine = [points[:, place] for place in rig.get(ON_SPINE, [])]
         body |= {joint: tracks(chosen).mean(axis=1) for joint, chosen in mapped.items()}
         if len(body) < MIN_NAMES and not mapped:
             if known and not np.isfinite(points[:, known]).any():
@@ -138,28 +163,34 @@ class SkeletonReader:
         return assemble(np.stack([*body.values(), *spine], axis=1), joints, times, max_gap=self.max_gap)
 
     def _placed(self, skeleton: Skeleton, usual_up: Axis, unit: str = "", fixed_up: bool = False) -> Skeleton:
-        """The skeleton in metres, Z up and right-handed.
+        """Convert a skeleton to metres, Z up and right-handed.
 
-        `unit` is what the file states. With `fixed_up` the format leaves no doubt which way is up.
+        Args:
+            skeleton: In the file's units and axes.
+            usual_up: The axis that usually points up in this format.
+            unit: The unit of length that the file states, if any.
+            fixed_up: Whether the format leaves no doubt that `usual_up` is up.
         """
         if not np.isfinite(skeleton.positions).any():
             raise NoSignal("nobody is seen in it")
-        figure = Figure(skeleton)
+        sample = PoseSample(skeleton)
         scale = METRES[self.units] if isinstance(self.units, str) else self.units
         stated = METRES.get(unit.strip().lower())
-        if not scale and len(figure.sizes):
-            scale = 1 / figure.size if skeleton.flat else figure.scale(stated)
-        if not (scale := scale or stated) or scale > FAR:
+        if not scale and len(sample.sizes):
+            scale = 1 / sample.size if skeleton.flat else sample.scale(stated)
+        scale = scale or stated
+        if not scale or scale > FAR:
             raise NoSignal("too little of a body is seen in it to tell its size")
-        up = self.up or (usual_up if fixed_up else figure.up(usual_up))
+        up = self.up or (usual_up if fixed_up else sample.up(usual_up))
         turn = TURNS[up].copy()
-        if self.mirrored or (self.mirrored is None and not skeleton.flat and figure.is_mirrored(scale)):
+        if self.mirrored or (self.mirrored is None and not skeleton.flat and sample.is_mirrored(scale)):
             turn[1] *= -1
         positions = skeleton.positions.reshape(-1, 3) @ (scale * turn.T)
         return replace(skeleton, positions=positions.reshape(skeleton.positions.shape))
 
 
 def unknown_names(names: Sequence[str], known: Sequence[int]) -> InputError:
+    """The error for a file whose points cannot be identified. `known` indexes those `names` that could be."""
     unknown = [name for place, name in enumerate(names) if place not in known] or list(names)
     return InputError(
         f"these names are of no known rig or marker set: {listing(unknown, 80)}.\n"
@@ -169,6 +200,7 @@ def unknown_names(names: Sequence[str], known: Sequence[int]) -> InputError:
 
 
 def check_size(frames: int, points: int) -> None:
+    """Raise if a recording of so many frames and points is empty, or too large to hold in memory."""
     if points > MAX_POINTS:
         raise UnreadableFile(f"it has more than {MAX_POINTS:,} joints or markers.")
     if 3 * frames * points > MAX_VALUES:
@@ -178,14 +210,19 @@ def check_size(frames: int, points: int) -> None:
 
 
 def drop_cut_line(lines: list[str], stated: str) -> None:
-    """Remove a last line of frames that is incomplete, unless the file's stated count shows that more is lost."""
+    """Remove an incomplete last frame from `lines`, in place.
+
+    Args:
+        lines: A line of text for each frame.
+        stated: The header's count of frames, as text. If it shows that more is lost, `UnreadableFile` is raised.
+    """
     if stated.isdecimal() and float(stated) > len(lines):
         raise UnreadableFile(f"it is cut short in frame {len(lines):,} of {stated[:20]}.")
     lines.pop()
 
 
 def without_placeholders(points: np.ndarray) -> np.ndarray:
-    """Frames × points × coordinates, with NaN for the zeros or huge numbers that stand for an unseen point."""
+    """Copy points of shape (frames, points, coordinates), with NaN for those that are all zero or huge: unseen."""
     # NumPy is slow to reduce along a last axis of three.
     largest = reduce(np.maximum, np.abs(points).transpose(2, 0, 1))
     points = points.astype(np.float64)

@@ -38,7 +38,8 @@ class BvhReader(SkeletonReader):
     suffixes = (".bvh",)
 
     def _duration(self, path: Path) -> float:
-        if (size := path.stat().st_size) > 2 * END_BYTES:
+        size = path.stat().st_size
+        if size > 2 * END_BYTES:
             head, tail = ends(path)
             header, rate, _ = _sections(head)
             stated = _stated_frames(header)
@@ -65,7 +66,7 @@ class BvhReader(SkeletonReader):
         check_size(len(motion), len(wanted))
         points = kinematics.positions(nodes, motion, wanted)
         if _starts_with_reference_pose(points):
-            points[0] = 2 * points[1] - points[2]
+            points[0] = 2 * points[1] - points[2]  # The motion, continued backward.
         names = [name for name, _ in joints]
         means = {joint: points[:, [wanted.index(p) for p in places]].mean(axis=1) for joint, places in mapped.items()}
         for joint, mean in means.items():
@@ -75,7 +76,8 @@ class BvhReader(SkeletonReader):
 
     def _joints(self, nodes: list[Node], mapped: dict[str, list[int]]) -> list[tuple[str, int]]:
         """The joints that the rig has, with their places in `nodes`."""
-        names, parents = [node.name for node in nodes], [node.parent for node in nodes]
+        names = [node.name for node in nodes]
+        parents = [node.parent for node in nodes]
         found = rigs.RIGS.find(names, self.subject)
         # CMU's Neck sits on the joint below it, in the chest, and its Neck1 where the neck begins.
         found.get("neck", []).sort(key=lambda place: not any(nodes[place].offset))
@@ -85,16 +87,20 @@ class BvhReader(SkeletonReader):
             known = [i for i, place in enumerate(named) if place in joints.values()]
             raise unknown_names([names[place] for place in named], known)
         for side in SIDES:
-            if f"{side}_toe" not in joints and (toe := _longest_bone(nodes, joints.get(f"{side}_foot"))):
-                joints[f"{side}_toe"] = toe
+            if f"{side}_toe" not in joints:
+                toe = _longest_bone(nodes, joints.get(f"{side}_foot"))
+                if toe:
+                    joints[f"{side}_toe"] = toe
         spine = [place for place in rigs.spine(joints, parents) if any(nodes[place].offset)]
         labels = list(SPINE) if len(spine) == len(SPINE) else [ON_SPINE] * len(spine)
-        return [*joints.items(), *(pair for pair in zip(labels, spine, strict=True) if pair[0] not in joints)]
+        unnamed = [(label, place) for label, place in zip(labels, spine, strict=True) if label not in joints]
+        return [*joints.items(), *unnamed]
 
 
 def _longest_bone(nodes: list[Node], top: int | None) -> int | None:
     """The far end of the longest bone below a joint."""
-    below, lengths = {top}, {}
+    below = {top}
+    lengths = {}
     for place, node in enumerate(nodes):
         if node.parent in below:
             below.add(place)
@@ -104,8 +110,9 @@ def _longest_bone(nodes: list[Node], top: int | None) -> int | None:
 
 def _sections(text: str) -> tuple[str, float, list[str]]:
     """The hierarchy, the frames a second, and the lines of motion."""
-    if not (match := _MOTION.search(text, 0, MAX_HEADER)):
-        within = f" in its first {MAX_HEADER:,} characters" * (len(text) > MAX_HEADER)
+    match = _MOTION.search(text, 0, MAX_HEADER)
+    if not match:
+        within = f" in its first {MAX_HEADER:,} characters" if len(text) > MAX_HEADER else ""
         raise UnreadableFile(f"it is not a whole BVH file, as it has no 'Frame Time'{within}.")
     seconds = _numbers([match[1]], 1)[0]
     rate = checked_rate(1 / seconds if seconds else 0)

@@ -23,7 +23,13 @@ TEXT = -1
 
 
 class C3dFile:
-    """A file's `frames`, `count` of points and `rate`, and the texts of its POINT group."""
+    """A C3D file's header and POINT parameters. Raises `UnreadableFile` if they are damaged.
+
+    Attributes:
+        frames: The number of frames.
+        count: Points in each frame.
+        rate: Frames a second.
+    """
 
     def __init__(self, path: Path) -> None:
         with path.open("rb") as file:
@@ -32,13 +38,15 @@ class C3dFile:
         section = head[(head[0] - 1) * BLOCK :] if len(head) > BLOCK and head[1] == MAGIC else b""
         if len(section) < 4:
             raise UnreadableFile("it is not a whole C3D file.")
-        self._path, self._processor = path, section[3]
+        self._path = path
+        self._processor = section[3]
         self._order = ">" if self._processor == MIPS else "<"
         self._point = _group(section, b"POINT", self._order)
         count, analogs, first, last, start = struct.unpack_from(f"{self._order}4H6xH", head, 2)
         scale, _, rate = self._floats(np.frombuffer(head, f"{self._order}u4", 3, 12)).tolist()
         # The header only holds copies of these.
-        self.count, self.rate = int(self._number("USED", count)), checked_rate(self._number("RATE", rate))
+        self.count = int(self._number("USED", count))
+        self.rate = checked_rate(self._number("RATE", rate))
         self._scale = self._number("SCALE", scale)
         self._word = np.dtype(self._order + ("i2" if self._scale > 0 else "u4"))
         self._words = 4 * self.count + analogs
@@ -50,7 +58,11 @@ class C3dFile:
         self.frames = held if first + held - 1 > LAST_FRAME else max(min(stated, held), 0)
 
     def points(self, places: list[int]) -> np.ndarray:
-        """Frames × places × 3 in the file's unit, NaN where the residual marks a point as unseen."""
+        """Read the points with the indices `places`.
+
+        Returns:
+            Shape (frames, places, 3), in the file's unit. NaN where a negative residual marks a point as unseen.
+        """
         words: np.ndarray = np.memmap(self._path, self._word, "r", self._start, (self.frames, self._words))
         # Beyond the frames that a header can count, only zeros tell where the last block's padding begins.
         while len(words) > LAST_FRAME and len(words) > self.frames - BLOCK and not words[-1].any():
@@ -60,7 +72,7 @@ class C3dFile:
         return np.where(values[..., 3:] < 0, np.nan, values[..., :3])
 
     def texts(self, name: str) -> list[str]:
-        """A parameter's texts. Beyond 255 they go on in NAME2, NAME3 and so on."""
+        """The strings of a POINT parameter, such as "LABELS". Beyond 255 they go on in NAME2, NAME3 and so on."""
         texts: list[str] = []
         key, part = name, 1
         while key in self._point and self._point[key][0] == TEXT:
@@ -72,6 +84,7 @@ class C3dFile:
         return texts
 
     def _number(self, name: str, default: float) -> float:
+        """A numeric POINT parameter, or `default` if it is missing, zero or not finite."""
         kind, _, raw = self._point.get(name, (TEXT, b"", b""))
         if kind not in (2, 4) or len(raw) < kind:
             return default
@@ -80,6 +93,7 @@ class C3dFile:
         return value if value and math.isfinite(value) else default
 
     def _floats(self, words: np.ndarray) -> np.ndarray:
+        """Decode 32-bit words as the file's processor wrote floats."""
         bits = words.astype(np.uint32)
         # DEC's floats have their halves swapped, and an exponent that is two too high.
         is_dec = self._processor == DEC

@@ -10,18 +10,25 @@ PULL = 0.01
 
 
 def pivot(upper: list[np.ndarray], lower: list[np.ndarray], guess: np.ndarray) -> np.ndarray:
-    """The point that stays put in two rigid clusters (SCoRE; Ehrig, Taylor, Duda and Heller, 2006).
+    """Find the point that stays put in two rigid clusters (SCoRE; Ehrig, Taylor, Duda and Heller, 2006).
 
-    A hinge leaves it free along the axis, and there it stays near `guess`. All tracks are frames × 3.
-    The result is NaN unless each cluster has three markers.
+    Args:
+        upper, lower: The markers on the segments above and below the joint, each of shape (frames, 3).
+        guess: A rough track of the joint. A hinge leaves the point free along its axis, and there it stays near this.
+
+    Returns:
+        The joint's track, shape (frames, 3). It is NaN unless each cluster has three markers.
     """
     if min(len(upper), len(lower)) < 3:
         return np.full_like(guess, np.nan)
-    (a, axes_a), (b, axes_b) = _pose(upper), _pose(lower)
+    a, axes_a = _pose(upper)
+    b, axes_b = _pose(lower)
     seen = np.isfinite(axes_a + axes_b + guess[..., None]).all(axis=(1, 2))
     if not seen.any():
         return np.full_like(guess, np.nan)
-    apart, middle = np.concatenate([axes_a, -axes_b], axis=2), np.concatenate([axes_a, axes_b], axis=2) / 2
+    # The unknowns are the joint's coordinates in each cluster's own frame.
+    apart = np.concatenate([axes_a, -axes_b], axis=2)
+    middle = np.concatenate([axes_a, axes_b], axis=2) / 2
     design = np.concatenate([apart[seen], PULL**0.5 * middle[seen]]).reshape(-1, 6)
     wanted = np.concatenate([(b - a)[seen], PULL**0.5 * (guess - (a + b) / 2)[seen]]).ravel()
     return (a + b) / 2 + middle @ np.linalg.lstsq(design, wanted)[0]

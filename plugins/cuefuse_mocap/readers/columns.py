@@ -12,35 +12,46 @@ from cuefuse.sheets import read_measurements, seconds
 _TIME = re.compile(r"(?:# ?)?(?:time|time[ _]?stamp|t|seconds)[ _]?[(\[]?(s|secs?|seconds|ms|)[)\]]?", re.I)
 _FRAME = re.compile(r"frame[ _]?(#|index|idx|number|num|no|id)?", re.I)
 _INDEX = re.compile(r"index|unnamed: \d+", re.I)
-_SURENESS = "visibility|confidence|likelihood|score|conf|vis"
+_CONFIDENCE = "visibility|confidence|likelihood|score|conf|vis"
 # Characters in the name of a point's column. Matching takes time as the square of this.
 MAX_NAME = 200
 # As in LeftKneeX, knee_l.x (mm), x_12 and v12.
 _FORMS = [
-    re.compile(rf"(?P<point>.+?)[\W_]*(?P<part>[xyz]|{_SURENESS}|(?<=[\W_])[vc])(?: ?[(\[]\w+[)\]])?", re.I),
-    re.compile(rf"(?P<part>{_SURENESS}|[xyzvc])(?=[\W_\d])[\W_]*(?P<point>.+)", re.I),
+    re.compile(rf"(?P<point>.+?)[\W_]*(?P<part>[xyz]|{_CONFIDENCE}|(?<=[\W_])[vc])(?: ?[(\[]\w+[)\]])?", re.I),
+    re.compile(rf"(?P<part>{_CONFIDENCE}|[xyzvc])(?=[\W_\d])[\W_]*(?P<point>.+)", re.I),
 ]
 
 
 def read_points(
     path: Path, header: bool | None, decimal: Literal[".", ","] | None
 ) -> tuple[np.ndarray, list[str], np.ndarray | None, np.ndarray]:
-    """A sheet's values, the names of its points, its times if it has any, and its rows' frame numbers.
+    """Read a sheet with a row for each frame.
 
-    The values are rows × points × (x, y, z, confidence), where z is NaN and confidence one if the sheet has
-    none. If its columns do not name points, they are rows × columns.
+    Args:
+        path: A CSV or xlsx file.
+        header, decimal: Whether it has column names, and its decimal mark. None infers them.
+
+    Returns:
+        values: Shape (rows, points, 3), or (rows, points, 4) if the sheet has confidences. A missing z is NaN, and
+            a missing confidence 1. If the columns do not name points, the shape is (rows, columns).
+        names: The points' names, if any.
+        times: Seconds from the first row, shape (rows,), or None without a time column.
+        frames: Frame numbers from zero, shape (rows,).
     """
     data = read_measurements(path, header=header, decimal=decimal, is_time=lambda name: bool(_TIME.fullmatch(name)))
     # numpy.savetxt puts "# " before the first name.
     data = data.rename(columns=lambda name: name.removeprefix("# "))
     columns = data.columns.tolist()
-    times, frames = None, np.arange(len(data), dtype=np.float64)
-    if clock := next(filter(None, map(_TIME.fullmatch, columns)), None):
+    times = None
+    frames = np.arange(len(data), dtype=np.float64)
+    clock = next(filter(None, map(_TIME.fullmatch, columns)), None)
+    if clock:
         cells = data[clock[0]]
         times = cells.to_numpy() if cells.dtype.kind == "f" else seconds(cells, f"{path}, column '{clock[0]}'")
         times = _from_zero(times, clock[0]) / (1000 if clock[1].lower() == "ms" else 1)
     numeric = [name for name in columns if data[name].dtype.kind == "f"]
-    if counter := next(filter(_FRAME.fullmatch, numeric), None):
+    counter = next(filter(_FRAME.fullmatch, numeric), None)
+    if counter:
         frames = _from_zero(data[counter].to_numpy(), counter)
     rest = [name for name in numeric if not any(form.fullmatch(name) for form in (_TIME, _FRAME, _INDEX))]
     points = max((_points(rest, form) for form in _FORMS), key=len)
@@ -62,7 +73,9 @@ def _points(columns: list[str], form: re.Pattern[str]) -> dict[str, dict[int, st
         points.setdefault(match["point"], {})[place] = match[0]
     names = [name for name, parts in points.items() if parts.keys() >= {0, 1}]
     # Numbered columns may have been sorted as text: x1, x10, x11.
-    return {name: points[name] for name in (sorted(names, key=float) if "".join(names).isdecimal() else names)}
+    if "".join(names).isdecimal():
+        names.sort(key=float)
+    return {name: points[name] for name in names}
 
 
 def _from_zero(values: np.ndarray, column: str) -> np.ndarray:

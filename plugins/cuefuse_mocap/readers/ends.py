@@ -7,7 +7,7 @@ END_BYTES = 2**17
 
 
 def ends(path: Path) -> tuple[str, str]:
-    """The first and last characters. Only ASCII comes out right, but that does so in any encoding."""
+    """The first and the last `END_BYTES` of a text file, with only its ASCII characters, whatever its encoding."""
     with path.open("rb") as file:
         head = file.read(END_BYTES)
         file.seek(max(path.stat().st_size - END_BYTES, 0))
@@ -16,5 +16,6 @@ def ends(path: Path) -> tuple[str, str]:
 
 
 def filled_lines(text: str) -> list[str]:
+    """The lines that are not blank."""
     # A file from DOS may end in Ctrl-Z.
     return [line for line in text.rstrip("\x1a").splitlines() if line and not line.isspace()]

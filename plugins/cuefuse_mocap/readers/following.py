@@ -18,7 +18,15 @@ MIN_POINTS = 4
 
 @dataclass
 class PersonTrack:
-    """One person: the frames in which they are seen, and there their keypoints × (x, y, confidence)."""
+    """One person, followed through the frames.
+
+    Attributes:
+        frames: The numbers of the frames in which they are seen.
+        poses: For each of those, shape (keypoints, 3): x and y in pixels, and a confidence.
+        prominence: Their extent times their total confidence, summed over frames.
+        extent: The longer side of the box around them, in pixels.
+        velocity: Pixels a frame, as (x, y).
+    """
 
     frames: list[int] = field(default_factory=list)
     poses: list[np.ndarray] = field(default_factory=list)
@@ -27,9 +35,11 @@ class PersonTrack:
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
 
     def add(self, frame: int, pose: np.ndarray, rate: float) -> None:
+        """Continue the track with a pose of shape (keypoints, 3). `rate` is frames a second."""
         if self.frames:
             earlier = max(len(self.frames) - 1 - int(RECENT * rate), 0)
-            if len(moves := _offsets(pose, self.poses[earlier])):
+            moves = _offsets(pose, self.poses[earlier])
+            if len(moves):
                 self.velocity = moves.sum(axis=0) / len(moves) / (frame - self.frames[earlier])
         self.frames.append(frame)
         self.poses.append(pose)
@@ -38,7 +48,7 @@ class PersonTrack:
         self.extent = max(extent, (self.extent + extent) / 2)
         self.prominence += extent * pose[:, 2].sum()
 
-    def miss(self, frame: int, pose: np.ndarray) -> float:
+    def distance(self, frame: int, pose: np.ndarray) -> float:
         """How far a detection is from where this person should be, in body extents."""
         offsets = _offsets(pose, self.poses[-1]) - self.velocity * (frame - self.frames[-1])
         if not (len(offsets) and self.extent):
@@ -63,9 +73,9 @@ def follow(detections: Sequence[tuple[int, Sequence[np.ndarray]]], rate: float) 
     for frame, people in detections:
         poses = [pose for pose in people if np.isfinite(pose[:, 0]).sum() >= MIN_POINTS]
         active = [track for track in active if frame - track.frames[-1] <= max(MEMORY * rate, 1)]
-        misses = np.array([[min(track.miss(frame, pose), REACH) for track in active] for pose in poses], ndmin=2)
-        pairs = zip(*linear_sum_assignment(misses), strict=True)
-        owners = {row: active[column] for row, column in pairs if misses[row, column] < REACH}
+        distances = np.array([[min(track.distance(frame, pose), REACH) for track in active] for pose in poses], ndmin=2)
+        pairs = zip(*linear_sum_assignment(distances), strict=True)
+        owners = {row: active[column] for row, column in pairs if distances[row, column] < REACH}
         for row, pose in enumerate(poses):
             if row not in owners:
                 owners[row] = PersonTrack()

@@ -11,7 +11,14 @@ BLOCK = 512
 
 @dataclass
 class Node:
-    """A joint. `shifts` and `turns` pair an axis (0 to 2) with a column of the motion; turns are in their order."""
+    """A joint of a rig.
+
+    Attributes:
+        parent: The index of its parent, or -1 for a root.
+        offset: Its position from the parent in the rest pose.
+        shifts: Its position channels, each as an axis (0 to 2) and a column of the motion.
+        turns: Its rotation channels likewise, in the order in which they apply.
+    """
 
     name: str
     parent: int
@@ -21,7 +28,16 @@ class Node:
 
 
 def positions(nodes: Sequence[Node], motion: np.ndarray, wanted: Sequence[int]) -> np.ndarray:
-    """Frames × wanted × 3 from frames × channels, with angles in degrees. Parents come before their children."""
+    """Compute where the joints are in each frame.
+
+    Args:
+        nodes: The rig, with parents before their children.
+        motion: Shape (frames, channels), with angles in degrees.
+        wanted: The indices of the nodes to place.
+
+    Returns:
+        Shape (frames, wanted, 3), in the rig's units and axes.
+    """
     needed = set(wanted)
     for place in range(len(nodes) - 1, -1, -1):
         if place in needed:

@@ -66,7 +66,15 @@ ALONG_FOOT, UP_SHANK = 0.3, 0.15
 
 
 def joint_centres(tracks: Mapping[str, list[np.ndarray]], frames: int) -> dict[str, np.ndarray]:
-    """Frames × 3 for each joint that can be placed, given the markers that `MARKERS` finds for each role."""
+    """Estimate the joint centres, each by the best method that its markers allow.
+
+    Args:
+        tracks: For each role of `MARKERS`, the markers that may play it, each of shape (frames, 3).
+        frames: The number of frames.
+
+    Returns:
+        Shape (frames, 3) for each joint that can be placed, in the markers' units.
+    """
     unseen = np.full((frames, 3), np.nan)
     at = defaultdict(lambda: unseen, {role: best_seen(*found) for role, found in tracks.items()})
     joints = {f"{side}_hip": _hip(at, side) for side in SIDES}
@@ -79,14 +87,18 @@ def joint_centres(tracks: Mapping[str, list[np.ndarray]], frames: int) -> dict[s
         leg = _leg(own, joints[f"{side}_hip"], at[f"{other}_asis"] - own["asis"], *clusters)
         joints |= {f"{side}_{joint}": track for joint, track in (leg | _arm(own, drop)).items()}
     joints["neck"] = best_seen(_mid(at["c7"], at["jugular"]), _mid(at["c7"], acromia), acromia, at["c7"])
-    front, back, temples = (_mid(*(at[f"{s}_{role}"] for s in SIDES)) for role in ("front_head", "back_head", "temple"))
+    front = _mid(at["left_front_head"], at["right_front_head"])
+    back = _mid(at["left_back_head"], at["right_back_head"])
+    temples = _mid(at["left_temple"], at["right_temple"])
     joints["head"] = best_seen(_mid(front, back), temples, _mid(at["brow"], at["occiput"]), front, at["crown"])
     return {joint: track for joint, track in joints.items() if np.isfinite(track).any()}
 
 
 def _hip(at: Mapping[str, np.ndarray], side: str) -> np.ndarray:
-    other = SIDES[side == "left"]
-    front, leftward = _mid(at["left_asis"], at["right_asis"]), at["left_asis"] - at["right_asis"]
+    """One hip's centre: the lab's own, or else from the pelvis's markers, or else from the trochanters."""
+    other = "right" if side == "left" else "left"
+    front = _mid(at["left_asis"], at["right_asis"])
+    leftward = at["left_asis"] - at["right_asis"]
     rear = best_seen(_mid(at["left_psis"], at["right_psis"]), at["sacrum"])
     down = unit(np.cross(rear - front, leftward))
     back = unit(np.cross(leftward, down))
@@ -104,6 +116,7 @@ def _hip(at: Mapping[str, np.ndarray], side: str) -> np.ndarray:
 def _leg(
     at: Mapping[str, np.ndarray], hip: np.ndarray, inward: np.ndarray, thigh: list[np.ndarray], shank: list[np.ndarray]
 ) -> dict[str, np.ndarray]:
+    """One leg's joints. `inward` runs from this side's front iliac spine to the other's."""
     toe = best_seen(at["toe"], _mid(at["inner_toe"], at["outer_toe"]), at["toe_tip"], at["outer_toe"], at["inner_toe"])
     sole = at["heel"] + ALONG_FOOT * (toe - at["heel"])
     guess = sole + UP_SHANK * (best_seen(_mid(*shank), sole) - sole) if shank else sole
@@ -120,6 +133,7 @@ def _centres(at: Mapping[str, np.ndarray], joint: str, inward: np.ndarray) -> li
 
 
 def _arm(at: Mapping[str, np.ndarray], drop: np.ndarray) -> dict[str, np.ndarray]:
+    """One arm's joints. `drop` runs from the acromion's marker to the shoulder's centre."""
     return {
         "shoulder": best_seen(at["shoulder_centre"], at["acromion"] + drop, at["acromion"]),
         "elbow": best_seen(at["elbow_centre"], _mid(at["elbow"], at["inner_elbow"]), at["elbow"]),

@@ -10,7 +10,7 @@ import numpy as np
 from cuefuse.errors import InputError, UnreadableFile
 from cuefuse.signals import Skeleton
 from cuefuse_mocap.readers.base import FAR, SkeletonReader, check_size
-from cuefuse_mocap.readers.clock import lasting, true_times
+from cuefuse_mocap.readers.clock import duration_between, true_times
 from cuefuse_mocap.readers.ends import ends
 
 CHUNK_BYTES = 2**20
@@ -30,14 +30,12 @@ class MvnxReader(SkeletonReader):
 
     def _duration(self, path: Path) -> float:
         head, tail = ends(path)
-        first, last = (
-            [float(frame.get("index") or "nan"), float(frame.get("time") or "nan") / 1000]
-            for frame in (_tags(head, "frame")[0], _tags(tail, "frame")[-1])
-        )
-        return lasting(first, last, _rate(_tags(head, "subject")[0]))
+        first = _index_and_seconds(_tags(head, "frame")[0])
+        last = _index_and_seconds(_tags(tail, "frame")[-1])
+        return duration_between(first, last, _rate(_tags(head, "subject")[0]))
 
     def _read(self, path: Path) -> Skeleton:
-        take = _Take()
+        take = _MvnxParser()
         try:
             take.parse(path)
         except (expat.ExpatError, ValueError, LookupError) as error:
@@ -57,7 +55,12 @@ class MvnxReader(SkeletonReader):
 
 def _tags(text: str, name: str) -> list[dict[str, str]]:
     """The attributes of each tag of one name in a piece of the file, but not of calibration frames."""
-    return list(filter(_is_motion, (dict(_ATTRIBUTE.findall(rest)) for tag, rest in _TAG.findall(text) if tag == name)))
+    tags = (dict(_ATTRIBUTE.findall(rest)) for tag, rest in _TAG.findall(text) if tag == name)
+    return [attributes for attributes in tags if _is_motion(attributes)]
+
+
+def _index_and_seconds(frame: dict[str, str]) -> tuple[float, float]:
+    return float(frame.get("index") or "nan"), float(frame.get("time") or "nan") / 1000
 
 
 def _is_motion(frame: dict[str, str]) -> bool:
@@ -68,13 +71,14 @@ def _rate(subject: dict[str, str]) -> float:
     return float(subject["frameRate"].replace(",", "."))
 
 
-class _Take:
+class _MvnxParser:
     """Collects segment names, time stamps (ms) and positions (m) as the XML goes by."""
 
     def __init__(self) -> None:
         self.segments: list[str] = []
         self.stamps, self.positions = array("d"), array("d")
-        self.rate, self.frames = 0.0, 0
+        self.rate = 0.0
+        self.frames = 0
         self._open: list[str] = []
         self._stamp: float | None = None
         self._text = ""

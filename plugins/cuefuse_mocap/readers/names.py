@@ -16,13 +16,17 @@ _NOISE = re.compile(r"[\W_]|(jnt|joint|bone)$")
 
 
 def plain(name: str) -> str:
+    """A name in lower case, without separators or a final "jnt", "joint" or "bone"."""
     return _NOISE.sub("", name.lower())
 
 
 class Glossary:
-    """The names that sources give to each role, the surest first, as `plain` spells them.
+    """The names that files give to each role: a joint of a rig, or a landmark on the skin.
 
-    In `paired` a name takes its side (`left`, `l`, ...) in front or behind, or else in place of a `*`.
+    Args:
+        single: For each role on the midline, its names between spaces, the surest first, as `plain` spells them.
+        paired: The same for roles on both sides. A name takes its side (`left`, `l`, ...) in front or behind, or
+            else in place of a `*`.
     """
 
     def __init__(self, single: Mapping[str, str], paired: Mapping[str, str]) -> None:
@@ -38,7 +42,15 @@ class Glossary:
                             self._roles[form.replace("*", mark)].append((f"{side}_{role}", rank))
 
     def find(self, names: Sequence[str], subject: str | None = None) -> dict[str, list[int]]:
-        """For each role, the places in `names` that may play it, the surest first."""
+        """Match a file's names to roles.
+
+        Args:
+            names: The file's names for its points.
+            subject: The prefix of the person to take, in a file of several.
+
+        Returns:
+            For each role that is found, the indices in `names` that may play it, the surest first.
+        """
         keys = list(map(plain, names))
         prefix = self._prefix(set(keys), subject)
         ranked = sorted(

@@ -13,7 +13,14 @@ from cuefuse.errors import InputError, NoSignal, UnreadableFile, listing
 from cuefuse.layouts import LAYOUTS, MAX_GAP, assemble
 from cuefuse.sheets.decoding import contents
 from cuefuse.signals import Skeleton
-from cuefuse_mocap.readers.base import Positive, Seconds, Share, SkeletonReader, check_size, without_placeholders
+from cuefuse_mocap.readers.base import (
+    Confidence,
+    PositiveNumber,
+    Seconds,
+    SkeletonReader,
+    check_size,
+    without_placeholders,
+)
 from cuefuse_mocap.readers.keypoints import MIN_CONFIDENCE, in_space, standing
 
 # OpenPose finds at most 127 people, each of some 5 kB with face and hands.
@@ -32,15 +39,16 @@ class OpenPoseReader(SkeletonReader):
         rate: Frames a second of the video, which the files do not state.
         person: Whom to follow: 1 is the most prominent person, 2 the next, and so on.
         min_confidence: Keypoints below this are unseen.
+        max_gap: The longest gap to fill, in seconds.
     """
 
     suffixes = ("/",)
 
     def __init__(
         self,
-        rate: Positive | None = None,
+        rate: PositiveNumber | None = None,
         person: Annotated[int, Field(ge=1)] = 1,
-        min_confidence: Share = MIN_CONFIDENCE,
+        min_confidence: Confidence = MIN_CONFIDENCE,
         max_gap: Seconds = MAX_GAP,
     ) -> None:
         super().__init__(max_gap=max_gap)
@@ -59,7 +67,8 @@ class OpenPoseReader(SkeletonReader):
         if not self.rate:
             raise InputError("OpenPose does not state the video's frame rate. Give it, as in reader = {rate = 30}.")
         step = _step(files)
-        if (frames := max(files) // step + 1) - len(files) > MAX_MISSING:
+        frames = max(files) // step + 1
+        if frames - len(files) > MAX_MISSING:
             raise UnreadableFile(f"more than {MAX_MISSING:,} frames before {files[max(files)].name} have no file.")
         check_size(frames, max(MODELS))
         tracks = follow(self._detections(files), self.rate)
@@ -103,22 +112,24 @@ def _people(file: Path) -> list[np.ndarray]:
         raise UnreadableFile(f"{file.name} is nested deeper than Python's limit on recursion.") from None
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         raise UnreadableFile(f"{file.name} is not a whole frame from OpenPose ({str(error)[:200]}).") from error
-    if odd := [len(pose) for pose in poses if len(pose) not in MODELS]:
+    odd = [len(pose) for pose in poses if len(pose) not in MODELS]
+    if odd:
         raise InputError(f"{file.name} has {odd[0]} keypoints a person. Use the BODY_25 or COCO model.")
     return poses
 
 
 def _step(files: dict[int, Path]) -> int:
-    """With --frame_step, only every so many frames have a file."""
+    """Frames from one file to the next. It is above 1 if OpenPose ran with --frame_step."""
     return int(np.gcd.reduce(list(files))) or 1
 
 
 def _files(folder: Path) -> dict[int, Path]:
     """The files in order, by their frame's number counted from the first."""
-    matches = [match for file in folder.iterdir() if (match := _NAME.fullmatch(file.name))]
+    matches = [match for match in (_NAME.fullmatch(file.name) for file in folder.iterdir()) if match]
     if not matches:
         raise UnreadableFile("it holds no OpenPose files, such as clip_000000000000_keypoints.json.")
-    if len(clips := sorted({match[1] for match in matches})) > 1:
+    clips = sorted({match[1] for match in matches})
+    if len(clips) > 1:
         raise InputError(f"it holds the frames of several videos: {listing(clips)}. Give each a folder of its own.")
     numbered = sorted((int(match[2]), match[0]) for match in matches)
     return {number - numbered[0][0]: folder / name for number, name in numbered}

@@ -50,8 +50,8 @@ RIGID = 0.01
 SAMPLE = 100
 
 
-class Figure:
-    """A sample of a skeleton's poses, in its source's units and axes."""
+class PoseSample:
+    """A sample of a skeleton's poses, in its source's units and axes, from which those are inferred."""
 
     def __init__(self, skeleton: Skeleton) -> None:
         counts = np.isfinite(skeleton.positions[..., 0]).sum(axis=1)
@@ -76,13 +76,18 @@ class Figure:
         return float(self.sizes[len(self.sizes) // 2] + self.sizes[(len(self.sizes) - 1) // 2]) / 2
 
     def scale(self, stated: float | None) -> float:
-        """Metres in a unit: as stated, or a common unit, if that makes a human; or else what makes the standard one."""
+        """Infer the metres in one of the source's units.
+
+        The first of these that gives a body of human size is taken: `stated` (the file's own metres in a unit), a
+        common unit, or whatever makes the body the standard person's size.
+        """
         if stated and STATED_SIZES[0] <= stated * self.size <= STATED_SIZES[1]:
             return stated
         fitting = (each for each in METRES.values() if GUESSED_SIZES[0] <= each * self.size <= GUESSED_SIZES[1])
         return next(fitting, 1 / self.size)
 
     def up(self, usual: Axis) -> str:
+        """Infer the axis that points up, such as "-y", from the trunk and legs. The format's `usual` is favoured."""
         directions = self._bones / self._lengths[..., None]
         upward = _WEIGHTS @ np.where(np.isnan(directions), 0, directions).sum(axis=0)
         doubt = BENEFIT_OF_DOUBT * np.linalg.norm(upward)
@@ -94,7 +99,11 @@ class Figure:
         return self.up("y") == "-y" or (changes > RIGID).sum() > (changes <= RIGID).sum()
 
     def is_mirrored(self, scale: float) -> bool:
-        """Whether toes, knees and nose clearly point away from where the body's left and right put its front."""
+        """Whether the axes are left-handed: toes, knees and nose clearly point behind the body's left and right.
+
+        Args:
+            scale: Metres in one of the source's units.
+        """
         pairs = [
             self._at([f"{side}_{joint}" for side in SIDES]) for joint in ("shoulder", "hip", "knee", "foot", "toe")
         ]

@@ -41,13 +41,16 @@ LIMBS = [
 
 
 def ancestors(place: int | None, parents: Sequence[int]) -> Iterator[int]:
-    """The joints above one, nearest first. A root's parent is -1."""
-    while place is not None and parents and (place := parents[place]) >= 0:
+    """The indices of the joints above the one at `place`, nearest first. `parents` has -1 for a root."""
+    if place is None or not parents:
+        return
+    while parents[place] >= 0:
+        place = parents[place]
         yield place
 
 
 def identify(found: Mapping[str, list[int]], given: Mapping[str, int], parents: Sequence[int] = ()) -> dict[str, int]:
-    """The place in the rig of each joint.
+    """Match the vocabulary's joints to a rig's, and return each one's index in the rig.
 
     Args:
         found: What `RIGS` finds among the rig's names.
@@ -58,16 +61,20 @@ def identify(found: Mapping[str, list[int]], given: Mapping[str, int], parents: 
     joints = dict(given)
 
     def claim(joint: str, places: Sequence[int]) -> None:
-        if joint not in joints and (free := [place for place in places if place not in joints.values()]):
+        free = [place for place in places if place not in joints.values()]
+        if free and joint not in joints:
             joints[joint] = free[0]
 
     for limb in LIMBS:
         above: list[int] = []
         for joint in limb:
             named = found.get(joint, [])
-            # A joint with other children is the trunk's.
-            parent = [place for place in above[:1] if parents.count(place) == 1]
-            claim(joint, [place for place in named if place in above] + parent if above else named)
+            if above:
+                # A joint with other children is the trunk's.
+                parent = [above[0]] if parents.count(above[0]) == 1 else []
+                claim(joint, [place for place in named if place in above] + parent)
+            else:
+                claim(joint, named)
             above = list(ancestors(joints.get(joint), parents))
     for joint, places in found.items():
         if joint != ON_SPINE:

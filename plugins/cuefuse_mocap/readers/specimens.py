@@ -28,6 +28,8 @@ def _written(path: Path, lines: list[str]) -> list[Example]:
 
 
 def bvh(folder: Path) -> list[Example]:
+    """Write a BVH file, in centimetres with Y up."""
+
     def bone(joint: str) -> str:
         offset = STANDARD[INDEX[joint]] - STANDARD[INDEX[PARENTS.get(joint, joint)]]
         channels = "3" if joint in PARENTS else "6 Xposition Yposition Zposition"
@@ -41,6 +43,8 @@ def bvh(folder: Path) -> list[Example]:
 
 
 def c3d(folder: Path) -> list[Example]:
+    """Write a C3D file of floats, in millimetres."""
+
     def record(name: bytes, group: int, body: bytes) -> bytes:
         return struct.pack(f"<bb{len(name)}sH", len(name), group, name, len(body) + 3) + body + b"\0"
 
@@ -48,20 +52,22 @@ def c3d(folder: Path) -> list[Example]:
     labels = struct.pack("bBBB", -1, 2, 16, len(NAMES)) + b"".join(name.encode().ljust(16) for name in NAMES)
     section = bytes([1, 0x50, 2, 84]) + record(b"POINT", -1, b"") + record(b"LABELS", 1, labels)
     words = np.pad(1000 * POINTS, [(0, 0), (0, 0), (0, 1)]).astype("<f4").tobytes()
-    (path := folder / "take.c3d").write_bytes(
-        header.ljust(C3D_BLOCK, b"\0") + section.ljust(2 * C3D_BLOCK, b"\0") + words
-    )
+    path = folder / "take.c3d"
+    path.write_bytes(header.ljust(C3D_BLOCK, b"\0") + section.ljust(2 * C3D_BLOCK, b"\0") + words)
     return [Example(path)]
 
 
 def joint_array(folder: Path) -> list[Example]:
+    """Write a CSV file with named columns, and a bare NumPy array."""
     header = ",".join(["time", *(f"{name}_{axis}" for name in NAMES for axis in "xyz")])
     rows = [_numbers(np.r_[frame / RATE, points.ravel()], ",") for frame, points in enumerate(POINTS)]
-    np.save(array := folder / "array.npy", POINTS)
+    array = folder / "array.npy"
+    np.save(array, POINTS)
     return [*_written(folder / "take.csv", [header, *rows]), Example(array, {"layout": NAMES, "rate": RATE})]
 
 
 def mvnx(folder: Path) -> list[Example]:
+    """Write an MVNX file, in metres."""
     segments = [f'<segment label="{name}"/>' for name in NAMES]
     frames = [
         f'<frame time="{frame * 1000 / RATE:.0f}"><position>{_numbers(points)}</position></frame>'
@@ -72,7 +78,9 @@ def mvnx(folder: Path) -> list[Example]:
 
 
 def openpose(folder: Path) -> list[Example]:
-    (clip := folder / "clip").mkdir()
+    """Write a folder of BODY_25 frames, seen from the front."""
+    clip = folder / "clip"
+    clip.mkdir()
     for frame, points in enumerate(POINTS):
         pixels = {joint: [320 + 200 * y, 400 - 200 * z, 0.9] for joint, (_, y, z) in zip(BODY, points, strict=True)}
         pose = [value for joint in LAYOUTS["body25"] for value in pixels.get(str(joint), [0, 0, 0])]
@@ -81,6 +89,7 @@ def openpose(folder: Path) -> list[Example]:
 
 
 def trc(folder: Path) -> list[Example]:
+    """Write a TRC file, in metres."""
     header = ["PathFileType\t4", "DataRate\tNumFrames\tUnits", f"{RATE}\t{FRAMES}\tm"]
     header += ["Frame#\tTime\t" + "\t\t\t".join(NAMES), "\t\t" + "\t".join("XYZ" * len(NAMES))]
     rows = [_numbers(np.r_[frame + 1, frame / RATE, points.ravel()], "\t") for frame, points in enumerate(POINTS)]

@@ -12,7 +12,7 @@ from cuefuse.errors import UnreadableFile
 from cuefuse.sheets import read_text
 from cuefuse.signals import Skeleton
 from cuefuse_mocap.readers.base import SkeletonReader, check_size, drop_cut_line, without_placeholders
-from cuefuse_mocap.readers.clock import lasting, true_times
+from cuefuse_mocap.readers.clock import duration_between, true_times
 from cuefuse_mocap.readers.ends import ends, filled_lines
 from cuefuse_mocap.readers.keypoints import lacks_depth, standing
 
@@ -32,8 +32,9 @@ class TrcReader(SkeletonReader):
 
     def _duration(self, path: Path) -> float:
         head, tail = (filled_lines(_plain(text)) for text in ends(path))
-        first, last = ([float(cell) for cell in _cells(row)[:LEADING]] for row in (head[HEADER_LINES], tail[-1]))
-        return lasting(first, last, float(_settings(head)["datarate"]))
+        first = [float(cell) for cell in _cells(head[HEADER_LINES])[:LEADING]]
+        last = [float(cell) for cell in _cells(tail[-1])[:LEADING]]
+        return duration_between(first, last, float(_settings(head)["datarate"]))
 
     def _read(self, path: Path) -> Skeleton:
         settings, names, rows = _sections(path)
@@ -56,7 +57,9 @@ def _sections(path: Path) -> tuple[dict[str, str], list[str], list[str]]:
     """The settings by their names in lower case, the markers' names, and the lines of frames."""
     text = _plain(read_text(path))
     lines = filled_lines(text)
-    settings, names, rows = _settings(lines), _names(lines[3]), lines[HEADER_LINES:]
+    settings = _settings(lines)
+    names = _names(lines[3])
+    rows = lines[HEADER_LINES:]
     _check_order(lines[4], len(names))
     if rows and text[-1] not in "\r\n" and len(_cells(rows[-1])) < LEADING + 3 * len(names):
         drop_cut_line(rows, settings.get("numframes", ""))
@@ -89,7 +92,8 @@ def _check_order(line: str, markers: int) -> None:
     labels = [(axis.upper(), int(number or 0)) for axis, number in _LABEL.findall(line)[: 3 * markers]]
     for place, (axis, number) in enumerate(labels):
         before = labels[max(place - 1, 0)][1]
-        if axis != "XYZ"[place % 3] or (number != before if place % 3 else number < before):
+        numbered_wrongly = number != before if place % 3 else number < before
+        if axis != "XYZ"[place % 3] or numbered_wrongly:
             raise UnreadableFile(
                 f"its columns are out of order at {axis}{number or ''}, column {LEADING + place + 1}. "
                 "Put each marker's X, Y and Z under its name, and label them X1 Y1 Z1 X2 and so on."
