@@ -11,8 +11,9 @@ REACH = 7.0
 # A hand is no further than this above the head's centre when it is first seen.
 HIGHEST = 1.5
 # The sizes of a hand seen edge on, of an open hand, and of two bare forearms together.
-SMALLEST, FULL, LARGEST = 0.2, 0.7, 1.8
-THINNEST = 0.18
+MIN_HAND, OPEN_HAND, MAX_HAND = 0.2, 0.7, 1.8
+# The least width of a blob that is taken for a new hand.
+MIN_HAND_WIDTH = 0.18
 # Two hands' sizes are within this ratio.
 ALIKE = 1.35
 # The half width, and the depth below the head's centre, of the place of hair, ears and neck.
@@ -32,16 +33,17 @@ HAND_LENGTH, SLENDER = 1.0, 2.2
 
 
 def within_reach(blob: Ellipse, head: Ellipse) -> bool:
+    """Whether a blob is near enough to the head to be that person's hand."""
     return blob.distance(head) < REACH * head.size
 
 
 def could_be_hand(blob: Ellipse, head: Ellipse) -> bool:
-    """The size filter, and a test of place, for a blob that has no history."""
+    """Whether a blob without a history has a hand's size, and lies within reach but off the hair, neck and neckline."""
     size = head.size
     aside, below = abs(blob.x - head.x) / size, (blob.y - head.y) / size
     return (
-        SMALLEST < blob.size / size < LARGEST
-        and blob.axes[1] > THINNEST * size
+        MIN_HAND < blob.size / size < MAX_HAND
+        and blob.axes[1] > MIN_HAND_WIDTH * size
         and within_reach(blob, head)
         and below > -HIGHEST
         and (aside > COLLAR[0] or below > COLLAR[1])
@@ -68,15 +70,17 @@ def is_in_lap(blob: Ellipse, head: Ellipse) -> bool:
 
 
 def are_alike(blob: Ellipse, other: Ellipse) -> bool:
+    """Whether two blobs are close enough in size to be a pair of hands."""
     return 1 / ALIKE < blob.size / other.size < ALIKE
 
 
 def hand_likeness(blob: Ellipse, head: Ellipse) -> float:
     """For choosing among blobs that could be hands: more for a full size, and for being in front of the body."""
-    return min(blob.size / head.size, FULL) / max(abs(blob.x - head.x) / head.size / SHOULDER, 1) ** 0.5
+    return min(blob.size / head.size, OPEN_HAND) / max(abs(blob.x - head.x) / head.size / SHOULDER, 1) ** 0.5
 
 
 def has_forearm(limb: Ellipse, head: Ellipse) -> bool:
+    """Whether a blob is too long and slender to be a hand alone."""
     major, minor, _ = limb.axes
     return major > max(HAND_LENGTH * head.size, SLENDER * minor)
 
@@ -85,7 +89,9 @@ def hand_of(limb: Ellipse, pixels: np.ndarray, head: Ellipse, side: int) -> Elli
     """The hand at that end of a bare forearm which is further from the elbow's resting place.
 
     Args:
-        pixels: The `powers` of the limb's pixels.
+        limb: The whole blob. It is returned as it is if it has no forearm.
+        pixels: The `powers` of the limb's pixels, shape (6, pixels).
+        head: The person's head, which gives the scale and the elbow's place.
         side: 1 for the arm on the picture's right, and -1 for the other.
     """
     if not has_forearm(limb, head):

@@ -19,13 +19,16 @@ class ConnectedComponents:
     """The skin pixels on a grid of every `stride`-th row and column.
 
     Args:
-        skin: A mask of the skin that is not scenery.
-        doubtful: A mask of skin-coloured scenery, in front of which a hand would not show. Its label is 0.
+        skin: A uint8 mask of the skin that is not background, shape (height, width).
+        doubtful: A mask of skin-coloured background, in front of which a hand would not show. Its label is 0.
+        probability: Each pixel's probability of being skin, from 0 to 255.
+        stride: Pixels between the grid's rows, and between its columns.
 
     Attributes:
-        pixels: Their `powers`.
-        labels: The component of each pixel.
-        areas: Of each component, in pixels of the whole picture.
+        pixels: Their `powers`, shape (6, pixels).
+        labels: The component of each pixel, shape (pixels,).
+        areas: By label, each component's area in pixels of the whole picture.
+        cell: The area that one pixel of the grid stands for.
     """
 
     def __init__(self, skin: np.ndarray, doubtful: np.ndarray, probability: np.ndarray, stride: int) -> None:
@@ -33,15 +36,19 @@ class ConnectedComponents:
         places, grid = _grid(*skin.shape, stride)
         chosen = np.flatnonzero(np.ascontiguousarray((skin | doubtful)[::stride, ::stride]) > 0)
         places = places.take(chosen)
-        self.pixels, self.labels = grid.take(chosen, axis=1), labels.take(places).astype(np.intp)
-        self.cell, self._shape = stride**2, skin.shape
+        self.pixels = grid.take(chosen, axis=1)
+        self.labels = labels.take(places).astype(np.intp)
+        self.cell = stride**2
+        self._shape = skin.shape
         self._probabilities = probability.take(places)
         self.areas = np.bincount(self.labels, minlength=count) * self.cell
 
     def of(self, label: int) -> np.ndarray:
+        """The `powers` of one component's pixels, shape (6, pixels)."""
         return self.pixels.compress(self.labels == label, axis=1)
 
     def ellipse(self, label: int) -> Ellipse:
+        """The ellipse with the same moments as one component."""
         return fit(self.of(label))
 
     def certainty(self, label: int, quantile: float) -> float:
@@ -51,7 +58,8 @@ class ConnectedComponents:
 
     def is_cropped(self, blob: Ellipse) -> bool:
         """Whether a blob runs off the picture, or into a thin border around it."""
-        (height, width), across, down = self._shape, 2 * blob.xx**0.5, 2 * blob.yy**0.5
+        height, width = self._shape
+        across, down = 2 * blob.xx**0.5, 2 * blob.yy**0.5
         return min(blob.x - across, width - blob.x - across, height - blob.y - down) < BORDER * width
 
     def overlaps(self, ellipse: Ellipse) -> np.ndarray:
@@ -77,10 +85,14 @@ def share_out(
     objects with a possibly moving camera".
 
     Args:
-        limits: Ellipses × pixels: the squared distance, as `Ellipse.form` gives it, beyond which it cannot belong.
+        pixels: Their `powers`, shape (6, pixels).
+        ellipses: Where each blob is expected.
+        limits: Shape (ellipses, pixels): the squared distance, as `Ellipse.form` gives it, beyond which a pixel
+            cannot belong to the ellipse.
+        overlapping: Whether ellipses may share pixels.
 
     Returns:
-        The ellipses, and whether each has each pixel.
+        The moved ellipses, and a mask of shape (ellipses, pixels) of the pixels that each has.
     """
     for _ in range(ROUNDS):
         distances = np.array([each.form() for each in ellipses]) @ pixels

@@ -24,6 +24,7 @@ class BlobTracker:
         self.skin_table = skin_table
 
     def session(self) -> "BlobSession":
+        """Begin one recording. The session takes its frames in chunks, and gives `Tracks`."""
         from cuefuse_blob.session import BlobSession
         from cuefuse_blob.skin import load_table
 

@@ -8,6 +8,7 @@ from cuefuse.signals.timed import elapsed
 from cuefuse_blob.motion import breaks, velocity
 from cuefuse_blob.tracks import BLOBS, NOBODY, Tracks
 
+# Each distance, with the places in `BLOBS` of its two ends.
 DISTANCES = {"left_hand_to_head": (1, 0), "right_hand_to_head": (2, 0), "hand_to_hand": (1, 2)}
 # The series that zoom, resolution and the person's place in the frame leave alone.
 POOLED = (
@@ -29,6 +30,12 @@ class Blobs:
     reads = Tracks
 
     def extract(self, signal: Tracks) -> Features:
+        """Measure the blobs in every frame. Raises `NoSignal` if the head is never seen.
+
+        Returns:
+            A series, with positions and sizes as fractions of the frame, distances in head sizes, speeds in head
+            sizes a second and angles in degrees; and a summary of those that do not depend on zoom or placement.
+        """
         if np.isnan(signal.ellipses[:, 0]).all():
             raise NoSignal(NOBODY)
         series = _series(signal)
@@ -36,9 +43,13 @@ class Blobs:
 
 
 def _series(tracks: Tracks) -> dict[str, np.ndarray]:
-    (width, height), times = tracks.size, elapsed(tracks.times)
-    centres, (major, minor, angle) = tracks.ellipses[..., :2], tracks.ellipses[..., 2:].transpose(2, 0, 1)
-    sizes, broken = np.sqrt(major * minor), breaks(times, tracks.cuts)
+    """Each measure by name, shape (frames,)."""
+    width, height = tracks.size
+    times = elapsed(tracks.times)
+    centres = tracks.ellipses[..., :2]
+    major, minor, angle = tracks.ellipses[..., 2:].transpose(2, 0, 1)
+    sizes = np.sqrt(major * minor)
+    broken = breaks(times, tracks.cuts)
     head = _steady(times, sizes[:, 0], broken)
     series: dict[str, np.ndarray] = {}
     for number, blob in enumerate(BLOBS):
@@ -53,7 +64,7 @@ def _series(tracks: Tracks) -> dict[str, np.ndarray]:
             "vy": vy,
             "speed": np.hypot(vx, vy),
         }
-        if number:
+        if blob != "head":
             dx, dy = (centres[:, number] - centres[:, 0]).T / head
             measures |= {"dx": dx, "dy": dy, "relative_size": sizes[:, number] / head}
         series |= {f"{blob}_{name}": values for name, values in measures.items()}
@@ -66,7 +77,8 @@ def _steady(times: np.ndarray, sizes: np.ndarray, broken: np.ndarray) -> np.ndar
     """The head's size in each frame: medians over short stretches, joined by lines within each shot."""
     steady = np.full(len(times), np.nan)
     for shot in np.split(np.arange(len(times)), np.flatnonzero(broken)):
-        if len(seen := shot[~np.isnan(sizes[shot])]):
+        seen = shot[~np.isnan(sizes[shot])]
+        if len(seen):
             count = np.clip(round(np.ptp(times[seen]) / SIZE_SECONDS), 1, len(seen))
             knots = np.array([(times[part].mean(), np.median(sizes[part])) for part in np.array_split(seen, count)])
             steady[shot] = np.interp(times[shot], *knots.T)

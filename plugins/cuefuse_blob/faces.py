@@ -11,7 +11,7 @@ from skimage.feature import Cascade
 from cuefuse_blob.ellipses import Ellipse
 
 # The cascade's own window, in pixels.
-SMALLEST = 24
+MIN_WINDOW = 24
 # Between one size of window and the next.
 GROWTH = 1.2
 # The stride of the window, in its own pixels, and how many windows must agree. A coarse search gives hints, of which
@@ -27,27 +27,37 @@ def _cascade() -> Cascade:
 
 
 def find_faces(picture: np.ndarray, tilt: float = 0) -> Iterator[Ellipse]:
-    """The faces in a YCrCb picture that lean by about `tilt` degrees, largest first."""
+    """Search a whole picture for faces.
+
+    Args:
+        picture: YCrCb, shape (height, width, 3).
+        tilt: Degrees by which the faces lean, roughly.
+
+    Yields:
+        An upright ellipse on the skin of each face, in the picture's pixels, largest first.
+    """
     height, width = picture.shape[:2]
     turn = cv2.getRotationMatrix2D((width / 2, height / 2), tilt, 1)
     back = cv2.invertAffineTransform(turn)
     picture = cv2.warpAffine(picture, turn, (width, height))
-    hints = _search(picture[..., 0], SMALLEST, min(picture.shape[:2]), 0, 0, *COARSE)
+    hints = _search(picture[..., 0], MIN_WINDOW, min(picture.shape[:2]), 0, 0, *COARSE)
     for hint in hints[:MAX_HINTS]:
-        if face := face_near(picture, hint):
+        face = face_near(picture, hint)
+        if face:
             yield face.at(*(back @ (face.x, face.y, 1)).tolist())
 
 
 def face_near(picture: np.ndarray, head: Ellipse) -> Ellipse | None:
-    """The face about where the head is and of about its size, at a small part of the cost of a whole search."""
+    """The face in a YCrCb picture at about the place and size of `head`, if any. Far cheaper than `find_faces`."""
     side = head.size / (WIDTH * HEIGHT) ** 0.5
     left, top = max(round(head.x - side), 0), max(round(head.y - side), 0)
     patch = picture[top : round(head.y + side), left : round(head.x + side), 0]
-    faces = _search(patch, max(round(side / 1.3), SMALLEST), round(side * 1.5), left, top, *FINE)
+    faces = _search(patch, max(round(side / 1.3), MIN_WINDOW), round(side * 1.5), left, top, *FINE)
     return min(faces, key=head.distance, default=None)
 
 
 def _search(grey: np.ndarray, least: int, most: int, left: int, top: int, stride: float, votes: int) -> list[Ellipse]:
+    """Faces of `least` to `most` pixels in a patch whose corner is at (`left`, `top`), largest first."""
     most = min(most, *grey.shape)
     if most <= least:
         return []

@@ -19,10 +19,18 @@ def breaks(times: np.ndarray, cuts: np.ndarray) -> np.ndarray:
 
 
 def velocity(times: np.ndarray, centres: np.ndarray, head: np.ndarray, broken: np.ndarray) -> np.ndarray:
-    """Head sizes per second (frames × 2) of `centres` (frames × 2), given the size of the `head` in each frame.
+    """Estimate a blob's velocity by fitting a line around each frame.
 
-    No fit reaches across a frame that is `broken` from the one before, an unseen frame or a leap. The first frame
-    after any of these is NaN.
+    No fit reaches across a break, an unseen frame or a leap. The first frame after any of these is NaN.
+
+    Args:
+        times: Seconds, shape (frames,).
+        centres: Pixels, shape (frames, 2), NaN where unseen.
+        head: The head's size in pixels, shape (frames,).
+        broken: What `breaks` gives, shape (frames,).
+
+    Returns:
+        Head sizes a second, shape (frames, 2), with `JITTER` taken off in quadrature.
     """
     usual = step(times)
     travelled = np.linalg.norm(np.diff(centres, axis=0, prepend=np.nan), axis=1) / head
@@ -41,8 +49,10 @@ def _slopes(times: np.ndarray, values: np.ndarray, runs: np.ndarray, deviation: 
     rise, product = np.zeros((2, *values.shape))
     for offset in range(-reach, reach + 1):
         other = np.clip(frames + offset, 0, len(times) - 1)
-        apart, change = (times[other] - times)[:, None], values[other] - values
-        share = np.exp(-0.5 * (apart / deviation) ** 2) * ((runs[other] == runs) & (other == frames + offset))[:, None]
+        apart = (times[other] - times)[:, None]
+        change = values[other] - values
+        in_run = (runs[other] == runs) & (other == frames + offset)
+        share = np.exp(-0.5 * (apart / deviation) ** 2) * in_run[:, None]
         weight += share
         lag += share * apart
         lag_squared += share * apart**2

@@ -10,8 +10,15 @@ MARKS = (("head", SIDE_COLOURS["middle"]), ("L", SIDE_COLOURS["left"]), ("R", SI
 
 
 def draw(ellipses: np.ndarray, image: np.ndarray, scale: float) -> None:
-    """A named ellipse for each blob that is seen, from one frame of `Tracks.ellipses`, resized by `scale`."""
-    width, ellipses = pen(image), ellipses * [scale, scale, scale, scale, 1]
+    """Draw a named ellipse for each blob that is seen.
+
+    Args:
+        ellipses: One frame of `Tracks.ellipses`, shape (3, 5).
+        image: The RGB frame, which is changed in place.
+        scale: The image's size over that of the video.
+    """
+    width = pen(image)
+    ellipses = ellipses * [scale, scale, scale, scale, 1]
     for (name, colour), (x, y, major, minor, angle) in zip(MARKS, ellipses.tolist(), strict=True):
         if np.isfinite([x, y, major, minor, angle]).all():
             corner = round(x + 0.4 * major), round(y - 0.4 * major)

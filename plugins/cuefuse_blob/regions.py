@@ -20,8 +20,11 @@ class Region:
     """A component with its holes filled.
 
     Attributes:
+        outline: Its contour as OpenCV gives it, shape (points, 1, 2).
+        ellipse: The ellipse with the same moments.
         oval: The overlap of the region and its ellipse, as a share of their union.
         boxy: The share that it fills of the least rectangle around it, which is 0.79 for an ellipse.
+        moves: Whether the picture changes along more than `MOVED` of its outline.
     """
 
     outline: np.ndarray
@@ -31,11 +34,17 @@ class Region:
     moves: bool
 
     def draw(self, canvas: np.ndarray) -> np.ndarray:
+        """Fill the region with 255 on a uint8 canvas, in place, and return the canvas."""
         return cv2.drawContours(canvas, [self.outline], 0, 255, cv2.FILLED)
 
 
 def regions(mask: np.ndarray, motion: np.ndarray) -> list[Region]:
-    """The largest components of `mask`. `motion` is non-zero where the picture changes."""
+    """Measure the largest components of a mask, largest first.
+
+    Args:
+        mask: Shape (height, width), uint8.
+        motion: The same shape, non-zero where the picture changes.
+    """
     outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     outer = [each for n, each in enumerate(outlines) if nesting[0, n, 3] < 0 and cv2.contourArea(each) >= MIN_PIXELS]
     return [_measure(outline, motion) for outline in sorted(outer, key=cv2.contourArea, reverse=True)[:MAX_REGIONS]]

@@ -6,10 +6,10 @@ from cuefuse.errors import InputError, NoSignal
 from cuefuse.signals import Video
 from cuefuse.signals.timed import elapsed
 from cuefuse_blob.changes import CutDetector
-from cuefuse_blob.following import LOST, Sight
+from cuefuse_blob.following import LOST, HeadAndHands
 from cuefuse_blob.shot import Shot
 from cuefuse_blob.skin import small_picture
-from cuefuse_blob.survey import Survey
+from cuefuse_blob.survey import PersonFinder
 from cuefuse_blob.tracks import NOBODY, Tracks
 
 # Seconds of frames that are held back for a survey: long enough for most hands to move. At most so many frames.
@@ -20,10 +20,17 @@ UNSEEN = (np.nan,) * 5
 
 
 class BlobSession:
-    """Gives each frame's ellipses at once, except that frames are held back while the person is being looked for."""
+    """Tracks one recording, chunk by chunk.
+
+    Each frame's ellipses are given at once, except that frames are held back while the person is being looked for.
+
+    Args:
+        table: The general skin table.
+    """
 
     def __init__(self, table: np.ndarray) -> None:
-        self._table, self._cuts = table, CutDetector()
+        self._table = table
+        self._cuts = CutDetector()
         self._size: tuple[int, int] | None = None
         # Times of the first frame and of the latest. Everything is tracked in seconds since the first.
         self._first = self._latest = -np.inf
@@ -31,10 +38,12 @@ class BlobSession:
         self._shot: Shot | None = None
         self._held: list[tuple[np.ndarray, float]] = []
         self._done: list[tuple[list[tuple[float, ...]], bool]] = []
-        # Whether the next frame given out begins afresh; whether the last survey found nobody; whether any did.
-        self._afresh = self._in_vain = self._anybody = False
+        self._afresh = False  # Whether the next frame given out does not follow on from the last.
+        self._in_vain = False  # Whether the last search found nobody.
+        self._anybody = False  # Whether any search found somebody.
 
     def push(self, chunk: Video) -> Tracks | None:
+        """Take the next frames, and give the tracks of all frames that are ready, or None if none is."""
         for image, time in zip(chunk, chunk.times.tolist(), strict=True):
             if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
                 raise InputError(
@@ -43,17 +52,21 @@ class BlobSession:
             if time < self._latest:
                 raise InputError(f"Frames must come in order of time, but {time} s came after {self._latest} s.")
             if not self._size:
-                self._size, self._first, self._latest = (image.shape[1], image.shape[0]), time, time
+                self._size = (image.shape[1], image.shape[0])
+                self._first = self._latest = time
             picture = small_picture(image)
             if self._cuts.is_cut(picture) or elapsed(time, self._latest) > STALL:
                 self._survey()
-                self._shot, self._afresh, self._in_vain = None, True, False
+                self._shot = None
+                self._afresh = True
+                self._in_vain = False
             self._latest = time
             self._times.append(time)
             self._take(picture, float(elapsed(time, self._first)))
         return self._release()
 
     def finish(self) -> Tracks | None:
+        """Give the tracks of the frames still held back. Raises `NoSignal` if nobody was ever found."""
         self._survey()
         if not self._anybody:
             raise NoSignal(NOBODY)
@@ -65,7 +78,8 @@ class BlobSession:
             if blobs[0]:
                 self._record(picture, blobs)
                 return
-            self._shot, self._afresh = None, True
+            self._shot = None
+            self._afresh = True
         self._held.append((picture, time))
         if time - self._held[0][1] >= SURVEY_SECONDS or len(self._held) == SURVEY_FRAMES:
             self._survey()
@@ -75,28 +89,31 @@ class BlobSession:
         held, self._held = self._held, []
         if not held:
             return
-        survey = Survey([picture for picture, _ in held])
-        sighting = survey.find(self._table, thorough=not self._in_vain)
-        self._in_vain = not sighting
+        finder = PersonFinder([picture for picture, _ in held])
+        detection = finder.find(self._table, thorough=not self._in_vain)
+        self._in_vain = not detection
         for number, (picture, time) in enumerate(held):
-            # Before the frame of the sighting, the head may not have come to its place yet.
-            if sighting and not self._shot and number in (0, sighting.frame):
-                self._shot = Shot(sighting, survey.scenery(sighting), self._table, time)
+            # Before the frame of the detection, the head may not have come to its place yet.
+            if detection and not self._shot and number in (0, detection.frame):
+                self._shot = Shot(detection, finder.background(detection), self._table, time)
             blobs = self._shot.track(picture, time) if self._shot else LOST
             self._record(picture, blobs)
             if not blobs[0]:
                 self._shot = None
 
-    def _record(self, picture: np.ndarray, blobs: Sight) -> None:
+    def _record(self, picture: np.ndarray, blobs: HeadAndHands) -> None:
         assert self._size
         across, down = self._size[0] / picture.shape[1], self._size[1] / picture.shape[0]
         ellipses = [each.stretched(across, down) if each else None for each in blobs]
         self._done.append(([(e.x, e.y, *e.axes) if e else UNSEEN for e in ellipses], self._afresh))
-        self._afresh, self._anybody = False, self._anybody or any(blobs)
+        self._afresh = False
+        self._anybody = self._anybody or any(blobs)
 
     def _release(self) -> Tracks | None:
         if not self._done or not self._size:
             return None
         ellipses, cuts = map(np.array, zip(*self._done, strict=True))
-        times, self._times, self._done = np.array(self._times[: len(cuts)]), self._times[len(cuts) :], []
+        times = np.array(self._times[: len(cuts)])
+        self._times = self._times[len(cuts) :]
+        self._done = []
         return Tracks(times, ellipses, self._size, cuts)

@@ -3,15 +3,15 @@
 import cv2
 import numpy as np
 
-from cuefuse_blob.changes import Scenery
+from cuefuse_blob.changes import Background
 from cuefuse_blob.components import ConnectedComponents
 from cuefuse_blob.faces import face_near, find_faces
-from cuefuse_blob.following import EVERYWHERE, HAND_MARGIN, HEAD_MARGIN, LOST, BlobFollower, Sight
+from cuefuse_blob.following import EVERYWHERE, HAND_MARGIN, HEAD_MARGIN, LOST, HeadAndHands, HeadAndHandsTracker
 from cuefuse_blob.skin import adapt, look_up, skin_mask
 from cuefuse_blob.survey import BlobDetection
 
-# Seconds between looks at the scenery, and between checks of the head against the face.
-LOOK_SECONDS, CHECK_SECONDS = 0.25, 2.0
+# Seconds between updates of the background, and between checks of the head against the face.
+UPDATE_SECONDS, CHECK_SECONDS = 0.25, 2.0
 # While no face is where the head is, the whole picture is searched at every so many checks.
 SEARCH_CHECKS = 4
 # The share of the skin table, and of the head's shape, that each face renews.
@@ -25,42 +25,57 @@ CREASE = 0.08
 
 
 class Shot:
-    def __init__(self, sighting: BlobDetection, scenery: Scenery, offline: np.ndarray, time: float) -> None:
-        self._table, self._offline, self._scenery = sighting.table, offline, scenery
-        self._follower = BlobFollower(sighting.head, time)
-        self._stride = max(int(sighting.head.size / HEAD_PIXELS), 1)
-        self._crease = np.ones((2 * int(CREASE * sighting.head.size / 2) + 1,) * 2, np.uint8)
-        self._looked = self._checked = time
+    """Tracks one person from one camera cut to the next, in pictures of `small_picture`'s size.
+
+    Args:
+        detection: Where the head is, and the person's own skin table.
+        background: The picture without the person.
+        offline: The general skin table, from which the person's is adapted again as the light changes.
+        time: Seconds of the first picture.
+    """
+
+    def __init__(self, detection: BlobDetection, background: Background, offline: np.ndarray, time: float) -> None:
+        self._table = detection.table
+        self._offline = offline
+        self._background = background
+        self._tracker = HeadAndHandsTracker(detection.head, time)
+        self._stride = max(int(detection.head.size / HEAD_PIXELS), 1)
+        crease = 2 * int(CREASE * detection.head.size / 2) + 1  # An odd number of pixels.
+        self._crease = np.ones((crease, crease), np.uint8)
+        self._updated = self._checked = time
         self._misses = 0
 
-    def track(self, picture: np.ndarray, time: float) -> Sight:
-        """The head and hands in the next YCrCb picture. Without a head, the person is lost."""
+    def track(self, picture: np.ndarray, time: float) -> HeadAndHands:
+        """Find the head and hands in the next YCrCb picture, at `time` seconds. Without a head, the person is lost."""
         if time - self._checked >= CHECK_SECONDS:
             self._checked = time
             if not self._check(picture):
                 return LOST
-        scenery = self._scenery.matches(picture)
-        near_hands, probability, person = np.zeros((3, *scenery.shape), np.uint8)
-        for hand in self._follower.expected_hands(time):
+        background = self._background.matches(picture)
+        near_hands, probability, person = np.zeros((3, *background.shape), np.uint8)
+        for hand in self._tracker.expected_hands(time):
             hand.scaled(HAND_MARGIN).draw(near_hands)
-        box = self._follower.surroundings(time)
-        if looking := time - self._looked >= LOOK_SECONDS:
-            self._looked, box = time, EVERYWHERE
+        box = self._tracker.surroundings(time)
+        updating = time - self._updated >= UPDATE_SECONDS
+        if updating:
+            self._updated = time
+            box = EVERYWHERE
         probability[box] = look_up(self._table, picture[box])
         skin = skin_mask(probability)
-        speckless = cv2.medianBlur(cv2.subtract(skin[box], scenery[box]), 3)
+        speckless = cv2.medianBlur(cv2.subtract(skin[box], background[box]), 3)
         person[box] = cv2.morphologyEx(speckless, cv2.MORPH_CLOSE, self._crease)
-        blobs = self._follower.step(
-            ConnectedComponents(person, skin & scenery & near_hands, probability, self._stride), time
-        )
-        if looking:
-            self._scenery.look(picture, skin, self._follower.head.ellipse.scaled(HEAD_MARGIN).draw(near_hands))
+        components = ConnectedComponents(person, skin & background & near_hands, probability, self._stride)
+        blobs = self._tracker.step(components, time)
+        if updating:
+            head_and_hands = self._tracker.head.ellipse.scaled(HEAD_MARGIN).draw(near_hands)
+            self._background.update(picture, skin, head_and_hands)
         return blobs
 
     def _check(self, picture: np.ndarray) -> bool:
         """Follow changes of light and distance by the face. False if the face shows that the head is wrong."""
-        track = self._follower.head
-        if face := face_near(picture, track.ellipse):
+        track = self._tracker.head
+        face = face_near(picture, track.ellipse)
+        if face:
             self._misses = 0
             self._table = self._table + RENEWAL * (adapt(self._offline, picture, face) - self._table)
             track.ellipse = track.ellipse.shaped_like(face, RENEWAL)

@@ -35,7 +35,11 @@ RARITY = 0.01
 
 
 def load_table(path: Path | None = None) -> np.ndarray:
-    """The probabilities in a file that `cuefuse_blob.training` wrote; by default, those from the UCI pixels."""
+    """Load a table of skin probabilities, shape `CELLS`, from 0 to 1.
+
+    Args:
+        path: A file that `cuefuse_blob.training` wrote. The default is the table from the UCI pixels.
+    """
     remedy = "Make one with `python -m cuefuse_blob.training`."
     try:
         table = open_npy(path or DEFAULT_TABLE)
@@ -47,7 +51,7 @@ def load_table(path: Path | None = None) -> np.ndarray:
 
 
 def colours(image: np.ndarray) -> np.ndarray:
-    """An RGB image in the table's colour space."""
+    """Convert an RGB image of uint8 to YCrCb, the table's colour space."""
     return cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb)
 
 
@@ -78,7 +82,16 @@ def skin_mask(probability: np.ndarray) -> np.ndarray:
 
 
 def adapt(table: np.ndarray, picture: np.ndarray, face: Ellipse) -> np.ndarray:
-    """The table for this person and light. A colour gains by being commoner in the face than in the scene."""
+    """Adapt a skin table to one person in one light. A colour gains by being commoner in the face than in the scene.
+
+    Args:
+        table: The general probabilities, shape `CELLS`.
+        picture: YCrCb, shape (height, width, 3).
+        face: Where the person's face is in it.
+
+    Returns:
+        New probabilities of the same shape.
+    """
     core = face.scaled(CORE).mask(picture.shape)
     counts = histogram(picture, core)
     if not counts.any():

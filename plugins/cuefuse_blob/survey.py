@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 
 from cuefuse_blob.anatomy import are_alike, could_be_hand, is_in_lap
-from cuefuse_blob.changes import NEIGHBOURS, Scenery, motion
+from cuefuse_blob.changes import NEIGHBOURS, Background, motion
 from cuefuse_blob.ellipses import Ellipse
 from cuefuse_blob.faces import find_faces
 from cuefuse_blob.regions import Region, regions
 from cuefuse_blob.skin import CELLS, RANGES, adapt, histogram, look_up, skin_mask
 
-# Pictures, spread over the frames held, that show what moves and what is scenery; that are searched for a face;
+# Pictures, spread over the frames held, that show what moves and what is background; that are searched for a face;
 # and that are searched for the shape of a head.
 SAMPLES, FACE_SAMPLES, SHAPE_SAMPLES = 9, 3, 4
 # Degrees by which a picture is turned to find a head that leans further than the cascade allows.
@@ -53,8 +53,12 @@ class BlobDetection:
     table: np.ndarray
 
 
-class Survey:
-    """Of some YCrCb pictures that follow each other in one shot."""
+class PersonFinder:
+    """Looks for the person, and for the background behind them, in the first seconds of a shot.
+
+    Args:
+        pictures: Consecutive YCrCb pictures, each of shape (height, width, 3).
+    """
 
     def __init__(self, pictures: Sequence[np.ndarray]) -> None:
         self._pictures = pictures
@@ -63,7 +67,15 @@ class Survey:
         self._shaken = cv2.countNonZero(self._motion) > SHAKEN * self._motion.size
 
     def find(self, table: np.ndarray, thorough: bool) -> BlobDetection | None:
-        """The person, if any. Without `thorough` only two pictures are searched."""
+        """Find the head by an upright face, or else by its shape, or else by a tilted face.
+
+        Args:
+            table: The general skin table.
+            thorough: Whether to search more than two of the pictures.
+
+        Returns:
+            The head with a skin table adapted to it, or None if nobody is found.
+        """
         count = len(self._pictures)
         return (
             self._by_face(table, _spread(count, FACE_SAMPLES if thorough else 2), tilts=(0,))
@@ -89,32 +101,37 @@ class Survey:
                 return BlobDetection(frame, head, adapt(table, self._pictures[frame], head))
         return None
 
-    def scenery(self, sighting: BlobDetection) -> Scenery:
-        skins = [skin_mask(look_up(sighting.table, picture)) for picture in self._samples]
-        blobs = [each for each in regions(skins[0], self._motion) if could_be_hand(each.ellipse, sighting.head)]
+    def background(self, detection: BlobDetection) -> Background:
+        """Model the picture without the detected head and without the blobs that are likely to be its hands."""
+        skins = [skin_mask(look_up(detection.table, picture)) for picture in self._samples]
+        blobs = [each for each in regions(skins[0], self._motion) if could_be_hand(each.ellipse, detection.head)]
         always = reduce(np.bitwise_and, skins)
         hands = [each for each in blobs if each.moves and _is_vacated(each, skins[0], always)]
-        person = sighting.head.scaled(1.2).mask(skins[0].shape)
+        person = detection.head.scaled(1.2).mask(skins[0].shape)
         if len(hands) < 2:
-            hands += _pair(blobs, sighting.head) or [b for b in blobs if _rests(b, sighting.head, self._samples[0])]
+            pair = _pair(blobs, detection.head)
+            hands += pair or [blob for blob in blobs if _rests(blob, detection.head, self._samples[0])]
         for hand in hands:
             hand.draw(person)
-        return Scenery(self._samples, skins, cv2.dilate(person, NEIGHBOURS))
+        return Background(self._samples, skins, cv2.dilate(person, NEIGHBOURS))
 
     def _is_alive(self, face: Ellipse) -> bool:
         """False for a portrait on the wall, which keeps still while something else moves."""
         return cv2.mean(self._motion, face.mask(self._motion.shape))[0] >= cv2.mean(self._motion)[0] / 2
 
     def _heads(self, picture: np.ndarray, table: np.ndarray) -> Iterator[tuple[float, Ellipse]]:
+        """Each region of one picture that is convincing as a head, with its `_likeness`."""
         moving = np.zeros_like(self._motion) if self._shaken else self._motion
         for mask in (skin_mask(look_up(table, picture)), *_tones(picture, moving)):
             found = regions(mask, moving)
             for region in found:
-                if (likeness := _likeness(region, found, mask.shape)) >= CONVINCING and _stands_out(region, picture):
+                likeness = _likeness(region, found, mask.shape)
+                if likeness >= CONVINCING and _stands_out(region, picture):
                     yield likeness, region.ellipse
 
 
 def _spread(frames: int, count: int) -> list[int]:
+    """The numbers of up to `count` frames, evenly spread."""
     return np.unique(np.linspace(0, frames - 1, count).astype(int)).tolist()
 
 
@@ -150,7 +167,8 @@ def _tones(picture: np.ndarray, moving: np.ndarray) -> Iterator[np.ndarray]:
         if not counts.any():
             return
         cell = np.unravel_index(counts.argmax(), CELLS)
-        low, high = (np.array([each[index + end] for each, index in zip(edges, cell, strict=True)]) for end in (0, 1))
+        low = np.array([each[index] for each, index in zip(edges, cell, strict=True)])
+        high = np.array([each[index + 1] for each, index in zip(edges, cell, strict=True)])
         tone = np.round(cv2.mean(picture, cv2.inRange(picture, low, high - 1))[:3])
         y, cr, cb = (abs(axis - level) <= most for axis, level, most in zip(centres, tone, TOLERANCE, strict=True))
         counts[y & cr & cb] = 0
@@ -185,9 +203,10 @@ def _likeness(region: Region, others: list[Region], shape: tuple[int, ...]) -> f
     elif any(each.moves and each.ellipse.size < HAND_TO_HEAD * head.size for each in blobs):
         likeness += 0.75
     # A clean oval above that is as large is the better head.
-    return likeness - any(
+    outdone = any(
         each.moves and each.oval > CLEAN and each.ellipse.size > head.size and each.ellipse.y < head.y for each in blobs
     )
+    return likeness - 1 if outdone else likeness
 
 
 def _pair(blobs: list[Region], head: Ellipse) -> tuple[Region, ...]:

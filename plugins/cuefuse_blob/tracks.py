@@ -45,10 +45,12 @@ class Tracks:
         self.times = checked_times(self.times, len(self.ellipses))
 
     def cut(self, start: float, stop: float) -> Self:
+        """The frames from `start` up to `stop`, in seconds."""
         kept = between(self.times, start, stop)
         return type(self)(self.times[kept], self.ellipses[kept], self.size, self.cuts[kept])
 
     def draw(self, image: np.ndarray, time: float, scale: float) -> None:
+        """Draw the ellipses at `time` seconds on an RGB frame, in place. `scale` is its size over the video's."""
         from cuefuse_blob.preview import draw
 
         frame = frame_at(self.times, time)
@@ -57,6 +59,7 @@ class Tracks:
 
     @classmethod
     def join(cls, parts: Sequence["Tracks"]) -> Self:
+        """Join consecutive pieces of one video's tracks."""
         return cls(
             np.concatenate([part.times for part in parts]),
             np.concatenate([part.ellipses for part in parts]),

@@ -16,15 +16,22 @@ from scipy.ndimage import gaussian_filter
 from cuefuse.errors import InputError
 from cuefuse_blob.skin import CELLS, colours, histogram
 
-MaskedImage = tuple[np.ndarray, np.ndarray]
+LabelledPixels = tuple[np.ndarray, np.ndarray]
 # Cells over which counts are spread.
 SPREAD = (1.0, 0.7, 0.7)
 # The share of what is not skin that is taken to be of any colour, so that an unseen colour is not skin.
 ANY_COLOUR = 0.2
 
 
-def train_table(examples: Iterable[MaskedImage]) -> np.ndarray:
-    """A table for `numpy.save`, from pairs of RGB pixels (… × 3, uint8) and whether each is skin (…)."""
+def train_table(examples: Iterable[LabelledPixels]) -> np.ndarray:
+    """Estimate the probability that each colour is skin.
+
+    Args:
+        examples: Pairs of RGB pixels, shape (..., 3) of uint8, and whether each is skin, shape (...).
+
+    Returns:
+        A table for `numpy.save`, shape `CELLS` of uint8, in which 255 is certain skin.
+    """
     counts = np.zeros((2, *CELLS))
     for pixels, is_skin in examples:
         if pixels.dtype != np.uint8 or pixels.shape != (*is_skin.shape, 3):
@@ -41,7 +48,7 @@ def train_table(examples: Iterable[MaskedImage]) -> np.ndarray:
     return np.round(255 * skin / (skin + (1 - ANY_COLOUR) * other + ANY_COLOUR / other.size)).astype(np.uint8)
 
 
-def listed_pixels(path: Path) -> Iterator[MaskedImage]:
+def listed_pixels(path: Path) -> Iterator[LabelledPixels]:
     """From a CSV file with the columns R, G, B and label, which is 1 for skin."""
     rows = pd.read_csv(path, usecols=["R", "G", "B", "label"])
     if not rows[["R", "G", "B"]].isin(range(256)).all(axis=None):
@@ -49,7 +56,7 @@ def listed_pixels(path: Path) -> Iterator[MaskedImage]:
     yield rows[["R", "G", "B"]].to_numpy(np.uint8), rows["label"].to_numpy() == 1
 
 
-def masked_images(images: Path, masks: Path) -> Iterator[MaskedImage]:
+def masked_images(images: Path, masks: Path) -> Iterator[LabelledPixels]:
     """From a folder of images and one of masks, white on skin, whose names are the same but for the suffix."""
     named = {path.stem: path for path in masks.iterdir()}
     for path in sorted(path for path in images.iterdir() if path.match("[!.]*.*")):
@@ -60,12 +67,14 @@ def masked_images(images: Path, masks: Path) -> Iterator[MaskedImage]:
 
 def _picture(path: Path, mode: int) -> np.ndarray:
     content = np.fromfile(path, np.uint8)
-    if not content.size or (picture := cv2.imdecode(content, mode)) is None:
+    picture = cv2.imdecode(content, mode) if content.size else None
+    if picture is None:
         raise InputError(f"{path} is not an image.")
     return picture
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Train a table from the command line's `arguments`, and save it."""
     parser = argparse.ArgumentParser("python -m cuefuse_blob.training", description="Train a skin table.")
     parser.add_argument("table", type=Path, help="the .npy file to write")
     source = parser.add_mutually_exclusive_group(required=True)
@@ -73,7 +82,8 @@ def main(arguments: list[str] | None = None) -> None:
     source.add_argument("--images", type=Path, nargs=2, metavar=("IMAGES", "MASKS"), help=masked_images.__doc__)
     given = parser.parse_args(arguments)
     try:
-        np.save(given.table, train_table(listed_pixels(given.pixels) if given.pixels else masked_images(*given.images)))
+        examples = listed_pixels(given.pixels) if given.pixels else masked_images(*given.images)
+        np.save(given.table, train_table(examples))
     except (OSError, ValueError) as error:
         parser.error(str(error))
 

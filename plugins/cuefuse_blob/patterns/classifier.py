@@ -14,7 +14,7 @@ from cuefuse.features import Features
 from cuefuse_blob.patterns.chains import posterior
 from cuefuse_blob.patterns.clips import Clips, Cutter
 from cuefuse_blob.patterns.clusters import Patterns, moments
-from cuefuse_blob.patterns.states import States, averaging, clip_weights, describe, shares
+from cuefuse_blob.patterns.states import States, averaging, clip_weights, describe, normalised
 
 if TYPE_CHECKING:
     from cuefuse.sections import LaneView, Section
@@ -32,8 +32,13 @@ MIN_OWN_CLIPS = 20
 
 
 @dataclass(frozen=True)
-class _Habits:
-    """What sets each class apart; the first axis is the class. `usage` is the share of each pattern and posture."""
+class _ClassModels:
+    """The common model, adapted to each class. The first axis of every array is the class.
+
+    Attributes:
+        occupied, transitions: As in `Hmm`.
+        usage: The share of each motion pattern, and the share of each posture.
+    """
 
     occupied: np.ndarray
     transitions: np.ndarray
@@ -45,6 +50,7 @@ class PatternHmm(Classifier):
 
     Args:
         clip: Seconds of a clip. The default is 0.5 for blobs, and the usual time step for any other series.
+        random_state: Seeds the clustering.
     """
 
     takes_features = absolute = True
@@ -56,13 +62,21 @@ class PatternHmm(Classifier):
         self.random_state = random_state
 
     def fit(self, X: Sequence[Features], y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Classes are equally likely, whatever their sizes and weights."""
+        """Learn the patterns and states without labels, adapt them to each class, and weigh the three terms.
+
+        Args:
+            X: The features of each recording, with a series.
+            y: Class labels, shape (recordings,).
+            sample_weight: Shape (recordings,). Classes are equally likely, whatever their sizes and weights.
+            groups: Each recording's subject, shape (recordings,). The terms are weighed on held-out groups.
+        """
         given = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
         groups = np.arange(len(X)) if groups is None else np.asarray(groups)
         if not len(X) == len(y) == len(given) == len(groups) or not (given > 0).any():
             raise InputError(f"Expected a label, weight and group for each of {len(X)} series, and a weight above 0.")
         rows = np.flatnonzero(given > 0)
-        X, random = [X[row] for row in rows.tolist()], np.random.default_rng(self.random_state)
+        X = [X[row] for row in rows.tolist()]
+        random = np.random.default_rng(self.random_state)
         self.classes_, y = np.unique(np.asarray(y)[rows], return_inverse=True)
         given = balance(y, given[rows])
 
@@ -72,49 +86,61 @@ class PatternHmm(Classifier):
         self.states_ = States.fit(cutter, clips, weights, random)
         self.postures_ = Patterns.discover(clips.values[:, cutter.moving :], weights, random)
 
-        fold = (np.unique(groups[rows], return_inverse=True)[1] % FOLDS)[clips.owner]
-        by_class = (y[clips.owner] == np.arange(len(self.classes_))[:, None]) * weights
-        self.habits_, *others = self._habits(clips, [by_class, *(by_class * (fold != k) for k in range(FOLDS))])
-        own = self._terms(clips, self.habits_, len(X))
-        self.sizes_ = np.maximum(np.sqrt(np.average(np.square(own).mean(axis=2), 0, given)), MIN_TERM)
-        held_out = sum(self._terms(clips.take(fold == k), habits, len(X)) for k, habits in enumerate(others))
+        clip_fold = (np.unique(groups[rows], return_inverse=True)[1] % FOLDS)[clips.recording]
+        by_class = (y[clips.recording] == np.arange(len(self.classes_))[:, None]) * weights
+        without_fold = [by_class * (clip_fold != fold) for fold in range(FOLDS)]
+        self.habits_, *fold_models = self._adapted(clips, [by_class, *without_fold])
+
+        terms = self._terms(clips, self.habits_, len(X))
+        self.sizes_ = np.maximum(np.sqrt(np.average(np.square(terms).mean(axis=2), 0, given)), MIN_TERM)
+        # Each recording has clips in one fold only, and terms of zero in the others.
+        held_out = sum(
+            self._terms(clips.take(clip_fold == fold), models, len(X)) for fold, models in enumerate(fold_models)
+        )
         pooled = fit_pool(self._levelled(held_out), y, given / given.mean(), WEIGHT_MEAN, WEIGHT_DEVIATION, True)
         self.weights_ = np.maximum(pooled.coefficients, MIN_WEIGHT)
         return self
 
-    def _members(self, clips: Clips) -> list[tuple[Patterns, np.ndarray]]:
+    def _responsibilities(self, clips: Clips) -> list[tuple[Patterns, np.ndarray]]:
         """The motion patterns and the postures, each with its probabilities as patterns × clips."""
         kinds = self.states_.hmm.patterns, self.postures_
         parts = np.hsplit(clips.values, [self.states_.cutter.moving])
-        return [(kind, kind.members(moments(part))[0]) for kind, part in zip(kinds, parts, strict=True)]
+        return [(kind, kind.responsibilities(moments(part))[0]) for kind, part in zip(kinds, parts, strict=True)]
 
-    def _habits(self, clips: Clips, weightings: Sequence[np.ndarray]) -> list[_Habits]:
-        """The common model adapted to each class, once for each weighting of classes × clips."""
-        hmm, found, members = self.states_.hmm, self.states_.posterior(clips), self._members(clips)
-        return [
-            _Habits(
-                shares(weights @ found.states + PRIOR_CLIPS * hmm.occupied),
-                shares(np.array([found.steps(hmm.transitions, w) for w in weights]) + PRIOR_CLIPS * hmm.transitions),
-                [shares(weights @ probabilities.T + PRIOR_CLIPS * kind.share) for kind, probabilities in members],
-            )
-            for weights in weightings
-        ]
+    def _adapted(self, clips: Clips, weightings: Sequence[np.ndarray]) -> list[_ClassModels]:
+        """The common model adapted to each class, once for each array of weights of shape (classes, clips)."""
+        hmm = self.states_.hmm
+        found = self.states_.posterior(clips)
+        mixtures = self._responsibilities(clips)
+        adapted = []
+        for weights in weightings:
+            occupied = normalised(weights @ found.states + PRIOR_CLIPS * hmm.occupied)
+            steps = np.array([found.steps(hmm.transitions, of_class) for of_class in weights])
+            transitions = normalised(steps + PRIOR_CLIPS * hmm.transitions)
+            usage = [normalised(weights @ own.T + PRIOR_CLIPS * kind.share) for kind, own in mixtures]
+            adapted.append(_ClassModels(occupied, transitions, usage))
+        return adapted
 
-    def _terms(self, clips: Clips, habits: _Habits, recordings: int) -> np.ndarray:
-        """Log-likelihood per clip, as recordings × (sequence, patterns, postures) × classes, centred over classes."""
+    def _terms(self, clips: Clips, habits: _ClassModels, recordings: int) -> np.ndarray:
+        """Mean log-likelihoods per clip, shape (recordings, 3, classes), centred over the classes.
+
+        The three terms are those of the sequence of states, of the motion patterns and of the postures.
+        """
         likelihoods = self.states_.hmm.likelihoods(self.states_.powers(clips))
         chains = zip(habits.occupied, habits.transitions, strict=True)
         logs = [np.array([posterior(*chain, likelihoods, clips.fresh).logs for chain in chains])]
-        for usage, (kind, probabilities) in zip(habits.usage, self._members(clips), strict=True):
+        for usage, (kind, probabilities) in zip(habits.usage, self._responsibilities(clips), strict=True):
             logs.append(np.log(usage / kind.share @ probabilities))
         weights = averaging(clips)
-        terms = np.array([[np.bincount(clips.owner, weights * own, recordings) for own in term] for term in logs])
+        terms = np.array([[np.bincount(clips.recording, weights * own, recordings) for own in term] for term in logs])
         return (terms - terms.mean(axis=1, keepdims=True)).transpose(2, 0, 1)
 
     def _levelled(self, terms: Any) -> np.ndarray:
+        """The terms in units of their usual size, levelling off at `MAX_TERM`."""
         return MAX_TERM * np.tanh(terms / (MAX_TERM * self.sizes_[:, None]))
 
     def predict_proba(self, X: Sequence[Features]) -> np.ndarray:
+        """Class probabilities, shape (recordings, classes)."""
         terms = self._terms(self.states_.cutter.cut(X), self.habits_, len(X))
         return to_probabilities(self.weights_ @ self._levelled(terms))
 
@@ -125,24 +151,32 @@ class PatternHmm(Classifier):
     def untrained_details(self, X: Sequence[Features]) -> list[dict[str, Any]]:
         """As `details`, with states fitted on these windows of one recording."""
         states, clips = States.of(X, self.clip, self.random_state)
-        if len(clips.owner) < MIN_OWN_CLIPS:
-            raise NoSignal(f"too short for states without a model ({len(clips.owner)} of {MIN_OWN_CLIPS} clips)")
+        if len(clips.recording) < MIN_OWN_CLIPS:
+            raise NoSignal(f"too short for states without a model ({len(clips.recording)} of {MIN_OWN_CLIPS} clips)")
         return [describe(timeline) for timeline in states.timelines(clips, len(X))]
 
     def report_section(self, view: "LaneView") -> "Section | None":
+        """The states' speeds, the time in each by class, and some timelines."""
         from cuefuse_blob.patterns.section import section
 
         return section(view, self.clip)
 
     def get_state(self) -> dict[str, Any]:
-        learnt = {
+        """All that was learnt, as a model file saves it."""
+        return {
             "states": self.states_.get_state(),
             "postures": asdict(self.postures_),
             "habits": asdict(self.habits_),
+            "classes": self.classes_,
+            "sizes": self.sizes_,
+            "weights": self.weights_,
         }
-        return learnt | {"classes": self.classes_, "sizes": self.sizes_, "weights": self.weights_}
 
     def set_state(self, state: dict[str, Any]) -> None:
+        """Restore a fitted classifier from what `get_state` gave."""
         self.states_ = States.from_state(state["states"])
-        self.postures_, self.habits_ = Patterns(**state["postures"]), _Habits(**state["habits"])
-        self.classes_, self.sizes_, self.weights_ = state["classes"], state["sizes"], state["weights"]
+        self.postures_ = Patterns(**state["postures"])
+        self.habits_ = _ClassModels(**state["habits"])
+        self.classes_ = state["classes"]
+        self.sizes_ = state["sizes"]
+        self.weights_ = state["weights"]

@@ -17,7 +17,7 @@ BLOB_CLIP_SECONDS = 0.5
 # Head sizes a second, added before the logarithm so that a tracker's jitter makes no patterns of its own.
 STILL = 0.1
 # Deviations at which a value is cut off, so that a wild one counts merely as extreme.
-FARTHEST = 6.0
+MAX_DEVIATIONS = 6.0
 # A column whose deviation is this small beside its mean differs only by rounding.
 ROUNDING = 1e-9
 
@@ -27,28 +27,33 @@ class Clips:
     """The clips in which something was measured, by recording and then by time.
 
     Attributes:
-        values: Clips × columns, NaN where unseen.
-        spans: Clips × (start, stop) in seconds, or in rows for a series without a clock.
-        owner: The number of each clip's recording.
-        fresh: Whether a clip begins a sequence: it is its recording's first, or follows a gap.
+        values: Shape (clips, columns), NaN where unseen.
+        spans: Shape (clips, 2): start and stop in seconds, or in rows for a series without a clock.
+        recording: The number of each clip's recording, shape (clips,).
+        fresh: Whether a clip begins a sequence, shape (clips,): it is its recording's first, or follows a gap.
     """
 
     values: np.ndarray
     spans: np.ndarray
-    owner: np.ndarray
+    recording: np.ndarray
     fresh: np.ndarray
 
     def take(self, kept: np.ndarray) -> "Clips":
-        """The clips where `kept` is true."""
+        """The clips that the mask `kept` marks. One that follows a dropped clip begins a new sequence."""
         fresh = self.fresh | ~np.roll(kept, 1)
-        return Clips(self.values[kept], self.spans[kept], self.owner[kept], fresh[kept])
+        return Clips(self.values[kept], self.spans[kept], self.recording[kept], fresh[kept])
 
 
 @dataclass(frozen=True)
 class Cutter:
-    """How series become clips. The first `moving` of `columns` measure motion, and the others posture.
+    """Cuts series into clips, and standardises each clip's means.
 
-    `seconds` is None where each row is a clip.
+    Attributes:
+        columns: The names of the columns that are used.
+        moving: How many of them, from the first, measure motion. The others measure posture.
+        blobs: Whether the series is that of `blobs`. Its speeds are taken as logarithms.
+        seconds: The length of a clip, or None where each row is a clip.
+        mean, deviation: Of each column over the training clips, shape (columns,).
     """
 
     columns: list[str]
@@ -60,17 +65,25 @@ class Cutter:
 
     @classmethod
     def fit(cls, recordings: Sequence[Features], seconds: float | None) -> Self:
-        """Columns that are constant or never measured are left out."""
+        """Choose the columns and learn their scales. Columns that are constant or never measured are left out.
+
+        Args:
+            recordings: The training recordings, each with a series.
+            seconds: The length of a clip, or None for the default. It is raised to the usual time step.
+        """
         series = [_series(features) for features in recordings]
         columns = list(series[0].columns)
-        if blobs := _has_blobs(series[0]):
+        blobs = _has_blobs(series[0])
+        if blobs:
             columns = [name for name in (*SPEEDS, *DISTANCES) if name in columns]
         if any(one.times is None for one in series):
             if seconds:
                 raise InputError("pattern-hmm: `clip` needs a series with times. Add a time column, or leave it out.")
         else:
             steps = [step(elapsed(one.times)) for one in series if one.times is not None and len(one.times) > 1]
-            seconds = max(seconds or BLOB_CLIP_SECONDS * blobs, float(np.median(steps or [0]))) or None
+            default = BLOB_CLIP_SECONDS if blobs else 0.0
+            usual_step = float(np.median(steps or [0]))
+            seconds = max(seconds or default, usual_step) or None
         moving = len(SPEEDS) if blobs else len(columns)
         raw = cls(columns, moving, blobs, seconds, np.zeros(0), np.ones(0))
         values = np.ma.masked_invalid(raw._unscaled(series).values)
@@ -80,8 +93,10 @@ class Cutter:
         return cls(names, int(np.sum(kept < moving)), blobs, seconds, mean[kept], deviation[kept])
 
     def cut(self, recordings: Sequence[Features]) -> Clips:
+        """The standardised clips of all these recordings."""
         clips = self._unscaled([_series(features) for features in recordings])
-        return replace(clips, values=np.clip((clips.values - self.mean) / self.deviation, -FARTHEST, FARTHEST))
+        standardised = (clips.values - self.mean) / self.deviation
+        return replace(clips, values=np.clip(standardised, -MAX_DEVIATIONS, MAX_DEVIATIONS))
 
     def _unscaled(self, series: Sequence[Features]) -> Clips:
         each = [_clip_means(self._frames(one), one.times, self.seconds) for one in series]
@@ -93,7 +108,8 @@ class Cutter:
 
     def _frames(self, series: Features) -> np.ndarray:
         assert series.frames is not None
-        if lacking := set(self.columns) - set(series.columns):
+        lacking = set(self.columns) - set(series.columns)
+        if lacking:
             raise InputError(f"pattern-hmm was fitted on columns that this series lacks: {listing(sorted(lacking))}.")
         return series.frames[:, [series.columns.index(name) for name in self.columns]]
 

@@ -12,6 +12,7 @@ from cuefuse.sections import STATE_COLOURS, LaneView, Section
 from cuefuse_blob.patterns.clips import SPEEDS, STILL
 from cuefuse_blob.patterns.states import STATES, States, describe
 
+# Timelines in the picture, and characters in the name of each: as many as stay legible.
 MAX_TIMELINES, MAX_NAME = 24, 40
 # Points in time at which a timeline is drawn: about the picture's width in pixels.
 RESOLUTION = 1500
@@ -20,9 +21,18 @@ MAX_RECORDINGS = 2000
 
 
 def section(view: LaneView, clip: float | None) -> Section | None:
+    """Fit the states on a lane's recordings, without their labels, and describe them.
+
+    Args:
+        view: The evaluated lane.
+        clip: The classifier's option: seconds of a clip, or None for the default.
+
+    Returns:
+        None if no recording has a clip.
+    """
     present = view.recordings.query("present")
     ids = present.sample(min(len(present), MAX_RECORDINGS), random_state=np.random.default_rng(view.seed)).index
-    tables, which = _tables(view, ids), "all" if len(ids) == len(present) else "a random"
+    tables = _tables(view, ids)
     series = [Features(frames=t.to_numpy(), columns=list(t), times=_clock(t)) for t in tables.values()]
     if not series:
         return None
@@ -30,14 +40,17 @@ def section(view: LaneView, clip: float | None) -> Section | None:
     timelines = {name: own for name, own in zip(tables, states.timelines(clips, len(series)), strict=True) if own}
     if not timelines:
         return None
-    labels, cutter = view.recordings["label"].loc[list(timelines)], states.cutter
+    labels = view.recordings["label"].loc[list(timelines)]
+    cutter = states.cutter
     time = pd.DataFrame([describe(own)["states"] for own in timelines.values()], labels.index).groupby(labels)
     table = (100 * time.mean()).round().rename(columns=lambda name: f"{name.capitalize()} %")
     table.insert(0, "Recordings", time.size())
     length = f"clips of {cutter.seconds:.3g} s" if cutter.seconds else "single rows"
+    which = "all" if len(ids) == len(present) else "a random"
     # Each class in turn, so that all are among those shown.
     shown = labels.iloc[np.argsort(labels.groupby(labels).cumcount().to_numpy(), kind="stable")[:MAX_TIMELINES]]
     shown = shown.sort_values(kind="stable")
+    how_many = f"the first {len(shown)}" if len(shown) < len(labels) else len(shown)
     items: list[Any] = [
         f"Three states and {len(states.hmm.patterns.share)} motion patterns, fitted on {length} of {which} "
         f"{len(timelines)} recordings without their labels. This describes the study and is not a held-out result: "
@@ -48,8 +61,7 @@ def section(view: LaneView, clip: float | None) -> Section | None:
     items += [
         "The share of time in each state, averaged over each class's recordings.",
         table.rename_axis("Class"),
-        f"Timelines of {'the first ' * (len(shown) < len(labels))}{len(shown)} recordings, by class. "
-        "White is time in which nothing was measured.",
+        f"Timelines of {how_many} recordings, by class. White is time in which nothing was measured.",
         _picture({f"{name} ({label})": timelines[name] for name, label in shown.items()}, bool(cutter.seconds)),
     ]
     return Section(f"Motion states: the lane “{view.name}”", items)
@@ -58,10 +70,17 @@ def section(view: LaneView, clip: float | None) -> Section | None:
 def _tables(view: LaneView, ids: pd.Index) -> dict[str, pd.DataFrame]:
     """The series that the classifier sees: those of blobs, or else all side by side."""
     names = [choice["name"] for choice in view.options["features"]]
-    keys = [f"{name}#{repeat + 1}" if (repeat := names[:n].count(name)) else name for n, name in enumerate(names)]
-    parts = [part for key in keys if (part := view.series(key, ids))]
-    parts = [part for part in parts if set(SPEEDS) <= set(next(iter(part.values())))][:1] or parts
-    return {name: pd.concat([part[name] for part in parts], axis=1) for name in (parts[0] if parts else ())}
+    parts = []
+    for number, name in enumerate(names):
+        earlier = names[:number].count(name)  # An extractor's second use in a lane is called `name#2`.
+        part = view.series(f"{name}#{earlier + 1}" if earlier else name, ids)
+        if part:
+            parts.append(part)
+    if not parts:
+        return {}
+    blob_parts = [part for part in parts if set(SPEEDS) <= set(next(iter(part.values())))]
+    parts = blob_parts[:1] or parts
+    return {name: pd.concat([part[name] for part in parts], axis=1) for name in parts[0]}
 
 
 def _clock(table: pd.DataFrame) -> np.ndarray | None:
@@ -69,6 +88,7 @@ def _clock(table: pd.DataFrame) -> np.ndarray | None:
 
 
 def _speeds(states: States) -> pd.DataFrame:
+    """Each state's typical speed of the head and hands, in head sizes a second."""
     cutter, hmm = states.cutter, states.hmm
     moving = slice(cutter.moving)
     logs = hmm.emissions @ hmm.patterns.mean * cutter.deviation[moving] + cutter.mean[moving]
@@ -77,10 +97,9 @@ def _speeds(states: States) -> pd.DataFrame:
 
 
 def _picture(timelines: dict[str, list[dict[str, Any]]], clocked: bool) -> Figure:
-    begins, ends = (
-        min(own[0]["start"] for own in timelines.values()),
-        max(own[-1]["stop"] for own in timelines.values()),
-    )
+    """A coloured strip for each timeline. `clocked` says whether time is in seconds, rather than rows."""
+    begins = min(own[0]["start"] for own in timelines.values())
+    ends = max(own[-1]["stop"] for own in timelines.values())
     colours = dict(zip(STATES, STATE_COLOURS, strict=False))
     # A picture of pixels costs the same however many spans there are.
     pixels = np.full((len(timelines), RESOLUTION, 3), 255, np.uint8)

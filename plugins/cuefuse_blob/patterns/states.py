@@ -28,7 +28,13 @@ HALF_WEIGHT_CLIPS = 10
 
 @dataclass(frozen=True)
 class Hmm:
-    """`emissions` is states × patterns. A sequence starts in each state as often as it is `occupied`."""
+    """A hidden Markov model whose states emit mixtures of the same patterns.
+
+    Attributes:
+        occupied: The share of clips in each state, shape (states,). It is also the start probability.
+        transitions: Shape (states, states), from row to column.
+        emissions: Each state's weight on each pattern, shape (states, patterns).
+    """
 
     patterns: Patterns
     occupied: np.ndarray
@@ -36,25 +42,36 @@ class Hmm:
     emissions: np.ndarray
 
     def likelihoods(self, powers: np.ndarray) -> np.ndarray:
-        """Clips × states, up to a factor per clip."""
+        """Each state's likelihood, shape (clips, states), up to a factor per clip, given the clips' `moments`."""
         return (self.emissions @ self.patterns.densities(powers)[0]).T
 
-    def improved(self, powers: np.ndarray, fresh: np.ndarray, weights: np.ndarray, steps: int) -> tuple[float, "Hmm"]:
-        """The log-likelihood per clip, and the model, after Baum-Welch. It refines the patterns too."""
+    def baum_welch(self, powers: np.ndarray, fresh: np.ndarray, weights: np.ndarray, steps: int) -> tuple[float, "Hmm"]:
+        """Re-estimate the model, its patterns included, until it stops gaining.
+
+        Args:
+            powers: The clips' `moments`.
+            fresh: Whether each clip begins a sequence, shape (clips,).
+            weights: Shape (clips,).
+            steps: The most iterations.
+
+        Returns:
+            The log-likelihood per clip, in nats, and the new model.
+        """
         model, score = self, -np.inf
         for _ in range(steps):
             densities, scale = model.patterns.densities(powers)
             likelihoods = (model.emissions @ densities).T
             found = posterior(model.occupied, model.transitions, likelihoods, fresh)
-            before, score = score, float(weights @ (found.logs + scale)) / max(len(weights), 1)
+            before = score
+            score = float(weights @ (found.logs + scale)) / max(len(weights), 1)
             if score - before < TOLERANCE:
                 break
             credit = found.states.T * weights / likelihoods.T
             model = Hmm(
                 Patterns.estimate(powers, model.emissions.T @ credit * densities),
-                shares(weights @ found.states + SMOOTHING),
-                shares(found.steps(model.transitions, weights) + SMOOTHING),
-                shares(credit @ densities.T * model.emissions + SMOOTHING),
+                normalised(weights @ found.states + SMOOTHING),
+                normalised(found.steps(model.transitions, weights) + SMOOTHING),
+                normalised(credit @ densities.T * model.emissions + SMOOTHING),
             )
         return score, model
 
@@ -68,15 +85,31 @@ class States:
 
     @classmethod
     def fit(cls, cutter: Cutter, clips: Clips, weights: np.ndarray, random: np.random.Generator) -> Self:
-        """`weights` has one per clip."""
-        kept = _stretches(clips.owner, random)
-        sizes = np.bincount(clips.owner)[clips.owner][kept] / np.bincount(clips.owner[kept])[clips.owner[kept]]
-        clips, weights = clips.take(kept), shares(weights[kept] * sizes) * kept.sum()
+        """Fit the HMM from several starting points, keep the best, and order its states by their motion.
+
+        Args:
+            cutter: What cut the clips.
+            clips: The training clips. Of very many, a stretch of each recording is used.
+            weights: Shape (clips,).
+            random: Draws the stretches and seeds the clustering.
+        """
+        kept = _stretches(clips.recording, random)
+        # A kept clip stands for those of its recording that were dropped.
+        recording = clips.recording[kept]
+        stands_for = np.bincount(clips.recording)[recording] / np.bincount(recording)[recording]
+        clips = clips.take(kept)
+        weights = normalised(weights[kept] * stands_for) * kept.sum()
+
         values = clips.values[:, : cutter.moving]
-        patterns, data = Patterns.discover(values, weights, random), (moments(values), clips.fresh, weights)
-        starts = patterns, _slices(values, len(patterns.share))
-        trials = [_starting(one, way).improved(*data, TRIAL_STEPS) for one in starts for way in _groupings(one)]
-        _, hmm = max(trials, key=lambda trial: trial[0])[1].improved(*data, MAX_STEPS)
+        patterns = Patterns.discover(values, weights, random)
+        powers = moments(values)
+        trials = [
+            _starting(start, grouping).baum_welch(powers, clips.fresh, weights, TRIAL_STEPS)
+            for start in (patterns, _slices(values, len(patterns.share)))
+            for grouping in _groupings(start)
+        ]
+        _, best = max(trials, key=lambda trial: trial[0])
+        _, hmm = best.baum_welch(powers, clips.fresh, weights, MAX_STEPS)
         order = np.argsort(_motion(hmm.patterns, hmm.emissions, cutter.blobs), kind="stable")
         return cls(
             cutter, Hmm(hmm.patterns, hmm.occupied[order], hmm.transitions[order][:, order], hmm.emissions[order])
@@ -84,68 +117,81 @@ class States:
 
     @classmethod
     def of(cls, recordings: Sequence[Features], seconds: float | None, seed: int | None) -> tuple[Self, Clips]:
-        """Fitted on recordings that count alike, with their clips."""
+        """Cut recordings into clips of `seconds`, fit on them with equal weights, and return the states and clips."""
         cutter = Cutter.fit(recordings, seconds)
         clips = cutter.cut(recordings)
         weights = clip_weights(clips, np.ones(len(recordings)))
         return cls.fit(cutter, clips, weights, np.random.default_rng(seed)), clips
 
     def powers(self, clips: Clips) -> np.ndarray:
+        """The `moments` of the clips' motion columns."""
         return moments(clips.values[:, : self.cutter.moving])
 
     def posterior(self, clips: Clips) -> Posterior:
+        """Run the forward-backward algorithm on the clips."""
         hmm = self.hmm
         return posterior(hmm.occupied, hmm.transitions, hmm.likelihoods(self.powers(clips)), clips.fresh)
 
     def timelines(self, clips: Clips, recordings: int) -> list[list[dict[str, Any]]]:
-        """For each recording, the spans over which one state is the most probable."""
+        """The spans over which one state is the most probable.
+
+        Args:
+            clips: As `cutter` cut them.
+            recordings: How many recordings were cut, those without a clip included.
+
+        Returns:
+            For each recording, a list of dicts with `start` and `stop` in seconds, and the `state`'s name.
+        """
         state = self.posterior(clips).states.argmax(axis=1)
         firsts = np.flatnonzero(clips.fresh | (state != np.roll(state, 1)))
         spans = clips.spans.round(6).tolist()
         timelines: list[list[dict[str, Any]]] = [[] for _ in range(recordings)]
         for first, last in pairwise([*firsts, len(state)]):
             span = {"start": spans[first][0], "stop": spans[last - 1][1], "state": STATES[state[first]]}
-            timelines[clips.owner[first]].append(span)
+            timelines[clips.recording[first]].append(span)
         return timelines
 
     def get_state(self) -> dict[str, Any]:
+        """The fields as nested dicts. Their names are part of the model file's format."""
         return asdict(self)
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
+        """Rebuild from what `get_state` gave."""
         hmm = state["hmm"] | {"patterns": Patterns(**state["hmm"]["patterns"])}
         return cls(Cutter(**state["cutter"]), Hmm(**hmm))
 
 
 def describe(timeline: list[dict[str, Any]]) -> dict[str, Any]:
-    """The timeline, with the share of its time in each state."""
+    """One recording's details: its `timeline`, and under `states` the share of that time in each state."""
     seconds = {name: sum(s["stop"] - s["start"] for s in timeline if s["state"] == name) for name in STATES}
     total = sum(seconds.values()) or 1.0
     return {"states": {name: own / total for name, own in seconds.items()}, "timeline": timeline}
 
 
-def shares(counts: np.ndarray) -> np.ndarray:
+def normalised(counts: np.ndarray) -> np.ndarray:
+    """Counts divided by their sum along the last axis."""
     return counts / counts.sum(axis=-1, keepdims=True)
 
 
 def averaging(clips: Clips) -> np.ndarray:
-    """A weight per clip. Those of one recording add up to nearly 1, and to less where it is short."""
-    return 1 / (np.bincount(clips.owner)[clips.owner] + HALF_WEIGHT_CLIPS)
+    """Weights for averaging clips, shape (clips,). A recording's add up to nearly 1, and to less if it is short."""
+    return 1 / (np.bincount(clips.recording)[clips.recording] + HALF_WEIGHT_CLIPS)
 
 
 def clip_weights(clips: Clips, recordings: np.ndarray) -> np.ndarray:
-    """Each recording's weight shared among its clips, with a mean of 1."""
-    return shares(recordings[clips.owner] * averaging(clips)) * len(clips.owner)
+    """Share each recording's weight, of shape (recordings,), among its clips. The result has a mean of 1."""
+    return normalised(recordings[clips.recording] * averaging(clips)) * len(clips.recording)
 
 
-def _stretches(owner: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _stretches(recording: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Which clips lie in a random stretch of their recording."""
-    if len(owner) <= MAX_CLIPS:
-        return np.ones(len(owner), dtype=bool)
-    sizes = np.bincount(owner)
+    if len(recording) <= MAX_CLIPS:
+        return np.ones(len(recording), dtype=bool)
+    sizes = np.bincount(recording)
     length = max(MAX_CLIPS // len(sizes), MIN_STRETCH)
     firsts = sizes.cumsum() - sizes + random.integers(np.maximum(sizes - length, 0) + 1)
-    place = np.arange(len(owner)) - firsts[owner]
+    place = np.arange(len(recording)) - firsts[recording]
     return (place >= 0) & (place < length)
 
 
@@ -164,7 +210,8 @@ def _slices(values: np.ndarray, size: int) -> Patterns:
 
     Clustering is blind to order, and may spend its patterns on noise or on a long tail. These are a second start.
     """
-    filled, direction = np.nan_to_num(values), np.ones(values.shape[1])
+    filled = np.nan_to_num(values)
+    direction = np.ones(values.shape[1])
     for _ in range(POWER_STEPS):
         along = filled @ direction
         direction = along[1:] @ filled[:-1] + along[:-1] @ filled[1:]
@@ -192,4 +239,6 @@ def _starting(patterns: Patterns, grouping: np.ndarray) -> Hmm:
     """States that mostly emit their own patterns, and follow each other at random."""
     own = (grouping == np.arange(len(STATES))[:, None]) * patterns.share
     occupied = own.sum(axis=1)
-    return Hmm(patterns, occupied, np.tile(occupied, (len(STATES), 1)), shares(shares(own) + patterns.share / 100))
+    return Hmm(
+        patterns, occupied, np.tile(occupied, (len(STATES), 1)), normalised(normalised(own) + patterns.share / 100)
+    )
