@@ -17,7 +17,11 @@ _TEXT = "margin:.4em 0;max-width:55em"
 
 
 def figures_frame(metrics: Mapping[str, Any]) -> "pd.DataFrame":
-    """A row for each lane, the fusion, and the fusion under any other split. `auc_low` to `auc_high` is 95%."""
+    """Tabulate an evaluation's `metrics`: a row for each lane, the fusion, and the fusion under any other split.
+
+    Returns:
+        The columns `n`, `accuracy`, `auc`, its 95% interval `auc_low` to `auc_high`, `synthetic` and `leaking`.
+    """
     import pandas as pd
 
     def row(figures: Mapping[str, Any], leaking: bool) -> list[Any]:
@@ -28,20 +32,24 @@ def figures_frame(metrics: Mapping[str, Any]) -> "pd.DataFrame":
     rows.append(("fused", row(metrics["fused"], metrics["leaking"])))
     for other in metrics.get("comparisons", {}).values():
         rows.append((f"fused, {other['title']}", row(other["fused"], other["leaking"])))
-    names, numbers = pd.Index([name for name, _ in rows], name="lane"), ["accuracy", "auc", "auc_low", "auc_high"]
+    names = pd.Index([name for name, _ in rows], name="lane")
+    numbers = ["accuracy", "auc", "auc_low", "auc_high"]
     table = pd.DataFrame([cells for _, cells in rows], names, ["n", *numbers, *MARKS])
     return table.astype(dict.fromkeys(numbers, float))
 
 
 def marks(metrics: Mapping[str, Any]) -> list[str]:
+    """Those of "synthetic" and "leaking" that are true of an evaluation."""
     return [mark for mark in MARKS if metrics.get(mark)]
 
 
 def design(metrics: Mapping[str, Any]) -> str:
+    """A line that gives an evaluation's size and its split."""
     return f"{metrics['recordings']} recordings of {metrics['subjects']} subjects, {metrics['design']['description']}"
 
 
 def warnings(metrics: Mapping[str, Any]) -> list[str]:
+    """An evaluation's warnings, each as a line to show."""
     return [f"Warning: {warning}" for warning in metrics.get("warnings", [])]
 
 
@@ -52,7 +60,14 @@ def cautions(figures: Mapping[str, Any]) -> list[str]:
 
 
 def html(title: str, table: "pd.DataFrame", notes: Iterable[str] = (), marks: Iterable[str] = ()) -> str:
-    """A heading after its `marks`, the table's first rows, and a paragraph per note. All text is escaped."""
+    """Render a result for a notebook. All text is escaped.
+
+    Args:
+        title: The heading.
+        table: Its first `MAX_ROWS` rows are shown, without the columns `MARKS`.
+        notes: A paragraph each, under the table.
+        marks: Badges before the heading, such as "synthetic".
+    """
     shown = table.head(MAX_ROWS).drop(columns=list(MARKS), errors="ignore")
     shown = shown.reset_index() if shown.index.name else shown
     sides = ["right" if kind.kind in "fiu" else "left" for kind in shown.dtypes]
@@ -76,6 +91,6 @@ def html(title: str, table: "pd.DataFrame", notes: Iterable[str] = (), marks: It
 
 
 def _text(value: Any) -> str:
-    if value is None or value != value:
+    if value is None or value != value:  # Only NaN differs from itself.
         return ""
     return f"{value:.2f}" if isinstance(value, Real) and not isinstance(value, int) else escape(str(value))

@@ -34,6 +34,7 @@ def check(
 
 
 def _show(found: "Check") -> None:
+    """Print the study's counts, its problems, and the work ahead."""
     from cuefuse._cli import display
 
     if found.classes:
@@ -55,4 +56,4 @@ def _show(found: "Check") -> None:
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

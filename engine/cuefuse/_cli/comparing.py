@@ -1,6 +1,7 @@
 """The command that sets two evaluations side by side."""
 
 import json
+import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -27,7 +28,7 @@ def compare(
         return
     rows = []
     for row in found.to_frame().dropna(subset="difference").astype({"low": float}).itertuples():
-        interval = f"{row.low:+.3f} to {row.high:+.3f}" if row.low == row.low else "-"
+        interval = "-" if math.isnan(row.low) else f"{row.low:+.3f} to {row.high:+.3f}"
         figures = f"{row.first:.3f}", f"{row.second:.3f}", f"{row.difference:+.3f}"
         rows.append([row.lane, TITLES[row.figure], str(row.n), *figures, interval])
     display.table(["lane", "figure", "n", "first", "second", "difference", "95% interval"], rows, range(2, 7))

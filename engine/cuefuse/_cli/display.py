@@ -11,10 +11,12 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from cuefuse import _notebook as notebook
 from cuefuse._execution import Progress
 from cuefuse._model.prediction import Prediction
 from cuefuse.errors import listing
 
+# Distinct reasons that are printed for a lane or a timeline, so that the output fits a screen.
 MAX_REASONS = 10
 
 
@@ -24,7 +26,9 @@ def _console() -> Console:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]], numbers: Iterable[int] = ()) -> None:
-    drawn, right = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False), set(numbers)
+    """Print a table. `numbers` are the indices of the columns to align to the right."""
+    drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    right = set(numbers)
     for column, heading in enumerate(headings):
         drawn.add_column(heading, justify="right" if column in right else "left", overflow="fold")
     for row in rows:
@@ -33,6 +37,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], numbers: Itera
 
 
 def say(*lines: str) -> None:
+    """Print each line as plain text."""
     for line in lines:
         _console().print(line)
 
@@ -51,21 +56,25 @@ def progress() -> Iterator[Progress | None]:
         def update(stage: str, done: int, total: int) -> None:
             if stage not in stages:
                 stages[stage] = bars.add_task(stage)
-            (bars.update if done else bars.reset)(stages[stage], completed=done, total=total)
+            if done:
+                bars.update(stages[stage], completed=done, total=total)
+            else:
+                bars.reset(stages[stage], completed=done, total=total)
 
         yield update
 
 
 def figures(metrics: Mapping[str, Any]) -> None:
+    """Print the table of figures, the searches' choices, the findings and the warnings of an evaluation or a model."""
+
     def row(name: str, found: Mapping[str, Any]) -> list[str]:
         ends = found["intervals"]["auc"]
         interval = f"{ends[0]:.2f} to {ends[1]:.2f}" if ends else "-"
         return [name, str(found["n"]), number(found["accuracy"]), number(found["auc"]), interval]
 
     if "fused" in metrics:
-        marks = [mark.upper() + ": " for mark in ("synthetic", "leaking") if metrics[mark]]
-        say(f"{''.join(marks)}{metrics['recordings']} recordings of {metrics['subjects']} subjects, "
-             f"{metrics['design']['description']}", "")  # fmt: skip
+        marks = "".join(f"{mark.upper()}: " for mark in notebook.marks(metrics))
+        say(marks + notebook.design(metrics), "")
         rows = [row(*lane) for lane in (*metrics["modalities"].items(), ("fused", metrics["fused"]))]
         rows += [row(f"fused, {other['title']}", other["fused"]) for other in metrics.get("comparisons", {}).values()]
         table(["lane", "n", "accuracy", "AUC", "95% interval"], rows, range(1, 5))
@@ -74,22 +83,30 @@ def figures(metrics: Mapping[str, Any]) -> None:
         folds = f"{most['chosen']} of {sum(candidate['chosen'] for candidate in tried)} folds"
         kept = f"; the model has {_settings(metrics['chosen'][lane])}" if "chosen" in metrics else ""
         say(f"Search in {lane}: {folds} chose {_settings(most['settings'])}{kept}.")
-    say(*metrics.get("summary", []), *(f"Warning: {warning}" for warning in metrics["warnings"]))
+    say(*metrics.get("summary", []), *notebook.warnings(metrics))
 
 
 def absences(absent: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
-    """Faults come first, so that a damaged file is not lost among recordings that merely lack the lane."""
+    """Print why each lane is absent for some recordings.
+
+    Faults come first, so that a damaged file is not lost among recordings that merely lack the lane.
+
+    Args:
+        absent: By lane, an entry for each such recording, with its `id`, the `reason`, and whether reading `failed`.
+    """
     for lane, entries in absent.items():
         reasons: dict[str, list[str]] = {}
         for entry in sorted(entries, key=lambda entry: not entry["failed"]):
             reasons.setdefault(entry["reason"], []).append(entry["id"])
         for reason, ids in list(reasons.items())[:MAX_REASONS]:
             say(f"{lane} is absent for {listing(ids, 3)}: {reason}")
-        if rest := sum(map(len, list(reasons.values())[MAX_REASONS:])):
+        rest = sum(len(ids) for ids in list(reasons.values())[MAX_REASONS:])
+        if rest:
             say(f"{lane} is absent for {rest} more, for other reasons")
 
 
 def predictions(found: Sequence[Prediction], written: Path | None) -> None:
+    """Print one prediction lane by lane, or several as a table. If they were `written` to a file, only count them."""
     if len(found) == 1 and not written:
         _prediction(found[0])
     else:
@@ -97,6 +114,7 @@ def predictions(found: Sequence[Prediction], written: Path | None) -> None:
 
 
 def timeline(found: Sequence[Prediction], written: Path | None) -> None:
+    """Print the predictions for windows of time, and why some have no decision. `written` is as for `predictions`."""
     headings = ["start", "stop"] if found[0].id is None else ["id", "start", "stop"]
     rows = [[str(p.id), number(p.start), number(p.stop)][-len(headings) :] for p in found]
     names = [" ".join([*row[:-2], f"{row[-2]} to {row[-1]} s"]) for row in rows]
@@ -109,7 +127,7 @@ def timeline(found: Sequence[Prediction], written: Path | None) -> None:
 def _many(
     found: Sequence[Prediction], written: Path | None, headings: list[str], cells: list[list[str]], names: list[str]
 ) -> None:
-    """`cells` tell the predictions apart in the table, and `names` in a sentence."""
+    """Print several predictions. `cells` tell them apart in the table, and `names` in a sentence."""
     if written:
         say(f"Wrote {len(found)} predictions to {written}; {sum(bool(p.decision) for p in found)} have a decision.")
     else:
@@ -125,7 +143,7 @@ def _many(
 
 
 def model(metrics: Mapping[str, Any], window: float | None) -> None:
-    """What a reader of predictions should know of the model that made them."""
+    """Print what a reader of predictions should know of the model. `window` is its training windows' seconds."""
     if window:
         say(f"The model was trained on windows of {round(window, 2):g} s.")
     if metrics.get("synthetic"):
@@ -157,4 +175,5 @@ def _settings(chosen: Mapping[str, Any]) -> str:
 
 
 def number(value: float | None) -> str:
+    """A figure to two decimals, or a dash for None."""
     return "-" if value is None else f"{value:.2f}"

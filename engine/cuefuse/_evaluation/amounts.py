@@ -28,7 +28,13 @@ MIN_COVERAGE = 0.5
 
 
 class AmountUnit(NamedTuple):
-    """`kind` is "length", "share" or "level". Values are rounded to `decimals`, or rounding error could score."""
+    """A way to count how much input a recording has.
+
+    Attributes:
+        kind: "length", "share" or "level".
+        decimals: Values are rounded to so many, or rounding error could score.
+        title: What the report calls it.
+    """
 
     kind: str
     decimals: int
@@ -49,9 +55,13 @@ UNITS = {
 
 
 class Amount(NamedTuple):
-    """A value per recording, NaN without the lane. `input` is set in a lane with several.
+    """How much input each recording of a lane has, in one unit.
 
-    `relative` values are differences from the person's own mean.
+    Attributes:
+        unit: A key of `UNITS`.
+        input: The input's name in a lane with several, and otherwise None.
+        relative: Whether the values are differences from the person's own mean.
+        values: Shape (recordings,), NaN without the lane.
     """
 
     unit: str
@@ -66,6 +76,10 @@ def audit_amounts(
     """Score each amount that varies, alone, on the study's folds and the recordings that have its lane.
 
     Args:
+        lanes: The study's lanes.
+        dataset: What was measured of them.
+        outcome: The cross-validation whose folds are used.
+        scorer: Gives figures and their intervals.
         figures: The study's `modalities` and `fused` figures, which the amounts are set against.
 
     Returns:
@@ -86,8 +100,9 @@ def audit_amounts(
 
 
 def _amounts(lane: Lane, dataset: Dataset) -> list[Amount]:
-    """Those that vary, without any that only repeats another, as rows do seconds at a steady rate."""
-    present, people = dataset.learners[lane.name].data.present, dataset.recording_list.labels.people
+    """A lane's amounts that vary, without any that only repeats another, as rows do seconds at a steady rate."""
+    present = dataset.learners[lane.name].data.present
+    people = dataset.recording_list.labels.people
     inputs = list(dict.fromkeys(extractor.input for extractor in lane.extractors))
     found = []
     for name in inputs:
@@ -116,6 +131,7 @@ def _counted(jobs: Sequence[ExtractionJob], input_name: str) -> dict[str, float]
 
 
 def _centred(values: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """Each value minus the mean of its person's values."""
     known = np.isfinite(values)
     means = np.bincount(people, np.where(known, values, 0)) / np.maximum(np.bincount(people, known), 1)
     return (values - means[people]).round(6)
@@ -128,7 +144,8 @@ def _by_class(values: np.ndarray, labels: Labels, amounts: int) -> dict[str, Any
     """
     known = np.isfinite(values)
     values, y, units = values[known], labels.y[known], labels.units[known]
-    ranks, tested = percentiles(values), ranked_classes(len(labels.classes))
+    ranks = percentiles(values)
+    tested = ranked_classes(len(labels.classes))
     p = {
         aspect: min(_p_value(scores, y == number, units) for number in tested)
         for aspect, scores in {"mean": ranks, "deviation": np.abs(ranks - 0.5)}.items()
@@ -161,7 +178,9 @@ def _p_value(scores: np.ndarray, in_class: np.ndarray, units: np.ndarray) -> flo
 def _scores(
     values: np.ndarray, lane: str, outcome: CrossValidation, scorer: Scorer, labels: Labels
 ) -> dict[str, Figures]:
-    probabilities, ranks = held_out_probabilities(outcome, labels, binned(values), True, np.isfinite(values))
+    """The figures of an amount alone, and how far the lane and the fusion are above them."""
+    known = np.isfinite(values)
+    probabilities, ranks = held_out_probabilities(outcome, labels, binned(values), ordered=True, known=known)
 
     def lead(other: np.ndarray) -> Figures:
         return with_auc(scorer.difference(other, probabilities), scorer.difference(other, ranks))
@@ -190,5 +209,6 @@ def _explained(entry: dict[str, Any], lane: Figures, fused: Figures) -> list[str
 
 
 def _notable(figures: Figures) -> bool:
+    """Whether an AUC is high enough, or surely enough above chance, to need an explanation."""
     interval = figures["intervals"]["auc"]
     return figures["auc"] is not None and (figures["auc"] >= MIN_NOTABLE_AUC or bool(interval and interval[0] > 0.5))

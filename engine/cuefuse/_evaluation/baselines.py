@@ -14,7 +14,10 @@ UNEVEN_SECONDS = 1.5
 
 
 def about_baselines(config: Config, labels: Labels, dataset: Dataset | None) -> Iterator[str]:
-    """Warnings. Without the measured `dataset`, only those that the manifest shows."""
+    """Warn where a baseline removes the classes' difference, or could make one of its own.
+
+    Without the measured `dataset`, only what the manifest shows is checked.
+    """
     centred = [name for name, lane in config.modalities.items() if lane.baseline == "subject"]
     alike = ~mixed(labels.people, labels.y)
     if centred and alike.mean() > 0.5:

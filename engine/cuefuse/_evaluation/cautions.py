@@ -13,13 +13,19 @@ from cuefuse._study.config import Config
 from cuefuse._study.labels import Labels
 from cuefuse.errors import listing
 
-FEW_SUBJECTS = 5
+# A class with fewer tested subjects than this gets a warning: one subject then moves its recall by a quarter or more.
+MIN_SUBJECTS = 5
 
 
 def about_design(
     config: Config, labels: Labels, outcome: CrossValidation, scorer: Scorer, dataset: Dataset | None
 ) -> list[str]:
-    warnings, group = [], config.evaluation.group
+    """Warnings about the splits, the fusion's fits, baselines and small classes.
+
+    Without the measured `dataset`, only those warnings about baselines are given that the manifest shows.
+    """
+    warnings = []
+    group = config.evaluation.group
     if not labels.people_known:
         warnings.append(
             f"The manifest has no column 'subject', so each {group} is counted as another person. "
@@ -40,8 +46,9 @@ def about_design(
         )
     warnings += about_baselines(config, labels, dataset)
     sizes = scorer.units_per_class(outcome.fold.max(axis=0) >= 0)
-    if few := [name for name, size in zip(labels.classes, sizes, strict=True) if 0 < size < FEW_SUBJECTS]:
-        warnings.append(f"Fewer than {FEW_SUBJECTS} subjects were tested on {listing(few)}: the figures are rough.")
+    few = [name for name, size in zip(labels.classes, sizes, strict=True) if 0 < size < MIN_SUBJECTS]
+    if few:
+        warnings.append(f"Fewer than {MIN_SUBJECTS} subjects were tested on {listing(few)}: the figures are rough.")
     return warnings
 
 

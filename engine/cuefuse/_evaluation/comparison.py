@@ -23,8 +23,13 @@ FIGURES = ("auc", "accuracy", "balanced_accuracy")
 
 
 @dataclass(frozen=True)
-class _Run:
-    """`probabilities` has, for the fusion and each lane, repeats × the rows of `about` × classes."""
+class _RunPredictions:
+    """The held-out predictions of one evaluation.
+
+    Attributes:
+        about: By recording id, its `subject`, `group`, `label` and first `fold`, as text.
+        probabilities: For the fusion and each lane, shape (repeats, rows of `about`, classes).
+    """
 
     name: str
     classes: list[str]
@@ -35,20 +40,23 @@ class _Run:
 
     @classmethod
     def of(cls, name: str, metrics: dict[str, Any], predictions: pd.DataFrame) -> Self:
-        classes, about = list(metrics["classes"]), predictions.drop_duplicates("id").set_index("id")
-        at = predictions["repeat"].to_numpy(int), about.index.get_indexer(predictions["id"])
+        """From an evaluation's `metrics` and `predictions`."""
+        classes = list(metrics["classes"])
+        about = predictions.drop_duplicates("id").set_index("id")
+        repeat = predictions["repeat"].to_numpy(int)
+        row = about.index.get_indexer(predictions["id"])
         probabilities = {}
         for lane in (FUSED, *metrics["modalities"]):
-            prefix = f"{lane}." * (lane != FUSED)
-            probabilities[lane] = np.full((at[0].max() + 1, len(about), len(classes)), np.nan)
-            probabilities[lane][at] = (
-                predictions[[f"{prefix}p_{name}" for name in classes]].replace("", np.nan).astype(float)
-            )
+            prefix = "" if lane == FUSED else f"{lane}."
+            columns = [f"{prefix}p_{label}" for label in classes]
+            probabilities[lane] = np.full((repeat.max() + 1, len(about), len(classes)), np.nan)
+            probabilities[lane][repeat, row] = predictions[columns].replace("", np.nan).astype(float)
         about = about.assign(group=about.get("group", about["subject"]))[["subject", "group", "label", "fold"]]
         return cls(name, classes, metrics["leaking"], metrics["synthetic"], about.astype(str), probabilities)
 
     @classmethod
     def read(cls, folder: Path) -> Self:
+        """From the folder that an evaluation was written to."""
         try:
             metrics = json.loads((folder / "metrics.json").read_bytes())
             predictions = pd.read_csv(folder / "predictions.csv", dtype=object, na_filter=False)
@@ -64,6 +72,7 @@ class _Run:
         return run
 
     def lane(self, name: str, ids: pd.Index) -> np.ndarray:
+        """The probabilities of a lane, or of the fusion, for these recordings: shape (repeats, ids, classes)."""
         if name not in self.probabilities:
             raise InputError(f"{self.name} has no lane '{name}'. {choices(name, self.probabilities)}")
         return self.probabilities[name][:, self.about.index.get_indexer(ids)]
@@ -71,9 +80,15 @@ class _Run:
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """`rows` has, for each pair of lanes, the figures of the `first` and `second` run and their `difference`.
+    """The paired difference of two evaluations, as `compare` gives it.
 
-    All three are on the recordings that both cover, and a difference is the second minus the first.
+    Attributes:
+        first, second: The runs' names.
+        leaking, synthetic: Whether either run is so.
+        rows: For each pair of `lanes`, the figures of the `first` and `second` run, and their `difference`: the
+            second minus the first, with 95% `intervals`. All three are on the recordings that both cover.
+        summary: A sentence on the first row's AUC.
+        warnings: What limits the comparison.
     """
 
     first: str
@@ -85,18 +100,14 @@ class Comparison:
     warnings: list[str]
 
     def to_frame(self) -> pd.DataFrame:
-        """A row per pair of lanes and figure. `low` and `high` bound the difference."""
-        table = [
-            (
-                " → ".join(dict.fromkeys(row["lanes"])),
-                name,
-                row["difference"]["n"],
-                *(row[part][name] for part in ("first", "second", "difference")),
-                *(row["difference"]["intervals"][name] or (None, None)),
-            )
-            for row in self.rows
-            for name in FIGURES
-        ]
+        """A row per pair of lanes and figure. `low` to `high` is the difference's 95% interval."""
+        table = []
+        for row in self.rows:
+            lanes = " → ".join(dict.fromkeys(row["lanes"]))
+            first, second, difference = row["first"], row["second"], row["difference"]
+            for name in FIGURES:
+                low, high = difference["intervals"][name] or (None, None)
+                table.append((lanes, name, difference["n"], first[name], second[name], difference[name], low, high))
         return pd.DataFrame(table, columns=["lane", "figure", "n", "first", "second", "difference", "low", "high"])
 
     def __repr__(self) -> str:
@@ -108,64 +119,85 @@ def compare(
     second: "Results | str | os.PathLike[str]",
     lanes: str | Sequence[str] = (),
 ) -> Comparison:
-    """How far `second` is above `first`. Each is an evaluation, or the folder that one was written to.
+    """Compare two evaluations of the same recordings, by the paired difference of their figures.
 
-    By default the fusions are compared, and the lanes that both have. `lanes` names one lane of both, or one of each.
+    Args:
+        first, second: Each is what `Engine.evaluate` returned, or the folder that it was written to.
+        lanes: One lane of both runs, or one lane of each. By default the fusions are compared, and all lanes that
+            both have.
+
+    Returns:
+        The AUC, accuracy and balanced accuracy of each run, and the second's minus the first's with a 95% interval.
+
+    Raises:
+        InputError: If the runs have no recording in common, or differ in their classes, labels or subjects.
     """
-    a, b = (
-        _Run.read(Path(run)) if isinstance(run, str | os.PathLike) else _Run.of(name, run.metrics, run.predictions)
-        for name, run in (("the first run", first), ("the second run", second))
-    )
+    a = _load(first, "the first run")
+    b = _load(second, "the second run")
     names = [lanes] if isinstance(lanes, str) else list(lanes)
     if len(names) > 2:
         raise InputError("Name one lane that both runs have, or one lane of each.")
     pairs = [(names[0], names[-1])] if names else [(lane, lane) for lane in a.probabilities if lane in b.probabilities]
     ids = _paired(a, b)
-    scorer = Scorer(labels := _labels(a, b, ids), seed=0)
+    labels = _labels(a, b, ids)
+    scorer = Scorer(labels, seed=0)
     rows: list[dict[str, Any]] = []
     for pair in pairs:
         ours, theirs = a.lane(pair[0], ids), b.lane(pair[1], ids)
         both = shared(ours, theirs)
-        sides = (scorer.score(np.where(both[:, None], side, np.nan)) for side in (ours, theirs))
-        own = dict(zip(("first", "second"), ({name: side[name] for name in FIGURES} for side in sides), strict=True))
-        difference = scorer.difference(theirs, ours)
+        row: dict[str, Any] = {"lanes": list(pair)}
+        for side, probabilities in (("first", ours), ("second", theirs)):
+            figures = scorer.score(np.where(both[:, None], probabilities, np.nan))
+            row[side] = {name: figures[name] for name in FIGURES}
+        row["difference"] = scorer.difference(theirs, ours)
         if not np.allclose(ours[:, both].mean(axis=0), theirs[:, both].mean(axis=0), atol=0):
-            difference = _widened(difference, len(np.unique(labels.units[both])))
-        rows.append({"lanes": list(pair), **own, "difference": difference})
-    leaking, synthetic = a.leaking or b.leaking, a.synthetic or b.synthetic
-    marks = "SYNTHETIC: " * synthetic + "LEAKING: " * leaking
+            row["difference"] = _widened(row["difference"], len(np.unique(labels.units[both])))
+        rows.append(row)
+    leaking = a.leaking or b.leaking
+    synthetic = a.synthetic or b.synthetic
+    marks = ("SYNTHETIC: " if synthetic else "") + ("LEAKING: " if leaking else "")
     summary = marks + _verdict(f"{pairs[0][0]} in {a.name}", f"{pairs[0][1]} in {b.name}", rows[0]["difference"])
     return Comparison(a.name, b.name, leaking, synthetic, rows, summary, list(_warnings(a, b, ids, len(rows))))
 
 
-def _paired(a: _Run, b: _Run) -> pd.Index:
+def _load(run: "Results | str | os.PathLike[str]", name: str) -> _RunPredictions:
+    """A run in memory is called `name`, and one on disk after its folder."""
+    if isinstance(run, str | os.PathLike):
+        return _RunPredictions.read(Path(run))
+    return _RunPredictions.of(name, run.metrics, run.predictions)
+
+
+def _paired(a: _RunPredictions, b: _RunPredictions) -> pd.Index:
     """The ids of the recordings that both runs tested, once it is clear that they mean the same by them."""
     if a.classes != b.classes:
         raise InputError(
             f"{a.name} has the classes {listing(a.classes)}, and {b.name} has {listing(b.classes)}. "
             "Map the labels alike in both studies."
         )
-    if not len(ids := a.about.index.intersection(b.about.index).sort_values()):
+    ids = a.about.index.intersection(b.about.index).sort_values()
+    if not len(ids):
         raise InputError(f"{a.name} and {b.name} tested no recording in common, so they cannot be paired.")
     for column in ("label", "subject"):
-        if len(unlike := ids[a.about.loc[ids, column] != b.about.loc[ids, column]]):
+        unlike = ids[a.about.loc[ids, column] != b.about.loc[ids, column]]
+        if len(unlike):
             raise InputError(
                 f"{a.name} and {b.name} differ in the {column} of {listing(unlike, 5)}. Evaluate both on one manifest."
             )
     return ids
 
 
-def _labels(a: _Run, b: _Run, ids: pd.Index) -> Labels:
-    """Resampling goes by the larger groups, where the runs differ in that."""
+def _labels(a: _RunPredictions, b: _RunPredictions, ids: pd.Index) -> Labels:
+    """The labels of the paired recordings. Resampling goes by the larger groups, where the runs differ in that."""
     about = min((run.about.loc[ids] for run in (a, b)), key=lambda about: about["group"].nunique())
     y = pd.Index(a.classes).get_indexer(about["label"])
     return Labels(tuple(a.classes), None, y, about["group"].factorize(sort=True)[0], about["subject"].to_numpy(str))
 
 
 def _widened(difference: Figures, subjects: int) -> Figures:
-    """Where every subject gives the same difference, as when both runs are perfect, the resamples all agree.
+    """Give a width to intervals that have none.
 
-    That many subjects can still miss a share of people who differ (the bound of Clopper and Pearson).
+    Where every subject gives the same difference, as when both runs are perfect, the resamples all agree. That many
+    subjects can still miss a share of people who differ (the bound of Clopper and Pearson).
     """
     intervals = dict(difference["intervals"])
     for name, ends in intervals.items():
@@ -176,20 +208,24 @@ def _widened(difference: Figures, subjects: int) -> Figures:
 
 
 def _verdict(first: str, second: str, difference: Figures) -> str:
-    if not (ends := difference["intervals"]["auc"]):
+    ends = difference["intervals"]["auc"]
+    if not ends:
         return f"Too few subjects have both {first} and {second} to compare them."
     size = f"{difference['auc']:+.3f} (95% interval {ends[0]:+.3f} to {ends[1]:+.3f})"
-    finding = "The second is better" if ends[0] > 0 else "The first is better"
-    finding = finding if ends[0] * ends[1] > 0 else "Neither is shown to be better"
+    if ends[0] * ends[1] > 0:
+        finding = "The second is better" if ends[0] > 0 else "The first is better"
+    else:
+        finding = "Neither is shown to be better"
     return f"From {first} to {second}, AUC changes by {size}. {finding}."
 
 
-def _warnings(a: _Run, b: _Run, ids: pd.Index, rows: int) -> Iterator[str]:
+def _warnings(a: _RunPredictions, b: _RunPredictions, ids: pd.Index, rows: int) -> Iterator[str]:
     for run in {run.name: run for run in (a, b)}.values():
         if run.leaking:
             yield f"In {run.name}, subjects are on both sides of the split, so its figures are inflated."
-        if left := len(run.about) - len(ids):
-            yield f"Only {run.name} tested {left} of its recordings, which are left out."
+        unpaired = len(run.about) - len(ids)
+        if unpaired:
+            yield f"Only {run.name} tested {unpaired} of its recordings, which are left out."
     if (a.about.loc[ids, "fold"] != b.about.loc[ids, "fold"]).any():
         yield "The runs' folds differ, which adds noise. The same recordings, seed and [evaluation] give the same."
     if rows > 1:

@@ -16,14 +16,23 @@ BLOCK_VALUES = 2**19
 
 
 def cue_table(values: np.ndarray, names: Sequence[str], labels: Labels) -> list[dict[str, Any]]:
-    """A row of `FIELDS` per feature of recordings × `names`, and per class beyond two, most significant first.
+    """Test each feature for a difference between a class and the rest, on each subject's means.
 
-    `effect` is Hedges' g of the class against the rest, on each subject's means. The test is Welch's where
-    subjects have one label (with the pooled variance if that gives a larger error), the paired one where they have
-    both, and between the two otherwise. `p_corrected` is Holm's over the whole table.
+    The test is Welch's where subjects have one label (with the pooled variance if that gives a larger error), the
+    paired one where they have both, and between the two otherwise.
+
+    Args:
+        values: Shape (recordings, features), NaN where unmeasured.
+        names: The features' names.
+        labels: Each recording's class and subject.
+
+    Returns:
+        A row of `FIELDS` for each feature that can be tested (with more than two classes, for each class too), most
+        significant first. `effect` is Hedges' g, `low` to `high` its 95% interval, and `p_corrected` is Holm's over
+        the whole table.
     """
-    two = [labels.classes.index(labels.positive or labels.classes[0])]
-    numbers = two if len(labels.classes) == 2 else range(len(labels.classes))
+    positive = labels.classes.index(labels.positive or labels.classes[0])
+    numbers = [positive] if len(labels.classes) == 2 else range(len(labels.classes))
     _, firsts, cell = np.unique(cells(labels.y, labels.units), return_index=True, return_inverse=True)
     # A block of one feature would be summed in another order, and so rounded differently.
     blocks = np.array_split(values, max(min(values.size // BLOCK_VALUES, len(names) // 2), 1), axis=1)
@@ -31,22 +40,34 @@ def cue_table(values: np.ndarray, names: Sequence[str], labels: Labels) -> list[
     for block in blocks:
         means = _means(block, cell, len(firsts))
         parts.append([_contrast(means, labels.y[firsts] == number, labels.units[firsts]) for number in numbers])
-    tests = np.hstack(list(np.concatenate(parts, axis=2)))
+    effect, low, high, p, subjects = np.hstack(list(np.concatenate(parts, axis=2)))
     titles = [(name, labels.classes[number]) for number in numbers for name in names]
-    order = np.flatnonzero(~np.isnan(tests[3]))
-    order = order[np.argsort(tests[3, order], kind="stable")]
-    corrected = np.minimum(np.maximum.accumulate(tests[3, order] * np.arange(len(order), 0, -1)), 1)
+
+    order = np.flatnonzero(~np.isnan(p))
+    order = order[np.argsort(p[order], kind="stable")]
+    holm = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
+    figures = np.column_stack([effect[order], low[order], high[order], p[order], holm]).tolist()
     return [
-        dict(zip(FIELDS, (*titles[i], *tests[:4, i].tolist(), holm, int(tests[4, i])), strict=True))
-        for i, holm in zip(order, corrected.tolist(), strict=True)
+        dict(zip(FIELDS, (*titles[test], *row, int(subjects[test])), strict=True))
+        for test, row in zip(order, figures, strict=True)
     ]
 
 
 def _contrast(values: np.ndarray, own: np.ndarray, units: np.ndarray) -> np.ndarray:
-    """Effect, its interval's two ends, p and the number of subjects, × features, from a row per subject and class."""
+    """Compare one class with the rest in every feature.
+
+    Args:
+        values: Shape (rows, features), with a row for each subject and class.
+        own: Which rows are of the class.
+        units: The subject of each row.
+
+    Returns:
+        Shape (5, features): the effect, its interval's two ends, p, and the number of subjects.
+    """
     with np.errstate(invalid="ignore", divide="ignore"):
         sides = [_means(values[rows], units[rows], units.max() + 1) for rows in (own, ~own)]
         seen = [~np.isnan(side) for side in sides]
+        # The class and the rest have `a` and `b` subjects.
         a, b = (rows.sum(axis=0) for rows in seen)
         centres = [np.nansum(side, axis=0) / n for side, n in zip(sides, (a, b), strict=True)]
         first, second = (np.nan_to_num(side - centre) for side, centre in zip(sides, centres, strict=True))
@@ -62,24 +83,24 @@ def _contrast(values: np.ndarray, own: np.ndarray, units: np.ndarray) -> np.ndar
         # The effect's unit is the spread of the rows: a subject's mean over many other classes hardly varies.
         residuals = values - np.where(own[:, None], *centres)
         rows = (~np.isnan(residuals)).sum(axis=0)
-        deviation = np.sqrt(np.nansum(np.square(residuals), axis=0) / (rows - 2)) / (1 - 3 / (4 * rows - 9))
+        hedges_correction = 1 - 3 / (4 * rows - 9)
+        deviation = np.sqrt(np.nansum(np.square(residuals), axis=0) / (rows - 2)) / hedges_correction
         # A feature that is constant but for rounding error has no effect to measure.
         deviation[deviation <= 1e-9 * np.abs(centres).max(axis=0)] = np.nan
         effect = (centres[0] - centres[1]) / deviation
         spread = error / deviation
         subjects = (seen[0] | seen[1]).sum(axis=0)
         # The interval also allows for the deviation being an estimate.
-        reach = stdtrit(freedom, 0.975) * np.sqrt(spread**2 + effect**2 / (2 * subjects))
-        return np.array(
-            [effect, effect - reach, effect + reach, 2 * stdtr(freedom, -np.abs(effect) / spread), subjects]
-        )
+        half_width = stdtrit(freedom, 0.975) * np.sqrt(spread**2 + effect**2 / (2 * subjects))
+        p = 2 * stdtr(freedom, -np.abs(effect) / spread)
+        return np.array([effect, effect - half_width, effect + half_width, p, subjects])
 
 
 def _means(values: np.ndarray, units: np.ndarray, count: int) -> np.ndarray:
-    """Units × features, NaN where a unit has no value."""
+    """The mean of the rows of each of `count` units, shape (count, features). NaN where a unit has no value."""
     order = np.argsort(units, kind="stable")
     present, firsts = np.unique(units[order], return_index=True)
-    means, values = np.full((count, values.shape[1]), np.nan), values[order]
+    means = np.full((count, values.shape[1]), np.nan)
     if len(present):
-        means[present] = run_means(values, firsts)
+        means[present] = run_means(values[order], firsts)
     return means

@@ -18,29 +18,41 @@ from cuefuse.sections import LaneView, Section
 
 
 def lane_view(study: Study, lane: Lane, dataset: Dataset, outcome: CrossValidation) -> LaneView:
-    name, cells = lane.name, dataset.recording_list.cells
-    labels, data = dataset.recording_list.labels, dataset.learners[name].data
-    ids = pd.Index([recording.id for recording in dataset.recording_list.recordings], name="id")
+    """Gather one lane's summaries, held-out probabilities and cue table, each as a DataFrame."""
+    recording_list = dataset.recording_list
+    labels = recording_list.labels
+    data = dataset.learners[lane.name].data
+    ids = pd.Index([recording.id for recording in recording_list.recordings], name="id")
     words = vocabulary(data, np.arange(len(data.owner)), labels.groups)
-    values, names = data.per_recording(words), data.names + words
-    about = {"subject": labels.subjects, "label": np.array(labels.classes)[labels.y], "present": data.present}
-    about |= {"group": labels.groups, "seconds": dataset.durations}
+    values = data.per_recording(words)
+    names = data.names + words
+    recordings = {
+        "subject": labels.subjects,
+        "label": np.array(labels.classes)[labels.y],
+        "present": data.present,
+        "group": labels.groups,
+        "seconds": dataset.durations,
+    }
     return LaneView(
-        name,
-        pd.DataFrame(about, ids),
-        pd.DataFrame(values, ids, names, copy=False),
-        pd.DataFrame(defined_mean(outcome.lanes[name]), ids, labels.classes),
-        pd.DataFrame(cue_table(values, names, labels), columns=FIELDS),
-        cells.set_axis(ids),
-        [(fold.train, fold.test) for fold in outcome.folds],
-        lane.spelt_out(),
-        study.config.seed,
-        dataset.series[name],
+        name=lane.name,
+        recordings=pd.DataFrame(recordings, ids),
+        summaries=pd.DataFrame(values, ids, names, copy=False),
+        probabilities=pd.DataFrame(defined_mean(outcome.lanes[lane.name]), ids, labels.classes),
+        cues=pd.DataFrame(cue_table(values, names, labels), columns=FIELDS),
+        manifest=recording_list.cells.set_axis(ids),
+        splits=[(fold.train, fold.test) for fold in outcome.folds],
+        options=lane.spelt_out(),
+        seed=study.config.seed,
+        series=dataset.series[lane.name],
     )
 
 
 def plugin_sections(study: Study, views: Mapping[str, LaneView]) -> tuple[list[Section], list[str]]:
-    """The sections, and a warning for each that failed: a faulty picture must not cost the evaluation."""
+    """Ask the fusion rule, and each lane's extractors and classifier, for their sections of the report.
+
+    Returns:
+        The sections, and a warning for each that failed: a faulty picture must not cost the evaluation.
+    """
     makers = [(study.rule, dict(views))]
     for lane in study.lanes:
         specs = (*(extractor.spec for extractor in lane.extractors), lane.classifier)
@@ -51,7 +63,8 @@ def plugin_sections(study: Study, views: Mapping[str, LaneView]) -> tuple[list[S
             try:
                 with spec.blamed("failed to make its section of the report"), one_thread() as limit:
                     limit()
-                    if (section := spec.build(study.config.seed).report_section(view)) is not None:
+                    section = spec.build(study.config.seed).report_section(view)
+                    if section is not None:
                         sections.append(Section(str(section.title), list(section.items)))
             except CuefuseError as error:
                 failures.append(str(error))

@@ -21,17 +21,23 @@ from cuefuse.errors import CuefuseError
 
 @dataclass
 class CrossValidation:
-    """Each array of probabilities is repeats × recordings × classes, NaN where nothing was predicted.
+    """All held-out predictions of a study.
+
+    Each array of probabilities has the shape (repeats, recordings, classes), with NaN where nothing was predicted.
 
     Attributes:
-        fold: Repeats × recordings: the fold in which each was tested, or -1.
-        lanes: The classifiers' own probabilities.
-        decided: Repeats × recordings.
-        rules: What other rules gave.
-        sets: What the study's rule gave from only some lanes.
+        folds: The folds of all repeats.
+        fold: The fold in which each recording was tested, or -1. Shape (repeats, recordings).
+        lanes: By lane, the classifier's own probabilities.
+        fused: The probabilities of the study's fusion.
+        decided: Whether a decision was made, shape (repeats, recordings).
+        rules: By name, the probabilities that other fusion rules gave.
+        sets: The probabilities that the study's rule gave from only some lanes.
+        thresholds: Per fold, the probability from which a decision was made, or None if none was.
         unlearnt: The number of folds in which the fusion had nothing to learn from.
-        chosen: Per fold, the candidate of each lane.
-        calibrated: Whether any fold was calibrated, as asked or because a lane is uneven.
+        failures: A warning for each of the other rules that failed.
+        chosen: Per fold, the number of the candidate that each lane's search chose.
+        calibrated: Whether any fold was calibrated, as asked or because a lane is uneven: absent more in some classes.
         silent: For each uneven lane that showed no signal, the number of folds in which it counted for nothing.
         out_of_range: By lane and recording, why a lane that was measured gave no evidence in some fold.
     """
@@ -64,6 +70,19 @@ def cross_validate_fusion(
     sets: Sequence[LaneSet] = (),
     decide: bool = True,
 ) -> CrossValidation:
+    """Fit the lanes and their fusion in every fold, and predict the fold's test recordings.
+
+    Args:
+        learners: By lane, its data and classifier.
+        targets: Each recording's class and group.
+        splitter: Makes the outer folds, and the inner ones from which the fusion learns.
+        settings: The study's rule, priors and decision.
+        executor: Runs the fits.
+        done: Fits that were made already, to be reused. New ones are added to it.
+        rules: Other fusion rules to try on the same predictions.
+        sets: Subsets of the lanes to fuse as well.
+        decide: Whether to learn a threshold and make decisions.
+    """
     folds = splitter.folds(targets.y, settings.learns)
     present = [learner.data.present for learner in learners.values()]
     by_fold = [settings.for_training(present, targets.y, fold.train) for fold in folds]
@@ -74,12 +93,18 @@ def cross_validate_fusion(
     def blank() -> np.ndarray:
         return np.full((*shape, len(targets.classes)), np.nan)
 
-    lanes, others = {name: blank() for name in learners}, {rule.name: blank() for rule in rules}
     outcome = CrossValidation(
-        folds, np.full(shape, -1), lanes, blank(), np.zeros(shape, bool), others, {s: blank() for s in sets}
+        folds=folds,
+        fold=np.full(shape, -1),
+        lanes={name: blank() for name in learners},
+        fused=blank(),
+        decided=np.zeros(shape, bool),
+        rules={rule.name: blank() for rule in rules},
+        sets={pattern: blank() for pattern in sets},
     )
     for held, own in zip(cross_validate(learners, targets, folds, splitter.seed, executor, done), by_fold, strict=True):
-        fold, at = held.fold, (held.fold.repeat, held.fold.test)
+        fold = held.fold
+        at = (fold.repeat, fold.test)
         trainer = FusionTrainer(own, held.inner, targets.y[fold.train], targets.groups[fold.train])
         calibrated = trainer.calibrate(held.outer)
         outcome.fold[at] = fold.number
@@ -91,16 +116,17 @@ def cross_validate_fusion(
         outcome.calibrated |= own.calibrate and trainer.able
         outcome.silent.update(trainer.silent)
         for number, name in enumerate(learners):
-            lanes[name][at] = held.outer[:, number]
+            outcome.lanes[name][at] = held.outer[:, number]
         for rule in rules:
             try:
-                if rule.name in others:
-                    others[rule.name][at] = trainer.predict(calibrated, rule)
+                if rule.name in outcome.rules:
+                    outcome.rules[rule.name][at] = trainer.predict(calibrated, rule)
             except CuefuseError as error:
-                del others[rule.name]
+                del outcome.rules[rule.name]
                 outcome.failures.append(f"A rule that the study does not use is left out of the comparison. {error}")
         for pattern in sets:
             outcome.sets[pattern][at] = trainer.predict(only(calibrated, pattern))
-        outcome.thresholds.append(threshold := trainer.threshold() if decide else None)
+        threshold = trainer.threshold() if decide else None
+        outcome.thresholds.append(threshold)
         outcome.decided[at] = decides(outcome.fused[at], threshold)
     return outcome

@@ -15,7 +15,15 @@ from cuefuse.sections import LaneView, Section
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """`metrics` is the content of `metrics.json`; `lanes` has each lane's features and cues as tables."""
+    """The results of an evaluation.
+
+    Attributes:
+        metrics: The content of `metrics.json`.
+        recording_list: The study's recordings, labels and splits.
+        outcome: Every held-out probability.
+        lanes: By name, each lane's features, probabilities and cues as DataFrames.
+        sections: What plugins added to the report.
+    """
 
     metrics: dict[str, Any]
     recording_list: RecordingList
@@ -25,10 +33,16 @@ class Results:
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """A row per tested recording and repeat, as in `predictions.csv`."""
+        """A row per tested recording and repeat, as in `predictions.csv`.
+
+        The columns are `id`, `subject`, `label`, `repeat`, `fold`, `best`, `decision`, the fused `p_<class>` and each
+        lane's `<lane>.p_<class>`. There is a `group` too where the groups are larger than subjects.
+        """
         labels, outcome = self.recording_list.labels, self.outcome
-        repeat, row = at = np.nonzero(outcome.fold >= 0)
-        names, fused = np.array(labels.classes, dtype=object), outcome.fused[at]
+        at = np.nonzero(outcome.fold >= 0)
+        repeat, row = at
+        names = np.array(labels.classes, dtype=object)
+        fused = outcome.fused[at]
         best = np.where(np.isnan(fused[:, 0]), np.array(None), names[fused.argmax(axis=1)])
         columns = {
             "id": [self.recording_list.recordings[number].id for number in row],
@@ -39,10 +53,8 @@ class Results:
             "best": best,
             "decision": np.where(outcome.decided[at], best, np.array(None)),
         }
-        for prefix, probabilities in {
-            "": outcome.fused,
-            **{f"{name}.": p for name, p in outcome.lanes.items()},
-        }.items():
+        by_prefix = {"": outcome.fused} | {f"{lane}.": own for lane, own in outcome.lanes.items()}
+        for prefix, probabilities in by_prefix.items():
             columns |= {f"{prefix}p_{name}": column for name, column in zip(names, probabilities[at].T, strict=True)}
         if labels.units.max() < labels.people.max():
             columns["group"] = labels.units[row]

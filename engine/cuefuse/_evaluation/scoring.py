@@ -16,35 +16,59 @@ RESAMPLES, FEWER_RESAMPLES, LARGE_STUDY = 1000, 200, 2000
 # Resampling fixed predictions misses that each was trained on the others' labels, which at worst doubles the
 # variance. Allowing for less left intervals too narrow on simulated studies.
 VARIANCE_INFLATION = 2.0
+# Figures between 0 and 1, which get Wilson intervals.
 SHARES = ("accuracy", "balanced_accuracy", "f1", "auc", "within_subject_auc", "decided", "accuracy_when_decided")
+# Figures in which every class counts alike, however rare.
 BY_CLASS = ("balanced_accuracy", "f1", "auc", "difference")
 # With fewer degrees of freedom than this, the variance is too uncertain to narrow an interval.
 FEW_DEGREES = 4
 
+# Figures by name, with their `intervals`, as in `metrics.json`.
 Figures = dict[str, Any]
 
 
 class Scorer:
-    """Scores arrays of repeats × recordings × classes, all under the same resamples, so differences are paired.
+    """Turns held-out probabilities into figures with 95% intervals, by a bootstrap over subjects.
 
-    A figure is taken per repeat over all its predictions, then averaged.
+    All scoring uses the same resamples, so differences are paired. A figure is taken per repeat over all its
+    predictions, then averaged.
+
+    Args:
+        labels: Each recording's class, person and unit of resampling.
+        seed: Seeds the resamples.
+        leaking: Whether the split has people on both sides. The figures are marked with it.
     """
 
     def __init__(self, labels: Labels, seed: int, leaking: bool = False) -> None:
-        self._y, self._people, self._units, self._leaking = labels.y, labels.people, labels.units, leaking
+        self._y = labels.y
+        self._people = labels.people
+        self._units = labels.units
+        self._leaking = leaking
         self._positive = labels.classes.index(labels.positive) if labels.positive else None
         count = self._units.max() + 1
         resamples = RESAMPLES if len(self._y) <= LARGE_STUDY else FEWER_RESAMPLES
         draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
-        # The first weighting is the study itself.
+        # Shape (recordings, 1 + resamples). The first weighting is the study itself.
         self._weights = np.column_stack([np.ones(count), draws.T])[self._units]
         self._successes: dict[bytes, dict[str, np.ndarray]] = {}
 
     def score(self, probabilities: np.ndarray, decided: np.ndarray | None = None, *, within: bool = False) -> Figures:
-        """`decided` (repeats × recordings) adds the figures of decisions, and `within` the AUC within subjects."""
+        """Score one set of predictions.
+
+        Args:
+            probabilities: Shape (repeats, recordings, classes), NaN where nothing was predicted.
+            decided: Whether a decision was made, shape (repeats, recordings). It adds the figures of decisions.
+            within: Whether to add the AUC within subjects.
+
+        Returns:
+            Each figure (None if undefined), their `intervals`, `n` recordings, `subjects` and `leaking`.
+        """
 
         def measure(repeat: int, rows: np.ndarray) -> dict[str, np.ndarray]:
-            own, y, weights = probabilities[repeat, rows], self._y[rows], self._weights_of(rows)
+            """Each figure of one repeat, under every weighting."""
+            own = probabilities[repeat, rows]
+            y = self._y[rows]
+            weights = self._weights_of(rows)
             values = self._success(own, rows) | metrics.quality(own, y, weights, self._positive)
             with np.errstate(invalid="ignore"):
                 if decided is not None:
@@ -64,7 +88,7 @@ class Scorer:
             with np.errstate(invalid="ignore"):
                 values["accuracy_when_decided"] = values.pop("_right") / values["decided"]
         rows = covered.any(axis=0)
-        basis = dict.fromkeys(values, rows)
+        basis = dict.fromkeys(values, rows)  # The recordings on which each figure rests.
         if decided is not None:
             basis["accuracy_when_decided"] = rows & decided.any(axis=0)
         if within:
@@ -78,11 +102,17 @@ class Scorer:
         }
 
     def difference(self, probabilities: np.ndarray, other: np.ndarray) -> Figures:
-        """How far `probabilities` is above `other`, on the recordings that both cover. Their repeats may differ."""
+        """The paired difference of two sets of predictions, on the recordings that both cover.
+
+        Args:
+            probabilities, other: Shape (repeats, recordings, classes). Their numbers of repeats may differ.
+
+        Returns:
+            Each figure of `probabilities` minus that of `other`, their `intervals`, and `n` recordings.
+        """
         rows = shared(probabilities, other)
-        ours, theirs = (
-            _mean([self._success(repeat[rows], rows) for repeat in side]) for side in (probabilities, other)
-        )
+        ours = _mean([self._success(repeat[rows], rows) for repeat in probabilities])
+        theirs = _mean([self._success(repeat[rows], rows) for repeat in other])
         values = {name: ours[name] - theirs[name] for name in ours}
         return {
             "n": int(rows.sum()),
@@ -94,18 +124,21 @@ class Scorer:
         return self._weights if rows.all() else self._weights[rows]
 
     def _success(self, own: np.ndarray, rows: np.ndarray) -> dict[str, np.ndarray]:
-        """Each row of a table is scored, and then compared with the same rival, so these are kept."""
+        """Accuracies and AUC under every weighting. They are cached, as many rows are compared with the same rival."""
         key = hashlib.sha256(rows.tobytes() + own.tobytes()).digest()
         if key not in self._successes:
             self._successes[key] = metrics.success(own, self._y[rows], self._weights_of(rows))
         return self._successes[key]
 
     def units_per_class(self, rows: np.ndarray) -> np.ndarray:
+        """How many subjects (or larger groups) have each class among the recordings `rows`, shape (classes,)."""
         size = self._y.max() + 1
         return np.bincount(np.unique(self._units[rows] * size + self._y[rows]) % size, minlength=size)
 
     def _interval(self, name: str, values: np.ndarray, rows: np.ndarray) -> list[float] | None:
-        estimate, resampled = float(values[0]), values[1:][~np.isnan(values[1:])]
+        """The 95% interval of a figure, from its estimate `values[0]` and its resamples. None with too few subjects."""
+        estimate = float(values[0])
+        resampled = values[1:][~np.isnan(values[1:])]
         count = len(np.unique(self._units[rows]))
         if math.isnan(estimate) or count < 2 or len(resampled) < 2:
             return None
@@ -124,13 +157,13 @@ class Scorer:
             spread = estimate * (1 - estimate)
             size = spread / variance if min(spread, variance) > 1e-12 else trials
             return list(wilson(estimate, min(size, trials) if freedom < FEW_DEGREES else size, quantile))
-        reach = quantile * math.sqrt(variance)
+        half_width = quantile * math.sqrt(variance)
         least, most = (-1.0, 1.0) if name == "difference" else (0.0, math.inf)
-        return [max(estimate - reach, least), min(estimate + reach, most)]
+        return [max(estimate - half_width, least), min(estimate + half_width, most)]
 
 
 def shared(probabilities: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Which recordings both of two arrays of repeats × recordings × classes cover throughout."""
+    """A mask of the recordings that both arrays, of shape (repeats, recordings, classes), predict in every repeat."""
     return ~np.isnan(probabilities[:, :, 0].sum(axis=0) + other[:, :, 0].sum(axis=0))
 
 

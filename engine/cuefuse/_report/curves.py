@@ -1,4 +1,8 @@
-"""What the charts show. `probabilities` is repeats × recordings × classes, NaN where nothing was predicted."""
+"""What the charts show.
+
+Throughout, `probabilities` has the shape (repeats, recordings, classes), with NaN where nothing was predicted, and `y`
+holds the true class numbers, shape (recordings,).
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,6 +19,8 @@ HISTOGRAM_BINS = 40
 
 
 class Curve(NamedTuple):
+    """The points of a line in a chart. Both coordinates are from 0 to 1."""
+
     x: np.ndarray
     y: np.ndarray
 
@@ -32,22 +38,27 @@ class Bin(NamedTuple):
 def _repeats(probabilities: np.ndarray, y: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The probabilities and labels of what each repeat predicted."""
     for repeat in probabilities:
-        if (rows := ~np.isnan(repeat[:, 0])).any():
+        rows = ~np.isnan(repeat[:, 0])
+        if rows.any():
             yield repeat[rows], y[rows]
 
 
 def _running(score: np.ndarray, marked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How many are taken, and how many of those are marked, from none as a threshold falls past each score."""
+    """Cumulative counts of all items and of the `marked` ones, from zero, as a threshold falls past each score."""
     level = np.unique(-score, return_inverse=True)[1] + 1
     return np.bincount(level).cumsum(), np.bincount(level, marked).cumsum()
 
 
 def roc(probabilities: np.ndarray, y: np.ndarray, positive: int) -> Curve | None:
-    """True against false positive rate: of `positive`, or beyond two classes of each against the rest.
+    """The ROC curve of the class numbered `positive`, or with more than two classes of each against the rest.
 
     Heights are averaged over classes and then repeats, as the AUC is, so the area beneath is the stated AUC.
+
+    Returns:
+        The true against the false positive rate, or None if no repeat has two classes.
     """
-    size, repeats = probabilities.shape[2], []
+    size = probabilities.shape[2]
+    repeats = []
     for own, labels in _repeats(probabilities, y):
         numbers = [positive] if size == 2 else ranked_classes(size)
         counts = [_running(scores(own, number), labels == number) for number in numbers]
@@ -65,25 +76,27 @@ def roc(probabilities: np.ndarray, y: np.ndarray, positive: int) -> Curve | None
 
 
 def calibration(probabilities: np.ndarray, y: np.ndarray) -> list[Bin]:
-    """The occupied bins of the calibration error, with all repeats pooled."""
+    """The occupied bins of the reliability diagram, with all repeats pooled."""
     repeat, row = np.nonzero(~np.isnan(probabilities[:, :, 0]))
-    confidence, right = probabilities[repeat, row].max(axis=1), probabilities[repeat, row].argmax(axis=1) == y[row]
+    predicted = probabilities[repeat, row]
+    confidence = predicted.max(axis=1)
+    right = predicted.argmax(axis=1) == y[row]
     bins = confidence_bins(confidence)
     members = {number: bins == number for number in np.unique(bins).tolist()}
     return [
         Bin(
-            number / CALIBRATION_BINS,
-            (number + 1) / CALIBRATION_BINS,
-            confidence[rows].mean(),
-            right[rows].mean(),
-            rows.sum() / len(probabilities),
+            low=number / CALIBRATION_BINS,
+            high=(number + 1) / CALIBRATION_BINS,
+            confidence=confidence[rows].mean(),
+            accuracy=right[rows].mean(),
+            n=rows.sum() / len(probabilities),
         )
         for number, rows in members.items()
     ]
 
 
 def confusion(probabilities: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """True × predicted classes: recordings per repeat."""
+    """The confusion matrix, shape (true classes, predicted classes), in recordings per repeat."""
     counts = np.zeros((probabilities.shape[2],) * 2)
     for own, labels in _repeats(probabilities, y):
         np.add.at(counts, (labels, own.argmax(axis=1)), 1)
@@ -91,9 +104,9 @@ def confusion(probabilities: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def risk(probabilities: np.ndarray, y: np.ndarray) -> Curve | None:
-    """The error rate against the share of recordings taken, most confident first, averaged over repeats.
+    """The risk-coverage curve: the error rate against the share of recordings taken, most confident first.
 
-    Tied recordings share their errors evenly.
+    It is averaged over repeats, and tied recordings share their errors evenly. None if nothing was predicted.
     """
     counts = [_running(own.max(axis=1), own.argmax(axis=1) != labels) for own, labels in _repeats(probabilities, y)]
     if not counts:
@@ -111,5 +124,5 @@ def coverage(probabilities: np.ndarray, level: float) -> float:
 
 
 def histogram(areas: list[float | None]) -> list[int]:
-    """How many AUCs fall in each of equal bins from 0 to 1."""
+    """How many AUCs fall in each of `HISTOGRAM_BINS` equal bins from 0 to 1."""
     return np.histogram([area for area in areas if area is not None], HISTOGRAM_BINS, (0, 1))[0].tolist()

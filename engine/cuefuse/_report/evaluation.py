@@ -17,7 +17,11 @@ class Evaluation(Results):
     """An evaluation's results, which can be written to a folder or shown in a notebook."""
 
     def write(self, folder: str | os.PathLike[str]) -> None:
-        """`metrics.json`, `predictions.csv`, `cues.csv` and `report.html`, none over one of the study's inputs."""
+        """Write `metrics.json`, `predictions.csv`, `cues.csv` and `report.html`.
+
+        Args:
+            folder: Where they go. Earlier results there are replaced, but none of the study's inputs is.
+        """
         from cuefuse._report.page import render
 
         refuse_overwriting((Path(folder, name) for name in RESULTS), self.recording_list.sources)
@@ -28,7 +32,11 @@ class Evaluation(Results):
             write_text(draft / "report.html", render(self))
 
     def to_frame(self) -> pd.DataFrame:
-        """The figures of each lane and of their fusion. Every row says whether it is `synthetic` or `leaking`."""
+        """The figures of each lane and of their fusion, a row each.
+
+        Returns:
+            The columns `n`, `accuracy`, `auc`, its 95% interval `auc_low` to `auc_high`, `synthetic` and `leaking`.
+        """
         return notebook.figures_frame(self.metrics)
 
     def _repr_html_(self) -> str:

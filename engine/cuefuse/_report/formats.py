@@ -6,28 +6,41 @@ PERCENTAGES = ("accuracy", "balanced_accuracy", "decided", "accuracy_when_decide
 
 
 def figure(value: float | None, name: str = "auc", signed: bool = False, *, digits: int) -> str:
-    """`name` is the figure's key in the metrics."""
+    """Format one figure.
+
+    Args:
+        value: The figure.
+        name: Its key in the metrics. Those in `PERCENTAGES` are shown as such.
+        signed: Whether a positive value gets a plus, as a difference does.
+        digits: Decimals of the value as a fraction: with 2, 0.857 is "0.86" or "86%".
+    """
     if value is None or np.isnan(value):
         return "–"
     style = f".{digits - 2}%" if name in PERCENTAGES else f".{digits}f"
-    return f"{value:{'+' if signed else ''}{style}}".replace("-", "−")
+    sign = "+" if signed else ""
+    return f"{value:{sign}{style}}".replace("-", "−")
 
 
 def count(value: float) -> str:
-    """With a decimal only where a mean over repeats needs one."""
-    return f"{value:,.{int(value < 100)}f}".removesuffix(".0")
+    """Format a count, with a decimal only where a mean over repeats needs one."""
+    decimals = 1 if value < 100 else 0
+    return f"{value:,.{decimals}f}".removesuffix(".0")
 
 
 def counted(value: float, noun: str) -> str:
+    """A count with its noun, such as "1 fold" or "5 folds"."""
     return f"{count(value)} {noun}{'' if value == 1 else 's'}"
 
 
 def p_value(value: float | None) -> str:
-    return "–" if value is None else "< 0.001" if value < 0.001 else f"{value:.3f}"
+    """Format a p-value to three decimals."""
+    if value is None:
+        return "–"
+    return "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def short(name: str, letters: int) -> str:
-    """Without its middle, since long names often differ only at the end."""
+    """Shorten a name to `letters` by leaving out its middle, since long names often differ only at the end."""
     return name if len(name) <= letters else f"{name[: letters // 2]}…{name[1 - letters // 2 :]}"
 
 

@@ -12,14 +12,21 @@ from cuefuse.errors import listing
 
 
 def subjects(outcome: CrossValidation, labels: Labels) -> list[dict[str, Any]]:
-    """The fused result of each subject who has one, most errors first. Counts of errors are per repeat."""
-    repeat, row = at = np.nonzero(~np.isnan(outcome.fused[:, :, 0]))
+    """The fused result of each subject who has one, most errors first.
+
+    Returns:
+        For each: `name`, `n` recordings, their `labels` with counts, `accuracy`, `errors` per repeat, the share
+        `decided`, and `support`, the mean probability of the true class.
+    """
+    at = np.nonzero(~np.isnan(outcome.fused[:, :, 0]))
+    repeat, row = at
     right = outcome.fused[at].argmax(axis=1) == labels.y[row]
     means = {"accuracy": right, "support": outcome.fused[repeat, row, labels.y[row]], "decided": outcome.decided[at]}
     table = pd.DataFrame(means).groupby(labels.subjects[row]).mean()
     tested = np.unique(row)
     held: dict[str, dict[str, int]] = {name: {} for name in table.index}
-    for (name, number), count in pd.Series(tested).groupby([labels.subjects[tested], labels.y[tested]]).size().items():
+    sizes = pd.Series(tested).groupby([labels.subjects[tested], labels.y[tested]]).size()
+    for (name, number), count in sizes.items():
         held[name][labels.classes[number]] = count
     table["labels"] = list(held.values())
     table["n"] = [sum(counts.values()) for counts in held.values()]
@@ -58,7 +65,7 @@ def by_mean(classes: Mapping[str, dict[str, float]]) -> list[tuple[str, float]]:
 
 
 def combination(lanes: Sequence[str], every: Sequence[str]) -> str:
-    """A short name for a set of lanes."""
+    """A short name for some `lanes` out of `every` one, such as "voice + body" or "all but text"."""
     missing = [name for name in every if name not in lanes]
     if not missing:
         return "all lanes"

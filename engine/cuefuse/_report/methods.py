@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def paragraph(evaluation: "Results") -> str:
+    """Describe an evaluation's data, lanes, splits, fusion, figures and controls, as a paper's methods would."""
     parts = (_data, _lanes, _design, _fusion, _figures, _audit)
     return " ".join(sentence for part in parts for sentence in part(evaluation))
 
@@ -50,7 +51,8 @@ def _data(evaluation: "Results") -> Iterator[str]:
         f"{metrics['subjects']:,} subjects in {len(classes)} classes ({counts}) with cuefuse "
         f"{metrics['versions']['cuefuse']} (seed {metrics['config']['seed']})."
     )
-    if ignored := metrics["ignored"]:
+    ignored = metrics["ignored"]
+    if ignored:
         rows = [f"{count:,} labelled {label}" if label else f"{count:,} unlabelled" for label, count in ignored.items()]
         yield f"Further recordings were left out beforehand: {_and(rows)}."
 
@@ -60,17 +62,21 @@ def _lanes(evaluation: "Results") -> Iterator[str]:
     for name, lane in evaluation.metrics["config"]["modalities"].items():
         tried = evaluation.metrics["search"].get(name, [])
         variants = [lane | each["settings"] for each in tried] or [lane]
-        features, classifiers = (_or(_names(each[key]) for each in variants) for key in ("features", "classifier"))
+        features = _or(_names(each["features"]) for each in variants)
+        classifiers = _or(_names(each["classifier"]) for each in variants)
         text = f"features: {features}; classifier: {classifiers}"
         if lane["segments"]:
             text += "; the subject's segments only"
-        if windows := _or(f"{float(each['window']):g}" for each in variants if each["window"]):
+        windows = _or(f"{float(each['window']):g}" for each in variants if each["window"])
+        if windows:
             text += f"; evidence averaged over windows of {windows} s"
-            text += ", or none" * (not all(each["window"] for each in variants))
+            if not all(each["window"] for each in variants):
+                text += ", or none"
         if lane["baseline"]:
             rows = "other recordings, whatever their labels" if lane["baseline"] == "subject" else "baseline recordings"
             text += f"; features as differences from the mean of the same subject's {rows}"
-        if columns := evaluation.metrics["left_out"].get(name):
+        columns = evaluation.metrics["left_out"].get(name)
+        if columns:
             text += f"; {_and(list(columns))} left out as running numbers, ids or clocks"
         if tried:
             searched = _and(list(dict.fromkeys(key for each in tried for key in each["settings"])))
@@ -88,7 +94,9 @@ def _lanes(evaluation: "Results") -> Iterator[str]:
 
 def _design(evaluation: "Results") -> Iterator[str]:
     metrics = evaluation.metrics
-    design, overlap = metrics["design"], metrics["design"]["overlap"]
+    labels = evaluation.recording_list.labels
+    design = metrics["design"]
+    overlap = design["overlap"]
     how = "on fixed test data" if evaluation.recording_list.splitter.given else "by cross-validation"
     yield f"Performance was estimated {how}: {design['description']}."
     if metrics["leaking"]:
@@ -96,7 +104,7 @@ def _design(evaluation: "Results") -> Iterator[str]:
             f"This split is leaking: {overlap['share_of_test']:.0%} of the test recordings were of subjects who "
             "were also in training, so its figures do not describe unseen people."
         )
-    elif not (labels := evaluation.recording_list.labels).people_known:
+    elif not labels.people_known:
         yield f"The manifest named no subjects, so each value of '{labels.person}' was counted as one."
     else:
         yield "Each test recording was of a subject who was not in its training data."
@@ -108,9 +116,12 @@ def _design(evaluation: "Results") -> Iterator[str]:
 
 
 def _fusion(evaluation: "Results") -> Iterator[str]:
-    metrics, settings, outcome = evaluation.metrics, evaluation.recording_list.settings, evaluation.outcome
-    several, calibrated = len(settings.lanes) > 1, metrics["design"]["calibrated"]
-    group, rule = metrics["config"]["evaluation"]["group"], settings.rule
+    metrics, outcome = evaluation.metrics, evaluation.outcome
+    settings = evaluation.recording_list.settings
+    several = len(settings.lanes) > 1
+    calibrated = metrics["design"]["calibrated"]
+    group = metrics["config"]["evaluation"]["group"]
+    rule = settings.rule
     learnt = calibrated or (settings.learns and outcome.unlearnt < len(outcome.folds))
     if calibrated:
         yield (
@@ -169,7 +180,8 @@ def _figures(evaluation: "Results") -> Iterator[str]:
         f"by {scoring.VARIANCE_INFLATION:g} to allow for dependence through shared training data: Wilson intervals "
         "for proportions, F1 and AUC, and t intervals for the other figures and for paired differences."
     )
-    if test := metrics["permutation"]:
+    test = metrics["permutation"]
+    if test:
         first = " of the first repeat" if metrics["design"]["repeats"] > 1 else ""
         yield (
             f"The AUC{first} was tested against {test['permutations']:,} permutations of the labels that kept the "
@@ -202,6 +214,7 @@ def toml(table: dict[str, Any], path: tuple[str, ...] = ()) -> str:
 
 
 def assignments(table: dict[str, Any]) -> str:
+    """A table's settings on one line, such as `window = 5, classifier = "svm"`."""
     return ", ".join(f"{key} = {_value(value)}" for key, value in table.items())
 
 

@@ -18,12 +18,14 @@ if TYPE_CHECKING:
 
 # As many as have a colour and a dash of their own in the style sheet.
 MAX_CURVES = 6
-MAX_CUES = 8
-MAX_ROWS = 60
+# Cues that are shown of each lane, and rows of any other list. The other result files have them all.
+MAX_CUES, MAX_ROWS = 8, 60
+# The corrected p at which a cue is counted as significant: the conventional level.
 SIGNIFICANCE = 0.05
 
 
 def render(evaluation: "Results") -> str:
+    """The report as one HTML page, with its styles and pictures inside it."""
     metrics, outcome, labels = evaluation.metrics, evaluation.outcome, evaluation.recording_list.labels
     environment = Environment(loader=PackageLoader("cuefuse._report"), autoescape=True, undefined=StrictUndefined)
     environment.filters |= {

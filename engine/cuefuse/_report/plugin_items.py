@@ -14,7 +14,12 @@ CSS_DPI, DPI = 96, 192
 
 
 def block(item: Any) -> dict[str, Any]:
-    """An item's `kind` and content. One that cannot be shown becomes a note, so that the report survives it."""
+    """Prepare a paragraph, DataFrame or matplotlib Figure for the templates.
+
+    Returns:
+        Its content, and its `kind`: "text", "table" or "picture". One that cannot be shown is a "failure" with the
+        reason, so that the report survives it.
+    """
     try:
         if isinstance(item, str):
             return {"kind": "text", "text": item}
