@@ -5,6 +5,7 @@ from cuefuse.hooks import Components, Modality, hookimpl
 
 @hookimpl
 def cuefuse_readers() -> Components:
+    """Offer the readers of sheets, arrays and plain text."""
     return {
         "sheet": "cuefuse_tables.readers:SheetReader",
         "array": "cuefuse_tables.readers:ArrayReader",
@@ -14,6 +15,7 @@ def cuefuse_readers() -> Components:
 
 @hookimpl
 def cuefuse_features() -> Components:
+    """Offer a table's columns, a text's words and another system's scores as features."""
     return {
         "columns": "cuefuse_tables.columns:Columns",
         "words": "cuefuse_tables.words:Words",
@@ -23,11 +25,13 @@ def cuefuse_features() -> Components:
 
 @hookimpl
 def cuefuse_classifiers() -> Components:
+    """Offer the classifier that passes another system's probabilities on."""
     return {"passthrough": "cuefuse_tables.passthrough:Passthrough"}
 
 
 @hookimpl
 def cuefuse_modalities() -> dict[str, Modality]:
+    """Offer the modalities `table`, `text` and `scores`."""
     return {
         "table": Modality(["columns"], "logistic", "Columns of a CSV, xlsx or .npy file"),
         "text": Modality(["words"], "logistic", "The words of a transcript"),

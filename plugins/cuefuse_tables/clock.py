@@ -15,7 +15,16 @@ _NO_CLOCK = "If the rows are not time steps, give the reader the option series =
 
 
 def repeats_ids(ids: "pd.Series", where: object, series: bool | None) -> bool:
-    """Whether a table without a clock gives its recordings several rows. Where few have them it is a slip."""
+    """Decide whether a table without a clock gives its recordings several rows each.
+
+    Args:
+        ids: Each row's recording, indexed by row number.
+        where: The file, for messages.
+        series: The reader's option of that name.
+
+    Raises:
+        InputError: If only a few ids repeat, which is a slip.
+    """
     repeated = ids[ids.duplicated(keep=False)]
     if repeated.empty:
         return False
@@ -28,7 +37,16 @@ def repeats_ids(ids: "pd.Series", where: object, series: bool | None) -> bool:
 
 
 def times_of(cells: "pd.Series", ids: "pd.Series | None", where: object) -> np.ndarray:
-    """Seconds from a time column. Dates count from each recording's earliest."""
+    """Convert a time column to seconds. Dates count from each recording's earliest.
+
+    Args:
+        cells: Numbers, `h:mm:ss.f` or ISO dates, indexed by row number.
+        ids: Each row's recording, or None if the table holds one.
+        where: The file, for messages.
+
+    Returns:
+        Shape (rows,).
+    """
     import pandas as pd
 
     place = f"{where}, column '{cells.name}'"
@@ -50,7 +68,7 @@ def times_of(cells: "pd.Series", ids: "pd.Series | None", where: object) -> np.n
 
 
 def steps_of(data: "pd.DataFrame") -> np.ndarray:
-    """How many time steps into its recording each row is: by the `frame` column, or else by counting."""
+    """Count how many time steps into its recording each row is, by any `frame` column. The shape is (rows,)."""
     frame = named("frame", data.columns)
     if frame and data[frame].dtype.kind == "f" and data[frame].notna().all():
         first = data[frame].groupby(data["id"]).transform("min") if "id" in data else data[frame].min()
@@ -59,7 +77,11 @@ def steps_of(data: "pd.DataFrame") -> np.ndarray:
 
 
 def in_order(data: "pd.DataFrame", times: np.ndarray, where: object) -> tuple["pd.DataFrame", np.ndarray]:
-    """The rows sorted by time, unless a clock starts again, which shows two recordings run together."""
+    """Sort the rows and their times, in seconds, by time.
+
+    Raises:
+        InputError: If a clock starts again, which shows two recordings run together.
+    """
     import pandas as pd
 
     if "id" not in data and (times[1:] >= times[:-1]).all():
@@ -67,7 +89,8 @@ def in_order(data: "pd.DataFrame", times: np.ndarray, where: object) -> tuple["p
     owners = [name for name in ("id", named("face_id", data.columns)) if name in data]
     clock = pd.Series(times, data.index)
     back = (clock.groupby([data[name] for name in owners]).diff() if owners else clock.diff()) < 0
-    if (again := back & data[owners].assign(time=times).duplicated()).any():
+    again = back & data[owners].assign(time=times).duplicated()
+    if again.any():
         raise InputError(
             f"{where}: time starts again in row {listing(data.index[again])}. "
             "Give each recording a file, or an id, of its own."

@@ -52,16 +52,24 @@ class Columns:
         return self.include
 
     def extract(self, signal: Table) -> Features:
+        """Take the chosen columns of one recording's rows as features.
+
+        Returns:
+            Of a single row, its numbers as the summary. Of a series, the frames, shape (time steps, columns), and
+            their means and deviations. Columns of text are `counts`, named `<column>=<value>`.
+        """
         data, times = signal.data, signal.times
         names = [name.strip() for name in map(str, data.columns.tolist())]
         chosen = self._chosen(names)
         tracked = np.ones(len(data), dtype=bool)
-        if success := named("success", names):
-            tracked = data.iloc[:, names.index(success)].to_numpy() != 0 if signal.series else tracked
+        success = named("success", names)
+        if success and signal.series:
+            tracked = data.iloc[:, names.index(success)].to_numpy() != 0
         if face_id := named("face_id", names):
             rows = self._one_face(data.iloc[:, names.index(face_id)].to_numpy(), tracked)
             if not rows.all():
-                data, tracked, times = data[rows], tracked[rows], None if times is None else times[rows]
+                data, tracked = data[rows], tracked[rows]
+                times = None if times is None else times[rows]
         if not tracked.any():
             raise NoSignal("tracking failed in every frame" if len(data) else "the table has no rows here")
 
@@ -89,9 +97,10 @@ class Columns:
         usable = {place: name for place, name in enumerate(names) if is_feature(name)}
         for glob in self.include:
             if not any(matches(name, glob) for name in usable.values()):
-                barred = any(matches(name, glob) for name in names)
-                remedy = "Rename it to use it as a feature." if barred else choices(glob, usable.values())
-                raise InputError(f"include = '{glob}' matches no column{' but bookkeeping' * barred}. {remedy}")
+                problem = f"include = '{glob}' matches no column"
+                if any(matches(name, glob) for name in names):
+                    raise InputError(f"{problem} but bookkeeping. Rename it to use it as a feature.")
+                raise InputError(f"{problem}. {choices(glob, usable.values())}")
         chosen = [
             place
             for place, name in usable.items()

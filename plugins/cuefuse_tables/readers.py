@@ -68,6 +68,7 @@ class SheetReader:
         self.totals = totals
 
     def read(self, path: Path) -> Table:
+        """Read a file as a table. A series is sorted by time, and its times are in seconds."""
         data = self._measurements(path, self.id if isinstance(self.id, str) else "id")
         if self.id is True and data.columns[0] != "id":
             # Ids that look like numbers are read again as text, so that 007 stays 007.
@@ -101,7 +102,7 @@ class SheetReader:
         return data[[column, *others]].set_axis(["id", *names], axis=1)
 
     def take(self, value: Any) -> Table:
-        """A DataFrame or dict of columns, as if read from its file; a Series or dict of values is one row."""
+        """Read a DataFrame or dict of columns as its file would be read. A Series or dict of values is one row."""
         import pandas as pd
 
         where = f"The {type(value).__name__}"
@@ -114,7 +115,8 @@ class SheetReader:
         if isinstance(self.id, str) and (column := named(self.id, map(str, frame.columns))):
             frame = frame.drop(columns="id", errors="ignore") if column != "id" else frame
             frame = frame.rename(columns={column: "id"})
-        rows, totals = slice(None), self.totals or is_row
+        rows = slice(None)
+        totals = self.totals or is_row
         if sheet := getattr(value, "attrs", {}).get("cuefuse.sheet"):
             # These are a manifest's own columns. With each row in its place there, a message names the right one.
             where, rows, totals = sheet, frame.index, True
@@ -190,7 +192,8 @@ def _with_ids(data: "pd.DataFrame", where: object) -> "pd.DataFrame":
         raise InputError(f"{where} has the columns {listing(found)}. Rename all but the recordings' ids.")
     if not found:
         return data
-    if len(rows := data.index[data[found[0]] == ""]):
+    rows = data.index[data[found[0]] == ""]
+    if len(rows):
         raise InputError(f"{where}: no id in row {listing(rows)}. Fill it in or delete the row.")
     return data.rename(columns={found[0]: "id"})
 
@@ -215,15 +218,17 @@ class ArrayReader:
 
     @classmethod
     def examples(cls, folder: Path) -> Sequence[object]:
+        """Give the options with which `cuefuse plugins check` tries this reader."""
         from cuefuse.testing import Example
 
         return [Example(options={"rate": 10})]
 
     def read(self, path: Path) -> Table:
+        """Read a .npy file as a table whose columns are "0", "1", ..."""
         return self._table(open_npy(path), path)
 
     def take(self, value: Any) -> Table:
-        """An array or list of numbers, as if read from its file."""
+        """Read an array or list of numbers as its file would be read."""
         try:
             array = np.asarray(value)
             array = array.astype(np.float64) if array.dtype.hasobject else array
@@ -255,4 +260,5 @@ class TextReader:
     suffixes = (".txt", ".text", ".md")
 
     def read(self, path: Path) -> Text:
+        """Read a file in UTF-8, UTF-16, UTF-32 or Windows-1252."""
         return Text(read_text(path, MAX_TEXT_BYTES))

@@ -15,15 +15,17 @@ LANDMARKS = ("id", "subject", "time", "timestamp", "frametime", "frame")
 
 
 def is_time(name: str) -> bool:
+    """Whether a heading names a time column, as `time`, `Time (s)` and `timestamp_ms` do."""
     return bool(_TIME.fullmatch(name))
 
 
 def ticks_per_second(name: str) -> int:
-    """The unit of a time column, as its name states it."""
+    """How many of a time column's units make a second, by its heading."""
     return 1000 if re.search(r"(time|stamp|[\W_])ms\W?$", name, re.I) else 1
 
 
 def is_feature(name: str) -> bool:
+    """Whether a column may be a feature: it is no id, time, index or tracker's note."""
     return not (name.lower() in _BOOKKEEPING or is_time(name) or _INDEX.fullmatch(name))
 
 

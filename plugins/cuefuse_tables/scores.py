@@ -16,8 +16,10 @@ class Scores:
     quick = True
 
     def extract(self, signal: Table) -> Features:
+        """Give the mean of each column of probabilities over the recording's rows, as the summary."""
         # One conversion of the whole row costs a tenth of selecting its columns in pandas.
-        cells, headings = signal.data.to_numpy(na_value=np.nan), signal.data.columns.tolist()
+        cells = signal.data.to_numpy(na_value=np.nan)
+        headings = signal.data.columns.tolist()
         kinds = [cells.dtype] * len(headings) if cells.dtype.kind == "f" else signal.data.dtypes.tolist()
         numbers = {str(name): place for place, name in enumerate(headings) if kinds[place].kind in "fiub"}
         names = [name for name in numbers if name.lower().startswith(PREFIX)] or list(numbers)

@@ -36,7 +36,7 @@ def without_wild_cells(frames: np.ndarray, columns: Sequence[str]) -> np.ndarray
     doubtful = np.flatnonzero((coded | peaked) & (ends[0] < ends[1]))
     if len(doubtful):
         frames = frames.copy(order="K")
-    for place in doubtful:
+    for place in doubtful.tolist():
         column = frames[:, place]
         column[missing_codes(column, columns[place], series=True)] = np.nan
         if np.fmax.reduce(np.abs(column)) > MAX_EVENT:

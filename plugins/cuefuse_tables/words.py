@@ -26,8 +26,9 @@ def _kept(character: str) -> str:
 
 
 def tokens(text: str) -> list[str]:
-    """Case-folded words. A script without spaces gives its characters and their neighbouring pairs."""
-    text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", _APOSTROPHES.sub("'", text)).casefold())
+    """Split a text into case-folded words. A script without spaces gives its characters and their pairs."""
+    text = unicodedata.normalize("NFKC", _APOSTROPHES.sub("'", text))
+    text = unicodedata.normalize("NFKC", text.casefold())
     text = text.translate({ord(character): _kept(character) for character in set(text)})
     pieces = _UNSPACED.split(text)
     found = _WORD.findall(" ".join(pieces[::2]))
@@ -42,6 +43,7 @@ class Words:
     reads = Text
 
     def extract(self, signal: Text) -> Features:
+        """Give each word's value as `counts`. A text without words raises `NoSignal`."""
         words = tokens(signal.text)
         if not words:
             raise NoSignal("the text has no words")

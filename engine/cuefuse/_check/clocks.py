@@ -14,22 +14,22 @@ from cuefuse.errors import listing
 SLACK_SECONDS, SLACK_SHARE = 2 * OVERHANG, 1e-3
 
 
-def unequal_lengths(looks: Sequence[FileProbe]) -> list[str]:
-    """Rows that use the same files are named once."""
+def unequal_lengths(probes: Sequence[FileProbe]) -> list[str]:
+    """Warn of rows whose files differ in length and have no offset. Rows that use the same files are named once."""
     rows: dict[int, dict[str, FileProbe]] = defaultdict(dict)
     names = {}
-    for look in looks:
-        for job in look.jobs if look.length else ():
+    for probe in probes:
+        for job in probe.jobs if probe.length else ():
             if f"{job.extractor.input}.offset" not in job.recording.times:
-                rows[id(job.recording)][job.extractor.input] = look
+                rows[id(job.recording)][job.extractor.input] = probe
                 names[id(job.recording)] = str(job.recording)
     lines: dict[object, str] = {}
     for row, inputs in rows.items():
-        lengths = {name: look.length or 0 for name, look in inputs.items()}
+        lengths = {name: probe.length or 0 for name, probe in inputs.items()}
         shortest, longest = min(lengths.values()), max(lengths.values())
         if longest - shortest > SLACK_SECONDS + SLACK_SHARE * longest:
             line = f"{names[row]}: {listing(f'{name} lasts {seconds:.1f} s' for name, seconds in lengths.items())}"
-            lines.setdefault(frozenset(identity(look.source) for look in inputs.values()), line)
+            lines.setdefault(frozenset(identity(probe.source) for probe in inputs.values()), line)
     heading = (
         "Files of one row differ in length, and no offset is given. If they began at different times, say when "
         "in a column <input>.offset; 0 says that they began together."
@@ -37,14 +37,16 @@ def unequal_lengths(looks: Sequence[FileProbe]) -> list[str]:
     return gathered(heading, list(lines.values()))
 
 
-def stray_segments(looks: Sequence[FileProbe]) -> list[str]:
+def stray_segments(probes: Sequence[FileProbe]) -> list[str]:
+    """Warn of segments that end after their files do."""
     lines: dict[object, str] = {}
-    for look in looks:
-        for job in look.jobs if look.length else ():
+    for probe in probes:
+        for job in probe.jobs if probe.length else ():
             segments = job.request and job.request.selection.segments
-            if segments and (ends := segments[-1][1]) > (look.length or math.inf) + OVERHANG:
+            ends = segments[-1][1] if segments else 0
+            if ends > (probe.length or math.inf) + OVERHANG:
                 line = (
-                    f"{job.recording}: they reach {ends:g} s into {job.source_name}, which ends at {look.length:.2f} s"
+                    f"{job.recording}: they reach {ends:g} s into {job.source_name}, which ends at {probe.length:.2f} s"
                 )
-                lines.setdefault((identity(look.source), segments), line)
+                lines.setdefault((identity(probe.source), segments), line)
     return gathered("Some segments lie beyond their files. Check their unit and offset:", list(lines.values()))

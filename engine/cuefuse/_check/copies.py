@@ -14,16 +14,17 @@ SAMPLES, SAMPLE_BYTES = 8, 512
 
 
 def fingerprints(sources: Collection[Any]) -> dict[Any, str]:
-    """By `identity`, a text that two sources share only if a run would find their content the same."""
+    """Give each source, by its `identity`, a text that two share only if a run would find their content the same."""
     groups = [[source for source in sources if isinstance(source, Path)]]
     for mark in (size, _sampled):
         groups = [alike for group in groups for alike in _alike(group, mark)]
     suspects = {path for group in groups for path in group}
-    return {
-        identity(source): ((not isinstance(source, Path) or source in suspects) and content(source).fingerprint)
-        or str(identity(source))
-        for source in sources
-    }
+    found = {}
+    for source in sources:
+        may_be_copy = not isinstance(source, Path) or source in suspects
+        fingerprint = content(source).fingerprint if may_be_copy else None
+        found[identity(source)] = fingerprint or str(identity(source))
+    return found
 
 
 def _alike(paths: list[Path], mark: Callable[[Path], object]) -> list[list[Path]]:

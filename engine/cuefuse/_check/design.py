@@ -21,17 +21,21 @@ from cuefuse.errors import listing
 
 
 def check_design(study: Study, manifests: Sequence[Manifest], found: Check) -> Labels | None:
-    """The labels, if they can be read. Each part of a roster is tried by itself, so that none hides another."""
-    config, labels = study.config, None
+    """Check the labels, priors, split and confounds, each by itself so that no error hides another.
+
+    Returns:
+        The labels, or None if they cannot be read. Errors, warnings and counts are added to `found`.
+    """
+    config = study.config
+    labels = None
     found.recordings = sum(len(manifest.recordings) for manifest in manifests)
     found.ignored = dict(Counter(label for manifest in manifests for label in manifest.ignored))
     with noting(found):
         labels = Labels.read(manifests, config)
         found.subjects = int(labels.people.max()) + 1
-        found.classes = {
-            name: {"recordings": int(rows.sum()), "subjects": len(np.unique(labels.people[rows]))}
-            for name, rows in ((name, labels.y == number) for number, name in enumerate(labels.classes))
-        }
+        for number, name in enumerate(labels.classes):
+            people = labels.people[labels.y == number]
+            found.classes[name] = {"recordings": len(people), "subjects": len(np.unique(people))}
         fusion_settings(study, labels.classes)
     with noting(found):
         Splitter.of(config, manifests, np.arange(found.recordings))
@@ -45,12 +49,13 @@ def check_design(study: Study, manifests: Sequence[Manifest], found: Check) -> L
 
 
 def _check_split(study: Study, recording_list: RecordingList, found: Check) -> None:
-    settings, design = study.config.evaluation, recording_list.splitter
+    settings = study.config.evaluation
+    splitter = recording_list.splitter
     if obstacle := recording_list.obstacle(settings.group):
         found.errors.append(obstacle)
         return
-    folds = design.folds(recording_list.labels.y, recording_list.settings.learns)
-    found.design = verdict.design(settings, len(folds) // design.repeats)
+    folds = splitter.folds(recording_list.labels.y, recording_list.settings.learns)
+    found.design = verdict.design(settings, len(folds) // splitter.repeats)
     for name, fits in count_fits(study, recording_list, folds).items():
         found.lanes.setdefault(name, {})["fits"] = fits
     if straddlers := recording_list.straddlers(folds):

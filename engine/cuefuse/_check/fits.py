@@ -18,15 +18,15 @@ FIRST_SHUFFLES, MAX_SHUFFLES = 10, 1000
 
 
 def count_fits(study: Study, recording_list: RecordingList, folds: Sequence[Fold]) -> dict[str, int]:
-    """Per lane, over repeats, inner folds, a search's candidates, comparisons and permutations."""
-    settings, y = study.config.evaluation, recording_list.labels.y
+    """Count each lane's fits, over repeats, inner folds, a search's candidates, comparisons and permutations."""
+    settings = study.config.evaluation
+    y = recording_list.labels.y
     counts = _count(folds, recording_list.splitter.groups) + _permuted(recording_list, settings.permutations)
-    for other in recording_list.comparisons(
-        bool(recording_list.straddlers(folds)), settings.compare_ungrouped
-    ).values():
+    leaking = bool(recording_list.straddlers(folds))
+    for other in recording_list.comparisons(leaking, settings.compare_ungrouped).values():
         counts += _count(other.splitter.folds(y, recording_list.settings.learns), other.splitter.groups)
     fits, trials = counts.tolist()
-    return {lane.name: fits + trials * len(lane.variants) * (len(lane.variants) > 1) for lane in study.lanes}
+    return {lane.name: fits + trials * len(lane.variants) if len(lane.variants) > 1 else fits for lane in study.lanes}
 
 
 def _count(folds: Sequence[Fold], groups: np.ndarray) -> np.ndarray:
@@ -36,11 +36,12 @@ def _count(folds: Sequence[Fold], groups: np.ndarray) -> np.ndarray:
 
 
 def _permuted(recording_list: RecordingList, shuffles: int) -> np.ndarray:
-    labels, design = recording_list.labels, replace(recording_list.splitter, repeats=1)
+    labels = recording_list.labels
+    splitter = replace(recording_list.splitter, repeats=1)
     counts: list[np.ndarray] = []
     for number in range(min(shuffles, MAX_SHUFFLES)):
         if number == FIRST_SHUFFLES and not np.ptp(counts, axis=0).any():
             break
-        y = shuffled(labels.y, labels.people, labels.units, np.random.default_rng((design.seed, number)))
-        counts.append(_count(design.folds(y, recording_list.settings.learns), design.groups))
+        y = shuffled(labels.y, labels.people, labels.units, np.random.default_rng((splitter.seed, number)))
+        counts.append(_count(splitter.folds(y, recording_list.settings.learns), splitter.groups))
     return sum(counts, np.zeros(2, int)) * shuffles // max(len(counts), 1)

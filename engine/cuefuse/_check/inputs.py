@@ -36,11 +36,21 @@ def check_inputs(
     thorough: bool,
     progress: Progress | None,
 ) -> None:
+    """Look into the study's files, and add what is wrong with them to `found`.
+
+    Args:
+        study: The study, with the lanes whose settings are sound.
+        manifests: Its manifest, and any test manifest.
+        labels: The labels, or None if they could not be read.
+        found: Where errors, warnings and counts are gathered.
+        thorough: Whether to read all tables and motion files, rather than those within a budget.
+        progress: Is told of each file.
+    """
     recordings = [recording for manifest in manifests for recording in manifest.recordings]
     references = [recording for manifest in manifests for recording in manifest.references]
     lanes, _ = distinct_lanes(study.lanes)
     raw, _ = plan_all(lanes, recordings + references, keep_frames=False)
-    looks = survey(_every(raw), thorough, progress)
+    probes = survey(_every(raw), thorough, progress)
     refused = (job.result for job in _every(raw) if isinstance(job.result, Refused))
     if problems := dict.fromkeys(result.reason for result in refused if not isinstance(result, Overhang)):
         found.errors.append(itemised("Some inputs need correcting:", problems))
@@ -54,8 +64,8 @@ def check_inputs(
         with noting(found):
             refuse_shared_sources(lanes, own, labels)
     _check_absence(study, lanes, raw, recordings, labels, found)
-    found.warnings += clocks.unequal_lengths(looks) + clocks.stray_segments(looks) + _missing_weights(lanes, raw)
-    found.unchecked += _unchecked(looks)
+    found.warnings += clocks.unequal_lengths(probes) + clocks.stray_segments(probes) + _missing_weights(lanes, raw)
+    found.unchecked += _unchecked(probes)
 
 
 def _every(jobs: JobsByLane) -> Iterator[ExtractionJob]:
@@ -81,7 +91,7 @@ def _check_columns(
 
 
 def _presence(job: ExtractionJob) -> ExtractionJob:
-    """Only whether the use is known to be absent. One that stops the run has been named among the errors."""
+    """Only whether the job's lane is known to be absent. One that stops the run has been named among the errors."""
     possible = isinstance(job.result, Measurement | Refused)
     return replace(job, result=Unmeasured.within(None, False)) if possible else job
 
@@ -100,7 +110,8 @@ def _check_absence(
         refuse_emptiness(data)
     uneven = {}
     for lane in study.lanes:
-        present, absent = data[lane.name].present, data[lane.name].absent
+        present = data[lane.name].present
+        absent = data[lane.name].absent
         found.lanes.setdefault(lane.name, {})["recordings"] = int(present.sum())
         reasons = defaultdict(list)
         for number in sorted(absent, key=lambda number: not absent[number].failed):
@@ -125,24 +136,25 @@ def _missing_weights(lanes: Sequence[Lane], jobs: JobsByLane) -> list[str]:
     return []
 
 
-def _unchecked(looks: Sequence[FileProbe]) -> list[str]:
+def _unchecked(probes: Sequence[FileProbe]) -> list[str]:
     def files(some: Sequence[FileProbe]) -> str:
         inputs = defaultdict(set)
-        for look in some:
-            inputs[look.jobs[0].extractor.input].add(look.jobs[0].content)
+        for probe in some:
+            inputs[probe.jobs[0].extractor.input].add(probe.jobs[0].content)
         return listing(f"{len(contents):,} of {name}" for name, contents in inputs.items())
 
-    left, notes = [look for look in looks if not look.settled], []
-    if heavy := [look for look in left if look.heavy]:
+    left = [probe for probe in probes if not probe.settled]
+    notes = []
+    if heavy := [probe for probe in left if probe.heavy]:
         notes.append(
             f"Some files were not decoded ({files(heavy)}), so they may yet be damaged, silent or show nobody."
         )
-    if light := [look for look in left if not look.heavy]:
+    if light := [probe for probe in left if not probe.heavy]:
         notes.append(f"Some files were not read, to save time ({files(light)}). --thorough reads them.")
-    spanned = (look for look in left if any(job.request and job.request.selection.spanned for job in look.jobs))
-    if unknown := [look for look in spanned if look.length is None]:
+    spanned = (probe for probe in left if any(job.request and job.request.selection.spanned for job in probe.jobs))
+    if unknown := [probe for probe in spanned if probe.length is None]:
         notes.append(f"The length of some files is not known ({files(unknown)}), so spans may yet lie outside them.")
-    jobs = (job for look in looks for job in look.jobs)
+    jobs = (job for probe in probes for job in probe.jobs)
     if slow := dict.fromkeys(job.extractor.spec.name for job in jobs if not job.quick):
         notes.append(f"The extractors {listing(slow)} were not run, and may find nothing to measure in a recording.")
     return notes

@@ -42,7 +42,7 @@ class Check:
 
 @contextmanager
 def noting(found: Check) -> Iterator[None]:
-    """What would stop a run ends only the block, and becomes one of the errors."""
+    """Catch an error that would stop a run, and add it to the errors of `found`."""
     try:
         yield
     except CuefuseError as error:
@@ -51,5 +51,5 @@ def noting(found: Check) -> Iterator[None]:
 
 
 def gathered(heading: str, lines: list[str]) -> list[str]:
-    """One finding for all the lines, or none."""
+    """Make one warning of a heading and its lines. Without lines the list is empty."""
     return [itemised(heading, dict.fromkeys(lines), MAX_LINES)] if lines else []

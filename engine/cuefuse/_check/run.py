@@ -19,7 +19,7 @@ from cuefuse._study.study import Study
 def check_file(
     path: Path, plugins: Iterable[object], manifest: Path | None, thorough: bool, progress: Progress | None
 ) -> Check:
-    """Check a config that may be too wrong to make an engine of."""
+    """Check the config at `path`, which may be too wrong to make an engine of. `manifest` replaces its own."""
     found = Check()
     with noting(found):
         study = _sound_part(Config.read(path), path.absolute().parent, Registry(plugins), found)
@@ -43,18 +43,28 @@ def _sound_part(config: Config, base: Path, registry: Registry, found: Check) ->
 
 
 def check(study: Study, found: Check | None = None, *, thorough: bool, progress: Progress | None) -> Check:
+    """Find a study's problems without decoding its sound and video.
+
+    Args:
+        study: The study.
+        found: What was already found, which is added to.
+        thorough: Whether to read all tables and motion files, rather than those within a budget.
+        progress: Is told of each file.
+    """
     found = found or Check()
     if study.lanes:
         with noting(found):
             check_savable(study)
     if failures := study.registry.failures().strip():
         found.warnings.append(failures)
-    paths = [None, *filter(None, [study.config.evaluation.test_manifest])]
-    manifests = [manifest for path in paths if (manifest := _manifest(study, path, found))]
+    paths: list[Path | None] = [None]  # The study's own manifest.
+    if study.config.evaluation.test_manifest:
+        paths.append(study.config.evaluation.test_manifest)
+    manifests = _readable_manifests(study, paths, found)
     if len(manifests) < len(paths):
         found.unchecked.append("The files were not looked into, as that takes the manifest's columns.")
         unfiled = replace(study, columns=replace(study.columns, inputs=(), segments=()))
-        manifests = [manifest for path in paths if (manifest := _manifest(unfiled, path, Check()))]
+        manifests = _readable_manifests(unfiled, paths, Check())
         if len(manifests) == len(paths):
             check_design(study, manifests, found)
         return found
@@ -64,7 +74,9 @@ def check(study: Study, found: Check | None = None, *, thorough: bool, progress:
     return found
 
 
-def _manifest(study: Study, path: Path | None, found: Check) -> Manifest | None:
-    with noting(found):
-        return study.manifest(path, partial=bool(path), errors=found.errors)
-    return None
+def _readable_manifests(study: Study, paths: Iterable[Path | None], found: Check) -> list[Manifest]:
+    manifests = []
+    for path in paths:
+        with noting(found):
+            manifests.append(study.manifest(path, partial=bool(path), errors=found.errors))
+    return manifests

@@ -40,14 +40,18 @@ class Unmeasured(Measurement):
 
     @classmethod
     def within(cls, limits: tuple[float, float] | None, distinctive: bool) -> "Unmeasured":
+        """Make one whose span has these `limits`, in seconds of its file, or None without a clock."""
         return cls(None, (), np.empty((1, 0)), [{}], (), [], limits, distinctive)
 
 
 @dataclass
 class FileProbe:
-    """One source through one reader, and the uses that it serves, whose results it sets.
+    """One source through one reader. It sets the results of the jobs that use them.
 
-    `length` is the second at which the source ends, where known.
+    Attributes:
+        source: A path, or a signal held in memory, which has no `reader`.
+        length: The second at which the source ends, where known.
+        settled: Whether it was read through, or found unreadable.
     """
 
     source: Any
@@ -58,16 +62,19 @@ class FileProbe:
 
     @property
     def heavy(self) -> bool:
+        """Whether reading it is slow, as with sound and video."""
         return bool(self.reader and self.reader.heavy)
 
     @cached_property
     def size(self) -> int:
+        """The bytes of the file or folder; 0 where there is none."""
         with suppress(OSError):
             return size(self.source) if self.reader else 0
         return 0
 
     @cached_property
     def head(self) -> bytes:
+        """The file's first line, up to `HEAD_BYTES`."""
         with suppress(OSError):
             if self.reader and self.source.is_file():
                 with self.source.open("rb") as file:
@@ -75,7 +82,7 @@ class FileProbe:
         return b""
 
     def peek(self) -> None:
-        """Judge the uses by the header. As in a run, a failure of `duration` tells nothing."""
+        """Judge the jobs by the header. As in a run, a failure of `duration` tells nothing."""
         assert self.reader
         try:
             reader = self.reader.build()
@@ -91,7 +98,7 @@ class FileProbe:
             self.suppose()
 
     def suppose(self) -> None:
-        """Judge the uses by the source's length alone."""
+        """Judge the jobs by the source's length alone."""
         gives = self.reader.cls.gives if self.reader else type(self.source)
         # A signal that says for itself whether it is distinctive, or has a clock, must be read to tell.
         certain = is_distinctive(gives)
@@ -99,7 +106,7 @@ class FileProbe:
             job.result = _outcome(_supposed, job, self.length, can_cut(gives), certain)
 
     def read(self) -> None:
-        """Judge the uses by the signal, and take the features that cost nothing."""
+        """Judge the jobs by the signal, and take the features that cost nothing."""
         try:
             signal = advance(self.reader, self.source) if self.reader else self.source
         except CuefuseError as error:
@@ -111,7 +118,8 @@ class FileProbe:
 
     def _measured(self, job: ExtractionJob, whole: Any) -> Measurement | Absent:
         assert job.request
-        request, converted = job.request, len(job.request.route) > bool(self.reader)
+        request = job.request
+        converted = len(request.route) > (1 if self.reader else 0)
         with request.extractor.blamed(f"failed on {job.source_name}"):
             own = whole.select(job.recording.id) if can_select(whole) else whole
             limits = extent(own)
@@ -153,59 +161,69 @@ def _supposed(job: ExtractionJob, length: float | None, timed: bool, distinctive
 
 
 def survey(jobs: Iterable[ExtractionJob], thorough: bool, progress: Progress | None) -> list[FileProbe]:
-    """Give each use a result and a `content`."""
-    looks = _looks(jobs)
-    contents = fingerprints({identity(look.source): look.source for look in looks}.values())
-    for look in looks:
-        look.suppose()
-        for job in look.jobs:
-            job.content = contents[identity(look.source)]
+    """Give each job a result and a `content`, from as much of its source as is cheap to read.
+
+    Args:
+        jobs: The jobs, which are changed.
+        thorough: Whether to read all light files, rather than `BUDGET` bytes of them.
+        progress: Is told of each file.
+
+    Returns:
+        One probe for each source and reader.
+    """
+    probes = _probes(jobs)
+    contents = fingerprints({identity(probe.source): probe.source for probe in probes}.values())
+    for probe in probes:
+        probe.suppose()
+        for job in probe.jobs:
+            job.content = contents[identity(probe.source)]
 
     def each(stage: str, some: Sequence[FileProbe], work: Callable[[FileProbe], None]) -> None:
-        for number, look in enumerate(some, start=1):
-            work(look)
+        for number, probe in enumerate(some, start=1):
+            work(probe)
             if progress:
                 progress(stage, number, len(some))
 
-    light = [look for look in looks if not look.heavy]
+    light = [probe for probe in probes if not probe.heavy]
     each("Reading files", light if thorough else list(_affordable(_most_telling_first(light))), FileProbe.read)
-    each("Reading headers", [look for look in looks if look.reader and not look.settled], FileProbe.peek)
-    return looks
+    each("Reading headers", [probe for probe in probes if probe.reader and not probe.settled], FileProbe.peek)
+    return probes
 
 
-def _affordable(looks: Iterable[FileProbe]) -> Iterator[FileProbe]:
-    left, begun = BUDGET, set()
-    for look in looks:
-        kind = look.jobs[0].extractor.input, look.reader and look.reader.cls
-        cost = max(look.size, MIN_BYTES) * (PACKED if look.head.startswith(_PACKINGS) else 1)
+def _affordable(probes: Iterable[FileProbe]) -> Iterator[FileProbe]:
+    left = BUDGET
+    begun = set()
+    for probe in probes:
+        kind = probe.jobs[0].extractor.input, probe.reader and probe.reader.cls
+        cost = max(probe.size, MIN_BYTES) * (PACKED if probe.head.startswith(_PACKINGS) else 1)
         if cost <= left:
             left -= cost
         elif kind in begun or cost > MAX_BYTES:
             continue
         begun.add(kind)
-        yield look
+        yield probe
 
 
-def _looks(jobs: Iterable[ExtractionJob]) -> list[FileProbe]:
-    looks: dict[tuple[Any, str], FileProbe] = {}
+def _probes(jobs: Iterable[ExtractionJob]) -> list[FileProbe]:
+    probes: dict[tuple[Any, str], FileProbe] = {}
     for job in jobs:
         if job.request:
             first = job.request.route[:1] if isinstance(job.source, Path) else ()
             key = identity(job.source), route_identity(first)
-            looks.setdefault(key, FileProbe(job.source, first[0] if first else None)).jobs.append(job)
-    return list(looks.values())
+            probes.setdefault(key, FileProbe(job.source, first[0] if first else None)).jobs.append(job)
+    return list(probes.values())
 
 
-def _most_telling_first(looks: list[FileProbe]) -> list[FileProbe]:
+def _most_telling_first(probes: list[FileProbe]) -> list[FileProbe]:
     """The inputs take turns. Of each, first come copies, then files with a new first line, then the smallest."""
-    copies = Counter(look.jobs[0].content for look in looks)
-    by_size = sorted(looks, key=lambda look: look.size)
-    by_head = _in_turns(by_size, lambda look: (look.jobs[0].extractor.input, look.head))
-    by_head.sort(key=lambda look: copies[look.jobs[0].content] == 1)
-    return _in_turns(by_head, lambda look: look.jobs[0].extractor.input)
+    copies = Counter(probe.jobs[0].content for probe in probes)
+    by_size = sorted(probes, key=lambda probe: probe.size)
+    by_head = _in_turns(by_size, lambda probe: (probe.jobs[0].extractor.input, probe.head))
+    by_head.sort(key=lambda probe: copies[probe.jobs[0].content] == 1)
+    return _in_turns(by_head, lambda probe: probe.jobs[0].extractor.input)
 
 
-def _in_turns(looks: list[FileProbe], kind: Callable[[FileProbe], object]) -> list[FileProbe]:
+def _in_turns(probes: list[FileProbe], kind: Callable[[FileProbe], object]) -> list[FileProbe]:
     """The first of each kind, then the second of each, and so on."""
     turns: dict[object, Iterator[int]] = defaultdict(count)
-    return sorted(looks, key=lambda look: next(turns[kind(look)]))
+    return sorted(probes, key=lambda probe: next(turns[kind(probe)]))

@@ -28,6 +28,7 @@ CAUSES = {
 
 
 def design(settings: EvaluationConfig, folds: int) -> str:
+    """Describe in a few words a split with so many folds in each repeat."""
     if settings.test_manifest:
         text = f"trained on the study and tested on {settings.test_manifest.name}"
     elif settings.split:
@@ -43,7 +44,7 @@ def design(settings: EvaluationConfig, folds: int) -> str:
 
 
 def summary(metrics: dict[str, Any], config: Config) -> list[str]:
-    """Does it beat chance, does fusion beat the best lane, is a confound as good, and does it decide?"""
+    """Write the findings on chance, fusion, confounds and decisions, as sentences."""
     opening = ["The data is synthetic: these figures say nothing about real people."] if metrics["synthetic"] else []
     if metrics["fused"]["auc"] is None:
         return [*opening, "No two classes could be predicted, so there are no figures. See the absent recordings."]
@@ -71,6 +72,7 @@ def left_out(columns: Mapping[str, Mapping[str, str]]) -> list[str]:
 
 
 def digits(interval: list[float] | None) -> int:
+    """Choose how many decimals to show of a figure that has this interval."""
     return 3 if interval and interval[1] - interval[0] < NARROW else 2
 
 
@@ -111,7 +113,8 @@ def _ungrouped(metrics: dict[str, Any]) -> str | None:
 
 
 def _chance(metrics: dict[str, Any]) -> str:
-    fused, test = metrics["fused"], metrics["permutation"]
+    fused = metrics["fused"]
+    test = metrics["permutation"]
     beats = _above(fused, "auc", 0.5)
     tested = ""
     if test:
@@ -126,7 +129,8 @@ def _chance(metrics: dict[str, Any]) -> str:
 
 
 def _priors(metrics: dict[str, Any]) -> str | None:
-    classes, priors = metrics["classes"], metrics["design"]["priors"]
+    classes = metrics["classes"]
+    priors = metrics["design"]["priors"]
     shares = {name: count / metrics["recordings"] for name, count in classes.items()}
     if max(abs(shares[name] - priors[name]) for name in classes) < UNLIKE_PRIORS:
         return None
@@ -138,11 +142,16 @@ def _priors(metrics: dict[str, Any]) -> str | None:
 
 
 def _fusion(metrics: dict[str, Any]) -> str | None:
-    gain, lane = metrics["fused"].get("minus_best_lane"), metrics["best_lane"]
+    gain = metrics["fused"].get("minus_best_lane")
+    lane = metrics["best_lane"]
     if not gain or gain["auc"] is None:
         return None
-    worse = gain["intervals"]["auc"] and gain["intervals"]["auc"][1] < 0
-    verb = "beats" if _above(gain, "auc", 0) else "does worse than" if worse else "is not shown to beat"
+    if _above(gain, "auc", 0):
+        verb = "beats"
+    elif gain["intervals"]["auc"] and gain["intervals"]["auc"][1] < 0:
+        verb = "does worse than"
+    else:
+        verb = "is not shown to beat"
     # With many classes AUC is often near one for all, and only accuracy tells them apart.
     more = ""
     if verb != "beats" and _above(gain, "balanced_accuracy", 0):
@@ -175,9 +184,8 @@ def _amounts(metrics: dict[str, Any]) -> list[str]:
         entry = next(iter(lanes.values()))
         explained = {name: metrics["modalities"][name] for name, own in lanes.items() if "lane" in own["explains"]}
         against = [f"{figures['auc']:.2f} for the lane {name}" for name, figures in explained.items()]
-        if any("fused" in own["explains"] for own in lanes.values()) and (
-            len(metrics["modalities"]) > 1 or not against
-        ):
+        explains_fusion = any("fused" in own["explains"] for own in lanes.values())
+        if explains_fusion and (len(metrics["modalities"]) > 1 or not against):
             against.append(f"{metrics['fused']['auc']:.2f} for the fusion")
         cause = CAUSES[UNITS[entry["unit"]].kind]
         what = f"the {amount_title(entry)} in the lane{'s' * (len(lanes) > 1)} {listing(lanes)}"
@@ -191,7 +199,9 @@ def _amounts(metrics: dict[str, Any]) -> list[str]:
 
 def amount_title(entry: Mapping[str, Any]) -> str:
     """What an entry of the audit of amounts counts."""
-    notes = [f"input {entry['input']}"] * bool(entry["input"]) + ["relative to the person's mean"] * entry["relative"]
+    notes = [f"input {entry['input']}"] if entry["input"] else []
+    if entry["relative"]:
+        notes.append("relative to the person's mean")
     return UNITS[entry["unit"]].title + (f" ({', '.join(notes)})" if notes else "")
 
 
@@ -214,13 +224,14 @@ def _which_class(entry: dict[str, Any]) -> str:
 
 
 def _confounds(metrics: dict[str, Any]) -> str:
-    audit, chance = metrics["audit"], 1 / len(metrics["classes"])
+    audit = metrics["audit"]
+    chance = 1 / len(metrics["classes"])
     others = {"the pattern of absent lanes": audit["absence"], "duration": audit["duration"]}
     others["the file format"] = audit["file_format"]
     duration_named = any(entry["unit"] == "seconds" for _, entry in _named_amounts(metrics))
     if duration_named:
         del others["duration"]
-    other = " other" * duration_named
+    other = " other" if duration_named else ""
     checked = {name: found for name, found in (audit["confounds"] | others).items() if found}
     none_named = "" if audit["confounds"] else " Name columns such as sex as confounds in the config to check them."
     if not checked:
@@ -234,16 +245,14 @@ def _confounds(metrics: dict[str, Any]) -> str:
                 f"Knowing only {name} gives {alone['accuracy']:.0%} accuracy, and the result "
                 + ("is clearly better." if clear else "is not clearly better: a confound may be as good.")
             )
-    return (
-        " ".join(
-            sentences or [f"No{other} confound that was checked ({listing(checked)}) is shown to score on its own."]
-        )
-        + none_named
-    )
+    if not sentences:
+        sentences.append(f"No{other} confound that was checked ({listing(checked)}) is shown to score on its own.")
+    return " ".join(sentences) + none_named
 
 
 def _decisions(metrics: dict[str, Any], config: Config) -> str:
-    fused, priors = metrics["fused"], metrics["design"]["priors"].values()
+    fused = metrics["fused"]
+    priors = metrics["design"]["priors"].values()
     required = required_accuracy(config.fusion.min_accuracy, max(priors))
     if not metrics["design"]["decides"]:
         lanes = listing(name for name, lane in config.modalities.items() if lane.baseline == "subject")

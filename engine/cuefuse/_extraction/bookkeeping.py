@@ -88,7 +88,7 @@ def described(left_out: dict[str, dict[str, str]]) -> list[str]:
 
 
 def _is_ordered(y: np.ndarray) -> bool:
-    blocks = np.count_nonzero(np.diff(y)) + 1
+    blocks = int(np.count_nonzero(np.diff(y))) + 1
     return blocks <= MAX_BLOCKS * len(np.unique(y))
 
 

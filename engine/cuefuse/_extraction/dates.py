@@ -1,6 +1,7 @@
 """Telling dates and times of day that are written as numbers from measurements of the same size."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -77,7 +78,7 @@ def are_times_of_day(values: np.ndarray, max_chance: float) -> bool:
     return bool(quarters.min() >= MIN_IN_QUARTER * len(times)) and SEXAGESIMAL ** len(times) < max_chance
 
 
-def _in_calendar(values: np.ndarray, calendars: list[tuple[float, float, float]]) -> bool:
+def _in_calendar(values: np.ndarray, calendars: Sequence[tuple[float, float, float]]) -> bool:
     values = values[values != 0]  # A clock that was never set.
     for first, last, ticks_a_day in calendars:
         dated = values[(first <= values) & (values <= last)]

@@ -65,7 +65,8 @@ def ramps(features: Sequence[Features]) -> dict[str, Any]:
     clocks = [window.times for window in features if window.times is not None]
     times = np.concatenate(clocks) if len(clocks) == len(series) else None
     low, high = np.fmin.reduce(frames), np.fmax.reduce(frames)
-    rises, falls = (frames[1:] > frames[:-1]).sum(axis=0), (frames[1:] < frames[:-1]).sum(axis=0)
+    rises = (frames[1:] > frames[:-1]).sum(axis=0)
+    falls = (frames[1:] < frames[:-1]).sum(axis=0)
     one_way = (low < high) & (np.maximum(rises, falls) >= MIN_REGULAR * (rises + falls))
     found = {features[0].columns[place]: list(_ramp(frames[:, place], times)) for place in np.flatnonzero(one_way)}
     return {"levels": np.where(low < high, np.inf, low), "ramps": found}
@@ -121,7 +122,8 @@ def _regularity(steps: np.ndarray, resolution: float) -> tuple[Regularity, float
 def _stairs(changes: np.ndarray, rows: np.ndarray) -> tuple[Regularity, float]:
     """As `_regularity`, for a column that mostly stands still, such as whole seconds at 30 frames a second."""
     moves = np.flatnonzero(changes)
-    treads, risers = np.diff(rows[moves]), changes[moves]
+    treads = np.diff(rows[moves])
+    risers = changes[moves]
     if len(treads) > 1 and np.ptp(treads) <= 1 and np.allclose(risers, risers[0]):
         return Regularity.DRIFTING, risers[0] / treads.mean()
     return Regularity.ONE_WAY if (risers * risers[0] > 0).all() else Regularity.NONE, 0.0

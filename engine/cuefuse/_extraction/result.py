@@ -45,7 +45,7 @@ class Extraction:
         return {name: lane.absences(self.recordings) for name, lane in self.data.items()}
 
     def summary(self, lane: str) -> "pd.DataFrame":
-        """A row per recording, by id. Windows are averaged, and an absent lane is NaN."""
+        """Give a lane's features with a row per recording, by id. Windows are averaged, and an absent lane is NaN."""
         import pandas as pd
 
         if lane not in self.data:
@@ -65,7 +65,8 @@ class Extraction:
 
         rows = []
         for name, data in self.data.items():
-            names, reasons = data.names + data.counts.words, {absent.reason: None for absent in data.absent.values()}
+            names = data.names + data.counts.words
+            reasons = dict.fromkeys(absent.reason for absent in data.absent.values())
             left_out = listing(self.left_out.get(name, ()), 4)
             rows.append([int(data.present.sum()), len(names), listing(names, 4), listing(reasons, 2), left_out])
         lanes = pd.Index(list(self.data), name="lane")
@@ -76,7 +77,7 @@ class Extraction:
         return f"<Extraction of {len(self.recordings)} recordings; lanes: {listing(self.data)}>"
 
     def write(self, folder: str | os.PathLike[str]) -> None:
-        """`<lane>.csv`, and if frames were asked for, `<lane>/<id>.csv`: all of them or none.
+        """Write `<lane>.csv`, and if frames were asked for, `<lane>/<id>.csv`: all of them or none.
 
         With frames, the files that an earlier such call wrote and this one does not are removed.
         """
@@ -92,7 +93,8 @@ class Extraction:
 
     def _write(self, folder: Path) -> None:
         for lane in self.lanes:
-            data, ids = self.data[lane.name], (recording.id for recording in self.recordings)
+            data = self.data[lane.name]
+            ids = (recording.id for recording in self.recordings)
             header = ["id", *data.names, *data.counts.words]
             _write_numbers(Path(folder, f"{lane.name}.csv"), header, ids, data.averages(data.counts.words))
             for recording, series in self._series(lane) if self.with_frames else ():
@@ -106,7 +108,8 @@ class Extraction:
 
         data = self.data[lane.name]
         for number in np.unique(data.owner):
-            recording, windows = self.recordings[number], data.features(number)
+            recording = self.recordings[number]
+            windows = data.features(number)
             tables = [
                 _table([window.parts[extractor.key] for window in windows], recording.offset(extractor.input))
                 for extractor in lane.extractors
@@ -125,7 +128,8 @@ def _write_numbers(path: Path, header: Sequence[str], ids: Iterable[Any], rows: 
     """What `write_csv` would write, with no work for a zero: nearly all of a vocabulary's cells are."""
 
     def line(cells: Iterable[Any]) -> str:
-        csv.writer(text := io.StringIO()).writerow(map(guarded, cells))
+        text = io.StringIO()
+        csv.writer(text).writerow(map(guarded, cells))
         return text.getvalue()
 
     with atomic(path) as file:
@@ -141,8 +145,8 @@ def _table(windows: Sequence[Features], offset: float) -> "pd.DataFrame":
     """Indexed by time on the recording's clock and, as times may repeat or be unknown, a count within each."""
     import pandas as pd
 
-    frames = np.concatenate([frames for window in windows if (frames := window.frames) is not None])
-    known = [times for window in windows if (times := window.times) is not None]
+    frames = np.concatenate([window.frames for window in windows if window.frames is not None])
+    known = [window.times for window in windows if window.times is not None]
     times = pd.Series(np.round(np.concatenate(known) + offset, 7) if known else np.full(len(frames), np.inf))
     index = pd.MultiIndex.from_arrays([times, times.groupby(times).cumcount()])
     return pd.DataFrame(frames, index, list(windows[0].columns))

@@ -47,11 +47,11 @@ MAX_WILD_SHARE, MIN_FEATURES_FOR_ONE = 0.1, 5
 
 
 class Verdict(NamedTuple):
-    """On some samples.
+    """Which samples and values are out of range.
 
     Attributes:
-        wild: Samples × summaries: the values to take as unmeasured.
-        refused: Per sample, whether it gives no evidence.
+        wild: The values to take as unmeasured, a mask of shape (samples, summaries).
+        refused: The samples that give no evidence, a mask of shape (samples,).
         reasons: By recording, why it has no sample left.
     """
 
@@ -82,7 +82,14 @@ class Ranges:
 
     @classmethod
     def fit(cls, data: LaneData, samples: np.ndarray, y: np.ndarray, people: int) -> Self:
-        """Learn from the training `samples`, which have the classes `y` (0, 1, ...) and come from so many `people`."""
+        """Learn each summary's range from the training samples.
+
+        Args:
+            data: The lane's features.
+            samples: The rows of `data` to learn from, shape (samples,).
+            y: Their classes, as 0, 1, ...
+            people: How many people they come from. Fewer give wider limits.
+        """
         values = _values(data, samples)
         some = values[:: len(values) // MAX_ROWS + 1]
         shape = _Shape.of(some, MARGIN + FEW_PEOPLE / max(people - 1, 1) ** 3)
@@ -92,7 +99,8 @@ class Ranges:
             rows = np.flatnonzero(y == number)
             wild[rows] &= wild[rows].sum(axis=0) <= max(len(rows) / 2, 1)
         values[wild] = np.nan
-        least, most = (np.where(shape.varied, end.reduce(values), np.nan) for end in (np.fmin, np.fmax))
+        least = np.where(shape.varied, np.fmin.reduce(values), np.nan)
+        most = np.where(shape.varied, np.fmax.reduce(values), np.nan)
         smallest, size = _quantiles(np.abs(some), [TRIMMED, 0.5])
         faint = np.where(shape.varied & ~shape.whole & (smallest > 0), FAINT * size, np.nan)
         if _all_faint(values, faint).any():
@@ -104,13 +112,15 @@ class Ranges:
 
         A recording of several windows keeps the others, unless most are out of range.
         """
-        values, size = _values(data, samples), data.matrix.shape[1]
+        values = _values(data, samples)
+        size = data.matrix.shape[1]
         coded = self._codes(values)
         values[coded] = np.nan
         outside = _outside(values, self.low, self.high, self.floor)
         faint = _all_faint(values, self.faint)
         outside[faint] |= np.abs(values[faint]) < self.faint
-        wild, refused = outside | coded, faint | (coded.any(axis=1) & np.isnan(values).all(axis=1))
+        wild = outside | coded
+        refused = faint | (coded.any(axis=1) & np.isnan(values).all(axis=1))
         if not (outside.any() or refused.any()):
             return Verdict(wild[:, :size], refused, {})
         # A column of a series counts once, and is unmeasured in all its summaries or in none.
@@ -120,11 +130,13 @@ class Ranges:
             judged = len(np.unique(sources[~np.isnan(values[row] + self.least)]))
             refused[row] |= len(strange) > max(MAX_WILD_SHARE * judged, judged >= MIN_FEATURES_FOR_ONE)
             wild[row] |= np.isin(sources, strange)
-        owner, reasons = data.owner[samples], {}
+        owner = data.owner[samples]
+        reasons = {}
         names = data.names + [f"{name} less its baseline" for name in data.names]
         lost = (2 * np.bincount(owner, refused) > np.bincount(owner))[owner]
         for row in np.flatnonzero(lost & refused):
-            if (recording := int(owner[row])) not in reasons:
+            recording = int(owner[row])
+            if recording not in reasons:
                 reasons[recording] = self._reason(names, values[row], np.flatnonzero(outside[row]), faint[row])
         return Verdict(wild[:, :size], refused | lost, reasons)
 
@@ -148,6 +160,7 @@ class Ranges:
         return f"{found}, far outside the trained range of {trained}{others}; check units and sensors"
 
     def state(self) -> dict[str, np.ndarray]:
+        """Give the attributes by name, for the model file."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
 

@@ -25,7 +25,15 @@ _OPENING = re.compile(r"\(\?(?:P<\w+>|:)")
 
 @dataclass(frozen=True)
 class IdPattern:
-    """All of `readings` must agree on a cell. They have `repeats` of open length, and `branches` ways besides."""
+    """A way to split ids into named fields.
+
+    Attributes:
+        readings: The expressions, which must all agree on a cell.
+        names: The fields.
+        repeats: How many repeats of open length an expression has. With `branches`, it bounds the time of a match.
+        branches: How many ways its alternatives and optional parts give.
+        whole: Whether the whole cell must match.
+    """
 
     readings: tuple[re.Pattern[str], ...]
     names: tuple[str, ...]
@@ -35,8 +43,10 @@ class IdPattern:
 
     @classmethod
     def of_pattern(cls, text: str) -> Self:
+        """Compile a pattern such as `{subject}_*_{take}`, raising `ValueError` for a faulty one."""
         pieces = _PIECE.split(text)
-        names, between = tuple(piece[1:-1] for piece in pieces[1::2] if piece != "*"), pieces[2:-1:2]
+        names = tuple(piece[1:-1] for piece in pieces[1::2] if piece != "*")
+        between = pieces[2:-1:2]
         if not names or len(set(names)) < len(names) or re.search("[{}]", "".join(pieces[::2])):
             raise ValueError('name each field once, as a word in braces: "{subject}_{take}"')
         if "" in between:
@@ -52,7 +62,7 @@ class IdPattern:
 
     @classmethod
     def of_regex(cls, text: str, name: str) -> Self:
-        """`name` is that of a single group that has none."""
+        """Compile a regular expression that cannot take for ever. `name` is for a single group that has none."""
         try:
             compiled = re.compile(text)
         except (re.error, OverflowError) as error:
@@ -62,7 +72,8 @@ class IdPattern:
             raise ValueError("a regex may not repeat a group, look around or refer back, as that can take for ever")
         if not compiled.groupindex and compiled.groups != 1:
             raise ValueError(f"name the groups, as in (?P<{name}>...), or have just one")
-        branches, open_groups = 2 ** len(re.findall(r"(?<![*+?])\?", bare)), [1]
+        branches = 2 ** len(re.findall(r"(?<![*+?])\?", bare))
+        open_groups = [1]
         for mark in re.findall("[(|)]", bare):
             if mark == "(":
                 open_groups.append(1)
@@ -75,8 +86,9 @@ class IdPattern:
         return cls((compiled,), tuple(compiled.groupindex) or (name,), repeats, branches * open_groups[0], False)
 
     def parse(self, cells: Iterable[str]) -> dict[str, dict[str, str] | str]:
-        """Each distinct cell's fields, or why it has none."""
-        parsed, deadline = {}, time.thread_time() + MAX_SECONDS
+        """Give each distinct cell's fields by name, or a few words that say why it has none."""
+        parsed = {}
+        deadline = time.thread_time() + MAX_SECONDS
         for cell in dict.fromkeys(cells):
             ways = self.branches * math.comb(len(cell) + self.repeats, self.repeats)
             if len(cell) <= MAX_CHARACTERS and (ways > MAX_WAYS or time.thread_time() > deadline):

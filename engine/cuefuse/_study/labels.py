@@ -17,10 +17,17 @@ from cuefuse.errors import InputError, choices
 
 @dataclass(frozen=True)
 class Labels:
-    """Per recording: `y` indexes `classes`, `groups` numbers the group column, and `subjects` names the person.
+    """The class and the person of each recording. Every array has shape (recordings,).
 
-    `written` numbers the labels before mapping. `person` is the column taken to tell people apart.
-    `ignored` counts the rows that were left out, by their label.
+    Attributes:
+        classes: The names of the classes, sorted.
+        positive: The class that the config calls positive, if any.
+        y: Indexes `classes`.
+        groups: Numbers the values of the column that the split keeps whole.
+        subjects: Names the person.
+        written: Numbers the labels as they were before mapping.
+        person: The column that is taken to tell people apart.
+        ignored: The rows that were left out, counted by their label.
     """
 
     classes: tuple[str, ...]
@@ -34,7 +41,9 @@ class Labels:
 
     @classmethod
     def read(cls, manifests: Sequence[Manifest], config: Config) -> Self:
-        group, where = config.evaluation.group, manifests[0].name
+        """Read the labels, groups and subjects of all the manifests' rows, in order."""
+        group = config.evaluation.group
+        where = manifests[0].name
         for manifest in manifests:
             if not manifest.has(group):
                 raise InputError(
@@ -57,7 +66,8 @@ class Labels:
         if positive is not None:
             positive = class_named(mapping.get(label_key(positive), positive), names, "labels.positive")
         spelt = one_spelling(cells, key=label_key)
-        numbers, written = (np.unique(texts, return_inverse=True)[1] for texts in (groups, spelt))
+        numbers = np.unique(groups, return_inverse=True)[1]
+        written = np.unique(spelt, return_inverse=True)[1]
         ignored = Counter(one_spelling([label for m in manifests for label in m.ignored], key=label_key))
         person = "subject" if named else group
         return cls(names, positive, y, numbers, subjects, written, person, dict(ignored))
@@ -79,12 +89,21 @@ class Labels:
 
 
 def mixed(holders: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Which recordings belong to a holder, such as a person, that has more than one of the values."""
+    """Find the recordings whose holder, such as a person, has more than one value.
+
+    Args:
+        holders: A whole number from 0 for each recording, shape (recordings,).
+        values: A number for each recording, such as its class.
+
+    Returns:
+        A mask of shape (recordings,).
+    """
     pairs = np.unique(np.column_stack([holders, values]), axis=0)
     return np.bincount(pairs[:, 0])[holders] > 1
 
 
 def class_named(name: str, classes: Sequence[str], where: str) -> str:
+    """Find the class that `name` is a spelling of. `where` is the setting that an error names."""
     for known in classes:
         if label_key(known) == label_key(name):
             return known

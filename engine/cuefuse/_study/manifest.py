@@ -62,9 +62,13 @@ class Manifest:
     def read(
         cls, source: Path | Rows, columns: ManifestColumns, *, partial: bool = False, errors: list[str] | None = None
     ) -> Self:
-        """Read and check every row, naming all that are wrong. A `partial` one may lack some inputs' columns.
+        """Read a manifest and check every row, naming all that are wrong.
 
-        Given `errors`, wrong rows are named there, and kept without the inputs that cannot serve.
+        Args:
+            source: The file, or rows held in memory.
+            columns: The columns that the study needs, and how its config defines them.
+            partial: Whether the columns of some inputs may be lacking.
+            errors: If given, wrong rows are named here, and kept without the inputs that cannot serve.
         """
         sheet = cls._of_rows(source) if isinstance(source, Rows) else cls._of_file(source, columns)
         if sheet.cells.empty:
@@ -110,6 +114,7 @@ class Manifest:
 
     @property
     def name(self) -> str:
+        """What messages call the manifest."""
         return str(self.path or NAME)
 
     def _without_totals(self) -> Self:
@@ -132,8 +137,11 @@ class Manifest:
         labels = known.column("label")
         ignored = np.array(list(map(functools.cache(layout.ignores), labels)))
         for mark in marks:  # A baseline's rows need no label.
-            ignored &= ~matching([known], mark, None) if all(map(known.has, mark)) else True
-        dropped = ignored & ~np.array(known.column("id"), dtype=object).astype(bool) if layout.predicting else ignored
+            if all(map(known.has, mark)):
+                ignored &= ~matching([known], mark, None)
+        dropped = ignored
+        if layout.predicting:
+            dropped = ignored & (np.array(known.column("id"), dtype=object) == "")
         if dropped.all():
             raise InputError(f"labels.ignore leaves none of the rows of {self.name}.")
         values = {name: list(compress(column, ~dropped)) for name, column in self.values.items()}
@@ -154,11 +162,13 @@ class Manifest:
         mapper = Mapper(self, columns, lambda cell: locate(cell) is not None)
         if columns.layout.predicting and not only:
             marks = (name for mark in columns.baselines if isinstance(mark, tuple) for name, _ in mark)
-            only = ["id", *columns.files, *columns.times, *marks, *["subject"] * bool(columns.baselines)]
+            subject = ["subject"] if columns.baselines else []
+            only = ["id", *columns.files, *columns.times, *marks, *subject]
         names = [name for name in mapper.names if not only or name.casefold() in map(str.casefold, only)]
         unmade = {name: why for name in names if (why := mapper.lacking(name))}
-        spared = {"label", *columns.files * partial}
-        if not only and (reasons := dict.fromkeys(why for name, why in unmade.items() if name not in spared)):
+        spared = {"label", *columns.files} if partial else {"label"}
+        reasons = dict.fromkeys(why for name, why in unmade.items() if name not in spared)
+        if reasons and not only:
             raise InputError(itemised(f"{self.name} does not fit the config:", reasons))
         made = {name: mapper.column(name, lenient, partial) for name in names if name not in unmade}
         replaced = set(map(str.casefold, names)).union(() if mapper.plain else columns.layout.unused)
@@ -205,13 +215,15 @@ class Manifest:
             for mark in baselines
             if isinstance(mark, tuple) and not (partial and not all(self.has(column) for column, _ in mark))
         }
-        rows = [
-            row.model_copy(update={"subject": str(subject), "marks": frozenset(m for m in marked if marked[m][index])})
-            for index, (row, subject) in enumerate(zip(self.recordings, subjects, strict=True))
-        ]
-        if not any(kept := [not row.marks for row in rows]):
+        rows = []
+        for index, (row, subject) in enumerate(zip(self.recordings, subjects, strict=True)):
+            marks = frozenset(mark for mark in marked if marked[mark][index])
+            rows.append(row.model_copy(update={"subject": str(subject), "marks": marks}))
+        kept = [not row.marks for row in rows]
+        if not any(kept):
             raise InputError(f"Every row of {self.name} is marked as baseline, which leaves none to classify.")
-        own, references = list(compress(rows, kept)), [row for row in rows if row.marks]
+        own = list(compress(rows, kept))
+        references = [row for row in rows if row.marks]
         return replace(self, cells=self.cells[kept], values={}, recordings=own, references=references)
 
     def inputs(self, name: str) -> list[Any]:
@@ -234,6 +246,7 @@ class Manifest:
         return alike[0] if alike else None
 
     def has(self, name: str) -> bool:
+        """Whether there is a column of this name, in any case."""
         return self._heading(name) is not None
 
     def column(self, name: str) -> list[str]:
@@ -246,7 +259,7 @@ class Manifest:
         return self.cells[self._heading(name)].tolist()
 
     def filled(self, name: str, remedy: str = "Fill it in.") -> list[str]:
-        """A column that every row must have."""
+        """Give a column's cells, refusing any empty one. `remedy` ends that message."""
         cells = self.column(name)
         if empty := [row for row, cell in zip(self.cells.index, cells, strict=True) if not cell]:
             raise InputError(f"{self.name}: '{name}' is empty in rows {listing(empty, 50)}. {remedy}")
@@ -282,17 +295,23 @@ class Manifest:
         """Columns that were surely meant as times, and would be passed over."""
         offsets = [heading for heading in self.cells if heading.casefold().endswith(".offset")]
         misspelt = {f"{name}{mark}offset": f"{name}.offset" for name in columns.files for mark in "_ -"}
-        return [f"the column {name} is the offset of no column" for name in offsets if not self.has(name[:-7])] + [
-            f"rename the column {name} to {meant}, or to something else if it is not that"
-            for name, meant in misspelt.items()
-            if self.has(name) and not self.has(meant)
-        ]
+        problems = [f"the column {name} is the offset of no column" for name in offsets if not self.has(name[:-7])]
+        for name, meant in misspelt.items():
+            if self.has(name) and not self.has(meant):
+                problems.append(f"rename the column {name} to {meant}, or to something else if it is not that")
+        return problems
 
 
 def matching(manifests: Sequence[Manifest], wanted: Mapping[str, Sequence[str]], setting: str | None) -> np.ndarray:
-    """Which rows have one of the wanted values, spelt as freely as a label, in each column.
+    """Find the rows that have one of the wanted values in each column, spelt as freely as a label.
 
-    Given a `setting` to blame, every value must occur.
+    Args:
+        manifests: The rows.
+        wanted: The values, by column.
+        setting: If given, every value must occur, and the error names this setting.
+
+    Returns:
+        A mask of shape (rows of all the manifests,).
     """
     rows = np.ones(sum(len(manifest.cells) for manifest in manifests), dtype=bool)
     for column, values in wanted.items():
@@ -331,7 +350,7 @@ def _missing_files(name: str, faults: list[tuple[str, str]], columns: ManifestCo
         return [line for line, _ in faults]
     rule = columns.layout.columns.get(name)
     remedy = f'{name} = {{text = "{(rule and rule.heading) or name}"}}'
-    more = f", nor in {len(faults) - 1} more rows" * (len(faults) > 1)
+    more = f", nor in {len(faults) - 1} more rows" if len(faults) > 1 else ""
     return [f"{faults[0][0]}{more} (if the cells are the text itself, write {remedy} under [columns])"]
 
 

@@ -24,7 +24,7 @@ MISSPELT = 0.8
 
 
 class Cells(Protocol):
-    """What a `Mapper` reads of a manifest."""
+    """What a `Mapper` reads of a manifest. `Manifest` describes each member."""
 
     @property
     def cells(self) -> "pd.DataFrame": ...
@@ -38,32 +38,41 @@ class Cells(Protocol):
 
 
 class Mapper:
-    """Makes columns as they are asked for, and gathers the `problems` of their rows.
+    """Makes the columns that the config defines, as they are asked for.
 
-    `held` has the values of the columns that are more than their text.
+    Args:
+        sheet: The corpus's own sheet.
+        columns: The columns that the study needs, with the config's rules for them.
+        names_file: Says whether a cell is the path of a file.
+
+    Attributes:
+        held: The values of the columns that are more than their text.
+        problems: A line for each row that a column could not be made for.
     """
 
     def __init__(self, sheet: Cells, columns: ManifestColumns, names_file: Callable[[str], bool]) -> None:
         self._sheet, self._columns, self._names_file = sheet, columns, names_file
-        self._layout = layout = columns.layout
-        self._rules = {_spelt(name, columns.files): rule for name, rule in layout.columns.items()}
-        self._fields = {
-            _spelt(field, ()): name
-            for name, rule in self._rules.items()
-            if (parser := rule.parser(name))
-            for field in parser.names
-            if field.casefold() not in map(str.casefold, (*self._rules, *columns.files)) and not sheet.has(field)
-        }
+        self._layout = columns.layout
+        self._rules = {_spelt(name, columns.files): rule for name, rule in self._layout.columns.items()}
+        # By each further field that a pattern gives, the column whose pattern it is.
+        self._fields: dict[str, str] = {}
+        defined = {name.casefold() for name in (*self._rules, *columns.files)}
+        for name, rule in self._rules.items():
+            parser = rule.parser(name)
+            for field in parser.names if parser else ():
+                if field.casefold() not in defined and not sheet.has(field):
+                    self._fields[_spelt(field, ())] = name
         self._sources: dict[str, list[str]] = {}
         self._made: dict[str, list[str]] = {}
-        self._folder = templates.Folder(sheet.folder / layout.root)
+        self._folder = templates.Folder(sheet.folder / self._layout.root)
         self.held: dict[str, list[Any]] = {}
         self.problems: list[str] = []
 
     @cached_property
     def _as_given(self) -> set[str]:
         """The defined columns that the sheet has ready, where it is not the config's own and not like it."""
-        sheet, known = self._sheet, {name.casefold() for name in (*STANDARD, *self._rules, *self._columns.files)}
+        sheet = self._sheet
+        known = {name.casefold() for name in (*STANDARD, *self._rules, *self._columns.files)}
         peculiar = set(map(str.casefold, sheet.cells)) - known
         sources = {source.casefold() for name in self._rules for source in self.sources(name)} - known
         if self._layout.own or any(get_close_matches(source, peculiar, cutoff=MISSPELT) for source in sources):
@@ -112,10 +121,12 @@ class Mapper:
 
     def sources(self, name: str, within: tuple[str, ...] = ()) -> list[str]:
         """The headings of the sheet that a column is made from."""
-        if (name := self._fields.get(name, name)) in within:
+        name = self._fields.get(name, name)
+        if name in within:
             raise InputError(f"columns: {listing(within)} are made from each other. Name a column of the sheet.")
         if name not in self._sources:
-            rule, found = self._rules[name], []
+            rule = self._rules[name]
+            found = []
             for source in rule.reads:
                 made = not (rule.text or rule.heading) and self._is_made(source, name)
                 found += self.sources(source, (*within, name)) if made else [source]
@@ -124,11 +135,14 @@ class Mapper:
 
     def lacking(self, name: str) -> str | None:
         """Why this sheet cannot give the column, if it cannot."""
-        name, sheet = self._fields.get(name, name), self._sheet
+        name = self._fields.get(name, name)
+        sheet = self._sheet
         rule = self._rules[name]
         for source in self.sources(name):
             if not sheet.has(source):
-                hint = f' For a file, write {{path = "{source}"}}.' * bool(rule.heading and PurePath(source).suffix)
+                hint = ""
+                if rule.heading and PurePath(source).suffix:
+                    hint = f' For a file, write {{path = "{source}"}}.'
                 if source == name and rule.source and "{" in rule.source:
                     hint = f' To take it from the id, write {{pattern = "{rule.source}"}}.'
                 return f"columns.{name}: there is no column '{source}'. {choices(source, sheet.cells)}{hint}"
@@ -140,7 +154,13 @@ class Mapper:
         return None
 
     def column(self, name: str, lenient: Collection[int] = (), partial: bool = False) -> list[str]:
-        """A column's text. `lenient` rows may lack files, and a `partial` sheet may lack all optional ones."""
+        """Make a column's text, a cell for each row.
+
+        Args:
+            name: One of `names`.
+            lenient: The numbers of the rows that may lack their files.
+            partial: Whether an optional column may lead to no file at all.
+        """
         if name not in self._made:
             rule = self._rules[self._fields.get(name, name)]
             if rule.parser(name):
@@ -172,22 +192,25 @@ class Mapper:
         return self._sheet.column(source)
 
     def _parse(self, name: str, rule: ColumnConfig) -> None:
-        parser, cells = rule.parser(name), self._source(rule.reads[0], name)
+        parser = rule.parser(name)
+        cells = self._source(rule.reads[0], name)
         assert parser
         try:
             parsed = parser.parse(cells)
         except InputError as error:
             raise InputError(f"columns.{name}: {error}") from None
-        for row, cell in zip(self._sheet.cells.index, cells, strict=True):
-            if isinstance(why := parsed[cell], str):
-                self.problems.append(f"row {row}, {name}: '{cell[:80]}' {why} {rule.pattern or rule.regex}")
+        results = [parsed[cell] for cell in cells]
+        for row, cell, result in zip(self._sheet.cells.index, cells, results, strict=True):
+            if isinstance(result, str):
+                self.problems.append(f"row {row}, {name}: '{cell[:80]}' {result} {rule.pattern or rule.regex}")
         for field in parser.names:
             own = name if field.casefold() == name.casefold() else _spelt(field, ())
             if own == name or self._fields.get(own) == name:
-                self._made[own] = ["" if isinstance(found := parsed[cell], str) else found[field] for cell in cells]
+                self._made[own] = ["" if isinstance(result, str) else result[field] for result in results]
 
     def _paths(self, name: str, rule: ColumnConfig, lenient: Collection[int], partial: bool) -> list[str]:
-        paths, missing, root = [], [], self._layout.root
+        root = self._layout.root
+        paths, missing = [], []
         for row, cells in zip(self._sheet.cells.index, self._rows(name, rule), strict=True):
             spellings = list(dict.fromkeys(templates.filled(rule.template, each) for each in self._spellings(cells)))
             found = []
@@ -210,7 +233,7 @@ class Mapper:
 
     def _find(self, path: str) -> list[str]:
         if templates.escapes(path):
-            return [path] * self._names_file(str(self._layout.root / path))
+            return [path] if self._names_file(str(self._layout.root / path)) else []
         return self._folder.find(path)
 
     def _spellings(self, cells: dict[str, str]) -> Iterator[dict[str, str]]:
@@ -226,7 +249,8 @@ class Mapper:
         telling = [*STANDARD, *(source for each in defined for source in self.sources(each))]
         busy = [*self._columns.files, *self._columns.times, *self._layout.design, *self._layout.unused]
         busy += [source for other in self._rules if other != name for source in self.sources(other)]
-        barred = {heading.casefold() for heading in telling + busy * (not self._sheet.has(glob))}
+        named_exactly = self._sheet.has(glob)
+        barred = {heading.casefold() for heading in (telling if named_exactly else telling + busy)}
         return [heading for heading in self._sheet.cells if heading.casefold() not in barred and _fits(heading, glob)]
 
     def _table(self, name: str, globs: list[str]) -> list[str]:

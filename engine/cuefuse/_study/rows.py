@@ -26,6 +26,7 @@ class Rows:
 
     @classmethod
     def of(cls, data: Any) -> Self:
+        """Hold rows whose paths are relative to the working folder. An iterator is read to its end."""
         return cls(list(data) if isinstance(data, Iterator) else data, Path.cwd())
 
     def columns(self) -> dict[str, list[Any]]:
@@ -52,9 +53,11 @@ def _of_columns(given: list[tuple[Any, Any]], index: "pd.Index") -> dict[str, li
     known = {name.casefold(): name for name in columns}
     for level in filter(None, index.names):
         if str(level).casefold() not in known:
-            columns[known.setdefault(str(level).casefold(), str(level))] = index.get_level_values(level)
+            known[str(level).casefold()] = str(level)
+            columns[str(level)] = index.get_level_values(level)
     if "id" not in known:
-        columns[known.setdefault("id", "id")] = _ids(index)
+        known["id"] = "id"
+        columns["id"] = _ids(index)
 
     def cells(column: Any) -> list[Any]:
         if isinstance(column, pd.DataFrame) and not _has_ids(column):
@@ -98,7 +101,8 @@ def _shared_index(columns: Mapping[Any, Any]) -> "pd.Index":
     import pandas as pd
 
     own = {name: column for name, column in columns.items() if _has_rows(column)}
-    if len(lengths := set(map(len, own.values()))) > 1:
+    lengths = set(map(len, own.values()))
+    if len(lengths) > 1:
         found = listing(f"{name} has {len(column)}" for name, column in own.items())
         raise InputError(f"{NAME}'s columns differ in length: {found}. Give each a value for every recording.")
     indices = {name: column.index for name, column in own.items() if isinstance(column, pd.Series | pd.DataFrame)}

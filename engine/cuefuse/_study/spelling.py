@@ -11,7 +11,7 @@ from cuefuse.errors import InputError, listing
 
 
 def folded(name: str) -> str:
-    """The same for names that differ only in case, spacing, Unicode form or a final full stop."""
+    """Give a key that is the same for names which differ only in case, spacing, Unicode form or a final full stop."""
     return " ".join(normalize("NFKC", name).casefold().split()).removesuffix(".")
 
 
@@ -22,7 +22,13 @@ def label_key(label: str) -> str:
 
 
 def one_spelling(cells: Sequence[str], preferred: Iterable[str] = (), key: Callable[[str], str] = folded) -> list[str]:
-    """Cells that fold alike, all spelt the preferred way, or else the commonest way."""
+    """Respell the cells that have the same key in one way.
+
+    Args:
+        cells: The texts.
+        preferred: Spellings to use where they fit. Otherwise the commonest is used.
+        key: Tells which texts are the same.
+    """
     spellings: dict[str, str] = {}
     counts = Counter(cells)
     for text in (*preferred, *sorted(counts, key=lambda text: (counts[text], text), reverse=True)):
@@ -31,6 +37,7 @@ def one_spelling(cells: Sequence[str], preferred: Iterable[str] = (), key: Calla
 
 
 def people(cells: list[str], column: str) -> np.ndarray:
+    """Give the names in a `column` as an array, refusing two that differ only in case or spacing."""
     pairs = sorted({(a, b) for a, b in zip(cells, one_spelling(cells), strict=True) if a != b})
     if pairs and column != "id":
         raise InputError(

@@ -19,20 +19,22 @@ _WHOLE = re.compile(r"(\d+)(?:[.,]0+)?")
 
 
 def fields(template: str) -> list[str]:
+    """List the columns that a template names in braces."""
     if re.search("[{}]", _FIELD.sub("", template)):
         raise ValueError("braces hold a column's name, as in {VideoID}, or {Clip:03} to pad a number with zeros")
     return [found[1].strip() for found in _FIELD.finditer(template)]
 
 
 def filled(template: str, cells: Mapping[str, str]) -> str:
-    """Empty where any of the cells is."""
+    """Fill a template in from a row's cells, by column. The result is empty if any of them is."""
 
     def cell(field: re.Match[str]) -> str:
         text = cells[field[1].strip()]
         whole = _WHOLE.fullmatch(text)
         return whole[1].zfill(int(field[2])) if field[2] and whole else text
 
-    if len(text := _FIELD.sub(cell, template)) > MAX_CHARACTERS:
+    text = _FIELD.sub(cell, template)
+    if len(text) > MAX_CHARACTERS:
         raise InputError(f"columns: {template} gives more than {MAX_CHARACTERS} characters. Name shorter columns.")
     return text if all(cells.values()) else ""
 
@@ -47,9 +49,12 @@ class Folder:
     """Finds paths in any case, as the system on which a corpus was packed may have. A part `*` is any subfolder."""
 
     def __init__(self, root: Path) -> None:
-        self._root, self._names, self._holders = root, cache(_names), cache(self._subfolders)
+        self._root = root
+        self._names = cache(_names)
+        self._holders = cache(self._subfolders)
 
     def find(self, path: str) -> list[str]:
+        """List the files and folders that a relative path fits, as they are spelt on disk."""
         return list(self._below("", [part for part in re.split(r"[/\\]", path) if part not in ("", ".")]))
 
     def _below(self, above: str, parts: list[str]) -> Iterator[str]:

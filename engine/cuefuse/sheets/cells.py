@@ -56,6 +56,7 @@ class Marks(NamedTuple):
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> "Marks":
+        """Find the marks that these cells show."""
         text = "\n".join(cells)
         used = [mark for mark in _OTHER if mark in text]
         thousands = frozenset(mark for mark in used if _THOUSANDS[mark].search(text))
@@ -64,6 +65,7 @@ class Marks(NamedTuple):
 
     @classmethod
     def stated(cls, decimal: str) -> "Marks":
+        """Give the marks of a file whose decimal mark the user has stated."""
         return cls(frozenset(decimal), frozenset(_OTHER[decimal]))
 
     def settle(self, mark: str) -> str | None:

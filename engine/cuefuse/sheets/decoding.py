@@ -15,6 +15,7 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def contents(path: Path, most_bytes: int = MAX_BYTES) -> bytes:
+    """Read a file's bytes, refusing one of more than `most_bytes`."""
     try:
         if (size := path.stat().st_size) > most_bytes:
             raise InputError(f"{path} has {size:,} bytes, and the limit is {most_bytes / 2**20:,g} MiB. Split it.")
@@ -24,6 +25,7 @@ def contents(path: Path, most_bytes: int = MAX_BYTES) -> bytes:
 
 
 def decoded(raw: bytes, path: Path) -> CharsetMatch:
+    """Decode a file's bytes. `str()` of the result is the text, and `path` is for messages."""
     # With next to no sample to judge, the first encoding that fits wins. Judging by the look of the text
     # would take valid UTF-8 such as "°C,µV" for a code page.
     match = from_bytes(

@@ -90,6 +90,7 @@ class Delimited:
 
 
 def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    """Split lines into cells, minding quotation marks."""
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 

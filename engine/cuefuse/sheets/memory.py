@@ -29,6 +29,7 @@ def is_missing(value: Any) -> bool:
 
 
 def is_scalar(value: Any) -> bool:
+    """Whether a value could be one cell of a sheet."""
     return is_missing(value) or isinstance(value, str | os.PathLike | Number | np.generic | date | time | timedelta)
 
 
@@ -44,6 +45,7 @@ def cell_text(value: Any) -> str:
 
 
 def headings(names: Iterable[Any], where: object) -> list[str]:
+    """Tidy the names of columns, and refuse any that repeats. `where` names the table for that message."""
     found = [tidy(str(name)) for name in names]
     if repeated := [name for name, count in Counter(found).items() if count > 1]:
         raise InputError(f"{where} has more than one column called {listing(map(repr, repeated))}. Rename them.")

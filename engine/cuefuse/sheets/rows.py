@@ -20,6 +20,7 @@ Source = Delimited | Worksheet
 
 
 def open_sheet(path: Path, sheet: str | None, expect: Collection[str]) -> Source:
+    """Open a workbook or delimited file, by its suffix. The arguments are those of `read_sheet`."""
     is_workbook = path.suffix.lower() in WORKBOOKS
     source = Worksheet(path, sheet, expect) if is_workbook else Delimited(path, expect)
     if not source.head:
@@ -67,9 +68,15 @@ def _refuse_ragged(source: Source, header: Row) -> None:
 
 
 def read_sheet(path: str | Path, sheet: str | None = None, expect: Collection[str] = ()) -> "pd.DataFrame":
-    """A CSV, TSV or xlsx file as stripped text, "" where empty, indexed by a spreadsheet's row numbers.
+    """Read a CSV, TSV or xlsx file as text.
 
-    `sheet` names a workbook's sheet. `expect` names columns, in any case, by which to know the header.
+    Args:
+        path: The file.
+        sheet: The name of a workbook's sheet.
+        expect: Names of columns, in any case, by which to know the header.
+
+    Returns:
+        Stripped cells, "" where empty, indexed by a spreadsheet's row numbers.
     """
     source = open_sheet(Path(path), sheet, expect)
     return text_cells(source, source.head[find_header(source.head, expect)])

@@ -94,7 +94,8 @@ def total_rows(data: "pd.DataFrame") -> np.ndarray:
     texts = [data.iloc[:, place].to_numpy(object) for place, kind in enumerate(kinds) if kind == "O"]
     labels = np.full(len(data), "", dtype=object)
     for cells in texts:
-        named = {cell: match.lastgroup for cell in set(cells) if (match := _LABEL.fullmatch(cell))}
+        matches = filter(None, map(_LABEL.fullmatch, set(cells)))
+        named = {match.string: match.lastgroup for match in matches}
         if named:
             labels = np.array([label or named.get(cell, "") for label, cell in zip(labels, cells, strict=True)], object)
     with np.errstate(all="ignore"):
@@ -122,7 +123,8 @@ def _near_running_statistics(numbers: np.ndarray, first: int) -> np.ndarray:
     centre = np.nan_to_num(numbers[0])
     shifted = numbers - centre
     terms = np.array([~np.isnan(shifted), np.nan_to_num(shifted), np.nan_to_num(shifted) ** 2])
-    count, total, squares = terms[:, :first].sum(axis=1, keepdims=True) + terms[:, first:].cumsum(1) - terms[:, first:]
+    above_first = terms[:, :first].sum(axis=1, keepdims=True)
+    count, total, squares = above_first + terms[:, first:].cumsum(axis=1) - terms[:, first:]
     scatter = squares - total**2 / count
     statistics = [total + count * centre, total / count + centre, (scatter / (count - 1)) ** 0.5]
     cells = numbers[first:]
@@ -171,20 +173,24 @@ def _are_numbered(names: list[str]) -> bool:
 def _subtotals(numbers: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The labelled rows above the foot, if each sums up the rows since the last such, or all the others."""
     labelled = labels != ""
-    none, plain = np.zeros_like(labelled), numbers[~labelled]
+    none = np.zeros_like(labelled)
+    plain = numbers[~labelled]
     if not labelled.any() or len(plain) < 2:
         return none
-    probabilities, begin, block, are_sums = [], 0, plain, True
+    chances = []
+    begin = 0
+    block = plain
+    are_sums = True
     for row in np.flatnonzero(labelled).tolist():
         block = numbers[begin:row] if row > begin else block
         begin = row + 1
         chance = _chance(numbers[row], block, labels[row])
-        probabilities.append(chance if chance < 1 else _chance(numbers[row], plain, labels[row]))
+        chances.append(chance if chance < 1 else _chance(numbers[row], plain, labels[row]))
         # A category such as "average" agrees with the rows above it now and then, and a subtotal always.
-        if probabilities[-1] == 1:
+        if chances[-1] == 1:
             return none
         are_sums &= labels[row] == "total" and min(_chance(numbers[row], rows, "sum") for rows in (block, plain)) < 1
-    return labelled if are_sums or np.prod(probabilities) < MAX_CHANCE_IF_LABELLED else none
+    return labelled if are_sums or np.prod(chances) < MAX_CHANCE_IF_LABELLED else none
 
 
 def _rounding(cells: np.ndarray) -> np.ndarray:
@@ -209,7 +215,8 @@ def _statistics(values: np.ndarray, name: str) -> list[float]:
 
 def _chance(cells: np.ndarray, body: np.ndarray, *statistics: str) -> float:
     """Roughly how likely a true row is to agree with these statistics of `body` as `cells` do; 1 if they do not."""
-    chance, agreeing, differing = 1.0, 0, 0
+    chance = 1.0
+    agreeing = differing = 0
     for cell, rounding, column in zip(cells, _rounding(cells), body.T, strict=True):
         values = column[~np.isnan(column)]
         if np.isnan(cell) or not len(values):
@@ -225,4 +232,5 @@ def _chance(cells: np.ndarray, body: np.ndarray, *statistics: str) -> float:
             repeats = np.mean(np.abs(values - cell) <= rounding)
             chance *= min(max(2 * rounding / max(values.std(), rounding), repeats), 0.9999)
     # A summary's time and running number need not agree.
-    return chance if differing <= (agreeing + 1 if chance < MAX_CHANCE else agreeing / 2) else 1.0
+    may_differ = agreeing + 1 if chance < MAX_CHANCE else agreeing / 2
+    return chance if differing <= may_differ else 1.0

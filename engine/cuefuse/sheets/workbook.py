@@ -21,6 +21,7 @@ MAX_CELLS = 20_000_000
 
 
 def check_cells(count: int, path: Path) -> None:
+    """Refuse a sheet of more than `MAX_CELLS` cells."""
     if count > MAX_CELLS:
         raise InputError(
             f"{path} has more than {MAX_CELLS:,} cells, empty ones included, which is the limit. "

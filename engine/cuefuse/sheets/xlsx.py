@@ -29,6 +29,8 @@ _DATA, _ROW, _VALUE, _INLINE, _RUN, _TEXT = (
 
 
 class Sheet(NamedTuple):
+    """A worksheet, and the `member` of the zip file that holds it."""
+
     title: str
     visible: bool
     member: str

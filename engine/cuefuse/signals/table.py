@@ -23,15 +23,20 @@ _MEDIA = re.compile(r"(?<=.)\.(mp4|m4v|mov|avi|wmv|mkv|webm|mpe?g|flv|wav|mp3|m4
 
 
 def stem(name: str) -> str:
-    """A name without the ending of a video or sound file. Any other dot belongs to the name."""
+    """Strip the ending of a video or sound file from a name. Any other dot belongs to the name."""
     return _MEDIA.sub("", name)
 
 
 class Table:
-    """Rows of named columns, as the DataFrame `data`.
+    """Rows of named columns.
 
     A table with an `id` column serves many recordings, and `select` gives the rows of one. A table without
-    belongs to one recording and has a row per time step, at `times` seconds where those are known.
+    belongs to one recording and has a row per time step.
+
+    Args:
+        data: A DataFrame, or what one can be made of. `{name: value}` is a single row.
+        times: Seconds of each row, shape (rows,), where they are known.
+        series: Whether rows are time steps. By default they are if there are times, or several rows a recording.
     """
 
     def __init__(self, data: Any, times: Any = None, *, series: bool | None = None) -> None:
@@ -71,11 +76,19 @@ class Table:
         return self.data.drop(columns="id")
 
     def select(self, recording: str | None) -> Self:
-        """The rows of one recording. A table that holds only one needs no id."""
+        """Give the rows of one recording, without the `id` column.
+
+        Args:
+            recording: Its id. A table that holds only one recording needs none.
+
+        Raises:
+            NoSignal: If no row has that id.
+        """
         if "id" not in self.data:
             return self
         if recording is None:
-            if (count := self.data["id"].nunique()) > 1:
+            count = self.data["id"].nunique()
+            if count > 1:
                 raise InputError(f"The table holds {count} recordings. Say which one is meant, as id=NAME.")
             return self._take(self._without_ids, slice(None))
         # macOS spells the accents of file names, and so of ids, as separate characters.
@@ -87,12 +100,14 @@ class Table:
         raise NoSignal("the table has no row with this id")
 
     def cut(self, start: float, stop: float) -> Self:
+        """Give the rows from `start` up to `stop`, in seconds."""
         if self.times is None:
             raise InputError("A table without times cannot be cut.")
         return self._take(self.data, between(self.times, start, stop))
 
     @classmethod
     def join(cls, parts: Sequence["Table"]) -> Self:
+        """Put tables one below the other, as one series. It has times only if all of them do."""
         import pandas as pd
 
         clocks = [part.times for part in parts if part.times is not None]
