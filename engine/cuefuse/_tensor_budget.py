@@ -21,7 +21,9 @@ class TensorBudget(TorchFunctionMode):
 
     def __init__(self, max_tensors: int, max_bytes: int, refusal: Exception) -> None:
         super().__init__()
-        self._max_tensors, self._max_bytes, self._refusal = max_tensors, max_bytes, refusal
+        self._max_tensors = max_tensors
+        self._max_bytes = max_bytes
+        self._refusal = refusal
         self._storages: set[int] = set()
         self._bytes = 0
 

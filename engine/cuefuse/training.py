@@ -29,22 +29,35 @@ MAX_GRADIENT_NORM = 1.0  # against an LSTM's exploding gradients (Pascanu et al.
 FURTHEST = 8.0  # deviations; beyond this a value is a glitch, and must not outweigh a recording
 SCORED_AT_ONCE = 64  # examples; bounds the memory that prediction takes
 # The largest network that is trained: 134 million weights, over a thousand times the default `tcn-lstm`'s.
-MAX_BYTES, MAX_TENSORS = 2**29, 20_000
+MAX_BYTES = 2**29
+MAX_TENSORS = 20_000
 # A restored network may take this many times what was saved of it, for copies made while it is built, and besides
 # that some room for what is never saved, such as a table of positions.
-MAX_GROWTH, SPARE_BYTES, SPARE_TENSORS = 3, 2**25, 256
+MAX_GROWTH = 3
+SPARE_BYTES = 2**25
+SPARE_TENSORS = 256
 
 
 class Example(NamedTuple):
-    """One input of a network: time steps × columns and, if it takes them, numbers that have no time."""
+    """One input of a network.
+
+    Attributes:
+        series: Shape (time steps, columns).
+        summary: Shape (numbers,). Features that have no time, if the network takes any.
+    """
 
     series: Array
     summary: np.ndarray = np.empty(0)
 
 
 class Batch(NamedTuple):
-    """What `forward` gets: examples × time steps × columns, zeros following each example's `lengths` steps,
-    and examples × numbers. It returns examples × classes of logits."""
+    """What a network's `forward` gets. It returns logits of shape (examples, classes).
+
+    Attributes:
+        series: Shape (examples, time steps, columns), with zeros after each example's own steps.
+        lengths: Shape (examples,). The number of each example's own steps.
+        summary: Shape (examples, numbers).
+    """
 
     series: Tensor
     lengths: Tensor
@@ -61,8 +74,13 @@ class Recipe:
     """How to train, by Adam on the cross-entropy.
 
     Attributes:
+        epochs: Each draws as many examples as there are.
+        batch_size: The most examples in one step.
+        learning_rate: Its peak.
         schedule: The share of `learning_rate` as training goes from 0 to 1.
+        weight_decay: As in `torch.optim.AdamW`.
         decoupled: Whether weight decay shrinks the weights (AdamW) or joins the gradient (plain Adam).
+        label_smoothing: As in `torch.nn.CrossEntropyLoss`.
         patience: Epochs without a better loss on held-out subjects after which training stops and the best
             weights return. None trains on everyone for all epochs.
     """
@@ -91,7 +109,11 @@ def train(
     """Train the network that `make` builds, on CUDA where present, and return it on the CPU, ready to score.
 
     Args:
-        y: The class of each example: 0, 1, ...
+        make: Builds the untrained module, whose `forward` takes a `Batch` and returns logits.
+        examples: Their series may differ in length.
+        y: Shape (examples,). The class of each: 0, 1, ...
+        recipe: The epochs, the batch size and the optimiser's settings.
+        seed: Decides the initial weights, the draws, `Dropout` and the generator that `augment` gets.
         sample_weight: How often each example is drawn. By default, so that classes are equally likely.
         groups: The subject of each example, for early stopping. By default each is another subject.
         augment: Gives a varied copy of an example each time it is drawn. Held-out ones never reach it.
@@ -140,8 +162,9 @@ def train(
 
 
 def logits(network: nn.Module, examples: Iterable[Example]) -> np.ndarray:
-    """A trained network's output, examples × classes. Only a few examples are in memory at once."""
-    waiting, scores = iter(examples), []
+    """Score examples with a trained network, a few at a time, and give its logits, shape (examples, classes)."""
+    waiting = iter(examples)
+    scores = []
     # torch sets a thread's OpenMP limit at its first use there, which would undo the one below.
     torch.get_num_threads()
     # The limit is this thread's own. On a busy machine a small network's threads mostly wait for each other.
@@ -157,12 +180,16 @@ def _openmp() -> ThreadpoolController:
 
 
 def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
-    """A copy of all that a network has learnt, by name."""
+    """Copy all that a network has learnt into NumPy arrays, by name."""
     return {name: values.cpu().numpy().copy() for name, values in network.state_dict().items()}
 
 
 def restore(make: Callable[[], Network], weights: Mapping[str, np.ndarray]) -> Network:
-    """The network that `make` builds, with what `weights_of` gave, ready to score.
+    """Rebuild a trained network, on the CPU and ready to score.
+
+    Args:
+        make: Builds the untrained module.
+        weights: What `weights_of` gave.
 
     Raises:
         ModelError: The weights are those of another network. One far larger than they are is never allocated.
@@ -180,33 +207,46 @@ def restore(make: Callable[[], Network], weights: Mapping[str, np.ndarray]) -> N
 
 
 def restore_classes(saved: Sequence[Any]) -> np.ndarray:
-    """`classes_` from its saved list. Names stay objects, as NumPy would pad them all to the longest."""
+    """Rebuild `classes_` from its saved list. Names stay objects, as NumPy would pad them all to the longest."""
     return np.array(saved, dtype=None if all(isinstance(label, Real) for label in saved) else object)
 
 
 class Standardiser(NamedTuple):
-    """Brings each column to mean 0 and deviation 1. NaN, and a column that never varied, become 0."""
+    """Brings each column to mean 0 and deviation 1, within `FURTHEST`. NaN becomes 0.
+
+    Attributes:
+        mean: Shape (columns,).
+        gain: Shape (columns,). One over the standard deviation, or 0 for a column that never varied.
+    """
 
     mean: np.ndarray
     gain: np.ndarray
 
     @classmethod
     def fit(cls, matrices: Sequence[np.ndarray] | Callable[[], Iterable[np.ndarray]]) -> Self:
-        """Learn from all rows of matrices that have the same columns. A function may give them, and is called twice."""
+        """Learn the columns' means and deviations from all rows, leaving out NaN.
+
+        Args:
+            matrices: Each of shape (rows, columns). A function may give them instead, and is called twice.
+        """
         each = matrices if callable(matrices) else lambda: matrices
         count: Any = 0
         total: Any = 0
         lowest: Any = np.nan
         highest: Any = np.nan
         for matrix in each():
-            count, total = count + np.sum(~np.isnan(matrix), axis=0), total + np.nansum(matrix, 0, np.float64)
-            lowest, highest = np.fmin(lowest, np.fmin.reduce(matrix)), np.fmax(highest, np.fmax.reduce(matrix))
-        mean = total / (count := np.maximum(count, 1))
+            count = count + np.sum(~np.isnan(matrix), axis=0)
+            total = total + np.nansum(matrix, 0, np.float64)
+            lowest = np.fmin(lowest, np.fmin.reduce(matrix))
+            highest = np.fmax(highest, np.fmax.reduce(matrix))
+        count = np.maximum(count, 1)
+        mean = total / count
         deviation = np.sqrt(sum(np.nansum((matrix - mean) ** 2, axis=0) for matrix in each()) / count)
         # Rounding gives even a constant column a deviation, so compare the values themselves.
         return cls(mean, 1 / np.where(lowest < highest, deviation, np.inf))
 
     def __call__(self, values: Array) -> np.ndarray:
+        """Standardise values of shape (..., columns), as float32."""
         if np.ndim(self.mean) > 1 or np.ndim(self.gain) > 1:  # From a model file, these would broadcast to any size.
             raise ModelError("The saved means and gains are not one for each column; train the network again.")
         standard = np.clip((np.asarray(values) - self.mean) * self.gain, -FURTHEST, FURTHEST).astype(np.float32)
@@ -214,7 +254,7 @@ class Standardiser(NamedTuple):
 
 
 class Dropout(nn.Module):
-    """Dropout that follows the seed. A series loses the same columns at every time step."""
+    """Dropout of a `share` of the columns that follows the seed. A series loses the same ones at every time step."""
 
     random: np.random.Generator
 
@@ -223,6 +263,7 @@ class Dropout(nn.Module):
         self.share = share
 
     def forward(self, values: Tensor) -> Tensor:
+        """Drop columns of values of shape (examples, ..., columns), in training only."""
         if not self.training:
             return values
         shape = (len(values), *[1] * (values.ndim - 2), values.shape[-1])
@@ -231,15 +272,27 @@ class Dropout(nn.Module):
 
 
 def mean_over_time(series: Tensor, lengths: Tensor) -> Tensor:
-    """Examples × columns from examples × time steps × columns, leaving out the padding."""
+    """Average each series over its own time steps, leaving out the padding.
+
+    Args:
+        series: Shape (examples, time steps, columns).
+        lengths: Shape (examples,), as in `Batch`.
+
+    Returns:
+        Shape (examples, columns).
+    """
     real = torch.arange(series.shape[1], device=series.device) < lengths[:, None]
     return (series * real[..., None]).sum(dim=1) / lengths[:, None]
 
 
 def reverse_time(series: Tensor, lengths: Tensor) -> Tensor:
-    """Each of examples × time steps × columns backwards, its padding still at the end.
+    """Turn each series backwards, with its padding still at the end.
 
     An LSTM run on this reads backwards without seeing padding, and is faster on a CPU than a packed one.
+
+    Args:
+        series: Shape (examples, time steps, columns), as is the result.
+        lengths: Shape (examples,), as in `Batch`.
     """
     steps = (lengths[:, None] - 1 - torch.arange(series.shape[1], device=series.device)) % series.shape[1]
     return series.gather(1, steps[..., None].expand_as(series))
@@ -319,7 +372,8 @@ def _hold_out(y: np.ndarray, weights: np.ndarray, groups: np.ndarray, random: np
     shares = np.zeros((subjects.max() + 1, len(totals)))
     np.add.at(shares, (subjects, y), weights)
     shares = shares[:, totals > 0] / totals[totals > 0]
-    chosen, taken = [], np.zeros(shares.shape[1])
+    chosen = []
+    taken = np.zeros(shares.shape[1])
     for subject in random.permutation(len(shares)):
         share = shares[subject]
         if share[taken < HELD_OUT].any() and (taken + share < 0.5).all():

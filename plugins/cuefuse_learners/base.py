@@ -24,6 +24,13 @@ class StandardisedClassifier(estimator.Classifier):
     _alone: AbstractContextManager[Any] = threading.RLock()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from the rows that have a positive weight.
+
+        Args:
+            X: Shape (rows, columns), with NaN for a gap.
+            y: Shape (rows,). The class of each row.
+            sample_weight: Shape (rows,). By default all rows weigh the same.
+        """
         X = np.asarray(X, dtype=np.float64)
         weights = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
         if X.ndim != 2 or not len(X) == len(y) == len(weights) or not (weights > 0).any():
@@ -31,13 +38,15 @@ class StandardisedClassifier(estimator.Classifier):
                 f"Expected a matrix with a label and a weight for each row, got {X.shape} with {len(y)} "
                 f"labels and {np.count_nonzero(weights > 0)} positive weights."
             )
-        if not (used := weights > 0).all():
+        used = weights > 0
+        if not used.all():
             X, y, weights = X[used], np.asarray(y)[used], weights[used]
         self.classes_, codes = np.unique(y, return_inverse=True)
         self.n_features_in_ = X.shape[1]
         Z, mean, deviation = _centred(X, weights)
         self.columns_ = np.flatnonzero(deviation > ROUNDING * np.abs(mean))
-        self.mean_, self.deviation_ = mean[self.columns_], deviation[self.columns_]
+        self.mean_ = mean[self.columns_]
+        self.deviation_ = deviation[self.columns_]
         self.shares_ = np.bincount(codes, weights) / weights.sum()
         self.learnt_: dict[str, Any] = {}
         if len(self.columns_) and len(self.classes_) > 1:
@@ -48,15 +57,19 @@ class StandardisedClassifier(estimator.Classifier):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Give probabilities of shape (rows, classes), in the order of `classes_`, for `X` of shape (rows, columns)."""
         X = np.asarray(X, dtype=np.float64)
         if X.ndim != 2 or X.shape[1] != self.n_features_in_:
             raise InputError(f"Expected rows × {self.n_features_in_} columns, got {X.shape}.")
-        probabilities, Z = np.tile(self.shares_, (len(X), 1)), self._kept(X) - self.mean_
+        probabilities = np.tile(self.shares_, (len(X), 1))
+        Z = self._kept(X) - self.mean_
         Z /= self.deviation_
         measured: np.ndarray | slice = slice(None)
-        if not (seen := np.isfinite(Z)).all():
+        seen = np.isfinite(Z)
+        if not seen.all():
             Z[~seen] = 0
-            Z = Z[measured := seen.any(axis=1)]
+            measured = seen.any(axis=1)
+            Z = Z[measured]
         if self.learnt_ and len(Z):
             with self._alone:
                 probabilities[measured] = self._probabilities(Z)
@@ -73,9 +86,11 @@ class StandardisedClassifier(estimator.Classifier):
         return self.learnt_["model"].predict_proba(Z)
 
     def get_state(self) -> dict[str, Any]:
+        """Give all that was learnt, for the model file."""
         return {name: value for name, value in vars(self).items() if name.endswith("_")}
 
     def set_state(self, state: dict[str, Any]) -> None:
+        """Take back what `get_state` gave."""
         for name in ("classes_", "n_features_in_", "columns_", "mean_", "deviation_", "shares_", "learnt_"):
             setattr(self, name, state[name])
         # Arrays of other shapes, from a damaged model file, would broadcast to any size.
@@ -97,11 +112,14 @@ def _centred(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray
     with np.errstate(invalid="ignore"):
         total = weights.sum()
         # A gap spoils its column's sum, so a matrix without any is never searched for them.
-        if np.isfinite(mean := weights @ X / total).all():
+        mean = weights @ X / total
+        if np.isfinite(mean).all():
             Z = X - mean
         else:
             gaps = ~np.isfinite(X)
-            Z, total = np.where(gaps, 0, X), weights @ ~gaps
-            Z -= (mean := weights @ Z / total)
+            Z = np.where(gaps, 0, X)
+            total = weights @ ~gaps
+            mean = weights @ Z / total
+            Z -= mean
             Z[gaps] = 0
         return Z, mean, np.sqrt(np.einsum("i,ij,ij->j", weights, Z, Z) / total)

@@ -17,7 +17,8 @@ MAX_STEPS = 1000
 # The largest gradient of the mean loss at which to stop: a tenth of scikit-learn's default.
 TOLERANCE = 1e-5
 # Working on the rows' products pays from this many columns per row, and up to this many rows. Found by timing.
-WIDE, MAX_PRODUCTS = 2, 1000
+WIDE = 2
+MAX_PRODUCTS = 1000
 # Centred rows are dependent. This share of the trace, some thousand roundings, keeps their products positive definite.
 JITTER = 1e-13
 # The least shrinkage, which keeps the covariance invertible.
@@ -42,7 +43,8 @@ class Logistic(_Linear):
 
     def _learn(self, Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
         rows, columns = Z.shape
-        shares, penalty = weights / weights.sum(), 1 / (self.C * weights.sum())
+        shares = weights / weights.sum()
+        penalty = 1 / (self.C * weights.sum())
         if columns < WIDE * rows or rows > MAX_PRODUCTS:
             return _regression(Z, y, shares, penalty)
         # Penalised slopes lie in the span of the rows, so a square root of the rows' products stands in for them.
@@ -54,27 +56,48 @@ class Logistic(_Linear):
 
 
 def _regression(Z: np.ndarray, y: np.ndarray, shares: np.ndarray, penalty: float) -> dict[str, Any]:
-    """scikit-learn's objective and solver, without the checks that take most of its time on a small fit."""
-    classes = y.max() + 1
-    # Two classes share one score, that of the second. Classes × rows keeps each sum over classes contiguous.
-    scored = np.arange(classes) if classes > 2 else np.array([1])
-    targets, size = (y == scored[:, None]) * shares, len(scored)
+    """Minimise scikit-learn's objective by its solver, L-BFGS.
 
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        slopes, intercepts = flat[:-size].reshape(size, -1), flat[-size:]
+    `LogisticRegression` gives the same result, but takes twice as long on fits this small, of which an evaluation
+    makes up to thousands.
+
+    Args:
+        Z: Shape (rows, columns).
+        y: Shape (rows,). The classes 0, 1, ...
+        shares: Shape (rows,). The rows' weights, which sum to one.
+        penalty: The loss gains half of this times the sum of the squared slopes.
+
+    Returns:
+        `slopes`, shape (columns, classes), and `intercepts`, shape (classes,).
+    """
+    binary = y.max() == 1
+    # Two classes share one score, that of the second. Classes × rows keeps each sum over classes contiguous.
+    scored = np.array([1]) if binary else np.arange(y.max() + 1)
+    size = len(scored)
+    targets = (y == scored[:, None]) * shares
+
+    def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        slopes = flat[:-size].reshape(size, -1)
+        intercepts = flat[-size:]
         scores = slopes @ Z.T + intercepts[:, None]
-        top = scores.max(axis=0) if classes > 2 else np.maximum(scores[0], 0)
+        # The highest score is taken out, so that nothing overflows. The first of two classes scores zero.
+        top = np.maximum(scores[0], 0) if binary else scores.max(axis=0)
         odds = np.exp(scores - top)
-        totals = odds.sum(axis=0) if classes > 2 else odds[0] + np.exp(-top)
+        totals = odds[0] + np.exp(-top) if binary else odds.sum(axis=0)
+        cross_entropy = shares @ (np.log(totals) + top) - np.vdot(targets, scores)
         errors = odds * (shares / totals) - targets
-        value = shares @ (np.log(totals) + top) - np.vdot(targets, scores) + penalty / 2 * np.vdot(slopes, slopes)
-        return value, np.concatenate([(errors @ Z + penalty * slopes).ravel(), errors.sum(axis=1)])
+        gradient = np.concatenate([(errors @ Z + penalty * slopes).ravel(), errors.sum(axis=1)])
+        return cross_entropy + penalty / 2 * np.vdot(slopes, slopes), gradient
 
     options = {"maxiter": MAX_STEPS, "gtol": TOLERANCE, "ftol": 0}
-    best = minimize(loss, np.zeros((Z.shape[1] + 1) * size), jac=True, method="L-BFGS-B", options=options).x
-    slopes, intercepts = np.ascontiguousarray(best[:-size].reshape(size, -1).T), best[-size:]
-    halves = 1.0 if classes > 2 else np.array([-0.5, 0.5])
-    return {"slopes": slopes * halves, "intercepts": intercepts * halves}
+    start = np.zeros((Z.shape[1] + 1) * size)
+    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x
+    slopes = np.ascontiguousarray(best[:-size].reshape(size, -1).T)
+    intercepts = best[-size:]
+    if binary:
+        halves = np.array([-0.5, 0.5])
+        return {"slopes": slopes * halves, "intercepts": intercepts * halves}
+    return {"slopes": slopes, "intercepts": intercepts.copy()}
 
 
 class LDA(_Linear):
@@ -92,7 +115,9 @@ class LDA(_Linear):
 
     def _learn(self, Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
         skew = fit_skew(Z, y, weights) if self.unskew else {}
-        Z, shares = unskewed(Z, **skew) if skew else Z, weights / weights.sum()
+        if skew:
+            Z = unskewed(Z, **skew)
+        shares = weights / weights.sum()
         means = (np.eye(len(self.classes_))[y] * shares[:, None]).T @ Z / self.shares_[:, None]
         residuals = (Z - means[y]) * np.sqrt(shares)[:, None]
         # In units of each column's spread within classes, the identity is the covariance's own diagonal.

@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 from cuefuse_learners.base import StandardisedClassifier
 
 # Distances are taken for this many pairs of rows at a time (32 MB).
-PAIRS = 2**22
+MAX_PAIRS = 2**22
 
 
 class SVM(StandardisedClassifier):
@@ -58,7 +58,7 @@ class KNN(StandardisedClassifier):
         return {"rows": Z, "votes": np.eye(len(self.classes_))[y] * weights[:, None]}
 
     def _probabilities(self, Z: np.ndarray) -> np.ndarray:
-        step = max(PAIRS // len(self.learnt_["rows"]), 1)
+        step = max(MAX_PAIRS // len(self.learnt_["rows"]), 1)
         votes = np.vstack([self._votes(Z[first : first + step]) for first in range(0, len(Z), step)])
         return votes / votes.sum(axis=1, keepdims=True)
 
@@ -67,8 +67,8 @@ class KNN(StandardisedClassifier):
         last = min(self.n_neighbors, distances.shape[1]) - 1
         # All rows that tie for the last place vote, or else the order of the manifest would decide.
         near = distances <= np.partition(distances, last, axis=1)[:, [last]] * (1 + 1e-9)
-        say = near / np.maximum(distances, 1e-12) if self.weights == "distance" else near
-        return say @ self.learnt_["votes"]
+        influence = near / np.maximum(distances, 1e-12) if self.weights == "distance" else near
+        return influence @ self.learnt_["votes"]
 
 
 class NaiveBayes(StandardisedClassifier):

@@ -12,6 +12,7 @@ class Mean:
     """The mean of the lanes' probabilities."""
 
     def predict_proba(self, P: np.ndarray) -> np.ndarray:
+        """Fuse `P`, shape (recordings, lanes, classes), into probabilities of shape (recordings, classes)."""
         return np.nanmean(P, axis=1)
 
 
@@ -19,6 +20,7 @@ class Product:
     """The product of the lanes' probabilities, which is right where lanes are independent."""
 
     def predict_proba(self, P: np.ndarray) -> np.ndarray:
+        """Fuse `P`, shape (recordings, lanes, classes), into probabilities of shape (recordings, classes)."""
         return to_probabilities(to_evidence(P).sum(axis=1))
 
 
@@ -26,6 +28,7 @@ class Max:
     """Each class's highest probability in any lane."""
 
     def predict_proba(self, P: np.ndarray) -> np.ndarray:
+        """Fuse `P`, shape (recordings, lanes, classes), into probabilities of shape (recordings, classes)."""
         highest = np.nanmax(P, axis=1)
         return highest / highest.sum(axis=1, keepdims=True)
 
@@ -34,8 +37,10 @@ class Median:
     """Each class's median probability over the lanes."""
 
     def predict_proba(self, P: np.ndarray) -> np.ndarray:
+        """Fuse `P`, shape (recordings, lanes, classes), into probabilities of shape (recordings, classes)."""
         # Absent lanes sort last. This is many times as fast as `nanmedian`.
-        ordered, present = np.sort(P, axis=1), (~np.isnan(P[:, :, 0])).sum(axis=1)
+        ordered = np.sort(P, axis=1)
+        present = (~np.isnan(P[:, :, 0])).sum(axis=1)
         rows = np.arange(len(P))
         medians = (ordered[rows, (present - 1) // 2] + ordered[rows, present // 2]) / 2
         # With three classes or more, every median can be zero.
@@ -47,6 +52,7 @@ class Vote:
     """Each class's share of the lanes' votes. The mean probability breaks ties."""
 
     def predict_proba(self, P: np.ndarray) -> np.ndarray:
+        """Fuse `P`, shape (recordings, lanes, classes), into probabilities of shape (recordings, classes)."""
         leading = P.max(axis=2, keepdims=True) == P
         # One vote for every class besides, so that a unanimous vote is not certainty.
         votes = 1 + (leading / np.maximum(leading.sum(axis=2, keepdims=True), 1)).sum(axis=1)

@@ -19,22 +19,34 @@ def _powered(Z: np.ndarray, powers: np.ndarray | float) -> np.ndarray:
 
 
 def fit_skew(Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
-    """The arguments of `unskewed` for rows × columns of the classes 0, 1, ..."""
+    """Choose each column's power by the likelihood of Gaussian classes that share a variance.
+
+    Args:
+        Z: Shape (rows, columns).
+        y: Shape (rows,). The classes 0, 1, ...
+        weights: Shape (rows,).
+
+    Returns:
+        The arguments of `unskewed`: `powers`, `centre` and `scale`, each of shape (columns,).
+    """
     shares = weights / weights.sum()
     members = np.eye(y.max() + 1)[y].T * shares
-    jacobian, fits = shares @ (np.sign(Z) * np.log1p(np.abs(Z))), []
+    jacobian = shares @ (np.sign(Z) * np.log1p(np.abs(Z)))
+    fits = []
     for power in POWERS:
         T = _powered(Z, power)
-        means, squares = members @ T, shares @ np.square(T)
+        means = members @ T
+        squares = shares @ np.square(T)
         within = squares - (np.square(means) / members.sum(axis=1, keepdims=True)).sum(axis=0)
         variance = within + MIN_VARIANCE * (squares - np.square(means.sum(axis=0)))
         fits.append(weights.sum() * ((power - 1) * jacobian - np.log(variance) / 2) - PRICE * (power != 1))
     powers = POWERS[np.argmax(fits, axis=0)]
-    T, measured = _powered(Z, powers), shares @ (Z != 0)
+    T = _powered(Z, powers)
+    measured = shares @ (Z != 0)
     centre = shares @ T / measured
     return {"powers": powers, "centre": centre, "scale": np.sqrt(shares @ np.square(T) / measured - np.square(centre))}
 
 
 def unskewed(Z: np.ndarray, powers: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    """Standardised anew, with gaps still at the mean."""
+    """Transform `Z`, shape (rows, columns), as `fit_skew` chose, and standardise it anew. Gaps stay at zero."""
     return np.where(Z == 0, 0, (_powered(Z, powers) - centre) / scale)

@@ -1,6 +1,7 @@
 """Fusion rules that learn a weight per lane, never a negative one.
 
-`P` is recordings × lanes × classes, NaN where a lane is absent.
+`P` has shape (recordings, lanes, classes), with NaN where a lane is absent. `y` holds the classes 0, 1, ... and
+`sample_weight` the weights, both of shape (recordings,).
 """
 
 from collections.abc import Sequence
@@ -14,11 +15,13 @@ from cuefuse.evidence import fit_pool, to_evidence, to_probabilities
 
 # The prior of a stacking weight is centred on one for the best lane. For another it rises from zero to
 # `PROVEN_WEIGHT` as the lane's gain passes `PROOF`, which noise rarely reaches. Chosen on simulated studies.
-PROVEN_WEIGHT, PROOF, WEIGHT_DEVIATION = 0.8, 2.0, 0.3
+PROVEN_WEIGHT = 0.8
+PROOF = 2.0
+WEIGHT_DEVIATION = 0.3
 
 
 def gains(P: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Per lane, how much more log-likelihood it gives the true classes than guessing does. Absence gains nothing."""
+    """Give each lane's log-likelihood of the true classes beyond that of guessing, in nats. Absence gains nothing."""
     truth = P[np.arange(len(y)), :, y]
     return weights @ np.nan_to_num(np.log(np.maximum(truth, np.finfo(float).eps) * P.shape[2]))
 
@@ -27,9 +30,11 @@ class _Weights:
     weights_: np.ndarray
 
     def get_state(self) -> dict[str, Any]:
+        """Give the weights, for the model file."""
         return {"weights": self.weights_.tolist()}
 
     def set_state(self, state: dict[str, Any]) -> None:
+        """Take back what `get_state` gave."""
         self.weights_ = np.fromiter(state["weights"], dtype=float)
 
 
@@ -40,10 +45,12 @@ class Stack(_Weights):
     per_pattern = True
 
     def fit(self, P: np.ndarray, y: np.ndarray, sample_weight: np.ndarray) -> Self:
+        """Learn the weights that make the true classes likeliest, under their prior."""
         known = ~np.isnan(P[:, :, 0]).all(axis=0)
         gain = gains(P[:, known], y, sample_weight)
         # Each lane's chance of being the best, so that a near tie does not jump from one lane to another.
-        leads, proven = to_probabilities(gain), (1 + np.tanh((gain - PROOF) / 2)) / 2
+        leads = to_probabilities(gain)
+        proven = (1 + np.tanh((gain - PROOF) / 2)) / 2
         prior = leads + (1 - leads) * PROVEN_WEIGHT * proven
         fit = fit_pool(to_evidence(P[:, known]), y, sample_weight, prior, WEIGHT_DEVIATION, nonnegative=True)
         self.weights_ = np.zeros(len(known))
@@ -51,6 +58,7 @@ class Stack(_Weights):
         return self
 
     def predict_proba(self, P: np.ndarray) -> np.ndarray:
+        """Fuse `P`, shape (recordings, lanes, classes), into probabilities of shape (recordings, classes)."""
         return to_probabilities(self.weights_ @ to_evidence(P))
 
 
@@ -58,11 +66,14 @@ class Best(_Weights):
     """The best lane alone, or where it is absent, the best of the rest."""
 
     def fit(self, P: np.ndarray, y: np.ndarray, sample_weight: np.ndarray) -> Self:
+        """Rank the lanes by their `gains`."""
         self.weights_ = gains(P, y, sample_weight)
         return self
 
     def predict_proba(self, P: np.ndarray) -> np.ndarray:
-        return P[np.arange(len(P)), np.where(np.isnan(P[:, :, 0]), -np.inf, self.weights_).argmax(axis=1)]
+        """Fuse `P`, shape (recordings, lanes, classes), into probabilities of shape (recordings, classes)."""
+        best = np.where(np.isnan(P[:, :, 0]), -np.inf, self.weights_).argmax(axis=1)
+        return P[np.arange(len(P)), best]
 
 
 class Weighted(_Weights):
@@ -72,6 +83,7 @@ class Weighted(_Weights):
         self.weights = weights
 
     def fit(self, P: np.ndarray, y: np.ndarray, sample_weight: np.ndarray, lane_names: Sequence[str]) -> Self:
+        """Put the given weights in the order of `lane_names`, or learn them from the lanes' `gains`."""
         if self.weights is None:
             # In proportion to each lane's gain per recording that has it. As gain grows with the square of a
             # lane's separation, its root is used.
@@ -84,6 +96,7 @@ class Weighted(_Weights):
         return self
 
     def predict_proba(self, P: np.ndarray) -> np.ndarray:
+        """Fuse `P`, shape (recordings, lanes, classes), into probabilities of shape (recordings, classes)."""
         total = self.weights_ @ np.nan_to_num(P)
         # Where only lanes without weight are present, nothing is known.
         total[~total.any(axis=1)] = 1

@@ -14,7 +14,7 @@ from cuefuse_learners.base import StandardisedClassifier
 LEAF_ROWS = 3
 MAX_LEAF = 0.15
 
-Share = Annotated[float, Field(gt=0, le=1)]
+Proportion = Annotated[float, Field(gt=0, le=1)]
 
 
 class Tree(StandardisedClassifier):
@@ -45,7 +45,7 @@ class Forest(StandardisedClassifier):
         n_estimators: PositiveInt = 100,
         max_depth: PositiveInt | None = None,
         min_samples_leaf: PositiveInt = 1,
-        max_features: Literal["sqrt", "log2"] | Share = "sqrt",
+        max_features: Literal["sqrt", "log2"] | Proportion = "sqrt",
         random_state: int = 0,
     ) -> None:
         self.n_estimators = n_estimators
@@ -94,7 +94,7 @@ class Boosting(StandardisedClassifier):
         n_estimators: PositiveInt = 100,
         learning_rate: PositiveFloat = 0.1,
         max_depth: PositiveInt = 3,
-        subsample: Share = 1.0,
+        subsample: Proportion = 1.0,
         random_state: int = 0,
     ) -> None:
         self.n_estimators = n_estimators

@@ -21,6 +21,7 @@ class TcnLayer(nn.Module):
         self.dropout = Dropout(dropout)
 
     def forward(self, series: Tensor) -> Tensor:
+        """Transform a series of shape (examples, time steps, width) into another of that shape."""
         steps = series.shape[1]
         gap = min(self.dilation, steps)  # any further back is zeros too
         past = pad(self.norm(series), (0, 0, (KERNEL - 1) * gap, 0))
@@ -37,6 +38,7 @@ class LstmLayer(nn.Module):
         self.backwards = nn.LSTM(inputs, width, batch_first=True) if bidirectional else None
 
     def forward(self, series: Tensor, lengths: Tensor) -> Tensor:
+        """Turn shape (examples, time steps, inputs) into (examples, time steps, width × directions)."""
         ahead = self.forwards(series)[0]
         if self.backwards is None:
             return ahead
@@ -73,6 +75,7 @@ class TcnLstmNetwork(nn.Module):
         nn.init.zeros_(self.linear.bias)
 
     def forward(self, batch: Batch) -> Tensor:
+        """Give logits of shape (examples, classes)."""
         frames = pad(batch.series, (0, 0, 0, -batch.series.shape[1] % self.stride))
         series = self.entry(frames.reshape(len(frames), -1, self.entry.in_features))
         lengths = (batch.lengths + self.stride - 1) // self.stride

@@ -23,7 +23,9 @@ WEIGHT_DECAY = 0.05  # usual for AdamW
 LABEL_SMOOTHING = 0.1  # Szegedy et al. (2016); also keeps gradients clear of slow, denormal numbers
 LAYOUT = ("tcn_layers", "lstm_layers", "bidirectional", "width", "lstm_width", "stride")
 # The paper has five layers. At this width a layer has 50 million weights, and this stride is 41 s of MFCCs.
-MAX_LAYERS, MAX_WIDTH, MAX_STRIDE = 256, 4096, 4096
+MAX_LAYERS = 256
+MAX_WIDTH = 4096
+MAX_STRIDE = 4096
 
 
 @dataclass(kw_only=True, eq=False)
@@ -45,7 +47,14 @@ class TcnLstm(training.Classifier):
     random_state: int | None = 0
 
     def fit(self, X: Sequence[Features], y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learn from the `frames` of each recording. `groups` matters only with `patience`."""
+        """Train the network.
+
+        Args:
+            X: Each recording's features, with `frames` of shape (time steps, columns).
+            y: Shape (recordings,). The class of each.
+            sample_weight: Shape (recordings,). By default the classes weigh the same.
+            groups: Shape (recordings,). The subject of each; it matters only with `patience`.
+        """
         self.classes_, labels = np.unique(y, return_inverse=True)
         weights = balance(labels) if sample_weight is None else np.asarray(sample_weight)
         stretch = CROPS_PER_STRETCH * self.crop
@@ -80,7 +89,7 @@ class TcnLstm(training.Classifier):
         return self
 
     def predict_proba(self, X: Sequence[Features]) -> np.ndarray:
-        """Recordings × classes, from the mean logits of each recording's pieces of at most `crop` frames."""
+        """Give probabilities, shape (recordings, classes), from the mean logits of pieces of at most `crop` frames."""
         scores = np.empty((len(X), len(self.classes_)))
         for row, frames in enumerate(_series(X, len(self.standardiser_.mean))):
             pieces = (Example(self.standardiser_(piece)) for piece in _split(frames, self.crop_))
@@ -99,6 +108,7 @@ class TcnLstm(training.Classifier):
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
+        """Rebuild the network from what `get_state` gave, or raise `ModelError` if its sizes are out of range."""
         try:
             saved = TypeAdapter(TcnLstm).validate_python({**state["layout"], "crop": state["crop"]})
         except ValidationError as error:
@@ -132,11 +142,16 @@ def _aligned(features: Features) -> np.ndarray | None:
 
     Each of the others gives its nearest step, or NaN where none is within its usual interval.
     """
-    timed = [(part.times, frames) for part in features.parts.values() if (frames := part.frames) is not None]
-    steps, columns = timed[0][0] if timed else None, []
-    for times, frames in timed:
-        if steps is None or times is None or not len(times):
+    steps = None
+    columns = []
+    for part in features.parts.values():
+        times, frames = part.times, part.frames
+        if frames is None:
+            continue
+        if times is None or not len(times):
             return None
+        if steps is None:
+            steps = times
         nearest = np.interp(steps, times, np.arange(len(times))).round().astype(int)
         reach = np.median(np.diff(times)) if len(times) > 1 else 0
         columns.append(np.where(np.abs(times[nearest] - steps)[:, None] <= reach, frames[nearest], np.nan))
@@ -146,7 +161,9 @@ def _aligned(features: Features) -> np.ndarray | None:
 def _series(X: Sequence[Features], columns: int | None = None) -> Iterator[np.ndarray]:
     """The frames × columns of each recording, all as wide as `columns`, or else as the first."""
     for features in X:
-        frames = _aligned(features) if (joined := features.frames) is None else joined
+        frames = features.frames
+        if frames is None:
+            frames = _aligned(features)
         if frames is None or frames.size == 0:
             raise InputError(
                 "tcn-lstm needs a series, and this lane's features have none. Give it features with time "

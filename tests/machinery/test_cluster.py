@@ -72,7 +72,7 @@ def test_figures_are_the_same_here_with_one_worker_two_and_on_the_cluster(dask, 
     options = {"cache": cache, "progress": lambda *_: stored.update(cache.glob("*.series/*"))}
     found = cuefuse.Engine.from_config(config, scheduler=dask.address, **options).evaluate()
     assert (found.metrics, found.predictions.to_csv()) == results[0] and stored
-    assert "cuefuse_parcel" in dask.client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.task_prefixes))
+    assert "cuefuse_batch" in dask.client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.task_prefixes))
 
 
 def test_a_file_that_crashes_or_hangs_costs_one_recording_and_no_dask_worker(dask, tmp_path):

@@ -1,5 +1,6 @@
 """Worker processes: the same figures, and faults that cost one recording."""
 
+import hashlib
 import os
 import subprocess
 import sys
@@ -222,21 +223,32 @@ def test_a_crash_in_a_bundle_of_light_tasks_costs_only_its_own(monkeypatch):
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_the_caller_and_its_workers_together_run_no_more_tasks_at_once_than_jobs(jobs):
+def test_the_caller_and_its_workers_together_run_no_more_tasks_at_once_than_jobs(tmp_path, jobs):
+    (arrived := tmp_path / "arrived").mkdir()
+    (running := tmp_path / "running").mkdir()
+
+    def meet():
+        """Ends only if `jobs` workers run at once."""
+        (arrived / str(os.getpid())).touch()
+        while len(list(arrived.iterdir())) < jobs:
+            time.sleep(0.01)
+
     def task(heavy):
         def work():
-            began = time.time()
-            time.sleep(0.1)
-            return began, time.time(), cuefuse.threads.cores()
+            (mark := running / str(os.getpid())).touch()
+            hashlib.pbkdf2_hmac("sha256", b"", b"", 100_000)
+            together = len(list(running.iterdir()))
+            mark.unlink()
+            return together, cuefuse.threads.cores()
 
         work.heavy = heavy
         return work
 
-    with execution.Executor(jobs) as executor:
-        executor.run("Starting", [task(True)] * 4)
-        spans = executor.run("Mixed", [task(True), task(False)] * 4)
-    assert max(sum(began <= moment < ended for began, ended, _ in spans) for moment, _, _ in spans) == jobs
-    assert {cores for _, _, cores in spans} == {1}
+    meet.heavy = True
+    with execution.Executor(jobs, timeout=60) as executor:
+        assert executor.run("Starting", [meet] * jobs) == [None] * jobs
+        together, cores = zip(*executor.run("Mixed", [task(True), task(False)] * 4), strict=True)
+    assert max(together) <= jobs and set(cores) == {1}
 
 
 ABANDONING = """

@@ -9,6 +9,8 @@ from cuefuse.errors import CuefuseError
 
 
 class Action(StrEnum):
+    """What `cuefuse cache` is asked to do."""
+
     SHOW = "show"
     CLEAR = "clear"
 
@@ -26,7 +28,8 @@ def cache(
     if action is Action.CLEAR or clear:
         removed = store.clear()
         typer.echo(f"Removed {len(removed):,} entries ({decimal(sum(e.size for e in removed))}) from {store.folder}")
-        if left := store.entries():
+        left = store.entries()
+        if left:
             raise CuefuseError(f"{len(left):,} entries remain. A run is using them, or they are not yours to delete.")
         return
     entries = store.entries()

@@ -41,7 +41,8 @@ def stoppable() -> Iterator[None]:
     # Python runs a handler only between two bytecodes, but writes the signal's number to this socket at once.
     listener, bell = socket.socketpair()
     bell.setblocking(False)
-    (watcher := threading.Thread(target=watch, daemon=True)).start()
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
     wakeup = signal.set_wakeup_fd(bell.fileno())
     handlers = {number: signal.signal(number, interrupt) for number in numbers}
     try:

@@ -19,13 +19,14 @@ __all__ = ["DEFAULT_TIMEOUT", "Executor", "Lost", "Progress", "Task", "one_threa
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the tasks done and the tasks in all."""
 
+# Seconds for one task, where the caller names no other limit.
 DEFAULT_TIMEOUT = 7200.0
 # Starting workers and importing in them takes about this many seconds, so shorter work stays in this process.
 WORKER_START = 2.0
-# Light tasks go to workers in bundles of about this many seconds.
-BUNDLE_SECONDS = 1.0
-# Where their time is unknown, they make this many bundles for each worker, so that all finish at about the same time.
-BUNDLES_EACH = 8
+# Light tasks go to workers in batches of about this many seconds.
+BATCH_SECONDS = 1.0
+# Where their time is unknown, they make this many batches for each worker, so that all finish at about the same time.
+BATCHES_EACH = 8
 
 
 class Executor:
@@ -44,7 +45,9 @@ class Executor:
         progress: Progress | None = None,
         scheduler: Any = None,
     ) -> None:
-        self._jobs, self._timeout, self._scheduler = jobs, timeout, scheduler
+        self._jobs = jobs
+        self._timeout = timeout
+        self._scheduler = scheduler
         self.progress = progress or (lambda stage, done, total: None)
         self._dispatcher: Dispatcher | None = None
         self._held = ExitStack()
@@ -78,9 +81,14 @@ class Executor:
         return self._dispatcher
 
     def run(self, stage: str, tasks: Sequence[Task]) -> list[Any]:
-        """Each task's result, in order, or `Lost`. An error that a task raises is raised here.
+        """Run the tasks, and give each one's result in order, or `Lost` if its worker crashed or hung.
 
-        Any other tasks are then under way until the executor is closed, and it must run no more.
+        An error that a task raises is raised here. Other tasks are then under way until the executor is closed, and
+        it must run no more.
+
+        Args:
+            stage: The name under which progress is reported.
+            tasks: Those that are `heavy` go to workers at once, and the rest only if they prove slow.
         """
         results: dict[int, Any] = {}
 
@@ -93,11 +101,12 @@ class Executor:
         remote = self._scheduler is not None
         heavy = {i: task for i, task in enumerate(tasks) if task.heavy and (remote or self._jobs != 0)}
         light = {i: task for i, task in enumerate(tasks) if i not in heavy}
-        with self._workers().sparing_a_core() if heavy and light and not remote else nullcontext():
+        both_work_here = heavy and light and not remote
+        with self._workers().sparing_a_core() if both_work_here else nullcontext():
             if heavy:
                 self._workers().send(heavy)
             if remote:
-                self._move(light, light, math.ceil(len(light) / (BUNDLES_EACH * self._workers().size)))
+                self._move(light, light, math.ceil(len(light) / (BATCHES_EACH * self._workers().size)))
             self._run_here(light, finish, 1 if heavy else self._jobs)
         if len(results) < len(tasks):
             for index, result in self._workers().results():
@@ -112,21 +121,26 @@ class Executor:
             self._workers().send({index: light.pop(index) for index in moving}, size)
 
     def _run_here(self, light: dict[int, Task], finish: Callable[[int, Any], None], granted: int | None) -> None:
-        """Run the tasks, and once they prove slow, move the rest to workers."""
-        waiting, spent, slowest = deque(light), 0.0, 0.0
-        done, may_move = 0, self._jobs != 0 and self._scheduler is None
+        """Run the tasks, each `granted` so many cores, and once they prove slow, move the rest to workers."""
+        waiting = deque(light)
+        may_move = self._jobs != 0 and self._scheduler is None
+        done = 0
+        spent = slowest = 0.0
         with one_thread() as limit:
             while waiting:
                 # The slowest task is left out of the estimate, as it is mostly the one that paid for imports.
                 usual = spent - slowest
                 if may_move and usual > WORKER_START and usual / done * len(waiting) > 3 * WORKER_START:
                     if self.cores > 1:
-                        self._move(light, waiting, max(int(BUNDLE_SECONDS * done / usual), 1))
-                    waiting, may_move = deque(index for index in waiting if index in light), False
+                        self._move(light, waiting, max(int(BATCH_SECONDS * done / usual), 1))
+                    waiting = deque(index for index in waiting if index in light)
+                    may_move = False
                     continue
-                index, done = waiting.popleft(), done + 1
+                index = waiting.popleft()
+                done += 1
                 limit()
                 began = time.perf_counter()
                 finish(index, with_cores(granted, light[index]) if granted else light[index]())
                 took = time.perf_counter() - began
-                spent, slowest = spent + took, max(slowest, took)
+                spent += took
+                slowest = max(slowest, took)

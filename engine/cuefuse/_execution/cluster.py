@@ -1,4 +1,4 @@
-"""A Dask cluster as the place where parcels run. Dask only carries them: see `relay` for the other end."""
+"""A Dask cluster as the place where batches run. Dask only carries them: see `relay` for the other end."""
 
 import pickle
 import threading
@@ -18,10 +18,13 @@ from cuefuse._execution.tasks import Lost, Task
 
 # Seconds to wait for the scheduler, and then for a first worker.
 CONNECT = 10.0
-# Seconds that a run waits for new workers after it has lost them all, and between two counts of them.
-DESERTED, COUNT = 300.0, 5.0
-# Parcels under way for each worker's thread, and at least, so that workers that join later find work.
-AHEAD, MIN_WIDTH = 2, 64
+# Seconds that a run waits for new workers after it has lost them all.
+MAX_WAIT_FOR_WORKERS = 300.0
+# Seconds between two counts of the workers.
+COUNT_INTERVAL = 5.0
+# Batches under way for each worker's thread, and at least, so that workers that join later find work.
+AHEAD = 2
+MIN_WIDTH = 64
 # Bytes in one piece of data. Dask warns of anything above 10 MB.
 PIECE = 2**23
 RESUME = "What was extracted so far is in the cache."
@@ -30,7 +33,7 @@ RESUME = "What was extracted so far is in the cache."
 def _entrance() -> Callable[..., Any]:
     """A function that travels by value, so that it can answer where cuefuse is missing or different."""
 
-    def cuefuse_parcel(expected: dict[str, str], *arguments: Any) -> bytes | str:
+    def cuefuse_batch(expected: dict[str, str], *arguments: Any) -> bytes | str:
         from importlib import import_module
         from socket import gethostname
 
@@ -43,16 +46,17 @@ def _entrance() -> Callable[..., Any]:
                 return f"on {gethostname()} has {name} {found.get(name)}, and this process {version}"
         return import_module("cuefuse._execution.relay").relay(*arguments)
 
-    return cuefuse_parcel
+    return cuefuse_batch
 
 
 class Cluster:
-    """`scheduler` is an address, or a client, which is left open."""
+    """A `Site` on Dask. `scheduler` is an address, or a client, which is left open."""
 
     def __init__(self, scheduler: Any) -> None:
         self._own = isinstance(scheduler, str)
         self._client = _connected(scheduler) if self._own else scheduler
-        self._run, self._lock = uuid.uuid4().hex, threading.Lock()
+        self._run = uuid.uuid4().hex
+        self._lock = threading.Lock()
         self._shared: dict[int, list[Any]] = {}
         self._fetched: set[Any] = set()
         try:
@@ -61,7 +65,7 @@ class Cluster:
             self.close()
             raise
         self.width = max(AHEAD * self.size, MIN_WIDTH)
-        self._counted = self._manned = time.monotonic()
+        self._counted_at = self._had_workers_at = time.monotonic()
 
     def _count(self) -> int:
         try:
@@ -71,14 +75,17 @@ class Cluster:
 
     def _first_count(self) -> int:
         deadline = time.monotonic() + CONNECT
-        while not (count := self._count()):
+        while True:
+            count = self._count()
+            if count:
+                return count
             if time.monotonic() > deadline:
-                address = self._client.scheduler.address
+                address = self._client.scheduler_info()["address"]
                 raise ClusterError(f"The Dask scheduler has no workers. Start some with: dask worker {address}")
             time.sleep(WATCH)
-        return count
 
     def pack(self, tasks: Sequence[Task], timeout: float, others: int) -> TaskBatch:
+        """Pickle the tasks with what a worker must have for them, and fetch the weights that they declare."""
         task_batch, specs = TaskBatch.pack(tasks, timeout, cores=1)
         with self._lock:
             # A cluster's machines are often offline. A worker that needs the weights and lacks them says so.
@@ -86,9 +93,8 @@ class Cluster:
                 self._fetched.add(wanted)
                 with suppress(weights.WeightsError):
                     weights.fetch(wanted)
-        return replace(
-            task_batch, prepare=Needs.of(specs, (file for task in tasks for file in getattr(task, "files", ())))
-        )
+        files = [file for task in tasks for file in getattr(task, "files", ())]
+        return replace(task_batch, prepare=Needs.of(specs, files))
 
     def _stored(self, content: bytes) -> list[Any]:
         """Pieces that the scheduler keeps. Scattered data would be lost with the worker that held it."""
@@ -98,6 +104,7 @@ class Cluster:
         ]
 
     def run(self, task_batch: TaskBatch, wanted: Callable[[], bool]) -> list[Reply | Lost]:
+        """Run a batch on some worker of the cluster, and give each task's outcome."""
         with self._lock:
             for key in task_batch.shared.keys() - self._shared.keys():
                 self._shared[key] = self._stored(task_batch.shared[key]())
@@ -131,18 +138,20 @@ class Cluster:
             elif done.wait(WATCH):
                 done.clear()
             else:
-                self._refuse_desertion()
+                self._require_workers()
         raise Stopped
 
-    def _refuse_desertion(self) -> None:
-        if (now := time.monotonic()) - self._counted > COUNT:
-            self._counted = now
+    def _require_workers(self) -> None:
+        now = time.monotonic()
+        if now - self._counted_at > COUNT_INTERVAL:
+            self._counted_at = now
             if self._count():
-                self._manned = now
-            elif now - self._manned > DESERTED:
-                raise ClusterError(f"The cluster has had no workers for {DESERTED:g} s. {RESUME}")
+                self._had_workers_at = now
+            elif now - self._had_workers_at > MAX_WAIT_FOR_WORKERS:
+                raise ClusterError(f"The cluster has had no workers for {MAX_WAIT_FOR_WORKERS:g} s. {RESUME}")
 
     def close(self) -> None:
+        """Release the shared objects, and close the client if it was made here."""
         self._shared.clear()
         if self._own:
             self._client.close()

@@ -12,54 +12,61 @@ from cuefuse._execution.tasks import Lost, Task
 
 
 class Site(Protocol):
-    """Where tasks run. It has `size` workers, and is given up to `width` parcels at a time."""
+    """Where tasks run. It has `size` workers, and is given up to `width` batches at a time."""
 
     size: int
     width: int
 
     def pack(self, tasks: Sequence[Task], timeout: float, others: int) -> TaskBatch:
-        """`others` is the number of other parcels that are under way with this one."""
+        """Pickle tasks of `timeout` seconds each. `others` is the number of other batches that are under way."""
 
-    def run(self, task_batch: TaskBatch, wanted: Callable[[], bool]) -> list[Reply | Lost]: ...
+    def run(self, task_batch: TaskBatch, wanted: Callable[[], bool]) -> list[Reply | Lost]:
+        """Give each task's outcome, up to the first error. Raise `Stopped` once it is no longer `wanted`."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the workers."""
 
 
 class Dispatcher:
-    """A thread sees each parcel through. It packs it only then, so few are in memory at once.
+    """Sends tasks to a `Site`. A thread pickles each batch when its turn comes, so few are in memory at once.
 
-    The threads are daemons. A `ThreadPoolExecutor` would keep a program that is ending until every parcel was done.
+    The threads are daemons. A `ThreadPoolExecutor` would keep a program that is ending until every batch was done.
     """
 
     def __init__(self, site: Site, timeout: float) -> None:
-        self._site, self._timeout, self.size = site, timeout, site.size
+        self.size = site.size
+        self._site = site
+        self._timeout = timeout
         self._threads: list[threading.Thread] = []
         self._places = threading.Semaphore(site.width)
         self._waiting: queue.SimpleQueue[tuple[dict[int, Task], int] | None] = queue.SimpleQueue()
         self._finished: queue.SimpleQueue[dict[int, Any] | BaseException] = queue.SimpleQueue()
-        self._awaited, self._stopped = 0, False
+        self._awaited = 0
+        self._stopped = False
         # Workers know a shared object by its id, which no other may come to have.
         self._shared: dict[int, Any] = {}
 
     def sparing_a_core(self) -> threading.Semaphore:
-        """A block in which the caller works too, and one worker fewer does."""
+        """Give a context in which one worker fewer is busy, so that the caller can work too."""
         return self._places
 
     def send(self, tasks: Mapping[int, Task], size: int = 1) -> None:
-        """Send numbered tasks, `size` to a parcel."""
+        """Send numbered tasks, `size` to a batch."""
         self._shared |= shared_by(list(tasks.values()))
         numbered = list(tasks.items())
-        bundles = [dict(numbered[first : first + size]) for first in range(0, len(numbered), size)]
-        self._awaited += len(bundles)
-        for bundle in bundles:
-            self._waiting.put((bundle, self._awaited - 1))
+        batches = [dict(numbered[first : first + size]) for first in range(0, len(numbered), size)]
+        self._awaited += len(batches)
+        for batch in batches:
+            self._waiting.put((batch, self._awaited - 1))
             if len(self._threads) < self._site.width:
                 thread = threading.Thread(target=self._serve, name="cuefuse-dispatch", daemon=True)
                 thread.start()
                 self._threads.append(thread)
 
     def _serve(self) -> None:
-        while (work := self._waiting.get()) and not self._stopped:
+        for work in iter(self._waiting.get, None):
+            if self._stopped:
+                break
             try:
                 self._finished.put(self._run(*work))
             except BaseException as error:
@@ -86,6 +93,7 @@ class Dispatcher:
                 yield from finished.items()
 
     def stop(self) -> None:
+        """Abandon the tasks that are under way or waiting, and close the site."""
         self._stopped = True
         self._waiting.put(None)
         try:

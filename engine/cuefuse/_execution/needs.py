@@ -29,6 +29,7 @@ class ClusterError(CuefuseError):
 
 @cache
 def software() -> dict[str, str]:
+    """Give the versions that every machine of a cluster must share, by name."""
     from cuefuse._registry.source import engine_digest
 
     engine = f"{__version__} (source {engine_digest()[:8]})"
@@ -40,7 +41,9 @@ def software() -> dict[str, str]:
 def _source(package: str) -> tuple[Path, str] | None:
     """Where a top-level package or module would be imported from, and a fingerprint of its source."""
     with suppress(ValueError):  # It has no spec, as `__main__` may not.
-        if (found := find_spec(package)) and found.origin and (file := Path(found.origin)).is_file():
+        found = find_spec(package)
+        if found and found.origin and Path(found.origin).is_file():
+            file = Path(found.origin)
             home = file.parent if file.name == "__init__.py" else file
             return home.parent, file_digest(home, "*.py")
     return None
@@ -54,11 +57,13 @@ def _size(path: Path) -> int | None:
 
 @dataclass(frozen=True)
 class Needs:
-    """Called in a worker, it makes ready for a parcel or says what is lacking.
+    """Called in a worker, it makes ready for a batch or says what is lacking.
 
     Attributes:
         packages: By name, the component that is in it, the folder to look in if it is not installed, and its source.
-        files: The size of each.
+        files: The bytes in each; -1 for a folder, and None where it is missing.
+        folder: The caller's working folder.
+        weights: The caller's folder of pretrained weights.
     """
 
     packages: dict[str, tuple[str, Path | None, str]]
@@ -68,13 +73,20 @@ class Needs:
 
     @classmethod
     def of(cls, specs: Sequence[Any], files: Iterable[Path]) -> Self:
+        """Note what these components (each a `Spec`) and files are like on this machine."""
         from cuefuse._registry.spec import named_files
 
-        packages, carried = {}, {"__main__", *cloudpickle.list_registry_pickle_by_value()}
+        packages = {}
+        sent_by_value = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
         for spec in specs:
-            component, name = spec.component, spec.cls.__module__.partition(".")[0]
-            if not component.code and spec.cls.__module__ not in carried and (source := _source(name)):
-                packages[name] = str(component), None if component.installed else source[0], source[1]
+            component = spec.component
+            if component.code or spec.cls.__module__ in sent_by_value:
+                continue
+            name = spec.cls.__module__.partition(".")[0]
+            source = _source(name)
+            if source:
+                folder, fingerprint = source
+                packages[name] = (str(component), None if component.installed else folder, fingerprint)
         named = [*files, *(path for spec in specs for path in named_files(spec.options))]
         return cls(packages, {path: _size(path) for path in named}, Path.cwd(), weights.folder())
 
@@ -87,13 +99,15 @@ class Needs:
         for name, (component, folder, fingerprint) in self.packages.items():
             if folder and str(folder) not in sys.path:
                 sys.path.append(str(folder))
-            if not (source := _source(name)) or source[1] != fingerprint:
+            source = _source(name)
+            if not source or source[1] != fingerprint:
                 raise ClusterError(
                     f"{worker} {'has another version of' if source else 'lacks'} {name}, which holds the {component}. "
                     "Install the same on every machine, or give the plugin's file with --plugin."
                 )
         for path, size in self.files.items():
-            if size is not None and (found := _size(path)) != size:
+            found = _size(path)
+            if size is not None and found != size:
                 raise ClusterError(
                     f"{worker} {'cannot see' if found is None else 'sees another file at'} {path}. Recordings, "
                     "files that options name and the cache (CUEFUSE_CACHE) must have the same path on every machine."

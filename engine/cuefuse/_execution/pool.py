@@ -15,10 +15,11 @@ class WorkerPool:
         self._idle: list[Worker] = []
 
     def pack(self, tasks: Sequence[Task], timeout: float, others: int) -> TaskBatch:
-        """Fewer parcels than workers share the idle workers' cores."""
+        """Pickle the tasks. Where there are fewer batches than workers, they share the idle workers' cores."""
         return TaskBatch.pack(tasks, timeout, max(self.size // (others + 1), 1))[0]
 
     def run(self, task_batch: TaskBatch, wanted: Callable[[], bool]) -> list[Reply | Lost]:
+        """Run a batch in an idle worker, or a new one, and give each task's outcome."""
         try:
             worker = self._idle.pop()
         except IndexError:

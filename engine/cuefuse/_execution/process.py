@@ -38,7 +38,7 @@ STALL = 300.0
 STALL_SHARE = 1 / 24
 # Seconds of processor time that tell work from waiting.
 SOME_WORK = 0.05
-# A process that has grown by this many bytes since its first parcel is replaced, as a plugin may leak.
+# A process that has grown by this many bytes since its first batch is replaced, as a plugin may leak.
 MAX_GROWTH = 2e9
 
 # Dask sets this for its workers. It has glibc hand freed memory back at once, which slows a fit by a quarter.
@@ -199,7 +199,7 @@ def _cpu_seconds(process: psutil.Process) -> float:
 
 
 class Worker:
-    """Runs parcels in a process, which it replaces when that fails. One thread at a time uses it."""
+    """Runs batches in a process, which it replaces when that fails. One thread at a time uses it."""
 
     def __init__(self) -> None:
         self._process: WorkerProcess | None = None

@@ -14,7 +14,8 @@ def forestall_draws() -> None:
 
     If another thread has drawn meanwhile nothing is undone, as it would then get its numbers twice.
     """
-    before, twin = random.getstate(), random.Random()
+    before = random.getstate()
+    twin = random.Random()
     twin.setstate(before)
     twin.getrandbits(DRAWN_BITS)
     import_module("rich.style")

@@ -1,4 +1,4 @@
-"""What runs in a Dask worker. It hands parcels to worker processes of the kind that a run on one machine has.
+"""What runs in a Dask worker. It hands batches to worker processes of the kind that a run on one machine has.
 
 So a task has one thread and a timeout, can be stopped, and by crashing takes down neither the Dask worker nor its
 other tasks. No plugin is imported into a process that outlives the run.
@@ -17,7 +17,7 @@ from distributed import Reschedule, get_client, get_worker
 from cuefuse._execution.pool import WorkerPool
 from cuefuse._execution.process import Stopped
 
-# Seconds that a run's processes wait for its next parcel. A run that was killed cannot say that it has ended.
+# Seconds that a run's processes wait for its next batch. A run that was killed cannot say that it has ended.
 LINGER = 30.0
 # Seconds between two questions to the scheduler, whether a task is still wanted. Most tasks end before the first.
 POLL = 1.0

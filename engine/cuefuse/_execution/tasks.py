@@ -14,7 +14,8 @@ class Task(Protocol):
     """
 
     @property
-    def heavy(self) -> bool: ...
+    def heavy(self) -> bool:
+        """Whether it is slow or may crash, and so belongs in a worker."""
 
     def __call__(self) -> Any: ...
 

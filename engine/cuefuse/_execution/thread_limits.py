@@ -20,7 +20,9 @@ class _SharedLimits:
     """
 
     def __init__(self) -> None:
-        self._lock, self._users, self._limits = threading.Lock(), 0, ExitStack()
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limits = ExitStack()
         self._keeper: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> None:
@@ -46,7 +48,8 @@ _shared_limits = _SharedLimits()
 
 def _hold(library: Any, limits: ExitStack) -> None:
     """Limit a library to one thread until `limits` closes, unless another thread has the say."""
-    if (before := library.num_threads) != 1:
+    before = library.num_threads
+    if before != 1:
         library.set_num_threads(1)
         if library.num_threads == 1:
             limits.callback(library.set_num_threads, before)
@@ -67,7 +70,9 @@ def one_thread() -> Iterator[Callable[[], None]]:
         if modules != len(sys.modules):
             modules = len(sys.modules)
             # torch sets OpenMP's limit when a thread first uses it, which would undo ours. Asking is such a use.
-            getattr(sys.modules.get("torch"), "get_num_threads", int)()
+            torch = sys.modules.get("torch")
+            if torch and hasattr(torch, "get_num_threads"):  # Another thread may still be importing it.
+                torch.get_num_threads()
             for library in ThreadpoolController().lib_controllers:
                 if library.user_api == "blas" and library.num_threads != 1:
                     _shared_limits.hold(library)

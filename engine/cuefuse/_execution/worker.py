@@ -23,9 +23,10 @@ _tasks: list[Any] = []
 
 
 def load(tasks: bytes, shared: dict[int, bytes | None], prepare: Callable[[], None] | None) -> None:
-    """Open a parcel, which makes the imports. A shared object is None where this process has it already."""
+    """Open a batch, which makes the imports. A shared object is None where this process has it already."""
     _tasks.clear()
-    for key in received.keys() - {key for key, content in shared.items() if content is None}:
+    kept = {key for key, content in shared.items() if content is None}
+    for key in received.keys() - kept:
         del received[key]
     if prepare:
         prepare()
@@ -37,6 +38,7 @@ def load(tasks: bytes, shared: dict[int, bytes | None], prepare: Callable[[], No
 
 
 def run(index: int, cores: int) -> Any:
+    """Run one task of the batch that was loaded, on so many cores."""
     return with_cores(cores, _tasks[index])
 
 
@@ -49,13 +51,15 @@ def _listen(pipe: BinaryIO, requests: "queue.SimpleQueue[partial[Any]]") -> None
 
 
 def main() -> None:
+    """Call each pickled function that arrives on standard input, and write its `Reply` to standard output."""
     # Ctrl-C reaches every process of the terminal. The parent answers it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform == "linux":
         # `_listen` cannot act while a plugin hangs in code that holds the interpreter's lock.
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     # What plugins read and print stays out of the pipes.
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    incoming = os.fdopen(os.dup(0), "rb")
+    outgoing = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     requests: queue.SimpleQueue[partial[Any]] = queue.SimpleQueue()

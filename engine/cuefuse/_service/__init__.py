@@ -3,6 +3,8 @@
 # Requests that may be uploading or waiting: several times the connections that a few clients open.
 QUEUE = 32
 # Megabytes and seconds: ten minutes of 720p video, or of stereo sound at 48 kHz and 24 bits.
-MAX_SIZE, MAX_DURATION = 256.0, 600.0
+MAX_SIZE = 256.0
+MAX_DURATION = 600.0
 # Megabytes and seconds for one prediction. Video goes through faster than it plays.
-MAX_MEMORY, TIMEOUT = 2000.0, 600.0
+MAX_MEMORY = 2000.0
+TIMEOUT = 600.0

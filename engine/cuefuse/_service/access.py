@@ -10,11 +10,13 @@ from cuefuse._service.refusal import Refusal
 
 
 def is_loopback(host: str) -> bool:
+    """Whether a host name or IP address can be reached only from this machine."""
     address = _address(host)
     return host == "localhost" if address is None else address.is_loopback
 
 
 def check_access(request: Request, token: str | None) -> None:
+    """Raise `Refusal` unless the request bears the token or, where there is none, comes from this machine."""
     if token is None:
         _check_local(request)
         return

@@ -23,7 +23,7 @@ class Deadlines:
         self._connections: dict[tuple[Any, ...], _Connection] = {}
 
     def protocol(self, **options: Any) -> asyncio.Protocol:
-        """For uvicorn's option `http`."""
+        """Make the protocol of one connection. Give this method to uvicorn's option `http`."""
         return _Connection(cast(Any, AutoHTTPProtocol)(**options), self._connections)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -44,7 +44,8 @@ class _Connection(asyncio.Protocol):
     """Passes everything on to uvicorn's own protocol, and keeps the deadline."""
 
     def __init__(self, http: asyncio.Protocol, connections: dict[tuple[Any, ...], "_Connection"]) -> None:
-        self._http, self._connections = http, connections
+        self._http = http
+        self._connections = connections
         self._transport: asyncio.Transport | None = None
         self._timer: asyncio.TimerHandle | None = None
 

@@ -10,7 +10,15 @@ from cuefuse.signals import Text
 
 @dataclass(frozen=True)
 class Fields:
-    """`inputs` take a file, and those among them in `texts` also plain text. `segments` take a file or `all`."""
+    """The names that a request may use.
+
+    Attributes:
+        inputs: Each takes a file.
+        texts: Those inputs that also take plain text.
+        segments: Each takes a file of segments, or `all`.
+        times: Each takes a time, such as `start`.
+        takes_baseline: Whether each name may also follow `baseline.`.
+    """
 
     inputs: tuple[str, ...]
     texts: frozenset[str]
@@ -20,6 +28,7 @@ class Fields:
 
     @classmethod
     def of(cls, study: Study) -> Self:
+        """List the fields of a study's model."""
         extractors = [extractor for lane in study.lanes for extractor in lane.extractors]
         others = {extractor.input for extractor in extractors if not issubclass(extractor.spec.cls.reads, Text)}
         columns = study.columns
@@ -28,13 +37,15 @@ class Fields:
         )
 
     def own_name(self, name: str) -> str:
-        """A field's name without any `baseline.`, which makes it that of a baseline recording."""
+        """Give a field's name without `baseline.`, the prefix that marks a baseline recording."""
         return name.removeprefix(f"{BASELINE}.") if self.takes_baseline else name
 
     @property
     def files(self) -> tuple[str, ...]:
+        """The fields that take an upload."""
         return self.inputs + self.segments
 
     @property
     def plain(self) -> tuple[str, ...]:
+        """The fields that take only a plain value."""
         return ("id", *self.times)

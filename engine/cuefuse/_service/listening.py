@@ -18,7 +18,7 @@ GRACE = 5
 
 
 def bind(host: str, port: int) -> socket.socket:
-    """A socket that holds the address, and refuses connections until `listen`."""
+    """Make a socket that holds the address, and refuses connections until `listen`."""
     try:
         # Given its protocol, asyncio turns off the delay on small writes. IPv4 comes first.
         family, kind, protocol, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
@@ -60,7 +60,9 @@ def listen(app: FastAPI, held: socket.socket, announce: Callable[[str], None]) -
             app.state.workers.start()
             held.listen()
             host, port = held.getsockname()[:2]
-            announce(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+            if ":" in host:  # IPv6
+                host = f"[{host}]"
+            announce(f"http://{host}:{port}")
             server(app).run([held])
     finally:
         app.state.workers.stop()

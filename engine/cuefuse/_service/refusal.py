@@ -13,6 +13,7 @@ class Refusal(Exception):
 
     @property
     def headers(self) -> dict[str, str]:
+        """The response headers that go with the status."""
         by_status = {
             401: {"WWW-Authenticate": "Bearer"},
             408: {"Connection": "close"},

@@ -26,7 +26,8 @@ REFUSALS = {
 
 
 def openapi(engine: Engine, fields: Fields, secured: bool) -> Schema:
-    denied = 401 if secured else 403
+    """Describe the routes in OpenAPI 3.1. `secured` says whether they need a token."""
+    denied, impossible = (401, 403) if secured else (403, 401)
     prediction = TypeAdapter(Prediction).json_schema(ref_template="#/components/schemas/{model}")
     lane = prediction.pop("$defs")["LaneResult"]
     _specialise(prediction, lane, engine)
@@ -34,7 +35,7 @@ def openapi(engine: Engine, fields: Fields, secured: bool) -> Schema:
         "predict",
         "Predict one recording. A lane whose input is left out or damaged is absent, with its reason.",
         _named("Prediction"),
-        [status for status in REFUSALS if status not in (401, 403) or status == denied],
+        [status for status in REFUSALS if status != impossible],
     )
     predict["requestBody"] = {"required": True, "content": {MULTIPART: {"schema": _form(fields)}}}
     described = _record({name: {} for name in engine.describe()} | {"limits": {"type": "object"}})
@@ -83,7 +84,8 @@ def _form(fields: Fields) -> Schema:
 
 
 def _operation(name: str, summary: str, schema: Schema, refusals: Iterable[int]) -> Schema:
-    outcomes = [(200, "The answer.", schema), *((status, REFUSALS[status], _named("Refusal")) for status in refusals)]
+    outcomes = [(200, "The answer.", schema)]
+    outcomes += [(status, REFUSALS[status], _named("Refusal")) for status in refusals]
     responses = {
         str(status): {"description": text, "content": {"application/json": {"schema": body}}}
         for status, text, body in outcomes

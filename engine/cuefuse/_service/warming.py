@@ -15,17 +15,22 @@ from cuefuse.errors import CuefuseError
 from cuefuse.signals import Skeleton, Table, Text, Video, Waveform
 from cuefuse.weights import declared, located
 
-SECONDS, SAMPLE_RATE, FRAME_RATE = 3, 44_100, 10
+# The made-up recordings are short, and their sound has a rate that extractors resample.
+SECONDS = 3
+SAMPLE_RATE = 44_100
+FRAME_RATE = 10
 
 
 def warm(engine: Engine) -> None:
+    """Run each lane once on made-up inputs. Nothing is downloaded, and errors are ignored."""
     study = engine._trained.study
     segments = dict.fromkeys(study.columns.segments, WHOLE)
     with tempfile.TemporaryDirectory(prefix="cuefuse-") as folder:
         for lane in study.lanes:
             kinds = {extractor.input: extractor.spec.cls.reads for extractor in lane.extractors}
             filmed = {extractor.input: Video for extractor in lane.extractors if _takes_video(extractor)}
-            for given in (kinds, kinds | filmed) if filmed else (kinds,):
+            attempts = [kinds, kinds | filmed] if filmed else [kinds]
+            for given in attempts:
                 # A lane that wants other columns, or a signal of its own, has still imported most of what it needs.
                 with suppress(Exception):
                     engine.predict({name: _made_up(kind, Path(folder)) for name, kind in given.items()} | segments)
@@ -40,14 +45,17 @@ def _takes_video(extractor: LaneExtractor) -> bool:
 
 
 def _made_up(kind: type, folder: Path) -> Any:
-    random, times = np.random.default_rng(0), np.arange(SECONDS * FRAME_RATE) / FRAME_RATE
+    random = np.random.default_rng(0)
+    times = np.arange(SECONDS * FRAME_RATE) / FRAME_RATE
     if kind is Waveform:
-        with wave.open(str(path := folder / "sound.wav"), "wb") as file:
+        path = folder / "sound.wav"
+        with wave.open(str(path), "wb") as file:
             file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
             file.writeframes(random.integers(-3000, 3000, SECONDS * SAMPLE_RATE, np.int16).tobytes())
         return path
     if kind in (Table, Text):
-        (path := folder / "words.txt").write_text("one,two\n1,2\n", encoding="utf-8")
+        path = folder / "words.txt"
+        path.write_text("one,two\n1,2\n", encoding="utf-8")
         return path
     if kind is Skeleton:
         from cuefuse.geometry import BODY, STANDARD
