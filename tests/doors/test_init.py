@@ -17,11 +17,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cuefuse
-from cuefuse._init import config, draft
-from cuefuse._init.answers import read_answers
-from cuefuse._init.eaf import read_eaf
-from cuefuse._init.export import read_export
-from cuefuse._init.patterns import Pattern
+from cuefuse._init import draft
+from cuefuse._init.annotations.eaf import read_eaf
+from cuefuse._init.annotations.export import read_export
+from cuefuse._init.annotations.sheets import read_answers
+from cuefuse._storage.toml_text import assignment, table_header
 from cuefuse.errors import CuefuseError, InputError, UnreadableFile
 
 
@@ -214,8 +214,10 @@ def test_a_pattern_pairs_files_of_any_name_and_what_it_misses_is_named(init):
     assert "no pattern fits: pilot/x.wav" in result.out
 
 
-def test_a_name_that_splits_several_ways_fits_no_pattern():
-    assert Pattern("{subject}_{label}").match(["van_berg_lie"]) is None
+def test_a_name_that_splits_several_ways_fits_no_pattern(init):
+    result = init("van_berg_lie.wav ann_lie.wav", "--pattern", "{subject}_{label}")
+    assert result.cells("subject") == [("ann",)]
+    assert "no pattern fits: van_berg_lie.wav" in result.out
 
 
 def test_junk_and_earlier_outputs_are_passed_over_and_other_files_named(init):
@@ -302,7 +304,8 @@ def test_users_text_stays_text_and_the_draft_is_evaluated_as_it_stands(init, tmp
 
 @given(st.text())
 def test_any_text_survives_in_toml(text):
-    assert tomllib.loads("\n".join([*config.prose(text), config.setting("a", {text: [text]})])) == {"a": {text: [text]}}
+    lines = [table_header("a", text), assignment(text, {text: [text]})]
+    assert tomllib.loads("\n".join(lines)) == {"a": {text: {text: {text: [text]}}}}
 
 
 def test_nothing_is_overwritten_and_another_folder_can_be_written_to(init, cli, tmp_path):
@@ -316,7 +319,7 @@ def test_nothing_is_overwritten_and_another_folder_can_be_written_to(init, cli, 
 
 def test_a_draft_that_cannot_be_finished_leaves_nothing(tmp_path):
     fill(tmp_path, {"a.wav": None, "a.eaf": eaf({"speaker": [(0, 9, "subject")]})})
-    drafted = draft.draft(tmp_path, tmp_path, draft.Wishes())
+    drafted = draft.draft(tmp_path, tmp_path, draft.DraftOptions())
     (tmp_path / "study.toml").write_text("written meanwhile")
     with pytest.raises(FileExistsError):
         drafted.write()
@@ -558,7 +561,7 @@ def test_a_mangled_file_gives_finite_times_or_a_message(scratch, seed, edits):
         place = int(share * len(raw))
         raw = raw[:place] + piece + raw[place + length :]
     fill(scratch, {"a.txt": raw})
-    for read in (lambda path: [read_eaf(path)], read_export, lambda path: filter(None, [read_answers(path)])):
+    for read in (lambda path: [read_eaf(path)], read_export, read_answers):
         try:
             documents = list(read(Path(scratch, "a.txt")))
         except CuefuseError as error:

@@ -3,12 +3,15 @@
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cuefuse._cli.options import Plugins, check_writable
 from cuefuse.errors import listing
+
+if TYPE_CHECKING:
+    from cuefuse._init.draft import Draft
 
 # Files named on a line. The config lists the rest.
 MAX_NAMED = 8
@@ -32,27 +35,38 @@ def init(
     """Draft a manifest and a config from a folder of recordings."""
     from cuefuse._init.draft import draft
     from cuefuse._init.folder import CONFIG, MANIFEST
-    from cuefuse._init.wishes import Wishes
+    from cuefuse._init.options import DraftOptions
 
     out = out or folder
     check_writable(out)
-    found = draft(folder, out, Wishes(pattern or (), tier, turns, speaker, baseline, synthetic), plugin or ())
-    found.write()
-    rows, notes = found.rows, found.notes
-    labels = Counter(row["label"] for row in rows if row["label"])
+    study = draft(folder, out, DraftOptions(pattern or (), tier, turns, speaker, baseline, synthetic), plugin or ())
+    study.write()
+    typer.echo(f"Wrote {out / MANIFEST} ({len(study.rows)} rows) and {out / CONFIG}.")
+    typer.echo("\n".join(_summary(study)))
+    plugins = "".join(f" --plugin {_quoted(str(path))}" for path in plugin or ())
+    typer.echo(f"Next: cuefuse check {_quoted(str(out / CONFIG))}{plugins}")
+
+
+def _summary(study: "Draft") -> list[str]:
+    rows, notes = study.rows, study.notes
+    subjects = {row.subject for row in rows if row.subject}
+    labels = Counter(row.label for row in rows if row.label)
+    files = {column: {row.inputs[column] for row in rows if column in row.inputs} for column in study.inputs}
     lines = [
-        f"Wrote {out / MANIFEST} ({len(rows)} rows) and {out / CONFIG}.",
-        f"  Subjects: {len({row['subject'] for row in rows} - {''}) or 'unknown'}",
+        f"  Subjects: {len(subjects) or 'unknown'}",
         f"  Labels: {listing(f'{notes.shown(label)} ({count})' for label, count in labels.most_common()) or 'unknown'}",
-        f"  Files: {listing(f'{column} ({count})' for column, count in found.inputs.items())}",
-        f"  Lanes: {listing(lane.name for lane in found.lanes if not lane.against)}",
+        f"  Files: {listing(f'{column} ({len(paths)})' for column, paths in files.items())}",
+        f"  Lanes: {listing(lane.name for lane in study.lanes if not lane.objection)}",
     ]
-    if offered := [lane.name for lane in found.lanes if lane.against]:
+    if offered := [lane.name for lane in study.lanes if lane.objection]:
         lines.append(f"  Offered as comments: {listing(offered)}")
     sections = {"Guessed:": notes.guesses, "To look at:": notes.doubts(MAX_NAMED), "To do first:": notes.remedies}
     for heading, items in sections.items():
-        lines += [heading, *(f"  {item}" for item in items)] if items else []
-    plugins = [word for path in plugin or () for word in ("--plugin", str(path))]
-    # Double quotes are the ones that the shells of Windows know too.
-    words = (word if re.fullmatch(r"[\w./\\:-]+", word) else f'"{word}"' for word in (str(out / CONFIG), *plugins))
-    typer.echo("\n".join([*lines, f"Next: cuefuse check {' '.join(words)}"]))
+        if items:
+            lines += [heading, *(f"  {item}" for item in items)]
+    return lines
+
+
+def _quoted(word: str) -> str:
+    """In double quotes where it needs any, as those are the ones that the shells of Windows know too."""
+    return word if re.fullmatch(r"[\w./\\:-]+", word) else f'"{word}"'

@@ -1,108 +1,112 @@
-"""A lane for each input that has a fitting one, and the others to offer."""
+"""A lane for each input that a modality suits, and the others to offer, from what the plugins declare."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from cuefuse._init.kinds import Kind
+from cuefuse._init.kinds import COLUMNS, LABEL_COLUMNS, FileKind
+from cuefuse._registry.abilities import Abilities
+from cuefuse._registry.presets import Preset, converted_from, declared, presets
 from cuefuse._registry.registry import Registry
-from cuefuse.errors import PluginError
+from cuefuse._registry.spec import parameters
+from cuefuse.hooks import DEFAULT_CLASSIFIER, Modality
 from cuefuse.signals import Waveform
-
-# Of the presets that read a signal, these suit any recording. The rest, such as gait, need a particular one.
-GENERAL = ("speech", "body", "table", "text")
-# A first result should come soon, so this stands in for the presets' networks.
-QUICK, NETWORKS = "logistic", ("tcn-lstm", "gait-net")
 
 
 @dataclass
-class Lane:
-    """`against` says why it is only offered."""
+class DraftLane:
+    """A lane of the config. With an `objection` it is only offered, as a comment."""
 
     name: str
     settings: dict[str, Any]
-    about: str = ""
-    against: str = ""
+    description: str
+    objection: str
 
 
-@dataclass(frozen=True)
-class _Preset:
-    name: str
-    reads: type
-    settings: dict[str, Any]
-    about: str
-    general: bool
-    classifier: Any = None
+def choose_lanes(inputs: Mapping[str, FileKind], registry: Registry, spans: bool, turns: str | None) -> list[DraftLane]:
+    """Pair each input with each modality that can read it. Those that are only offered come last.
+
+    Args:
+        inputs: The kind of the files in each of the manifest's columns.
+        registry: The plugins.
+        spans: Whether rows are spans of their files.
+        turns: The column of the subject's turns, if there is one.
+    """
+    # The first may have to serve for want of any other, so it should suit any recording and read a common signal.
+    modalities = sorted(
+        presets(registry), key=lambda preset: (bool(preset.modality.needs), preset.reads not in COLUMNS)
+    )
+    makeshifts = _makeshift_presets(registry, served=[preset.reads for preset in modalities])
+    has_microphone = any(kind.signals[0] is Waveform for kind in inputs.values())
+    lanes: list[DraftLane] = []
+    for column, kind in inputs.items():
+        signals = [*kind.signals, *converted_from(registry, kind.signals[0])]
+        for preset in modalities + makeshifts:
+            if not any(issubclass(signal, preset.reads) for signal in signals):
+                continue
+            settings: dict[str, Any] = {"kind": preset.name, "input": column}
+            if preset in makeshifts:
+                settings = {"features": preset.name, "classifier": DEFAULT_CLASSIFIER, "input": column}
+            description = f"{preset.modality.description.rstrip('.') or preset.name}."
+            if preset.modality.quick_classifier:
+                settings["classifier"] = preset.modality.quick_classifier
+                slow = preset.modality.classifier
+                slow = slow if isinstance(slow, str) else slow["name"]
+                description += f" Without the line for the classifier it trains {slow}, which is slower."
+            if turns and preset.reads is Waveform:
+                settings["segments"] = turns
+            if kind.labelled and any(_can_exclude(extractor) for extractor, _ in preset.extractors):
+                settings["features"] = [_without_labels(*extractor) for extractor in preset.extractors]
+            objection = _objection(preset, kind, spans, has_microphone)
+            lanes.append(DraftLane(_free_name(preset.name, column, lanes), settings, description, objection))
+    # A config needs a lane, however slow or doubtful.
+    if lanes and all(lane.objection for lane in lanes):
+        lanes[0].description += f" {lanes[0].objection}"
+        lanes[0].objection = ""
+    return sorted(lanes, key=lambda lane: bool(lane.objection))
 
 
-def _presets(registry: Registry) -> Iterator[_Preset]:
-    """The modalities, the general ones first, and then an extractor for each signal that none of them reads."""
+def _objection(preset: Preset, kind: FileKind, spans: bool, has_microphone: bool) -> str:
+    """Why a modality that can read these files should only be offered, or nothing."""
+    if kind.obstacle:
+        return f"Its reader needs more: {kind.obstacle}"
+    if spans and not kind.timed and not kind.ids:
+        return "These files have no clock, so every span of a file would get the same features."
+    if preset.modality.needs:
+        return f"It suits only recordings with {preset.modality.needs}."
+    if not any(issubclass(signal, preset.reads) for signal in kind.signals):
+        return f"Each file must first be converted to {preset.reads.__name__}, which takes long."
+    if preset.reads is Waveform and has_microphone and kind.signals[0] is not Waveform:
+        return "The camera has sound too, but a separate microphone is usually better."
+    return ""
+
+
+def _makeshift_presets(registry: Registry, served: list[type]) -> list[Preset]:
+    """A preset for each extractor of a signal that no modality reads."""
     found = []
-    for component in registry.all("modality"):
-        with suppress(PluginError, ValueError, AttributeError):
-            modality = component.load()
-            names = [choice if isinstance(choice, str) else choice["name"] for choice in modality.features]
-            (reads,) = {registry.get("extractor", name).load().reads for name in names}
-            general = (
-                component.name in GENERAL or not component.installed or reads.__module__.split(".")[0] != "cuefuse"
-            )
-            settings, about = {"kind": component.name}, f"{modality.description.rstrip('.') or component.name}."
-            found.append(_Preset(component.name, reads, settings, about, general, modality.classifier))
-    yield from sorted(found, key=lambda preset: preset.name not in GENERAL)
-    served = {preset.reads for preset in found}
-    for component in registry.all("extractor"):
-        with suppress(PluginError, AttributeError):
-            if (reads := component.load().reads) not in served:
-                yield _Preset(component.name, reads, {"features": component.name, "classifier": QUICK}, "", True)
-
-
-def _conversions(registry: Registry) -> list[tuple[type, type]]:
-    found = []
-    for component in registry.all("reader"):
-        with suppress(PluginError, AttributeError):
-            found.append((component.load().reads, component.load().gives))
+    for component, extractor in declared(registry, "extractor"):
+        if isinstance(extractor.reads, type) and extractor.reads not in served:
+            modality = Modality([component.name], DEFAULT_CLASSIFIER)
+            choice = (component.load(), {"name": component.name})
+            found.append(Preset(component.name, modality, extractor.reads, [choice]))
     return found
 
 
-def lanes_for(inputs: Mapping[str, Kind], registry: Registry, spans: bool, turns: str | None) -> list[Lane]:
-    presets, conversions = list(_presets(registry)), _conversions(registry)
-    heard = any(kind.signals[0] is Waveform for kind in inputs.values())
-    lanes: list[Lane] = []
-    for column, kind in inputs.items():
-        converted = [gives for reads, gives in conversions if issubclass(kind.signals[0], reads)]
-        for preset in presets:
-            direct = any(issubclass(signal, preset.reads) for signal in kind.signals)
-            if not direct and not any(issubclass(signal, preset.reads) for signal in converted):
-                continue
-            lane = Lane(_name(preset.name, column, lanes), preset.settings | {"input": column}, preset.about)
-            if kind.obstacle:
-                lane.against = f"Its reader needs more: {kind.obstacle}"
-            elif spans and not kind.timed and not kind.ids:
-                lane.against = "These files have no clock, so every span of a file would get the same features."
-            elif not direct:
-                lane.against = "It follows the person through every frame, which takes long."
-            elif not preset.general:
-                lane.against = "It suits only some recordings."
-            elif preset.reads is Waveform and heard and kind.signals[0] is not Waveform:
-                lane.against = "The camera has sound too, but a separate microphone is usually better."
-            if preset.classifier in NETWORKS:
-                lane.settings["classifier"] = QUICK
-                lane.about += f" Without the line for the classifier it trains {preset.classifier}, which is slower."
-            if preset.reads is Waveform and turns:
-                lane.settings["segments"] = turns
-            if kind.labelled and preset.name == "table":
-                lane.settings["features"] = [{"name": "columns", "exclude": ["label", "class"]}]
-            lanes.append(lane)
-    # A config needs a lane, however slow or doubtful.
-    if lanes and all(lane.against for lane in lanes):
-        lanes[0].about, lanes[0].against = f"{lanes[0].about} {lanes[0].against}", ""
-    return sorted(lanes, key=lambda lane: bool(lane.against))
+def _can_exclude(extractor: type) -> bool:
+    """Whether an extractor gives a table's own columns, and can be told to leave some out."""
+    return Abilities.of(extractor).verbatim and "exclude" in parameters(extractor)
 
 
-def _name(preset: str, column: str, lanes: Sequence[Lane]) -> str:
+def _without_labels(extractor: type, choice: dict[str, Any]) -> dict[str, Any]:
+    if not _can_exclude(extractor):
+        return choice
+    excluded = choice.get("exclude", [])
+    excluded = [excluded] if isinstance(excluded, str) else excluded
+    return choice | {"exclude": [*excluded, *LABEL_COLUMNS]}
+
+
+def _free_name(preset: str, column: str, lanes: list[DraftLane]) -> str:
     taken = {lane.name.casefold() for lane in lanes}
-    own = column if column.startswith(f"{preset}_") else preset
-    names = (own, f"{preset}_{column}", f"lane_{len(lanes) + 1}")
+    names = (column if column.startswith(f"{preset}_") else preset, f"{preset}_{column}", f"lane_{len(lanes) + 1}")
     return next(name for name in names if re.fullmatch(r"\w[\w-]{0,58}\w", name) and name.casefold() not in taken)

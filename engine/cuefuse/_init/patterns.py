@@ -1,7 +1,6 @@
 """Fields from a file's path, by a pattern such as `{subject}/run_{take}/*`."""
 
 import re
-from collections.abc import Iterable
 from unicodedata import normalize
 
 from cuefuse.errors import InputError
@@ -12,44 +11,48 @@ MAX_PIECES = 12
 
 
 class Pattern:
-    """It matches a whole path if it can, and otherwise the path's end, in any case."""
+    """Matches a whole path if it can, and otherwise the path's end, in any case. `fields` are its fields' names."""
 
     def __init__(self, text: str) -> None:
-        self.text, self.fields = text, list[str]()
+        self.text = text
+        self.fields: list[str] = []
         plain = normalize("NFC", text).replace("\\", "/").removeprefix("./").lstrip("/")
-        plain += "*" * plain.endswith("/")
+        if plain.endswith("/"):
+            plain += "*"
         if len(_PIECE.findall(plain)) > MAX_PIECES:
             raise InputError(f"--pattern {text} has more than {MAX_PIECES} fields and wildcards. Shorten it.")
-        source = "".join("(?:[^/]*/)*?" if part == "**" else f"{self._part(part)}/" for part in plain.split("/"))
+        regex = "".join("(?:[^/]*/)*?" if name == "**" else f"{self._regex(name)}/" for name in plain.split("/"))
         if not self.fields:
             raise InputError(f'--pattern {text} names no field. Write one in braces, as in "{{subject}}_*".')
-        source += "[^/]*/" * plain.endswith("**")
-        self._whole, self._end = (re.compile(f"{lead}{source}", re.I | re.S) for lead in ("", "(?:[^/]*/)*"))
+        if plain.endswith("**"):
+            regex += "[^/]*/"
+        self._whole = re.compile(regex, re.I | re.S)
+        self._end = re.compile(f"(?:[^/]*/)*{regex}", re.I | re.S)
 
-    def _part(self, part: str) -> str:
-        pieces = _PIECE.split(part)
-        if re.search("[{}]", "".join(pieces[::2])):
+    def match(self, path: str) -> dict[str, str]:
+        """Give the values of the fields, or nothing if the path does not fit."""
+        found = self._whole.fullmatch(f"{path}/") or self._end.fullmatch(f"{path}/")
+        return dict(zip(self.fields, map(str.strip, found.groups()), strict=True)) if found else {}
+
+    def _regex(self, name: str) -> str:
+        """Translate the pattern for one folder's or file's name."""
+        pieces = _PIECE.split(name)
+        texts, between = pieces[::2], pieces[2:-1:2]
+        if re.search("[{}]", "".join(texts)):
             raise InputError(f"--pattern {self.text}: a field is a word in braces, such as {{subject}}.")
-        # A field never holds a mark that parts it from another, or "van_der_berg_1" could be split three ways.
-        between = pieces[2:-1:2]
         if "" in between:
             raise InputError(f"--pattern {self.text}: put what separates them between two fields or wildcards.")
-        marks = re.escape("".join(mark for mark in "".join(between) if not mark.isalnum()))
-        for place, piece in enumerate(pieces):
-            if place % 2 == 0:
-                pieces[place] = re.escape(piece)
-            elif (name := piece[1:-1].lower()) and piece[0] == "{":
-                known = name in self.fields
-                self.fields += [] if known else [name]
-                group = f"f{self.fields.index(name)}"
-                pieces[place] = f"(?P={group})" if known else f"(?P<{group}>[^/{marks}]+?)"
+        # A field never holds what parts it from another, or "van_der_berg_1" could be split three ways.
+        separators = re.escape("".join(character for character in "".join(between) if not character.isalnum()))
+        regex = re.escape(texts[0])
+        for piece, text in zip(pieces[1::2], texts[1:], strict=True):
+            field = piece.strip("{*}").lower()
+            if not field:
+                regex += "[^/]*?"
+            elif field in self.fields:
+                regex += f"(?P=f{self.fields.index(field)})"
             else:
-                pieces[place] = "[^/]*?"
-        return "".join(pieces)
-
-    def match(self, spellings: Iterable[str]) -> dict[str, str] | None:
-        """The fields of the first of a path's spellings that fits."""
-        for spelling in spellings:
-            if found := self._whole.fullmatch(f"{spelling}/") or self._end.fullmatch(f"{spelling}/"):
-                return dict(zip(self.fields, map(str.strip, found.groups()), strict=True))
-        return None
+                regex += f"(?P<f{len(self.fields)}>[^/{separators}]+?)"
+                self.fields.append(field)
+            regex += re.escape(text)
+        return regex

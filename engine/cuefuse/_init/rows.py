@@ -2,164 +2,198 @@
 
 import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
-from cuefuse._init.answers import MAX_COLUMNS, heading
-from cuefuse._init.linking import Index
+from cuefuse._init.annotations.sheets import MAX_COLUMNS, heading
+from cuefuse._init.linking import TakeIndex
+from cuefuse._init.marks import words
 from cuefuse._init.notes import Notes
-from cuefuse._init.pairing import Take, words
-from cuefuse._init.tiers import ROLES, Tiers
+from cuefuse._init.takes import Take
+from cuefuse._init.tiers import SUBJECT_ROLES, labelled_spans
 from cuefuse._study.spelling import folded, one_spelling
 from cuefuse.errors import listing
 
-FIRST, TURNS = ("id", "subject", "label", "start", "stop"), "turns"
+_ROLES = (*SUBJECT_ROLES, "speaker", "interviewer", "experimenter", "unknown", "unspecified")
 _SPLITS = {"train", "test", "val", "dev", "valid", "validation", "training", "testing"}
-_CLASS = re.compile(r"[01]|(class|label|cond|condition) ?\d+")
+_NUMBERED_CLASS = re.compile(r"[01]|(class|label|cond|condition) ?\d+")
 _BASELINE = re.compile("baseline|warm.?up|practice|neutral")
 
 
 @dataclass(eq=False)
-class Row:
+class ManifestRow:
+    """A take, or one span of it.
+
+    Attributes:
+        span: The cells `start` and `stop`, if it has them.
+        details: What else patterns, sheets and tiers say of it, by column.
+        inputs: The cells that name its files and give their offsets, by column.
+    """
+
     take: Take
-    cells: dict[str, str]
+    id: str
+    subject: str
+    label: str
+    details: dict[str, str]
+    span: dict[str, str] = field(default_factory=dict)
+    inputs: dict[str, str] = field(default_factory=dict)
 
-    def __getitem__(self, column: str) -> str:
-        return self.cells.get(column, "")
+    @property
+    def cells(self) -> dict[str, str]:
+        """All its cells, by column."""
+        return self.details | {"id": self.id, "subject": self.subject, "label": self.label} | self.span | self.inputs
 
-    def holds(self, mark: tuple[str, str] | None) -> bool:
-        """Whether it has a value in a column, however either is spelt."""
-        return mark is not None and any(
-            (folded(name), folded(cell)) == (folded(mark[0]), folded(mark[1])) for name, cell in self.cells.items()
-        )
+    def has(self, cell: tuple[str, str] | None) -> bool:
+        """Tell whether it has this column and value, however either is spelt."""
+        return cell is not None and any([*map(folded, own)] == [*map(folded, cell)] for own in self.cells.items())
 
 
-def labelled_by(column: str, sheets: Mapping[Path, pd.DataFrame]) -> dict[Path, pd.DataFrame]:
-    """The sheets that have this column, with it as their label."""
+def time_cell(seconds: float) -> str:
+    """Write a time, but never with just three decimals, which a spreadsheet in German reads as thousands."""
+    text = f"{seconds + 0.0:.6f}".rstrip("0").removesuffix(".")
+    return f"{text}0" if len(text.partition(".")[2]) == 3 else text
+
+
+def with_label_column(sheets: dict[Path, pd.DataFrame], column: str) -> dict[Path, pd.DataFrame]:
+    """Give the sheets that have this column, with it as their label."""
     found = {}
     for path, sheet in sheets.items():
-        if chosen := next((name for name in sheet if folded(name) == folded(column)), None):
+        chosen = [name for name in sheet if folded(name) == folded(column)]
+        if chosen:
             others = {name: f"other {name}" for name in sheet if heading(name) == "label"}
-            found[path] = sheet.rename(columns=others | {chosen: "label"})
+            found[path] = sheet.rename(columns=others | {chosen[0]: "label"})
     return found
 
 
-def facts_of(
-    takes: list[Take], sheets: Mapping[Path, pd.DataFrame], fields: Sequence[str], notes: Notes
-) -> dict[Take, dict[str, str]]:
-    """What the pattern says of each take, and then what sheets do."""
-    facts = {take: dict(take.fields or {}) for take in takes}
-    index = Index(takes if sheets else [])
+def take_rows(
+    takes: list[Take], sheets: dict[Path, pd.DataFrame], fields: list[str], notes: Notes
+) -> list[ManifestRow]:
+    """Make a row for each take, from what the pattern says of it and then what sheets do."""
+    facts = {take: dict(take.fields) for take in takes}
+    index = TakeIndex(takes if sheets else [])
     for path, sheet in sheets.items():
-        keys, rows = index.rows({name: sheet[name].tolist() for name in sheet}, fields)
-        told = [name for name in sheet if name not in keys or heading(name) == "subject"]
-        told = [name for name in told if sheet.shape[1] <= MAX_COLUMNS or heading(name) in ("label", "subject")]
-        # An older manifest's paths are relative to another folder.
-        told = [name for name in told if not os.path.isfile(path.parent / max(sheet[name]))]  # noqa: PTH113
-        if not any(rows):
-            notes.add("Sheets that name none of the recordings", path)
+        keys, matches = index.match_rows(sheet.to_dict("list"), fields)
+        if not any(matches):
+            notes.doubt("Sheets that name none of the recordings", [path])
             continue
-        notes.guesses.append(f"Took {listing(told)} from {notes.shown(path)}, by its column {listing(keys)}.")
-        for cells, named in zip(sheet.to_dict("records"), rows, strict=True):
+        columns = [name for name in sheet if _is_fact(name, sheet, keys, path)]
+        notes.guesses.append(f"Took {listing(columns)} from {notes.shown(path)}, by its column {listing(keys)}.")
+        for cells, named in zip(sheet.to_dict("records"), matches, strict=True):
             if not named:
-                notes.add(
-                    f"Rows of {notes.shown(path)} that name no recording, or several", cells[keys[0]] or "(empty)"
-                )
+                key = cells[keys[0]] or "(empty)"
+                notes.doubt(f"Rows of {notes.shown(path)} that name no recording, or several", [key])
+            told = {heading(name): cells[name] for name in columns if cells[name]}
             for take in named:
-                for name in (name for name in told if cells[name]):
-                    kept = facts[take].setdefault(heading(name), cells[name])
-                    if heading(name) in ("label", "subject") and folded(kept) != folded(cells[name]):
-                        notes.add(
-                            f"Another {heading(name)} in {notes.shown(path)} was passed over",
-                            f"{take.id} ('{cells[name]}' for '{kept}')",
-                        )
-    return facts
-
-
-def rows_of(
-    facts: Mapping[Take, dict[str, str]], tiers: Tiers, baseline: tuple[str, str] | None, notes: Notes
-) -> list[Row]:
+                for name, cell in told.items():
+                    kept = facts[take].setdefault(name, cell)
+                    if name in ("label", "subject") and folded(kept) != folded(cell):
+                        conflict = f"{take.id} ('{cell}' for '{kept}')"
+                        notes.doubt(f"Another {name} in {notes.shown(path)} was passed over", [conflict])
     rows = []
-    spans = {take: tiers.spans(take, baseline, notes) for take in facts}
-    _settle_participants(spans, facts, notes)
-    for take, known in facts.items():
-        cells = {f"other {name}" if folded(name) in ("start", "stop", "end") else name: c for name, c in known.items()}
-        if (given := cells.pop("id", take.id)) != take.id:
-            cells["other id"] = given
-        if tiers.label is None:
-            rows.append(Row(take, cells | {"id": take.id}))
-        elif not spans[take]:
-            notes.add(f"Left out, as they have no annotations of '{tiers.label}'", *(f.path for f in take.inputs))
-        for number, span in enumerate(spans[take], start=1):
-            own = {"id": f"{take.id}_{number:02}", "subject": cells.get("subject") or span["subject"]}
-            if "label" in (take.fields or {}):
-                own |= {"label": cells["label"], "annotation": span["label"]}
-            rows.append(Row(take, cells | span | own))
-    _label_by_folder(rows, tiers, notes)
-    return _labelled(rows, baseline, notes)
+    for take, details in facts.items():
+        if details.get("id") == take.id:
+            del details["id"]
+        rows.append(ManifestRow(take, take.id, details.pop("subject", ""), details.pop("label", ""), details))
+    return rows
 
 
-def _settle_participants(
-    spans: Mapping[Take, list[dict[str, str]]], facts: Mapping[Take, dict[str, str]], notes: Notes
-) -> None:
-    """A participant is the subject, unless it is a role: a word such as Interviewee, or a name that all takes share."""
-    needy = [rows for take, rows in spans.items() if rows and not facts[take].get("subject")]
-    named = [names for rows in needy if (names := {folded(row["subject"]) for row in rows} - {""})]
-    counts = Counter(name for names in named for name in names)
-    roles = {name for name, count in counts.items() if count == len(named) > 1 or name in ROLES}
-    for row in (row for rows in needy for row in rows if folded(row["subject"]) in roles):
-        notes.add("Not taken for a subject, as this participant is a role, or in every take", row["subject"])
-        row["subject"] = ""
-    if counts.keys() - roles:
+def _is_fact(column: str, sheet: pd.DataFrame, keys: list[str], path: Path) -> bool:
+    # An older manifest's paths are relative to another folder. Unlike Path's, this check takes text of any length.
+    if os.path.isfile(path.parent / max(sheet[column])):  # noqa: PTH113
+        return False
+    if heading(column) in ("subject", "label"):
+        return True
+    return column not in keys and sheet.shape[1] <= MAX_COLUMNS
+
+
+def span_rows(
+    wholes: list[ManifestRow], tier: str, turns: str | None, baseline: tuple[str, str] | None, notes: Notes
+) -> list[ManifestRow]:
+    """Replace the row of each take with one for each annotation of a tier."""
+    rows = []
+    participants: dict[ManifestRow, str] = {}
+    for whole in wholes:
+        spans = labelled_spans(whole.take, tier, turns, baseline, notes)
+        if not spans:
+            notes.doubt(f"Left out, as they have no annotations of '{tier}'", [f.path for f in whole.take.inputs])
+        for number, (span, details) in enumerate(spans, start=1):
+            participant = details.pop("subject", "")
+            row = ManifestRow(whole.take, f"{whole.id}_{number:02}", whole.subject, span.value, whole.details | details)
+            row.span = {"start": time_cell(span.start), "stop": time_cell(span.stop)}
+            if "label" in whole.take.fields:
+                row.label = whole.label
+                row.details["annotation"] = span.value
+            if not row.subject and (span.participant or participant):
+                participants[row] = span.participant or participant
+            rows.append(row)
+    _take_participants_for_subjects(participants, notes)
+    return rows
+
+
+def _take_participants_for_subjects(participants: dict[ManifestRow, str], notes: Notes) -> None:
+    """A role is no subject: a word such as Interviewee, or a name that all takes share."""
+    takes = defaultdict(set)
+    for row, name in participants.items():
+        takes[folded(name)].add(row.take)
+    n_takes = len({row.take for row in participants})
+    for row, name in participants.items():
+        if folded(name) in _ROLES or len(takes[folded(name)]) == n_takes > 1:
+            notes.doubt("Not taken for a subject, as this participant is a role, or in every take", [name])
+        else:
+            row.subject = name
+    if any(row.subject for row in participants):
         notes.guesses.append("Took subjects from the annotations' participant.")
 
 
-def _label_by_folder(rows: list[Row], tiers: Tiers, notes: Notes) -> None:
-    folders = _class_folders(rows)
-    names = listing(sorted(set(folders.values())))
-    if folders and not any(row["label"] for row in rows):
-        for row, folder in folders.items():
-            row.cells["label"] = folder
-        people = "" if all(row["subject"] for row in rows) else ' If they are people, give --pattern "{subject}/**".'
+def label_by_folder(rows: list[ManifestRow], notes: Notes) -> None:
+    """Where no row has a label, take it from the level of folders that looks most like classes."""
+    levels: dict[int, dict[ManifestRow, str]] = defaultdict(dict)
+    for row in rows:
+        known = [words(value) for value in (row.subject, *row.take.fields.values()) if value]
+        for depth, folder in enumerate(max((file.folders for file in row.take.files), key=len)):
+            if not any(f" {value} " in f" {words(folder)} " for value in known):
+                levels[depth][row] = folder
+    plausible = filter(_may_be_classes, levels.values())
+    level = min(plausible, key=lambda level: len(set(map(words, level.values()))), default={})
+    folders = one_spelling(list(level.values()))
+    names = listing(sorted(set(folders)))
+    if level and not any(row.label for row in rows):
+        for row, folder in zip(level, folders, strict=True):
+            row.label = folder
+        people = "" if all(row.subject for row in rows) else ' If they are people, give --pattern "{subject}/**".'
         notes.guesses.append(f"Took the folders {names} for labels.{people}")
-    elif tiers.label and any(words(row["label"]) != words(folder) for row, folder in folders.items()):
+    elif any(row.span and words(row.label) != words(folder) for row, folder in level.items()):
         notes.guesses.append(f"Did not take the folders {names} for labels. If they are, put {{label}} in --pattern.")
 
 
-def _class_folders(rows: list[Row]) -> dict[Row, str]:
-    """The level of folders with the fewest names, unless those are numbered, as people and sessions are."""
-    levels: dict[int, dict[Row, str]] = defaultdict(dict)
+def _may_be_classes(level: dict[ManifestRow, str]) -> bool:
+    """Classes are few, and are not numbered as people and sessions are."""
+    names = set(map(words, level.values()))
+    is_numbered = len({re.sub(r"\d+", "", name) for name in names}) < len(names)
+    if names <= _SPLITS or (is_numbered and not all(map(_NUMBERED_CLASS.fullmatch, names))):
+        return False
+    return 2 <= len(names) <= max(len({row.take for row in level}) / 2, 2)
+
+
+def likely_baseline(rows: Iterable[ManifestRow]) -> tuple[str, str] | None:
+    """Find a column and value that seem to mark some rows as a person's norm."""
     for row in rows:
-        told = [words(value) for value in (row["subject"], *(row.take.fields or {}).values()) if value]
-        for depth, folder in enumerate(row.take.folders):
-            if not any(f" {value} " in f" {words(folder)} " for value in told):
-                levels[depth][row] = folder
-    options = []
-    for level in levels.values():
-        names = {words(folder) for folder in level.values()}
-        numbered = any(map(str.isdigit, "".join(names))) and len({re.sub(r"\d+", "", n) for n in names}) < len(names)
-        classes = not numbered or all(map(_CLASS.fullmatch, names))
-        if 2 <= len(names) <= max(len({row.take for row in level}) / 2, 2) and not names <= _SPLITS and classes:
-            options.append(level)
-    level = min(options, key=lambda level: len(set(map(words, level.values()))), default={})
-    return dict(zip(level, one_spelling(list(level.values())), strict=True))
+        for column, value in [("label", row.label), *row.details.items()]:
+            if _BASELINE.fullmatch(folded(value)):
+                return column, value
+    return None
 
 
-def baseline_mark(rows: Sequence[Row]) -> tuple[str, str] | None:
-    """A column and value that seem to mark some rows as a person's norm."""
-    pairs = (pair for row in rows for pair in row.cells.items() if pair[0] not in ("id", "subject"))
-    return next((pair for pair in pairs if _BASELINE.fullmatch(folded(pair[1]))), None)
-
-
-def _labelled(rows: list[Row], baseline: tuple[str, str] | None, notes: Notes) -> list[Row]:
-    """Where some rows have labels, those without would only stop `evaluate`."""
-    bare = [row for row in rows if not row["label"] and not row.holds(baseline)]
-    if not any(row["label"] for row in rows):
+def without_unlabelled(rows: list[ManifestRow], baseline: tuple[str, str] | None, notes: Notes) -> list[ManifestRow]:
+    """Where some rows have labels, leave out those that have none and are no baseline. They would stop `evaluate`."""
+    if not any(row.label for row in rows):
         return rows
-    remedy = f' (to keep them as the norm, give --baseline "{"=".join(mark)}")' if (mark := baseline_mark(bare)) else ""
-    notes.add(f"Left out, as they have no label{remedy}", *(row["id"] for row in bare))
-    return [row for row in rows if row["label"] or row.holds(baseline)]
+    bare = [row for row in rows if not row.label and not row.has(baseline)]
+    likely = likely_baseline(bare)
+    remedy = f' (to keep them as the norm, give --baseline "{"=".join(likely)}")' if likely else ""
+    notes.doubt(f"Left out, as they have no label{remedy}", [row.id for row in bare])
+    return [row for row in rows if row.label or row.has(baseline)]

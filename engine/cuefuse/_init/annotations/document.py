@@ -18,7 +18,7 @@ class Annotation(NamedTuple):
 
 
 class Link(NamedTuple):
-    """A file that a document names, in each way that it does. `offset` is when it begins on the document's clock."""
+    """A file that a document names, in one or more ways. It begins at `offset` seconds on the document's clock."""
 
     urls: tuple[str, ...]
     offset: float
@@ -43,4 +43,5 @@ class Document:
     remarks: list[str] = field(default_factory=list)
 
     def add(self, tier: str, start: float, stop: float, value: str, participant: str = "") -> None:
+        """Add an annotation, with its times in seconds, to a tier."""
         self.tiers.setdefault(tier, []).append(Annotation(start, stop, " ".join(value.split()), participant.strip()))

@@ -7,8 +7,8 @@ from cuefuse.errors import InputError
 
 
 @dataclass(frozen=True)
-class Wishes:
-    """`baseline` is "subject" or COLUMN=VALUE."""
+class DraftOptions:
+    """The options of `cuefuse init`, as they were typed."""
 
     patterns: Sequence[str] = ()
     tier: str | None = None
@@ -18,9 +18,11 @@ class Wishes:
     synthetic: bool = False
 
     @property
-    def mark(self) -> tuple[str, str] | None:
-        """The column and value of baseline rows."""
-        column, _, value = (part.strip() for part in (self.baseline or "").partition("="))
-        if self.baseline not in (None, "subject") and not (column and value):
+    def baseline_cell(self) -> tuple[str, str] | None:
+        """The column and value that baseline rows have, if `baseline` is COLUMN=VALUE."""
+        if self.baseline in (None, "subject"):
+            return None
+        column, _, value = map(str.strip, str(self.baseline).partition("="))
+        if not (column and value):
             raise InputError(f"--baseline {self.baseline}: give subject, or a column and a value, as in phase=warmup.")
-        return (column, value) if value else None
+        return column, value
