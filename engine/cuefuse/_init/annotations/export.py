@@ -203,15 +203,15 @@ def _documents(path: Path, rows: list[Row], grid: pd.DataFrame, layout: _ExportL
         if document.tiers and (media or name not in ("", document.name)):
             document = Document(path)
             documents.append(document)
-        if name:
-            document.name = name
-            document = by_name.setdefault(name, document)
+        document.name = name or document.name
         if media:
             document.links.append(Link((media[1],), -int(media[2]) / 1000))
         elif row in spans:
             for tier, value, participant in _annotations(cells + [""] * grid.shape[1], layout):
                 if np.isnan(spans[row]).any():
                     raise InputError(f"{path}, row {row}: a time is missing. Fill it in, or delete the row.")
+                if document.name:
+                    document = by_name.setdefault(document.name, document)
                 document.add(tier, *spans[row], _ANNOTATION_ID.sub("", value), participant)
     for document in documents:
         if document.links and document.links[0].offset:
