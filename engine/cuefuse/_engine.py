@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from cuefuse import _notebook as notebook
+from cuefuse import devices
 from cuefuse._execution import DEFAULT_TIMEOUT, Executor, Progress
 from cuefuse._execution.randomness import forestall_draws
+from cuefuse._execution.runtime import RunExecutor, Runtime
 from cuefuse._extraction.baselines import rebased
 from cuefuse._extraction.bookkeeping import without_bookkeeping
 from cuefuse._extraction.cache import Cache
@@ -50,6 +52,7 @@ class Engine:
     Args:
         jobs: Worker processes. The default is one per core; 0 does everything in this process.
         scheduler: The address of a Dask scheduler, or a `distributed.Client`, whose cluster takes their place.
+        device: Where networks run: "cpu", "cuda", or "auto" for CUDA wherever there is a GPU.
         timeout: Seconds that a worker may spend on one file or one fit.
         cache: Whether features are kept between runs, or the folder to keep them in.
         progress: Called with a stage's name, the tasks done and the tasks in all.
@@ -62,6 +65,7 @@ class Engine:
         *,
         jobs: int | None = None,
         scheduler: "str | Client | None" = None,
+        device: str = "auto",
         timeout: float = DEFAULT_TIMEOUT,
         cache: bool | File = True,
         progress: Progress | None = None,
@@ -70,8 +74,11 @@ class Engine:
             raise InputError("jobs must be 0 or more, and timeout more than 0.")
         if scheduler is not None and not (scheduler if isinstance(scheduler, str) else hasattr(scheduler, "submit")):
             raise InputError("scheduler must be an address, such as tcp://127.0.0.1:8786, or a distributed.Client.")
-        self._study, self._model = study, model
-        self._progress, self._executor = progress, partial(Executor, jobs, timeout, progress, scheduler)
+        with devices.on_device(device):
+            if device == "cuda" and scheduler is None:
+                devices.device()  # Without a GPU, this raises before any slow work.
+        self._study, self._model, self._runtime = study, model, Runtime(_device_here(device, scheduler))
+        self._progress, self._executor = progress, partial(RunExecutor, jobs, timeout, progress, scheduler, device)
         self._cache = Cache.default() if cache is True else Cache(Path(cache).absolute()) if cache else None
         self._local = scheduler is None
         self._fits: tuple[str | None, dict[Any, Any]] = None, {}
@@ -97,7 +104,8 @@ class Engine:
     @classmethod
     def load(cls, path: File, plugins: Iterable[object] = (), **options: Any) -> Self:
         forestall_draws()
-        model = model_file.load(Path(path), Registry(plugins))
+        with devices.on_device(_device_here(options.get("device", "auto"), options.get("scheduler"))):
+            model = model_file.load(Path(path), Registry(plugins))
         return cls(model.study.untrained(), model, **options)
 
     def check(self, manifest: "Listing | None" = None, *, thorough: bool = False) -> "Check":
@@ -107,7 +115,8 @@ class Engine:
         """
         from cuefuse._check.run import check
 
-        return check(self._study.using(manifest), thorough=thorough, progress=self._progress)
+        with self._runtime.active():
+            return check(self._study.using(manifest), thorough=thorough, progress=self._progress)
 
     def extract(self, manifest: "Listing | None" = None, *, frames: bool = False) -> Extraction:
         """Every lane's features for every recording of the study's manifest, or of this one. Needs no labels."""
@@ -156,7 +165,8 @@ class Engine:
         if self._local:
             with suppress(OSError):  # Nowhere is writable.
                 parent = Path(tempfile.gettempdir())
-        with ArrayStore.within(parent) if parent else nullcontext() as store, self._executor() as executor:
+        storing = ArrayStore.within(parent) if parent else nullcontext()
+        with storing as store, self._runtime.active(), self._executor() as executor:
             yield executor, store
 
     def _dataset(self, recording_list: "RecordingList", executor: Executor, store: ArrayStore | None) -> "Dataset":
@@ -177,7 +187,8 @@ class Engine:
         `<input>.offset` and segments, and as `baseline` the inputs of other recordings of the person.
         """
         model = self._trained
-        return model.predict(measure_here(model.study.lanes, with_baseline(inputs, model.study.columns)))[0]
+        with self._runtime.active():
+            return model.predict(measure_here(model.study.lanes, with_baseline(inputs, model.study.columns)))[0]
 
     def predict_manifest(self, manifest: Listing) -> Predictions:
         """Every row of a manifest, in parallel and through the cache. Needs no labels."""
@@ -185,20 +196,21 @@ class Engine:
         listed = model.study.using(manifest).manifest(partial=True)
         with self._run() as (executor, store):
             measured = measure(model.study.lanes, listed.recordings + listed.references, executor, self._cache, store)
-        with store or nullcontext():
+        with store or nullcontext(), self._runtime.active():
             return Predictions(model.predict(measured, store))
 
     def stream(self, window: float | None = None, hop: float | None = None, **options: Any) -> "Stream":
         """A stream that takes signals as they arrive, and predicts on the last `window` seconds every `hop`."""
         from cuefuse._streaming import Stream
 
-        return Stream(self._trained, window, hop, **options)
+        return Stream(self._trained, window, hop, runtime=self._runtime, **options)
 
     def timeline(self, inputs: Listing, window: float | None = None, hop: float | None = None) -> Iterator[Prediction]:
         """What a stream would predict on one whole recording, given as to `predict`, or on each row of a manifest."""
         from cuefuse._streaming import timeline
 
-        return timeline(self._trained, inputs, window, hop, self._progress)
+        with self._runtime.active():
+            return self._runtime.iterate(timeline(self._trained, inputs, window, hop, self._progress))
 
     def preview(self, inputs: Mapping[str, Any] | str, path: File) -> list[str]:
         """Write an MP4 or PNG of what the lanes saw in `inputs`, or in the row of that id. Returns captions."""
@@ -215,18 +227,20 @@ class Engine:
         if path.suffix.lower() not in (".mp4", ".png"):
             raise InputError(f"Give the preview a name that ends in .mp4 or .png, not {path.name}.")
         refuse_overwriting([path], (source for source in recording.inputs.values() if isinstance(source, Path)))
-        found = scene.Scene.of(self._current, self._model, recording)
-        if path.suffix.lower() == ".png":
-            film.write_still(found, path)
-        else:
-            film.write(found, path, self._progress)
+        with self._runtime.active():
+            found = scene.Scene.of(self._current, self._model, recording)
+            if path.suffix.lower() == ".png":
+                film.write_still(found, path)
+            else:
+                film.write(found, path, self._progress)
         return [caption.text for caption in found.captions]
 
     def check_savable(self) -> None:
         """Raise `ModelError` now if the model could not be saved after training."""
         from cuefuse._model.savable import check_savable
 
-        check_savable(self._study)
+        with self._runtime.active():
+            check_savable(self._study)
 
     def check_outputs(self, paths: Iterable[File], manifest: "Listing | None" = None) -> None:
         """Raise `InputError` if writing to `paths` would replace a file that the study, or `manifest`, reads."""
@@ -287,6 +301,11 @@ class Engine:
         if self._model is None:
             raise ModelError("This engine has no model yet. Call fit() first, or use Engine.load.")
         return self._model
+
+
+def _device_here(device: str, scheduler: object) -> str:
+    """With a cluster, "cuda" is asked of its workers. What little runs in this process takes what there is."""
+    return "auto" if device == "cuda" and scheduler is not None else device
 
 
 def _lanes_frame(lanes: Sequence[Lane], figures: Mapping[str, Any]) -> "pd.DataFrame":

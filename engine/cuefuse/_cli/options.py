@@ -12,6 +12,7 @@ StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="The study'
 ManifestOption = Annotated[Path | None, typer.Option(help="A manifest to use in place of the study's own.")]
 FolderOption = Annotated[Path, typer.Option(help="The folder to write to.")]
 Jobs = Annotated[int | None, typer.Option(min=0, help="Worker processes; 0 for none. [default: one per core]")]
+Device = Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where networks run.")]
 Timeout = Annotated[float, typer.Option(help="Seconds that a worker may spend on one file or one fit.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose cluster then does the work.")

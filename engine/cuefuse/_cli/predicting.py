@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import cuefuse
-from cuefuse._cli.options import Jobs, Plugins, Scheduler, Timeout, check_target, named_inputs
+from cuefuse._cli.options import Device, Jobs, Plugins, Scheduler, Timeout, check_target, named_inputs
 from cuefuse._execution import DEFAULT_TIMEOUT
 from cuefuse.errors import InputError
 
@@ -24,6 +24,7 @@ def predict(
     ] = None,
     hop: Annotated[float | None, typer.Option(help="Seconds between windows' starts. [default: the window]")] = None,
     jobs: Jobs = None,
+    device: Device = "auto",
     scheduler: Scheduler = None,
     timeout: Timeout = DEFAULT_TIMEOUT,
     plugin: Plugins = None,
@@ -42,7 +43,7 @@ def predict(
     # A bar would slow the start of one quick prediction.
     with display.progress() if whole_manifest or timeline else nullcontext() as progress:
         engine = cuefuse.Engine.load(
-            model, plugin or (), jobs=jobs, scheduler=scheduler, timeout=timeout, progress=progress
+            model, plugin or (), jobs=jobs, device=device, scheduler=scheduler, timeout=timeout, progress=progress
         )
         engine.check_outputs([out] if out else [], inputs[0] if whole_manifest else None)
         if timeline:

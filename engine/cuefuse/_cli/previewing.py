@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import cuefuse
-from cuefuse._cli.options import ManifestOption, Plugins, check_target, named_inputs
+from cuefuse._cli.options import Device, ManifestOption, Plugins, check_target, named_inputs
 from cuefuse.errors import InputError
 
 
@@ -17,6 +17,7 @@ def preview(
     out: Annotated[Path, typer.Option(help="The MP4 to write, or a PNG for the middle frame.")] = Path("preview.mp4"),
     kind: Annotated[str | None, typer.Option(help="For a video alone, the one modality to show.")] = None,
     manifest: ManifestOption = None,
+    device: Device = "auto",
     plugin: Plugins = None,
 ) -> None:
     """Draw what was tracked, and the timeline of states, as in: study.toml ID, or model.cuefuse video=b.mp4"""
@@ -33,7 +34,9 @@ def preview(
     named = {} if by_id else named_inputs(inputs)
     with display.progress() as progress:
         if not (is_study or is_zipfile(source)):
-            engine = cuefuse.Engine.from_config(video_config(kind, plugin or ()), plugin or (), progress=progress)
+            engine = cuefuse.Engine.from_config(
+                video_config(kind, plugin or ()), plugin or (), device=device, progress=progress
+            )
             if "video" in named:
                 raise InputError(f"{source} is neither a study (.toml) nor a model. Give one of those, or one video.")
             named["video"] = str(source)
@@ -41,7 +44,7 @@ def preview(
             raise InputError("--kind is for a video alone. Leave it out: a study or model shows its own lanes.")
         else:
             make = partial(cuefuse.Engine.from_config, manifest=manifest) if is_study else cuefuse.Engine.load
-            engine = make(source, plugin or (), progress=progress)
+            engine = make(source, plugin or (), device=device, progress=progress)
             if out.exists():
                 engine.check_outputs([out])
         captions = engine.preview(inputs[0] if by_id else named, out)

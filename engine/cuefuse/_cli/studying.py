@@ -7,6 +7,7 @@ import typer
 
 import cuefuse
 from cuefuse._cli.options import (
+    Device,
     FolderOption,
     Jobs,
     ManifestOption,
@@ -24,6 +25,7 @@ def demo(
     out: FolderOption = Path("cuefuse-demo"),
     evaluated: Annotated[bool, typer.Option("--evaluate/--no-evaluate", help="Evaluate it once made.")] = True,
     jobs: Jobs = None,
+    device: Device = "auto",
 ) -> None:
     """Make a small synthetic study and evaluate it."""
     from cuefuse._demo import make_study
@@ -31,7 +33,7 @@ def demo(
     study = make_study(out)
     typer.echo(f"Made a synthetic study: {study}")
     if evaluated:
-        evaluate(study, out / "results", jobs=jobs)
+        evaluate(study, out / "results", jobs=jobs, device=device)
 
 
 def extract(
@@ -40,6 +42,7 @@ def extract(
     frames: Annotated[bool, typer.Option("--frames", help="Also write each recording's series.")] = False,
     manifest: ManifestOption = None,
     jobs: Jobs = None,
+    device: Device = "auto",
     scheduler: Scheduler = None,
     timeout: Timeout = DEFAULT_TIMEOUT,
     plugin: Plugins = None,
@@ -51,7 +54,14 @@ def extract(
 
     with display.progress() as progress:
         engine = cuefuse.Engine.from_config(
-            study, plugin or (), manifest=manifest, jobs=jobs, scheduler=scheduler, timeout=timeout, progress=progress
+            study,
+            plugin or (),
+            manifest=manifest,
+            jobs=jobs,
+            device=device,
+            scheduler=scheduler,
+            timeout=timeout,
+            progress=progress,
         )
         check_writable(out)
         engine.check_outputs(outputs(out, engine.lanes, frames))
@@ -68,6 +78,7 @@ def evaluate(
     out: FolderOption = Path("results"),
     manifest: ManifestOption = None,
     jobs: Jobs = None,
+    device: Device = "auto",
     scheduler: Scheduler = None,
     timeout: Timeout = DEFAULT_TIMEOUT,
     plugin: Plugins = None,
@@ -78,7 +89,14 @@ def evaluate(
 
     with display.progress() as progress:
         engine = cuefuse.Engine.from_config(
-            study, plugin or (), manifest=manifest, jobs=jobs, scheduler=scheduler, timeout=timeout, progress=progress
+            study,
+            plugin or (),
+            manifest=manifest,
+            jobs=jobs,
+            device=device,
+            scheduler=scheduler,
+            timeout=timeout,
+            progress=progress,
         )
         check_writable(out)
         engine.check_outputs(out / name for name in RESULTS)
@@ -95,6 +113,7 @@ def train(
     out: Annotated[Path, typer.Option(help="The model file to write.")] = Path("model.cuefuse"),
     manifest: ManifestOption = None,
     jobs: Jobs = None,
+    device: Device = "auto",
     scheduler: Scheduler = None,
     timeout: Timeout = DEFAULT_TIMEOUT,
     plugin: Plugins = None,
@@ -104,7 +123,14 @@ def train(
 
     with display.progress() as progress:
         engine = cuefuse.Engine.from_config(
-            study, plugin or (), manifest=manifest, jobs=jobs, scheduler=scheduler, timeout=timeout, progress=progress
+            study,
+            plugin or (),
+            manifest=manifest,
+            jobs=jobs,
+            device=device,
+            scheduler=scheduler,
+            timeout=timeout,
+            progress=progress,
         )
         check_target(out, study)
         engine.check_outputs([out])

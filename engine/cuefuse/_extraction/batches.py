@@ -17,6 +17,7 @@ from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Absent, Measurement, Overhang
 from cuefuse._extraction.task import SourceTask
 from cuefuse._files.array_store import ArrayStore
+from cuefuse._registry.instances import borrowed
 from cuefuse._registry.spec import Spec
 from cuefuse._study import routes
 
@@ -72,8 +73,9 @@ class _Probe:
         return isinstance(self.source, Path)
 
     def __call__(self) -> float | None:
-        with suppress(Exception):  # Reading meets the same damage, and it becomes the reason for the lane's absence.
-            return self.reader.build().duration(self.source)
+        # Reading meets the same damage, and it becomes the reason for the lane's absence.
+        with suppress(Exception), borrowed(self.reader) as instance:
+            return instance.component.duration(self.source)
         return None
 
 

@@ -2,12 +2,14 @@
 
 import math
 import os
+import weakref
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from cuefuse._registry.abilities import can_chunk, can_finish
+from cuefuse._registry.instances import borrowed
 from cuefuse._registry.registry import Registry, describe
 from cuefuse._registry.spec import Spec
 from cuefuse._study.routes import Router
@@ -23,15 +25,18 @@ class Conversion:
 
     def __init__(self, step: Spec) -> None:
         self._step = step
-        with step.blamed("failed"):
-            self._session = step.build().session()
+        with borrowed(step) as instance, step.blamed("failed"):
+            self._instance, self._session = instance, instance.component.session()
+            if self._session is instance.component:
+                instance.reserved = True
+                weakref.finalize(self, setattr, instance, "reserved", False)
 
     def push(self, signal: Any) -> list[Any]:
-        with self._step.blamed("failed"):
+        with self._instance.lock, self._step.blamed("failed"):
             return self._checked(map(self._session.push, chunks(signal)))
 
     def finish(self) -> list[Any]:
-        with self._step.blamed("failed"):
+        with self._instance.lock, self._step.blamed("failed"):
             return self._checked([self._session.finish()] if can_finish(self._session) else [])
 
     def _checked(self, pieces: Iterable[Any]) -> list[Any]:
@@ -68,12 +73,13 @@ def read_with(reader: Spec, method: str, source: Any) -> Any:
     each recording's cells are then made numbers where they can be.
     """
     try:
-        return getattr(reader.build(), method)(source)
+        with borrowed(reader) as instance:
+            return getattr(instance.component, method)(source)
     except InputError as error:
         if reader.fallback is None or isinstance(error, TooLarge):
             raise
-        with suppress(InputError):
-            return getattr(reader.fallback.build(), method)(source)
+        with suppress(InputError), borrowed(reader.fallback) as instance:
+            return getattr(instance.component, method)(source)
         raise UnreadableFile(str(error)) from error
 
 

@@ -12,6 +12,7 @@ from cuefuse._extraction.measurement import Absent, Measurement, Overhang
 from cuefuse._extraction.signals import Signals
 from cuefuse._extraction.sketching import SketchedSignals
 from cuefuse._files.array_store import ArrayStore
+from cuefuse._registry.instances import InstancePool, borrowed, current_pool, pooled
 from cuefuse._registry.spec import Spec
 from cuefuse._study.routes import Route
 from cuefuse.errors import CuefuseError, InputError, NoSignal, UnreadableFile
@@ -75,13 +76,15 @@ class SourceTask:
     def __call__(self) -> list[Measurement | Absent]:
         sketched = any(request.sketched for request in self.requests)
         signals = (SketchedSignals if sketched else Signals)(self.source, self.cache)
-        extractors = {spec: spec.build() for spec in {request.extractor for request in self.requests}}
-        return [self._answer(request, extractors[request.extractor], signals) for request in self.requests]
+        with pooled(current_pool() or InstancePool()):
+            return [self._answer(request, signals) for request in self.requests]
 
-    def _answer(self, request: Request, extractor: Any, signals: Signals) -> Measurement | Absent:
+    def _answer(self, request: Request, signals: Signals) -> Measurement | Absent:
         name = self.source.name if isinstance(self.source, Path) else "the signal"
         try:
-            result = request.measure(extractor, signals.at(request.route, request.step_keys), name)
+            signal = signals.at(request.route, request.step_keys)
+            with borrowed(request.extractor) as instance:
+                result = request.measure(instance.component, signal, name)
         except (NoSignal, UnreadableFile) as error:
             _refuse_full_disk(error, name)
             result = Absent.of(error)

@@ -1,6 +1,9 @@
 """A component with its validated options: all that a worker or a model file needs to build it."""
 
 import inspect
+import json
+import os
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -14,6 +17,7 @@ from cuefuse._files.digests import digest, file_digest
 from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.registry import Component, describe
 from cuefuse._registry.source import is_plain, make_portable, source_digest
+from cuefuse.devices import device
 from cuefuse.errors import CuefuseError, InputError, PluginError, choices
 
 EMPTY = inspect.Parameter.empty
@@ -28,6 +32,7 @@ class Spec:
     cls: Any
     options: dict[str, Any]
     fallback: "Spec | None" = field(default=None, kw_only=True)
+    _unique: str = field(default_factory=lambda: uuid.uuid4().hex, init=False, repr=False)
 
     @classmethod
     def create(cls, component: Component, options: Mapping[str, Any], base: Path) -> Self:
@@ -36,7 +41,9 @@ class Spec:
         make_portable(target)
         known = parameters(target)
         open_ended = any(p.kind is p.VAR_KEYWORD for p in inspect.signature(target).parameters.values())
-        problems = [f"It needs the option '{n}'." for n, p in known.items() if p.default is EMPTY and n not in options]
+        supplied = {*options, "device"} if takes_device(target) else set(options)
+        required = [name for name, parameter in known.items() if parameter.default is EMPTY]
+        problems = [f"It needs the option '{name}'." for name in required if name not in supplied]
         checked = {}
         for name, value in locate_files(dict(options), base).items():
             if name not in known and not open_ended:
@@ -68,10 +75,27 @@ class Spec:
         return bool(self.abilities.heavy)
 
     def build(self, seed: int | None = None) -> Any:
-        seeded = seed is not None and "random_state" in parameters(self.cls)
-        unset = self.options.get("random_state") is None
+        """A new instance. Unless the options set them, it gets `seed` as `random_state`, and the run's device."""
+        options = dict(self.options)
+        if seed is not None and "random_state" in parameters(self.cls) and options.get("random_state") is None:
+            options["random_state"] = seed
+        if takes_device(self.cls) and options.get("device") is None:
+            options["device"] = device()
         with self.blamed("could not be built"):
-            return self.cls(**self.options | ({"random_state": seed} if seeded and unset else {}))
+            return self.cls(**options)
+
+    @cached_property
+    def options_key(self) -> str:
+        """The same for specs of one class that build equal instances, in whichever process."""
+        try:
+            return json.dumps(self.choice(), sort_keys=True, default=os.fspath)
+        except (TypeError, ValueError):  # An option is an object, whose text may not tell it apart.
+            return self._unique
+
+    def files(self) -> list[Path]:
+        """The files and folders that the options, or their defaults, name."""
+        defaults = {name: parameter.default for name, parameter in parameters(self.cls).items()}
+        return named_files(defaults | self.options)
 
     @contextmanager
     def blamed(self, doing: str) -> Iterator[None]:
@@ -90,8 +114,7 @@ class Spec:
     def fingerprint(self) -> str | None:
         """Changes with the code, the options and the files they name. None where the code has no file."""
         source = source_digest(self.cls)
-        defaults = {name: parameter.default for name, parameter in parameters(self.cls).items()}
-        files = [file_digest(path) for path in named_files(defaults | self.options)]
+        files = [file_digest(path) for path in self.files()]
         return source and digest(source, self.component.version, self.choice(), files)
 
 
@@ -119,10 +142,26 @@ def parameters(target: Any) -> dict[str, inspect.Parameter]:
     }
 
 
+@lru_cache(maxsize=256)
+def takes_device(target: Any) -> bool:
+    """Whether the constructor's `device` is where to compute. An option of that name may also be a make of sensor."""
+    parameter = parameters(target).get("device")
+    if parameter is None:
+        return False
+    default = "auto" if parameter.default is EMPTY or parameter.default is None else str(parameter.default)
+    try:
+        _validated("cpu", parameter)
+    except ValidationError:
+        return False
+    return default.partition(":")[0] in ("auto", "cpu", "cuda")
+
+
 def plain_defaults(target: Any) -> dict[str, Any]:
     """The defaults that a model file spells out: the plain ones, and any that has a former default."""
     former = former_defaults(target)
     given = {name: p.default for name, p in parameters(target).items() if p.default is not EMPTY}
+    if takes_device(target):
+        given.pop("device", None)
     return {name: default for name, default in given.items() if is_plain(default) or name in former}
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any, Self
 
+from cuefuse._execution.runtime import Runtime
 from cuefuse._extraction.measurement import Absent
 from cuefuse._extraction.plan import measure_here
 from cuefuse._model.model import Model
@@ -45,6 +46,7 @@ class Stream:
         segments: For lanes trained with segments: "all" if everything is the subject, or the subject's spans.
         id: Goes into each prediction, and picks the rows of a table that has ids.
         baseline: For lanes trained with one: other recordings of the person, as `predict` takes them.
+        runtime: The engine's device and built components.
 
     Attributes:
         late: By input, how many chunks came too late to be used.
@@ -63,6 +65,7 @@ class Stream:
         segments: str | Iterable[tuple[float, float]] | None = None,
         id: str | None = None,
         baseline: Any = None,
+        runtime: Runtime | None = None,
     ) -> None:
         study = model.study
         self.window, self.hop = window_and_hop(model, window, hop)
@@ -72,7 +75,9 @@ class Stream:
         given: dict[str, Any] = {"id": id, "start": None if start is None else _time("start", start)}
         given |= {f"{self._known(name)}.offset": _time("An offset", time) for name, time in (offsets or {}).items()}
         self._recording = Recording.given(given, study.columns)
-        norm = model.baselines(measure_here(study.lanes, references(baseline, study.columns)))
+        self._runtime = runtime or Runtime()
+        with self._runtime.active():
+            norm = model.baselines(measure_here(study.lanes, references(baseline, study.columns)))
         self._windows = Windows(model, self.window, self.hop, self._recording, norm)
         self._feeds: dict[tuple[str, type], Feed] = {}
         self._routes: dict[Spec, tuple[Feed, Route]] = {}
@@ -94,7 +99,7 @@ class Stream:
         these begin at `time`. None says that the input gives nothing for now, so that no window waits for it.
         A chunk that is refused with `InputError` leaves the stream as it was.
         """
-        with self._lock:
+        with self._lock, self._runtime.active(refresh=False):
             self._check_open()
             time = None if time is None else _time("time", time)
             if self._known(name) in self._study.columns.segments:
@@ -113,14 +118,14 @@ class Stream:
 
     def advance(self, time: float) -> list[Prediction]:
         """Say what time it is, so that windows stop waiting even though no input gives anything."""
-        with self._lock:
+        with self._lock, self._runtime.active(refresh=False):
             self._check_open()
             self._pass(_time("time", time), time)
             return self._complete()
 
     def finish(self) -> list[Prediction]:
         """End the stream, and return the predictions that were still waiting."""
-        with self._lock:
+        with self._lock, self._runtime.active(refresh=False):
             if self._finished:
                 return []
             for feed in self._feeds.values():

@@ -13,6 +13,7 @@ from cuefuse._extraction.measurement import Absent, Measurement
 from cuefuse._extraction.task import Request
 from cuefuse._model.model import Model
 from cuefuse._model.prediction import Prediction
+from cuefuse._registry.instances import borrowed
 from cuefuse._registry.spec import Spec
 from cuefuse._streaming.buffer import Buffer
 from cuefuse._streaming.clock import since
@@ -75,7 +76,6 @@ class Windows:
     def __init__(self, model: Model, window: float, hop: float, recording: Recording, baseline: Baselines) -> None:
         study = model.study
         self._lanes, self._model, self._recording, self._baseline = study.lanes, model, recording, baseline
-        self._extractors: dict[Spec, Any] = {}
         self.window, self.hop = window, hop
         self.origin, self.number = recording.times.get("start", math.inf), 0
         self.taps: dict[Spec, Tap] = {}
@@ -160,9 +160,8 @@ class Windows:
         return None
 
     def _measure(self, request: Request, signal: Any, name: str) -> Measurement | Absent:
-        if request.extractor not in self._extractors:
-            self._extractors[request.extractor] = request.extractor.build()
         try:
-            return request.measure(self._extractors[request.extractor], signal, f"'{name}'")
+            with borrowed(request.extractor) as instance:
+                return request.measure(instance.component, signal, f"'{name}'")
         except (NoSignal, UnreadableFile) as error:
             return Absent.of(error)
