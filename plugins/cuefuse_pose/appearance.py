@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 
 from cuefuse.compiling import compiled, inner
-from cuefuse_pose.sighting import EARS, HIPS, KNEES, LANDMARKS, NOSE, SHOULDERS, Detection
+from cuefuse_pose.detection import EARS, HIPS, KNEES, LANDMARKS, NOSE, SHOULDERS, Detection
 
 # A part is sampled on a grid of this many points a side, and counts if this share of them is in the picture.
-GRID, ENOUGH = 8, 0.25
+GRID = 8
+MIN_SEEN_SHARE = 0.25
 # Head, trunk and thighs. The head changes most as a person turns, and the thighs' grid catches some background.
 PART_WEIGHTS = np.array([1.0, 3.0, 1.5])
 # From RGB to brightness and two colour differences (ITU-R BT.601), in steps between the centres of bins. Colour
@@ -58,10 +59,11 @@ class Appearance(NamedTuple):
     weights: np.ndarray
 
     @classmethod
-    def of(cls, sighting: Detection, image: np.ndarray) -> Self:
+    def of(cls, detection: Detection, image: np.ndarray) -> Self:
+        """Sample the colours of a detected person in a height × width × 3 RGB image."""
         gains = MID_GREY / np.maximum(cv2.mean(image[::GREY_STRIDE, ::GREY_STRIDE])[:3], 1)
-        counts, seen = _histograms(np.ascontiguousarray(image), _SAMPLES @ sighting.pixels, gains)
-        return cls(np.sqrt(counts / np.maximum(seen, 1)[:, None]), PART_WEIGHTS * (seen >= ENOUGH * GRID**2))
+        counts, seen = _histograms(np.ascontiguousarray(image), _SAMPLES @ detection.pixels, gains)
+        return cls(np.sqrt(counts / np.maximum(seen, 1)[:, None]), PART_WEIGHTS * (seen >= MIN_SEEN_SHARE * GRID**2))
 
 
 @compiled
@@ -91,7 +93,8 @@ def _count(counts: np.ndarray, red: float, green: float, blue: float) -> None:
             place = BIN_OF_BLACK[axis] + TO_BINS[axis, 0] * red + TO_BINS[axis, 1] * green + TO_BINS[axis, 2] * blue
             place = min(max(place, 0.0), BINS - 1.0)
             near = min(int(place), BINS - 2) + (corner >> axis & 1)
-            index, share = index * BINS + near, share * (1 - abs(place - near))
+            index = index * BINS + near
+            share *= 1 - abs(place - near)
         counts[index] += share
 
 
@@ -99,10 +102,12 @@ class Wardrobe:
     """The looks that somebody has had, as they turned or the light changed, and the seconds that each was worn."""
 
     def __init__(self, first: Appearance) -> None:
-        self._roots, self._weights = first.roots[None], first.weights[None]
+        self._roots = first.roots[None]
+        self._weights = first.weights[None]
         self.worn = np.array([np.inf])
 
     def add(self, look: Appearance) -> None:
+        """Remember a look. If there are too many, the one worn least is forgotten."""
         kept = np.argsort(-self.worn, kind="stable")[: MAX_LOOKS - 1]
         self._roots = np.concatenate([look.roots[None], self._roots[kept]])
         self._weights = np.concatenate([look.weights[None], self._weights[kept]])

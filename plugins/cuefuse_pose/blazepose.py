@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from cuefuse.compiling import compiled
+from cuefuse_pose.detection import HIPS, LANDMARKS, SHOULDERS, Crop, Detection
 from cuefuse_pose.networks import LiteRtNetwork
-from cuefuse_pose.sighting import HIPS, LANDMARKS, SHOULDERS, Crop, Detection
 
 # The detector's grids, as cells a side and anchors a cell. Each anchor is the middle of its cell.
 GRIDS = ((28, 2), (14, 2), (7, 6))
@@ -37,6 +37,8 @@ LIMBS = np.setdiff1d(np.arange(max(SHOULDERS) + 1, LANDMARKS), HIPS)
 
 
 class BlazePose:
+    """A `Finder` that runs the detector and the landmark network, given as TFLite files, on LiteRT."""
+
     smoothed = False
 
     def __init__(self, detector: Path, landmarks: Path) -> None:
@@ -44,9 +46,11 @@ class BlazePose:
         self._landmarks = LiteRtNetwork(landmarks, WITHOUT_MASK, darkest=0, repeats=True)
 
     def show(self, image: np.ndarray, time: float) -> None:
+        """Take the next frame."""
         self._image = image
 
     def at(self, crop: Crop) -> Detection | None:
+        """Run the landmark network on a crop. None if it does not clearly hold a person."""
         raw, presence, heat, metres = self._landmarks(self._image, crop)
         if not presence[0] > LIKELY:
             return None
@@ -63,13 +67,15 @@ class BlazePose:
         return Detection(pixels[:LANDMARKS], world, visibility, pixels[LANDMARKS:])
 
     def within(self, regions: Sequence[Crop]) -> Iterator[Detection]:
+        """Run the detector on each region, and the landmark network on each person whom it finds."""
         for region in regions:
-            for axis in detections(self._detector.side, *self._detector(self._image, region)):
-                if sighting := self.at(Crop.around(region.placed(axis))):
-                    yield sighting
+            for axis in detected_axes(self._detector.side, *self._detector(self._image, region)):
+                detection = self.at(Crop.around(region.placed(axis)))
+                if detection:
+                    yield detection
 
 
-def detections(side: int, boxes: np.ndarray, logits: np.ndarray) -> list[np.ndarray]:
+def detected_axes(side: int, boxes: np.ndarray, logits: np.ndarray) -> list[np.ndarray]:
     """Each person's axis in fractions of the input, the surest first, by weighted non-maximum suppression.
 
     Args:
@@ -109,7 +115,10 @@ def refined(points: np.ndarray, heat: np.ndarray) -> tuple[np.ndarray, np.ndarra
         for y in range(max(row - HEAT_REACH, 0), min(row + HEAT_REACH + 1, side)):
             for x in range(max(column - HEAT_REACH, 0), min(column + HEAT_REACH + 1, side)):
                 mass = 1 / (1 + math.exp(-heat[y, x, point]))
-                peak, total, across, down = max(peak, mass), total + mass, across + mass * x, down + mass * y
+                peak = max(peak, mass)
+                total += mass
+                across += mass * x
+                down += mass * y
         peaked = peak >= LIKELY and 0 <= column < side and 0 <= row < side
         moved[point, 0] = across / (total * side) if peaked else points[point, 0]
         moved[point, 1] = down / (total * side) if peaked else points[point, 1]

@@ -17,7 +17,7 @@ MEDIAPIPE = Wheel("mediapipe-0.10.21-cp311-cp311-manylinux_2_28_x86_64.whl")
 # Everyone before the chosen person is followed too, at the cost of one more pass of the network a frame.
 MAX_PERSON = 10
 
-Share = Annotated[float, Field(ge=0, le=1)]
+ZeroToOne = Annotated[float, Field(ge=0, le=1)]
 
 
 class Pose:
@@ -41,8 +41,8 @@ class Pose:
 
     def __init__(
         self,
-        person: Annotated[int, Field(ge=1, le=MAX_PERSON)] | tuple[Share, Share] = 1,
-        min_confidence: Share = 0.5,
+        person: Annotated[int, Field(ge=1, le=MAX_PERSON)] | tuple[ZeroToOne, ZeroToOne] = 1,
+        min_confidence: ZeroToOne = 0.5,
         backend: Literal["litert", "mediapipe"] = "litert",
     ) -> None:
         self.person = person
@@ -50,9 +50,10 @@ class Pose:
         self.backend = backend
 
     def session(self) -> "PoseSession":
+        """Begin one recording. The weights are fetched if they are not on this machine."""
+        from cuefuse_pose.detection import Finder
         from cuefuse_pose.following import PersonTracker
         from cuefuse_pose.session import PoseSession
-        from cuefuse_pose.sighting import Finder
 
         finder: Finder
         if self.backend == "litert":

@@ -1,4 +1,4 @@
-"""Keeping to one person. The landmark network takes whoever is in its crop, so every sighting is checked."""
+"""Keeping to one person. The landmark network takes whoever is in its crop, so every detection is checked."""
 
 import math
 from collections.abc import Iterable
@@ -7,11 +7,11 @@ from itertools import product
 import numpy as np
 
 from cuefuse_pose.appearance import Appearance
+from cuefuse_pose.detection import HIPS, NOSE, SHOULDERS, Crop, Detection, Finder, in_picture
 from cuefuse_pose.person import MEMORY, Candidate, Person
 from cuefuse_pose.shots import is_cut, thumbnail
-from cuefuse_pose.sighting import HIPS, NOSE, SHOULDERS, Crop, Detection, Finder, in_picture
 
-# Sightings closer than this, in heights, are of one person. A head is about 0.13 of a height.
+# Detections closer than this, in heights, are of one person. A head is about 0.13 of a height.
 SAME_PLACE = 0.1
 # Seconds between searches of the whole picture, and between those of its parts for people who are small in it.
 SEARCH_STEP, SWEEP_STEP = 0.09, 1.0
@@ -32,6 +32,7 @@ class PersonTracker:
 
     @property
     def chosen(self) -> Person | None:
+        """The person asked for, once enough people have come into view."""
         return self._people[-1] if len(self._people) == self._wanted else None
 
     @property
@@ -40,20 +41,29 @@ class PersonTracker:
         return self.chosen is not None and all(person.established for person in self._people)
 
     def why_nobody(self) -> str:
+        """The reason, for the user, why there is no `chosen`."""
         if self._point is not None:
             return f"nobody is seen at {self._point.tolist()} in the picture"
         count = len(self._people)
         return f"only {count} of {self._wanted} people came into view" if count else "nobody is in view"
 
     def see(self, image: np.ndarray, time: float) -> Detection | None:
-        """The chosen person in this frame."""
+        """Take the next frame, and return the chosen person if they are seen in it.
+
+        Args:
+            image: RGB, shape (height, width, 3), uint8.
+            time: Seconds.
+        """
         self._finder.show(image, time)
-        self._image, self._time = image, time
+        self._image = image
+        self._time = time
         were_present = [person for person in self._people if person.present]
-        before, self._scene = self._scene, thumbnail(image)
+        before = self._scene
+        self._scene = thumbnail(image)
         cut = before is not None and is_cut(before, self._scene)
         for person in self._people:
-            person.present, person.same_shot = False, person.same_shot and not cut
+            person.present = False
+            person.same_shot = person.same_shot and not cut
         for person in were_present:
             self._continue(person)
         just_lost = any(not person.present for person in were_present)
@@ -66,12 +76,12 @@ class PersonTracker:
     def _incomplete(self) -> bool:
         return sum(person.present for person in self._people) < self._wanted
 
-    def _apart(self, sighting: Detection) -> bool:
+    def _apart(self, detection: Detection) -> bool:
         """Whether it is of nobody already accounted for in this frame."""
-        return not any(each.present and each.raw.distance(sighting) < SAME_PLACE for each in self._people)
+        return not any(each.present and each.raw.distance(detection) < SAME_PLACE for each in self._people)
 
-    def _candidates(self, sightings: Iterable[Detection | None]) -> list[Candidate]:
-        found = [Candidate(each, Appearance.of(each, self._image)) for each in sightings if each and self._apart(each)]
+    def _candidates(self, detections: Iterable[Detection | None]) -> list[Candidate]:
+        found = [Candidate(each, Appearance.of(each, self._image)) for each in detections if each and self._apart(each)]
         return [each for each in found if each.look.weights.any()]
 
     def _continue(self, person: Person) -> None:
@@ -89,54 +99,56 @@ class PersonTracker:
         regions += [Crop(crop.x, crop.y, 2 * crop.side) for crop in crops if 2 * crop.side < regions[0].side]
         found = self._reclaim([*self._finder.within(regions), *map(self._finder.at, crops)])
         # The sweep is for people who are small in the picture, so it is spared where a large one will do.
-        large = any(each.sighting.size > TILE * regions[0].side for each in self._newcomers(found))
+        large = any(each.detection.size > TILE * regions[0].side for each in self._newcomers(found))
         spared = large and self._wanted == 1 and not self._people
         if self._incomplete() and not spared and self._time - self._swept >= SWEEP_STEP:
             self._swept = self._time
             found += self._reclaim(self._finder.within(tiles(height, width)))
         self._people = [person for person in self._people if person.present or person.established]
         for newcomer in self._newcomers(found):
-            if len(self._people) < self._wanted and self._apart(newcomer.sighting):
+            if len(self._people) < self._wanted and self._apart(newcomer.detection):
                 self._people.append(Person(newcomer, self._time))
         for person, other in product(self._people, found):
-            if person.present and person.raw.distance(other.sighting) >= 2 * SAME_PLACE:
+            if person.present and person.raw.distance(other.detection) >= 2 * SAME_PLACE:
                 person.tell_from(other.look)
 
-    def _reclaim(self, sightings: Iterable[Detection | None]) -> list[Candidate]:
-        """The candidates among the sightings, once each absent person has been given the one most like them."""
-        found = self._candidates(sightings)
+    def _reclaim(self, detections: Iterable[Detection | None]) -> list[Candidate]:
+        """The candidates among the detections, once each absent person has been given the one most like them."""
+        found = self._candidates(detections)
         pairs = [
             (person.likeness(each, self._time, following=False), person, each)
             for person, each in product(self._people, found)
         ]
         for likeness, person, each in sorted(pairs, key=lambda pair: -pair[0]):
-            if likeness and not person.present and self._apart(each.sighting):
+            if likeness and not person.present and self._apart(each.detection):
                 person.update(each, self._time, following=False)
         return found
 
     def _newcomers(self, found: list[Candidate]) -> list[Candidate]:
         """Those who may be taken up, the best first."""
-        found = [each for each in found if in_picture(each.sighting.pixels[NOSE], self._image)]
+        found = [each for each in found if in_picture(each.detection.pixels[NOSE], self._image)]
         if self._point is None:
-            return sorted(found, key=lambda each: -each.sighting.size)
+            return sorted(found, key=lambda each: -each.detection.size)
         point = self._point * self._image.shape[1::-1]
         return sorted(
-            (each for each in found if _covers(each.sighting, point)),
-            key=lambda each: math.dist(each.sighting.pixels[SHOULDERS + HIPS].mean(axis=0), point),
+            (each for each in found if _covers(each.detection, point)),
+            key=lambda each: math.dist(each.detection.pixels[SHOULDERS + HIPS].mean(axis=0), point),
         )
 
 
-def _covers(sighting: Detection, point: np.ndarray) -> bool:
-    offsets, margin = sighting.pixels - point, SAME_PLACE * sighting.size
+def _covers(detection: Detection, point: np.ndarray) -> bool:
+    offsets, margin = detection.pixels - point, SAME_PLACE * detection.size
     return bool((offsets.min(axis=0) <= margin).all() and (offsets.max(axis=0) >= -margin).all())
 
 
 def tiles(height: int, width: int) -> list[Crop]:
+    """Overlapping squares that cover a picture of this many pixels, in which to look for small figures."""
     side = TILE * max(height, width)
-    rows, columns = (
-        np.linspace(side / 2, length - side / 2, 1 + math.ceil(1.5 * (length / side - 1)))
-        if length > side
-        else [length / 2]
-        for length in (height, width)
-    )
-    return [Crop(x, y, side) for y in rows for x in columns]
+    return [Crop(x, y, side) for y in _centres(height, side) for x in _centres(width, side)]
+
+
+def _centres(length: int, side: float) -> np.ndarray:
+    if length <= side:
+        return np.array([length / 2])
+    count = 1 + math.ceil(1.5 * (length / side - 1))
+    return np.linspace(side / 2, length - side / 2, count)

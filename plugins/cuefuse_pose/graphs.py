@@ -27,7 +27,8 @@ def streamlined(path: Path, outputs: tuple[int, ...]) -> bytes:
     if len(outputs) == len(graph.outputs):
         return content
     graph.outputs = [graph.outputs[number] for number in outputs]
-    needed, kept = set(graph.outputs), []
+    needed = set(graph.outputs)
+    kept = []
     for operator in reversed(_Bands(model).operators()):
         if needed.intersection(operator.outputs):
             kept.append(operator)
@@ -37,6 +38,7 @@ def streamlined(path: Path, outputs: tuple[int, ...]) -> bytes:
 
 
 def packed(model: ModelT) -> bytes:
+    """The bytes of a TFLite file for the model."""
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
     return bytes(builder.Output())
@@ -47,7 +49,8 @@ class _Bands:
     linear map, so it is the sum of what its bands of channels give."""
 
     def __init__(self, model: ModelT) -> None:
-        self._model, (self._graph,) = model, model.subgraphs
+        self._model = model
+        (self._graph,) = model.subgraphs
         self._makers = {operator.outputs[0]: operator for operator in self._graph.operators}
         self._operators: list[OperatorT] = []
 
@@ -64,7 +67,9 @@ class _Bands:
         return self._operators
 
     def _split(self, first: OperatorT, middle: OperatorT, last: OperatorT) -> None:
-        (widening, shift), (taps, offset), (narrowing, bias) = map(self._weights, (first, middle, last))
+        widening, shift = self._weights(first)
+        taps, offset = self._weights(middle)
+        narrowing, bias = self._weights(last)
         addition = next(each for each in self._graph.operators if self._is_plain(each, Kind.ADD))
         total = None
         for start in range(0, len(shift), BAND):
@@ -95,7 +100,8 @@ class _Bands:
 
     def _append(self, like: OperatorT, inputs: list[int], shape: list[int]) -> int:
         operator = copy(like)
-        operator.inputs, operator.outputs = inputs, [self._tensor(shape)]
+        operator.inputs = inputs
+        operator.outputs = [self._tensor(shape)]
         self._operators.append(operator)
         return int(operator.outputs[0])
 

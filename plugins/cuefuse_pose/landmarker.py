@@ -15,7 +15,7 @@ from mediapipe.tasks.metadata import metadata_schema_py_generated as metadata
 from mediapipe.tasks.metadata import schema_py_generated as tflite
 from mediapipe.tasks.python import BaseOptions, vision
 
-from cuefuse_pose.sighting import HIPS, SHOULDERS, Crop, Detection
+from cuefuse_pose.detection import HIPS, SHOULDERS, Crop, Detection
 
 # The library keeps the end of a body's axis to itself. It lies about this many trunks above the hips.
 AXIS_IN_TRUNKS = 1.8
@@ -26,6 +26,8 @@ PRESENT = 0.95
 
 
 class Landmarker:
+    """A `Finder` that runs the MediaPipe library. `choice` is the converter's option `person`."""
+
     def __init__(self, choice: int | tuple[float, float], detector: Path, landmarks: Path) -> None:
         people = choice if isinstance(choice, int) else CROWD
         options = vision.PoseLandmarkerOptions(
@@ -43,22 +45,25 @@ class Landmarker:
         self.smoothed = people == 1
 
     def show(self, image: np.ndarray, time: float) -> None:
+        """Take the next frame, and have the library find the people in it."""
         # Its timestamps must rise, from no less than zero.
         self._began = time if self._began is None else self._began
         self._milliseconds = max(round(1000 * (time - self._began)), self._milliseconds + 1)
         picture = mediapipe.Image(mediapipe.ImageFormat.SRGB, np.ascontiguousarray(image))
         found = self._landmarker.detect_for_video(picture, self._milliseconds)
         pairs = zip(found.pose_landmarks, found.pose_world_landmarks, strict=True)
-        self._sightings = [_sighting(marks, world, image) for marks, world in pairs]
+        self._detections = [_detection(marks, world, image) for marks, world in pairs]
 
     def at(self, crop: Crop) -> Detection | None:
-        return min(self._sightings, key=lambda each: math.dist(each.axis[0], (crop.x, crop.y)), default=None)
+        """Of the people found, the one whose hips are nearest the crop's centre."""
+        return min(self._detections, key=lambda each: math.dist(each.axis[0], (crop.x, crop.y)), default=None)
 
     def within(self, regions: Sequence[Crop]) -> Iterator[Detection]:
-        return iter(self._sightings)
+        """All the people found. The library searches the whole picture, whatever the regions."""
+        return iter(self._detections)
 
 
-def _sighting(marks: Any, world: Any, image: np.ndarray) -> Detection:
+def _detection(marks: Any, world: Any, image: np.ndarray) -> Detection:
     pixels = np.array([(mark.x, mark.y) for mark in marks]) * image.shape[1::-1]
     hips, neck = pixels[HIPS].mean(axis=0), pixels[SHOULDERS].mean(axis=0)
     return Detection(

@@ -6,10 +6,10 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from cuefuse.threads import cores
+from cuefuse_pose.detection import Crop
 from cuefuse_pose.graphs import streamlined
 from cuefuse_pose.quiet import skip_greeting
 from cuefuse_pose.sampling import sample
-from cuefuse_pose.sighting import Crop
 
 # The layers are small, and threads beyond these mostly wait for each other.
 MAX_THREADS = 4
@@ -31,7 +31,8 @@ class LiteRtNetwork:
         self.side = int(entry["shape"][1])
         self._input = self._interpreter.tensor(entry["index"])
         self._outputs = [self._interpreter.tensor(each["index"]) for each in self._interpreter.get_output_details()]
-        self._darkest, self._repeats = darkest, repeats
+        self._darkest = darkest
+        self._repeats = repeats
 
     def __call__(self, image: np.ndarray, crop: Crop) -> list[np.ndarray]:
         """Views of the outputs, which must be let go before the next call."""

@@ -1,4 +1,4 @@
-"""What is known of one person, and whether a sighting is of them.
+"""What is known of one person, and whether a detection is of them.
 
 The thresholds were set by looking at the reference clips. They err towards losing a person over taking another.
 """
@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cuefuse_pose.appearance import Appearance, Wardrobe
-from cuefuse_pose.sighting import Detection
+from cuefuse_pose.detection import Detection
 from cuefuse_pose.smoothing import Smoother
 
-# The least likeness for a sighting that continues the last frame's, one where a lost person is expected, and one
+# The least likeness for a detection that continues the last frame's, one where a lost person is expected, and one
 # anywhere else. A look that is `FAMILIAR` is believed even across a jump, and is not worth remembering.
 CONTINUED, EXPECTED, ELSEWHERE, FAMILIAR = 0.68, 0.78, 0.88, 0.93
 # Seconds between looks that are remembered, and for which one must be worn before it can identify a lost person.
@@ -28,26 +28,35 @@ PROBATION = 0.5
 
 
 class Candidate(NamedTuple):
-    sighting: Detection
+    """Somebody detected in a frame, and how they look there."""
+
+    detection: Detection
     look: Appearance
 
 
 class Person:
-    """`raw` and `smooth` are how they were at the time `seen`, and `present` is whether that is now.
+    """Somebody who is being followed.
 
-    Unless the camera has cut since, which clears `same_shot`, where they were says where they may be.
+    Attributes:
+        raw: Their last detection.
+        smooth: The same, filtered over time.
+        seen: The time of that detection, in seconds.
+        present: Whether it was in the current frame.
+        same_shot: Whether the camera has not cut since, so that where they were says where they may be.
     """
 
     def __init__(self, first: Candidate, time: float) -> None:
-        self.raw = self.smooth = first.sighting
+        self.raw = self.smooth = first.detection
         self.present = self.same_shot = True
         self.seen = self._since = self._dressed = time
-        self._smoother, self._velocity = Smoother(first.sighting), np.zeros(2)
+        self._smoother = Smoother(first.detection)
+        self._velocity = np.zeros(2)
         self._wardrobe = Wardrobe(first.look)
         self._others: Wardrobe | None = None
 
     @property
     def established(self) -> bool:
+        """Whether they have been followed for long enough to be no false detection."""
         return self.seen - self._since >= PROBATION
 
     def likeness(self, found: Candidate, time: float, following: bool) -> float:
@@ -55,31 +64,39 @@ class Person:
         alike = self._wardrobe.likeness(found.look)
         if self._others and self._others.likeness(found.look).max() > alike.max():
             return 0.0
-        expected = self._expects(found.sighting, time)
+        expected = self._expects(found.detection, time)
         if expected and following:
-            likeness, least = alike.max(), CONTINUED
+            likeness = alike.max()
+            least = CONTINUED
         else:
             likeness = alike[self._wardrobe.worn >= PROVEN].max()
             jumped = self.same_shot and time - self.seen <= JUST_LOST
-            least = EXPECTED if expected else FAMILIAR if jumped else ELSEWHERE
+            least_if_unexpected = FAMILIAR if jumped else ELSEWHERE
+            least = EXPECTED if expected else least_if_unexpected
             # Somebody who has just passed in front is near by too, and is best matched by a look that is unproven.
             if jumped and alike.max() > likeness:
                 least = max(least, ELSEWHERE)
         return float(likeness) if likeness >= least else 0.0
 
     def update(self, found: Candidate, time: float, following: bool) -> None:
-        sighting, seconds = found.sighting, time - self.seen
+        """Record that the candidate, seen at `time` seconds, is this person. `following` is as in `likeness`."""
+        detection = found.detection
+        seconds = time - self.seen
         alike = self._wardrobe.likeness(found.look)
-        if not (following and self._expects(sighting, time)):
-            self.smooth, self._smoother, self._velocity = sighting, Smoother(sighting), np.zeros(2)
+        if not (following and self._expects(detection, time)):
+            self.smooth = detection
+            self._smoother = Smoother(detection)
+            self._velocity = np.zeros(2)
         else:
-            self.smooth = self._smoother.add(sighting, seconds)
-            self._velocity += (sighting.place - self.raw.place - seconds * self._velocity) / (seconds + VELOCITY_LAG)
+            self.smooth = self._smoother.add(detection, seconds)
+            self._velocity += (detection.place - self.raw.place - seconds * self._velocity) / (seconds + VELOCITY_LAG)
             self._wardrobe.worn[alike.argmax()] += seconds
         if alike.max() < FAMILIAR and time - self._dressed >= LOOK_STEP:
             self._wardrobe.add(found.look)
             self._dressed = time
-        self.raw, self.seen, self.present, self.same_shot = sighting, time, True, True
+        self.raw = detection
+        self.seen = time
+        self.present = self.same_shot = True
 
     def tell_from(self, other: Appearance) -> None:
         """Note somebody seen beside this person, unless they are too alike for colours to settle it."""
@@ -90,7 +107,7 @@ class Person:
         elif self._others.likeness(other).max() < FAMILIAR:
             self._others.add(other)
 
-    def _expects(self, sighting: Detection, time: float) -> bool:
+    def _expects(self, detection: Detection, time: float) -> bool:
         away = time - self.seen
-        miss = math.dist(self.raw.place + away * self._velocity, sighting.place)
-        return self.same_shot and away <= MEMORY and miss <= (SLACK + DRIFT * away) * min(self.raw.size, sighting.size)
+        miss = math.dist(self.raw.place + away * self._velocity, detection.place)
+        return self.same_shot and away <= MEMORY and miss <= (SLACK + DRIFT * away) * min(self.raw.size, detection.size)

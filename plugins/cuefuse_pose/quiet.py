@@ -38,10 +38,10 @@ def _greet() -> None:
 
 
 def _addition() -> bytes:
-    model, graph, operator, tensor = schema.ModelT(), schema.SubGraphT(), schema.OperatorT(), schema.TensorT()
-    tensor.shape, operator.inputs, operator.outputs = [1], [0, 0], [1]
-    graph.tensors, graph.operators, graph.inputs, graph.outputs = [tensor, tensor], [operator], [0], [1]
-    model.version, model.subgraphs, model.buffers = 3, [graph], [schema.BufferT()]
-    # The default code is that of addition.
-    model.operatorCodes = [schema.OperatorCodeT()]
+    tensor = schema.TensorT(shape=[1])
+    operator = schema.OperatorT(inputs=[0, 0], outputs=[1])
+    graph = schema.SubGraphT(tensors=[tensor, tensor], operators=[operator], inputs=[0], outputs=[1])
+    # The default operator code is that of addition.
+    codes = [schema.OperatorCodeT()]
+    model = schema.ModelT(version=3, subgraphs=[graph], buffers=[schema.BufferT()], operatorCodes=codes)
     return packed(model)

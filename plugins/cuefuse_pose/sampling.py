@@ -8,7 +8,7 @@ import numpy as np
 from numpy import float32, int32, uint32, uintp
 
 from cuefuse.compiling import compiled, inner
-from cuefuse_pose.sighting import Crop
+from cuefuse_pose.detection import Crop
 
 
 def sample(image: np.ndarray, crop: Crop, darkest: float, repeats: bool, square: np.ndarray) -> None:

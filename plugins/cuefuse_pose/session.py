@@ -5,9 +5,9 @@ import numpy as np
 from cuefuse.errors import InputError, NoSignal
 from cuefuse.layouts import LAYOUTS, assemble
 from cuefuse.signals import Skeleton, Video
+from cuefuse_pose.detection import LANDMARKS, Detection, in_picture
 from cuefuse_pose.following import PersonTracker
 from cuefuse_pose.person import Person
-from cuefuse_pose.sighting import LANDMARKS, Detection, in_picture
 
 # A frame is landmarks × (x, y, z, image x, image y, confidence).
 NOBODY = np.full((LANDMARKS, 6), np.nan)
@@ -16,8 +16,9 @@ NOBODY = np.full((LANDMARKS, 6), np.nan)
 class PoseSession:
     """Gives a skeleton frame for each video frame. A newcomer's are held back until they prove to be a person."""
 
-    def __init__(self, follower: PersonTracker, min_confidence: float) -> None:
-        self._follower, self._min_confidence = follower, min_confidence
+    def __init__(self, tracker: PersonTracker, min_confidence: float) -> None:
+        self._tracker = tracker
+        self._min_confidence = min_confidence
         self._times: list[float] = []
         self._frames: list[np.ndarray] = []
         # Whom the last frames held show, and how many they are.
@@ -25,24 +26,26 @@ class PoseSession:
         self._unproven = 0
 
     def push(self, chunk: Video) -> Skeleton | None:
+        """Take the next frames of video, and return those of the skeleton that are no longer held back."""
         for image, time in zip(chunk, chunk.times.tolist(), strict=True):
             if image.dtype != np.uint8 or image.shape[2:] != (3,):
                 raise InputError(
                     f"A frame must be RGB, height × width × 3 of uint8, not {image.shape} of {image.dtype}."
                 )
-            sighting = self._follower.see(image, time)
-            chosen = self._follower.chosen
+            detection = self._tracker.see(image, time)
+            chosen = self._tracker.chosen
             if chosen is not self._newcomer:
                 self._frames[len(self._frames) - self._unproven :] = [NOBODY] * self._unproven
                 self._newcomer, self._unproven = chosen, 0
             self._times.append(time)
-            self._frames.append(_frame(sighting, image) if sighting else NOBODY)
-            self._unproven = self._unproven + 1 if chosen and not self._follower.settled else 0
+            self._frames.append(_frame(detection, image) if detection else NOBODY)
+            self._unproven = self._unproven + 1 if chosen and not self._tracker.settled else 0
         return self._release(len(self._frames) - self._unproven)
 
     def finish(self) -> Skeleton | None:
-        if not self._follower.chosen:
-            raise NoSignal(self._follower.why_nobody())
+        """Return the frames still held back. Raises `NoSignal` if the person was never seen."""
+        if not self._tracker.chosen:
+            raise NoSignal(self._tracker.why_nobody())
         return self._release(len(self._frames))
 
     def _release(self, count: int) -> Skeleton | None:
@@ -66,7 +69,7 @@ class PoseSession:
         return skeleton
 
 
-def _frame(sighting: Detection, image: np.ndarray) -> np.ndarray:
-    right, down, away = sighting.world.T
-    confidence = sighting.visibility * in_picture(sighting.pixels, image)
-    return np.column_stack([right, away, -down, sighting.pixels, confidence])
+def _frame(detection: Detection, image: np.ndarray) -> np.ndarray:
+    right, down, away = detection.world.T
+    confidence = detection.visibility * in_picture(detection.pixels, image)
+    return np.column_stack([right, away, -down, detection.pixels, confidence])

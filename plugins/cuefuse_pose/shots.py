@@ -17,4 +17,5 @@ def thumbnail(image: np.ndarray) -> np.ndarray:
 
 
 def is_cut(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether the camera has cut between two frames, each given as its `thumbnail`."""
     return bool(before @ after < SAME_SHOT)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cuefuse_pose.sighting import Detection
+from cuefuse_pose.detection import Detection
 
 # Hertz at which a point's speed is filtered.
 SPEED_CUTOFF = 1.0
@@ -23,13 +23,15 @@ class OneEuro:
     def __init__(self, first: np.ndarray, cutoff: float, beta: float) -> None:
         self.value = self._raw = first
         self._speed = np.zeros_like(first)
-        self._cutoff, self._beta = cutoff, beta
+        self._cutoff = cutoff
+        self._beta = beta
 
     def add(self, raw: np.ndarray, seconds: float, unit: float = 1.0) -> None:
         """Take in a value `seconds` after the last. Speed is measured in `unit`s a second."""
         self._speed += _gain(SPEED_CUTOFF, seconds) * ((raw - self._raw) / (unit * seconds) - self._speed)
         gain = _gain(self._cutoff + self._beta * np.abs(self._speed), seconds)
-        self.value, self._raw = self.value + gain * (raw - self.value), raw
+        self.value = self.value + gain * (raw - self.value)
+        self._raw = raw
 
 
 def _gain(cutoff: float | np.ndarray, seconds: float) -> float | np.ndarray:
@@ -38,7 +40,7 @@ def _gain(cutoff: float | np.ndarray, seconds: float) -> float | np.ndarray:
 
 
 class Smoother:
-    """One person's unbroken run of sightings."""
+    """One person's unbroken run of detections."""
 
     def __init__(self, first: Detection) -> None:
         self._pixels = OneEuro(first.pixels, 0.05, 80)
@@ -48,11 +50,11 @@ class Smoother:
         self._visibility = first.visibility
 
     def add(self, raw: Detection, seconds: float) -> Detection:
+        """Take in a detection `seconds` after the last, and return it filtered."""
         if seconds > 0:
             self._pixels.add(raw.pixels, seconds, raw.size)
             self._world.add(raw.world, seconds)
             self._axis.add(raw.axis, seconds, raw.size)
-            self._visibility = raw.visibility + math.exp(-seconds / VISIBILITY_LAG) * (
-                self._visibility - raw.visibility
-            )
+            kept = math.exp(-seconds / VISIBILITY_LAG)
+            self._visibility = raw.visibility + kept * (self._visibility - raw.visibility)
         return Detection(self._pixels.value, self._world.value, self._visibility, self._axis.value)

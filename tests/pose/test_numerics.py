@@ -8,12 +8,12 @@ from scipy.ndimage import map_coordinates
 
 from cuefuse.threads import with_cores
 from cuefuse.weights import fetch
-from cuefuse_pose.blazepose import ANCHORS, WITHOUT_MASK, detections, refined
+from cuefuse_pose.blazepose import ANCHORS, WITHOUT_MASK, detected_axes, refined
 from cuefuse_pose.converter import Pose
+from cuefuse_pose.detection import Crop
 from cuefuse_pose.following import tiles
 from cuefuse_pose.networks import LiteRtNetwork
 from cuefuse_pose.sampling import sample
-from cuefuse_pose.sighting import Crop
 from cuefuse_pose.smoothing import OneEuro
 
 coordinates = st.integers(-500, 500)
@@ -64,7 +64,7 @@ def test_overlapping_faces_are_averaged_by_score_and_others_kept_apart():
     boxes[:, 2:4] = 40
     for anchor, probability in {0: 0.6, 2: 0.9, 2253: 0.7}.items():
         logits[anchor] = math.log(probability / (1 - probability))
-    first, second = detections(224, boxes, logits)
+    first, second = detected_axes(224, boxes, logits)
     assert first[0] == pytest.approx(np.array([(0.6 * 0.5 + 0.9 * 1.5) / 1.5, 0.5]) / 28)
     assert second[0] == pytest.approx([6.5 / 7] * 2)
 

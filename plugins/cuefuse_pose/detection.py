@@ -63,10 +63,11 @@ class Detection:
 
     @property
     def place(self) -> np.ndarray:
+        """The pixel (x, y) of the throat, by which a person is followed."""
         return _THROAT @ self.pixels
 
     def distance(self, other: "Detection") -> float:
-        """How far apart two sightings are, in heights of the smaller body."""
+        """How far apart two detections are, in heights of the smaller body."""
         return math.dist(self.place, other.place) / min(self.size, other.size)
 
 
@@ -76,7 +77,8 @@ class Finder(Protocol):
     smoothed: bool
     """Whether its landmarks are already filtered over time."""
 
-    def show(self, image: np.ndarray, time: float) -> None: ...
+    def show(self, image: np.ndarray, time: float) -> None:
+        """Take the next frame: RGB, shape (height, width, 3), at `time` seconds."""
 
     def at(self, crop: Crop) -> Detection | None:
         """The person whom this crop fits, if any."""
