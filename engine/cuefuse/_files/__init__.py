@@ -1,1 +1,1 @@
-"""What public modules too need of files: writing whole, digests, zips, and arrays kept on disk."""
+"""Helpers for files that every layer may use: atomic writes, digests, zips, and arrays kept on disk."""

@@ -22,7 +22,7 @@ from cuefuse.errors import CuefuseError
 
 # Bytes of series that a run holds in memory, as does each of its workers and each fit. Some two hours of speech.
 HELD_BYTES = 2**27
-# Seconds without a read after which a shelf is taken to be a killed run's.
+# Seconds without a read after which a store is taken to be a killed run's.
 FORSAKEN = 24 * 3600
 
 # Tells apart the processes of different machines.
@@ -31,7 +31,7 @@ _known: "weakref.WeakValueDictionary[Path, ArrayStore]" = weakref.WeakValueDicti
 
 
 class ArrayStore:
-    """A folder that every worker sees. It is made when first needed, and goes with the last array that is on it.
+    """A folder that every worker sees. It is made when first needed, and goes with the last array that is in it.
 
     A series of up to `allowance` bytes stays in memory.
     """
@@ -41,8 +41,10 @@ class ArrayStore:
 
     @classmethod
     def within(cls, parent: Path) -> Self:
+        """A new store, whose folder will be in `parent`."""
         folder = parent / f"cuefuse-{uuid.uuid4().hex}.series"
-        store = _known[folder] = cls(folder)
+        store = cls(folder)
+        _known[folder] = store
         weakref.finalize(store, shutil.rmtree, folder, ignore_errors=True)
         return store
 
@@ -66,7 +68,15 @@ class ArrayStore:
                         shutil.rmtree(left, ignore_errors=True)
 
     def put(self, frames: np.ndarray, times: np.ndarray | None) -> "tuple[Array, Array | None]":
-        """A series, on the shelf if it is large. A full or read-only disk costs only memory."""
+        """Move a series to a file if it is larger than the allowance. A full or read-only disk costs only memory.
+
+        Args:
+            frames: Shape (steps, features).
+            times: Seconds, shape (steps,).
+
+        Returns:
+            The two, each as it was or as a `StoredArray`.
+        """
         if frames.nbytes <= self.allowance:
             return frames, times
         # Each thread adds to a file of its own. A few large files are quick to remove, as Ctrl-C demands.
@@ -81,7 +91,7 @@ class ArrayStore:
 
 
 def _found(folder: Path, allowance: float) -> ArrayStore:
-    """What returns from a worker holds on to the shelf itself, and not to a copy."""
+    """What returns from a worker holds on to the store itself, and not to a copy."""
     return _known.get(folder) or ArrayStore(folder, allowance)
 
 
@@ -104,7 +114,7 @@ class _File(NamedTuple):
 
 
 class Scratch(ExitStack):
-    """Within its block, it takes a fit's own arrays, and puts those beyond `HELD_BYTES` in a temporary file.
+    """Holds the arrays that one fit makes. Call it on each: those beyond `HELD_BYTES` go to a temporary file.
 
     The system removes that even if the process is killed. One thread at a time uses it.
     """
@@ -122,6 +132,7 @@ class Scratch(ExitStack):
         return values
 
     def read(self, start: int, values: np.ndarray) -> None:
+        """Fill `values` from the temporary file, beginning `start` bytes into it."""
         assert self._file
         _fill(self._file, start, values)
 
@@ -148,7 +159,8 @@ class StoredArray:
         return replace(self, start=start, shape=(last - first, *self.shape[1:]))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        self.source.read(self.start, values := np.empty(self.shape, self.dtype))
+        values = np.empty(self.shape, self.dtype)
+        self.source.read(self.start, values)
         return np.asarray(values, dtype, self.order)
 
 
@@ -159,9 +171,8 @@ def _append(file: BinaryIO, values: np.ndarray, source: _File | Scratch) -> Stor
     start = file.seek(0, os.SEEK_END)
     if file.write(np.ascontiguousarray(values).data) < values.nbytes:
         raise OSError("the disk is full")
-    return StoredArray(
-        source, start, values.shape, values.dtype, "F" if values.strides[0] < values.strides[-1] else "C"
-    )
+    by_columns = values.strides[0] < values.strides[-1]
+    return StoredArray(source, start, values.shape, values.dtype, "F" if by_columns else "C")
 
 
 def _fill(file: Any, start: int, values: np.ndarray) -> None:

@@ -34,6 +34,7 @@ def atomic(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a file as UTF-8, whole or not at all."""
     with atomic(path) as file:
         file.write(text.encode())
 
@@ -48,7 +49,8 @@ def together(folder: Path, last: str = "", stale: Collection[Path] = ()) -> Iter
     leave although nothing takes their place.
     """
     hidden = folder / f".cuefuse-{uuid.uuid4().hex}"
-    new, earlier = hidden / "new", hidden / "earlier"
+    new = hidden / "new"
+    earlier = hidden / "earlier"
     moved: list[tuple[Path, Path]] = []
     try:
         with _naming(folder, new):
@@ -70,9 +72,9 @@ def together(folder: Path, last: str = "", stale: Collection[Path] = ()) -> Iter
                 target.replace(source)
         shutil.rmtree(hidden, ignore_errors=True)
         raise
-    for left in filter(lambda path: _DRAFTS.fullmatch(path.name), folder.iterdir()):
+    for left in folder.iterdir():
         with suppress(OSError):
-            if left == hidden or left.stat().st_mtime < time.time() - ABANDONED:
+            if left == hidden or (_DRAFTS.fullmatch(left.name) and left.stat().st_mtime < time.time() - ABANDONED):
                 shutil.rmtree(left)
 
 

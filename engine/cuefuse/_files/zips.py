@@ -16,7 +16,12 @@ class Oversized(ValueError):
 
 
 def open_zip(file: Path | BinaryIO, most_bytes: int) -> zipfile.ZipFile:
-    """A zip whose members are no larger than it says, and together within `most_bytes`."""
+    """Open a zip for reading, once it is known to be safe to unpack.
+
+    Raises:
+        Oversized: Its members come to more than `most_bytes`, or to more than `MAX_RATIO` times its own size.
+        zipfile.BadZipFile: It is no zip, or a member is larger than it says.
+    """
     archive = zipfile.ZipFile(file)
     try:
         stated = sum(member.file_size for member in archive.infolist())

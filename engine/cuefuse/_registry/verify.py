@@ -1,4 +1,4 @@
-"""Holding classifiers and fusers to their word."""
+"""Checking the probabilities that classifiers and fusers return."""
 
 from typing import Any
 
@@ -12,7 +12,14 @@ SUM_TOLERANCE = 1e-3
 
 
 def checked_probabilities(spec: Spec, given: Any, shape: tuple[int, int]) -> np.ndarray:
-    """What a component returned from `predict_proba`, once it is known to be probabilities of this shape."""
+    """Check what a component's `predict_proba` returned, or raise a `PluginError` that names the component.
+
+    Args:
+        shape: The (rows, classes) that it should have.
+
+    Returns:
+        The probabilities as float64. Each row sums to one, within `SUM_TOLERANCE`.
+    """
     probabilities = np.asarray(given, dtype=np.float64)
     if probabilities.shape != shape:
         raise PluginError(f"The {spec.component} gave probabilities of shape {probabilities.shape}, not {shape}.")

@@ -22,7 +22,8 @@ def unchanged(folder: Path, spared: Iterable[Path] = ()) -> list[Path]:
         recorded = dict(json.loads((folder / NAME).read_text(encoding="utf-8")))
     except (OSError, ValueError, TypeError):
         return []
-    kept, found = {path.resolve() for path in spared}, []
+    kept = {path.resolve() for path in spared}
+    found = []
     for text, fingerprint in recorded.items():
         name = Path(str(text))
         path = folder / name

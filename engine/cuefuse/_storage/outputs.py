@@ -17,10 +17,12 @@ from cuefuse.errors import InputError
 _FORMULA = re.compile(r"\s*(?![+-]?\d+(\.\d+)?\Z)[=+\-@]")
 # The last part is the first letter of a name that Windows takes for a device, whatever its suffix.
 _UNSAFE_IN_NAMES = re.compile(r'(?i)[\x00-\x1f<>:"/\\|?*%]|^\.|^(?=(con|prn|aux|nul|(com|lpt)[\d¹²³]) *(\.|$)).')
-NAME_BYTES = 200
+# File systems allow 255, which leaves room for a suffix.
+MAX_NAME_BYTES = 200
 
 
 def guarded(value: Any) -> Any:
+    """A value as a CSV cell: empty for None and NaN, and never a formula."""
     if isinstance(value, str):
         # A leading apostrophe keeps a spreadsheet from running the text as a formula.
         return f"'{value}" if _FORMULA.match(value) else value
@@ -33,6 +35,7 @@ def unguarded(cell: str) -> str:
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Write a CSV file as UTF-8, whole or not at all, with every cell `guarded`."""
     with atomic(path) as file:
         text = io.TextIOWrapper(file, encoding="utf-8", newline="")
         writer = csv.writer(text)
@@ -55,6 +58,7 @@ def plain(value: Any) -> Any:
 
 
 def write_json(path: Path, value: Any) -> None:
+    """Write a value as strict JSON, whole or not at all."""
     write_text(path, json.dumps(plain(value), indent=2, ensure_ascii=False) + "\n")
 
 
@@ -65,14 +69,17 @@ def refuse_overwriting(targets: Iterable[Path], sources: Iterable[Path]) -> None
         status = path.stat()
         return status.st_dev, status.st_ino
 
-    if taken := {identity(target): target for target in targets if target.exists()}:
-        for path in {path for source in sources for path in (source, source.parent)}:
-            if path.exists() and (target := taken.get(identity(path))):
-                role = "holds" if path.is_dir() else "is one of the"
-                raise InputError(f"{target} {role} inputs, and would be overwritten. Choose another --out.")
+    taken = {identity(target): target for target in targets if target.exists()}
+    if not taken:
+        return
+    for path in {path for source in sources for path in (source, source.parent)}:
+        target = taken.get(identity(path)) if path.exists() else None
+        if target:
+            role = "holds" if path.is_dir() else "is one of the"
+            raise InputError(f"{target} {role} inputs, and would be overwritten. Choose another --out.")
 
 
 def file_name(text: str) -> str:
     """A name for one file inside a folder: separators and the like become `%2F` and so on."""
     name = _UNSAFE_IN_NAMES.sub(lambda match: f"%{ord(match[0]):02X}", text)
-    return name if len(name.encode()) <= NAME_BYTES else f"{name[:40]}-{digest(text)[:16]}"
+    return name if len(name.encode()) <= MAX_NAME_BYTES else f"{name[:40]}-{digest(text)[:16]}"
