@@ -144,9 +144,11 @@ def test_an_installed_librarys_base_class_is_not_read(monkeypatch):
         def extract(self, signal): ...
 
     read = []
-    monkeypatch.setattr(source, "file_digest", lambda path, pattern: read.append(path) or "")
-    monkeypatch.setattr(source, "engine_digest", str)
-    assert source.source_digest(Mine) and read == [Path(__file__)]
+    monkeypatch.setattr(
+        Path, "open", lambda path, *how, real=Path.open, **rest: read.append(path) or real(path, *how, **rest)
+    )
+    assert source.source_digest(Mine) and Path(__file__) in read
+    assert not any("sklearn" in path.parts for path in read)
 
 
 def test_no_signal_is_cached_and_a_failure_is_not(tmp_path, plugin):

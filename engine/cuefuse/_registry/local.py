@@ -43,6 +43,7 @@ class LocalCode:
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """Read the file with the modules beside it that it imports, or the package, at `path`. Nothing is run."""
         if not path.exists():
             raise PluginError(f"there is no file {path}. Give a path, or a module that you have imported.")
         path = path.resolve()
@@ -57,13 +58,15 @@ class LocalCode:
             for name in set(_imported(unread.pop()[1])) - sources.keys():
                 sibling = next(filter(_is_module, (path.parent / name, path.parent / f"{name}.py")), None)
                 if sibling and not _is_library(name):
-                    sources |= (found := _sources(name, sibling))
+                    found = _sources(name, sibling)
+                    sources |= found
                     unread += found.values()
                     own.add(name)
         return cls(PREFIX + digest(sources)[:16], main, sources, frozenset(own))
 
     def load(self) -> ModuleType:
-        if not any(isinstance(finder, LocalCode) and finder.package == self.package for finder in sys.meta_path):
+        """Import the module with the hooks, and return it."""
+        if not loaded_sources(self.package):
             sys.meta_path.insert(0, self)
         return import_module(f"{self.package}.{self.main}")
 
@@ -77,6 +80,7 @@ class LocalCode:
         return f"{self.package}.{name}" if re.split("[.:]", name)[0] in self.own else name
 
     def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        """As a finder: describe one of the plugin's modules, or give None for any other."""
         package, _, name = fullname.partition(".")
         if package != self.package:
             return None
@@ -90,9 +94,10 @@ class LocalCode:
         return spec
 
     def create_module(self, spec: ModuleSpec) -> None:
-        return None
+        """As a loader: leave the making of the module to Python."""
 
     def exec_module(self, module: ModuleType) -> None:
+        """As a loader: run the source that was read, with its imports led to the plugin's own modules."""
         file, source = self.sources[module.__name__.partition(".")[2]]
         vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
         exec(compile(source, file, "exec", dont_inherit=True), vars(module))
@@ -111,6 +116,12 @@ class LocalCode:
         return module if fromlist else sys.modules[self.qualified(name.partition(".")[0])]
 
 
+def loaded_sources(package: str) -> list[bytes]:
+    """The source of each module of the plugin that was loaded under this private package."""
+    plugins = [finder for finder in sys.meta_path if isinstance(finder, LocalCode) and finder.package == package]
+    return [source for plugin in plugins for _, source in plugin.sources.values()]
+
+
 def _is_module(path: Path) -> bool:
     return (path / "__init__.py").is_file() or (path.suffix == ".py" and path.is_file())
 
@@ -126,12 +137,12 @@ def _is_library(name: str) -> bool:
 def _sources(name: str, path: Path) -> dict[str, tuple[Path, bytes]]:
     if path.is_file():
         return {name: (path, path.read_bytes())}
-    named = ((file, (name, *file.relative_to(path).with_suffix("").parts)) for file in path.rglob("*.py"))
-    return {
-        ".".join(parts).removesuffix(".__init__"): (file, file.read_bytes())
-        for file, parts in named
-        if all(map(str.isidentifier, parts[1:]))
-    }
+    sources = {}
+    for file in path.rglob("*.py"):
+        parts = file.relative_to(path).with_suffix("").parts
+        if all(map(str.isidentifier, parts)):
+            sources[".".join([name, *parts]).removesuffix(".__init__")] = file, file.read_bytes()
+    return sources
 
 
 def _imported(source: bytes) -> Iterator[str]:

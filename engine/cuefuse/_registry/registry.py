@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import Distribution, EntryPoint, entry_points
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -31,7 +31,16 @@ HOOKS = {
 
 @dataclass(frozen=True)
 class Component:
-    """`code` is that of a plugin given as a path. It travels to a worker ahead of any class that needs it."""
+    """A reader, extractor, classifier, modality or fuser that a plugin has registered.
+
+    Attributes:
+        code: That of a plugin given as a path. It travels to a worker ahead of any class that needs it.
+        kind: A key of `HOOKS`.
+        target: The class or `Modality`, or its name as `module:Class`.
+        version: The plugin's, or empty.
+        installed: Whether it came through an entry point, and not from the caller.
+        bundled: Whether it was installed with the engine, whose version it then shares.
+    """
 
     code: LocalCode | None = field(default=None, kw_only=True, repr=False)
     kind: str
@@ -40,6 +49,7 @@ class Component:
     plugin: str
     version: str
     installed: bool = True
+    bundled: bool = False
 
     def __str__(self) -> str:
         return f"{self.kind} '{self.name}' of plugin {self.plugin}"
@@ -75,6 +85,11 @@ def _installed(state: object) -> list[tuple[EntryPoint, str]]:
     return [(entry, entry.dist.version if entry.dist else "") for entry in entries]
 
 
+@lru_cache(maxsize=64)
+def _is_engine(distribution: Distribution | None) -> bool:
+    return distribution is not None and distribution.name == "cuefuse"
+
+
 class Registry:
     """Installed plugins, and those given as objects or as paths to Python code.
 
@@ -87,7 +102,7 @@ class Registry:
         self._plugins: list[tuple[object, list[Component]]] = []
         for entry, version in _installed(installation()):
             try:
-                self._add(entry.load(), entry.value, version)
+                self._add(entry.load(), entry.value, version, bundled=_is_engine(getattr(entry, "dist", None)))
             except (Exception, SystemExit) as error:
                 self.broken[entry.value] = describe(error)
         several = isinstance(plugins, Iterable) and not isinstance(plugins, str)
@@ -96,14 +111,16 @@ class Registry:
 
     def add(self, plugin: object) -> list[Component]:
         """Register an object with hooks, or the Python file or package at a path. Returns its components."""
-        name, code = getattr(plugin, "__name__", type(plugin).__name__), None
+        name = getattr(plugin, "__name__", type(plugin).__name__)
+        code = None
         try:
             if isinstance(plugin, str | os.PathLike):
                 # Model files record the name, so it has no folder unless that is needed to tell two apart.
                 path = Path(plugin).expanduser()
                 name = path.resolve().name
                 name = str(path) if any(other.plugin == name for other in self.components) else name
-                plugin = (code := LocalCode.read(path)).load()
+                code = LocalCode.read(path)
+                plugin = code.load()
             return self._add(plugin, name, str(getattr(plugin, "__version__", "")), installed=False, code=code)
         except (Exception, SystemExit) as error:
             files = {str(file) for file, _ in code.sources.values()} if code else ()
@@ -112,7 +129,13 @@ class Registry:
             raise PluginError(f"The plugin {name} cannot be registered: {describe(error)}{place}") from error
 
     def _add(
-        self, plugin: object, name: str, version: str, installed: bool = True, code: LocalCode | None = None
+        self,
+        plugin: object,
+        name: str,
+        version: str,
+        installed: bool = True,
+        code: LocalCode | None = None,
+        bundled: bool = False,
     ) -> list[Component]:
         for other, components in self._plugins:
             if plugin is other:
@@ -121,7 +144,8 @@ class Registry:
         manager = pluggy.PluginManager("cuefuse")
         manager.add_hookspecs(Hooks)
         manager.register(plugin)
-        if not (callers := manager.get_hookcallers(plugin)):
+        callers = manager.get_hookcallers(plugin)
+        if not callers:
             raise PluginError(
                 "it has no function marked with @cuefuse.hookimpl. A plugin is a module or object with such hooks, "
                 'and they return its components, as in: def cuefuse_features(): return {"loudness": Loudness}'
@@ -136,12 +160,13 @@ class Registry:
                     raise PluginError(f"{caller.name} must return {{name: component}}.")
                 for key, target in given.items():
                     target = code.qualified(target) if code and isinstance(target, str) else target
-                    found.append(Component(kind, str(key), target, name, version, installed, code=code))
+                    found.append(Component(kind, str(key), target, name, version, installed, bundled, code=code))
         self._plugins.append((plugin, found))
         self.components += found
         return found
 
     def all(self, kind: str) -> list[Component]:
+        """The components of a kind, sorted by name."""
         return sorted((c for c in self.components if c.kind == kind), key=lambda c: c.name)
 
     def loadable(self) -> Iterator[Any]:
@@ -151,6 +176,7 @@ class Registry:
                 yield component.load()
 
     def get(self, kind: str, name: str) -> Component:
+        """The one component of this kind and name. If there is none, or several, the error says what to do."""
         claims = [component for component in self.all(kind) if component.name == name]
         if len(claims) > 1:
             raise PluginError(
@@ -171,5 +197,6 @@ class Registry:
 
 
 def describe(error: BaseException) -> str:
+    """An error as text for the user, without the private package of a plugin that was given as a path."""
     text = str(error) if isinstance(error, CuefuseError) else f"{type(error).__name__}: {error}"
     return re.sub(rf"{PREFIX}\w+\.", "", text)
