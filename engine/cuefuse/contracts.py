@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from cuefuse.errors import NoSignal
     from cuefuse.features import Features
     from cuefuse.sections import Section
-    from cuefuse.weights import Weights
+    from cuefuse.weights import Pretrained
 
 # S is what a component takes, and T what it gives.
 S = TypeVar("S")
@@ -181,7 +181,7 @@ class HasWeights(Protocol):
     """A component that uses pretrained weights."""
 
     @property
-    def weights(self) -> Sequence[Weights]:
+    def weights(self) -> Sequence[Pretrained]:
         """A class attribute. The weights are part of the cache key, and a saved model refuses others."""
 
 

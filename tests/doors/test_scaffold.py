@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -43,6 +44,17 @@ def test_an_unfit_name_is_refused_and_nothing_is_written(tmp_path, cli, given, m
     done = cli("plugins", "new", given)
     assert done.status == 2 and message in done.err
     assert list(tmp_path.rglob("*")) == [tmp_path / "here"]
+
+
+def test_mypy_passes_the_new_extractor_until_it_breaks_its_contract(tmp_path, cli):
+    cli("plugins", "new", "mine")
+    right = tmp_path / "here/mine/src/cuefuse_mine/features.py"
+    wrong = tmp_path / "wrong.py"
+    wrong.write_text(right.read_text().replace("signal: Waveform)", "signal: Waveform, rate: int)"))
+    command = [sys.executable, "-m", "mypy", right, wrong]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    (error,) = (line for line in done.stdout.splitlines() if ": error: " in line)
+    assert "wrong.py" in error and "Extractor" in error
 
 
 def test_nothing_is_overwritten(tmp_path, cli):

@@ -5,23 +5,24 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field
 
+from cuefuse.contracts import Fuser, SupportsFit, SupportsState
 from cuefuse.evidence import to_probabilities
 
 
 def votes(P: np.ndarray) -> np.ndarray:
-    """One for each lane's top class, shared in a tie. An absent lane has none, and so is no evidence."""
+    """Give each lane's top class in `P` one vote, shared in a tie. An absent lane has none, and so is no evidence."""
     leading = P.max(axis=2, keepdims=True) == P
     return leading / np.maximum(leading.sum(axis=2, keepdims=True), 1)
 
 
-class Confusion:
+class Confusion(Fuser, SupportsFit, SupportsState):
     """Weighs each lane's vote by how often each class drew that vote. `smoothing` is added to every count."""
 
     def __init__(self, smoothing: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0) -> None:
         self.smoothing = smoothing
 
     def fit(self, P: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        """The engine gives only predictions for people whom the classifiers did not see."""
+        """Count how often each class drew each vote, among people whom the classifiers did not see."""
         truth = np.eye(P.shape[2])[y] * (1 if sample_weight is None else sample_weight[:, None])
         counts = self.smoothing + np.einsum("rlv,rc->lvc", votes(P), truth)
         # Lanes × votes × classes. Each class's column sums to one, so how common a class is does not enter.

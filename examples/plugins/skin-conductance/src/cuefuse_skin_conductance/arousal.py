@@ -8,13 +8,16 @@ from scipy.ndimage import gaussian_filter1d, grey_opening
 from scipy.signal import find_peaks
 
 import cuefuse
+from cuefuse.contracts import Extractor
 from cuefuse.signals.timed import step
 from cuefuse_skin_conductance.conductance import SkinConductance
 
 # Below this many microsiemens the electrodes are taken to be off the skin.
 CONTACT = 0.05
 # Seconds. A response takes one to three to rise, so this smoothing removes noise and leaves the response.
-SMOOTHING, LONGEST_RISE = 0.25, 4.0
+SMOOTHING = 0.25
+# Seconds before a peak from which its rise is measured, at most.
+LONGEST_RISE = 4.0
 # Seconds within which a response has mostly died away. Whatever lasts longer is tonic.
 RECOVERY = 20.0
 
@@ -33,12 +36,14 @@ def tonic(values: np.ndarray, interval: float) -> np.ndarray:
 
 def rises(values: np.ndarray, interval: float) -> np.ndarray:
     """Each peak's microsiemens above the trough before it."""
-    peaks, troughs = find_peaks(values)[0], np.append(0, find_peaks(-values)[0])
-    onsets = np.maximum(troughs[np.searchsorted(troughs, peaks) - 1], peaks - round(LONGEST_RISE / interval))
+    peaks = find_peaks(values)[0]
+    troughs = np.append(0, find_peaks(-values)[0])
+    preceding = troughs[np.searchsorted(troughs, peaks) - 1]
+    onsets = np.maximum(preceding, peaks - round(LONGEST_RISE / interval))
     return values[peaks] - values[onsets]
 
 
-class Arousal:
+class Arousal(Extractor[SkinConductance]):
     """Tonic level, and the rate and size of responses that rise by `threshold` microsiemens or more."""
 
     reads = SkinConductance

@@ -4,13 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from cuefuse.contracts import Classifier, SupportsState
 from cuefuse.evidence import to_probabilities
 
 # The least spread within classes, as a share of a column's whole variance. It keeps a tiny study from certainty.
-LEAST_VARIANCE = 0.01
+MIN_VARIANCE_SHARE = 0.01
 
 
-class Centroids:
+class Centroids(Classifier[np.ndarray], SupportsState):
     """The nearest class mean, in units of each feature's spread within classes."""
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray) -> Self:
@@ -18,8 +19,9 @@ class Centroids:
         overall = _mean(X, sample_weight)
         means = np.array([_mean(X, sample_weight * (y == label)) for label in range(y.max() + 1)])
         self.means_ = np.where(np.isnan(means), overall, means)
-        within, whole = (_mean(np.square(X - centre), sample_weight) for centre in (self.means_[y], overall))
-        self.variances_ = np.maximum(within, LEAST_VARIANCE * whole)
+        within = _mean(np.square(X - self.means_[y]), sample_weight)
+        whole = _mean(np.square(X - overall), sample_weight)
+        self.variances_ = np.maximum(within, MIN_VARIANCE_SHARE * whole)
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:

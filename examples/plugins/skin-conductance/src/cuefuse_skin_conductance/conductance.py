@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 
+from cuefuse.contracts import SupportsCut, SupportsJoin
 from cuefuse.signals.timed import between, checked_times
 
 
 @dataclass
-class SkinConductance:
+class SkinConductance(SupportsCut, SupportsJoin):
     """Conductance in `microsiemens` at each of `times`, in seconds."""
 
     microsiemens: np.ndarray

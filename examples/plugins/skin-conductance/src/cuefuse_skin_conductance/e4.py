@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 
 import cuefuse
+from cuefuse.contracts import HasSuffixes, Reader, SupportsExamples
 from cuefuse.sheets import read_text
 from cuefuse_skin_conductance.conductance import SkinConductance
 from cuefuse_skin_conductance.synthetic import planted, write_e4
 
 
-class E4Reader:
+class E4Reader(Reader[SkinConductance], HasSuffixes, SupportsExamples):
     """Skin conductance from an Empatica E4's EDA.csv."""
 
     gives = SkinConductance

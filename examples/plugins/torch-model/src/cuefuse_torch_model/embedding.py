@@ -7,6 +7,7 @@ import soxr
 import torch
 
 import cuefuse
+from cuefuse.contracts import Extractor, Heavy, SupportsExamples
 from cuefuse_torch_model.network import FRAME, RATE, Network
 from cuefuse_torch_model.synthetic import write_weights
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def load(weights: Path) -> Network:
+    """Build the network from the file `weights`, ready for inference."""
     # On this device no initial weights are drawn, which would advance the program's global random state.
     with torch.device("meta"):
         network = Network()
@@ -30,7 +32,7 @@ def load(weights: Path) -> Network:
     return network.float().eval()
 
 
-class Embedding:
+class Embedding(Extractor[cuefuse.Waveform], Heavy, SupportsExamples):
     """The output of a PyTorch network with the given `weights` file."""
 
     reads = cuefuse.Waveform
