@@ -29,14 +29,22 @@ class NoSignal(CuefuseError):
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:
-    """Items separated by commas, with a count in place of any beyond `most`."""
+    """Join `items` with commas, for a message. Those beyond the first `most` are only counted: "a, b and 3 more"."""
     texts = [str(item) for item in items]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
 
 
 def choices(given: str, known: Iterable[str]) -> str:
-    """The remedy for an unknown name: the nearest known one, if any is near, and the rest."""
+    """Write the remedy for an unknown name.
+
+    Args:
+        given: The name that the user gave.
+        known: The names that exist.
+
+    Returns:
+        Sentences such as "Did you mean 'mfcc'? Known: mfcc, prosody." The guess is left out if no name is near.
+    """
     names = sorted(known)
     nearest = get_close_matches(given, names, n=1)
     guess = f"Did you mean '{nearest[0]}'? " if nearest else ""
@@ -44,7 +52,7 @@ def choices(given: str, known: Iterable[str]) -> str:
 
 
 def itemised(heading: str, problems: Iterable[str], most: int = 100) -> str:
-    """A heading, then a line for each problem."""
+    """Write `heading`, then an indented line for each of `problems`. Any beyond the first `most` are only counted."""
     lines = list(problems)
     rest = [f"and {len(lines) - most} more"] if len(lines) > most else []
     return "\n  ".join([heading, *lines[:most], *rest])

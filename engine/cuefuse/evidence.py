@@ -7,11 +7,26 @@ import numpy as np
 
 # Added to probabilities before taking logarithms, so that zero stays finite.
 TINY = 1e-100
-_NEWTON_STEPS = 50
+# Newton's method takes about five steps on these convex losses, so the limit only guards against NaN.
+MAX_NEWTON_STEPS = 50
+# It stops when a step promises to lower the loss by less than this many nats, which is far below its sampling error.
+MIN_GAIN = 1e-7
+# A step that raises the loss is halved, until it is lost in rounding.
+MIN_STEP = 1e-12
+# Deviations below zero from which the normal tail is near underflow, and its ratio is replaced by its limit.
+FAR_TAIL = 25
 
 
 def to_evidence(probabilities: np.ndarray, floor: float = TINY) -> np.ndarray:
-    """Evidence from probabilities (... × classes). NaN, an absent lane, becomes zero."""
+    """Convert class probabilities to centred log-probabilities.
+
+    Args:
+        probabilities: Shape (..., classes). NaN marks an absent lane.
+        floor: Added before the logarithm, so that zero stays finite.
+
+    Returns:
+        The same shape, in nats. The values over the classes sum to zero, and are all zero for an absent lane.
+    """
     logs = np.log(probabilities + floor)
     logs -= logs.mean(axis=-1, keepdims=True)
     logs[np.isnan(logs)] = 0.0
@@ -19,20 +34,34 @@ def to_evidence(probabilities: np.ndarray, floor: float = TINY) -> np.ndarray:
 
 
 def to_probabilities(evidence: np.ndarray) -> np.ndarray:
-    """The softmax over the last axis."""
+    """Convert `evidence`, or any logits, of shape (..., classes) to probabilities of that shape, by the softmax."""
     odds = np.exp(evidence - evidence.max(axis=-1, keepdims=True))
     return odds / odds.sum(axis=-1, keepdims=True)
 
 
 def balance(y: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """The weights (default: one each) rescaled so that every class in `y` has an equal share of the same total."""
+    """Rescale weights so that every class that is present has an equal share of their total.
+
+    Args:
+        y: Shape (rows,). The class of each row: 0, 1, ...
+        weights: Shape (rows,). By default, one each.
+
+    Returns:
+        Shape (rows,), with the same sum as `weights`.
+    """
     weights = np.ones(len(y)) if weights is None else weights
     totals = np.bincount(y, weights)
     return weights * totals.sum() / (np.count_nonzero(totals) * totals[y])
 
 
 class Pooled(NamedTuple):
-    """The best `coefficients`, the `precision` of the posterior there, and the negative log posterior."""
+    """The result of `fit_pool`.
+
+    Attributes:
+        coefficients: Shape (coefficients,). The posterior's mode: one for each term, then any biases.
+        precision: Shape (coefficients, coefficients). The inverse of the posterior's covariance at the mode.
+        loss: The negative log posterior at the mode, in nats, without its constant.
+    """
 
     coefficients: np.ndarray
     precision: np.ndarray
@@ -44,7 +73,10 @@ class Pooled(NamedTuple):
         deviation = math.sqrt(covariance[0])
         z = self.coefficients[0] / deviation
         # The inverse Mills ratio, or far in the tail, where that underflows, its limit.
-        ratio = math.sqrt(2 / math.pi) * math.exp(-z * z / 2) / math.erfc(-z / math.sqrt(2)) if z > -25 else -z - 1 / z
+        if z > -FAR_TAIL:
+            ratio = math.sqrt(2 / math.pi) * math.exp(-z * z / 2) / math.erfc(-z / math.sqrt(2))
+        else:
+            ratio = -z - 1 / z
         return self.coefficients + covariance * ratio / deviation
 
 
@@ -62,30 +94,36 @@ def fit_pool(
 
     Args:
         terms: Shape (recordings, terms, classes).
-        y: The class of each recording: 0, 1, ...
-        weights: How much each recording counts.
+        y: Shape (recordings,). The class of each: 0, 1, ...
+        weights: Shape (recordings,). How much each recording counts.
         mean: The prior's mean, for all coefficients or for each.
         deviation: The prior's deviation, likewise.
         nonnegative: Whether no coefficient may be negative.
         bias_deviation: Adds a bias for each class, whose prior has this deviation around zero. The biases follow
             the terms' coefficients. By default there are none, so the classes' frequencies cannot enter.
+
+    Returns:
+        The most probable coefficients, and the posterior's precision around them.
     """
     _, size, classes = terms.shape
     biased = bias_deviation is not None
     count = size + classes * biased
-    centre, stiffness = np.zeros(count), np.empty(count)
-    centre[:size], stiffness[:size] = mean, 1 / np.square(deviation)
+    prior_mean = np.zeros(count)
+    prior_mean[:size] = mean
+    prior_precision = np.empty(count)
+    prior_precision[:size] = 1 / np.square(deviation)
     if bias_deviation is not None:
-        stiffness[size:] = 1 / bias_deviation**2
+        prior_precision[size:] = 1 / bias_deviation**2
     class_weights = np.bincount(y, weights, classes)
     # Classes × recordings × terms, relative to the true class, whose terms are then zero.
-    against = np.ascontiguousarray((terms - terms[np.arange(len(y)), :, y][:, :, None]).transpose(2, 0, 1))
+    of_true_class = terms[np.arange(len(y)), :, y]
+    against = np.ascontiguousarray((terms - of_true_class[:, :, None]).transpose(2, 0, 1))
     flat = against.reshape(-1, size)
 
     def assess(point: np.ndarray) -> tuple[float, np.ndarray]:
         """The loss, and the probabilities as classes × recordings."""
         scores = (flat @ point[:size]).reshape(classes, -1)
-        loss = stiffness @ np.square(point - centre) / 2
+        loss = prior_precision @ np.square(point - prior_mean) / 2
         if biased:
             scores += point[size:, None]
             loss -= class_weights @ point[size:]
@@ -98,7 +136,8 @@ def fit_pool(
 
     def derivatives(point: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradient and the Hessian of the loss."""
-        gradient, hessian = stiffness * (point - centre), np.diag(stiffness)
+        gradient = prior_precision * (point - prior_mean)
+        hessian = np.diag(prior_precision)
         weighted = against * probabilities[:, :, None]
         expected = weighted.sum(axis=0)
         weighted *= weights[:, None]
@@ -116,18 +155,22 @@ def fit_pool(
 
     point = np.zeros(count)
     loss, probabilities = assess(point)
-    for _ in range(_NEWTON_STEPS):
+    for _ in range(MAX_NEWTON_STEPS):
         gradient, precision = derivatives(point, probabilities)
         step = _newton_step(point, gradient, precision, nonnegative)
-        if -gradient @ step < 1e-7:
+        if -gradient @ step < MIN_GAIN:
             break
-        while (trial := assess(point + step))[0] > loss and np.abs(step).max() > 1e-12:
+        new_loss, probabilities = assess(point + step)
+        while new_loss > loss and np.abs(step).max() > MIN_STEP:
             step /= 2
-        point, (loss, probabilities) = point + step, trial
+            new_loss, probabilities = assess(point + step)
+        point = point + step
+        loss = new_loss
     return Pooled(point, precision, loss)
 
 
 def _newton_step(point: np.ndarray, gradient: np.ndarray, precision: np.ndarray, nonnegative: bool) -> np.ndarray:
+    """The step to the minimum of the loss's quadratic model, within the bound if there is one."""
     step = -gradient / precision[0] if len(point) == 1 else np.linalg.solve(precision, -gradient)
     if not nonnegative or (point + step >= 0).all():
         return step

@@ -18,9 +18,10 @@ class Features:
         summary: Named numbers. An extractor gives the same names for every recording.
         counts: Named numbers from an open set, such as words. A name that is left out is zero, and the
             vocabulary is learnt inside each fold.
-        frames: Time steps × columns, or None. May be given as a matrix, a DataFrame or `{name: values}`.
+        frames: Shape (steps, columns), or None. May be given as a matrix, a DataFrame or `{name: values}`. If there
+            is no summary, the engine adds each column's mean and deviation.
         columns: The names of the columns of `frames`; a plain matrix has "0", "1", ...
-        times: Seconds of each time step on the signal's clock, or None where the signal has no clock.
+        times: Shape (steps,). Seconds of each step on the signal's clock, or None where the signal has no clock.
         setup: Where the recording decides how some features are measured: for each glob of their names, the way,
             as in `{"movement_*": "from the neck"}`. A lane compares only those that were measured its usual way.
         parts: In a lane's features, what each of its extractors gave, by the extractor's name.
@@ -54,8 +55,10 @@ class Features:
             columns = list(frames)
             frames = np.column_stack([frames[name] for name in columns])
         matrix = np.asarray(frames)
-        matrix = matrix if matrix.dtype == np.float32 else matrix.astype(np.float64, copy=False)
-        matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+        if matrix.dtype != np.float32:
+            matrix = matrix.astype(np.float64, copy=False)
+        if matrix.ndim == 1:
+            matrix = matrix[:, None]
         if matrix.ndim != 2:
             raise InputError(f"frames must be time steps × columns, not of shape {matrix.shape}.")
         self.frames = np.where(np.isinf(matrix), np.nan, matrix) if np.isinf(matrix).any() else matrix
@@ -70,20 +73,32 @@ class Features:
 
     @classmethod
     def combine(cls, parts: Mapping[str, "Features"]) -> Self:
-        """One lane's features. Its `frames` joins the parts' series where they share their time steps."""
+        """Put together what the extractors of one lane gave.
+
+        Args:
+            parts: Each extractor's features, by its name. No two may have a summary or count of the same name.
+
+        Returns:
+            All their summaries and counts. Its `frames` has their series side by side if those share their time steps.
+        """
         refuse_clashes({key: (*part.summary, *part.counts) for key, part in parts.items()})
         whole = cls()
         whole.parts = dict(parts)
         for part in parts.values():
             whole.summary |= part.summary
             whole.counts |= part.counts
-        series = [(part, frames) for part in parts.values() if (frames := part.frames) is not None]
-        if series:
-            first, frames = series[0]
-            if all(len(f) == len(frames) and np.all(p.times == first.times) for p, f in series[1:]):
-                whole.frames = frames if len(series) == 1 else np.hstack([f for _, f in series])
-                whole.columns = tuple(name for part, _ in series for name in part.columns)
-                whole.times = first.times
+        with_series, matrices = [], []
+        for part in parts.values():
+            frames = part.frames  # Taken once, since in a large study each use reads a file.
+            if frames is not None:
+                with_series.append(part)
+                matrices.append(frames)
+        if len({len(matrix) for matrix in matrices}) == 1:
+            times = with_series[0].times
+            if all(np.all(part.times == times) for part in with_series[1:]):
+                whole.frames = matrices[0] if len(matrices) == 1 else np.hstack(matrices)
+                whole.columns = tuple(name for part in with_series for name in part.columns)
+                whole.times = times
         return whole
 
     def __repr__(self) -> str:
@@ -92,7 +107,11 @@ class Features:
 
 
 def refuse_clashes(names: Mapping[str, Sequence[str]]) -> None:
-    """Raise if the extractors of a lane, given with the names of their features, share one."""
+    """Raise `InputError` if two extractors of a lane give features of the same name.
+
+    Args:
+        names: By extractor, the names of its features.
+    """
     counts = Counter(name for own in names.values() for name in own)
     if clashes := [name for name, count in counts.items() if count > 1]:
         raise InputError(
@@ -102,6 +121,7 @@ def refuse_clashes(names: Mapping[str, Sequence[str]]) -> None:
 
 
 def _numbers(named: Mapping[str, float] | None) -> dict[str, float]:
+    """The same as plain floats, with NaN for infinity."""
     if named is None:
         return {}
     numbers = {str(name): float(value) for name, value in named.items()}
@@ -111,19 +131,32 @@ def _numbers(named: Mapping[str, float] | None) -> dict[str, float]:
 
 
 def run_means(values: np.ndarray, firsts: np.ndarray) -> np.ndarray:
-    """Runs × columns: the mean of the rows from each of `firsts` up to the next, ignoring NaN."""
+    """Average each run of consecutive rows, ignoring NaN.
+
+    Args:
+        values: Shape (rows, columns).
+        firsts: Shape (runs,). The ascending numbers of the rows at which the runs begin. Each lasts until the next.
+
+    Returns:
+        Shape (runs, columns), NaN where a run has no value in a column.
+    """
     seen = ~np.isnan(values)
+    sums = np.add.reduceat(np.where(seen, values, 0), firsts, dtype=float)
+    counts = np.add.reduceat(seen, firsts, dtype=int)
     with np.errstate(invalid="ignore"):
-        return np.add.reduceat(np.where(seen, values, 0), firsts, dtype=float) / np.add.reduceat(
-            seen, firsts, dtype=int
-        )
+        return sums / counts
 
 
 def pool(frames: np.ndarray, columns: Sequence[str], parts: int = 1) -> dict[str, float]:
-    """Mean and standard deviation of each column of time steps × columns, ignoring NaN.
+    """Summarise a series by the mean and standard deviation of each column, ignoring NaN.
 
-    The names are `<column>_mean` and `<column>_std`. With several `parts`, each equal share of the time steps
-    is pooled by itself, and the names end in `_1`, `_2`, ...
+    Args:
+        frames: Shape (steps, columns).
+        columns: The names of its columns.
+        parts: Into how many equal shares of its steps the series is divided. Each is summarised by itself.
+
+    Returns:
+        The values of `<column>_mean` and `<column>_std`. With several parts, the names end in `_1`, `_2`, ...
     """
     summary = {}
     for number, share in enumerate(np.array_split(frames, parts), start=1):

@@ -1,6 +1,7 @@
 """Skeleton geometry that plugins share: resampling in true time, limb scaling, the body's frame and angles.
 
-Positions are frames × `BODY` × 3, in metres with Z up. NaN is unseen, and spreads only to what needs it.
+Positions have shape (frames, 23, 3): the joints of `BODY`, in metres with Z up. NaN marks an unseen joint, and makes
+NaN only of the results that depend on that joint.
 """
 
 from collections.abc import Sequence
@@ -35,16 +36,26 @@ _LEFT = {
     "foot": ("knee", (0, 0.09, -0.83)),
     "toe": ("foot", (0.15, 0.09, -0.89)),
 }
-_TREE = _TRUNK | {
-    f"{side}_{joint}": (f"{side}_{parent}" if parent in _LEFT else parent, (x, sign * y, z))
-    for side, sign in (("left", 1), ("right", -1))
-    for joint, (parent, (x, y, z)) in _LEFT.items()
-}
+
+
+def _limbs(side: str, sign: int) -> dict[str, tuple[str, tuple[float, float, float]]]:
+    """The entries of `_LEFT` for one side, where `sign` is 1 on the left and −1 on the right."""
+    limbs = {}
+    for joint, (parent, (forward, left, up)) in _LEFT.items():
+        own_parent = f"{side}_{parent}" if parent in _LEFT else parent
+        limbs[f"{side}_{joint}"] = (own_parent, (forward, sign * left, up))
+    return limbs
+
+
+_TREE = _TRUNK | _limbs("left", 1) | _limbs("right", -1)
 BODY = tuple(_TREE)
 """The 23 joints of the standard body, each after its parent."""
 INDEX = {joint: number for number, joint in enumerate(BODY)}
+"""Each joint's place in `BODY`."""
 PARENTS = {joint: parent for joint, (parent, _) in _TREE.items() if parent}
+"""Each joint's parent. The pelvis has none."""
 STANDARD = np.array([place for _, place in _TREE.values()], dtype=float)
+"""Shape (23, 3). The standing pose, as (forward, left, up) in metres from the pelvis."""
 STANDARD.flags.writeable = False
 
 # The distance across these joints hardly changes, so a bone that skips them still has a standard length.
@@ -55,48 +66,75 @@ _OWN_PARENTS = np.array([INDEX[parent] for parent in PARENTS.values()])
 # Metres below which two joints are one point, as where a rig has bones of no length.
 COINCIDENT = 1e-3
 # Frames that are resampled at once, so that they stay in the processor's cache.
-BLOCK = 512
+BLOCK_FRAMES = 512
 
 Root = Literal["auto", "pelvis", "neck"]
 
 
 def from_zero(skeleton: Skeleton) -> tuple[float, Skeleton]:
-    """When a skeleton begins, and itself on a clock that starts then, so that no measure depends on the hour."""
-    return float(skeleton.times[:1].sum()), replace(skeleton, times=elapsed(skeleton.times))
+    """Restart the clock of `skeleton` at zero, so that no measure depends on where its clock began.
+
+    Returns:
+        The seconds of its first frame, or zero if it has none, and the skeleton with times since then.
+    """
+    start = float(skeleton.times[0]) if len(skeleton.times) else 0.0
+    return start, replace(skeleton, times=elapsed(skeleton.times))
 
 
 def ticks(times: np.ndarray, rate: float, origin: float | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The times at which to resample at `rate` per second, and for each the number of gaps before it.
+    """Choose regular times at which to resample, outside the source's gaps.
 
-    They lie whole steps of 1 / `rate` from `origin`. Without one they are the middles of the clock's own steps.
-    None lies in a gap. A source too short to hold one gives its middle frame.
+    Args:
+        times: Shape (frames,). The source's seconds.
+        rate: Ticks a second.
+        origin: The seconds from which the ticks lie whole steps apart. By default, half a step after zero.
+
+    Returns:
+        The seconds of each tick, and the number of gaps before it, both of shape (ticks,). A source that is too
+        short to hold a tick gives the time of its middle frame.
     """
     if not len(times):
         return times, np.zeros(0, dtype=int)
     gaps = np.flatnonzero(is_gap(np.diff(times), step(times)))
     phase = 0.5 if origin is None else origin * rate
+    # The numbers of the first and last tick in each stretch between gaps.
     firsts = np.ceil((times[np.append(0, gaps + 1)] - INSTANT) * rate - phase)
-    counts = (np.floor((times[np.append(gaps, -1)] + INSTANT) * rate - phase) - firsts + 1).astype(int)
+    lasts = np.floor((times[np.append(gaps, -1)] + INSTANT) * rate - phase)
+    counts = (lasts - firsts + 1).astype(int)
     stretch = np.repeat(np.arange(len(counts)), counts)
     if not len(stretch):
         return times[[len(times) // 2]], np.zeros(1, dtype=int)
-    return (np.arange(len(stretch)) + (firsts - counts.cumsum() + counts)[stretch] + phase) / rate, stretch
+    earlier = counts.cumsum() - counts
+    numbers = np.arange(len(stretch)) + (firsts - earlier)[stretch]
+    return (numbers + phase) / rate, stretch
 
 
 def resample(skeleton: Skeleton, times: np.ndarray) -> np.ndarray:
-    """Positions at `times`, interpolated linearly, with the joints that the source lacks derived where they can be."""
+    """Interpolate a skeleton linearly, as the joints of `BODY`.
+
+    Args:
+        skeleton: The source, with any joints. Those that it lacks are derived where they can be, or else are NaN.
+        times: Shape (frames,). Seconds on the skeleton's clock, as from `ticks`.
+
+    Returns:
+        Positions of shape (frames, 23, 3), in metres.
+    """
     source = skeleton.times
     before = np.maximum(np.searchsorted(source, times + INSTANT) - 1, 0)
     # A time that falls on a frame needs no other, so a neighbour's NaN does not reach it.
     after = np.minimum(before + (times - source[before] > INSTANT), len(source) - 1)
     share = (times - source[before]) / np.maximum(source[after] - source[before], INSTANT)
-    positions, longest = np.full((len(times), len(_WITH_FACE), 3), np.nan), np.full(len(PARENTS), np.nan)
-    for rows in (slice(start, start + BLOCK) for start in range(0, len(times), BLOCK)):
-        first, last, block = skeleton.positions[before[rows]], skeleton.positions[after[rows]], positions[rows]
+    positions = np.full((len(times), len(_WITH_FACE), 3), np.nan)
+    longest = np.full(len(PARENTS), np.nan)
+    for start in range(0, len(times), BLOCK_FRAMES):
+        rows = slice(start, start + BLOCK_FRAMES)
+        first, last = skeleton.positions[before[rows]], skeleton.positions[after[rows]]
+        block = positions[rows]
         with np.errstate(invalid="ignore"):
             block[:, _places(skeleton.joints)] = first + share[rows, None, None] * (last - first)
             block[~np.isfinite(block[..., 0] + block[..., 1] + block[..., 2])] = np.nan
-        longest = np.fmax(longest, np.fmax.reduce(length(block[:, 1 : len(BODY)] - block[:, _OWN_PARENTS])))
+        bone_lengths = length(block[:, 1 : len(BODY)] - block[:, _OWN_PARENTS])
+        longest = np.fmax(longest, np.fmax.reduce(bone_lengths))
     return _completed(positions, times, longest)
 
 
@@ -106,7 +144,7 @@ def _places(joints: tuple[str, ...]) -> np.ndarray:
 
 
 def _completed(positions: np.ndarray, times: np.ndarray, longest: np.ndarray) -> np.ndarray:
-    """The joints of `BODY`, given each bone's `longest`. A joint that coincides with its neighbour is lacking."""
+    """Derive the joints of `BODY` that are lacking, or that end a bone whose `longest` length is nothing."""
     for number in np.flatnonzero(longest < COINCIDENT):
         joint = BODY[number + 1]
         spare = PARENTS[joint] if PARENTS[joint] in _STIFF and joint not in _STIFF else joint
@@ -128,8 +166,8 @@ class StandardBody:
     Attributes:
         root: The pelvis, or the neck for a body whose pelvis is mostly unseen.
         parents: For each joint, the index of the one that it hangs from; the root's is its own.
-        bones: Frames × `BODY` × 3, from each joint's parent to the joint.
-        bridged: For each joint, whether its bone skips a joint that bends.
+        bones: Shape (frames, 23, 3), in metres. The vector from each joint's parent to the joint.
+        bridged: Shape (23,). Whether each joint's bone skips a joint that bends.
     """
 
     root: str
@@ -139,9 +177,17 @@ class StandardBody:
 
     @classmethod
     def of(cls, positions: np.ndarray, flat: bool = False, root: Root = "auto") -> Self:
-        seen = (positions[:, :, 0] == positions[:, :, 0]).astype(float)
+        """Scale a body's bones to standard lengths, and keep their directions.
+
+        Args:
+            positions: Shape (frames, 23, 3), as from `resample`.
+            flat: Whether the source had no depth, so that a bone's length depends on its direction.
+            root: The joint that the body hangs from. "auto" takes the pelvis, unless that is mostly unseen.
+        """
+        seen = (~np.isnan(positions[:, :, 0])).astype(float)
         together = seen.T @ seen
-        name, parents, standard = _hang((2 * together > together.diagonal()).tobytes(), root)
+        accompanies = 2 * together > together.diagonal()
+        name, parents, standard = _hang(accompanies.tobytes(), root)
         bones = positions - positions[:, parents]
         lengths = length(bones)
         with np.errstate(invalid="ignore", divide="ignore"):
@@ -155,7 +201,15 @@ class StandardBody:
         return cls(name, parents, bones * factors[:, :, None], np.isnan(standard))
 
     def between(self, starts: Sequence[str], ends: Sequence[str]) -> np.ndarray:
-        """Frames × pairs × 3: from each start to its end, NaN only where a bone on the way is unseen."""
+        """Find the vectors between pairs of joints.
+
+        Args:
+            starts: The name of each pair's first joint.
+            ends: The name of each pair's second joint.
+
+        Returns:
+            Shape (frames, pairs, 3), in metres. NaN only where a bone on the way from start to end is unseen.
+        """
         paths = _paths(self.parents, tuple(starts), tuple(ends))
         unseen = np.isnan(self.bones)
         vectors = paths @ np.where(unseen, 0, self.bones)
@@ -164,7 +218,7 @@ class StandardBody:
 
     @property
     def positions(self) -> np.ndarray:
-        """Frames × `BODY` × 3, relative to the root."""
+        """The joints in metres from the root, with shape (frames, 23, 3)."""
         return self.between((self.root,) * len(BODY), BODY)
 
 
@@ -173,7 +227,9 @@ def _hang(accompanies: bytes, wanted: Root) -> tuple[str, tuple[int, ...], np.nd
     """Root, parents, and each bone's standard length or NaN. `accompanies[a, b]`: a is mostly seen when b is."""
     table = np.frombuffer(accompanies, dtype=bool).reshape(len(BODY), -1)
     pelvis, neck = INDEX["pelvis"], INDEX["neck"]
-    root = wanted if wanted != "auto" else "neck" if table[neck, neck] and not table[pelvis, neck] else "pelvis"
+    root = wanted
+    if root == "auto":
+        root = "neck" if table[neck, neck] and not table[pelvis, neck] else "pelvis"
     parents, lengths = [], []
     for own, joint in enumerate(BODY):
         line = _ancestors(joint, root)
@@ -189,7 +245,8 @@ def _ancestors(joint: str, root: str) -> list[str]:
     line: list[str] = []
     while joint != root:
         by_neck = joint == "pelvis" or (joint.endswith("clavicle") and bool(line or root == "neck"))
-        line.append(joint := "neck" if by_neck else PARENTS[joint])
+        joint = "neck" if by_neck else PARENTS[joint]
+        line.append(joint)
     return line
 
 
@@ -200,36 +257,61 @@ def _paths(parents: tuple[int, ...], starts: tuple[str, ...], ends: tuple[str, .
     for joint in range(len(BODY)):
         bone = joint
         while parents[bone] != bone:
-            from_root[joint, bone], bone = 1, parents[bone]
+            from_root[joint, bone] = 1
+            bone = parents[bone]
     return from_root[[INDEX[joint] for joint in ends]] - from_root[[INDEX[joint] for joint in starts]]
 
 
 def length(vectors: np.ndarray) -> np.ndarray:
-    """Along the last axis."""
+    """Return the Euclidean lengths of `vectors` of shape (..., 3), with shape (...)."""
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    """The directions of vectors (... × 3); NaN for one that has none."""
+    """Scale `vectors` of shape (..., 3) to length one. A vector of length zero becomes NaN."""
     with np.errstate(invalid="ignore", divide="ignore"):
         return vectors / length(vectors)[..., None]
 
 
 def angle(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Degrees between vectors (... × 3), from 0 to 180."""
+    """Measure the angles between pairs of vectors.
+
+    Args:
+        first: Shape (..., 3).
+        second: The same shape, or one that broadcasts with it.
+
+    Returns:
+        Shape (...), in degrees from 0 to 180. NaN where either vector has no length.
+    """
     first, second = unit(first), unit(second)
     # Unlike the arc cosine, this stays exact near 0 and 180.
     return np.degrees(2 * np.arctan2(length(first - second), length(first + second)))
 
 
 def mirrored(positions: np.ndarray, across: np.ndarray) -> np.ndarray:
-    """Frames × joints × 3, reflected in the plane through the origin that is normal to `across` (frames × 3)."""
+    """Reflect each pose in a plane through the origin. The joints keep their order, so left and right are not swapped.
+
+    Args:
+        positions: Shape (frames, joints, 3).
+        across: Shape (frames, 3). The normal of each frame's plane, such as the vector from hip to hip.
+
+    Returns:
+        The shape and unit of `positions`.
+    """
     normal = unit(across)
     return positions - 2 * (positions @ normal[:, :, None]) * normal[:, None]
 
 
 def in_body_frame(positions: np.ndarray, across: np.ndarray) -> np.ndarray:
-    """Frames × joints × 3 as (forward, left, up): turned about the vertical until `across` points to the left."""
+    """Turn each pose about the vertical, so that its coordinates are (forward, left, up).
+
+    Args:
+        positions: Shape (frames, joints, 3), with Z up.
+        across: Shape (frames, 3). A vector that points to the person's left, such as from right hip to left hip.
+
+    Returns:
+        The shape and unit of `positions`. NaN in a frame where `across` is unseen or vertical.
+    """
     left = unit(across * (1, 1, 0))
     up = np.broadcast_to((0.0, 0.0, 1.0), left.shape)
     return positions @ np.stack([np.cross(left, up), left, up], axis=2)

@@ -16,7 +16,7 @@ CLAVICLE = 0.2
 # Seconds. A straight line across more than this would miss most of the swing of a leg.
 MAX_GAP = 0.25
 # A worse way to place a joint is taken only where the better is seen in less than this share of as many frames.
-SEEN_ENOUGH = 0.8
+MIN_SEEN_SHARE = 0.8
 
 Layout = tuple[str | None, ...]
 
@@ -78,16 +78,19 @@ def assemble(
     flat: bool = False,
     root_relative: bool = False,
 ) -> Skeleton:
-    """A skeleton with short gaps filled, and with pelvis, neck, head, spine and clavicles where they can be derived.
+    """Make a skeleton from tracked points: fill short gaps, and derive pelvis, neck, head, spine and clavicles.
 
     Which joints it has depends on `joints` alone. Units and axes are left as they are.
 
     Args:
-        positions: Frames × points × 3, NaN where unseen.
+        positions: Shape (frames, points, 3), NaN where unseen.
         joints: For each point a name from `JOINTS`, `ON_SPINE`, or None to leave it out; see `LAYOUTS`.
-        confidence: Frames × points. A derived joint is as sure as the least sure of its sources.
-        image: Frames × points × 2, filled and derived as the positions are.
+        times: Shape (frames,). The seconds of each frame.
+        confidence: Shape (frames, points), from 0 to 1. A derived joint is as sure as the least sure of its sources.
+        image: Shape (frames, points, 2), in pixels. They are filled and derived as the positions are.
         max_gap: The most seconds between two sightings of a point that a straight line may bridge.
+        flat: Whether the source had no depth.
+        root_relative: Whether the source did not follow the body through the room.
     """
     points = fill_gaps(positions, times, max_gap)
     if image is not None:
@@ -97,8 +100,10 @@ def assemble(
         points = np.concatenate([points, np.nan_to_num(confidence)[..., None]], axis=2)
     body = {name: points[:, i] for i, name in enumerate(joints) if name and name != ON_SPINE}
     for name, sets in _MEANS.items():
-        if name not in body and (known := [names for names in sets if body.keys() >= set(names)]):
-            body[name] = best_seen(*(_between(body[names[0]], body[names[-1]], 0.5, rated) for names in known))
+        known = [names for names in sets if body.keys() >= set(names)]
+        if name not in body and known:
+            midpoints = [_between(body[names[0]], body[names[-1]], 0.5, rated) for names in known]
+            body[name] = best_seen(*midpoints)
     if body.keys() >= {"pelvis", "neck"} and not body.keys() >= SPINE.keys():
         way = [points[:, i] for i, name in enumerate(joints) if name == ON_SPINE or name in SPINE]
         body = _spine(body["pelvis"], way, body["neck"], rated) | body
@@ -109,18 +114,29 @@ def assemble(
     names = (*(name for name in JOINTS if name in body), *(body.keys() - set(JOINTS)))
     whole = np.stack([body[name] for name in names], axis=1)
     pixels = None if image is None else whole[..., 3:5]
-    return Skeleton(whole[..., :3], names, times, whole[..., -1] if rated else None, pixels, flat, root_relative)
+    confidences = whole[..., -1] if rated else None
+    return Skeleton(whole[..., :3], names, times, confidences, pixels, flat, root_relative)
 
 
 def fill_gaps(points: np.ndarray, times: np.ndarray, max_gap: float = MAX_GAP) -> np.ndarray:
-    """Frames × points × coordinates with gaps of up to `max_gap` seconds bridged, and the rest wholly NaN."""
+    """Bridge each point's short gaps with straight lines.
+
+    Args:
+        points: Shape (frames, points, coordinates). A point is unseen if any of its coordinates is not finite.
+        times: Shape (frames,). The seconds of each frame.
+        max_gap: The most seconds between two sightings that are bridged.
+
+    Returns:
+        The same shape, with NaN in every coordinate of a point that is still unseen. Without gaps, `points` itself.
+    """
     if np.isfinite(points).all():
         return points
     filled = np.array(points, dtype=np.float64)
     # NumPy is slow to reduce along a last axis of three.
     whole = reduce(np.logical_and, np.isfinite(filled).transpose(2, 1, 0))
     for place in np.flatnonzero(~whole.all(axis=1)):
-        track, visible = filled[:, place], whole[place]
+        track = filled[:, place]
+        visible = whole[place]
         track[~visible] = np.nan
         seen, unseen = np.flatnonzero(visible), np.flatnonzero(~visible)
         if len(seen):
@@ -133,15 +149,21 @@ def fill_gaps(points: np.ndarray, times: np.ndarray, max_gap: float = MAX_GAP) -
 
 
 def best_seen(*tracks: np.ndarray) -> np.ndarray:
-    """The first of several estimates of a point (frames × coordinates) that is seen about as often as any.
+    """Choose among estimates of one point. One serves throughout, since changing would look like movement.
 
-    One estimate serves throughout, since changing between them would look like movement.
+    Args:
+        tracks: The estimates, the best first. Each has shape (frames, coordinates), with NaN where it is unseen.
+
+    Returns:
+        The first that is seen about as often as any.
     """
     counts = [np.isfinite(track[:, 0]).sum() for track in tracks]
-    return next(track for track, count in zip(tracks, counts, strict=True) if count >= SEEN_ENOUGH * max(counts))
+    enough = MIN_SEEN_SHARE * max(counts)
+    return next(track for track, count in zip(tracks, counts, strict=True) if count >= enough)
 
 
 def _between(start: np.ndarray, end: np.ndarray, share: float, rated: bool) -> np.ndarray:
+    """The point at this share of the way. If `rated`, its last coordinate is the lower of the two confidences."""
     point = start + share * (end - start)
     if rated:
         point[:, -1] = np.minimum(start[:, -1], end[:, -1])

@@ -16,7 +16,14 @@ class TooLarge(InputError):
 
 @dataclass(frozen=True)
 class Limits:
-    """The most `seconds` in a file, `pixels` in a frame, `frames` in a video, and samples a second of sound."""
+    """The most that one file may hold. A reader raises `TooLarge` past any of them.
+
+    Attributes:
+        seconds: The length of a recording.
+        pixels: Width times height of a video's frame.
+        frames: The number of frames in a video.
+        sample_rate: The rate of sound, in Hz.
+    """
 
     seconds: float = math.inf
     pixels: float = math.inf
@@ -24,6 +31,7 @@ class Limits:
     sample_rate: float = math.inf
 
     def check_seconds(self, seconds: float, path: Path) -> None:
+        """Raise `TooLarge`, naming the file at `path`, if its `seconds` are more than the limit."""
         if seconds > self.seconds:
             raise TooLarge(f"{path} lasts more than {self.seconds:g} s, which is the limit. Give a shorter file.")
 
@@ -32,13 +40,13 @@ _current: ContextVar[Limits | None] = ContextVar("limits", default=None)
 
 
 def limits() -> Limits:
-    """Those of the caller. Outside `limited` there are none but each reader's own."""
+    """Return the caller's limits. Outside `limited` they are all infinite."""
     return _current.get() or Limits()
 
 
 @contextmanager
 def limited(given: Limits) -> Iterator[None]:
-    """Within the block, and in this thread, `limits` gives `given`."""
+    """Put the `given` limits in force for the readers that this thread calls within the `with` block."""
     token = _current.set(given)
     try:
         yield

@@ -9,7 +9,13 @@ from cuefuse.errors import UnreadableFile
 
 
 def open_npy(path: Path) -> np.ndarray:
-    """The array, mapped and read-only. Mapping checks the stated shape against the file before memory is taken."""
+    """Map the .npy file at `path` as a read-only array.
+
+    Mapping checks the stated shape against the file's size before any memory is taken.
+
+    Raises:
+        UnreadableFile: The file cannot be opened, is damaged, or holds Python objects.
+    """
     try:
         return np.lib.format.open_memmap(path, mode="r")
     except OSError as error:

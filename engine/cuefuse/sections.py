@@ -14,7 +14,12 @@ STATE_COLOURS = ((0, 114, 178), (190, 196, 204), (213, 94, 0), (0, 158, 115), (2
 
 @dataclass(frozen=True)
 class Section:
-    """Each item is a paragraph of plain text, a pandas DataFrame or a `matplotlib.figure.Figure`."""
+    """A plugin's part of the report.
+
+    Attributes:
+        title: Its heading.
+        items: Its content in order: paragraphs of plain text, pandas DataFrames and `matplotlib.figure.Figure` objects.
+    """
 
     title: str
     items: Sequence[Any]
@@ -25,6 +30,7 @@ class LaneView:
     """One lane of an evaluated study. The tables other than `cues` have a row per recording, by id.
 
     Attributes:
+        name: The lane's name.
         recordings: `subject`, `label`, `present` (whether it has this lane), `group` (a number for the value
             of the group column) and `seconds` (NaN without a clock).
         summaries: The named features, averaged over windows.

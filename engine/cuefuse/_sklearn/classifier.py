@@ -23,7 +23,7 @@ from cuefuse._learning.splitter import Splitter
 from cuefuse._model.fitting import learn
 from cuefuse._registry.registry import Registry
 from cuefuse._registry.spec import Spec
-from cuefuse._sklearn.components import Imported, is_estimator, resolve, with_option
+from cuefuse._sklearn.components import ModuleByName, is_estimator, resolve, with_option
 from cuefuse._sklearn.matrices import as_table, by_lane, columns_at, lane_data, positions
 from cuefuse._study.config import EvaluationConfig, FusionConfig
 from cuefuse.errors import InputError, choices, listing
@@ -94,7 +94,16 @@ class LateFusionClassifier(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` names each row's person. Without it, or `group_column`, every row is taken for another person."""
+        """Fit each lane's classifier, then the calibration and the rule on their held-out predictions.
+
+        Args:
+            X: A matrix or DataFrame of shape (rows, columns), or a dict or list with a matrix for each lane.
+            y: Shape (rows,). The labels.
+            groups: Shape (rows,). Each row's person. Without it or `group_column`, every row is another person.
+
+        Returns:
+            The estimator itself.
+        """
         y = validate_data(self, y=y)
         check_classification_targets(y)
         tables, groups = self._divide(X, groups)
@@ -107,43 +116,52 @@ class LateFusionClassifier(ClassifierMixin, BaseEstimator):
 
         registry = Registry(self.plugins)
         settings, folds = self._settings(registry, tuple(tables), classes)
-        learners = {
-            lane: Learner(spec, lane_data(lane, tables[lane], tables[lane].columns, _takes_features(spec)))
-            for lane, spec in self._specs(registry, settings.lanes).items()
-        }
+        learners = {}
+        for lane, spec in self._specs(registry, settings.lanes).items():
+            data = lane_data(lane, tables[lane], tables[lane].columns, spec.abilities.takes_features)
+            learners[lane] = Learner(spec, data)
         every = np.ones(len(y), dtype=bool)
         splitter = Splitter(targets.groups, every, every, len(y) if folds == "each" else folds, 1, settings.seed)
         workers = effective_n_jobs(self.n_jobs)
         with Executor(workers if workers > 1 else 0) as executor:
             self._models, self._fusion, self.warnings_ = learn(learners, targets, splitter, settings, executor)
         self.lanes_ = {lane: tuple(table.columns) for lane, table in tables.items()}
-        self.classes_, self.threshold_ = classes, self._fusion.threshold
+        self.classes_ = classes
+        self.threshold_ = self._fusion.threshold
         return self
 
     def predict_lanes(self, X: Any, calibrated: bool = True) -> np.ndarray:
-        """Rows × lanes × classes, NaN where a lane is absent. They are free of priors."""
+        """Predict each lane's own probabilities, which are free of priors.
+
+        Args:
+            X: As in `fit`. A dict may leave lanes out.
+            calibrated: False gives what the classifiers said, before calibration.
+
+        Returns:
+            Shape (rows, lanes, classes), in the order of `lanes_` and `classes_`. NaN where a lane is absent.
+        """
         check_is_fitted(self, "classes_")
         tables = self._divide_again(X)
         rows = np.arange(len(next(iter(tables.values()))))
         own = np.full((len(rows), len(self.lanes_), len(self.classes_)), np.nan)
         for number, (lane, model) in enumerate(self._models.items()):
             if lane in tables:
-                data = lane_data(lane, tables[lane], self.lanes_[lane], _takes_features(model.spec))
+                data = lane_data(lane, tables[lane], self.lanes_[lane], model.spec.abilities.takes_features)
                 own[:, number] = model.predict(data, rows)
         return self._fusion.calibrate(own) if calibrated else own
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Rows × classes. A row without any lane gets the priors."""
+        """Return the fused probabilities for `X`, of shape (rows, classes). A row without a lane gets the priors."""
         fused = self._fused(X)
         return np.where(np.isnan(fused), self._fusion.priors, fused)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class, however weak the evidence."""
+        """Return the most probable class for each row of `X`, however weak the evidence."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
     def decide(self, X: Any) -> np.ndarray:
-        """An array of objects: the most probable class, or None where the evidence is too weak."""
+        """Return an object for each row of `X`: the most probable class, or None where the evidence is too weak."""
         fused = self._fused(X)
         decisions = self.classes_.astype(object)[fused.argmax(axis=1)]
         decisions[~decides(fused, self.threshold_)] = None
@@ -155,13 +173,15 @@ class LateFusionClassifier(ClassifierMixin, BaseEstimator):
 
     def _divide(self, X: Any, groups: Any) -> tuple[dict[str, pd.DataFrame], Any]:
         """Each lane's table and the groups, noting which columns they came from."""
-        if (parts := by_lane(X)) is not None:
+        parts = by_lane(X)
+        if parts is not None:
             if not parts or self.modalities is not None or self.group_column is not None:
                 raise InputError("Give X as one matrix, or as a matrix per lane without modalities and group_column.")
             self._places = None
             self.__dict__.pop("n_features_in_", None)
             return {str(lane): as_table(part) for lane, part in parts.items()}, groups
-        table, reserved = as_table(X), np.empty(0, dtype=int)
+        table = as_table(X)
+        reserved = np.empty(0, dtype=int)
         validate_data(self, X, skip_check_array=True)
         if self.group_column is not None:
             if groups is not None:
@@ -177,7 +197,8 @@ class LateFusionClassifier(ClassifierMixin, BaseEstimator):
 
     def _divide_again(self, X: Any) -> dict[str, pd.DataFrame]:
         """The tables of the lanes that `X` has."""
-        if (parts := by_lane(X)) is None:
+        parts = by_lane(X)
+        if parts is None:
             if self._places is None:
                 raise InputError(f"Give X as in fit, a matrix for each lane: {listing(self.lanes_)}.")
             table = as_table(X)
@@ -215,11 +236,11 @@ class LateFusionClassifier(ClassifierMixin, BaseEstimator):
         random = check_random_state(self.random_state)
         seed = int(self.random_state) if isinstance(self.random_state, Integral) else int(random.randint(2**31 - 1))
         rule = resolve(registry, "fuser", self.rule)
-        return FusionSettings(
-            lanes, rule, fusion.calibrate, _priors(self.priors, classes), fusion.min_accuracy, seed
-        ), folds
+        priors = _priors(self.priors, classes)
+        return FusionSettings(lanes, rule, fusion.calibrate, priors, fusion.min_accuracy, seed), folds
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the options by name. With `deep`, each lane's classifier is there too, as `classifiers__<lane>`."""
         params = super().get_params(deep)
         if deep and isinstance(self.classifiers, Mapping):
             for lane, choice in self.classifiers.items():
@@ -229,14 +250,20 @@ class LateFusionClassifier(ClassifierMixin, BaseEstimator):
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Also takes `classifiers__<lane>`, and `__<option>` after that, `classifier` or `rule`."""
+        """Change options, and return the estimator.
+
+        Args:
+            params: The constructor's options, `classifier__<option>`, `rule__<option>`, `classifiers__<lane>` and
+                `classifiers__<lane>__<option>`.
+        """
         nested = [key for key in params if key.startswith(("classifier__", "classifiers__", "rule__"))]
         super().set_params(**{key: value for key, value in params.items() if key not in nested})
         # In this order, a choice is set before its options, and `classifier` before the lanes that start from it.
         for key in sorted(nested):
             name, _, option = key.partition("__")
             if name == "classifiers":
-                (lane, _, option), own = option.partition("__"), dict(self.classifiers or {})
+                lane, _, option = option.partition("__")
+                own = dict(self.classifiers or {})
                 own[lane] = with_option(own.get(lane, self.classifier), option, params[key]) if option else params[key]
                 self.classifiers = own
             else:
@@ -250,7 +277,8 @@ class LateFusionClassifier(ClassifierMixin, BaseEstimator):
         return BaseEstimator.__sklearn_clone__(bare).set_params(plugins=self.plugins)
 
     def __getstate__(self) -> dict[str, Any]:
-        plugins = [Imported(each.__name__) if isinstance(each, ModuleType) else each for each in self.plugins or ()]
+        given = self.plugins or ()
+        plugins = [ModuleByName(each.__name__) if isinstance(each, ModuleType) else each for each in given]
         return super().__getstate__() | ({"plugins": plugins} if plugins else {})
 
     def __sklearn_tags__(self) -> Any:
@@ -259,11 +287,8 @@ class LateFusionClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _takes_features(spec: Spec) -> bool:
-    return spec.abilities.takes_features
-
-
 def _numbered(groups: Any) -> np.ndarray:
+    """Each row's group as 0, 1, ..."""
     if isinstance(groups, str):
         raise InputError(f"groups has a value for each row. To name a column of X, set group_column={groups!r}.")
     numbers = pd.factorize(np.ravel(np.asarray(groups, dtype=object)), sort=True)[0]
@@ -273,6 +298,7 @@ def _numbered(groups: Any) -> np.ndarray:
 
 
 def _priors(given: Any, classes: np.ndarray) -> np.ndarray:
+    """The priors in the order of `classes`, scaled to sum to one."""
     labels = classes.tolist()
     if isinstance(given, Mapping | pd.Series):
         given = [given[label] for label in labels] if set(given.keys()) == set(labels) else []

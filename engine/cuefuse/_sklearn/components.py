@@ -23,6 +23,7 @@ class Prototype(Spec):
     estimator: Any
 
     def build(self, seed: int | None = None) -> Any:
+        """Return an unfitted copy of the estimator that gives probabilities, seeded by `seed`."""
         estimator = clone(self.estimator)
         unset = (name for name, value in estimator.get_params().items() if value is None)
         estimator.set_params(**{name: seed for name in unset if name.split("__")[-1] == "random_state"})
@@ -33,15 +34,24 @@ class Margins:
     """Gives an estimator the softmax of its margins as probabilities. Calibration finds their scale."""
 
     def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
         # The estimator's own `fit`, so that it is offered the arguments that it names.
-        self.estimator, self.fit = estimator, estimator.fit
+        self.fit = estimator.fit
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        """Return probabilities of shape (rows, classes) for `X`."""
         margins = self.estimator.decision_function(X)
         return to_probabilities(np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins)
 
 
 def resolve(registry: Registry, kind: str, choice: Any) -> Spec:
+    """Turn the user's choice into the component with its options.
+
+    Args:
+        registry: Where names are looked up.
+        kind: "classifier" or "fuser".
+        choice: A name, a dict of `name` and options, or for a classifier a scikit-learn estimator.
+    """
     choice = {"name": choice} if isinstance(choice, str) else choice
     if isinstance(choice, Mapping) and isinstance(choice.get("name"), str):
         return choose(registry, kind, choice, Path.cwd())
@@ -58,6 +68,7 @@ def resolve(registry: Registry, kind: str, choice: Any) -> Spec:
 
 
 def is_estimator(choice: Any) -> bool:
+    """Whether `choice` is an instance that scikit-learn can clone."""
     return hasattr(choice, "get_params") and not isinstance(choice, type)
 
 
@@ -69,7 +80,7 @@ def with_option(choice: Any, option: str, value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Imported:
+class ModuleByName:
     """Stands for a module in a pickle, and unpickles as that module."""
 
     name: str

@@ -25,20 +25,26 @@ def by_lane(X: Any) -> Mapping[Any, Any] | None:
 
 
 def as_table(X: Any) -> pd.DataFrame:
-    """A DataFrame is left as it is, since the columns that no lane takes may hold anything."""
+    """Return `X` as a DataFrame. If it is one, it is not checked, since unused columns may hold anything."""
     if isinstance(X, pd.DataFrame):
         return X
     return pd.DataFrame(check_array(X, ensure_all_finite=False, input_name="X"), copy=False)
 
 
 def columns_at(table: pd.DataFrame, places: np.ndarray) -> pd.DataFrame:
-    """Without a copy where they lie side by side."""
+    """Return the columns of `table` at the positions `places`, without a copy where they lie side by side."""
     adjacent = len(places) and (np.diff(places) == 1).all()
     return table.iloc[:, slice(places[0], places[-1] + 1) if adjacent else places]
 
 
 def positions(table: pd.DataFrame, columns: Any, where: str) -> np.ndarray:
-    """The places of the columns that names, numbers, a slice of either, a mask or a function of the table picks."""
+    """Find the positions of some columns.
+
+    Args:
+        table: All of `X`.
+        columns: Names, positions, a slice of either, a mask, or a function of the table that gives one of these.
+        where: The option that `columns` came from, for messages.
+    """
     columns = columns(table) if callable(columns) else columns
     places = pd.Series(np.arange(table.shape[1]), table.columns)
     keys = [columns.start, columns.stop] if isinstance(columns, slice) else np.ravel(columns).tolist()
@@ -74,8 +80,16 @@ def _numbers(lane: str, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 
 def lane_data(lane: str, table: pd.DataFrame, columns: Sequence[Any], items: bool) -> LaneData:
-    """A row of NaN is a recording without the lane. With `items`, each row is also given as `Features`."""
-    (matrix, owner), names = _numbers(lane, table), tuple(map(str, columns))
+    """Turn one lane's columns into what its classifier learns from.
+
+    Args:
+        lane: The lane's name, for messages.
+        table: Shape (rows, columns). A row of NaN is a recording without the lane.
+        columns: The names of the features.
+        items: Whether each row is also given as `Features`.
+    """
+    matrix, owner = _numbers(lane, table)
+    names = tuple(map(str, columns))
     matrix = matrix[owner] if len(owner) < len(matrix) else matrix
     rows = (Features.combine({PART: Features(dict(zip(names, row, strict=True)))}) for row in matrix)
     return LaneData(len(table), {PART: (names, ())}, owner, matrix, Counts.of([]), list(rows) if items else None, {})

@@ -8,23 +8,23 @@ from cuefuse.signals.timed import INSTANT, step
 
 # RGB for the person's left and right, which differ from each other and from skin even to the colour-blind.
 SIDE_COLOURS = {"left": (0, 200, 255), "right": (255, 225, 0), "middle": (255, 255, 255)}
-_BONES = (
-    ("left_shoulder", "right_shoulder"),
-    ("left_hip", "right_hip"),
-    ("neck", "head"),
-    *(
-        (f"{side}_{one}", f"{side}_{other}")
-        for side in ("left", "right")
-        for one, other in (
-            *(("shoulder", "elbow"), ("elbow", "hand"), ("hand", "fingertip"), ("shoulder", "hip")),
-            *(("hip", "knee"), ("knee", "foot"), ("foot", "toe"), ("ear", "eye")),
-        )
-    ),
-)
+_ARM = [("shoulder", "elbow"), ("elbow", "hand"), ("hand", "fingertip")]
+_LEG = [("hip", "knee"), ("knee", "foot"), ("foot", "toe")]
+_ONE_SIDE = [*_ARM, ("shoulder", "hip"), *_LEG, ("ear", "eye")]
+_BONES = [("left_shoulder", "right_shoulder"), ("left_hip", "right_hip"), ("neck", "head")]
+_BONES += [(f"{side}_{one}", f"{side}_{other}") for side in ("left", "right") for one, other in _ONE_SIDE]
 
 
 def frame_at(times: np.ndarray, time: float) -> int | None:
-    """The step that holds at `time`, if any does."""
+    """Find the step of a signal to draw on a video's frame.
+
+    Args:
+        times: Shape (steps,). The signal's seconds.
+        time: The frame's seconds.
+
+    Returns:
+        The number of the last step that has begun, or None if there is none or it has already ended.
+    """
     number = int(np.searchsorted(times, time + INSTANT)) - 1
     if number < 0 or time - times[number] > step(times[max(number - 2, 0) : number + 3]) + INSTANT:
         return None
@@ -32,7 +32,7 @@ def frame_at(times: np.ndarray, time: float) -> int | None:
 
 
 def pen(image: np.ndarray) -> int:
-    """The pixels of a line that shows well on this image."""
+    """Return the width in pixels of a line that shows well on `image`, of shape (height, width, 3)."""
     return max(round(max(image.shape[:2]) / 400), 2)
 
 
@@ -40,9 +40,9 @@ def draw_bones(image: np.ndarray, joints: Sequence[str], pixels: np.ndarray) -> 
     """Draw a body on an RGB image, in place.
 
     Args:
-        image: Height × width × 3.
+        image: Shape (height, width, 3).
         joints: The joints' names.
-        pixels: Joints × (x, y), NaN where unseen.
+        pixels: Shape (joints, 2). Each joint's x and y, NaN where unseen.
     """
     import cv2
 
@@ -52,5 +52,6 @@ def draw_bones(image: np.ndarray, joints: Sequence[str], pixels: np.ndarray) -> 
         if one in seen and other in seen:
             side = one.partition("_")[0]
             colour = SIDE_COLOURS[side if other.startswith(side) else "middle"]
-            for ink, width in (((0, 0, 0), pen(image) + 2), (colour, pen(image))):
-                cv2.line(image, seen[one], seen[other], ink, width, cv2.LINE_AA)
+            # A black outline shows on any background.
+            cv2.line(image, seen[one], seen[other], (0, 0, 0), pen(image) + 2, cv2.LINE_AA)
+            cv2.line(image, seen[one], seen[other], colour, pen(image), cv2.LINE_AA)

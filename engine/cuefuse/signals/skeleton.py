@@ -27,11 +27,11 @@ class Skeleton:
     """A body's joints over time.
 
     Attributes:
-        positions: Frames × joints × 3, in metres, Z up, NaN where unseen.
+        positions: Shape (frames, joints, 3), in metres, Z up, NaN where unseen.
         joints: A name from `JOINTS` for each joint.
-        times: Seconds of each frame.
-        confidence: Frames × joints in [0, 1], where the source gives it.
-        image: Frames × joints × 2, pixels in the upright picture, where the source is a video.
+        times: Shape (frames,). Seconds of each frame.
+        confidence: Shape (frames, joints), from 0 to 1, where the source gives it.
+        image: Shape (frames, joints, 2). Pixels in the upright picture, where the source is a video.
         flat: The source had no depth.
         root_relative: The source did not follow the body through the room.
     """
@@ -54,7 +54,7 @@ class Skeleton:
         object.__setattr__(self, "times", checked_times(self.times, len(self.positions)))
 
     def joint(self, name: str) -> np.ndarray:
-        """Frames × 3 for one joint; all NaN where the source lacks it."""
+        """Return the positions of the joint `name`, with shape (frames, 3). They are all NaN if the source lacks it."""
         if name not in JOINTS:
             raise InputError(f"Unknown joint '{name}'. Known: {', '.join(JOINTS)}.")
         if name not in self.joints:
@@ -62,7 +62,13 @@ class Skeleton:
         return self.positions[:, self.joints.index(name)]
 
     def draw(self, image: np.ndarray, time: float, scale: float) -> None:
-        """Draw the bones that are seen at `time` on that frame of the source video, resized by `scale`."""
+        """Draw the bones that are seen on a frame of the source video, in place.
+
+        Args:
+            image: The upright RGB frame, with shape (height, width, 3).
+            time: The frame's seconds.
+            scale: The size of `image` over the video's own.
+        """
         frame = frame_at(self.times, time)
         if self.image is not None and frame is not None:
             draw_bones(image, self.joints, self.image[frame] * scale)
@@ -71,10 +77,12 @@ class Skeleton:
         return {name: getattr(self, name) for name in _PER_FRAME if getattr(self, name) is not None}
 
     def cut(self, start: float, stop: float) -> Self:
+        """Return the frames with `start <= time < stop`, in seconds. They keep their times."""
         kept = between(self.times, start, stop)
         return replace(self, **{name: array[kept] for name, array in self._arrays().items()})  # type: ignore[arg-type]
 
     @classmethod
     def join(cls, parts: Sequence["Skeleton"]) -> "Skeleton":
+        """Return `parts`, which have the same joints, as one skeleton. They keep their times."""
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()}
         return replace(parts[0], **arrays)  # type: ignore[arg-type]

@@ -11,15 +11,18 @@ import numpy as np
 from cuefuse.signals.timed import between, checked_times
 from cuefuse.threads import cores
 
+# Frames in a piece that a converter gets: enough to spread the cost of a call, and few enough to hold in memory.
 CHUNK_FRAMES = 8
 # A chunk also ends at this size, which is two frames of 720p. Larger ones cost page faults.
 CHUNK_BYTES = 2**22
 
 
 class Video:
-    """Upright RGB frames (height × width × 3, uint8) at true `times`, decoded only as they are iterated.
+    """Upright RGB frames, which are decoded only as they are iterated. Each is uint8, of shape (height, width, 3).
 
-    `frames` is a sequence of images, or a function that yields the images from one frame number up to another.
+    Args:
+        frames: A sequence of images, or a function that yields the images from one frame number up to another.
+        times: Shape (frames,). The true seconds of each frame, ascending.
     """
 
     def __init__(
@@ -29,6 +32,7 @@ class Video:
     ) -> None:
         self._source = frames
         self.times = checked_times(times, len(times if callable(frames) else frames))
+        # The ranges of the source's frame numbers that this video shows.
         self._runs = [(0, len(self.times))]
 
     def __len__(self) -> int:
@@ -40,6 +44,7 @@ class Video:
 
     @property
     def in_memory(self) -> bool:
+        """Whether the frames are held as images, so that iterating decodes nothing."""
         return not callable(self._source)
 
     def chunks(self) -> Iterator["Video"]:
@@ -67,11 +72,16 @@ class Video:
 
     def _view(self, runs: list[tuple[int, int]], times: np.ndarray) -> Self:
         view = object.__new__(type(self))
-        view._source, view._runs, view.times = self._source, runs, times
+        view._source = self._source
+        view._runs = runs
+        view.times = times
         return view
 
     def cut(self, start: float, stop: float) -> Self:
-        kept, runs, before = between(self.times, start, stop), [], 0
+        """Return the frames with `start <= time < stop`, in seconds. They keep their times, and none is decoded."""
+        kept = between(self.times, start, stop)
+        runs = []
+        before = 0
         for first, last in self._runs:
             low, high = max(kept.start - before, 0), min(kept.stop - before, last - first)
             if high > low:
@@ -81,6 +91,7 @@ class Video:
 
     @classmethod
     def join(cls, parts: Sequence["Video"]) -> "Video":
+        """Return `parts` as one video. They keep their times, and no frame is decoded."""
         times = np.concatenate([part.times for part in parts])
         if any(part._source is not parts[0]._source for part in parts):
             return cls(partial(_frames_of, tuple(parts)), times)
@@ -92,10 +103,17 @@ def _frames_of(parts: Sequence[Video], first: int, last: int) -> Iterator[np.nda
 
 
 def shrink(image: np.ndarray, side: int) -> np.ndarray:
-    """The image with its longer side at most `side` pixels, in the same proportions; itself if it is no larger.
+    """Scale an image down, in the same proportions.
 
     FFmpeg converts a whole frame to RGB faster than it scales one, so this costs less than decoding to the smaller
     size would. It also gives frames from a file and from a camera the same pixels.
+
+    Args:
+        image: Shape (height, width, 3).
+        side: The most pixels that its longer side may have.
+
+    Returns:
+        The smaller image, or `image` itself if it is small enough.
     """
     import cv2
 
