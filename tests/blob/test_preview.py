@@ -136,6 +136,34 @@ def test_a_video_with_nobody_in_it_is_shown_with_the_reason(tmp_path, cli):
     assert len(watch(tmp_path / "p.mp4")[0]) == RATE
 
 
+THIRD_PARTY = """
+import cuefuse
+class Glow: pass
+class Meter:
+    reads, gives = cuefuse.Video, Glow
+    def session(self): return self
+    def push(self, chunk): raise cuefuse.NoSignal("too dark")
+class Level:
+    reads = Glow
+    def extract(self, signal): pass
+@cuefuse.hookimpl
+def cuefuse_readers(): return {"meter": Meter}
+@cuefuse.hookimpl
+def cuefuse_features(): return {"level": Level}
+@cuefuse.hookimpl
+def cuefuse_modalities():
+    return {"glow": cuefuse.Modality(["level"], "svm"), "fire": cuefuse.Modality(["level"], "svm", needs="a flame")}
+"""
+
+
+def test_a_video_alone_is_shown_by_every_modality_that_only_video_can_feed(tmp_path, cli):
+    (tmp_path / "theirs.py").write_text(THIRD_PARTY)
+    video = save(tmp_path / "dark.mp4", 1)
+    done = cli("preview", video, "--out", tmp_path / "p.png", "--plugin", tmp_path / "theirs.py")
+    assert [line.partition(":")[0] for line in done.out.splitlines()[:-1]] == ["blob", "glow"]
+    assert "glow: too dark" in done.out
+
+
 @pytest.mark.parametrize(
     ("arguments", "remedy"),
     [

@@ -264,6 +264,47 @@ def test_a_plugins_files_get_a_lane(init, tmp_path_factory):
     }
 
 
+THIRD_PARTY = """
+import cuefuse
+class Cells:
+    reads, verbatim = cuefuse.Table, True
+    def __init__(self, exclude: list[str] | None = None): pass
+    def extract(self, signal): pass
+@cuefuse.hookimpl
+def cuefuse_features(): return {"cells": Cells}
+@cuefuse.hookimpl
+def cuefuse_modalities():
+    return {
+        "timbre": cuefuse.Modality(["mfcc"], {"name": "tcn-lstm", "epochs": 9}, quick_classifier={"name": "knn"}),
+        "song": cuefuse.Modality(["prosody"], "svm", needs="singing"),
+        "grid": cuefuse.Modality([{"name": "cells", "exclude": ["x"]}], "lda"),
+    }
+"""
+
+
+def test_a_plugins_modalities_are_drafted_from_what_they_declare(init, tmp_path_factory):
+    (plugin := tmp_path_factory.mktemp("plugin") / "theirs.py").write_text(THIRD_PARTY)
+    table = "time,a,class\n0,1,2\n1,2,2\n"
+    result = init({"a.wav": None, "b.wav": None, "a.csv": table, "b.csv": table}, "--plugin", plugin)
+    lanes = result.config["modalities"]
+    assert lanes["timbre"] == {"kind": "timbre", "input": "audio", "classifier": {"name": "knn"}}
+    assert lanes["speech"] == {"kind": "speech", "input": "audio", "classifier": "logistic"}
+    assert lanes["grid"]["features"] == [{"name": "cells", "exclude": ["x", "label", "class"]}]
+    assert lanes["table"]["features"] == [{"name": "columns", "exclude": ["label", "class"]}]
+    assert "song" not in lanes and "only recordings with singing.\n# [modalities.song]" in result.text
+
+
+def test_silent_videos_alone_get_one_lane_that_suits_any_recording(init):
+    assert list(init("a.mp4 b.mp4").config["modalities"]) == ["body"]
+
+
+def test_columns_that_the_engine_would_mistake_are_renamed(init):
+    tiers = {"label": ANSWERS} | {name: [(0, 70000, "x")] for name in ("End", "audio", "ID", "video.offset")}
+    result = init({"a.wav": None, "a.eaf": eaf(tiers)})
+    assert spans(result, audio="a.wav") == SPANS
+    assert set(result.cells("other End", "other audio", "other ID", "other video offset")) == {("x",) * 4}
+
+
 def test_a_folder_of_keypoints_is_one_recording(init):
     frames = {f"openpose/{name}/x_{n:012}_keypoints.json": "{}" for name in "ab" for n in range(2)}
     result = init(frames | {"a.wav": None, "b.wav": None})
@@ -508,6 +549,11 @@ SHEETS = {
     "tiers in columns": {
         "all.txt": export([], header=True).replace("\n", "\tFile\tFile Path\n")
         + "".join(export(ANSWERS, lead=(), after=(f"{n}.eaf", f"/x/{n}.eaf")) for n in "ab")
+    },
+    "files sorted together, after an empty row": {
+        "all.txt": export([], header=True).replace("\n", "\tFile\n")
+        + export([(0, 500, "")], lead=(), after=("a.eaf",))
+        + "".join(export([answer], lead=(), after=(f"{n}.eaf",)) for answer in ANSWERS for n in "ba")
     },
     "one sheet each": {
         "a_answers.csv": "Answers\n\nStart;End;Label\n0:01;0:02,5;lie\n3;4,1250;truth\n1:01;62;lie\n",

@@ -21,6 +21,8 @@ _EXACT = ["tuesday", "blue", "upstairs", "seven", "kitchen"]
 
 @dataclass(frozen=True)
 class Speaker:
+    """A made-up person, with a `pitch` in Hz, a factor on formants (`tract`), and a shift in gestures' log rates."""
+
     sex: str
     pitch: float
     tract: float
@@ -28,13 +30,14 @@ class Speaker:
 
     @classmethod
     def draw(cls, random: np.random.Generator) -> Self:
+        """Make up a person at random."""
         sex = str(random.choice(["F", "M"]))
         pitch, tract = (200, 1.12) if sex == "F" else (120, 1.0)
         return cls(sex, pitch * random.uniform(0.85, 1.15), tract * random.uniform(0.95, 1.05), random.normal(0, 0.2))
 
 
 def write_voice(path: Path, person: Speaker, stress: float, random: np.random.Generator) -> None:
-    """About two seconds of sung vowels, higher and brighter under stress."""
+    """Write a WAV of about two seconds of sung vowels, higher and brighter with `stress`, in deviations."""
     syllables = []
     for vowel in _VOWELS[random.permutation(np.tile(np.arange(len(_VOWELS)), 2))]:
         time = np.arange(int(RATE * random.uniform(0.14, 0.24))) / RATE
@@ -51,10 +54,12 @@ def write_voice(path: Path, person: Speaker, stress: float, random: np.random.Ge
 
 
 def words(stress: float, random: np.random.Generator) -> str:
+    """Make up a transcript, which is vaguer with `stress`."""
     vague = random.binomial(16, 1 / (1 + np.exp(-stress)))
     said = [*random.choice(_PLAIN, 30), *random.choice(_VAGUE, vague), *random.choice(_EXACT, 16 - vague)]
     return " ".join(random.permutation(said)) + "\n"
 
 
 def gestures(person: Speaker, stress: float, random: np.random.Generator) -> list[int]:
+    """Make up a count of each of `GESTURES`."""
     return random.poisson(8 * np.exp(person.liveliness + stress * np.array(list(GESTURES.values())))).tolist()

@@ -15,7 +15,7 @@ SEAT_HEIGHT = 0.5
 
 
 def write_motion(path: Path, stress: float, random: np.random.Generator) -> None:
-    """Frames × the 23 joints of Xsens × 3, in metres with Z up."""
+    """Write an `.npy` of frames × the 23 joints of Xsens × 3, in metres with Z up."""
     time = np.arange(RATE * SECONDS)[:, None] / RATE
     positions = np.tile([0, 0, SEAT_HEIGHT], (len(time), len(BODY), 1))
     for joint, parent in PARENTS.items():

@@ -21,13 +21,14 @@ RADII = np.array([1.0, 6.0, 6.0])
 
 
 def write_video(path: Path, tone: float, stress: float, random: np.random.Generator) -> None:
-    """`tone` runs from 0, light skin, to 1, dark."""
+    """Write an MP4 whose hands move more with `stress`. `tone` runs from 0, light skin, to 1, dark."""
     odds = np.exp(stress * np.arange(len(STRIDES)))
     strides = np.repeat(random.choice(STRIDES, SECONDS, p=odds / odds.sum()), RATE)
     turns = np.cumsum(strides[:, None] * random.lognormal(0, 0.3, (len(strides), 3)), axis=0) / RADII.max()
     turns += random.uniform(0, 2 * np.pi, 3)
     centres = PLACES + RADII[:, None] * np.stack([np.cos(turns), np.sin(turns)], axis=2)
-    room, skin = np.full((HEIGHT, WIDTH, 3), WALL, np.uint8), (LIGHT + tone * (DARK - LIGHT)).tolist()
+    room = np.full((HEIGHT, WIDTH, 3), WALL, np.uint8)
+    skin = (LIGHT + tone * (DARK - LIGHT)).tolist()
     cv2.ellipse(room, (48, 72), (28, 44), 0, 0, 360, SHIRT, cv2.FILLED, cv2.LINE_AA)
     with atomic(path, durable=False) as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", RATE, {"preset": "ultrafast", "crf": "18", "threads": "1"})

@@ -12,19 +12,21 @@ RATE, SECONDS = 15, 3
 # Seconds of a gait cycle, radians by which legs and arms swing, and the change in their logs per deviation of stress.
 CYCLE, LEGS, ARMS = 1.1, 0.35, 0.3
 HURRY, RESTRAINT = -0.06, -0.25
-# Beyond this stress the left hand is in its pocket. The elbow and the wrist are then here, from the pelvis.
-POCKETED, IN_POCKET = 1.0, {"left_elbow": (-0.08, 0.25, 0.21), "left_hand": (0.06, 0.15, 0.03)}
+# Beyond this stress the left hand is in its pocket.
+POCKETED = 1.0
+# Metres from the pelvis to the elbow and the wrist, with the hand in its pocket.
+IN_POCKET = {"left_elbow": (-0.08, 0.25, 0.21), "left_hand": (0.06, 0.15, 0.03)}
 
 
 def write_walk(path: Path, stress: float, random: np.random.Generator) -> None:
-    """Frames × the 23 joints of Xsens × 3, in metres from the pelvis with Z up."""
+    """Write an `.npy` of frames × the 23 joints of Xsens × 3, in metres from the pelvis with Z up."""
     phase = 2 * np.pi * (np.arange(RATE * SECONDS) / RATE / (CYCLE * np.exp(HURRY * stress)) + random.random())
-    legs, arms = LEGS * random.lognormal(0, 0.1), ARMS * np.exp(RESTRAINT * stress)
-    swings = {
-        f"{side}_{joint}": sign * swing
-        for side, sign in zip(SIDES, (1, -1), strict=True)
-        for joint, swing in (("knee", legs), ("foot", legs), ("elbow", -arms), ("hand", -arms))
-    }
+    legs = LEGS * random.lognormal(0, 0.1)
+    arms = ARMS * np.exp(RESTRAINT * stress)
+    swings = {}
+    for side, sign in zip(SIDES, (1, -1), strict=True):
+        swings[f"{side}_knee"] = swings[f"{side}_foot"] = sign * legs
+        swings[f"{side}_elbow"] = swings[f"{side}_hand"] = -sign * arms
     positions = np.zeros((len(phase), len(BODY), 3))
     for joint, parent in PARENTS.items():
         bone = STANDARD[INDEX[joint]] - STANDARD[INDEX[parent]]

@@ -17,8 +17,10 @@ from cuefuse._preview.scene import Scene
 from cuefuse.signals.timed import step
 from cuefuse.signals.video import shrink
 
-# Pixels of the picture's longer side, and the least width of the whole, which the captions need.
-SMALLEST, LARGEST, NARROWEST = 640, 1280, 480
+# Pixels of the picture's longer side.
+MIN_SIDE, MAX_SIDE = 640, 1280
+# Pixels across, which the captions need.
+MIN_WIDTH = 480
 # MPEG's clock, which holds the usual frame rates exactly.
 TICKS = 90_000
 # Seconds for which a lone frame is shown.
@@ -26,15 +28,17 @@ LONE_FRAME = 1.0
 
 
 def write(scene: Scene, path: Path, progress: Progress | None) -> None:
-    """Every frame keeps its own time, counted from the first."""
+    """Write the scene as an MP4, in which every frame keeps its own time, counted from the first."""
     times = scene.video.times
     with atomic(path) as file, av.open(file, "w", format="mp4") as container:
-        rate = Fraction(1 / _shown(times)).limit_denominator(1001)
+        rate = Fraction(1 / _frame_seconds(times)).limit_denominator(1001)
         # Without B-frames, frames are stored in the order shown, and uneven times survive in every player.
         stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "21", "bf": "0"})
-        encoder, tick = stream.codec_context, -1
+        encoder = stream.codec_context
         encoder.time_base = stream.time_base = Fraction(1, TICKS)
-        encoder.pix_fmt, encoder.colorspace = "yuv420p", Colorspace.ITU601
+        encoder.pix_fmt = "yuv420p"
+        encoder.colorspace = Colorspace.ITU601
+        tick = -1
         for number, image in enumerate(_images(scene)):
             if not number:
                 encoder.height, encoder.width = image.shape[:2]
@@ -48,37 +52,38 @@ def write(scene: Scene, path: Path, progress: Progress | None) -> None:
 
 
 def write_still(scene: Scene, path: Path) -> None:
-    """The middle frame, as PNG."""
+    """Write the middle frame as a PNG."""
     image = next(islice(_images(scene), len(scene.video) // 2, None))
     with atomic(path) as file:
         file.write(cv2.imencode(".png", image[:, :, ::-1])[1].tobytes())
 
 
-def _shown(times: np.ndarray) -> float:
+def _frame_seconds(times: np.ndarray) -> float:
     """The seconds for which a frame usually stays."""
     return step(times) or LONE_FRAME
 
 
 def _images(scene: Scene) -> Iterator[np.ndarray]:
-    panel, times = None, scene.video.times
+    times = scene.video.times
+    panel = None
     for time, original in zip(times.tolist(), scene.video, strict=True):
         image = _scaled(original)
         for paint in scene.painters:
             paint(image, time, max(image.shape[:2]) / max(original.shape[:2]))
         image = _padded(image)
-        panel = panel or Panel(scene.captions, image.shape[1], time, times[-1] + _shown(times))
+        panel = panel or Panel(scene.captions, image.shape[1], time, times[-1] + _frame_seconds(times))
         yield np.vstack([image, panel.at(time)])
 
 
 def _scaled(image: np.ndarray) -> np.ndarray:
     """A copy of a size that is easy to watch."""
-    scale = SMALLEST / max(image.shape[:2])
-    return cv2.resize(image, None, fx=scale, fy=scale) if scale > 1 else shrink(image, LARGEST).copy()
+    scale = MIN_SIDE / max(image.shape[:2])
+    return cv2.resize(image, None, fx=scale, fy=scale) if scale > 1 else shrink(image, MAX_SIDE).copy()
 
 
 def _padded(image: np.ndarray) -> np.ndarray:
     """With even sides, and wide enough for the captions."""
     height, width = image.shape[:2]
-    margin = max(NARROWEST - width, width % 2)
+    margin = max(MIN_WIDTH - width, width % 2)
     sides = 0, height % 2, margin // 2, margin - margin // 2
     return cv2.copyMakeBorder(image, *sides, cv2.BORDER_CONSTANT, value=BACKGROUND)

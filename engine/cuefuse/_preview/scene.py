@@ -24,12 +24,13 @@ from cuefuse.errors import InputError, NoSignal, listing
 from cuefuse.signals import Skeleton, Video
 from cuefuse.signals.timed import extent
 
+# Draws on an RGB frame in place, given the frame, its time in seconds, and its size relative to the original.
 Painter = Callable[[np.ndarray, float, float], None]
 
 
 @dataclass(frozen=True)
 class Caption:
-    """What is said of one lane. `timeline` has spans of `start`, `stop` and one of `states`."""
+    """What is said of one lane. `timeline` has spans with `start` and `stop` in seconds, and a `state` of `states`."""
 
     text: str
     states: tuple[str, ...] = ()
@@ -38,52 +39,67 @@ class Caption:
 
 @dataclass(frozen=True)
 class Scene:
+    """The frames to show, what to draw on each, and what to say below them."""
+
     video: Video
     painters: list[Painter]
     captions: list[Caption]
 
     @classmethod
     def of(cls, study: Study, model: Model | None, recording: Recording) -> Self:
-        """Shows the lanes that read the recording's video. Without one, it shows the first input that can be
-        drawn, on an empty stage. Each conversion is made once."""
-        jobs = plan(study.lanes, [recording], keep_frames=True)
-        rows = [(lane, jobs[lane.name][0]) for lane in study.lanes]
-        signals = {identity(job.source): Signals(job.source) for _, row in rows for job in row}
-        filmed = [job for _, row in rows for job in row if _filmed(job)]
-        shown = filmed or [job for lane, row in rows for job in row if _stageable(lane, job)]
-        if not shown:
-            raise InputError(
-                "No lane reads a video, or anything else that can be drawn, among these inputs. "
-                f"Give a recording's id, or NAME=FILE; the names: {listing(study.columns.inputs)}."
-            )
-        if any(job.source != filmed[0].source for job in filmed):
-            raise InputError(f"Give one video at a time, not {listing({job.extractor.input: 0 for job in filmed})}.")
-        video = _backdrop(shown[0], signals)
+        """Measure a recording with the lanes that read its video, making each conversion once.
+
+        Without a video, the first input that can be drawn is shown on an empty stage. With a `model`, timelines show
+        the states that it learnt.
+        """
+        planned = plan(study.lanes, [recording], keep_frames=True)
+        lanes = [(lane, planned[lane.name][0]) for lane in study.lanes]
+        signals = {identity(job.source): Signals(job.source) for _, jobs in lanes for job in jobs}
+        shown = _job_to_show(lanes, study)
+        staged = not _filmed(shown)
+        video = _backdrop(shown, signals)
         painters: dict[tuple[int, object], Painter] = {}
         captions = []
-        for lane, row in rows:
-            own = [job for job in row if job.request and job.source == shown[0].source]
-            if not own:
+        for lane, jobs in lanes:
+            if not any(job.request and job.source == shown.source for job in jobs):
                 continue
             try:
-                for job in row:
+                for job in jobs:
                     signal = _measure(job, signals)
-                    if any(job is each for each in own) and (_filmed(job) or not filmed):
-                        painters |= _painters(lane, signal, staged=not filmed)
-                caption = _caption(lane, row, model)
+                    if job.request and job.source == shown.source and (staged or _filmed(job)):
+                        painters |= _painters(lane, signal, staged)
+                caption = _caption(lane, jobs, model)
             except NoSignal as error:
                 caption = Caption(str(error))
             captions.append(replace(caption, text=f"{lane.name}: {caption.text}"))
         return cls(video, list(painters.values()), captions)
 
 
+def _job_to_show(lanes: list[tuple[Lane, list[ExtractionJob]]], study: Study) -> ExtractionJob:
+    filmed = [job for _, jobs in lanes for job in jobs if _filmed(job)]
+    if any(job.source != filmed[0].source for job in filmed):
+        names = dict.fromkeys(job.extractor.input for job in filmed)
+        raise InputError(f"Give one video at a time, not {listing(names)}.")
+    drawable = filmed or [job for lane, jobs in lanes for job in jobs if _stageable(lane, job)]
+    if not drawable:
+        raise InputError(
+            "No lane reads a video, or anything else that can be drawn, among these inputs. "
+            f"Give a recording's id, or NAME=FILE; the names: {listing(study.columns.inputs)}."
+        )
+    return drawable[0]
+
+
 def _filmed(job: ExtractionJob) -> bool:
-    steps = job.request.route[:1] if job.request else ()
-    return bool(job.request) and (isinstance(job.source, Video) or any(step.cls.gives is Video for step in steps))
+    """Whether the job's input is given, and is read as a video."""
+    if not job.request:
+        return False
+    route = job.request.route
+    return isinstance(job.source, Video) or (bool(route) and route[0].abilities.gives is Video)
 
 
 def _stageable(lane: Lane, job: ExtractionJob) -> bool:
-    reads = job.extractor.spec.cls.reads
+    """Whether the job's input is given, and can be drawn without a video."""
+    reads = job.extractor.spec.abilities.reads
     return bool(job.request) and (reads is Skeleton or bool(_drawers(lane, reads)))
 
 
@@ -96,7 +112,8 @@ def _backdrop(job: ExtractionJob, signals: dict[Any, Signals]) -> Video:
     try:
         signal = signals[identity(job.source)].at(route).cut(selection.start, selection.stop)
     except NoSignal as error:
-        raise InputError(f"{job.source}: {error}" + " Give a file with moving pictures." * _filmed(job)) from None
+        remedy = " Give a file with moving pictures." if _filmed(job) else ""
+        raise InputError(f"{job.source}: {error}{remedy}") from None
     start, stop = extent(signal) or (0.0, 0.0)
     if start == stop and not len(signal.times):
         raise InputError("The recording has no frames to show. Check start and stop.")
@@ -104,7 +121,7 @@ def _backdrop(job: ExtractionJob, signals: dict[Any, Signals]) -> Video:
 
 
 def _measure(job: ExtractionJob, signals: dict[Any, Signals]) -> Any:
-    """Fills in the use's result, and returns the signal that it was taken from, if its input is given."""
+    """Fill in the job's result, and return the signal that it was taken from, if its input is given."""
     if not job.request:
         return None
     signal = signals[identity(job.source)].at(job.request.route)
@@ -125,14 +142,16 @@ def _painters(lane: Lane, signal: Any, staged: bool) -> dict[tuple[int, object],
     return {(id(signal), key): painter for key, painter in found.items()}
 
 
-def _caption(lane: Lane, row: list[ExtractionJob], model: Model | None) -> Caption:
-    for job in row:
+def _caption(lane: Lane, jobs: list[ExtractionJob], model: Model | None) -> Caption:
+    for job in jobs:
         if isinstance(job.result, Absent):
             raise NoSignal(job.result.reason)
     details: list[Any] = []
     if model:
-        source = "states by the trained model" + " (synthetic data)" * bool(model.figures.get("synthetic"))
-        data = LaneData.assemble(lane, [row], model.layouts[lane.name])
+        source = "states by the trained model"
+        if model.figures.get("synthetic"):
+            source += " (synthetic data)"
+        data = LaneData.assemble(lane, [jobs], model.layouts[lane.name])
         if data.absent:
             raise NoSignal(data.absent[0].reason)
         # What a lane with a baseline was trained on is differences, which a preview does not have.
@@ -142,10 +161,11 @@ def _caption(lane: Lane, row: list[ExtractionJob], model: Model | None) -> Capti
     elif lane.classifier.abilities.untrained_details:
         source = "no model, so states are relative to this recording alone"
         with lane.classifier.blamed("failed on this recording"):
-            windows = LaneData.assemble(lane, [row], items=True).features(0)
+            windows = LaneData.assemble(lane, [jobs], items=True).features(0)
             details = lane.classifier.build(0).untrained_details(windows)
     timed = [window for window in details if isinstance(window, dict) and "timeline" in window]
-    if not (spans := [span for window in timed for span in window["timeline"]]):
+    spans = [span for window in timed for span in window["timeline"]]
+    if not spans:
         return Caption("measured")
     states = dict.fromkeys([*timed[0].get("states", ()), *(span["state"] for span in spans)])
     return Caption(source, tuple(states), spans)

@@ -6,18 +6,25 @@ import numpy as np
 
 from cuefuse.signals import Skeleton, Video
 
-WIDTH, HEIGHT, RATE, GREY = 640, 480, 25, 70
+# Pixels, frames a second, and the level of grey.
+WIDTH, HEIGHT = 640, 480
+RATE = 25
+GREY = 70
 # The share of the height that a figure fills, at the most.
 FILL = 0.8
 
 
 def empty(start: float, stop: float) -> Video:
+    """Make a plain grey video from `start` to `stop` seconds."""
     times = start + np.arange(max(round((stop - start) * RATE), 1)) / RATE
     return Video([np.full((HEIGHT, WIDTH, 3), GREY, np.uint8)] * len(times), times)
 
 
 def figure(skeleton: Skeleton) -> Skeleton:
-    """With `image` as seen by a level camera that travels with the person, and looks between the X and Y axes."""
+    """Give a skeleton its `image` on the stage: the view of a level camera that travels with the person.
+
+    The camera looks between the X and Y axes, or straight at a flat skeleton.
+    """
     across = (1, 0, 0) if skeleton.flat else (0.5**0.5, 0.5**0.5, 0)
     places = skeleton.positions @ np.transpose([across, (0, 0, -1)])
     seen = np.isfinite(places).sum(axis=1, keepdims=True)
