@@ -18,7 +18,7 @@ PACKAGES = [path.parent.name for path in ROOT.glob("plugins/*/__init__.py")]
 # they are written as a choice of component, and in the parts that choose components.
 OWN_WORDS = {"array", "audio", "best", "body", "columns", "max", "mean", "median", "sheet", "table", "text", "video"}
 OWN_WORDS |= {"scores", "speech", "words"}
-CHOOSERS = ("_init/", "_preview/", "_registry/", "_cli/drafting.py", "_cli/previewing.py")
+CHOOSERS = ("_init/", "_preview/", "_registry/presets.py", "_cli/drafting.py", "_cli/previewing.py")
 
 EXCEPTIONS = {
     "hooks.py": ({"logistic", "stack"}, "The two documented defaults, looked up like any name in a config."),

@@ -76,7 +76,7 @@ def _objection(preset: Preset, kind: FileKind, spans: bool, has_microphone: bool
     if preset.modality.needs:
         return f"It suits only recordings with {preset.modality.needs}."
     if not any(issubclass(signal, preset.reads) for signal in kind.signals):
-        return f"Each file must first be converted to {preset.reads.__name__}, which takes long."
+        return "A converter must first go through every file, which takes long."
     if preset.reads is Waveform and has_microphone and kind.signals[0] is not Waveform:
         return "The camera has sound too, but a separate microphone is usually better."
     return ""
