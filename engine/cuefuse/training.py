@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from cuefuse import estimator
+from cuefuse import devices, estimator
 from cuefuse._files.array_store import Array
 from cuefuse._files.array_store import Scratch as Scratch
 from cuefuse._tensor_budget import TensorBudget
@@ -106,7 +106,7 @@ def train(
     groups: np.ndarray | None = None,
     augment: Callable[[Example, np.random.Generator], Example] | None = None,
 ) -> Network:
-    """Train the network that `make` builds, on CUDA where present, and return it on the CPU, ready to score.
+    """Train the network that `make` builds, on the run's device, and return it on the CPU, ready to score.
 
     Args:
         make: Builds the untrained module, whose `forward` takes a `Batch` and returns logits.
@@ -128,7 +128,7 @@ def train(
     )
     with TensorBudget(MAX_TENSORS, MAX_BYTES, refusal):
         network = _build(make, random)
-    network.to("cuda" if torch.cuda.is_available() else "cpu")
+    network.to(devices.device())
     weights = balance(y) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
     held = np.zeros(len(y), dtype=bool)
     if recipe.patience is not None:

@@ -37,8 +37,9 @@ from media import encoding, filming
 
 # Readers of tables that do what a bad decoder might.
 PLUGIN = """
-import gzip, os, time
-import cuefuse
+import gzip, os, sys, time
+from unittest import mock
+import cuefuse, cuefuse.devices
 
 class Trap:
     gives, suffixes, keeps_limits = cuefuse.Table, (".trap",), True
@@ -51,6 +52,9 @@ class Trap:
             raise cuefuse.PluginError("broken in /srv/private/plugin.py")
         if action == "mention":
             raise OSError("no /srv/our private/weights.bin or C:\\\\Users\\\\private\\\\a.bin at 3 m/s")
+        if action == "device":
+            with mock.patch.dict(sys.modules, torch=mock.Mock()):  # As on a machine with a GPU.
+                raise OSError(f"on {cuefuse.devices.device()}")
         if action == "await":
             path.with_name("begun").touch()
             while path.with_name("begun").exists():
@@ -355,7 +359,8 @@ def serving(model, folder, *options):
 
 @pytest.fixture(scope="module")
 def server(model, tmp_path_factory):
-    with serving(model, tmp_path_factory.mktemp("server"), "--timeout", 3, "--max-memory", 100) as running:
+    options = "--timeout", 3, "--max-memory", 100, "--device", "cpu"
+    with serving(model, tmp_path_factory.mktemp("server"), *options) as running:
         yield running
 
 
@@ -406,6 +411,14 @@ def test_a_reader_that_crashes_swells_or_hangs_costs_only_its_request(server):
         assert not hanging.done()
         assert "more than 3 s" in refused(hanging.result(), 413)
     assert not absent(trap(server, "0"), "table")
+
+
+def test_predictions_run_on_the_device_that_was_asked_for(server, client):
+    assert "on cpu" in absent(trap(server, "device"), "table")
+    for device, expected in ((None, "on cuda"), ("cpu", "on cpu")):
+        assert expected in absent(trap(SimpleNamespace(http=client(device=device)), "device"), "table")
+    with pytest.raises(cuefuse.InputError, match="device must be"):
+        client(device="gpu")
 
 
 def test_a_worker_that_dies_while_idle_costs_no_request(server):

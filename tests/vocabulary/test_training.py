@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.preprocessing import StandardScaler
 from torch import nn
 
-from cuefuse import ModelError, training
+from cuefuse import ModelError, devices, training
 from cuefuse.training import Example, Recipe, Standardiser
 
 QUICK = Recipe(epochs=20, batch_size=8, learning_rate=0.05)
@@ -119,6 +119,22 @@ def test_the_seed_alone_decides_the_weights_even_among_threads():
     np.testing.assert_array_equal(first, alone)
     np.testing.assert_array_equal(second, alone)
     assert not np.allclose(other, alone)
+
+
+def test_it_trains_on_the_cpu_when_asked_although_there_is_a_gpu(monkeypatch):
+    places = set()
+
+    class Placed(torch.nn.Linear):
+        def forward(self, batch):
+            places.add(batch.series.device.type)
+            return super().forward(batch.series[:, 0])
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    examples = [training.Example(np.ones((1, 1)))] * 2
+    recipe = training.Recipe(epochs=1, batch_size=2, learning_rate=0.1)
+    with devices.on_device("cpu"):
+        training.train(lambda: Placed(1, 2), examples, np.arange(2), recipe, seed=0)
+    assert places == {"cpu"}
 
 
 def test_classes_are_drawn_equally_often():

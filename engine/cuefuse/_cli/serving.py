@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import cuefuse
-from cuefuse._cli.options import Plugins
+from cuefuse._cli.options import Device, Plugins
 from cuefuse._service import MAX_DURATION, MAX_MEMORY, MAX_SIZE, QUEUE, TIMEOUT
 from cuefuse.errors import InputError
 
@@ -27,6 +27,7 @@ def serve(
     max_duration: Annotated[float, typer.Option(help="Seconds in a file.")] = MAX_DURATION,
     max_memory: Annotated[float, typer.Option(help="Megabytes that one prediction may take.")] = MAX_MEMORY,
     timeout: Annotated[float, typer.Option(help="Seconds that one prediction may take.")] = TIMEOUT,
+    device: Device = "auto",
     plugin: Plugins = None,
 ) -> None:
     """Serve a model over HTTP: POST /predict with uploads, GET /model, /health and /openapi.json."""
@@ -40,7 +41,7 @@ def serve(
         raise InputError(f"To listen on '{host}', where others can reach it, set {TOKEN} or give --token.")
     with bind(host, port) as held:
         app = create_app(
-            cuefuse.Engine.load(model, plugin or ()),
+            cuefuse.Engine.load(model, plugin or (), device=device),
             token=token,
             jobs=jobs,
             queue=queue,

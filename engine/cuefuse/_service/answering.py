@@ -33,11 +33,11 @@ def answer(engine: Engine, inputs: Mapping[str, Any], limits: Limits) -> Answer:
         return Refusal(422, "The model failed on this input. The service's log has the cause.", traceback.format_exc())
 
 
-def load_in_worker(model: bytes, cores: int) -> None:
-    """Make this process ready to serve a pickled `Model`, on so many cores."""
+def load_in_worker(model: bytes, device: str, cores: int) -> None:
+    """Make this process ready to serve a pickled `Model`, on that device and so many cores."""
     global _engine
     trained = pickle.loads(model)
-    _engine = Engine(trained.study, trained, cache=False)
+    _engine = Engine(trained.study, trained, cache=False, device=device)
     with_cores(cores, lambda: warm(_engine))
 
 

@@ -29,11 +29,12 @@ _NO_TELEMETRY: Any = dict.fromkeys(("tracing", "metrics", "logs", "auto_configur
 _log = logging.getLogger("cuefuse.serve")
 
 
-def create_app(engine: Engine, **settings: Any) -> FastAPI:
+def create_app(engine: Engine, *, device: str | None = None, **settings: Any) -> FastAPI:
     """Make the application that serves a model. Its workers start and stop with its lifespan.
 
     Args:
         engine: Fitted or loaded.
+        device: Where networks run: "auto", "cpu" or "cuda". By default, where the engine's do.
         token: What clients must send as `Authorization: Bearer`. Without one, only this machine is served.
         jobs: Worker processes; by default one per core, up to four. With 0, predictions run in threads of this
             process, which `timeout` and `max_memory` cannot stop.
@@ -43,6 +44,8 @@ def create_app(engine: Engine, **settings: Any) -> FastAPI:
         max_memory: Megabytes by which one prediction may grow its worker.
         timeout: Seconds that one prediction may take.
     """
+    if device is not None:
+        engine = Engine(engine._trained.study, engine._trained, cache=False, device=device)
     service = _Service(engine, ServiceSettings.checked(**settings))
     token = service.settings.token
     limits = service.settings.model_dump(include={"max_size", "max_duration", "timeout"})

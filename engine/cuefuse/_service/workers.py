@@ -105,7 +105,7 @@ class _Processes:
         ready: list[Future[None]] = [Future() for _ in range(settings.workers)]
         try:
             for started in ready:
-                worker = _ModelWorker(model, settings, self._stopping)
+                worker = _ModelWorker(model, engine._runtime.device, settings, self._stopping)
                 thread = threading.Thread(target=self._serve, args=(worker, started), daemon=True)
                 thread.start()
                 self._threads.append(thread)
@@ -151,8 +151,9 @@ def _settle(future: Future[Any], work: Callable[[], Any]) -> None:
 class _ModelWorker:
     """One process that holds the model, and is replaced when it fails."""
 
-    def __init__(self, model: bytes, settings: ServiceSettings, stopping: threading.Event) -> None:
+    def __init__(self, model: bytes, device: str, settings: ServiceSettings, stopping: threading.Event) -> None:
         self._model = model
+        self._device = device
         self._settings = settings
         self._stopping = stopping
         self._cores = max(cores() // settings.workers, 1)
@@ -163,7 +164,7 @@ class _ModelWorker:
     def start(self) -> None:
         """Start the process, and have it load the model and warm up."""
         self._process = WorkerProcess()
-        load = partial(answering.load_in_worker, self._model, self._cores)
+        load = partial(answering.load_in_worker, self._model, self._device, self._cores)
         try:
             self._process.ask(load, IMPORT_TIMEOUT, lambda: not self._stopping.is_set()).open()
         except Exception as error:
