@@ -125,10 +125,10 @@ class Engine:
         with self._run() as (executor, store):
             measured = measure(lanes, recordings + listed.references, executor, self._cache, store, frames)
             subjects = listed.column("subject") if listed.has("subject") else None
-            measured, left_out = without_bookkeeping(lanes, measured, subjects, store)
+            measured, notes = without_bookkeeping(lanes, measured, subjects, store)
             measured = rebased(lanes, measured, store)
         data = {lane.name: LaneData.assemble(lane, measured[lane.name], items=frames) for lane in lanes}
-        return Extraction(lanes, recordings, data, frames, listed.sources(), left_out)
+        return Extraction(lanes, recordings, data, frames, listed.sources(), notes)
 
     def evaluate(self, manifest: "Listing | None" = None) -> "Evaluation":
         """How well the study does on people whom it has not seen, with its own manifest or this one."""

@@ -192,6 +192,23 @@ def test_sorted_scores_that_fill_their_scale_are_kept():
     assert used(study(pd.DataFrame({"a": marks, "b": marks + 500, "c": np.arange(76) + 20}))) == {"a"}
 
 
+@pytest.mark.parametrize("series", [False, True])
+@pytest.mark.parametrize("block", [1, N // 2])
+def test_a_column_that_follows_rows_ordered_by_label_is_kept_and_named(block, series):
+    random = np.random.default_rng(6)
+    table = pd.DataFrame({"up": random.exponential(1, N).cumsum(), "down": -(ROW // 40), "free": random.normal(size=N)})
+    table["rare"] = ROW == N - 1
+    tables = [table.iloc[[row] * 5] * random.normal(1, 1e-6, (5, 4)) for row in ROW] if series else table
+    if series:
+        tables = [each.drop(columns="down").astype(float) for each in tables]
+    engine = study(tables, block=block)
+    assert "up" in used(engine)
+    findings = [line for line in engine.check().warnings if "ordered by label" in line]
+    assert len(findings) == (block > 1)
+    assert all(f"with them: {'up' if series else 'up, down'}." in line for line in findings)
+    assert [line for line in engine.evaluate().metrics["summary"] if "ordered by label" in line] == findings
+
+
 def test_a_series_of_nothing_but_a_counter_gives_chance():
     tables = [pd.DataFrame({"k": np.arange(20 + number) + 1000 * (number % 2)}) for number in range(24)]
     assert study(tables).evaluate().metrics["fused"]["auc"] == pytest.approx(0.5, abs=0.1)

@@ -110,6 +110,15 @@ def test_a_steady_series_keeps_its_deviation_of_zero():
     assert summary(tables).iloc[0].tolist() == [70, 0]
 
 
+def test_codes_are_named_with_their_counts():
+    pulse = np.random.default_rng(5).normal(70, 5, N)
+    pulse[:7], pulse[7] = -999, 0
+    engine = study(pd.DataFrame({"pulse": pulse, "other": np.sin(np.arange(N))}))
+    assert engine.extract().notes.codes == {"table": {"pulse": {"-999": 7, "0": 1}}}
+    for lines in (engine.check().warnings, engine.evaluate().metrics["summary"]):
+        assert any("-999 in pulse (7 recordings), 0 in pulse (1 recording)" in line for line in lines)
+
+
 def test_a_model_takes_a_small_number_for_a_code_only_far_above_its_column():
     random = np.random.default_rng(6)
     yes = np.arange(N) % 2

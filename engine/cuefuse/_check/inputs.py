@@ -13,7 +13,7 @@ from cuefuse._evaluation.audit import absence_by_class
 from cuefuse._evaluation.cautions import about_absence
 from cuefuse._execution import Progress
 from cuefuse._extraction.baselines import rebased
-from cuefuse._extraction.bookkeeping import described, without_bookkeeping
+from cuefuse._extraction.bookkeeping import without_bookkeeping
 from cuefuse._extraction.job import ExtractionJob, JobsByLane
 from cuefuse._extraction.lane_data import LaneData
 from cuefuse._extraction.leaks import refuse_label_columns, refuse_shared_sources
@@ -83,8 +83,9 @@ def _check_columns(
     if quick := tuple(job.extractor for job in rows[0] if job.quick):
         lane = replace(lane, extractors=quick)
         jobs = {lane.name: [[known(job) for job in row if job.quick] for row in rows]}
-        jobs, left_out = without_bookkeeping([lane], jobs, labels.subjects.tolist() if labels else None, None)
-        found.warnings += described(left_out)
+        subjects = labels.subjects.tolist() if labels else None
+        jobs, notes = without_bookkeeping([lane], jobs, subjects, None, labels.y if labels else None)
+        found.warnings += notes.sentences()
         data = LaneData.assemble(lane, jobs[lane.name][:recordings])
         if labels:
             refuse_label_columns([lane], {lane.name: data}, labels)

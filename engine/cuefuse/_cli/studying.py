@@ -49,7 +49,6 @@ def extract(
 ) -> None:
     """Write each lane's features as CSV. Needs no labels."""
     from cuefuse._cli import display
-    from cuefuse._extraction.bookkeeping import described
     from cuefuse._extraction.result import outputs
 
     with display.progress() as progress:
@@ -68,7 +67,7 @@ def extract(
         extraction = engine.extract(frames=frames)
     extraction.write(out)
     display.absences(extraction.absent)
-    for line in described(extraction.left_out):
+    for line in extraction.notes.sentences():
         typer.echo(line)
     typer.echo(f"Wrote {', '.join(f'{lane}.csv' for lane in extraction.data)} to {out}")
 

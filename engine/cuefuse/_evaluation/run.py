@@ -69,9 +69,9 @@ def own_figures(study: Study, dataset: Dataset, executor: Executor) -> dict[str,
     recording_list = dataset.recording_list
     if obstacle := recording_list.obstacle(study.config.evaluation.group):
         return {
-            "summary": verdict.left_out(dataset.left_out),
+            "summary": dataset.column_notes.sentences(),
             "synthetic": study.config.synthetic,
-            "left_out": dataset.left_out,
+            "left_out": dataset.column_notes.left_out,
             "warnings": [f"The model was not cross-validated. {obstacle}"],
         }
     metrics, _ = _findings(study, dataset, _cross_validate(dataset, executor), executor)
@@ -96,12 +96,12 @@ def _findings(
         outcome, scorer, recording_list.labels, recording_list.confounds, absent, dataset.durations, formats
     )
     metrics["audit"]["amounts"] = audit_amounts(study.lanes, dataset, outcome, scorer, metrics)
-    metrics["left_out"] = dataset.left_out
+    metrics["left_out"] = dataset.column_notes.left_out
     metrics["comparisons"] = _comparisons(study, dataset, metrics["leaking"], executor)
     count = config.evaluation.permutations
     metrics["permutation"] = permutation_test(dataset, outcome, count, executor) if count else None
     metrics["warnings"] += cautions.about_absence(metrics)
-    return {"summary": verdict.summary(metrics, config)} | metrics, scorer
+    return {"summary": verdict.summary(metrics, config, dataset.column_notes)} | metrics, scorer
 
 
 def _cross_validate(dataset: Dataset, executor: Executor, **more: Any) -> CrossValidation:

@@ -5,6 +5,7 @@ from typing import Any
 
 from cuefuse._evaluation.amounts import UNITS
 from cuefuse._evaluation.scoring import Figures
+from cuefuse._extraction.column_notes import ColumnNotes
 from cuefuse._fusion.decision import required_accuracy
 from cuefuse._study.config import Config, EvaluationConfig
 from cuefuse.errors import listing
@@ -43,7 +44,7 @@ def design(settings: EvaluationConfig, folds: int) -> str:
     return text + (f", repeated {settings.repeats} times" if settings.repeats > 1 else "")
 
 
-def summary(metrics: dict[str, Any], config: Config) -> list[str]:
+def summary(metrics: dict[str, Any], config: Config, notes: ColumnNotes) -> list[str]:
     """Write the findings on chance, fusion, confounds and decisions, as sentences."""
     opening = ["The data is synthetic: these figures say nothing about real people."] if metrics["synthetic"] else []
     if metrics["fused"]["auc"] is None:
@@ -55,20 +56,9 @@ def summary(metrics: dict[str, Any], config: Config) -> list[str]:
         _confounds(metrics),
         _decisions(metrics, config),
         _ignored(metrics),
-        *left_out(metrics["left_out"]),
+        *notes.sentences(),
     ]
     return [sentence for sentence in sentences if sentence]
-
-
-def left_out(columns: Mapping[str, Mapping[str, str]]) -> list[str]:
-    """One finding for the columns, given by lane, that are no features; or none."""
-    named = "; ".join(f"{listing(own)} in the lane {lane}" for lane, own in columns.items() if own)
-    if not named:
-        return []
-    return [
-        f"Columns left out as running numbers, ids or clocks: {named}. "
-        "If one is a measurement, naming it exactly in `include` keeps it."
-    ]
 
 
 def digits(interval: list[float] | None) -> int:

@@ -38,7 +38,7 @@ def without_bookkeeping(
     subjects: Sequence[str] | None,
     store: ArrayStore | None,
     y: np.ndarray | None = None,
-) -> tuple[JobsByLane, dict[str, dict[str, str]]]:
+) -> tuple[JobsByLane, ColumnNotes]:
     """Leave out the columns that measure nothing, and make codes for "missing" unmeasured.
 
     Only `verbatim` extractors are touched, and never a column among their `named_columns`, though its codes are.
@@ -79,12 +79,7 @@ def without_bookkeeping(
                 for name in (name for name in _in_row_order(labelled) if name not in reasons):
                     notes.in_row_order.setdefault(lane.name, []).append(name)
         cleaned[lane.name] = rows
-    return cleaned, notes.left_out
-
-
-def described(left_out: dict[str, dict[str, str]]) -> list[str]:
-    """A sentence for each lane that had columns left out."""
-    return ColumnNotes(left_out).sentences()
+    return cleaned, notes
 
 
 def _is_ordered(y: np.ndarray) -> bool:

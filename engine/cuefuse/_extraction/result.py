@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cuefuse import _notebook as notebook
+from cuefuse._extraction.column_notes import ColumnNotes
 from cuefuse._extraction.lane_data import LaneData
 from cuefuse._files.atomic import atomic, together
 from cuefuse._storage import ledger
@@ -27,9 +28,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Extraction:
-    """`sources` are the files that the study read, which `write` never replaces.
+    """Every lane's features for every recording of a manifest.
 
-    `left_out` says, by lane and column, why a table's column is no feature.
+    Attributes:
+        data: The features, by lane.
+        with_frames: Whether the series were kept.
+        sources: The files that the study read, which `write` never replaces.
+        notes: Which columns of tables were left out, and which codes for "missing" were taken as unmeasured.
     """
 
     lanes: tuple[Lane, ...]
@@ -37,7 +42,12 @@ class Extraction:
     data: dict[str, LaneData]
     with_frames: bool
     sources: Collection[Path]
-    left_out: dict[str, dict[str, str]]
+    notes: ColumnNotes
+
+    @property
+    def left_out(self) -> dict[str, dict[str, str]]:
+        """By lane and column, why a table's column is no feature."""
+        return self.notes.left_out
 
     @property
     def absent(self) -> dict[str, list[dict[str, Any]]]:

@@ -10,6 +10,7 @@ from cuefuse._execution import Executor
 from cuefuse._extraction.baselines import Baselines
 from cuefuse._extraction.bookkeeping import without_bookkeeping
 from cuefuse._extraction.cache import Cache
+from cuefuse._extraction.column_notes import ColumnNotes
 from cuefuse._extraction.job import ExtractionJob, JobsByLane
 from cuefuse._extraction.lane_data import LaneData
 from cuefuse._extraction.leaks import refuse_leaks
@@ -42,7 +43,7 @@ class Dataset:
         series: Loads a lane's series for the report.
         seconds: Shape (recordings, 2): each one's length, and how much of that was measured. NaN without a clock.
         jobs: The measurements, by recording and extractor.
-        left_out: By column, why it is no feature.
+        column_notes: The columns of tables that were left out, had codes blanked, or follow the rows.
         norm_sizes: With a baseline, how many recordings a norm rests on.
         baseline_seconds: With a baseline, shape (recordings,): the usual length of those of its person.
         setups: The ways in which features were measured.
@@ -56,7 +57,7 @@ class Dataset:
     series: dict[str, StoredSeries] = field(default_factory=dict)
     seconds: dict[str, list[np.ndarray]] = field(default_factory=dict)
     jobs: dict[str, list[list[list[ExtractionJob]]]] = field(default_factory=dict)
-    left_out: dict[str, dict[str, str]] = field(default_factory=dict)
+    column_notes: ColumnNotes = field(default_factory=ColumnNotes)
     norm_sizes: dict[str, list[NormSizes]] = field(default_factory=dict)
     baseline_seconds: dict[str, np.ndarray] = field(default_factory=dict)
     setups: dict[str, list[Setups]] = field(default_factory=dict)
@@ -75,7 +76,7 @@ class Dataset:
         labels, count = recording_list.labels, len(recording_list.recordings)
         lanes, served = distinct_lanes(study.lanes)
         measured = measure(lanes, recording_list.recordings + recording_list.references, executor, cache, store)
-        measured, left_out = without_bookkeeping(lanes, measured, labels.subjects.tolist(), store)
+        measured, column_notes = without_bookkeeping(lanes, measured, labels.subjects.tolist(), store, labels.y)
         setups = {name: usual_setups(rows) for name, rows in measured.items()}
         measured = in_setups(measured, setups, store)
 
@@ -110,7 +111,7 @@ class Dataset:
             series={name: StoredSeries.of(jobs[name], data[name].present, cache) for name in served},
             seconds=by_candidate({name: np.array([seconds(row) for row in rows]) for name, rows in jobs.items()}),
             jobs=by_candidate(jobs),
-            left_out=left_out,
+            column_notes=column_notes,
             norm_sizes=by_candidate(norm_sizes),
             baseline_seconds=baseline_seconds,
             setups=by_candidate(setups),
