@@ -474,8 +474,9 @@ def test_unaligned_slots_and_references_share_their_parents_time(tmp_path):
         f"<ANNOTATION_DOCUMENT>{'<a>' * 40}{'</a>' * 40}</ANNOTATION_DOCUMENT>",
         eaf({"a": [(0, "1e999", "b")]}),
         "<html/>",
+        f"<ANNOTATION_DOCUMENT>{'<a/>' * 2**20}</ANNOTATION_DOCUMENT>",
     ],
-    ids=["entity", "deep", "time", "other"],
+    ids=["entity", "deep", "time", "other", "many"],
 )
 def test_xml_beyond_the_format_is_refused(tmp_path, text):
     fill(tmp_path, {"a.eaf": text})

@@ -154,7 +154,8 @@ def label_by_folder(rows: list[ManifestRow], notes: Notes) -> None:
     levels: dict[int, dict[ManifestRow, str]] = defaultdict(dict)
     for row in rows:
         known = [words(value) for value in (row.subject, *row.take.fields.values()) if value]
-        for depth, folder in enumerate(max((file.folders for file in row.take.files), key=len)):
+        deepest = max(row.take.files, key=lambda file: len(file.folders))
+        for depth, folder in enumerate(deepest.folders):
             if not any(f" {value} " in f" {words(folder)} " for value in known):
                 levels[depth][row] = folder
     plausible = filter(_may_be_classes, levels.values())

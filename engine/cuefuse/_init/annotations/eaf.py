@@ -15,8 +15,8 @@ from cuefuse.sheets.decoding import contents
 
 # Elements within each other; the format needs five.
 MAX_DEPTH = 32
-# ELAN takes over 32 bytes for an element, so no file of its own reaches this within `MAX_BYTES`.
-MAX_ELEMENTS = MAX_BYTES // 32
+# ELAN takes over 64 bytes for an element, so no file of its own reaches this within `MAX_BYTES`.
+MAX_ELEMENTS = MAX_BYTES // 64
 _LINKS = {"MEDIA_DESCRIPTOR": "MEDIA_URL", "LINKED_FILE_DESCRIPTOR": "LINK_URL"}
 
 
@@ -38,7 +38,9 @@ def _parse(raw: bytes) -> Element:
         nonlocal depth, count
         depth += 1
         count += 1
-        if depth > MAX_DEPTH or count > MAX_ELEMENTS or (depth == 1 and tag != "ANNOTATION_DOCUMENT"):
+        if count > MAX_ELEMENTS:
+            raise ValueError(f"it has more than {MAX_ELEMENTS:,} elements")
+        if depth > MAX_DEPTH or (depth == 1 and tag != "ANNOTATION_DOCUMENT"):
             raise ValueError(f"<{tag}> is out of place")
         builder.start(tag, attributes)
 

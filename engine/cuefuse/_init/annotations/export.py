@@ -207,12 +207,13 @@ def _documents(path: Path, rows: list[Row], grid: pd.DataFrame, layout: _ExportL
         if media:
             document.links.append(Link((media[1],), -int(media[2]) / 1000))
         elif row in spans:
+            start, stop = spans[row]
             for tier, value, participant in _annotations(cells + [""] * grid.shape[1], layout):
-                if np.isnan(spans[row]).any():
+                if np.isnan(start + stop):
                     raise InputError(f"{path}, row {row}: a time is missing. Fill it in, or delete the row.")
                 if document.name:
                     document = by_name.setdefault(document.name, document)
-                document.add(tier, *spans[row], _ANNOTATION_ID.sub("", value), participant)
+                document.add(tier, start, stop, _ANNOTATION_ID.sub("", value), participant)
     for document in documents:
         if document.links and document.links[0].offset:
             document.remarks.append(
