@@ -11,13 +11,13 @@ if TYPE_CHECKING:
     from cuefuse._check.result import Check
     from cuefuse._engine import Engine
     from cuefuse._evaluation.comparison import Comparison, compare
-    from cuefuse._extraction.reading import read
+    from cuefuse._extraction.signals import read
     from cuefuse._model.prediction import LaneResult, Prediction, Predictions
     from cuefuse._report.evaluation import Evaluation
     from cuefuse._sklearn import LateFusionClassifier
     from cuefuse._streaming import Stream
     from cuefuse.features import Features
-    from cuefuse.signals import Skeleton, Table, Text, Video, Waveform
+    from cuefuse.signals import Skeleton, Table, Text, Turns, Video, Waveform
 
 # Imported on first use, so that `import cuefuse` and `cuefuse --help` stay quick.
 _HOMES = {
@@ -34,10 +34,11 @@ _HOMES = {
     "Stream": "_streaming",
     "Table": "signals",
     "Text": "signals",
+    "Turns": "signals",
     "Video": "signals",
     "Waveform": "signals",
     "compare": "_evaluation.comparison",
-    "read": "_extraction.reading",
+    "read": "_extraction.signals",
 }
 
 __all__ = [
@@ -60,6 +61,7 @@ __all__ = [
     "Stream",
     "Table",
     "Text",
+    "Turns",
     "UnreadableFile",
     "Video",
     "Waveform",

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -77,13 +77,38 @@ class _RunTask:
         return self._task.heavy
 
     def __call__(self) -> Any:
-        with on_device(self._device), pooled(current_pool() or _worker_pool(self._run_id)):
+        in_caller = current_pool() is not None
+        with on_device(self._device), nullcontext() if in_caller else _worker_state(self._run_id).active():
             if self._device == "cuda":
                 device()  # A cluster's worker that has none says so before it works.
             return self._task()
 
 
+class _WorkerState:
+    """The instances that a worker has built, and their classes as its last task left them.
+
+    A class from a script or notebook travels by value, so each task that arrives resets its attributes and its
+    methods' globals. An instance that is not built again would miss a model that its constructor had put there.
+    """
+
+    def __init__(self) -> None:
+        self._pool = InstancePool()
+        self._attributes: dict[type, dict[str, Any]] = {}
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        for cls, attributes in self._attributes.items():
+            for name, value in attributes.items():
+                if vars(cls).get(name, value) is not value:
+                    setattr(cls, name, value)
+        try:
+            with pooled(self._pool):
+                yield
+        finally:
+            self._attributes = {cls: dict(vars(cls)) for cls in self._pool.classes()}
+
+
 @lru_cache(maxsize=1)
-def _worker_pool(run_id: str) -> InstancePool:
-    """A worker keeps the instances of its latest run."""
-    return InstancePool()
+def _worker_state(run_id: str) -> _WorkerState:
+    """A worker keeps that of its latest run."""
+    return _WorkerState()

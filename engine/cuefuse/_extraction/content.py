@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuefuse._files.digests import file_digest
-from cuefuse.signals import Skeleton, Table, Text, Video, Waveform
+from cuefuse.signals import Skeleton, Table, Text, Turns, Video, Waveform
 
 # A signal of more bytes is not sent to a worker, as sending holds it three times over.
 MAX_SENT_BYTES = 2**29
@@ -33,7 +33,7 @@ def content(source: Any) -> Content:
         if isinstance(source, Path):
             return Content(file_digest(source), True)
         # A plugin's signal may stand for data that lies elsewhere, as in a file or on a device.
-        return Content(_digest(source), type(source) in (Skeleton, Table, Text, Video, Waveform))
+        return Content(_digest(source), type(source) in (Skeleton, Table, Text, Turns, Video, Waveform))
     except Exception:
         # Reading meets any damage again, and it becomes the reason for the lane's absence.
         return Content(None if isinstance(source, Path) else f"object {id(source)}", False)
@@ -43,6 +43,8 @@ def _parts(signal: Any) -> Iterator[Any]:
     if type(signal) is Video:
         yield signal.times
         yield from signal
+    elif type(signal) is Text:
+        yield signal.text, signal.starts, signal.stops, signal.speakers, signal.covers
     elif type(signal) is Table:
         data, kinds = signal.data, signal.data.dtypes.tolist()
         yield data.columns.tolist(), [kind.kind for kind in kinds], signal.times, signal.series

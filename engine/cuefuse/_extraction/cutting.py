@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from cuefuse._registry.abilities import can_join
+from cuefuse._registry.abilities import can_join, can_select
 from cuefuse._study.forms import SignalForm
+from cuefuse._study.speakers import SUBJECT, Speaker
 from cuefuse.errors import InputError, NoSignal
-from cuefuse.signals.timed import duration, extent
+from cuefuse.signals import Text, Turns
+from cuefuse.signals.timed import Spans, duration, extent
 
 # Seconds by which a span may overhang its file: annotations are rounded, and tracks end a few frames apart.
 OVERHANG = 0.5
@@ -18,25 +20,66 @@ WINDOW_FILL = 0.5
 
 @dataclass(frozen=True)
 class Excerpt:
-    """All times are seconds on the file's own clock. Window number 0 begins at `origin`.
+    """The part of a signal that one recording uses. All times are seconds on the file's own clock.
 
-    The signal is brought to `form`, where there is one.
+    Attributes:
+        id: Picks the rows of a table that serves many recordings.
+        segments: When the subject speaks, or None if all of the span counts.
+        window: The length of the windows, of which number 0 begins at `origin`.
+        form: What the signal is brought to, if anything.
+        speaker: Tells the subject among the speakers of a text or of turns.
+        may_overhang: Whether the span may lie outside the file, as the window of a timeline may.
     """
 
     id: str | None = None
     start: float = -math.inf
     stop: float = math.inf
-    segments: tuple[tuple[float, float], ...] | None = None
+    segments: Spans | None = None
     window: float | None = None
     origin: float = 0.0
     form: SignalForm | None = None
+    speaker: Speaker | None = None
+    may_overhang: bool = False
 
     @property
     def spanned(self) -> bool:
+        """Whether it has a start or a stop."""
         return math.isfinite(self.start) or math.isfinite(self.stop)
+
+    @property
+    def cuts(self) -> bool:
+        """Whether it has a span, segments or windows."""
+        return self.spanned or self.segments is not None or self.window is not None
+
+    def own(self, signal: Any) -> Any:
+        """The recording's own rows of a table, or the subject's words of a text. In turns, the subject is named so."""
+        if can_select(signal):
+            return signal.select(self.id)
+        if self.speaker and isinstance(signal, Text) and signal.speakers:
+            names = self.speaker.among(signal.speakers)
+            if names != set(signal.speakers):
+                return _with_subject(signal, names).spoken_by(SUBJECT)
+        if self.speaker and isinstance(signal, Turns):
+            try:
+                return _with_subject(signal, self.speaker.among(signal.speakers))
+            except (InputError, NoSignal):
+                # Features of a whole conversation need no subject, so only a name that was given must be found.
+                if self.speaker.name:
+                    raise
+        return signal
+
+    def alongside(self, piece: Any, other: Any) -> Any:
+        """The part of another signal of the same source that goes with a window's `piece`."""
+        limits = extent(piece)
+        if not (limits and extent(other)):
+            return other
+        part = other.cut(*limits)
+        return part if self.segments is None else _joined(part, self.segments_within(*limits))
 
     def overhang(self, length: float | None) -> str | None:
         """Why the span does not fit a file of `length` seconds (None where unknown), if it does not."""
+        if self.may_overhang:
+            return None
         if self.stop <= 0 or -math.inf < self.start < -OVERHANG:
             return "the span starts before the file does"
         if length is not None and self.start >= length:
@@ -54,6 +97,7 @@ class Excerpt:
         return part
 
     def segments_within(self, begins: float, ends: float) -> list[tuple[float, float]]:
+        """The segments that reach into these seconds. Raises `NoSignal` if there are none."""
         inside = [(start, stop) for start, stop in self.segments or () if start < ends and stop > begins]
         if not inside:
             raise NoSignal("none of the subject's segments lies within the recording")
@@ -63,10 +107,7 @@ class Excerpt:
         """The numbered windows of a timed span, holding only what lies in the segments."""
         begins, ends = extent(signal) or (0.0, 0.0)
         if self.segments is not None:
-            parts = [signal.cut(start, stop) for start, stop in self.segments_within(begins, ends)]
-            if len(parts) > 1 and not can_join(signal):
-                raise InputError(f"A {type(signal).__name__} cannot be joined, so it cannot take `segments`.")
-            signal = type(signal).join(parts) if len(parts) > 1 else parts[0]
+            signal = _joined(signal, self.segments_within(begins, ends))
         found = False
         if self.window is not None:
             first, last = ((time - self.origin) / self.window for time in (begins, ends))
@@ -78,3 +119,22 @@ class Excerpt:
                     yield number, piece
         if not found:
             yield 0, signal
+
+
+def file_length(signal: Any) -> float | None:
+    """The second at which the file of a signal ends, if it tells. A recording may go on after its last word or turn."""
+    limits = extent(signal)
+    return None if limits is None or isinstance(signal, Text | Turns) else limits[1]
+
+
+def _joined(signal: Any, segments: list[tuple[float, float]]) -> Any:
+    parts = [signal.cut(start, stop) for start, stop in segments]
+    if len(parts) > 1 and not can_join(signal):
+        raise InputError(f"A {type(signal).__name__} cannot be joined, so it cannot take `segments`.")
+    return type(signal).join(parts) if len(parts) > 1 else parts[0]
+
+
+def _with_subject(signal: Any, names: set[str]) -> Any:
+    """A text or turns in which the speakers of these names, and no others, are called `SUBJECT`."""
+    renamed = {SUBJECT: "other"} | dict.fromkeys(names, SUBJECT)
+    return replace(signal, speakers=tuple(renamed.get(name, name) for name in signal.speakers))

@@ -1,6 +1,6 @@
 """The unit of measuring: one extractor on one recording."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,15 +23,23 @@ class ExtractionJob:
 
     @property
     def quick(self) -> bool:
+        """Whether the extractor takes less time than the cache would."""
         return self.extractor.spec.abilities.quick
 
     @property
     def worth_caching(self) -> bool:
         """With nothing to read or convert, a quick extractor takes less time than the cache would."""
-        return not self.quick or bool(self.request and self.request.route)
+        return not self.quick or bool(self.request and (self.request.route or self.request.turns))
+
+    def note_turns(self) -> None:
+        """Give the request any segments that were found in the source, as if the manifest had listed them."""
+        if self.request and isinstance(self.result, Measurement) and self.result.segments:
+            selection = replace(self.request.selection, segments=self.result.segments)
+            self.request = replace(self.request, selection=selection)
 
     @property
     def source_name(self) -> str:
+        """What messages call the source."""
         return self.source.name if isinstance(self.source, Path) else f"'{self.extractor.input}' in memory"
 
 

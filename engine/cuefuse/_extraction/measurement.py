@@ -1,23 +1,24 @@
 """What one extractor found in one recording, in the compact form that is cached and sent between processes."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from cuefuse._extraction.amounts import amounts
-from cuefuse._extraction.cutting import Excerpt
+from cuefuse._extraction.cutting import Excerpt, file_length
 from cuefuse._extraction.ramps import ramps
 from cuefuse._files.array_store import Array, ArrayStore
-from cuefuse._registry.abilities import can_select, is_distinctive
+from cuefuse._registry.abilities import is_distinctive
 from cuefuse._registry.spec import Spec
 from cuefuse._study.forms import SignalForm, at_rate, with_trained_columns
 from cuefuse._study.rates import differs, usual_rate
 from cuefuse.errors import InputError, NoSignal, PluginError, UnreadableFile, listing
 from cuefuse.features import Features, pool
-from cuefuse.signals import Skeleton, Table
-from cuefuse.signals.timed import covered, extent, unbroken
+from cuefuse.signals import Skeleton, Table, Text
+from cuefuse.signals.timed import Spans, covered, extent, unbroken
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Measurement:
         setups: Each window's `Features.setup`, or none where the extractor states none.
         form: That of the signal, as the extractor was given it.
         rate: Steps a second of the series, where it has a rate.
+        segments: The subject's turns, where they were found in the source, in seconds on its clock.
         measured: Where `summaries` are differences from a baseline, what they were before.
         sketch: What is left of the content when it is rescaled or encoded again.
     """
@@ -76,6 +78,7 @@ class Measurement:
     setups: list[dict[str, str]] = field(default_factory=list)
     form: SignalForm = field(default_factory=SignalForm, repr=False)
     rate: float | None = None
+    segments: Spans | None = field(default=None, repr=False)
     measured: np.ndarray | None = field(default=None, repr=False)
     sketch: Any = field(default=None, repr=False)
     frames: Array | None = field(default=None, repr=False)
@@ -83,8 +86,8 @@ class Measurement:
 
     def __post_init__(self) -> None:
         self.names, self.columns = _shared(self.names), _shared(self.columns)
-        numbers, categories, rate, lone_row = self.form  # The cache gives a plain tuple.
-        self.form = SignalForm(_shared(numbers), _shared(categories), rate, lone_row)
+        form = SignalForm(*self.form)  # The cache gives a plain tuple.
+        self.form = form._replace(numbers=_shared(form.numbers), categories=_shared(form.categories))
 
     def __reduce__(self) -> Any:
         return type(self), tuple(vars(self).values())
@@ -97,51 +100,134 @@ class Measurement:
         return replace(self, frames=frames, times=times)
 
     @classmethod
-    def take(cls, spec: Spec, extractor: Any, whole: Any, selection: Excerpt, converted: bool) -> Self | Overhang:
-        """Extract from the selected part of a file's signal. A `converted` one may cover less than its file."""
-        own = whole.select(selection.id) if can_select(whole) else whole
-        limits = extent(own)
-        if limits and (problem := selection.overhang(None if converted else limits[1])):
-            return Overhang(problem)
-        signal = selection.span(own) if limits else own
-        trained = selection.form
-        if trained and isinstance(signal, Table):
-            signal = with_trained_columns(signal, trained)
-        form = SignalForm.of(signal, extractor)
-        found: dict[int, Features] = {}
-        nothing, seen, pieces = NoSignal(), 0.0, []
-        for number, piece in selection.windows(signal) if limits else [(0, signal)]:
-            pieces.append(piece)
+    def take(
+        cls, spec: Spec, extractor: Any, whole: Any, selection: Excerpt, converted: bool
+    ) -> "Measurement | Overhang":
+        """Apply the built `extractor` to the selected part of a file's signal. Arguments are as for `Measuring`."""
+        measuring = Measuring(spec, extractor, whole, selection, converted)
+        if measuring.overhang:
+            return measuring.overhang
+        for window in measuring.windows():
+            measuring.add(window, *extract(spec, extractor, [window.signal]))
+        return measuring.result()
+
+
+class Window(NamedTuple):
+    """A numbered part of a recording: its `piece` as it was cut, and the `signal` that the extractor gets for it."""
+
+    number: int
+    piece: Any
+    signal: Any
+
+
+class Measuring:
+    """One extractor's work on one recording: it hands out `windows`, is told their features, and gives a `result`.
+
+    Args:
+        extractor: The built extractor, of which only attributes are read.
+        whole: The signal of the whole file.
+        converted: Whether a converter made it, so that it may cover less than its file.
+        convert: Given a window's number and piece, makes the signal that the extractor reads, if `whole` is not that.
+
+    Attributes:
+        overhang: Set where the span lies outside the file, and there is nothing to measure.
+        own: The recording's own rows of `whole`, or its subject's words.
+    """
+
+    def __init__(
+        self,
+        spec: Spec,
+        extractor: Any,
+        whole: Any,
+        selection: Excerpt,
+        converted: bool,
+        convert: Callable[[int, Any], Any] | None = None,
+    ) -> None:
+        self._spec, self._extractor, self._selection, self._convert = spec, extractor, selection, convert
+        self.own = selection.own(whole)
+        self._distinctive = self.own is whole and is_distinctive(whole)
+        self._timed = extent(self.own) is not None
+        self._untimed = convert is not None or (converted and not self._timed)
+        problem = selection.overhang(None if converted else file_length(self.own)) if self._timed else None
+        self.overhang = Overhang(problem) if problem else None
+        self._form = SignalForm()
+        self._extent: tuple[float, float] | None = None
+        self._inputs: list[Any] = []
+        self._found: dict[int, Features] = {}
+        self._seen = 0.0
+        self._nothing = NoSignal()
+
+    def windows(self) -> Iterator[Window]:
+        """The windows that there is something to extract from, at the rate that the lane was trained on."""
+        selection, trained = self._selection, self._selection.form
+        signal = selection.span(self.own) if self._timed else self.own
+        self._extent = extent(signal)
+        if not self._convert:
+            signal = self._in_form(signal)
+        for number, piece in selection.windows(signal) if self._timed else [(0, signal)]:
             try:
-                found[number] = _extract_as_trained(spec, extractor, piece, form, trained)
-                seen += _seen(piece, found[number]) if limits else 0
+                given = self._in_form(selection.own(self._convert(number, piece))) if self._convert else piece
+                self._inputs.append(given)
+                if isinstance(given, Text) and given.starts is not None and not given.words:
+                    raise NoSignal("the subject says nothing here")
+                given = at_rate(given, self._form.rate, trained.rate) if trained else given
             except NoSignal as error:
-                nothing = error
-        if not found:
-            raise nothing
-        each = list(found.values())
+                self._nothing = error
+            else:
+                yield Window(number, piece, given)
+
+    def _in_form(self, signal: Any) -> Any:
+        if self._selection.form and isinstance(signal, Table):
+            signal = with_trained_columns(signal, self._selection.form)
+        self._form = SignalForm.of(signal, self._extractor)._replace(untimed=self._untimed)
+        return signal
+
+    def add(self, window: Window, outcome: Features | Exception) -> None:
+        """Take what `extract` gave for a window. Any error but `NoSignal` is raised."""
+        trained = self._selection.form
+        if isinstance(outcome, NoSignal):
+            self._nothing = outcome
+        elif isinstance(outcome, Exception):
+            # A failure on other columns than the trained ones costs only this recording.
+            if trained and isinstance(window.signal, Table) and (shortfall := self._form.shortfall(trained)):
+                raise UnreadableFile(shortfall) from outcome
+            raise outcome
+        else:
+            self._found[window.number] = outcome
+            self._seen += _seen(window.piece, outcome) if self._timed else 0
+
+    def result(self) -> Measurement:
+        """The measurement, once every window has been added. Raises `NoSignal` if none had anything to measure."""
+        if not self._found:
+            raise self._nothing
+        each = list(self._found.values())
         names, columns = tuple(each[0].summary), each[0].columns
         for features in each[1:]:
             moved = set(enumerate(columns)) ^ set(enumerate(features.columns))
-            if changed := (set(names) ^ set(features.summary)) | {name for _, name in moved}:
-                raise PluginError(f"The {spec.component} changed its features' names: {listing(sorted(changed))}.")
-        frames = [f.frames for f in each if f.frames is not None]
-        times = [f.times for f in each if f.times is not None]
-        return cls(
-            windows=list(found) if limits else None,
+            changed = (set(names) ^ set(features.summary)) | {name for _, name in moved}
+            if changed:
+                component = self._spec.component
+                raise PluginError(f"The {component} changed its features' names: {listing(sorted(changed))}.")
+        frames = [features.frames for features in each if features.frames is not None]
+        times = [features.times for features in each if features.times is not None]
+        form, trained = self._form, self._selection.form
+        if trained and differs(form.rate, trained.rate):
+            form = form._replace(rate=trained.rate)
+        return Measurement(
+            windows=list(self._found) if self._timed else None,
             names=names,
-            summaries=np.array([[f.summary[name] for name in names] for f in each], dtype=float),
-            counts=[f.counts for f in each],
+            summaries=np.array([[features.summary[name] for name in names] for features in each], dtype=float),
+            counts=[features.counts for features in each],
             columns=columns,
             steps=[len(matrix) for matrix in frames],
-            extent=extent(signal),
-            seen=seen,
-            amounts=amounts(pieces, each),
-            ramps=ramps(each) if spec.abilities.verbatim else {},
-            setups=[dict(f.setup) for f in each] if any(f.setup for f in each) else [],
-            form=form._replace(rate=trained.rate) if trained and differs(form.rate, trained.rate) else form,
+            extent=self._extent,
+            seen=self._seen,
+            amounts=amounts(self._inputs, each),
+            ramps=ramps(each) if self._spec.abilities.verbatim else {},
+            setups=[dict(features.setup) for features in each] if any(features.setup for features in each) else [],
+            form=form,
             rate=usual_rate(times) if times else None,
-            distinctive=own is whole and is_distinctive(whole),
+            distinctive=self._distinctive,
             frames=_stacked(frames),
             times=_stacked(times) if len(times) == len(each) else None,
         )
@@ -168,33 +254,35 @@ def _stacked(arrays: list[np.ndarray]) -> np.ndarray | None:
     return None if not arrays else arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
-def _extract_as_trained(
-    spec: Spec, extractor: Any, signal: Any, form: SignalForm, trained: SignalForm | None
-) -> Features:
-    """Extract at the trained rate. A failure on other columns than the trained ones costs only this recording."""
-    if trained is None:
-        return _extract(spec, extractor, signal)
-    signal = at_rate(signal, form.rate, trained.rate)
+def extract(spec: Spec, extractor: Any, signals: Sequence[Any]) -> list[Features | Exception]:
+    """For each signal, the built extractor's features or its error. Only one that takes batches gets several.
+
+    A batch that fails is tried again signal by signal, so that the error is that of the one at fault.
+    """
     try:
-        return _extract(spec, extractor, signal)
-    except NoSignal:
-        raise
+        if not spec.abilities.extract_batch:
+            return [_checked(spec, extractor.extract(*signals))]
+        outcomes = list(extractor.extract_batch(list(signals)))
     except Exception as error:
-        if isinstance(signal, Table) and (shortfall := form.shortfall(trained)):
-            raise UnreadableFile(shortfall) from error
-        raise
+        if len(signals) == 1:
+            return [_checked(spec, error)]
+    else:
+        if len(outcomes) != len(signals):
+            raise PluginError(f"The {spec.component} gave {len(outcomes)} results for a batch of {len(signals)}.")
+        return [_checked(spec, outcome) for outcome in outcomes]
+    return [outcome for signal in signals for outcome in extract(spec, extractor, [signal])]
 
 
-def _extract(spec: Spec, extractor: Any, signal: Any) -> Features:
-    try:
-        features = extractor.extract(signal)
-    except InputError as error:
-        raise InputError(f"{spec.component}: {error}") from None
-    if not isinstance(features, Features):
-        raise TypeError(f"extract must return cuefuse.Features, not {type(features).__name__}")
-    series = features.frames is not None and not np.isnan(features.frames).all()
-    if not (series or features.counts or any(value == value for value in features.summary.values())):
-        raise NoSignal(f"'{spec.name}' could measure nothing")
-    if features.frames is not None and not features.summary:
-        features.summary = pool(features.frames, features.columns)
-    return features
+def _checked(spec: Spec, outcome: Any) -> Features | Exception:
+    if isinstance(outcome, InputError):
+        return InputError(f"{spec.component}: {outcome}")
+    if isinstance(outcome, Exception):
+        return outcome
+    if not isinstance(outcome, Features):
+        return TypeError(f"extract must return cuefuse.Features, not {type(outcome).__name__}")
+    has_series = outcome.frames is not None and not np.isnan(outcome.frames).all()
+    if not (has_series or outcome.counts or any(value == value for value in outcome.summary.values())):
+        return NoSignal(f"'{spec.name}' could measure nothing")
+    if outcome.frames is not None and not outcome.summary:
+        outcome.summary = pool(outcome.frames, outcome.columns)
+    return outcome

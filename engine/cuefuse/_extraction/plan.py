@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache as memoised
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -15,23 +15,27 @@ import numpy as np
 
 from cuefuse._execution import Executor
 from cuefuse._extraction.bare_values import InputConverter
-from cuefuse._extraction.batches import SourceJobs, check_spans, run_batches
+from cuefuse._extraction.batches import SourceJobs, check_spans, run_batches, run_here
 from cuefuse._extraction.cache import Cache
 from cuefuse._extraction.content import Content, content, identity
 from cuefuse._extraction.cutting import Excerpt
 from cuefuse._extraction.job import ExtractionJob, JobsByLane
 from cuefuse._extraction.measurement import Absent, Measurement, Overhang, Refused
+from cuefuse._extraction.signals import Signals
 from cuefuse._extraction.task import Request
 from cuefuse._files.array_store import ArrayStore
 from cuefuse._files.digests import digest
 from cuefuse._registry.abilities import can_select
 from cuefuse._registry.spec import Spec
+from cuefuse._study import routes
+from cuefuse._study.config import AUTO
 from cuefuse._study.forms import SignalForm
 from cuefuse._study.lanes import Lane
 from cuefuse._study.rates import common_rate, differs
 from cuefuse._study.recording import Recording
 from cuefuse._study.segments import Segments, Spans
 from cuefuse.errors import InputError, NoSignal, UnreadableFile, itemised
+from cuefuse.signals import Text, Turns
 
 HASHING_THREADS = 4
 CHECKING = "Checking inputs"
@@ -47,13 +51,29 @@ def measure(
     store: ArrayStore | None,
     keep_frames: bool = False,
 ) -> JobsByLane:
+    """Measure every lane of every recording, on the executor's workers and through the cache.
+
+    Args:
+        store: Where large series wait, out of memory.
+        keep_frames: Whether series are kept even for lanes whose classifier takes only summaries.
+
+    Returns:
+        A job with its result for each lane, recording and extractor.
+    """
     jobs = plan(lanes, recordings, keep_frames)
     if cache:
         cache.tidy()
     _fulfil(jobs, executor, cache, store)
     if _ask_for_one_form(lanes, jobs):
         _fulfil(jobs, executor, cache, store)
+    _note_turns(jobs)
     return jobs
+
+
+def _note_turns(jobs: JobsByLane) -> None:
+    for rows in jobs.values():
+        for job in chain.from_iterable(rows):
+            job.note_turns()
 
 
 def _ask_for_one_form(lanes: Sequence[Lane], jobs: JobsByLane) -> bool:
@@ -115,14 +135,14 @@ def _fulfil(jobs: JobsByLane, executor: Executor, cache: Cache | None, store: Ar
 
 
 def measure_here(lanes: Sequence[Lane], recordings: Sequence[Recording]) -> JobsByLane:
-    """In this thread, leaving nothing on disk."""
+    """Measure as `measure` does, but in this thread, leaving nothing on disk."""
     jobs = plan(lanes, recordings, keep_frames=False)
     batches = _batches(jobs, None, None)
     check_spans(batches, lambda probes: [probe() for probe in probes])
     refuse_overhangs(job for batch in batches for job in batch.jobs)
-    for batch in batches:
-        batch.settle(batch.task())
-        refuse_overhangs(batch.jobs)
+    for finished in run_here(batches):
+        refuse_overhangs(finished.jobs)
+    _note_turns(jobs)
     return jobs
 
 
@@ -136,7 +156,7 @@ def plan(lanes: Sequence[Lane], recordings: Sequence[Recording], keep_frames: bo
 
 def plan_all(lanes: Sequence[Lane], recordings: Sequence[Recording], keep_frames: bool) -> tuple[JobsByLane, list[str]]:
     """The plan, in which an input that cannot serve is `Refused`, and the reasons."""
-    segments, input_converter = Segments(), InputConverter()
+    segments, input_converter = segments_for(lanes), InputConverter()
     jobs: JobsByLane = {lane.name: [] for lane in lanes}
     problems: dict[str, None] = {}
     for lane, recording in product(lanes, recordings):
@@ -150,6 +170,16 @@ def plan_all(lanes: Sequence[Lane], recordings: Sequence[Recording], keep_frames
     return jobs, list(problems)
 
 
+def segments_for(lanes: Sequence[Lane], complete: bool = True) -> Segments:
+    """A reader of segments that knows the formats of these lanes' plugins. `complete` is as for `Segments`."""
+
+    def read_turns(path: Path) -> Turns | None:
+        route = lanes[0].extractors[0].router.route_to_listed_turns(path)
+        return Signals(path).at(route) if route else None
+
+    return Segments(read_turns, complete)
+
+
 def _jobs(
     lane: Lane, recording: Recording, segments: Segments, input_converter: InputConverter, keep_frames: bool
 ) -> list[ExtractionJob]:
@@ -160,21 +190,36 @@ def _jobs(
         for job in jobs:
             if job.source is None:
                 raise NoSignal(f"no '{job.extractor.input}' was given")
-        spans = segments.of(recording, lane.config.segments) if lane.config.segments else None
+        column = lane.config.segments
+        finds_turns = column == AUTO and AUTO not in recording.inputs
+        spans = segments.of(recording, column) if column and not finds_turns else None
         for job in jobs:
+            spec, router = job.extractor.spec, job.extractor.router
             try:
                 job.source = input_converter.source(job.source, job.extractor)
-                route = job.extractor.router.route(job.source, job.extractor.spec.cls.reads)
+                route = router.route(job.source, spec.cls.reads)
             except InputError as error:
                 raise InputError(f"Lane '{lane.name}', '{job.extractor.input}' of {recording}: {error}") from None
-            if objection := job.extractor.router.objection(route):
+            try:
+                turns = router.route_to_turns(job.source) if finds_turns else None
+            except InputError as error:
+                raise InputError(f"Lane '{lane.name}': {error}") from None
+            if objection := router.objection((*route, *(turns or ()))):
                 raise NoSignal(objection)
             selection = _selection(lane, job, spans)
-            job.request = Request(route, job.extractor.spec, selection, keep_frames or lane.takes_features)
+            # Elsewhere the speaker stays out of the cache's key.
+            if finds_turns or _has_speakers(job.source, route):
+                selection = replace(selection, speaker=recording.speaker(job.extractor.input))
+            job.request = Request(route, spec, selection, keep_frames or lane.takes_features, turns=turns)
     except (NoSignal, UnreadableFile) as error:
         absent = Absent(str(error), isinstance(error, UnreadableFile))
         return [replace(job, request=None, result=absent) for job in jobs]
     return jobs
+
+
+def _has_speakers(source: Any, route: routes.Route) -> bool:
+    """Whether any signal on the route may say who speaks."""
+    return isinstance(source, Text | Turns) or any(issubclass(step.cls.gives, Text | Turns) for step in route)
 
 
 def _selection(lane: Lane, job: ExtractionJob, spans: Spans | None) -> Excerpt:
@@ -211,13 +256,30 @@ def _contents(sources: dict[Any, Any], executor: Executor) -> dict[Any, Content]
 def _keyed(job: ExtractionJob, content: str | None, fingerprint: Callable[[Spec], str | None]) -> Request:
     """Each key covers the one before it. There is none after content or code that has no fingerprint."""
     assert job.request
-    request, keys = job.request, [content]
-    for step in (*request.route, request.extractor):
-        keys.append(keys[-1] and fingerprint(step) and digest(keys[-1], fingerprint(step)))
+    request = job.request
+    side_keys: dict[str, str | None] = {}
+
+    def combined(*parts: str | None) -> str | None:
+        return digest(*parts) if all(parts) else None
+
+    def keys_along(route: routes.Route) -> list[str | None]:
+        """That of the content, and then that of each step's output."""
+        keys = [content]
+        for step in route:
+            keys.append(combined(keys[-1], fingerprint(step), *map(side_key, step.sides)))
+        return keys
+
+    def side_key(route: routes.Route) -> str | None:
+        keys = keys_along(route)
+        side_keys.update({routes.identity(route[:count]): key for count, key in enumerate(keys)})
+        return keys[-1]
+
+    keys = keys_along((*request.route, request.extractor))
+    key = keys[-1] if request.turns is None else combined(keys[-1], side_key(request.turns))
     selection = vars(request.selection)
     if not can_select(request.route[-1].cls.gives if request.route else job.source):
         selection = selection | {"id": None}
-    return replace(request, key=keys[-1] and digest(keys[-1], selection), step_keys=tuple(keys[1:-1]))
+    return replace(request, key=key and digest(key, selection), step_keys=tuple(keys[1:-1]), side_keys=side_keys)
 
 
 def _pending(jobs: JobsByLane) -> list[ExtractionJob]:
@@ -225,6 +287,7 @@ def _pending(jobs: JobsByLane) -> list[ExtractionJob]:
 
 
 def refuse_overhangs(jobs: Iterable[ExtractionJob]) -> None:
+    """Raise `InputError`, naming them all, if any of the jobs has a span outside its file."""
     problems = {
         f"{job.recording}, {job.extractor.input}{f' ({job.source.name})' if isinstance(job.source, Path) else ''}: "
         f"{job.result.reason}": None

@@ -1,69 +1,133 @@
 """Taking the steps of a route: reading a file, and converting a signal."""
 
 import math
-import os
 import weakref
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from cuefuse._registry.abilities import can_chunk, can_finish
 from cuefuse._registry.instances import borrowed
-from cuefuse._registry.registry import Registry, describe
+from cuefuse._registry.registry import describe
 from cuefuse._registry.spec import Spec
-from cuefuse._study.routes import Router
 from cuefuse.errors import CuefuseError, InputError, NoSignal, PluginError, UnreadableFile
 from cuefuse.limits import TooLarge, limits
+from cuefuse.signals import Text, Turns
 from cuefuse.signals.timed import extent
-
-S = TypeVar("S")
 
 
 class Conversion:
     """A converter's session on one recording. Each call gives the pieces that it released."""
 
     def __init__(self, step: Spec) -> None:
-        self._step = step
+        self._step, self._coverage = step, _Coverage()
         with borrowed(step) as instance, step.blamed("failed"):
             self._instance, self._session = instance, instance.component.session()
+            # A converter that is its own session serves no other recording until this one is finished or dropped.
+            self._release = None
             if self._session is instance.component:
                 instance.reserved = True
-                weakref.finalize(self, setattr, instance, "reserved", False)
+                self._release = weakref.finalize(self, setattr, instance, "reserved", False)
 
     def push(self, signal: Any) -> list[Any]:
-        with self._instance.lock, self._step.blamed("failed"):
-            return self._checked(map(self._session.push, chunks(signal)))
+        """Pass on the next part of the recording, chunk by chunk."""
+        self._coverage.hear(signal)
+        return self._pieces(map(self._session.push, chunks(signal)))
 
     def finish(self) -> list[Any]:
-        with self._instance.lock, self._step.blamed("failed"):
-            return self._checked([self._session.finish()] if can_finish(self._session) else [])
+        """End the recording."""
+        pieces = self._pieces(session.finish() for session in [self._session] if can_finish(session))
+        self._end()
+        return pieces + self._coverage.silence_at_end()
 
-    def _checked(self, pieces: Iterable[Any]) -> list[Any]:
-        return [_given(self._step, piece) for piece in pieces if piece is not None]
+    def _pieces(self, coming: Iterable[Any]) -> list[Any]:
+        try:
+            with self._instance.lock, self._step.blamed("failed"):
+                return [self._coverage.widened(_given(self._step, piece)) for piece in coming if piece is not None]
+        except NoSignal:
+            self._end()
+            raise
+
+    def _end(self) -> None:
+        if self._release:
+            self._release()
+
+
+class _Coverage:
+    """Makes a converter's words or turns cover all that it was given, so that silence is not taken for a gap."""
+
+    def __init__(self) -> None:
+        self._reached, self._end = math.inf, -math.inf
+        self._last: Text | Turns | None = None
+
+    def hear(self, signal: Any) -> None:
+        if heard := extent(signal):
+            self._reached = min(self._reached, heard[0])
+            self._end = heard[1]
+
+    def widened(self, piece: Any, to_end: bool = False) -> Any:
+        if not isinstance(piece, Text | Turns) or piece.covers is None or self._end == -math.inf:
+            return piece
+        own_end = piece.covers[-1][1] if piece.covers else self._reached
+        stop = self._end if to_end else min(max(own_end, self._reached), self._end)
+        self._last = replace(piece, covers=((self._reached, stop),))
+        self._reached = stop
+        return self._last
+
+    def silence_at_end(self) -> list[Any]:
+        if self._last is None or self._reached >= self._end:
+            return []
+        return [self.widened(self._last.cut(math.inf, math.inf), to_end=True)]
 
 
 def chunks(signal: Any) -> Iterable[Any]:
+    """The pieces in which a signal reaches a converter's session."""
     return signal.chunks() if can_chunk(signal) else [signal]
 
 
-def advance(step: Spec, source: Any) -> Any:
-    """Take one step of a route: read a path, or convert a signal chunk by chunk."""
+def advance(step: Spec, source: Any, *others: Any) -> Any:
+    """Take one step of a route: read a path, or convert a signal.
+
+    Args:
+        others: The further signals of a converter that takes several.
+
+    Raises:
+        NoSignal: The step found nothing.
+        UnreadableFile: The file is damaged.
+    """
     if isinstance(source, Path):
-        try:
-            signal = _given(step, read_with(step, "read", source))
-            if limits().seconds < math.inf and (ends := extent(signal)):
-                limits().check_seconds(ends[1] - ends[0], source)
-            return signal
-        except CuefuseError:
-            raise
-        except Exception as error:
-            raise UnreadableFile(f"the {step.component} cannot read {source.name} ({describe(error)})") from error
-    conversion = Conversion(step)
-    if not (pieces := conversion.push(source) + conversion.finish()):
+        return _read(step, source)
+    if step.abilities.converts_whole:
+        pieces = _converted_whole(step, source, others)
+    else:
+        conversion = Conversion(step)
+        pieces = conversion.push(source) + conversion.finish()
+    if not pieces:
         raise NoSignal(f"the converter '{step.name}' found nothing")
     with step.blamed("failed"):
         return pieces[0] if len(pieces) == 1 else _given(step, step.cls.gives.join(pieces))
+
+
+def _read(reader: Spec, path: Path) -> Any:
+    try:
+        signal = _given(reader, read_with(reader, "read", path))
+        if limits().seconds < math.inf and (ends := extent(signal)):
+            limits().check_seconds(ends[1] - ends[0], path)
+        return signal
+    except CuefuseError:
+        raise
+    except Exception as error:
+        raise UnreadableFile(f"the {reader.component} cannot read {path.name} ({describe(error)})") from error
+
+
+def _converted_whole(converter: Spec, signal: Any, others: tuple[Any, ...]) -> list[Any]:
+    coverage = _Coverage()
+    coverage.hear(signal)
+    with borrowed(converter) as instance, converter.blamed("failed"):
+        converted = instance.component.convert(signal, *others)
+        return [] if converted is None else [coverage.widened(_given(converter, converted), to_end=True)]
 
 
 def read_with(reader: Spec, method: str, source: Any) -> Any:
@@ -87,15 +151,3 @@ def _given(step: Spec, signal: Any) -> Any:
     if not isinstance(signal, step.cls.gives):
         raise PluginError(f"The {step.component} gave a {type(signal).__name__}, not a {step.cls.gives.__name__}.")
     return signal
-
-
-def read(path: str | os.PathLike[str], signal: type[S], *, plugins: Collection[object] = (), **options: Any) -> S:
-    """Read a file as a signal of the given class. `options` are those of the reader or converter."""
-    source: Any = Path(path)
-    if not source.exists():
-        raise InputError(f"There is no file {source}.")
-    router = Router(Registry(plugins), options, Path.cwd())
-    router.check_options([signal])
-    for step in router.route(source, signal):
-        source = advance(step, source)
-    return source

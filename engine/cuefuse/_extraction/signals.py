@@ -1,39 +1,137 @@
 """The signals that routes make of one source, each made once."""
 
-from collections.abc import Sequence
-from dataclasses import fields, is_dataclass
-from typing import Any
+import os
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
 
 from cuefuse._extraction.cache import Cache
+from cuefuse._extraction.cutting import Excerpt
 from cuefuse._extraction.reading import advance
-from cuefuse._study.routes import Route, identity
-from cuefuse.errors import NoSignal, UnreadableFile
+from cuefuse._files.digests import digest
+from cuefuse._registry.abilities import can_cut, can_select
+from cuefuse._registry.registry import Registry
+from cuefuse._registry.spec import Spec
+from cuefuse._storage.archive import DAMAGE
+from cuefuse._study.routes import Route, Router, identity
+from cuefuse.errors import InputError, NoSignal, UnreadableFile
+from cuefuse.signals import Text
+from cuefuse.signals.timed import extent
+
+S = TypeVar("S")
+Keys = Sequence[str | None]
 
 
 class Signals:
+    """The signals of one source, which is a path or a signal in memory. Converters' outputs go through the `cache`.
+
+    Attributes:
+        side_keys: By a route's `identity`, the place in the cache of a signal that is asked for without keys.
+    """
+
     def __init__(self, source: Any, cache: Cache | None = None) -> None:
         self._source, self._cache = source, cache
-        self._found: dict[str, Any] = {}
+        self._found: dict[Any, Any] = {}
+        self.side_keys: dict[str, str | None] = {}
 
-    def at(self, route: Route, keys: Sequence[str | None] = ()) -> Any:
+    def at(self, route: Route, keys: Keys = ()) -> Any:
         """The signal at the end of a route. `keys` are the places of its steps' outputs in the cache."""
         if not route:
             return self._source
-        if (name := identity(route)) not in self._found:
+        return self._once(identity(route), lambda: self._last_step(route, keys))
+
+    def steps_before_cut(self, route: Route, keys: Keys, selection: Excerpt) -> int:
+        """How many of a route's steps are taken on the whole source. The others convert only the excerpt.
+
+        A signal without times cannot be cut, so the last one that has them is. Likewise, the subject's words are
+        picked from a text before it is converted.
+        """
+        first = 1 if isinstance(self._source, Path) else 0
+        for count in range(first, len(route)):
+            if issubclass(route[count].abilities.reads, Text) and self.at(route[:count], keys[:count]).speakers:
+                return count
+        if selection.cuts:
+            for count in range(len(route), first - 1, -1):
+                may_be_timed = count == first or can_cut(route[count - 1].cls.gives)
+                if may_be_timed and extent(self.at(route[:count], keys[:count])):
+                    return count
+        return len(route)
+
+    def of_excerpt(self, route: Route, keys: Keys, count: int, selection: Excerpt, number: int, piece: Any) -> Any:
+        """What a route makes of window `number` of an excerpt, which is `piece` after the first `count` steps."""
+        if len(route) == count:
+            return piece
+        step = route[-1]
+        # The recording's id matters only where it picks the rows of a table.
+        row = selection.id if can_select(self.at(route[:count])) else None
+        part = digest(vars(replace(selection, id=row, form=None)), number)
+
+        def side_excerpt(side: Route) -> Any:
+            taken = self.steps_before_cut(side, (), selection)
+            return self.of_excerpt(
+                side, (), taken, selection, number, selection.alongside(piece, self.at(side[:taken]))
+            )
+
+        def convert() -> Any:
+            before = self.of_excerpt(route[:-1], keys[:-1], count, selection, number, piece)
+            return advance(step, before, *map(side_excerpt, step.sides))
+
+        key = digest(keys[-1], part) if keys and keys[-1] else None
+        return self._once((identity(route), part), lambda: self._through_cache(step, key, convert))
+
+    def forget_excerpts(self) -> None:
+        """Let go of what `of_excerpt` has made."""
+        self._found = {name: signal for name, signal in self._found.items() if isinstance(name, str)}
+
+    def _once(self, name: Any, make: Callable[[], Any]) -> Any:
+        if name not in self._found:
             try:
-                self._found[name] = self._last_step(route, keys)
+                self._found[name] = make()
             except (NoSignal, UnreadableFile) as error:
                 self._found[name] = error
         if isinstance(self._found[name], Exception):
             raise self._found[name].with_traceback(None)
         return self._found[name]
 
-    def _last_step(self, route: Route, keys: Sequence[str | None]) -> Any:
-        step, cache = route[-1], self._cache
-        key = keys[-1] if cache and keys and step.abilities.reads and is_dataclass(step.cls.gives) else None
-        if cache and key and (entry := cache.get(key)):
-            return step.cls.gives(**entry)
-        signal = advance(step, self.at(route[:-1], keys[:-1]))
-        if cache and key and type(signal) is step.cls.gives:
-            cache.put(key, {field.name: getattr(signal, field.name) for field in fields(signal) if field.init})
+    def _last_step(self, route: Route, keys: Keys) -> Any:
+        step = route[-1]
+
+        def take_step() -> Any:
+            return advance(step, self.at(route[:-1], keys[:-1]), *map(self.at, step.sides))
+
+        if not step.abilities.reads:
+            return take_step()
+        return self._through_cache(step, keys[-1] if keys else self.side_keys.get(identity(route)), take_step)
+
+    def _through_cache(self, converter: Spec, key: str | None, convert: Callable[[], Any]) -> Any:
+        if not (self._cache and key):
+            return convert()
+        # It imports pandas, which a worker that converts nothing need not.
+        from cuefuse._extraction.signal_state import from_state, to_state
+
+        entry = self._cache.get(key)
+        if entry is not None:
+            with suppress(*DAMAGE):
+                return from_state(entry["signal"], converter.cls.gives)
+        signal = convert()
+        with converter.blamed("failed to give its signal's state"), suppress(TypeError):
+            self._cache.put(key, {"signal": to_state(signal, converter.cls.gives)})
         return signal
+
+
+def read(path: str | os.PathLike[str], signal: type[S], *, plugins: Collection[object] = (), **options: Any) -> S:
+    """Read a file as a signal, converting it if need be.
+
+    Args:
+        signal: The class of signal that is wanted, such as `cuefuse.Waveform`.
+        plugins: Further plugins, as `Engine.from_config` takes them.
+        options: Those of the reader and the converters.
+    """
+    source = Path(path)
+    if not source.exists():
+        raise InputError(f"There is no file {source}.")
+    router = Router(Registry(plugins), options, Path.cwd())
+    router.check_options([signal])
+    return Signals(source).at(router.route(source, signal))

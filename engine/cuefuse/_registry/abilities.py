@@ -4,6 +4,7 @@ Each ability is a protocol in `cuefuse.contracts`. A plugin need not inherit fro
 """
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Self
 
 
@@ -13,6 +14,8 @@ class Abilities:
 
     Attributes:
         reads: The class of signal that a converter or extractor takes; None for a reader of files.
+        also_reads: The further classes of a converter that takes several signals.
+        converts_whole: A converter that has `convert`, and no `session` that could take a signal piece by piece.
         gives: The class of signal that a reader or converter makes.
         suffixes: The endings of the files that a reader claims, in lower case.
         heavy: Whether it runs in worker processes; None where it does not say.
@@ -26,10 +29,12 @@ class Abilities:
         draws: The class of signal that it draws in a preview.
         learns: It has `fit`.
         gives_state, takes_state: It has `get_state`, and `set_state`.
-        details, untrained_details, report_section, duration, peek, take: It has the method of that name.
+        details, untrained_details, report_section, duration, peek, take, extract_batch: It has that method.
     """
 
     reads: Any
+    also_reads: tuple[Any, ...]
+    converts_whole: bool
     gives: Any
     suffixes: tuple[str, ...]
     heavy: bool | None
@@ -50,17 +55,23 @@ class Abilities:
     duration: bool
     peek: bool
     take: bool
+    extract_batch: bool
 
     @classmethod
     def of(cls, component: Any) -> Self:
         """From a component's class, or from one that was built."""
         flags = ("quick", "verbatim", "takes_features", "absolute", "skips_gaps", "per_pattern", "keeps_limits")
-        methods = ("details", "untrained_details", "report_section", "duration", "peek", "take")
+        methods = ("details", "untrained_details", "report_section", "duration", "peek", "take", "extract_batch")
         declared: dict[str, Any] = {name: bool(getattr(component, name, False)) for name in flags}
         declared |= {name: hasattr(component, name) for name in methods}
         declared |= {name: getattr(component, name, None) for name in ("reads", "gives", "draws")}
+        also_reads = ()
+        if declared["gives"] and isinstance(declared["reads"], tuple) and declared["reads"]:
+            declared["reads"], also_reads = declared["reads"][0], declared["reads"][1:]
         suffixes = getattr(component, "suffixes", ())
         return cls(
+            also_reads=also_reads,
+            converts_whole=hasattr(component, "convert") and (bool(also_reads) or not hasattr(component, "session")),
             suffixes=tuple(suffix.lower() for suffix in ([suffixes] if isinstance(suffixes, str) else suffixes)),
             heavy=bool(component.heavy) if hasattr(component, "heavy") else None,
             learns=hasattr(component, "fit"),
@@ -79,6 +90,12 @@ def sample_rate(extractor: Any) -> float | None:
     """The Hz to which a built extractor resamples sound, if it says."""
     rate = getattr(extractor, "rate", None)
     return rate if isinstance(rate, int | float) else None
+
+
+def batch_size(extractor: Any) -> int | None:
+    """The most signals that an extractor, or its class, takes at once, if it gives a number of 1 or more."""
+    size = getattr(extractor, "batch_size", None)
+    return int(size) if isinstance(size, Integral) and int(size) >= 1 else None
 
 
 def can_finish(session: Any) -> bool:
@@ -111,9 +128,14 @@ def can_draw(signal: Any) -> bool:
     return hasattr(signal, "draw")
 
 
+def has_signal_state(signal: Any) -> bool:
+    """Whether a signal, or a class of them, says itself what the cache is to keep of it."""
+    return hasattr(signal, "get_state") and hasattr(signal, "from_state")
+
+
 def states_extent(signal: Any) -> bool:
     """Whether a signal says itself when it ends, rather than only when its last step begins."""
-    return hasattr(signal, "extent")
+    return getattr(signal, "extent", None) is not None
 
 
 def is_distinctive(signal: Any) -> bool:

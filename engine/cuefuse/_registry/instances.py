@@ -57,6 +57,10 @@ class InstancePool:
                     instances.append(instance)
                     return instance
 
+    def classes(self) -> set[type]:
+        """The classes of the instances, with their bases."""
+        return {base for cls, _ in list(self._instances) for base in cls.__mro__[:-1]}
+
     def drop_stale(self) -> None:
         """Forget the instances whose options name a file, such as weights, that has changed since they were built."""
         for key, instances in list(self._instances.items()):

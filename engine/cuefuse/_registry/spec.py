@@ -26,12 +26,18 @@ _REQUIRED = {"extractor": ("extract",), "classifier": ("fit", "predict_proba"), 
 
 @dataclass(frozen=True, eq=False)
 class Spec:
-    """`fallback` is, for a trained lane's reader of tables, the same reader with every column left as text."""
+    """A component's class and options.
+
+    Attributes:
+        fallback: For a trained lane's reader of tables, the same reader with every column left as text.
+        sides: For a converter that takes several signals, the steps from the source to each but the first.
+    """
 
     component: Component
     cls: Any
     options: dict[str, Any]
     fallback: "Spec | None" = field(default=None, kw_only=True)
+    sides: "tuple[tuple[Spec, ...], ...]" = field(default=(), kw_only=True)
     _unique: str = field(default_factory=lambda: uuid.uuid4().hex, init=False, repr=False)
 
     @classmethod

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -14,7 +15,7 @@ from cuefuse._streaming.buffer import is_empty, reach
 from cuefuse._streaming.stage import Stage
 from cuefuse._streaming.windows import ROUNDING
 from cuefuse.errors import InputError
-from cuefuse.signals import Skeleton, Table, Text, Video, Waveform
+from cuefuse.signals import Skeleton, Table, Text, Turns, Video, Waveform
 from cuefuse.signals.timed import extent
 
 # The most by which sound is moved towards its timestamps, in seconds a second. Sound cards err by under a tenth of it.
@@ -146,6 +147,11 @@ class Feed:
         return Waveform(sound.samples, sound.rate, self.reached + min(max(error, -most), most))
 
     def _new_steps(self, signal: Any) -> Any:
+        if isinstance(signal, Text | Turns):
+            new = signal.cut(self.reached, math.inf)
+            # The pause since the last words is part of the conversation, and no gap in the input.
+            follows = new.covers and math.isfinite(self.reached) and not self.resting
+            return replace(new, covers=((self.reached, reach(new)[1]),)) if follows else new
         # A signal that states its extent ends after its last step, so the next may lie on `reached`.
         first = np.searchsorted(
             signal.times, self.reached + (-ROUNDING if states_extent(signal) else ROUNDING), "right"

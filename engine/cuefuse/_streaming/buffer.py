@@ -9,12 +9,14 @@ import numpy as np
 
 from cuefuse._extraction.measurement import Absent
 from cuefuse._registry.abilities import states_extent
-from cuefuse.signals import Waveform
+from cuefuse.signals import Text, Turns, Waveform
 from cuefuse.signals.timed import GAP_SECONDS, covered, extent
 
 
 def is_empty(signal: Any) -> bool:
-    """Whether a timed signal holds nothing."""
+    """Whether a timed signal holds nothing. Words and turns may cover silence, which is something."""
+    if isinstance(signal, Text | Turns) and signal.covers is not None:
+        return not signal.covers
     return not len(signal if isinstance(signal, Waveform) else signal.times)
 
 

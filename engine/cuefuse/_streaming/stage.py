@@ -6,11 +6,34 @@ from typing import Any
 
 from cuefuse._extraction.measurement import Absent
 from cuefuse._extraction.reading import Conversion
+from cuefuse._registry.abilities import can_cut
 from cuefuse._registry.spec import Spec
 from cuefuse._streaming.buffer import Buffer
 from cuefuse._study.routes import Route, identity
 from cuefuse.errors import NoSignal
+from cuefuse.signals import Table, Text
 from cuefuse.signals.timed import extent
+
+
+def live_steps(route: Route, signal: Any, untimed: bool) -> int:
+    """How many of a route's converters take `signal` as it arrives. The others convert each window by itself.
+
+    Args:
+        untimed: Whether the route is known to give a signal without times.
+    """
+    if any(step.sides for step in route):
+        return 0
+    timed = extent(signal) is not None
+    for count, step in enumerate(route):
+        if step.abilities.converts_whole:
+            return count
+        # The subject's words must be picked before a text is converted.
+        if issubclass(step.abilities.reads, Text) and (timed or getattr(signal, "speakers", None)):
+            return count
+        may_lose_times = untimed and (count == len(route) - 1 or issubclass(step.cls.gives, Text | Table))
+        if timed and (may_lose_times or not can_cut(step.cls.gives)):
+            return count
+    return len(route)
 
 
 class Stage:
@@ -19,6 +42,7 @@ class Stage:
     def __init__(self, step: Spec | None = None) -> None:
         self._step = step
         self._conversion: Conversion | None = None
+        self._timed = False
         self._next: dict[str, Stage] = {}
         self.buffer: Buffer | None = None
 
@@ -55,8 +79,9 @@ class Stage:
     def _take(self, signal: Any, since: float) -> None:
         assert self._step
         conversion = self._conversion = self._conversion or Conversion(self._step)
+        self._timed = extent(signal) is not None
         self._release(lambda: conversion.push(signal), since)
-        if not extent(signal):
+        if not self._timed:
             self.finish(since)
 
     def finish(self, since: float = -math.inf) -> None:
@@ -76,6 +101,11 @@ class Stage:
             self._conversion = None
             self.fail(Absent.of(error), since)
         else:
+            if self._step and self._timed and not all(map(extent, pieces)):
+                # It would serve every window with what was made of other seconds.
+                reason = f"the converter '{self._step.name}' gives no times here, unlike in training; train again"
+                self.fail(Absent(reason), since)
+                return
             for piece in pieces:
                 self.give(piece, since)
 

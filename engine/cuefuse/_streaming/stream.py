@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from cuefuse._execution.runtime import Runtime
 from cuefuse._extraction.measurement import Absent
-from cuefuse._extraction.plan import measure_here
+from cuefuse._extraction.plan import measure_here, segments_for
 from cuefuse._model.model import Model
 from cuefuse._model.prediction import Prediction
 from cuefuse._registry.abilities import can_join, can_select
@@ -18,14 +18,15 @@ from cuefuse._registry.spec import Spec
 from cuefuse._streaming.arrivals import Feed, advice, as_signal
 from cuefuse._streaming.buffer import is_empty, reach
 from cuefuse._streaming.clock import counted_from, zero_of
+from cuefuse._streaming.stage import live_steps
 from cuefuse._streaming.windows import LONGEST, Tap, Windows, checked_seconds, spans_of, window_and_hop
 from cuefuse._study.baseline import references
 from cuefuse._study.lanes import LaneExtractor
 from cuefuse._study.recording import WHOLE, Recording
 from cuefuse._study.routes import Route
 from cuefuse.errors import InputError, NoSignal, choices, listing
-from cuefuse.signals import Video, Waveform
-from cuefuse.signals.timed import extent
+from cuefuse.signals import Turns, Video, Waveform
+from cuefuse.signals.timed import extent, merged
 
 # Seconds. The blob tracker holds frames back for 2 s while it looks for the person.
 PATIENCE = 3.0
@@ -44,6 +45,7 @@ class Stream:
         start: When the first window begins. By default, with the earliest input.
         offsets: By input, the time on the stream's clock at which its own clock reads zero.
         segments: For lanes trained with segments: "all" if everything is the subject, or the subject's spans.
+        speakers: By input, the subject's name in its words or turns, where that is not "subject".
         id: Goes into each prediction, and picks the rows of a table that has ids.
         baseline: For lanes trained with one: other recordings of the person, as `predict` takes them.
         runtime: The engine's device and built components.
@@ -62,7 +64,8 @@ class Stream:
         jitter: float = JITTER,
         start: float | None = None,
         offsets: Mapping[str, float] | None = None,
-        segments: str | Iterable[tuple[float, float]] | None = None,
+        segments: str | Turns | Iterable[tuple[float, float]] | None = None,
+        speakers: Mapping[str, str] | None = None,
         id: str | None = None,
         baseline: Any = None,
         runtime: Runtime | None = None,
@@ -74,11 +77,13 @@ class Stream:
         self._study, self._model, self._jitter = study, model, checked_seconds("jitter", jitter, 0, 1)
         given: dict[str, Any] = {"id": id, "start": None if start is None else _time("start", start)}
         given |= {f"{self._known(name)}.offset": _time("An offset", time) for name, time in (offsets or {}).items()}
+        given |= {f"{self._known(name)}.speaker": speaker for name, speaker in (speakers or {}).items()}
         self._recording = Recording.given(given, study.columns)
         self._runtime = runtime or Runtime()
         with self._runtime.active():
             norm = model.baselines(measure_here(study.lanes, references(baseline, study.columns)))
-        self._windows = Windows(model, self.window, self.hop, self._recording, norm)
+        self._segments = segments_for(study.lanes, complete=False)
+        self._windows = Windows(model, self.window, self.hop, self._recording, norm, self._segments)
         self._feeds: dict[tuple[str, type], Feed] = {}
         self._routes: dict[Spec, tuple[Feed, Route]] = {}
         self._unwanted: set[str] = set()
@@ -88,7 +93,7 @@ class Stream:
         self._due: list[Prediction] = []
         self._lock, self._finished = threading.Lock(), False
         if segments is not None:
-            spans = segments if isinstance(segments, str) else list(segments)
+            spans = segments if isinstance(segments, str | Turns) else list(segments)
             for column in study.columns.segments:
                 self._add_spans(column, spans)
 
@@ -154,7 +159,7 @@ class Stream:
 
     def _release(self) -> None:
         self._finished = True
-        for held in (self._feeds, self._routes, self._windows.taps):
+        for held in (self._feeds, self._routes, self._windows.taps, self._windows.turns):
             held.clear()
 
     def _check_open(self) -> None:
@@ -180,17 +185,18 @@ class Stream:
     def _add_spans(self, column: str, given: Any) -> None:
         if isinstance(given, str) and given != WHOLE:
             raise InputError(f"{column} must be '{WHOLE}', or pairs of start and stop seconds.")
-        before = self._windows.spans[column]
-        spans = spans_of(Recording(inputs={column: given}, times=self._recording.times), column)
+        before = self._windows.spans.get(column)
+        spans = spans_of(self._recording.model_copy(update={"inputs": {column: given}}), column, self._segments)
         if isinstance(before, tuple) and given is not None and spans is not None:
             past = self._windows.start if self._windows.number else -math.inf
             kept = [span for span in before if span[1] > past] or before[-1:]
-            spans = spans_of(Recording(inputs={column: [*kept, *(spans if isinstance(spans, tuple) else ())]}), column)
+            spans = merged([*kept, *(spans if isinstance(spans, tuple) else ())])
         self._windows.spans[column] = spans
 
     def _take(self, name: str, signal: Any, time: float | None) -> None:
         new = (name, type(signal)) not in self._feeds
         routes = self._routes_for(name, signal) if new else {}
+        turns = self._routes_to_turns(routes, signal)
         if can_select(signal):
             try:
                 signal = signal.select(self._recording.id)
@@ -209,7 +215,7 @@ class Stream:
         if timed:
             feed.check(signal)
         self._feeds[name, type(signal)] = feed
-        self._bind(feed, routes)
+        self._bind(feed, signal, routes, turns)
         if not timed:
             feed.stage.give(deepcopy(signal), -math.inf if time is None else time)
         elif not feed.push(signal) or (self._windows.number and reached + offset < self._windows.start - self.hop):
@@ -231,21 +237,36 @@ class Stream:
                 extractor.router.require_converters()
             kinds = [Video] * bool(_routes(readers, Video([], []))) + [each.spec.cls.reads for each in readers]
             raise InputError(f"this {type(signal).__name__} is of no use here. {advice(kinds)}")
-        if extent(signal) and not can_join(signal) and () in routes.values():
+        is_kept = any(not live_steps(route, signal, untimed=False) for route in routes.values())
+        if extent(signal) and not can_join(signal) and is_kept:
             raise InputError(f"a {type(signal).__name__} has no `join`, so it cannot come in chunks.")
         return routes
 
-    def _bind(self, feed: Feed, routes: dict[Spec, Route]) -> None:
+    def _routes_to_turns(self, routes: dict[Spec, Route], signal: Any) -> dict[Spec, Route]:
+        """For those of the routes' extractors that must find the subject's segments in this signal."""
+        lanes = [lane for lane in self._study.lanes if self._windows.finds_turns(lane)]
+        extractors = [extractor for lane in lanes for extractor in lane.extractors if extractor.spec in routes]
+        return {extractor.spec: extractor.router.route_to_turns(signal) for extractor in extractors}
+
+    def _bind(self, feed: Feed, signal: Any, routes: dict[Spec, Route], turns: dict[Spec, Route]) -> None:
         """An extractor takes the signal that needs the fewest converters, such as poses rather than video."""
-        routers = {extractor.spec: extractor.router for lane in self._study.lanes for extractor in lane.extractors}
+        extractors = {extractor.spec: extractor for lane in self._study.lanes for extractor in lane.extractors}
+
+        def tap(route: Route, untimed: bool) -> Tap:
+            count = live_steps(route, signal, untimed)
+            return Tap(feed.stage.tap(route[:count]), feed.offset, route[count:])
+
         for spec, route in routes.items():
-            if objection := routers[spec].objection(route):
+            extractor = extractors[spec]
+            if objection := extractor.router.objection((*route, *turns.get(spec, ()))):
                 self._windows.absent[spec] = Absent(objection)
             elif spec not in self._routes or len(route) < len(self._routes[spec][1]):
                 self._routes[spec] = feed, route
-                self._windows.taps[spec] = Tap(feed.stage.tap(route), feed.offset)
+                self._windows.taps[spec] = tap(route, bool(extractor.form and extractor.form.untimed))
+                if spec in turns:
+                    self._windows.turns[spec] = tap(turns[spec], untimed=False)
         for each in self._feeds.values() if routes else ():
-            each.stage.keep_only([tap.buffer for tap in self._windows.taps.values()])
+            each.stage.keep_only([kept.buffer for kept in self._windows.all_taps])
 
     def _check_clock(self, begins: float, behind: float) -> None:
         """Refuse a stray timestamp, which would otherwise make everything after it late."""
@@ -267,13 +288,15 @@ class Stream:
     def _awaited(self) -> Iterator[float]:
         """How far each signal has come that a window should wait for."""
         for lane in self._study.lanes:
-            if lane.config.segments and isinstance(self._windows.spans[lane.config.segments], Absent):
+            if lane.config.segments and isinstance(self._windows.spans.get(lane.config.segments), Absent):
                 continue
             clocked = lane.name in self._model.lengths or not self._model.lengths
             for extractor in lane.extractors:
                 if tap := self._windows.taps.get(extractor.spec):
                     if not self._routes[extractor.spec][0].resting:
                         yield tap.buffer.reached + tap.offset
+                        if self._windows.finds_turns(lane):
+                            yield self._windows.turns[extractor.spec].buffer.reached + tap.offset
                 elif clocked and extractor.input not in self._unwanted and extractor.spec not in self._windows.absent:
                     yield -math.inf
 

@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cuefuse._execution import Progress
+from cuefuse._extraction.cutting import file_length
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Absent
-from cuefuse._extraction.plan import measure_here, plan
-from cuefuse._extraction.reading import advance, chunks
+from cuefuse._extraction.plan import measure_here, plan, segments_for
+from cuefuse._extraction.reading import chunks
+from cuefuse._extraction.signals import Signals
 from cuefuse._model.model import Model
 from cuefuse._model.prediction import Prediction
-from cuefuse._registry.abilities import can_select
+from cuefuse._registry.abilities import can_cut, can_select
 from cuefuse._streaming.buffer import is_empty
 from cuefuse._streaming.stage import Stage
-from cuefuse._streaming.windows import Tap, Windows, window_and_hop
+from cuefuse._streaming.windows import Tap, WholeSource, Windows, window_and_hop
 from cuefuse._study.baseline import with_baseline
 from cuefuse._study.recording import Recording
 from cuefuse._study.routes import Route, identity
@@ -31,17 +33,20 @@ class _Playback:
 
     Attributes:
         extent: When its signal begins and ends; None without a clock, or where it cannot be read.
+        length: The second at which its file ends, where the signal tells.
+        signals: Serve the lanes that need all of the source at once.
         since: Windows can still be had from this time on. It is infinite if the signal is one recording's own.
     """
 
     def __init__(self, source: Any, reader: Route, routes: list[Route], recording: str | None) -> None:
         self.stage, self.extent, self.since = Stage(), None, -math.inf
+        self.signals, self.length = Signals(source), None
         self._converted = [self.stage.tap(route) for route in routes if route]
         self._chunks: Iterator[Any] = iter(())
         if () in routes:
             self.stage.tap(())
         try:
-            signal = advance(reader[0], source) if reader else source
+            signal = self.signals.at(reader)
             if can_select(signal):
                 self.since = math.inf
                 signal = signal.select(recording)
@@ -49,6 +54,7 @@ class _Playback:
             self.stage.fail(Absent.of(error))
             return
         self.extent = extent(signal) if extent(signal) and not is_empty(signal) else None
+        self.length = file_length(signal)
         if self.stage.buffer:
             self.stage.buffer.add(signal)
         self._chunks = iter(chunks(signal))
@@ -91,8 +97,9 @@ def timeline(
         peers = len(recordings) > 1 and "subject" in study.columns.baselines
         lanes = [lane for lane in study.lanes if lane.baseline]
         baselines = model.baselines(measure_here(lanes, recordings * peers + references))
+        segments = segments_for(study.lanes)
         for row, recording in enumerate(recordings):
-            windows = Windows(model, *lengths, recording, baselines)
+            windows = Windows(model, *lengths, recording, baselines, segments)
             sources = _connect(windows, [job for rows in planned.values() for job in rows[row]], playing)
             yield from _play(windows, recording, sources, progress)
 
@@ -114,18 +121,32 @@ def _connect(
     before, sources = playing.copy(), []
     playing.clear()
     for (source, reader, offset), served in sharers.items():
-        job, routes = served[0][0], [route for _, route in served]
+        job = served[0][0]
+        routes = [route for each, route in served if not _needs_whole(each)]
         assert job.request
         name = source, reader, frozenset(map(identity, routes))
         if (playback := before.pop(name, None)) is None or job.request.selection.start < playback.since:
             steps = job.request.route[: isinstance(source, Path)]
             playback = _Playback(job.source, steps, routes, job.recording.id)
-        if playback.extent and (problem := job.request.selection.overhang(playback.extent[1])):
+        if playback.extent and (problem := job.request.selection.overhang(playback.length)):
             raise InputError(f"{job.recording}, {job.extractor.input}: {problem}. Check start, stop and offsets.")
         playing[name] = playback
         sources.append((playback, offset))
-        windows.taps |= {each.extractor.spec: Tap(playback.stage.tap(route), offset) for each, route in served}
+        for each, route in served:
+            if _needs_whole(each):
+                windows.wholes[each.extractor.spec] = WholeSource(playback.signals, each, offset)
+            else:
+                windows.taps[each.extractor.spec] = Tap(playback.stage.tap(route), offset)
     return sources
+
+
+def _needs_whole(job: ExtractionJob) -> bool:
+    """Whether a job is served from all of its source: to know all its speakers, or for a converter's sake."""
+    assert job.request
+    if job.request.selection.speaker or (job.extractor.form and job.extractor.form.untimed):
+        return True
+    converters = [step for step in job.request.route if step.abilities.reads]
+    return any(step.abilities.converts_whole or not can_cut(step.cls.gives) for step in converters)
 
 
 def _play(

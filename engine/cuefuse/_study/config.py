@@ -22,6 +22,8 @@ from cuefuse._study import templates
 from cuefuse._study.id_patterns import IdPattern
 from cuefuse.errors import InputError, choices
 
+# As a lane's `segments`: the subject's turns are found in its input, unless the manifest has a column of this name.
+AUTO = "auto"
 # A config has a few thousand bytes, and tables some six deep.
 MAX_BYTES, MAX_DEPTH = 2**20, 32
 # tomllib takes memory as the square of a dotted key's parts.
@@ -136,7 +138,10 @@ class LaneConfig(ConfigTable):
     )
     classifier: Choice | None = Field(default=None, description="A name, or a table with options.")
     reader: dict[str, Any] = Field(default={}, description="Options of the reader or converter; `name` picks one.")
-    segments: str | None = Field(default=None, description="A column of files that say when the subject speaks.")
+    segments: str | None = Field(
+        default=None,
+        description='A column of files that say when the subject speaks, or "auto" to find that in the sound.',
+    )
     window: Annotated[float, Field(ge=0.01, allow_inf_nan=False)] | None = Field(
         default=None, description="Seconds: classify windows, then combine them."
     )

@@ -25,12 +25,14 @@ class SignalForm(NamedTuple):
         categories: Those of its other columns.
         rate: Samples or rows a second, where the features may depend on that.
         lone_row: The table is a series of one row, as which a file with one row and no id is read.
+        untimed: A converter made the signal without times, so that it converts each span and window by itself.
     """
 
     numbers: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     rate: float | None = None
     lone_row: bool = False
+    untimed: bool = False
 
     @classmethod
     def of(cls, signal: Any, extractor: Any) -> Self:
@@ -47,7 +49,8 @@ class SignalForm(NamedTuple):
         categories = dict.fromkeys(name for _, names in layouts for name in names)
         numbers = dict.fromkeys(name for names, _ in layouts for name in names if name not in categories)
         lone_row = bool(forms) and all(form.lone_row for form in forms)
-        return cls(tuple(numbers), tuple(categories), common_rate([form.rate for form in forms]), lone_row)
+        rate = common_rate([form.rate for form in forms])
+        return cls(tuple(numbers), tuple(categories), rate, lone_row, any(form.untimed for form in forms))
 
     def shortfall(self, trained: "SignalForm") -> str | None:
         """Which of the trained columns a table of this form lacks, or has as text where numbers were."""

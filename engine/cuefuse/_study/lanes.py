@@ -11,11 +11,12 @@ from pydantic import ValidationError
 from cuefuse._registry.registry import Registry
 from cuefuse._registry.spec import Spec, locate_files
 from cuefuse._study import search
-from cuefuse._study.config import LaneConfig
+from cuefuse._study.config import AUTO, LaneConfig
 from cuefuse._study.forms import SignalForm
 from cuefuse._study.provenance import Provenance
 from cuefuse._study.routes import Router
 from cuefuse.errors import InputError, PluginError, choices
+from cuefuse.signals import Turns
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ class Lane:
         config = config.model_copy(update={"reader": locate_files(config.reader, base)})
         assert config.features and config.classifier
         shared = Router(registry, config.reader, base)
+        turns = [Turns] if config.segments == AUTO else []
         extractors: list[LaneExtractor] = []
         for choice in config.features:
             options = dict(choice)
@@ -85,11 +87,11 @@ class Lane:
             reader, router = locate_files(reader, base), shared
             if reader is not None or column != config.input:
                 router = Router(registry, reader or {}, base)
-                router.check_options([spec.cls.reads])
+                router.check_options([spec.cls.reads, *turns])
             repeats = sum(other.spec.name == spec.name for other in extractors)
             key = f"{spec.name}#{repeats + 1}" if repeats else spec.name
             extractors.append(LaneExtractor(key, spec, column, reader, router))
-        shared.check_options({e.spec.cls.reads for e in extractors if e.router is shared})
+        shared.check_options([each.spec.cls.reads for each in extractors if each.router is shared] + turns)
         classifier = choose(registry, "classifier", config.classifier, base)
         if config.baseline and classifier.abilities.absolute:
             raise InputError(f"The {classifier.component} needs features as they were measured. Leave baseline out.")

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from cuefuse._storage.outputs import unguarded
+from cuefuse._study.config import AUTO
 from cuefuse._study.lanes import Mark
 from cuefuse._study.mapping import STANDARD, Mapper, expected
 from cuefuse._study.recording import WHOLE, ManifestColumns, Recording
@@ -163,7 +164,7 @@ class Manifest:
         if columns.layout.predicting and not only:
             marks = (name for mark in columns.baselines if isinstance(mark, tuple) for name, _ in mark)
             subject = ["subject"] if columns.baselines else []
-            only = ["id", *columns.files, *columns.times, *marks, *subject]
+            only = ["id", *columns.files, *columns.times, *columns.speakers, *marks, *subject]
         names = [name for name in mapper.names if not only or name.casefold() in map(str.casefold, only)]
         unmade = {name: why for name in names if (why := mapper.lacking(name))}
         spared = {"label", *columns.files} if partial else {"label"}
@@ -181,7 +182,9 @@ class Manifest:
         self, columns: ManifestColumns, partial: bool, locate: Locate, lenient: Collection[int], problems: list[str]
     ) -> tuple[list[Recording], list[str]]:
         ids = self.column("id") if problems else self.filled("id")
-        given = {name: self.inputs(name) for name in columns.files if self.has(name) or not partial}
+        optional = set(columns.files) if partial else {AUTO} & set(columns.segments)
+        given = {name: self.inputs(name) for name in columns.files if self.has(name) or name not in optional}
+        speakers = {name: self.column(name) for name in (*columns.speakers, "subject") if self.has(name)}
         times = {name: self._seconds(name) for name in columns.times if self.has(name)}
         ends, questions = self._span_columns(columns)
         times |= {name: self._seconds(column.heading) / (column.ticks or 1) for name, column in ends.items()}
@@ -195,9 +198,12 @@ class Manifest:
                     if inputs[name] is None and row not in lenient:
                         missing[name].append((f"row {row} ({ids[index]}), {name}: there is no file {cell[:200]}", cell))
             inputs = {name: cell for name, cell in inputs.items() if cell is not None}
+            if AUTO in given and AUTO in columns.segments:
+                inputs.setdefault(AUTO, ())  # An empty cell lists no segments, as in a column of any other name.
+            names = {name: cells[index] for name, cells in speakers.items() if cells[index]}
             spans = {name: values[index] for name, values in times.items() if not math.isnan(values[index])}
             try:
-                recordings.append(Recording.checked(id=ids[index], inputs=inputs, times=spans))
+                recordings.append(Recording.checked(id=ids[index], inputs=inputs, times=spans, speakers=names))
             except InputError as error:
                 problems.append(f"row {row} ({ids[index]}): {error}")
                 recordings.append(Recording(id=ids[index]))

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError, model_validator
 
 from cuefuse._study.config import ColumnConfig, Config
 from cuefuse._study.lanes import Lane, Mark
+from cuefuse._study.speakers import Speaker
 from cuefuse._study.spelling import label_key
 from cuefuse.errors import InputError, choices
 from cuefuse.sheets.memory import cell_text, is_missing
@@ -90,17 +91,27 @@ class ManifestColumns:
     def times(self) -> tuple[str, ...]:
         return ("start", "stop", *(f"{column}.offset" for column in self.files))
 
+    @property
+    def speakers(self) -> tuple[str, ...]:
+        """The optional columns that name the subject in a transcript or a file of turns."""
+        return tuple(f"{column}.speaker" for column in self.files)
+
 
 class Recording(BaseModel, frozen=True):
-    """`inputs` holds a path, signal or bare value per column, and `times` the given seconds of `ManifestColumns.times`.
+    """One row of a manifest, or the inputs of one prediction.
 
-    `subject` is set only where a lane has a baseline. A recording with `marks` serves as those baselines, and is
-    itself neither learnt from nor predicted.
+    Attributes:
+        inputs: A path, signal or bare value per column.
+        times: The seconds given for `ManifestColumns.times`.
+        speakers: The names given for `ManifestColumns.speakers`, and as "subject" the row's own subject.
+        subject: The person, set only where a lane has a baseline.
+        marks: The baselines that it serves as. With any, it is itself neither learnt from nor predicted.
     """
 
     id: str | None = None
     inputs: dict[str, Any] = {}
     times: dict[str, float] = {}
+    speakers: dict[str, str] = {}
     subject: str | None = None
     marks: frozenset[Any] = frozenset()
 
@@ -124,26 +135,33 @@ class Recording(BaseModel, frozen=True):
         """From what a caller passes to `predict`, which has the keys of a manifest's row."""
         if not isinstance(values, Mapping):
             raise InputError(f"Give the inputs by name, such as {{'{columns.inputs[0]}': path}}.")
-        inputs, times = {}, {}
+        inputs, times, speakers = {}, {}, {}
         for key, value in values.items():
-            if key not in (*columns.files, *columns.times, "id"):
+            if key not in (*columns.files, *columns.times, *columns.speakers, "id"):
                 raise InputError(f"The model has no input '{key}'. {choices(key, columns.files)}")
             if is_missing(value) or key == "id":
                 continue
             if key in columns.times:
                 times[key] = _seconds(value, key)
+            elif key in columns.speakers:
+                speakers[key] = cell_text(value)
             elif not isinstance(value, str | os.PathLike) or (key in columns.segments and value == WHOLE):
                 inputs[key] = value
             else:
                 inputs[key] = Path(value).absolute()
                 if not os.path.exists(value):  # noqa: PTH110  (Path.exists raises on a long text)
                     raise InputError(f"{key}: there is no file {str(value)[:200]}. Give a path, or a signal.")
-        return cls.checked(id=cell_text(values.get("id")) or None, inputs=inputs, times=times)
+        return cls.checked(id=cell_text(values.get("id")) or None, inputs=inputs, times=times, speakers=speakers)
 
     def is_baseline_of(self, lane: Lane) -> bool:
         return lane.baseline == "subject" or lane.baseline in self.marks
 
+    def speaker(self, column: str) -> Speaker:
+        """What is known of the subject's name in a column's transcript or turns."""
+        return Speaker(column, self.speakers.get(f"{column}.speaker"), self.speakers.get("subject"))
+
     def offset(self, column: str) -> float:
+        """The second on the recording's clock at which a column's file begins."""
         return self.times.get(f"{column}.offset", 0.0)
 
     def __str__(self) -> str:

@@ -12,7 +12,10 @@ from cuefuse._registry.spec import Spec, former_defaults, named_files, parameter
 from cuefuse._study.forms import SignalForm
 from cuefuse._study.provenance import Provenance, check_weights, source_kind, weight_digests
 from cuefuse.errors import InputError, PluginError, choices, listing
-from cuefuse.signals import Table
+from cuefuse.signals import Table, Turns
+
+# A file of segments with one of these endings is read as a sheet, unless a reader of turns itself claims it.
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 
 Route = tuple[Spec, ...]
 _Steps = tuple[tuple[Component, Any], ...]
@@ -47,8 +50,12 @@ class Router:
         """The provenance of a lane that was trained on these sources, each with its route."""
         routes = {source_kind(self._kind(source)): route for source, route in taken}
         steps = [step for route in routes.values() for step in route]
+        for (kind, signal), route in list(self._routes.items()):
+            if signal is Turns and source_kind(kind) in routes:
+                steps += route
+        steps = all_steps(steps)
         defaults = {}
-        for (component, step), *_ in self._chains(wanted):
+        for component, step in self._candidates([wanted, Turns]):
             # A file lies elsewhere on another machine. It counts among the weights.
             options = plain_defaults(step).items()
             defaults[component.name] = {name: value for name, value in options if not named_files(value)}
@@ -66,7 +73,7 @@ class Router:
         """
         if not (self.provenance and self.provenance.routes):
             return None
-        for step in route:
+        for step in all_steps(route):
             if step.abilities.reads and step.name not in (*self.provenance.converters, self._named):
                 kinds = listing(self.provenance.routes)
                 return (
@@ -85,8 +92,11 @@ class Router:
         for component in self._registry.all("reader"):
             try:
                 step = component.load()
-                if not isinstance(Abilities.of(step).gives, type):
+                abilities = Abilities.of(step)
+                if not isinstance(abilities.gives, type):
                     raise PluginError(f"The {component} must name the class of its signal in `gives`.")
+                if abilities.also_reads and not abilities.converts_whole:
+                    raise PluginError(f"The {component} reads several signals, so it needs the method `convert`.")
                 steps.append((component, step))
             except PluginError as error:
                 self._failures += f"\n{error}"
@@ -100,16 +110,31 @@ class Router:
         """Every sequence of steps that ends in `wanted`, whether it begins with a reader or a converter."""
         for component, step in self._steps:
             if issubclass(step.gives, wanted) and (component, step) not in after:
-                yield (chain := ((component, step), *after))
+                chain = ((component, step), *after)
+                yield chain
                 if Abilities.of(step).reads:
-                    yield from self._chains(step.reads, chain)
+                    yield from self._chains(Abilities.of(step).reads, chain)
+
+    def _candidates(self, wanted: Iterable[type]) -> list[tuple[Component, Any]]:
+        """Every step that could help to make one of these classes of signal."""
+        found: list[tuple[Component, Any]] = []
+        needed = list(wanted)
+        while needed:
+            signal = needed.pop()
+            for component, step in self._steps:
+                if issubclass(step.gives, signal) and (component, step) not in found:
+                    found.append((component, step))
+                    abilities = Abilities.of(step)
+                    needed += [abilities.reads, *abilities.also_reads] if abilities.reads else []
+        return found
 
     def check_options(self, wanted: Collection[type]) -> None:
+        """Raise `InputError` for an option that no step on the way to these classes of signal takes."""
         if self._named is not None:
             self._registry.get("reader", self._named).load()
         # Without options, no reader need be imported yet.
-        chains = (chain for kind in wanted if self._options for chain in self._chains(kind))
-        known = {name for chain in chains for _, step in chain for name in parameters(step)}
+        candidates = self._candidates(wanted) if self._options else []
+        known = {name for _, step in candidates for name in parameters(step)}
         for option in self._options:
             if option not in known:
                 raise InputError(f"No reader for this lane has the option '{option}'. {choices(option, known)}")
@@ -121,6 +146,30 @@ class Router:
             self._routes[kind, wanted] = () if isinstance(source, wanted) else self._find(kind, wanted)
         return self._routes[kind, wanted]
 
+    def route_to_turns(self, source: Any) -> Route:
+        """The steps by which `segments = "auto"` finds who speaks when in a source."""
+        try:
+            return self.route(source, Turns)
+        except InputError as error:
+            self.require_converters()
+            if any(Abilities.of(step).reads and issubclass(step.gives, Turns) for _, step in self._steps):
+                raise InputError(f'segments = "auto" cannot find who speaks when. {error}') from None
+            raise InputError(
+                'segments = "auto" needs a converter from sound to cuefuse.Turns, and none is installed. Install a '
+                f"plugin that has one, or name a column of files with start, stop and speaker.{self._failures}"
+            ) from None
+
+    def route_to_listed_turns(self, path: Path) -> Route | None:
+        """The steps that read a file of segments, where a plugin has a reader for it. They take no options."""
+        router, suffix = self._without_options, self._suffix(path)
+        readers = [chain[0][1] for chain in router._chains(Turns) if suffix not in SHEET_SUFFIXES or len(chain) == 1]
+        claimed = any(suffix.endswith(ending) for reader in readers for ending in suffixes_of(reader))
+        return router.route(path, Turns) if claimed else None
+
+    @cached_property
+    def _without_options(self) -> "Router":
+        return Router(self._registry, {}, self._base)
+
     def _kind(self, source: Any) -> str | type:
         return self._suffix(source) if isinstance(source, Path) else type(source)
 
@@ -129,12 +178,16 @@ class Router:
         last = "/" if path.is_dir() else path.suffix.lower()
         return max(filter(path.name.lower().endswith, self._endings), key=len, default=last)
 
-    def _find(self, kind: str | type, wanted: type) -> Route:
-        trained = self.provenance or Provenance()
-        if names := trained.routes.get(source_kind(kind)):
+    def _find(self, kind: str | type, wanted: type, serving: tuple[str, ...] = ()) -> Route:
+        """`serving` names the converters that wait for this signal, and so cannot help to make it."""
+        if isinstance(kind, type) and issubclass(kind, wanted):
+            return ()
+        names = self.provenance.routes.get(source_kind(kind)) if self.provenance else None
+        if names and not serving:
             self._require(names)
-            return tuple(map(self._step, names))
-        chains = list(self._chains(wanted))
+            if issubclass(self._registry.get("reader", names[-1]).load().gives, wanted):
+                return self._route(names, kind, serving)
+        chains = [chain for chain in self._chains(wanted) if not any(each.name in serving for each, _ in chain)]
         named = [chain for chain in chains if any(component.name == self._named for component, _ in chain)]
         ranked = [(rank, chain) for chain in named or chains if (rank := self._rank(chain, kind))]
         if not any(self._strangers(chain) == 0 for _, chain in ranked):
@@ -148,11 +201,35 @@ class Router:
                 f"Give {remedy}, or a {wanted.__name__} itself. A reader in a file of your own needs --plugin."
                 f"{self._failures}"
             )
-        best, *ties = (chain for rank, chain in ranked if rank == min(rank for rank, _ in ranked))
+        ranked = [(rank, chain) for rank, chain in ranked if self._can_feed(chain, kind, serving)] or ranked[:1]
+        lowest = min(rank for rank, _ in ranked)
+        best, *ties = (chain for rank, chain in ranked if rank == lowest)
         if ties:
             rivals = sorted({str(step[0]) for chain in (best, *ties) for step in chain})
             raise PluginError(f'Several readers fit: {listing(rivals)}. Pick one with reader = {{name = "..."}}.')
-        return tuple(self._step(component.name) for component, _ in best)
+        return self._route([component.name for component, _ in best], kind, serving)
+
+    def _route(self, names: Iterable[str], kind: str | type, serving: tuple[str, ...]) -> Route:
+        """The steps of these names, each with the routes to any further signals that it takes."""
+        route = []
+        for name in names:
+            step = self._step(name)
+            try:
+                sides = tuple(self._find(kind, signal, (*serving, name)) for signal in step.abilities.also_reads)
+            except InputError as error:
+                raise InputError(f"The converter '{name}' takes several signals, and lacks one. {error}") from None
+            route.append(replace(step, sides=sides) if sides else step)
+        return tuple(route)
+
+    def _can_feed(self, chain: _Steps, kind: str | type, serving: tuple[str, ...]) -> bool:
+        """Whether every further signal that a chain's converters take can be made from this kind of source."""
+        try:
+            for component, step in chain:
+                for signal in Abilities.of(step).also_reads:
+                    self._find(kind, signal, (*serving, component.name))
+        except InputError:
+            return False
+        return True
 
     def require_converters(self) -> None:
         """Raise `InputError` if a converter with which the lane was trained is missing."""
@@ -208,11 +285,22 @@ class Router:
         return (-claimed, *cost) if serves and not Abilities.of(first).reads else None
 
 
+def all_steps(route: Iterable[Spec]) -> list[Spec]:
+    """A route's steps, and those that make the further signals of its converters."""
+    steps = []
+    for step in route:
+        for side in step.sides:
+            steps += all_steps(side)
+        steps.append(step)
+    return steps
+
+
 def suffixes_of(reader: Any) -> list[str]:
+    """The endings of the files that a reader's class claims, in lower case."""
     return list(Abilities.of(reader).suffixes)
 
 
 @lru_cache(maxsize=256)
 def identity(route: Route) -> str:
     """The same for routes that do the same work, whichever lanes they serve."""
-    return repr([sorted(step.choice().items()) for step in route])
+    return repr([(sorted(step.choice().items()), *map(identity, step.sides)) for step in route])

@@ -1,6 +1,6 @@
 """The parts of a recording in which the subject is the one speaking."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,38 +8,60 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cuefuse._study.recording import WHOLE, Recording
-from cuefuse._study.spelling import folded
+from cuefuse._study.speakers import SUBJECT as SUBJECT
+from cuefuse._study.speakers import Speaker
 from cuefuse.errors import InputError, NoSignal, listing
 from cuefuse.sheets import read_sheet, seconds
 from cuefuse.sheets.memory import frame_text
+from cuefuse.signals import Turns
+from cuefuse.signals.timed import Spans as Spans
+from cuefuse.signals.timed import merged
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Spans = tuple[tuple[float, float], ...]
-SUBJECT = "subject"
-
 
 class Segments:
-    """Reads each file of segments once, however many rows and lanes use it."""
+    """Reads each file of segments once, however many rows and lanes use it.
 
-    def __init__(self) -> None:
-        self._read = cache(_read)
+    Args:
+        read_turns: Gives the turns in a file of a plugin's format, and None for any other, which is read as a sheet.
+        complete: Whether what is given holds all of a recording's turns, as it does outside a stream.
+    """
+
+    def __init__(self, read_turns: Callable[[Path], Turns | None] = lambda path: None, complete: bool = True) -> None:
+        self._read = cache(lambda path: read_turns(path) or _read_sheet(path))
+        self._complete = complete
 
     def of(self, recording: Recording, column: str) -> Spans | None:
-        """Ordered, disjoint spans on the recording's clock, or None where all of it counts."""
+        """The subject's spans in seconds on the recording's clock, ordered and disjoint; None where all of it counts.
+
+        Raises:
+            NoSignal: The recording has no segments in this column, or none of the subject's.
+        """
         given = recording.inputs.get(column)
         if given is None:
             raise NoSignal(f"no '{column}' were given; give {column}={WHOLE} if the whole file is the subject")
         if isinstance(given, str):
             return None
+        where = f"'{column}' of {recording}"
         if isinstance(given, Path):
-            spans = self._read(given)
+            given = self._read(given)
         elif hasattr(given, "columns"):
-            spans = _spans(frame_text(given, where := f"'{column}' of {recording}"), where)
-        else:
-            spans = _pairs(given, f"'{column}' of {recording}" if recording.id else column)
-        return _merged(spans + recording.offset(column))
+            given = _of_sheet(frame_text(given, where), where)
+        elif not isinstance(given, Turns):
+            given = _pairs(given, where if recording.id else column)
+        if isinstance(given, Turns):
+            try:
+                given = subject_spans(given, recording.speaker(column)._replace(complete=self._complete))
+            except InputError as error:
+                raise InputError(f"{recording}: {error}") from None
+        return _not_empty(np.asarray(given) + recording.offset(column))
+
+
+def subject_spans(turns: Turns, speaker: Speaker) -> Spans:
+    """The seconds in which the subject speaks, on the clock of `turns`. Raises as `Speaker.among` does."""
+    return _not_empty(span for name in speaker.among(turns.speakers) for span in turns.spans(name))
 
 
 def _pairs(given: Any, column: str) -> np.ndarray:
@@ -52,33 +74,26 @@ def _pairs(given: Any, column: str) -> np.ndarray:
     return spans
 
 
-def _read(path: Path) -> np.ndarray:
-    return _spans(read_sheet(path, expect=("start", "stop", "speaker")), path)
+def _read_sheet(path: Path) -> Turns | np.ndarray:
+    return _of_sheet(read_sheet(path, expect=("start", "stop", "speaker")), path)
 
 
-def _spans(sheet: "pd.DataFrame", where: object) -> np.ndarray:
+def _of_sheet(sheet: "pd.DataFrame", where: object) -> Turns | np.ndarray:
+    """Its turns, or if it names no speakers, the subject's spans × (start, stop)."""
     sheet = sheet.rename(columns=str.casefold)
     if "start" not in sheet or "stop" not in sheet:
         raise InputError(f"{where} needs the columns start and stop, and has {listing(sheet)}.")
     spans = np.column_stack([seconds(sheet[name], f"{where}, column {name}") for name in ("start", "stop")])
-    if len(wrong := sheet.index[~(spans[:, 0] <= spans[:, 1])]):
+    wrong = sheet.index[~(spans[:, 0] <= spans[:, 1])]
+    if len(wrong):
         raise InputError(f"{where}, rows {listing(wrong)}: each span needs a start that is before its stop.")
-    if "speaker" not in sheet:
+    if "speaker" not in sheet or not len(spans):
         return spans
-    own = np.array([folded(speaker) == SUBJECT for speaker in sheet["speaker"]], dtype=bool)
-    if len(spans) and not own.any():
-        speakers = listing(sorted(set(sheet["speaker"])))
-        raise NoSignal(f"no segment has the speaker '{SUBJECT}' (there is only: {speakers})")
-    return spans[own]
+    return Turns(spans[:, 0], spans[:, 1], tuple(sheet["speaker"]))
 
 
-def _merged(spans: Iterable[Any]) -> Spans:
-    merged: list[tuple[float, float]] = []
-    for start, stop in sorted((float(start), float(stop)) for start, stop in spans if start < stop):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(stop, merged[-1][1]))
-        else:
-            merged.append((start, stop))
-    if not merged:
+def _not_empty(spans: Iterable[Any]) -> Spans:
+    found = merged(spans)
+    if not found:
         raise NoSignal("the list of segments is empty")
-    return tuple(merged)
+    return found

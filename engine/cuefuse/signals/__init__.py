@@ -3,7 +3,8 @@
 from cuefuse.signals.skeleton import JOINTS, Skeleton
 from cuefuse.signals.table import Table
 from cuefuse.signals.text import Text
+from cuefuse.signals.turns import Turns
 from cuefuse.signals.video import Video
 from cuefuse.signals.waveform import Waveform
 
-__all__ = ["JOINTS", "Skeleton", "Table", "Text", "Video", "Waveform"]
+__all__ = ["JOINTS", "Skeleton", "Table", "Text", "Turns", "Video", "Waveform"]

@@ -6,6 +6,7 @@ output. It may state its `extent` and `duration` where it knows them better than
 """
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,9 @@ GAP_SECONDS, GAP_STEPS = 0.25, 2.5
 # Ticks a second that hold all usual frame rates exactly, and are ten times the rounding of seconds since 1970.
 CLOCK = 360_000
 
+Spans = tuple[tuple[float, float], ...]
+"""Pairs of start and stop seconds, in order and without overlap."""
+
 
 def checked_times(times: Any, steps: int) -> np.ndarray:
     """`times` as an array, after checking that it has one finite, non-decreasing value per step."""
@@ -29,6 +33,43 @@ def checked_times(times: Any, steps: int) -> np.ndarray:
     if not np.isfinite(seconds).all() or (np.diff(seconds) < 0).any():
         raise InputError("Times must be finite and in ascending order.")
     return seconds
+
+
+def checked_intervals(starts: Any, stops: Any, count: int, unit: str) -> tuple[np.ndarray, np.ndarray]:
+    """`starts` and `stops` as arrays, after checking that each of `count` words or other `unit`s has both, in order."""
+    begins, ends = np.asarray(starts, dtype=np.float64), np.asarray(stops, dtype=np.float64)
+    if not begins.shape == ends.shape == (count,):
+        raise InputError(
+            f"Expected a start and a stop for each of {count} {unit}s, got shapes {begins.shape} and {ends.shape}."
+        )
+    if not (np.isfinite(begins) & np.isfinite(ends) & (begins <= ends)).all():
+        raise InputError(f"Each {unit} needs a finite start that is not after its stop.")
+    return begins, ends
+
+
+def merged(spans: Iterable[Any]) -> Spans:
+    """The seconds that any of these `(start, stop)` pairs covers."""
+    found: list[tuple[float, float]] = []
+    for start, stop in sorted((float(start), float(stop)) for start, stop in spans if start < stop):
+        if found and start <= found[-1][1]:
+            found[-1] = (found[-1][0], max(stop, found[-1][1]))
+        else:
+            found.append((start, stop))
+    return tuple(found)
+
+
+def clipped(spans: Spans, start: float, stop: float) -> Spans:
+    """What lies of the spans from `start` up to `stop` seconds."""
+    return merged((max(begins, start), min(ends, stop)) for begins, ends in spans)
+
+
+def hull(starts: np.ndarray, stops: np.ndarray) -> Spans:
+    """One span from the first start to the last stop, or none where there are no intervals."""
+    if not len(starts):
+        return ()
+    # An interval without length must lie inside it, even at the end.
+    end = max(stops.max(), starts.max() + 10 * INSTANT)
+    return ((float(starts.min()), float(end)),)
 
 
 def between(times: np.ndarray, start: float, stop: float) -> slice:
@@ -59,8 +100,9 @@ def is_gap(steps: np.ndarray, usual: float) -> np.ndarray:
 
 def extent(signal: Any) -> tuple[float, float] | None:
     """When a signal begins and ends, or None for one without a clock."""
-    if hasattr(signal, "extent"):
-        return signal.extent
+    stated = getattr(signal, "extent", None)
+    if stated is not None:
+        return stated
     times = getattr(signal, "times", None)
     if times is None or not hasattr(signal, "cut"):
         return None
@@ -69,9 +111,8 @@ def extent(signal: Any) -> tuple[float, float] | None:
 
 def duration(signal: Any) -> float:
     """Seconds of a timed signal, not counting the gaps between joined parts."""
-    if hasattr(signal, "duration"):
-        return signal.duration
-    return len(signal.times) * step(signal.times)
+    stated = getattr(signal, "duration", None)
+    return len(signal.times) * step(signal.times) if stated is None else stated
 
 
 def unbroken(times: np.ndarray, seen: Any = slice(None)) -> float:
@@ -83,4 +124,5 @@ def unbroken(times: np.ndarray, seen: Any = slice(None)) -> float:
 
 def covered(signal: Any) -> float:
     """Seconds of a timed signal without its gaps, whatever its steps hold."""
-    return signal.duration if hasattr(signal, "duration") else unbroken(signal.times)
+    stated = getattr(signal, "duration", None)
+    return unbroken(signal.times) if stated is None else stated
