@@ -19,7 +19,7 @@ in its class, as in `rate: int`. Times are in seconds throughout.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar, TypeVarTuple
 
 from cuefuse._protocols import contract
 
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 # S is what a component takes, and T what it gives.
 S = TypeVar("S")
 T = TypeVar("T")
+Ss = TypeVarTuple("Ss")
 S_contra = TypeVar("S_contra", contravariant=True)
 T_co = TypeVar("T_co", covariant=True)
 
@@ -83,6 +84,40 @@ class Converter(Protocol[S, T]):
 
     def session(self) -> Session[S, T]:
         """Start on one recording. Whatever changes as the pieces arrive belongs in the session."""
+
+
+@contract
+class WholeConverter(Protocol[S, T]):
+    """A converter that needs all of a recording at once, and so has no session. In a stream it gets each window.
+
+    Attributes:
+        reads: The class of the signal that it takes.
+        gives: The class of the signal that it makes.
+    """
+
+    reads: type[S]
+    gives: type[T]
+
+    def convert(self, signal: S, /) -> T | None:
+        """Return what it makes of the whole `signal`, or None if it finds nothing."""
+
+
+@contract
+class MultiConverter(Protocol[*Ss, T]):
+    """A converter that takes several signals of one source, as in `MultiConverter[Waveform, Turns, Text]`.
+
+    Attributes:
+        gives: The class of the signal that it makes, which is the last of the type's arguments.
+    """
+
+    gives: type[T]
+
+    @property
+    def reads(self) -> tuple[type, ...]:
+        """The class of each signal that it takes. The engine makes each once, by a route of its own."""
+
+    def convert(self, *signals: *Ss) -> T | None:
+        """Return what it makes of the whole `signals`, given in the order of `reads`, or None if it finds nothing."""
 
 
 @contract
@@ -468,6 +503,18 @@ class SupportsJoin(Protocol):
 
 
 @contract
+class Cacheable(Protocol):
+    """A converter's signal that the cache can keep although it is no dataclass."""
+
+    def get_state(self) -> Any:
+        """Return all that it holds, as dicts, lists, tuples, numbers, text, arrays and built-in signals."""
+
+    @classmethod
+    def from_state(cls, state: Any, /) -> Self:
+        """Return the signal whose `get_state` gave `state`."""
+
+
+@contract
 class SupportsSelect(Protocol):
     """A signal whose file may serve many recordings."""
 
@@ -511,8 +558,8 @@ class HasDuration(Protocol):
     """A signal that knows its length better than its `times` tell."""
 
     @property
-    def duration(self) -> float:
-        """Its seconds, without the gaps between joined parts."""
+    def duration(self) -> float | None:
+        """Its seconds, without the gaps between joined parts, or None where this one has no clock."""
 
 
 @contract

@@ -94,7 +94,7 @@ def test_only_the_subjects_segments_count(tmp_path):
     turns = [(0, 2, "other"), (6, 7, "Subject."), (2, 3, "subject"), (2.5, 3, "subject")]
     write_csv(tmp_path / "turns.csv", [dict(zip(("Start", "stop", "speaker"), turn, strict=True)) for turn in turns])
     write_csv(tmp_path / "bare.csv", [{"start": "0:08", "stop": "0:09"}])
-    write_csv(tmp_path / "others.csv", [{"start": 0, "stop": 9, "speaker": "judge"}])
+    write_csv(tmp_path / "others.csv", [{"start": 0, "stop": 9, "speaker": "Interviewer"}])
     cells = {
         "turns": {"turns": "turns.csv"},
         "span": {"turns": "turns.csv", "start": 5, "stop": 10},
@@ -109,7 +109,7 @@ def test_only_the_subjects_segments_count(tmp_path):
     extraction = studies.engine(tmp_path, rows, {"t": lane(segments="turns", features=CLOCK)}).extract()
     np.testing.assert_allclose(extraction.summary("t").x_mean, [4.45, 6.45, 5.45, 8.45, 4.95, *[np.nan] * 3])
     outside, others, none = (entry["reason"] for entry in extraction.absent["t"])
-    assert "lies within" in outside and "judge" in others and "turns=all" in none
+    assert "lies within" in outside and "Interviewer" in others and "turns=all" in none
 
 
 def test_a_lane_trained_with_segments_is_absent_without_them(tmp_path):
@@ -221,9 +221,9 @@ def test_a_file_is_read_and_converted_once_for_all_rows_lanes_and_windows_and_ne
 def test_twelve_spans_read_their_file_once_and_an_edit_measures_only_that_span(tmp_path, film, monkeypatch, name, kind):
     studies.write_wav(tmp_path / "a.wav", studies.tone(4))
     clock_table(tmp_path / "a.csv", 4)
-    steps, taken, advance, take = [], [], signals.advance, task.Measurement.take
+    steps, taken, advance, take = [], [], signals.advance, task.Measuring
     monkeypatch.setattr(signals, "advance", lambda step, source: steps.append(step.name) or advance(step, source))
-    monkeypatch.setattr(task.Measurement, "take", lambda *given: taken.append(given[3].id) or take(*given))
+    monkeypatch.setattr(task, "Measuring", lambda *given: taken.append(given[3].id) or take(*given))
     one = height() if kind == "video" else lane(kind)
     lanes = {"whole": one, "windowed": one | {"window": 0.15}}
     rows = [{"id": f"q{n}", kind: name, "start": n * 0.3, "stop": n * 0.3 + 0.3} for n in range(12)]

@@ -409,11 +409,11 @@ def test_a_further_signal_without_times_is_made_of_the_excerpt_too(talk):
         reads, gives, heavy = (Waveform, Text), Table, False
 
         def convert(self, sound, text):
-            return Table({"seconds": sound.duration, "words": len(text.words)})
+            return Table({"samples": len(sound), "words": len(text.words)})
 
     rows = [{"id": "a", "talk": talk, "start": 1, "stop": 7}]
     summary = engine_for(rows, Copied, UntimedRecogniser, features="columns").extract().summary("words")
-    assert summary.to_numpy().tolist() == [[6, 4]]
+    assert summary.to_numpy().tolist() == [[6 * RATE, 4]]
 
 
 def test_a_converter_that_lacks_one_of_its_signals_says_which(talk):

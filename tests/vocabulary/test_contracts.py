@@ -72,6 +72,7 @@ ROLES = {
         [
             "SupportsCut",
             "SupportsJoin",
+            "Cacheable",
             "SupportsSelect",
             "SupportsChunks",
             "SupportsDraw",
@@ -92,7 +93,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 import numpy as np
-from cuefuse import Features, NoSignal, Table, Text, Waveform, contracts
+from cuefuse import Features, NoSignal, Table, Text, Turns, Waveform, contracts
 from cuefuse.sections import LaneView
 """
 
@@ -154,7 +155,7 @@ def dotted(cls):
 
 def test_each_protocol_has_a_role_and_a_docstring():
     listed = {name.partition("[")[0] for kind, abilities in ROLES.values() for name in [kind, *abilities] if name}
-    assert listed | {"Session", "SupportsFinish"} == set(PROTOCOLS)
+    assert listed | {"Session", "SupportsFinish", "WholeConverter", "MultiConverter"} == set(PROTOCOLS)
     assert all(protocol.__doc__ and members(protocol) for protocol in PROTOCOLS.values())
 
 
@@ -178,6 +179,8 @@ def test_every_shipped_component_and_each_of_its_abilities_type_checks(monkeypat
 READ = "gives = Text; def read(self, path: Path) -> Text"
 EXTRACT = "reads = Text; def extract(self, signal: Text) -> Features"
 CONVERT = "reads = Waveform; gives = Text; def session(self) -> contracts.Session[Waveform, Text]"
+WHOLE = "reads = Waveform; gives = Text; def convert(self, sound: Waveform) -> Text"
+MULTI = "reads = Waveform, Turns; gives = Text; def convert(self, sound: Waveform, turns: Turns) -> Text"
 PREDICT = "def predict_proba(self, X: np.ndarray) -> np.ndarray"
 FIT = "def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Self"
 BATCH = "batch_size = 8; def extract_batch(self, signals: Sequence[Text]) -> list[Features | NoSignal]"
@@ -188,6 +191,9 @@ SLIPS = [
     ("Reader[Text]", READ, "gives = Text", "gives = Table"),
     ("Converter[Waveform, Text]", CONVERT, "session(self)", "session(self, rate: int)"),
     ("Converter[Waveform, Text]", CONVERT, "[Waveform, Text]", "[Text, Text]"),
+    ("WholeConverter[Waveform, Text]", WHOLE, "-> Text", "-> str"),
+    ("MultiConverter[Waveform, Turns, Text]", MULTI, ", turns: Turns", ""),
+    ("MultiConverter[Waveform, Turns, Text]", MULTI, "turns: Turns", "turns: Text"),
     ("Session[Waveform, Text]", "def push(self, chunk: Waveform) -> Text | None", "-> Text", "-> str"),
     ("Extractor[Text]", EXTRACT, "-> Features", "-> dict[str, float]"),
     ("Extractor[Text]", EXTRACT, "signal: Text", "signal: Waveform"),

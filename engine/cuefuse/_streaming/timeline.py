@@ -165,6 +165,10 @@ def _play(
             playback.play(start - offset, stop - offset)
 
     windows.prepare = play
-    yield from windows.rest(end)
+    try:
+        yield from windows.rest(end)
+    finally:
+        # `play` and `windows` refer to each other, which would keep unfinished sessions and their converters.
+        windows.prepare = lambda start, stop: None
     if progress:
         progress("Predicting windows", total, total)
