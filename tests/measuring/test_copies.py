@@ -284,3 +284,84 @@ def test_a_copy_of_a_plugins_own_signal_is_found_by_its_features(random, extract
     mats.append(Pressure(9.81 * mats[0].values))
     assert refused(mats, lane_of(Pressure, extract=extract)) == {(0, 7)}
     assert not refused([replace(mat, distinctive=False) for mat in mats], lane_of(Pressure, extract=extract))
+
+
+def sensors(random, rows, people=8):
+    return [pd.DataFrame(random.normal(5, 1, (rows, 3)), columns=list("abc")) for _ in range(people)]
+
+
+@pytest.mark.parametrize("rows", [50, 700])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: table[["c", "a", "b"]],
+        lambda table: table.iloc[1:],
+        lambda table: (1.8 * table[["b", "c", "a"]].iloc[3:-2] + 32).round(2),
+    ],
+    ids=["reordered", "first row lost", "all at once"],
+)
+def test_a_series_is_found_with_its_columns_in_another_order_or_its_ends_trimmed(random, rows, change):
+    tables = sensors(random, rows)
+    assert refused([*tables, change(tables[2])], TABLE) == {(2, 8)}
+
+
+def test_a_trimmed_skeleton_is_found(random):
+    takes = [Skeleton(random.normal(size=(200, len(JOINTS), 3)), JOINTS, TIME) for _ in range(7)]
+    assert refused([*takes, takes[3].cut(0.25, 9.5)], lane_of(Skeleton)) == {(3, 7)}
+
+
+def test_people_who_seldom_press_a_button_during_one_stimulus_are_no_copies(random):
+    stimulus = pd.DataFrame({"brightness": random.normal(size=60)})
+    tables = [stimulus.iloc[: 60 - n].assign(pressed=np.arange(60 - n) == 2 + n) for n in range(8)]
+    assert not refused(tables, TABLE)
+
+
+@pytest.mark.parametrize("width", [12, 30])
+@pytest.mark.parametrize("numbered", [False, True])
+@pytest.mark.parametrize("decimals", [2, 9])
+def test_a_row_of_many_digits_is_found_rounded_and_beside_a_running_number(tmp_path, random, width, numbered, decimals):
+    values = random.normal(5, 1, (60, width))
+    values[40] = values[6].round(decimals)
+    if numbered:
+        values = np.column_stack([np.arange(1, 61), values])
+    assert refused(sheet(tmp_path, values), TABLE) == {(6, 40)}
+
+
+def test_short_rows_that_agree_by_design_or_by_chance_are_no_copies(tmp_path, random):
+    profile = random.normal(50, 20, 12)
+    sizes = np.outer(random.uniform(1, 2, 60), profile).round(2)
+    stimuli = random.normal(size=(6, 12))[np.arange(60) // 10]
+    counts = (profile + random.normal(0, 0.4, (60, 12))).round()
+    for values in (sizes, stimuli, counts):
+        assert not refused(sheet(tmp_path, values), TABLE)
+
+
+def prose(random, length, vocabulary=300):
+    """Words of two to six letters."""
+    letters = np.random.default_rng(1).choice(list("abcdefghiklmnoprstuw"), (vocabulary, 6))
+    return ["".join(letters[word, : 2 + word % 5]) for word in random.integers(vocabulary, size=length)]
+
+
+@pytest.mark.parametrize("length", [30, 900])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda words: ["Um,", *words],
+        lambda words: [*words[:12], "really", *words[13:]],
+        lambda words: ["Speaker 1:", *words],
+        lambda words: [f"\n[00:{n % 60:02}] Anna: {word}" if n % 6 == 0 else word for n, word in enumerate(words)],
+    ],
+    ids=["a word added", "a word changed", "a speaker", "a label on each line"],
+)
+def test_a_text_is_found_after_a_small_change(random, length, change):
+    texts = [prose(random, length) for _ in range(7)]
+    texts.append(change(texts[4]))
+    assert refused([Text(" ".join(words)) for words in texts], lane_of(Text)) == {(4, 7)}
+
+
+def test_texts_that_share_a_sentence_a_form_or_a_small_vocabulary_are_no_copies(random):
+    sentence, form = prose(random, 20), prose(random, 60)
+    answers = [sentence + prose(random, 10) for _ in range(4)]
+    forms = [[*form, f"number{n}"] for n in range(8)]
+    chants = [prose(random, 400, vocabulary=4) for _ in range(4)]
+    assert not refused([Text(" ".join(words)) for words in answers + forms + chants], lane_of(Text))

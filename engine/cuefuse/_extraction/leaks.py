@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from cuefuse._extraction.copies import find_copies
+from cuefuse._extraction.copies import find_copies, rows
+from cuefuse._extraction.copies.neighbours import Sketch
 from cuefuse._extraction.job import ExtractionJob, JobsByLane
 from cuefuse._extraction.lane_data import LaneData
 from cuefuse._extraction.measurement import Measurement
@@ -23,11 +24,19 @@ LABEL_NAMES = ("label", "class")
 
 
 def refuse_leaks(lanes: Sequence[Lane], jobs: JobsByLane, data: Mapping[str, LaneData], labels: Labels) -> None:
+    """Raise `InputError` if a recording is under two subjects, or a feature is the label."""
     refuse_shared_sources(lanes, jobs, labels)
     refuse_label_columns(lanes, data, labels)
 
 
 def refuse_shared_sources(lanes: Sequence[Lane], jobs: JobsByLane, labels: Labels) -> None:
+    """Raise `InputError` if one recording, or a copy of it, is under two subjects.
+
+    Args:
+        lanes: Those with `allow_identical` are passed over.
+        jobs: By lane, the finished jobs of each recording, in the order of `labels`.
+        labels: The subject and the group of each recording.
+    """
     shared: list[str] = []
     for lane in lanes:
         if not lane.config.allow_identical:
@@ -43,7 +52,11 @@ def refuse_shared_sources(lanes: Sequence[Lane], jobs: JobsByLane, labels: Label
 
 
 def refuse_label_columns(lanes: Sequence[Lane], data: Mapping[str, LaneData], labels: Labels) -> None:
-    if copies := [problem for lane in lanes for problem in _label_columns(lane, data[lane.name], labels)]:
+    """Raise `InputError` if one of the user's own columns is named like the label, or matches it."""
+    copies = []
+    for lane in lanes:
+        copies += _label_columns(lane, data[lane.name], labels)
+    if copies:
         heading = (
             "Refused as a leak: a feature is the label. "
             'Leave its column out with features = [{name = "columns", exclude = ["..."]}], '
@@ -52,9 +65,10 @@ def refuse_label_columns(lanes: Sequence[Lane], data: Mapping[str, LaneData], la
         raise InputError(itemised(heading, copies))
 
 
-def _shared_sources(rows: Sequence[Sequence[ExtractionJob]], labels: Labels) -> Iterator[str]:
+def _shared_sources(recordings: Sequence[Sequence[ExtractionJob]], labels: Labels) -> Iterator[str]:
+    """Recordings that are identical, or overlapping spans of identical files."""
     by_content = defaultdict(list)
-    for subject, row in zip(labels.subjects, rows, strict=True):
+    for subject, row in zip(labels.subjects, recordings, strict=True):
         for job in row:
             if job.content and isinstance(job.result, Measurement) and job.result.distinctive:
                 by_content[job.content, job.extractor.key].append((subject, job))
@@ -75,18 +89,34 @@ def _shared_sources(rows: Sequence[Sequence[ExtractionJob]], labels: Labels) -> 
                 running[subject] = stop, job
 
 
-def _near_copies(rows: Sequence[Sequence[ExtractionJob]], labels: Labels) -> Iterator[str]:
+def _near_copies(recordings: Sequence[Sequence[ExtractionJob]], labels: Labels) -> Iterator[str]:
     """Recordings that are the same but for their scale, rounding or encoding."""
-    for jobs in zip(*rows, strict=True):
+    for jobs in zip(*recordings, strict=True):
         found = {number: job.result for number, job in enumerate(jobs) if isinstance(job.result, Measurement)}
-        numbers = [number for number, measurement in found.items() if measurement.sketch]
-        for pair in find_copies([found[number].sketch for number in numbers], labels.subjects[numbers]):
-            first, second = (numbers[position] for position in pair)
+        pairs = _matches({number: each.sketch for number, each in found.items()}, labels)
+        if jobs[0].extractor.spec.abilities.verbatim:
+            pairs += _matches({number: _sketch_of_kept_columns(each) for number, each in found.items()}, labels)
+        for first, second in pairs:
             if jobs[first].content == jobs[second].content and found[first].distinctive and found[first].extent:
                 continue  # Spans of one file are judged by their times.
             if found[first].sketch["kind"] == "text" and labels.groups[first] == labels.groups[second]:
                 continue  # The people of one group, such as a game, quote each other, and no fold parts them.
             yield _pair(jobs[first], labels.subjects[first], jobs[second], labels.subjects[second])
+
+
+def _matches(sketches: Mapping[int, Sketch | None], labels: Labels) -> list[tuple[int, int]]:
+    """The pairs of recordings, by their numbers, whose sketches show them to be copies."""
+    given = {number: sketch for number, sketch in sketches.items() if sketch}
+    numbers = list(given)
+    pairs = find_copies(list(given.values()), labels.subjects[numbers])
+    return [(numbers[first], numbers[second]) for first, second in pairs]
+
+
+def _sketch_of_kept_columns(found: Measurement) -> Sketch | None:
+    """Sketch a row again if it has lost columns, such as a running number, in which copies would differ."""
+    if found.columns or not found.sketch or found.sketch.get("width", 0) <= len(found.names):
+        return None
+    return rows.sketch(found.summaries[0, np.argsort(found.names)])
 
 
 def _pair(one: ExtractionJob, subject: str, other: ExtractionJob, other_subject: str) -> str:
@@ -96,9 +126,11 @@ def _pair(one: ExtractionJob, subject: str, other: ExtractionJob, other_subject:
 
 def _spans(job: ExtractionJob) -> list[tuple[float, float]]:
     assert isinstance(job.result, Measurement) and job.request
-    begins, ends = job.result.extent or (0.0, math.inf)
-    segments = job.result.extent and job.request.selection.segments
-    return [(max(a, begins), min(b, ends)) for a, b in segments or [(begins, ends)] if a < ends and b > begins]
+    if not job.result.extent:
+        return [(0.0, math.inf)]
+    begins, ends = job.result.extent
+    segments = job.request.selection.segments or [(begins, ends)]
+    return [(max(start, begins), min(stop, ends)) for start, stop in segments if start < ends and stop > begins]
 
 
 def _label_columns(lane: Lane, data: LaneData, labels: Labels) -> Iterator[str]:
@@ -112,17 +144,19 @@ def _label_columns(lane: Lane, data: LaneData, labels: Labels) -> Iterator[str]:
     found = {name for name in columns if name.casefold() in LABEL_NAMES}
     for y in (labels.y, labels.written):
         if y is not None:
-            copies = _copies(data, words, y[data.present])
+            copies = _matching_features(data, words, y[data.present])
             found.update(name.partition("=")[0] for name in copies if name in summaries or name in words)
     yield from (f"lane '{lane.name}': {name}" for name in sorted(found))
 
 
-def _copies(data: LaneData, words: list[str], y: np.ndarray) -> Iterator[str]:
+def _matching_features(data: LaneData, words: list[str], y: np.ndarray) -> Iterator[str]:
     """The features that are constant within every class and not the same for all, beyond coincidence."""
     words = [words[i] for i in np.flatnonzero(_class_sized(data, words, y))]
-    names, values = data.names + words, data.per_recording(words)[data.present]
+    names = data.names + words
+    values = data.per_recording(words)[data.present]
     classes = [values[y == number] for number in np.unique(y)]
-    low, high = (np.array([end.reduce(rows) for rows in classes]) for end in (np.fmin, np.fmax))
+    low = np.array([np.fmin.reduce(members) for members in classes])
+    high = np.array([np.fmax.reduce(members) for members in classes])
     for column in np.flatnonzero((low == high).all(axis=0) & (low.min(axis=0) < low.max(axis=0))):
         seen = values[~np.isnan(values[:, column]), column]
         sizes = np.unique(seen, return_counts=True)[1]
@@ -133,6 +167,6 @@ def _copies(data: LaneData, words: list[str], y: np.ndarray) -> Iterator[str]:
 
 def _class_sized(data: LaneData, words: Sequence[str], y: np.ndarray) -> np.ndarray:
     """Which words occur at least as often as the rarest class, as a copy of the label must."""
-    jobs = dict(zip(data.counts.words, np.bincount(data.counts.columns), strict=True))
+    occurrences = dict(zip(data.counts.words, np.bincount(data.counts.columns), strict=True))
     rarest = np.unique(y, return_counts=True)[1].min()
-    return np.array([jobs[word] >= rarest for word in words], dtype=bool)
+    return np.array([occurrences[word] >= rarest for word in words], dtype=bool)

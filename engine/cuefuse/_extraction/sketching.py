@@ -18,7 +18,6 @@ from cuefuse._registry.abilities import can_select, is_distinctive
 from cuefuse._study.routes import Route, identity
 from cuefuse.errors import CuefuseError
 from cuefuse.signals import Table, Video, Waveform
-from cuefuse.signals.table import DISTINCTIVE_VALUES
 from cuefuse.signals.timed import extent
 
 
@@ -68,7 +67,7 @@ class SketchedSignals(Signals):
 
 def sketch(whole: Any, selection: Excerpt, found: Measurement) -> Sketch | None:
     """Sketch the selected part of a file's signal. One of a plugin's own class is known by what was `found` in it."""
-    if isinstance(whole, Table) and not whole.series and whole.data.shape[1] < DISTINCTIVE_VALUES:
+    if isinstance(whole, Table) and not whole.series and whole.data.shape[1] < rows.MIN_VALUES:
         return None  # This saves selecting each row of a sheet again.
     if isinstance(whole, signals.SKETCHED):
         return signals.sketch(_selected(whole, selection))
@@ -76,8 +75,7 @@ def sketch(whole: Any, selection: Excerpt, found: Measurement) -> Sketch | None:
         return None
     if found.frames is None:
         return rows.sketch(found.summaries.ravel())
-    frames = np.asarray(found.frames)
-    return series.sketch(frames[series.sampled(len(frames))])
+    return series.sketch(np.asarray(found.frames))
 
 
 def _selected(whole: Any, selection: Excerpt) -> Any:

@@ -1,6 +1,6 @@
 """Finding one recording twice in a study, even when it was rescaled, rounded or encoded again.
 
-Each recording is reduced to a sketch of at most 2 kB: a dict of arrays and plain values, whose `kind` names the module
+Each recording is reduced to a sketch of at most 3 kB: a dict of arrays and plain values, whose `kind` names the module
 that made it. Likely pairs are found by sorting, and only those are compared. Two recordings of the same sentence or
 action share their outline, so each comparison asks whether they also share the detail that nobody could repeat.
 """
@@ -13,7 +13,13 @@ import numpy as np
 from cuefuse._extraction.copies import rows, series, sound, text
 from cuefuse._extraction.copies.neighbours import Sketch
 
-_FINDERS = {"row": rows.copies, "series": series.copies, "sound": sound.copies, "text": text.copies}
+_FINDERS = {
+    "row": rows.copies,
+    "series": series.copies,
+    "stretch": series.trimmed_copies,
+    "sound": sound.copies,
+    "text": text.copies,
+}
 
 
 def find_copies(sketches: Sequence[Sketch], subjects: Sequence[str] | np.ndarray) -> Iterator[tuple[int, int]]:
@@ -24,14 +30,16 @@ def find_copies(sketches: Sequence[Sketch], subjects: Sequence[str] | np.ndarray
         subjects: One for each recording.
 
     Yields:
-        Pairs of positions in `sketches`. Of a recording with many copies, not every pair is given.
+        Pairs of positions in `sketches`, perhaps twice. Of a recording with many copies, not every pair is given.
     """
     subject_numbers = np.unique(subjects, return_inverse=True)[1]
-    comparable = defaultdict(list)
+    comparable: dict[tuple[str, tuple[int, ...]], dict[int, Sketch]] = defaultdict(dict)
     for position, sketch in enumerate(sketches):
-        comparable[sketch["kind"], np.shape(sketch.get("values", ()))].append(position)
-    for (kind, _), positions in comparable.items():
+        for part in (sketch, sketch.get("stretch")):
+            if part:
+                comparable[part["kind"], np.shape(part.get("values", ()))][position] = part
+    for (kind, _), group in comparable.items():
+        positions = list(group)
         if len(positions) > 1:
-            group = [sketches[position] for position in positions]
-            for first, second in _FINDERS[kind](group, subject_numbers[positions]):
+            for first, second in _FINDERS[kind](list(group.values()), subject_numbers[positions]):
                 yield positions[first], positions[second]

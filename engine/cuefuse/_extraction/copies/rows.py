@@ -1,4 +1,4 @@
-"""Copies of a long row of numbers, such as an embedding: one is the other rescaled, to within its last digit."""
+"""Copies of a row of many numbers, such as an embedding: one is the other rescaled, to within its last digit."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,6 +9,9 @@ from cuefuse.signals.table import DISTINCTIVE_VALUES
 
 # The values that are kept of a row: 1 kB.
 MAX_VALUES = 128
+# Fewer than `DISTINCTIVE_VALUES` tell a row too, if so many have digits enough that at most this share of other rows
+# match each. With a scale and a zero fitted, unrelated rows then agree with a chance of at most 0.05⁸, or 4e-11.
+MIN_VALUES, MAX_MATCHING_SHARE = 10, 0.05
 # Rounding moves a value by half a unit of its last digit. The rest is for the error of the fitted scale.
 MAX_ERROR = 0.8
 # Digits beyond these are lost in float32, and in what most programs write.
@@ -18,40 +21,64 @@ MAX_DISTANCE = 0.3
 
 
 def sketch(values: np.ndarray) -> Sketch | None:
-    """Some of the `values`, which has one dimension, or None for a few numbers or a row of codes or ratings."""
+    """Sketch a row of numbers.
+
+    Args:
+        values: Shape (columns,), NaN where unmeasured.
+
+    Returns:
+        At most `MAX_VALUES` of the `values`, and the `width` of the row. None for a few numbers, codes or ratings.
+    """
     kept = measured(values)[:: len(values) // (MAX_VALUES + 1) + 1]
-    # A rounded copy has fewer different values than its original, which must be distinctive.
-    if len(kept) < DISTINCTIVE_VALUES or len(np.unique(kept)) < DISTINCTIVE_VALUES / 2:
+    if len(np.unique(kept)) < MIN_VALUES:
         return None
-    return {"kind": "row", "values": kept}
+    return {"kind": "row", "values": kept, "width": len(values)}
 
 
 def copies(sketches: Sequence[Sketch], subjects: np.ndarray) -> Iterator[tuple[int, int]]:
-    """The pairs of positions that hold one row under two subjects."""
+    """Yield the pairs of positions that hold one row under two subjects."""
     rows = np.array([each["values"] for each in sketches])
     shapes = standardised(rows.T)[0].T
     sample = peers(np.arange(len(rows)))
     for first, second in nearest_pairs(shapes, subjects):
         if np.std(shapes[first] - shapes[second]) > MAX_DISTANCE:
             continue
-        if _is_rounded(rows[first], rows[second]) or _is_rounded(rows[second], rows[first]):
-            others = sample[(sample != first) & (sample != second)]
-            if any(_is_distinctive(rows[own], shapes[own], rows[others], shapes[others]) for own in (first, second)):
-                yield first, second
+        if not (_is_rounded(rows[first], rows[second]) or _is_rounded(rows[second], rows[first])):
+            continue
+        others = sample[(sample != first) & (sample != second)]
+        distinctive = any(_is_distinctive(own, others, rows, shapes) for own in (first, second))
+        if distinctive or all(_is_precise(own, others, rows, shapes) for own in (first, second)):
+            yield first, second
 
 
-def _is_distinctive(row: np.ndarray, shape: np.ndarray, others: np.ndarray, other_shapes: np.ndarray) -> bool:
-    """Whether a row has many different values of its own, and not just the settings or stimuli that others have."""
-    if np.count_nonzero(np.abs(other_shapes - shape).max(axis=1) < 10.0**-MAX_DIGITS) >= max(
-        MIN_CROWD, len(others) / 2
-    ):
-        return False  # One profile in many sizes is how this study is made.
-    own = ~np.isnan(row)
-    differing = (others != row) & own
+def _is_distinctive(number: int, others: np.ndarray, rows: np.ndarray, shapes: np.ndarray) -> bool:
+    """Whether a row has many different values of its own. One profile in many sizes is how some studies are made."""
+    same_profile = np.abs(shapes[others] - shapes[number]).max(axis=1) < 10.0**-MAX_DIGITS
+    if same_profile.sum() >= max(MIN_CROWD, len(others) / 2):
+        return False
+    row = rows[number]
+    return len(np.unique(row[_own_columns(row, rows[others])])) >= DISTINCTIVE_VALUES
+
+
+def _is_precise(number: int, others: np.ndarray, rows: np.ndarray, shapes: np.ndarray) -> bool:
+    """Whether a row has `MIN_VALUES` of its own that, to their last digit, hardly any other row has."""
+    if len(others) < MIN_CROWD:
+        return False
+    row = rows[number]
+    seen = ~np.isnan(row)
+    tolerance = np.zeros(len(row))
+    tolerance[seen] = MAX_ERROR * _last_digit(row[seen]) / row[seen].std()
+    matching = np.abs(shapes[others] - shapes[number]) <= tolerance
+    rare = matching.mean(axis=0) <= MAX_MATCHING_SHARE
+    return len(np.unique(row[rare & _own_columns(row, rows[others])])) >= MIN_VALUES
+
+
+def _own_columns(row: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Where a row differs from the one most like it. The rest may be settings or stimuli that others have too."""
+    seen = ~np.isnan(row)
+    differing = (others != row) & seen
     differing = differing[differing.any(axis=1)]
-    if len(differing):
-        own = differing[differing.sum(axis=1).argmin()]
-    return len(np.unique(row[own])) >= DISTINCTIVE_VALUES
+    return np.asarray(differing[differing.sum(axis=1).argmin()] if len(differing) else seen)
 
 
 def _is_rounded(copy: np.ndarray, original: np.ndarray) -> bool:

@@ -1,7 +1,8 @@
 """Copies of a series: they differ by no more than rounding, or by far less than the series' own noise.
 
 A sketch holds `values`, samples × columns with each column standardised. In the same units, each column has its
-`noise`, the part that its past does not predict, and the `step` that it was rounded to.
+`noise`, the part that its past does not predict, and the `step` that it was rounded to. Trimming changes which samples
+those are, so a sketch also holds that of one `stretch`, which is found by its content and not by its place.
 """
 
 import math
@@ -25,6 +26,8 @@ from cuefuse._extraction.copies.neighbours import (
 MAX_SAMPLES, MAX_COLUMNS = 64, 6
 # In a shorter series noise cannot be told from shape, so it is compared as one row.
 MIN_SAMPLES = 20
+# The consecutive samples by which a trimmed copy is known: a few more than the least, for 0.7 kB.
+STRETCH_SAMPLES = 24
 # A column with fewer different values may be ratings from 0 to 10, which two people can share.
 MIN_LEVELS = 12
 # Linear prediction from this many samples continues any sum of four sinusoids, or of ramps and decays.
@@ -57,12 +60,35 @@ def sketch(samples: np.ndarray, step: np.ndarray | None = None) -> Sketch | None
     """Sketch a series.
 
     Args:
-        samples: Shape (the `sampled` time steps, columns), NaN where unmeasured.
+        samples: Shape (time steps, columns), NaN where unmeasured.
         step: Shape (columns,): what each was rounded to, where it is derived and its own values do not show that.
 
     Returns:
         None for a series with nothing that two people could not share.
     """
+    whole = _sketch_samples(samples[sampled(len(samples))], step)
+    if whole is None or len(samples) < STRETCH_SAMPLES:
+        return whole
+    return whole | {"stretch": _sketch_stretch(samples, step)}
+
+
+def _sketch_stretch(samples: np.ndarray, step: np.ndarray | None) -> Sketch | None:
+    """Sketch the samples that follow the peak of the first finely measured column, with the series' `length`."""
+    sample = measured(samples[sampled(len(samples))])
+    varying = _varying(sample)
+    fine = np.flatnonzero(varying & (_levels(sample) >= MIN_LEVELS))
+    if not len(fine):
+        return None
+    start = min(int(np.nanargmax(samples[:, fine[0]])), len(samples) - STRETCH_SAMPLES)
+    stretch = measured(samples[start : start + STRETCH_SAMPLES])
+    # A column that rests here, such as a button, may be all that tells two people with one stimulus apart.
+    if (_levels(stretch)[varying] < 2).any():
+        return None
+    found = _sketch_samples(stretch[:, varying], None if step is None else step[varying])
+    return found and found | {"kind": "stretch", "length": len(samples)}
+
+
+def _sketch_samples(samples: np.ndarray, step: np.ndarray | None) -> Sketch | None:
     samples = measured(samples)
     if len(samples) < MIN_SAMPLES:
         return rows.sketch(samples[:, _varying(samples)].ravel() if len(samples) > 2 else samples.ravel())
@@ -71,8 +97,7 @@ def sketch(samples: np.ndarray, step: np.ndarray | None = None) -> Sketch | None
         return None
     values, deviations = standardised(samples[:, varying])
     kept = np.linspace(0, len(varying) - 1, min(len(varying), MAX_COLUMNS)).astype(int)
-    gaps = np.diff(np.sort(values[:, kept], axis=0), axis=0)
-    noise = np.where(np.count_nonzero(gaps, axis=0) + 1 >= MIN_LEVELS, noise_of(values[:, kept]), 0)
+    noise = np.where(_levels(values[:, kept]) >= MIN_LEVELS, noise_of(values[:, kept]), 0)
     steps = (rounding(samples[:, varying]) if step is None else step[varying]) / deviations
     # The sum shows a difference in the columns that are not kept.
     total, deviation = standardised(values.sum(axis=1, keepdims=True))
@@ -81,7 +106,14 @@ def sketch(samples: np.ndarray, step: np.ndarray | None = None) -> Sketch | None
 
 
 def from_parts(values: np.ndarray, noise: np.ndarray, step: np.ndarray, slack: float = 0.0) -> Sketch:
-    """A sketch from its parts. `slack` is the distance by which encoding again may move any column."""
+    """Put a series' sketch together.
+
+    Args:
+        values: Shape (samples, columns), standardised. The other arguments are in these units.
+        noise: Shape (columns,), as `noise_of` gives it.
+        step: Shape (columns,): what each was rounded to, or 0.
+        slack: The distance by which encoding again may move any column.
+    """
     return {
         "kind": "series",
         "values": values.astype(np.float32),
@@ -98,6 +130,11 @@ def rounding(values: np.ndarray) -> np.ndarray:
     multiples = gaps / least
     off_grid = (np.abs(multiples - np.rint(multiples)) > MAX_GRID_ERROR).any(axis=0)
     return np.where(off_grid | np.isinf(least), 0, least)
+
+
+def _levels(values: np.ndarray) -> np.ndarray:
+    """How many different values each column has."""
+    return np.asarray((np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) + 1)
 
 
 def _varying(frames: np.ndarray) -> np.ndarray:
@@ -123,11 +160,18 @@ def noise_of(values: np.ndarray) -> np.ndarray:
 
 
 def copies(sketches: Sequence[Sketch], subjects: np.ndarray) -> Iterator[tuple[int, int]]:
-    """The pairs of positions that hold one series under two subjects."""
+    """Yield the pairs of positions that hold one series under two subjects."""
     values = np.array([each["values"] for each in sketches])
     others = peers(values)
     for first, second in nearest_pairs(values.reshape(len(values), -1), subjects):
         if _are_copies(sketches[first], sketches[second], others):
+            yield first, second
+
+
+def trimmed_copies(stretches: Sequence[Sketch], subjects: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Yield the pairs of positions that share a stretch. Series of one length are judged as wholes instead."""
+    for first, second in copies(stretches, subjects):
+        if stretches[first]["length"] != stretches[second]["length"]:
             yield first, second
 
 

@@ -34,8 +34,9 @@ def sketch(signal: Any) -> Sketch | None:
 
 
 def _numbers(table: Table) -> np.ndarray:
-    """Sampled rows × columns. The categories of a series are numbered as they appear; a single row's are left out."""
-    data = table.data.iloc[series.sampled(len(table.data))]
+    """Rows × columns, in the order of their names. A series' categories are numbered; a single row's are left out."""
+    names = [str(name).casefold() for name in table.data.columns]
+    data = table.data.iloc[:, np.argsort(names, kind="stable")]
     is_number = np.array([kind.kind in "fiub" for kind in data.dtypes], dtype=bool)
     if is_number.all():
         return data.to_numpy(float, na_value=np.nan)
@@ -46,15 +47,16 @@ def _numbers(table: Table) -> np.ndarray:
 
 
 def _skeleton(skeleton: Skeleton) -> Sketch | None:
-    """By squared distances between joints, which depend on neither the axes nor the origin."""
-    frames = series.sampled(len(skeleton.times))
-    positions = measured(skeleton.positions[frames])
-    limbs = np.stack([skeleton.joint(one)[frames] - skeleton.joint(other)[frames] for one, other in _LIMBS], axis=1)
-    squares = np.square(measured(limbs)).sum(axis=2)
-    coordinates = positions.reshape(len(positions), 3 * len(skeleton.joints))
+    """Sketch the squared distances between joints, which depend on neither the axes nor the origin."""
+    limbs = np.stack([skeleton.joint(one) - skeleton.joint(other) for one, other in _LIMBS], axis=1)
+    all_squares = np.square(measured(limbs)).sum(axis=2)
+    all_coordinates = skeleton.positions.reshape(len(limbs), 3 * len(skeleton.joints))
+    frames = series.sampled(len(limbs))
+    squares = all_squares[frames]
+    coordinates = measured(all_coordinates[frames])
     seen = ~np.isnan(squares)
-    if len(positions) < series.MIN_SAMPLES or not seen.any():
-        return series.sketch(coordinates)
+    if len(squares) < series.MIN_SAMPLES or not seen.any():
+        return series.sketch(all_coordinates)
     varying = np.fmax.reduce(coordinates) > np.fmin.reduce(coordinates)
     step = np.median(series.rounding(coordinates[:, varying])) if varying.any() else 0
     # Both ends of a distance are rounded, and its square changes by twice the distance times the error.
@@ -62,4 +64,4 @@ def _skeleton(skeleton: Skeleton) -> Sketch | None:
     steps = 2 * np.sqrt(2 * mean_squares) * step
     # A limb that is held rigid varies only by the rounding of its format.
     moving = standardised(squares)[1] > np.maximum(steps / 2, MIN_MOVEMENT * mean_squares)
-    return series.sketch(squares[:, moving], steps[moving]) if moving.any() else series.sketch(coordinates)
+    return series.sketch(all_squares[:, moving], steps[moving]) if moving.any() else series.sketch(all_coordinates)
