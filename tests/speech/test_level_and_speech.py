@@ -53,6 +53,11 @@ def hum(hertz, size=TIME.size):
     return sum(sine(number * hertz, np.arange(size) / RATE) / number for number in range(1, 12))
 
 
+def sawtooth(hertz):
+    """`hertz` may change with `TIME`."""
+    return np.cumsum(hertz * np.ones(TIME.size)) / RATE % 1 - 0.5
+
+
 def is_speech(samples):
     try:
         summary(Mfcc(), samples)
@@ -158,6 +163,16 @@ NOT_SPEECH = {
     "50 Hz": (hum(50), "hum"),
     "60 Hz in noise": (hum(60) + 0.2 * noise(), "hum"),
     "swelling hum": (hum(50) * TIME, "hum"),
+    "120 Hz that swells": (hum(120) * (1 + 0.3 * sine(2)), "hum"),
+    "100 Hz that swells deeply": (hum(100) * (1 + 0.8 * sine(0.5)) + 0.03 * noise(), "hum"),
+    "100 Hz that is switched": (hum(100) * (TIME % 0.8 < 0.4) + 0.02 * noise(), "hum"),
+    "60 Hz that is switched": (hum(60) * (TIME % 0.5 < 0.3), "hum|tone"),
+    "hiss of two colours": (np.where(sine(2) > 0, noise(low=200, high=800), noise(low=2000, high=3500)), "hiss"),
+    "buzzer": (sawtooth(200) * (TIME % 0.6 < 0.3) + 0.015 * noise(), "tone"),
+    "square beeps in noise": (np.sign(sine(330)) * (sine(3) > 0) + 0.05 * noise(), "tone"),
+    "sawtooth siren": (sawtooth(400 + 150 * sine(0.5)), "tone"),
+    "low siren": (sawtooth(200 + 100 * sine(1)) + 0.01 * noise(), "tone"),
+    "two-tone siren": (sawtooth(np.where(sine(1) > 0, 440, 585)), "tone"),
     "sine": (sine(440), "tone"),
     "sine in noise": (sine(1000) + 0.5 * noise(), "tone"),
     "chord": (sine(262) + sine(330) + sine(392), "tone"),
@@ -208,6 +223,7 @@ DEGRADATIONS = {
     "clipped": lambda speech: np.clip(5 * speech, -1, 1),
     "three bits": lambda speech: np.round(speech).astype(np.int16),
     "under hum": lambda speech: speech + 2 * hum(50, len(speech)),
+    "under hum of 120 Hz": lambda speech: speech + 2 * hum(120, len(speech)),
     "one second": lambda speech: speech[RATE // 2 : 3 * RATE // 2],
     "in a long quiet": in_a_long_quiet,
 }
@@ -223,6 +239,24 @@ def test_poor_recordings_of_speech_are_kept(utterances, name):
 def test_a_buzz_whose_pitch_or_loudness_moves_is_a_voice(pitch, vibrato, depth):
     cycles = np.cumsum(pitch * (1 + vibrato * sine(3))) / RATE
     assert is_speech((cycles % 1 - 0.5) * (1 + depth * sine(4)) + 0.01 * noise())
+
+
+@pytest.mark.parametrize("pitch", [90, 100, 120, 200, 300])
+@pytest.mark.parametrize(
+    "envelope",
+    [0.6 + 0.4 * sine(2), 0.7 + 0.3 * sine(3), np.abs(sine(2)), np.clip(2 * sine(2), 0, 1)],
+    ids=["slow", "shallow", "arches", "with pauses"],
+)
+def test_a_fixed_pitch_in_smooth_syllables_is_a_voice(pitch, envelope):
+    assert is_speech(sawtooth(pitch) * envelope)
+    assert is_speech(sawtooth(pitch) * envelope + 0.02 * noise())
+
+
+def test_a_switched_sound_is_a_voice_if_its_pitch_or_its_vowel_moves():
+    switch = TIME % 0.5 < 0.3
+    assert is_speech(sawtooth(120 * (1 + 0.015 * sine(5))) * switch)
+    vowels = [sum(sine(120 * number) / (1 + abs(number - formant)) for number in range(1, 25)) for formant in (3, 9)]
+    assert is_speech(np.where(TIME % 1 < 0.5, *vowels) * switch)
 
 
 def test_hiss_is_absent_in_training_and_in_prediction(tmp_path):

@@ -2,20 +2,23 @@
 
 Speech comes in syllables. So whatever lasts longer than a syllable at one frequency (hum, hiss, a tone, a slow
 fade) is the background, and the frames that rise above it are examined: a click is too brief, a beep or a sweep has
-too few harmonics, and a burst of noise has neither a pitch nor a changing spectrum. What is left counts as speech.
+too few harmonics, and a burst of noise has neither a pitch nor a changing spectrum. What is left counts as speech,
+unless it is as regular as only a machine is.
 
 The thresholds were set on acted, courtroom and telephone speech, degraded in many ways, and on synthetic sounds.
 Where the two overlap, they keep the speech.
 """
 
 from collections import Counter
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cuefuse.errors import NoSignal
+from cuefuse.signals import _spectra
+from cuefuse.signals._machines import machine_kind
+from cuefuse.signals._spectra import HOPS_PER_FRAME, MAINS_HZ
 from cuefuse.signals.waveform import Waveform
 
 __all__ = ["SILENT", "require_speech"]
@@ -26,6 +29,7 @@ _HISS = "The sound is like hiss or other noise, not speech."
 _HUM = "The sound is like mains hum, not speech."
 _TONE = "The sound is like a tone, not speech."
 _CLICKS = "The sound is like clicks, not speech."
+_MACHINES = {"hum": _HUM, "tone": _TONE, "hiss": _HISS}
 # Never shown: such a sound is named by its spectrum.
 _UNNAMED = "no syllables"
 
@@ -36,15 +40,6 @@ MIN_SECONDS = 0.1
 # What lies this far (100 dB) under the range of the samples is the rounding of a codec or a resampler.
 ROUNDING = 1e-5
 
-# Frames of 64 ms resolve the harmonics of the lowest voice.
-HOP_SECONDS = 0.016
-HOPS_PER_FRAME = 4
-BIN_HZ = 1 / (HOP_SECONDS * HOPS_PER_FRAME)
-# From above the fundamental of mains hum to the top of the telephone band: 94 Hz to 3.6 kHz.
-FIRST_BIN, BINS = 6, 224
-BINS_PER_BAND = 8
-# Power is averaged over neighbouring frames and bins, so that steady noise seldom rises by chance.
-SMOOTHED_FRAMES, SMOOTHED_BINS = 5, 3
 # Half a second, the longest syllable. It must be a power of two.
 SYLLABLE_FRAMES = 32
 
@@ -61,10 +56,8 @@ BACKGROUND_BIAS = 2.0
 MIN_SUSTAIN = 0.02
 # One tone, two tones or a square wave all but cancel a delayed copy of themselves. The harmonics of a voice do not.
 MIN_AUTOCORRELATION = -0.77
-# Harmonics are sought among the bins with this share of the peak's power (−25 dB).
-PEAK_RANGE = 0.003
 # Delays up to 16 ms are tried, and those from 2 to 14 ms are the periods of a voice (500 to 70 Hz).
-LAGS = np.arange(256) / 16_000
+LAGS = _spectra.LAGS[:256]
 VOICE_LAGS = (LAGS >= 0.002) & (LAGS < 0.0144)
 # Boersma's threshold of voicing, as in Praat.
 MIN_PERIODICITY = 0.45
@@ -89,8 +82,7 @@ LINE_NEIGHBOURS = 32
 MIN_LINE_SHARE = 0.3
 # Under this, the slope of brown noise would pass for a line.
 RUMBLE_HZ = 40.0
-# Hum starts at the mains frequency or, from a rectifier, at twice that.
-MAINS_HZ = np.array([50, 60, 100, 120])
+# Hz by which its lowest line may miss one of `MAINS_HZ`.
 MAINS_TOLERANCE_HZ = 3.0
 
 
@@ -118,29 +110,36 @@ def require_speech(sound: Waveform) -> None:
     if sound.duration < MIN_SECONDS:
         raise NoSignal(_TOO_SHORT)
     reasons: Counter[str] = Counter()
-    before, widest = np.empty(0, np.float32), 0.0
+    previous = np.empty(0, np.float32)
+    widest = 0.0
     for block in sound.even_blocks(round(PASSAGE_SECONDS * sound.rate)):
-        passage = np.concatenate([before, block])
-        before = block[-round(OVERLAP_SECONDS * sound.rate) :]
+        recent = np.concatenate([previous, block])
+        passage = recent[-len(block) - round(OVERLAP_SECONDS * sound.rate) :]
+        previous = block
         extent = np.ptp(passage)
         widest = max(widest, extent)
         if extent <= ROUNDING * widest:
             continue
         reason = _why_not_speech((passage - passage.mean()) / extent, sound.rate)
         if reason is None:
-            return
+            # A last, short passage would show too little of a siren or a beep.
+            recent = recent[-round((PASSAGE_SECONDS + OVERLAP_SECONDS) * sound.rate) :]
+            kind = machine_kind((recent - recent.mean()) / np.ptp(recent), sound.rate)
+            if kind is None:
+                return
+            reason = _MACHINES[kind]
         reasons[reason] += 1
     raise NoSignal(reasons.most_common(1)[0][0] if reasons else SILENT)
 
 
 def _why_not_speech(samples: np.ndarray, rate: float) -> str | None:
     """What a passage is like, or None if it is like speech."""
-    hop = max(round(HOP_SECONDS * rate), 2)
+    hop = _spectra.hop_samples(rate)
     samples = samples[: len(samples) // hop * hop]
     if len(samples) < HOPS_PER_FRAME * hop:
         return _TOO_SHORT
-    power = _spectrogram(samples, hop)
-    smoothed = _smoothed(power)
+    power = _spectra.spectrogram(samples, hop)
+    smoothed = _spectra.smooth(power)
     frames = _Frames(power, smoothed, _background(smoothed), _sustained(samples, hop))
     reason = _why_no_syllables(frames)
     if reason is None or _has_clear_voice(frames):
@@ -166,7 +165,7 @@ def _why_no_syllables(frames: _Frames) -> str | None:
         return _UNNAMED
 
     foreground = np.sqrt(np.maximum(power[chosen] - BACKGROUND_BIAS * background[chosen], 0))
-    of_rising_bins = _autocorrelation(_near_peak(foreground * (rise_db[chosen] > 0)))
+    of_rising_bins = _autocorrelation(_spectra.near_peak(foreground * (rise_db[chosen] > 0)))
     rich = (of_rising_bins.min(axis=1) > MIN_AUTOCORRELATION) & ~_held(power)[chosen]
     if not _enough(rich, needed):
         return _TONE
@@ -174,7 +173,7 @@ def _why_no_syllables(frames: _Frames) -> str | None:
     # Taken alone, the rising bins of noise can be periodic by chance, and all bins of noisy speech too little so.
     autocorrelation = (of_rising_bins + _autocorrelation(foreground))[rich] / 2
     voiced = autocorrelation[:, VOICE_LAGS].max(axis=1) > MIN_PERIODICITY
-    changing = _changing((smoothed - background)[chosen][rich])
+    changing = _spectra.spectral_change((smoothed - background)[chosen][rich]) > MIN_SPECTRAL_CHANGE
     return None if _enough(voiced | changing, needed) else _UNNAMED
 
 
@@ -182,7 +181,7 @@ def _has_clear_voice(frames: _Frames) -> bool:
     """Whether there is a plainly harmonic sound whose pitch or loudness moves at the pace of syllables."""
     moved = np.square(np.sqrt(frames.smoothed) - np.sqrt(frames.background)).sum(axis=1)
     moving = moved > MIN_MOVEMENT * frames.smoothed.sum(axis=1) + ROUNDING**2
-    autocorrelation = _autocorrelation(_near_peak(np.sqrt(frames.power[moving])))
+    autocorrelation = _autocorrelation(_spectra.near_peak(np.sqrt(frames.power[moving])))
     rich = autocorrelation.min(axis=1) > MIN_AUTOCORRELATION
     periodic = autocorrelation[:, VOICE_LAGS].max(axis=1) > CLEAR_PERIODICITY
     return _enough(rich & periodic & frames.sustained[moving], MIN_CLEAR_FRAMES)
@@ -190,22 +189,6 @@ def _has_clear_voice(frames: _Frames) -> bool:
 
 def _enough(found: np.ndarray, fewest: float) -> bool:
     return bool(found.sum() >= max(fewest, MIN_SHARE * len(found)))
-
-
-def _spectrogram(samples: np.ndarray, hop: int) -> np.ndarray:
-    """Frames × `BINS` of power, from `FIRST_BIN` on. Bins that the rate does not reach are zero."""
-    width = HOPS_PER_FRAME * hop
-    frames = sliding_window_view(samples, width)[::hop] * np.hanning(width).astype(np.float32)
-    spectra = np.fft.rfft(frames, norm="ortho")[:, FIRST_BIN : FIRST_BIN + BINS]
-    power = np.zeros((len(frames), BINS), np.float32)
-    power[:, : spectra.shape[1]] = np.abs(spectra) ** 2
-    return power
-
-
-def _smoothed(power: np.ndarray) -> np.ndarray:
-    padded = np.pad(power, [(SMOOTHED_FRAMES // 2,), (SMOOTHED_BINS // 2,)], "reflect")
-    over_frames = np.mean([padded[first : first + len(power)] for first in range(SMOOTHED_FRAMES)], axis=0)
-    return np.mean([over_frames[:, first : first + BINS] for first in range(SMOOTHED_BINS)], axis=0)
 
 
 def _background(power: np.ndarray) -> np.ndarray:
@@ -235,30 +218,8 @@ def _held(power: np.ndarray) -> np.ndarray:
     return shared > MAX_SIMILARITY * (earlier + later).sum(axis=1) / 2
 
 
-def _changing(power: np.ndarray) -> np.ndarray:
-    """Which frames differ from the mean of all in the shape of their spectrum."""
-    bands = power.reshape(len(power), -1, BINS_PER_BAND).sum(axis=2)
-    shapes = bands / bands.sum(axis=1, keepdims=True)
-    mean_shape = bands.sum(axis=0) / bands.sum()
-    return 1 - np.sqrt(shapes * mean_shape).sum(axis=1) > MIN_SPECTRAL_CHANGE
-
-
-def _near_peak(magnitudes: np.ndarray) -> np.ndarray:
-    return magnitudes * (magnitudes > np.sqrt(PEAK_RANGE) * magnitudes.max(axis=1, keepdims=True))
-
-
 def _autocorrelation(magnitudes: np.ndarray) -> np.ndarray:
-    """Frames × `LAGS`, from −1 to 1. Magnitudes stand in for powers, so that one strong harmonic does not rule."""
-    totals = magnitudes.sum(axis=1, keepdims=True)
-    return magnitudes / np.maximum(totals, np.finfo(np.float32).tiny) @ _cosines()
-
-
-@cache
-def _cosines() -> np.ndarray:
-    """Bins × lags of the inverse Fourier transform, divided by the taper that the Hann window gives it."""
-    hertz = (FIRST_BIN + np.arange(BINS)) * BIN_HZ
-    taper = np.cos(np.pi * LAGS * BIN_HZ) ** 2
-    return (np.cos(2 * np.pi * np.outer(hertz, LAGS)) / taper).astype(np.float32)
+    return _spectra.autocorrelation(magnitudes, len(LAGS))
 
 
 def _name_steady_sound(samples: np.ndarray, rate: float) -> str:

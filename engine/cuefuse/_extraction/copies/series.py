@@ -28,6 +28,8 @@ MAX_SAMPLES, MAX_COLUMNS = 64, 6
 MIN_SAMPLES = 20
 # The consecutive samples by which a trimmed copy is known: a few more than the least, for 0.7 kB.
 STRETCH_SAMPLES = 24
+# So many finely measured columns come from tracking a person. A stimulus has a few.
+MIN_OWN_COLUMNS = 8
 # A column with fewer different values may be ratings from 0 to 10, which two people can share.
 MIN_LEVELS = 12
 # Linear prediction from this many samples continues any sum of four sinusoids, or of ramps and decays.
@@ -81,8 +83,8 @@ def _sketch_stretch(samples: np.ndarray, step: np.ndarray | None) -> Sketch | No
         return None
     start = min(int(np.nanargmax(samples[:, fine[0]])), len(samples) - STRETCH_SAMPLES)
     stretch = measured(samples[start : start + STRETCH_SAMPLES])
-    # A column that rests here, such as a button, may be all that tells two people with one stimulus apart.
-    if (_levels(stretch)[varying] < 2).any():
+    # A column that rests here, such as a button, may be all that tells apart two people with one stimulus.
+    if len(fine) < MIN_OWN_COLUMNS and (_levels(stretch)[varying] < 2).any():
         return None
     found = _sketch_samples(stretch[:, varying], None if step is None else step[varying])
     return found and found | {"kind": "stretch", "length": len(samples)}
