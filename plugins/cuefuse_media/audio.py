@@ -23,6 +23,7 @@ class AudioReader:
         self.channel = channel
 
     def read(self, path: Path) -> Waveform:
+        """Decode the file's sound onto the clock that a player shows."""
         from cuefuse_media.containers import open_media
         from cuefuse_media.soundtrack import Soundtrack
 
@@ -31,12 +32,14 @@ class AudioReader:
             return Waveform.from_blocks(track.blocks(), track.rate)
 
     def peek(self, path: Path) -> float | None:
+        """Check from its header that the file has sound to read, and return its seconds if it states them."""
         from cuefuse_media.damage import checked_duration
         from cuefuse_media.soundtrack import sound_track
 
         return checked_duration(Path(path), lambda container: sound_track(container, Path(path), self.channel))
 
     def duration(self, path: Path) -> float | None:
+        """Return the seconds that the file's header states, or None if it states none or cannot be opened."""
         from cuefuse_media.containers import header_duration
 
         return header_duration(Path(path))

@@ -26,14 +26,22 @@ MAX_HOURS = 12
 # A step back longer than this is a clock that restarted, as in joined files, and not packets that overlap.
 RESTART_SECONDS = 1.0
 # On opening a file, FFmpeg decodes a frame and searches a WAV for compressed sound, at twenty times the header's cost.
-HASTY = {"codec_whitelist": "none", "max_probe_packets": "1"}
+HEADER_ONLY = {"codec_whitelist": "none", "max_probe_packets": "1"}
 
 
 @contextmanager
-def open_media(path: Path, hasty: bool = False) -> Iterator[InputContainer]:
-    """The container in this one file. FFmpeg gets its bytes and no protocol, so it can open nothing else."""
+def open_media(path: Path, header_only: bool = False) -> Iterator[InputContainer]:
+    """Open a media file. FFmpeg gets its bytes and no protocol, so it can open nothing else.
+
+    Args:
+        path: The file.
+        header_only: Decode nothing, which is faster but leaves some formats' tracks undescribed.
+
+    Raises:
+        UnreadableFile: FFmpeg or the system failed, on opening or within the `with` block.
+    """
     formats = ",".join(TIMED_FORMATS + BARE_FORMATS + OTHER_FORMATS)
-    allowed = {"format_whitelist": formats, "protocol_whitelist": "none"} | (HASTY if hasty else {})
+    allowed = {"format_whitelist": formats, "protocol_whitelist": "none"} | (HEADER_ONLY if header_only else {})
     try:
         with (
             path.open("rb") as file,
@@ -48,6 +56,7 @@ def open_media(path: Path, hasty: bool = False) -> Iterator[InputContainer]:
 
 
 def format_name(container: InputContainer) -> str:
+    """Return the first of FFmpeg's names for the format, such as "mov" for MP4."""
     return container.format.name.split(",")[0]
 
 
@@ -77,6 +86,7 @@ def header_duration(path: Path) -> float | None:
 
 
 def check_length(seconds: float, path: Path) -> None:
+    """Raise an error if a file of so many `seconds` is over the caller's limit, or over `MAX_HOURS`."""
     limits().check_seconds(seconds, path)
     if seconds > MAX_HOURS * 3600:
         raise InputError(f"{path} lasts more than {MAX_HOURS} hours. Split it into shorter files.")
@@ -91,11 +101,17 @@ def stated_size(container: InputContainer, path: Path) -> int:
             size = int.from_bytes(header[4:8], "little") + 8
             return 0 if any(abs(size - unknown) < 2**17 for unknown in UNKNOWN_RIFF_SIZES) else size
         if name == "mp3":
-            # An ID3 tag's length has seven bits to a byte. The Xing header lies within the next 52 bytes:
-            # its name, then flags, frames and bytes, four bytes each.
-            tag = sum(b << 7 * i for i, b in enumerate(header[:5:-1])) + 10 if header[:3] == b"ID3" else 0
+            tag = _id3_size(header)
+            # The Xing header lies within the next 52 bytes: its name, then flags, frames and bytes, four bytes each.
             file.seek(tag)
             fields = file.read(52).replace(b"Info", b"Xing", 1).partition(b"Xing")[2]
             if len(fields) >= 12 and fields[3] & 3 == 3:
                 return tag + int.from_bytes(fields[8:12], "big")
     return 0
+
+
+def _id3_size(header: bytes) -> int:
+    """The bytes of the ID3 tag that begins with this header of ten, or 0. Its length has seven bits to a byte."""
+    if not header.startswith(b"ID3"):
+        return 0
+    return len(header) + sum(byte << (7 * place) for place, byte in enumerate(reversed(header[6:])))

@@ -36,10 +36,10 @@ class CheckedPackets:
         size = _checked_size(container, self._path)
         name = format_name(container)
         # Sound may rightly end before the picture, and only in MP4 does each stream state its own duration.
-        own = name == "mov" and bool(stream.duration)
+        has_own_duration = name == "mov" and bool(stream.duration)
         ends: dict[int, int] = {}
         given = skipped = reach = 0
-        for packet in container.demux([stream] if own else list(container.streams)):
+        for packet in container.demux([stream] if has_own_duration else list(container.streams)):
             index, time = packet.stream_index, packet.pts
             if time is not None:
                 # FLAC has no gaps, so a jump in its timestamps is not progress.
@@ -52,7 +52,7 @@ class CheckedPackets:
                 given += packet.size
                 yield packet
         begins, lasts = start_time(container), stated_duration(container, self._path)
-        if own:
+        if has_own_duration:
             begins, lasts = _seconds(stream, stream.start_time), _seconds(stream, stream.duration)
         end = max((_seconds(container.streams[index], time) for index, time in ends.items()), default=begins)
         unreached = max(begins + lasts - end - PADDING_SECONDS, 0) / lasts if lasts else 0.0
@@ -60,20 +60,28 @@ class CheckedPackets:
 
 
 def checked_duration(path: Path, find_track: Callable[[InputContainer], Stream]) -> float | None:
-    """The `stated_duration` of a file whose header shows the track and no damage."""
+    """Check a file by its header alone.
 
-    def look(hasty: bool) -> float | None:
-        with open_media(path, hasty) as container:
+    Args:
+        path: The file.
+        find_track: Raises an error if the container lacks the wanted track.
+
+    Returns:
+        Its `stated_duration`, in seconds.
+    """
+
+    def look(header_only: bool) -> float | None:
+        with open_media(path, header_only) as container:
             find_track(container)
             _checked_size(container, path)
             seconds = stated_duration(container, path)
         check_length(seconds or 0, path)
         return seconds
 
-    # Some formats tell their tracks and channels only in their packets, so haste may find a fault that is none.
+    # Some formats tell their tracks and channels only in their packets, so the header may show a fault that is none.
     with suppress(CuefuseError):
-        return look(hasty=True)
-    return look(hasty=False)
+        return look(header_only=True)
+    return look(header_only=False)
 
 
 def _checked_size(container: InputContainer, path: Path) -> int:
@@ -83,6 +91,7 @@ def _checked_size(container: InputContainer, path: Path) -> int:
 
 
 def check_loss(share: float, path: Path) -> None:
+    """Raise `UnreadableFile` if the `share` of the file that is lost is over `MAX_LOST_SHARE`."""
     if share > MAX_LOST_SHARE:
         raise UnreadableFile(
             f"{path} is cut short or damaged: {min(share, 1):.0%} of it is lost. "

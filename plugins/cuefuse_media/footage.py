@@ -32,11 +32,12 @@ class Footage:
     """The main video track of a file. It holds no open file, so it can be iterated from several threads."""
 
     def __init__(self, path: Path) -> None:
+        self._path = path
         # Frames may be decoded in another thread, which knows nothing of the caller's limits.
-        self._path, self._most_pixels = path, min(MAX_PIXELS, limits().pixels)
+        self._max_pixels = min(MAX_PIXELS, limits().pixels)
         with open_media(path) as container:
             check_length(stated_duration(container, path) or 0, path)
-            track = picture_track(container, self._path, self._most_pixels)
+            track = picture_track(container, self._path, self._max_pixels)
             self._reordered = format_name(container) not in UNORDERED_FORMATS
             packets = _counted(_filled(CheckedPackets(container, track, path)), path)
             step = 1 / float(track.guessed_rate or DEFAULT_RATE)
@@ -45,30 +46,38 @@ class Footage:
         check_length(self.timetable.times[-1], path)
 
     def frames(self, first: int, last: int) -> Iterator[np.ndarray]:
-        """RGB images of the slots from `first` up to `last`. One that does not decode repeats its neighbour."""
+        """Decode the frames from the number `first` up to `last`. One that does not decode repeats its neighbour.
+
+        Yields:
+            Upright RGB images: uint8, of shape (height, width, 3).
+        """
         if first >= last:
             return
         image: np.ndarray | None = None
-        look, due = None, first
+        converter = None
+        due = first
         with closing(self._decoded(first)) as frames:
             for slot, frame in frames:
                 if slot < due:
                     continue
-                look = look or _Look(frame, self._size)
-                before, image = image, look.image(frame)
+                converter = converter or _ImageConverter(frame, self._size)
+                before, image = image, converter.image(frame)
                 for _ in range(due, min(slot, last)):
                     yield image if before is None else before
                 if slot < last:
                     yield image
-                if (due := slot + 1) >= last:
+                due = slot + 1
+                if due >= last:
                     return
         check_loss((last - due) / len(self.timetable.times) if image is not None else 1, self._path)
         yield from (image for _ in range(due, last) if image is not None)
 
     def _decoded(self, first: int) -> Generator[tuple[int, av.VideoFrame], None, None]:
         """Frames with their slots, from the last key frame before the slot `first`."""
-        slots, (entry, ticks) = self.timetable.slots, self.timetable.entry(first)
-        slot, lost = max(int(slots[entry]), 0) - 1, 0
+        slots = self.timetable.slots
+        entry, ticks = self.timetable.entry(first)
+        slot = max(int(slots[entry]), 0) - 1
+        lost = 0
         with closing(self._packets(entry, ticks)) as packets:
             for number, packet in zip(range(entry, len(slots) + 1), packets, strict=False):
                 # The decoder hands a packet's timestamp on to its frame, however it reorders them.
@@ -76,7 +85,9 @@ class Footage:
                 try:
                     frames = packet.decode()
                 except av.FFmpegError:
-                    frames, lost, slot = [], lost + 1, slot + 1
+                    lost += 1
+                    slot += 1
+                    frames = []
                 for frame in frames:
                     lost += frame.is_corrupt
                     known = self._reordered and frame.pts is not None and frame.pts < len(slots)
@@ -87,28 +98,31 @@ class Footage:
 
     def _packets(self, entry: int, ticks: int | None) -> Generator[av.Packet, None, None]:
         """The packets from the number `entry`, and an empty one that drains the decoder."""
-        for seeks in (True, False):
+        for may_seek in (True, False):
             with open_media(self._path) as container:
-                track = picture_track(container, self._path, self._most_pixels)
+                track = picture_track(container, self._path, self._max_pixels)
                 # Threads are the engine's to share out, and change how damage is concealed.
                 track.codec_context.thread_count = 1
                 # A stream can outgrow its header. FFmpeg counts padding too, hence the margin.
-                track.codec_context.options = {"max_pixels": str(int(2 * self._most_pixels))}
-                seeks = seeks and entry > 0 and format_name(container) in INDEXED_FORMATS
+                track.codec_context.options = {"max_pixels": str(int(2 * self._max_pixels))}
+                seeks = may_seek and entry > 0 and format_name(container) in INDEXED_FORMATS
                 if seeks:
                     container.seek(ticks or 0, stream=track)
                 packets = _filled(container.demux(track))
                 head = list(islice(packets, 1))
-                at = self.timetable.keys.get((head[0].pos, head[0].pts)) if seeks and head else None if seeks else 0
-                if at is not None and at <= entry:
-                    yield from islice(chain(head, packets), entry - at, None)
+                landed: int | None = 0
+                if seeks:
+                    landed = self.timetable.keys.get((head[0].pos, head[0].pts)) if head else None
+                if landed is not None and landed <= entry:
+                    yield from islice(chain(head, packets), entry - landed, None)
                     drain = av.Packet()
                     drain.stream = track
                     yield drain
                     return
 
 
-def picture_track(container: InputContainer, path: Path, most_pixels: float) -> av.VideoStream:
+def picture_track(container: InputContainer, path: Path, max_pixels: float) -> av.VideoStream:
+    """Return the video track that a player would show, unless its frames have more than `max_pixels`."""
     tracks = [track for track in container.streams.video if Disposition.attached_pic not in track.disposition]
     if not tracks:
         raise NoSignal("The file has no video track.")
@@ -117,8 +131,8 @@ def picture_track(container: InputContainer, path: Path, most_pixels: float) -> 
     if track.codec_context is None:
         raise UnreadableFile(f"{path} holds video of an unknown codec. Export it again as MP4.")
     width, height = max((track.width, track.height), _shown_size(track))
-    if width * height > most_pixels:
-        raise TooLarge(f"{path} is {width}×{height}, more than {most_pixels:,.0f} pixels. Export it smaller.")
+    if width * height > max_pixels:
+        raise TooLarge(f"{path} is {width}×{height}, more than {max_pixels:,.0f} pixels. Export it smaller.")
     return track
 
 
@@ -127,10 +141,10 @@ def _filled(packets: Iterable[av.Packet]) -> Iterator[av.Packet]:
 
 
 def _counted(packets: Iterable[av.Packet], path: Path) -> Iterator[av.Packet]:
-    most = limits().frames
+    max_frames = limits().frames
     for count, packet in enumerate(packets, start=1):
-        if count > most:
-            raise TooLarge(f"{path} has more than {most:,.0f} frames, which is the limit. Give a shorter file.")
+        if count > max_frames:
+            raise TooLarge(f"{path} has more than {max_frames:,.0f} frames, which is the limit. Give a shorter file.")
         yield packet
 
 
@@ -139,7 +153,7 @@ def _shown_size(track: av.VideoStream) -> tuple[int, int]:
     return round(track.width * (track.sample_aspect_ratio or 1)), track.height
 
 
-class _Look:
+class _ImageConverter:
     """How a track's frames become upright images of one `size`: that of the header, with square pixels."""
 
     def __init__(self, frame: av.VideoFrame, size: tuple[int, int]) -> None:

@@ -30,7 +30,7 @@ BATCH_SAMPLES = 2**16
 
 
 def sound_track(container: InputContainer, path: Path, channel: int | None) -> av.AudioStream:
-    """The first track marked as default, as a player would choose."""
+    """Return the audio track that a player would choose, after checking that it has the `channel`, counted from 1."""
     if not container.streams.audio:
         raise NoSignal("The file has no audio track.")
     track = max(container.streams.audio, key=lambda t: Disposition.default in t.disposition)
@@ -47,6 +47,13 @@ def _check_channel(channel: int, channels: int, path: Path) -> None:
             f"{path} has {channels} audio channel(s), so `channel = {channel}` cannot be "
             "read. Channels are counted from 1; leave the option out to average them."
         )
+
+
+def _drained(queue: av.AudioFifo) -> Iterator[av.AudioFrame]:
+    """All that is queued as one frame, if there is any."""
+    frame = queue.read()
+    if frame:
+        yield frame
 
 
 class Soundtrack:
@@ -74,8 +81,9 @@ class Soundtrack:
         """Consecutive float32 samples from the container's start, with zeros where the track has no sound."""
         # A broadcast or a call can change its rate or channels midway.
         for (rate, *_), frames in groupby(self._frames, lambda f: (f.sample_rate, f.format.name, f.layout.name)):
-            if rate > (most := limits().sample_rate):
-                raise TooLarge(f"{self._path} is sampled at {rate:,} Hz, and the limit is {most:,.0f}. Resample it.")
+            limit = limits().sample_rate
+            if rate > limit:
+                raise TooLarge(f"{self._path} is sampled at {rate:,} Hz, and the limit is {limit:,.0f}. Resample it.")
             converter = av.AudioResampler("flt", rate=self.rate)
             for batch in chain(self._batches(frames), [None]):
                 if isinstance(batch, float):
@@ -101,15 +109,14 @@ class Soundtrack:
             gap = self._gap_before(frame)
             if gap < 0:
                 continue
-            if (gap or queue.samples >= BATCH_SAMPLES) and (queued := queue.read()):
-                yield queued
+            if gap or queue.samples >= BATCH_SAMPLES:
+                yield from _drained(queue)
             if gap:
                 yield gap
             frame.pts = None  # Else the queue demands timestamps without jitter.
             queue.write(frame)
             self._elapsed += gap + frame.samples / frame.sample_rate
-        if queued := queue.read():
-            yield queued
+        yield from _drained(queue)
 
     def _gap_before(self, frame: av.AudioFrame) -> float:
         """Seconds without sound before the next frame; negative where it overlaps sound already given."""

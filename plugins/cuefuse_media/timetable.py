@@ -31,9 +31,10 @@ class Timetable:
 
     @classmethod
     def of(cls, packets: Iterable[av.Packet], origin: float, stated_step: float, reordered: bool) -> Self:
-        """The timetable of a track's packets.
+        """Work out the timetable of a track.
 
         Args:
+            packets: Those of the track, as they are stored.
             origin: The timestamp, in seconds, that is time zero.
             stated_step: Seconds a frame according to the header, for packets whose timestamps tell nothing.
             reordered: Whether the container stamps packets with the time at which they are shown.
@@ -46,7 +47,8 @@ class Timetable:
             time = float(ticks * packet.time_base) - origin if ticks is not None else max(latest + stated_step, 0)
             if packet.is_keyframe:
                 if time < latest - RESTART_SECONDS:
-                    origin, time = origin + time - latest - stated_step, latest + stated_step
+                    origin = origin + time - latest - stated_step
+                    time = latest + stated_step
                 opening = opening if keys else time
                 keys[packet.pos, packet.pts] = number
             latest = max(latest, time)

@@ -16,6 +16,7 @@ _MODULES = {"emd": "sifting", "lmd": "local_means", "vmd": "variational"}
 
 @hookimpl
 def cuefuse_features() -> Components:
+    """Register the speech extractors."""
     return {
         "emd-mfcc": "cuefuse_speech.extractors:EmdMfcc",
         "lmd-mfcc": "cuefuse_speech.extractors:LmdMfcc",
@@ -27,11 +28,13 @@ def cuefuse_features() -> Components:
 
 @hookimpl
 def cuefuse_classifiers() -> Components:
+    """Register the paper's network."""
     return {"tcn-lstm": "cuefuse_speech.tcn_lstm:TcnLstm"}
 
 
 @hookimpl
 def cuefuse_modalities() -> dict[str, Modality]:
+    """Register the modality `speech`, with the paper's features and network."""
     return {"speech": Modality(["emd-mfcc"], "tcn-lstm", "The sound of the voice.", quick_classifier="logistic")}
 
 

@@ -16,8 +16,16 @@ NEGLIGIBLE_RANGE = 1e-3
 MAX_COMPONENTS = 64
 
 
-def checked(samples: ArrayLike, **counts: int) -> np.ndarray:
-    """A float64 copy of one channel of finite samples, once each of `counts` is known to be at least 1."""
+def checked_samples(samples: ArrayLike, **counts: int) -> np.ndarray:
+    """Check the arguments of a decomposition, and raise `InputError` for a bad one.
+
+    Args:
+        samples: Must be one channel of finite numbers.
+        counts: Options by name, each of which must be at least 1.
+
+    Returns:
+        A float64 copy of the samples.
+    """
     signal = np.array(samples, dtype=np.float64)
     if signal.ndim != 1:
         raise InputError(f"A decomposition takes one channel of samples, not an array of shape {signal.shape}.")
@@ -29,16 +37,24 @@ def checked(samples: ArrayLike, **counts: int) -> np.ndarray:
     return signal
 
 
-def peeled(residue: np.ndarray, most: int, make_component: Callable[[np.ndarray], bool]) -> np.ndarray:
-    """Rows of at most `most` components, each taken from what the ones before left of `residue`, which is last.
+def extract_components(
+    residue: np.ndarray, max_components: int, make_component: Callable[[np.ndarray], bool]
+) -> np.ndarray:
+    """Take one component after another from a signal, each from what the earlier ones left.
 
-    `make_component` turns a copy of the residue into the next in place, or returns False on finding it a trend.
+    Args:
+        residue: The signal, of shape (samples,). It is overwritten.
+        max_components: The most that are taken.
+        make_component: Turns a copy of the residue into the next component in place, or returns False for a trend.
+
+    Returns:
+        Shape (components + 1, samples), with the residue last.
     """
     if len(residue) < MIN_SAMPLES:
         return residue[None]
     negligible = NEGLIGIBLE_RANGE * np.ptp(residue)
     # Rows that are never written take no memory.
-    rows = np.empty((min(most, MAX_COMPONENTS) + 1, len(residue)))
+    rows = np.empty((min(max_components, MAX_COMPONENTS) + 1, len(residue)))
     count = 0
     while count < len(rows) - 1 and np.ptp(residue) > negligible:
         rows[count] = residue

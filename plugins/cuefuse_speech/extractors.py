@@ -13,7 +13,7 @@ from cuefuse.features import Features, pool
 from cuefuse.signals import Waveform
 from cuefuse_speech import mfcc
 from cuefuse_speech.decomposing import MAX_COMPONENTS
-from cuefuse_speech.framing import measurable, steps
+from cuefuse_speech.framing import prepare_checked, sounding_frames
 from cuefuse_speech.preprocessing import pre_emphasise, prepare
 from cuefuse_speech.reconstruction import reconstruct_blocks
 
@@ -43,8 +43,16 @@ class Mfcc:
         self.speech_only = speech_only
 
     def extract(self, signal: Waveform) -> Features:
-        sound = measurable(signal, self.rate, self.keep_level, self.speech_only)
-        _, times, energies = steps(signal, self._samples(sound), self.rate)
+        """Measure the MFCCs of a sound.
+
+        Returns:
+            A series of shape (frames, 39), a frame every 10 ms, and its summary of 52 means and deviations.
+
+        Raises:
+            NoSignal: The sound is too short, silent or not speech.
+        """
+        sound = prepare_checked(signal, self.rate, self.keep_level, self.speech_only)
+        _, times, energies = sounding_frames(signal, self._samples(sound), self.rate)
         del sound  # An hour's samples are as large as its features.
         frames = mfcc.with_deltas(mfcc.cepstra(energies))
         return Features(summarise(frames), frames, times=times, columns=mfcc.COLUMNS)
@@ -68,7 +76,7 @@ class RebuiltMfcc(Mfcc, ABC):
         return reconstruct_blocks(super()._samples(sound), self.rate, self._decompose)
 
     def draw(self, signal: Waveform, image: np.ndarray, time: float, scale: float) -> None:
-        """The components around `time`. A preview goes forward, so only the present block is kept."""
+        """Draw the components around `time` seconds into `image`. Time only goes forward, so one block is kept."""
         from cuefuse_speech import preview
 
         if not hasattr(self, "_blocks"):
@@ -76,7 +84,10 @@ class RebuiltMfcc(Mfcc, ABC):
             self._blocks = preview.blocks(emphasised, self.rate, self._decompose, self.component)
             self._block = next(self._blocks)
         sample = max(round((time - signal.extent[0]) * self.rate), 0)
-        while sample >= self._block.first + self._block.rows.shape[1] and (following := next(self._blocks, None)):
+        while sample >= self._block.first + self._block.rows.shape[1]:
+            following = next(self._blocks, None)
+            if following is None:
+                break
             self._block = following
         preview.draw(self._block, image, sample, self.rate)
 
@@ -183,7 +194,7 @@ class VmdMfcc(RebuiltMfcc):
 
 
 def summarise(frames: np.ndarray) -> dict[str, float]:
-    """Each column's deviation, and the means of the 13 coefficients.
+    """Summarise frames × 39 by each column's deviation, and by the means of the 13 coefficients.
 
     The mean of a difference depends only on a clip's two ends, so it is left out.
     """

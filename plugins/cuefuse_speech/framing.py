@@ -14,10 +14,10 @@ from cuefuse_speech.preprocessing import prepare
 # Dither on 16-bit silence stays within this range, from trough to peak.
 SILENT_RANGE = 4 / 2**15
 # Samples checked for silence at once. As a rule the first such block settles it.
-GLANCE = 2**14
+SILENCE_CHECK_SAMPLES = 2**14
 
 
-class Steps(NamedTuple):
+class SoundingFrames(NamedTuple):
     """The frames that sound: their numbers among all frames, their middles in seconds, and their mel energies."""
 
     kept: np.ndarray
@@ -25,8 +25,12 @@ class Steps(NamedTuple):
     energies: np.ndarray
 
 
-def measurable(signal: Waveform, rate: int, keep_level: bool, speech_only: bool) -> Waveform:
-    """The signal as `prepare` gives it. Raises NoSignal where it is too short, silent or, if asked, not speech."""
+def prepare_checked(signal: Waveform, rate: int, keep_level: bool, speech_only: bool) -> Waveform:
+    """Resample and level a sound, as `prepare` does, if there is something in it to measure.
+
+    Raises:
+        NoSignal: It is too short, silent or, with `speech_only`, not speech.
+    """
     if signal.duration < _shortest(rate):
         raise _too_short(rate)
     # Only a calibrated level can be too low. Otherwise the quietest sound is measured like the loudest.
@@ -45,18 +49,27 @@ def measurable(signal: Waveform, rate: int, keep_level: bool, speech_only: bool)
     return sound
 
 
-def steps(signal: Waveform, blocks: Iterable[np.ndarray], rate: int) -> Steps:
-    """The steps of `blocks`, which are the signal at `rate` Hz. Raises NoSignal where there are too few."""
+def sounding_frames(signal: Waveform, blocks: Iterable[np.ndarray], rate: int) -> SoundingFrames:
+    """Cut a sound into frames, and keep those outside digital silence.
+
+    Args:
+        signal: The sound as it was given, whose clock the frames' times are on.
+        blocks: Its consecutive samples at `rate` Hz.
+        rate: Hz.
+
+    Raises:
+        NoSignal: Too few frames are left to take differences.
+    """
     width, hop = mfcc.framing(rate)
     energies = mfcc.mel_energies(blocks, rate)
     kept = np.flatnonzero(mfcc.sounding(energies))
     if len(kept) < mfcc.DELTA_FRAMES:
         raise _too_short(rate)
-    return Steps(kept, signal.clock((kept * hop + width / 2) / rate), energies[kept])
+    return SoundingFrames(kept, signal.clock((kept * hop + width / 2) / rate), energies[kept])
 
 
 def _stays_within(signal: Waveform, extent: float) -> bool:
-    return all(np.ptp(block) <= extent for block in signal.blocks(GLANCE))
+    return all(np.ptp(block) <= extent for block in signal.blocks(SILENCE_CHECK_SAMPLES))
 
 
 def _shortest(rate: int) -> float:

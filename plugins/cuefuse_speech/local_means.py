@@ -1,10 +1,12 @@
 """Local mean decomposition (Smith, *The local mean decomposition and its application to EEG perception data*)."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cuefuse.compiling import compiled
-from cuefuse_speech.decomposing import MIN_EXTREMA, checked, peeled
+from cuefuse_speech.decomposing import MIN_EXTREMA, checked_samples, extract_components
 
 # An envelope this close to 1 on average is flat: PyLMD's limit.
 FLAT = 0.01
@@ -13,14 +15,18 @@ MIN_MAGNITUDE = 1e-9
 
 
 def lmd(samples: ArrayLike, sifts: int = 10, max_pfs: int = 8) -> np.ndarray:
-    """Product functions as float64 rows, fastest first, and the residue last. They sum to `samples`.
+    """Split a signal into product functions.
 
     Args:
         samples: One channel, evenly sampled.
         sifts: The most times that each is demodulated; fewer where its envelope is flat sooner.
         max_pfs: The most product functions; whatever is slower stays in the residue.
+
+    Returns:
+        Float64, of shape (functions + 1, samples): the fastest first and the residue last. They sum to `samples`.
     """
-    return peeled(checked(samples, sifts=sifts, max_pfs=max_pfs), max_pfs, lambda row: _demodulate(row, sifts))
+    signal = checked_samples(samples, sifts=sifts, max_pfs=max_pfs)
+    return extract_components(signal, max_pfs, lambda row: _demodulate(row, sifts))
 
 
 def _demodulate(signal: np.ndarray, sifts: int) -> bool:
@@ -66,8 +72,9 @@ def _smoothed_steps(extrema: np.ndarray, values: np.ndarray) -> tuple[np.ndarray
     # The paper's moving average is a third as long as the longest step, and is repeated until no step is level.
     longest = int(np.diff(extrema).max())
     reach = max(longest // 6, 1)
-    passes = max(-(-(longest - 2) // (2 * reach)), 1)
-    means, magnitudes = (values[1:] + values[:-1]) / 2, np.abs(np.diff(values)) / 2
+    passes = max(math.ceil((longest - 2) / (2 * reach)), 1)
+    means = (values[1:] + values[:-1]) / 2
+    magnitudes = np.abs(np.diff(values)) / 2
     mean, magnitude = _smooth(extrema, means, magnitudes, reach, passes)
     return mean, np.maximum(magnitude, MIN_MAGNITUDE * magnitudes.max(), out=magnitude)
 

@@ -31,7 +31,7 @@ COLUMNS = (*STATIC, *(f"{name}_delta" for name in STATIC), *(f"{name}_delta2" fo
 
 
 def framing(rate: int) -> tuple[int, int]:
-    """Samples in a window and in a hop."""
+    """Return the samples in a window and in a hop, at `rate` Hz."""
     return round(WINDOW_SECONDS * rate), round(HOP_SECONDS * rate)
 
 
@@ -46,10 +46,19 @@ def mel_filters(rate: int, size: int) -> np.ndarray:
 
 
 def mel_energies(blocks: Iterable[np.ndarray], rate: int) -> np.ndarray:
-    """Frames × bands of power, for each whole window in consecutive blocks that hold at least one."""
+    """Measure the power in each mel band of each whole window.
+
+    Args:
+        blocks: Consecutive samples, enough for at least one window.
+        rate: Hz.
+
+    Returns:
+        Shape (frames, `BANDS`).
+    """
     width, hop = framing(rate)
     size = 1 << (width - 1).bit_length()
-    window, filters = np.hamming(width).astype(np.float32), mel_filters(rate, size)
+    window = np.hamming(width).astype(np.float32)
+    filters = mel_filters(rate, size)
     energies = []
     for block in overlapping(blocks, BATCH_FRAMES * hop, width - hop):
         frames = sliding_window_view(block, width)[::hop]
@@ -61,13 +70,13 @@ def mel_energies(blocks: Iterable[np.ndarray], rate: int) -> np.ndarray:
 
 
 def sounding(energies: np.ndarray) -> np.ndarray:
-    """Which of frames × bands are not digital silence."""
+    """Mark the frames that are not digital silence, from their `mel_energies`. The shape is (frames,)."""
     power = energies.sum(axis=1)
     return power > power.mean(dtype=np.float64) * 10 ** (SILENT_DB / 10)
 
 
 def cepstra(energies: np.ndarray) -> np.ndarray:
-    """Frames × 13: the orthonormal DCT-II of the bands' levels in dB."""
+    """Convert `mel_energies` to MFCCs, of shape (frames, 13): the orthonormal DCT-II of the levels in dB."""
     floor = float(energies.mean(dtype=np.float64)) * 10 ** (FLOOR_DB / 10)
     basis = np.cos(np.pi / BANDS * np.outer(np.arange(BANDS) + 0.5, np.arange(COEFFICIENTS)))
     basis /= np.linalg.norm(basis, axis=0)
@@ -77,14 +86,14 @@ def cepstra(energies: np.ndarray) -> np.ndarray:
 def delta(frames: np.ndarray) -> np.ndarray:
     """Each column's least-squares slope per frame over `DELTA_FRAMES`, with the end frames repeated."""
     reach = DELTA_FRAMES // 2
-    padded = np.concatenate([*[frames[:1]] * reach, frames, *[frames[-1:]] * reach])
+    padded = np.pad(frames, [(reach, reach), (0, 0)], "edge")
     lags = range(1, reach + 1)
     rises = sum(lag * (padded[reach + lag :][: len(frames)] - padded[reach - lag :][: len(frames)]) for lag in lags)
     return np.divide(rises, 2 * sum(lag**2 for lag in lags))
 
 
 def with_deltas(static: np.ndarray) -> np.ndarray:
-    """Frames × 39, in the order of `COLUMNS`."""
+    """Append the first and second differences to frames × 13, which gives frames × 39 in the order of `COLUMNS`."""
     first = delta(static)
     return np.hstack([static, first, delta(first)])
 

@@ -29,8 +29,14 @@ CANDIDATES = 8
 OVERSAMPLING = 2
 
 
-class Frames(NamedTuple):
-    """Each frame's `power` (mean square), and its candidates' `octaves` (log₂ Hz) and `strengths`, best first."""
+class PitchCandidates(NamedTuple):
+    """The pitches that each frame may have, the best first.
+
+    Attributes:
+        power: Shape (frames,): the mean square of the samples.
+        octaves: Shape (frames, `CANDIDATES`), in log₂ Hz.
+        strengths: The same shape, up to 1. An empty place has 0.
+    """
 
     power: np.ndarray
     octaves: np.ndarray
@@ -38,13 +44,20 @@ class Frames(NamedTuple):
 
 
 def half_window(lowest: float) -> int:
-    """Samples on each side of a frame's middle."""
+    """Return the samples on each side of a frame's middle, where the `lowest` pitch sought is so many Hz."""
     return max(round(PERIODS * RATE / lowest), WIDTH) // 2
 
 
-def analyse(blocks: Iterable[np.ndarray], lowest: float, highest: float) -> Frames:
-    """A frame around the middle of each MFCC frame, from consecutive blocks at `RATE`."""
-    width, lags = 2 * half_window(lowest), int(OVERSAMPLING * RATE / lowest) + 3
+def analyse(blocks: Iterable[np.ndarray], lowest: float, highest: float) -> PitchCandidates:
+    """Find the candidates for the pitch around the middle of each MFCC frame.
+
+    Args:
+        blocks: Consecutive samples at `RATE`.
+        lowest: The lowest pitch sought, in Hz.
+        highest: The highest.
+    """
+    width = 2 * half_window(lowest)
+    lags = int(OVERSAMPLING * RATE / lowest) + 3
     size = 2 * scipy.fft.next_fast_len((width + lags // OVERSAMPLING + 2) // 2, real=True)
     window = np.hanning(width + 2)[1:-1].astype(np.float32)
     bins = np.fft.rfftfreq(size, 1 / RATE)
@@ -62,13 +75,19 @@ def analyse(blocks: Iterable[np.ndarray], lowest: float, highest: float) -> Fram
         spectra = scipy.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * window, size)
         correlations = autocorrelation((spectra.real**2 + spectra.imag**2) * band) / taper
         found.append((correlations[:, 0].copy(), *_candidates(correlations, float(lowest), float(highest))))
-    return Frames(*map(np.concatenate, zip(*found, strict=True)))
+    power, octaves, strengths = zip(*found, strict=True)
+    return PitchCandidates(np.concatenate(power), np.concatenate(octaves), np.concatenate(strengths))
 
 
-def track(frames: Frames, amplitudes: np.ndarray) -> np.ndarray:
-    """Hz of each frame on the best path through the candidates, NaN where it is unvoiced.
+def track(frames: PitchCandidates, amplitudes: np.ndarray) -> np.ndarray:
+    """Choose each frame's pitch, on the best path through the candidates.
 
-    `amplitudes` are shares of the loudest speech's. A frame of amplitude 0 is unvoiced.
+    Args:
+        frames: As `analyse` gives them.
+        amplitudes: Shape (frames,), as shares of the loudest speech's. A frame of amplitude 0 is unvoiced.
+
+    Returns:
+        Shape (frames,), in Hz. NaN where unvoiced.
     """
     unvoiced = VOICING_THRESHOLD + np.maximum(2 - amplitudes * (1 + VOICING_THRESHOLD) / SILENCE_THRESHOLD, 0)
     return 2 ** _best_path(frames.octaves, frames.strengths, unvoiced)
@@ -85,7 +104,8 @@ def _candidates(correlations: np.ndarray, lowest: float, highest: float) -> tupl
             if r[lag] > VOICING_THRESHOLD / 2 * r[0] > 0 and r[lag - 1] < r[lag] >= r[lag + 1]:
                 slope = (r[lag + 1] - r[lag - 1]) / 2
                 shift = slope / ((r[lag] - r[lag - 1]) + (r[lag] - r[lag + 1]))
-                hertz, height = OVERSAMPLING * RATE / (lag + shift), (r[lag] + slope * shift / 2) / r[0]
+                hertz = OVERSAMPLING * RATE / (lag + shift)
+                height = (r[lag] + slope * shift / 2) / r[0]
                 # A height above 1 comes of a change in loudness, not of a better period.
                 strength = min(height, 1 / height) - OCTAVE_COST * np.log2(highest / hertz)
                 place = CANDIDATES - 1

@@ -23,7 +23,7 @@ def prepare(signal: Waveform, rate: int, keep_level: bool) -> Waveform:
 
 
 def resample(blocks: Iterable[np.ndarray], old_rate: float, rate: int) -> Iterator[np.ndarray]:
-    """Consecutive float32 blocks at `rate` Hz, from those at `old_rate`."""
+    """Resample consecutive float32 blocks from `old_rate` to `rate` Hz."""
     if old_rate == rate:
         yield from blocks
         return
@@ -44,9 +44,15 @@ def pre_emphasise(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 
 
 def overlapping(blocks: Iterable[np.ndarray], step: int, overlap: int) -> Iterator[np.ndarray]:
-    """The same samples in blocks that begin `step` apart and share `overlap` samples, however they came.
+    """Regroup consecutive blocks of samples into blocks that overlap.
 
-    The last block takes in a remainder of under half a step, so that none is much shorter than the others.
+    Args:
+        blocks: Of any sizes.
+        step: Samples from the start of one new block to the start of the next.
+        overlap: Samples that each shares with the next.
+
+    Yields:
+        Blocks of `step + overlap` samples. The last takes in a remainder of under half a step, so none is very short.
     """
     held = np.empty(0, np.float32)
     for block in blocks:

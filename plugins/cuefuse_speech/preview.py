@@ -26,8 +26,16 @@ class Block(NamedTuple):
 
 
 def blocks(samples: Iterator[np.ndarray], rate: int, decompose: Decomposition, name: str) -> Iterator[Block]:
-    """The sound, its components and their chosen sum, in the blocks that the extractor decomposes."""
-    first, overlap = 0, round(OVERLAP_SECONDS * rate)
+    """Yield the sound, its components and their chosen sum, in the blocks that the extractor decomposes.
+
+    Args:
+        samples: Consecutive blocks at `rate` Hz.
+        rate: Hz.
+        decompose: The extractor's decomposition.
+        name: What a component is called in the labels, such as "IMF".
+    """
+    first = 0
+    overlap = round(OVERLAP_SECONDS * rate)
     for block in overlapping(samples, BLOCK_SECONDS * rate, overlap):
         choice = ComponentChoice.of(block, decompose)
         shown = np.zeros((min(len(choice.components), IMFS_SHOWN), len(block)))
@@ -42,16 +50,17 @@ def blocks(samples: Iterator[np.ndarray], rate: int, decompose: Decomposition, n
 
 
 def draw(block: Block, image: np.ndarray, sample: int, rate: int) -> None:
-    """The page of the block that holds `sample`, with a cursor there."""
-    page, (height, width) = PAGE_SECONDS * rate, image.shape[:2]
-    begins, cursor = divmod(min(sample - block.first, block.rows.shape[1] - 1), page)
-    shown = block.rows[:, begins * page : (begins + 1) * page]
+    """Draw into an RGB `image` the two seconds of a block that hold the sound's `sample`, with a cursor there."""
+    page = PAGE_SECONDS * rate
+    height, width = image.shape[:2]
+    page_number, cursor = divmod(min(sample - block.first, block.rows.shape[1] - 1), page)
+    shown = block.rows[:, page_number * page : (page_number + 1) * page]
     shown = shown / max(np.abs(shown[0]).max(), 1e-9)
     across = MARGIN + np.arange(shown.shape[1]) * (width - MARGIN) / page
-    lane = height / len(shown)
+    row_height = height / len(shown)
     for number, (row, (name, colour)) in enumerate(zip(shown, block.labels, strict=True)):
-        middle = (number + 0.5) * lane
-        points = np.column_stack([across, round(middle) - row * lane / 2]).round().astype(np.int32)
+        middle = (number + 0.5) * row_height
+        points = np.column_stack([across, round(middle) - row * row_height / 2]).round().astype(np.int32)
         cv2.polylines(image, [points], False, colour)
         cv2.putText(image, name, (6, int(middle) + 4), cv2.FONT_HERSHEY_SIMPLEX, 0.42, colour, 1, cv2.LINE_AA)
     cv2.line(image, (int(across[cursor]), 0), (int(across[cursor]), height), INK)

@@ -9,7 +9,7 @@ from cuefuse.errors import InputError
 from cuefuse.features import Features
 from cuefuse.signals import Waveform
 from cuefuse_speech import pitch, timing
-from cuefuse_speech.framing import measurable, steps
+from cuefuse_speech.framing import prepare_checked, sounding_frames
 from cuefuse_speech.mfcc import HOP_SECONDS
 from cuefuse_speech.pitch import HOP, RATE, WIDTH
 from cuefuse_speech.preprocessing import pre_emphasise
@@ -57,8 +57,16 @@ class Prosody:
         self.speech_only = speech_only
 
     def extract(self, signal: Waveform) -> Features:
-        sound = measurable(signal, RATE, self.keep_level, self.speech_only)
-        kept, times = steps(signal, pre_emphasise(sound.blocks()), RATE)[:2]
+        """Measure the prosody of a sound.
+
+        Returns:
+            A series of `pitch` (Hz), `energy` (dB), `voiced`, `pause` and `syllable` every 10 ms, and 16 summaries.
+
+        Raises:
+            NoSignal: The sound is too short, silent or not speech.
+        """
+        sound = prepare_checked(signal, RATE, self.keep_level, self.speech_only)
+        kept, times = sounding_frames(signal, pre_emphasise(sound.blocks()), RATE)[:2]
         frames = pitch.analyse(sound.blocks(), self.min_pitch, self.max_pitch)
         broken = _broken(signal, len(frames.power), pitch.half_window(self.min_pitch))
         power = np.convolve(frames.power, SMOOTHING, "same")
@@ -66,7 +74,8 @@ class Prosody:
         amplitudes = np.sqrt(frames.power / np.percentile(frames.power[kept], timing.LOUD_PERCENTILE))
         hertz = pitch.track(frames, np.where(broken, 0, amplitudes))
         periodic = ~np.isnan(hertz)
-        loud = levels > timing.silence_level(levels[kept], levels[kept[~(periodic | broken)[kept]]])
+        voiceless = ~(periodic | broken)
+        loud = levels > timing.silence_level(levels[kept], levels[kept][voiceless[kept]])
         speech, pauses = timing.speech_and_pauses(loud, periodic, broken, self.min_pause)
         voiced = periodic & speech
         hertz[~voiced] = np.nan

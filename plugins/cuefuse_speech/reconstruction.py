@@ -22,7 +22,7 @@ RAMP = 0.15
 
 
 def correlations(components: np.ndarray, signal: np.ndarray) -> np.ndarray:
-    """Pearson's coefficient of each row with the signal."""
+    """Return Pearson's coefficient of each of components × samples with the signal, of shape (components,)."""
     # einsum keeps to one thread, where BLAS would start more than these sums repay.
     centred = signal - signal.mean(dtype=np.float64)
     rows = (row - row.mean() for row in components)
@@ -60,12 +60,15 @@ class ComponentChoice(NamedTuple):
 
     @classmethod
     def of(cls, samples: np.ndarray, decompose: Decomposition) -> Self:
+        """Decompose the samples that lie outside digital silence, and correlate each component with them."""
         live = varying(samples)
-        components = decompose(sound := samples[live])[:-1]
+        sound = samples[live]
+        components = decompose(sound)[:-1]
         return cls(live, components, correlations(components, sound) if len(components) else np.empty(0))
 
     @property
     def shares(self) -> np.ndarray:
+        """Each component's weight in the rebuilt sound, from 0 to 1."""
         return weights(self.coefficients) if len(self.coefficients) else self.coefficients
 
     def rebuilt(self, samples: np.ndarray) -> np.ndarray:
@@ -77,11 +80,12 @@ class ComponentChoice(NamedTuple):
 
 
 def reconstruct(samples: np.ndarray, decompose: Decomposition) -> np.ndarray:
+    """Rebuild samples from their chosen components, as float32 of the same shape."""
     return ComponentChoice.of(samples, decompose).rebuilt(samples)
 
 
 def reconstruct_blocks(blocks: Iterable[np.ndarray], rate: int, decompose: Decomposition) -> Iterator[np.ndarray]:
-    """`reconstruct` on overlapping blocks, each faded into the next, as consecutive blocks."""
+    """Rebuild a long sound at `rate` Hz in blocks of 30 s, each faded into the next, and yield it in order."""
     overlap = round(OVERLAP_SECONDS * rate)
     fade = np.sin(np.linspace(0, np.pi / 2, overlap, dtype=np.float32)) ** 2
     tail = np.empty(0, np.float32)

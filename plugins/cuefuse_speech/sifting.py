@@ -11,24 +11,29 @@ from numba import intp, uintp
 from numpy.typing import ArrayLike
 
 from cuefuse.compiling import compiled, inner
-from cuefuse_speech.decomposing import MIN_EXTREMA, MIN_SAMPLES, NEGLIGIBLE_RANGE, checked, peeled
+from cuefuse_speech.decomposing import MIN_EXTREMA, MIN_SAMPLES, NEGLIGIBLE_RANGE, checked_samples, extract_components
 
 # Knots added beyond each end: two for each envelope, as in Rilling, Flandrin and Gonçalves's method.
 MIRRORED = 4
 
 
 def emd(samples: ArrayLike, sifts: int = 10, max_imfs: int = 20) -> np.ndarray:
-    """Intrinsic mode functions as float64 rows, fastest first, and the residue last. They sum to `samples`.
+    """Split a signal into intrinsic mode functions (IMFs).
 
     Args:
         samples: One channel, evenly sampled.
         sifts: How many times the mean of the envelopes is taken from each IMF.
         max_imfs: The most IMFs; whatever is slower stays in the residue.
+
+    Returns:
+        Float64, of shape (IMFs + 1, samples): the fastest first and the residue last. They sum to `samples`.
     """
-    signal = checked(samples, sifts=sifts, max_imfs=max_imfs)
-    turns, room = np.zeros(len(signal) // 8 + 1, np.uint64), len(signal) + 2 * MIRRORED
-    space = turns.view(np.uint8), turns, np.empty(room + 8, np.int64), *np.empty((4, room))
-    return peeled(signal, max_imfs, lambda row: _sift(row, int(sifts), *space))
+    signal = checked_samples(samples, sifts=sifts, max_imfs=max_imfs)
+    words = np.zeros(len(signal) // 8 + 1, np.uint64)
+    max_knots = len(signal) + 2 * MIRRORED
+    knot_times = np.empty(max_knots + 8, np.int64)
+    work_space = (words.view(np.uint8), words, knot_times, *np.empty((4, max_knots)))
+    return extract_components(signal, max_imfs, lambda row: _sift(row, int(sifts), *work_space))
 
 
 def pyemd(samples: np.ndarray, sifts: int = 10, max_imfs: int = 20) -> np.ndarray:

@@ -24,7 +24,12 @@ MAX_SYLLABLE = round(1 / HOP_SECONDS)
 
 
 def silence_level(levels: np.ndarray, voiceless: np.ndarray) -> float:
-    """The dB under which a frame is not speech, from the levels of all frames that sound and of the unvoiced."""
+    """Return the level, in dB, under which a frame is not speech.
+
+    Args:
+        levels: The dB of every frame outside digital silence.
+        voiceless: The dB of those that are unvoiced.
+    """
     loud = np.percentile(levels, LOUD_PERCENTILE)
     noise = np.percentile(voiceless, NOISE_PERCENTILE) if len(voiceless) else -np.inf
     return float(np.clip(noise + MARGIN_DB, loud - SILENCE_DB, loud - MARGIN_DB))
@@ -50,9 +55,16 @@ def _holds(spans: np.ndarray, mask: np.ndarray) -> np.ndarray:
 def speech_and_pauses(
     loud: np.ndarray, voiced: np.ndarray, broken: np.ndarray, shortest: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Which frames are speech, and the runs of pauses: silences of `shortest` seconds or more between sounds.
+    """Divide frames into speech and pauses. Speech takes in the silences that are too short for a pause.
 
-    Speech takes in the shorter silences. A silence with a `broken` frame is neither, as its length is unknown.
+    Args:
+        loud: Shape (frames,): which are above the level of silence.
+        voiced: Which have a pitch.
+        broken: Which reach across a join. A silence with one is neither speech nor pause, as its length is unknown.
+        shortest: Seconds of silence between two sounds that make a pause.
+
+    Returns:
+        Which frames are speech, and the `runs` of the pauses, of shape (pauses, 2).
     """
     sounds = runs(loud & ~broken)
     sounds = sounds[(sounds[:, 1] - sounds[:, 0] >= MIN_SOUND) | _holds(sounds, voiced)]
@@ -63,6 +75,6 @@ def speech_and_pauses(
 
 
 def nuclei(levels: np.ndarray, voiced: np.ndarray) -> np.ndarray:
-    """Which frames are the peaks of syllables, among the `voiced`."""
+    """Mark the `voiced` frames that are the peaks of syllables, from each frame's level in dB."""
     peaks = find_peaks(levels, prominence=DIP_DB, wlen=MAX_SYLLABLE)[0]
     return voiced & np.isin(np.arange(len(levels)), peaks)

@@ -5,12 +5,14 @@ signal's spectrum by a real, smooth gain. So the centre frequencies can be found
 whatever the signal's length, and the modes then follow from them in closed form.
 """
 
+import math
+
 import numpy as np
 import scipy.fft
 from numpy.typing import ArrayLike
 
 from cuefuse.errors import InputError
-from cuefuse_speech.decomposing import MAX_COMPONENTS, MIN_SAMPLES, checked
+from cuefuse_speech.decomposing import MAX_COMPONENTS, MIN_SAMPLES, checked_samples
 
 # Of the coarse spectrum. At the default `alpha` a mode is about 90 of them wide.
 BANDS = 1024
@@ -21,15 +23,18 @@ SETTLED = 1e-7
 
 
 def vmd(samples: ArrayLike, modes: int = 8, alpha: float = 2000.0) -> np.ndarray:
-    """Narrow-band modes as float64 rows, fastest first, and the residue last. They sum to `samples`.
+    """Split a signal into narrow-band modes.
 
     Args:
         samples: One channel, evenly sampled.
         modes: How many.
         alpha: The penalty on bandwidth, as in the authors' code: a lone mode's gain is a half at
             1 / √alpha cycles a sample from its centre.
+
+    Returns:
+        Float64, of shape (modes + 1, samples): the fastest first and the residue last. They sum to `samples`.
     """
-    signal = checked(samples, modes=modes)
+    signal = checked_samples(samples, modes=modes)
     if modes > MAX_COMPONENTS or not 0 < alpha < np.inf:
         raise InputError(f"VMD takes at most {MAX_COMPONENTS} modes and a positive alpha, not {modes} and {alpha}.")
     if len(signal) < MIN_SAMPLES or not np.ptp(signal):
@@ -52,7 +57,7 @@ def vmd(samples: ArrayLike, modes: int = 8, alpha: float = 2000.0) -> np.ndarray
 
 def _coarse(frequencies: np.ndarray, power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The centre of gravity and the power of each of at most `BANDS` bands that has any."""
-    firsts = np.arange(0, len(power), -(-len(power) // BANDS))
+    firsts = np.arange(0, len(power), math.ceil(len(power) / BANDS))
     moments, totals = np.add.reduceat(frequencies * power, firsts), np.add.reduceat(power, firsts)
     return moments[totals > 0] / totals[totals > 0], totals[totals > 0]
 
@@ -68,7 +73,8 @@ def _centres(frequencies: np.ndarray, power: np.ndarray, modes: int, alpha: floa
             np.multiply(left, wiener, out=gain)
             left -= gain
         energy = gains**2 * power
-        totals, before = energy.sum(axis=1), centres
+        totals = energy.sum(axis=1)
+        before = centres
         centres = np.divide(energy @ frequencies, totals, out=before.copy(), where=totals > 0)
         if np.abs(centres - before).max() < SETTLED:
             break

@@ -30,6 +30,7 @@ class SketchedSignals(Signals):
         self._sounds: dict[tuple[str, Excerpt], Sketch | None] = {}
 
     def at(self, route: Route, keys: Sequence[str | None] = ()) -> Any:
+        """Return the signal at the end of a route. A video is wrapped, to note its frames as they are decoded."""
         signal = super().at(route, keys)
         if type(signal) is not Video:
             return signal
@@ -38,7 +39,17 @@ class SketchedSignals(Signals):
         return self._videos[identity(route)]
 
     def sketch(self, route: Route, keys: Sequence[str | None], selection: Excerpt, found: Measurement) -> Sketch | None:
-        """Sketch what was measured. Sound and video are sketched as they were read, as converters magnify changes."""
+        """Sketch what was measured. Sound and video are sketched as they were read, as converters magnify changes.
+
+        Args:
+            route: The reader and converters that gave the measured signal.
+            keys: The places of those steps' outputs in the cache.
+            selection: The part of the signal that the recording uses.
+            found: What the extractor measured in it.
+
+        Returns:
+            None where two people could well share that part.
+        """
         read = route[:1] if route and not route[0].abilities.reads else ()
         kind = read[0].cls.gives if read else type(self._source)
         # A converter's signal may reach where its source has nothing to select.
@@ -46,12 +57,12 @@ class SketchedSignals(Signals):
             if issubclass(kind, Waveform):
                 part = identity(read), selection
                 if part not in self._sounds:
-                    self._sounds[part] = sketch(self.at(read), selection, found)
+                    self._sounds[part] = _sketch_part(self.at(read), selection, found)
                 return self._sounds[part]
             light = self._light(read, keys) if kind is Video else None
             if light is not None:
                 return video.sketch(_selected(light, selection))
-        return sketch(self.at(route, keys), selection, found)
+        return _sketch_part(self.at(route, keys), selection, found)
 
     def _light(self, read: Route, keys: Sequence[str | None]) -> Table | None:
         """A video is not decoded where its converter's output is cached, so its light is cached beside that."""
@@ -65,7 +76,7 @@ class SketchedSignals(Signals):
         return Table(entry["light"], entry["times"]) if entry else None
 
 
-def sketch(whole: Any, selection: Excerpt, found: Measurement) -> Sketch | None:
+def _sketch_part(whole: Any, selection: Excerpt, found: Measurement) -> Sketch | None:
     """Sketch the selected part of a file's signal. One of a plugin's own class is known by what was `found` in it."""
     if isinstance(whole, Table) and not whole.series and whole.data.shape[1] < rows.MIN_VALUES:
         return None  # This saves selecting each row of a sheet again.

@@ -42,12 +42,25 @@ class _Stretch(NamedTuple):
     size: int
     time: float
 
+    def read(self) -> np.ndarray:
+        return self.store[self.first : self.first + self.size]
+
+    def sample_at(self, time: float, rate: float) -> int:
+        """The number of the nearest sample, from 0 to `size`."""
+        return round(min(max((time - self.time) * rate + TIE, 0), self.size))
+
 
 class Waveform:
-    """Mono sound: float32 `samples` with full scale at 1, at `rate` Hz, beginning at `start` seconds.
+    """Mono sound, as float32 samples with full scale at 1.
 
-    Integer samples are scaled by their type's range, and samples × channels are averaged. Cutting and joining
-    copy nothing. `blocks` goes through a long recording in bounded memory, whereas `samples` holds all of it.
+    Cutting and joining copy nothing. `blocks` goes through a long recording in bounded memory, whereas `samples`
+    holds all of it.
+
+    Args:
+        samples: Shape (samples,) or (samples, channels). Channels are averaged, and integers are scaled by their
+            type's range.
+        rate: Samples a second.
+        start: The time of the first sample, in seconds.
     """
 
     def __init__(self, samples: Any, rate: float, start: float = 0.0) -> None:
@@ -59,7 +72,13 @@ class Waveform:
 
     @classmethod
     def from_blocks(cls, blocks: Iterable[np.ndarray], rate: float, start: float = 0.0) -> Self:
-        """A waveform of any length from its consecutive blocks of samples."""
+        """Make a waveform of any length. A long one is kept in a temporary file.
+
+        Args:
+            blocks: Consecutive arrays, each like the `samples` of `Waveform`.
+            rate: Samples a second.
+            start: The time of the first sample, in seconds.
+        """
         spool = _Spool(blocks)
         return cls._of([_Stretch(spool, 0, spool.size, start)], rate)
 
@@ -71,24 +90,25 @@ class Waveform:
 
     @classmethod
     def join(cls, parts: Sequence["Waveform"]) -> Self:
-        """The parts' samples end to end, each keeping its true times."""
+        """Put parts of one rate end to end. Each keeps its true times."""
         if len({part.rate for part in parts}) != 1:
             raise InputError("Only waveforms of one rate can be joined.")
-        return cls._of([s for part in parts for s in part._stretches if s.size], parts[0].rate)
+        return cls._of([stretch for part in parts for stretch in part._stretches if stretch.size], parts[0].rate)
 
     def __len__(self) -> int:
         return sum(stretch.size for stretch in self._stretches)
 
     @property
     def samples(self) -> np.ndarray:
-        pieces = [s.store[s.first : s.first + s.size] for s in self._stretches]
+        """All the samples in memory, of shape (samples,)."""
+        pieces = [stretch.read() for stretch in self._stretches]
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
     def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[np.ndarray]:
-        """The samples in order, at most `size` at a time."""
-        for s in self._stretches:
-            for first in range(s.first, s.first + s.size, size):
-                yield s.store[first : min(first + size, s.first + s.size)]
+        """Yield the samples in order, at most `size` at a time."""
+        for stretch in self._stretches:
+            for first in range(stretch.first, stretch.first + stretch.size, size):
+                yield stretch.store[first : min(first + size, stretch.first + stretch.size)]
 
     def even_blocks(self, size: int) -> Iterator[np.ndarray]:
         """The samples in order, exactly `size` at a time but for the last block, however the sound was joined."""
@@ -100,39 +120,53 @@ class Waveform:
             if count >= size:
                 samples = np.concatenate(held)
                 yield samples[:size]
-                held, count = [samples[size:]], count - size
+                held = [samples[size:]]
+                count -= size
         if count:
             yield np.concatenate(held)
 
     @property
     def duration(self) -> float:
+        """Seconds of sound, without the gaps between joined parts."""
         return len(self) / self.rate
 
     @property
     def extent(self) -> tuple[float, float]:
+        """The seconds at which the sound begins and ends."""
         last = self._stretches[-1]
         return self._stretches[0].time, last.time + last.size / self.rate
 
     @property
     def times(self) -> np.ndarray:
-        return np.concatenate([s.time + np.arange(s.size) / self.rate for s in self._stretches])
+        """The time of each sample in seconds, of shape (samples,)."""
+        return np.concatenate([stretch.time + np.arange(stretch.size) / self.rate for stretch in self._stretches])
 
     def clock(self, elapsed: np.ndarray) -> np.ndarray:
-        """The true times of points that lie `elapsed` seconds into the samples."""
-        begins = np.cumsum([0, *(s.size for s in self._stretches[:-1])]) / self.rate
-        shifts = np.array([s.time for s in self._stretches]) - begins
+        """Convert positions in the samples to true times, which differ after a cut or a join.
+
+        Args:
+            elapsed: Seconds of sound since the first sample, of any shape.
+
+        Returns:
+            Seconds on the recording's clock, of the same shape.
+        """
+        begins = np.cumsum([0, *(stretch.size for stretch in self._stretches[:-1])]) / self.rate
+        shifts = np.array([stretch.time for stretch in self._stretches]) - begins
         return elapsed + shifts[np.searchsorted(begins[1:], elapsed, side="right")]
 
     def cut(self, start: float, stop: float) -> Self:
+        """Return the part from `start` up to `stop`, in seconds on the recording's clock."""
         kept = []
-        for s in self._stretches:
-            first, last = (round(min(max((t - s.time) * self.rate + TIE, 0), s.size)) for t in (start, stop))
+        for stretch in self._stretches:
+            first, last = stretch.sample_at(start, self.rate), stretch.sample_at(stop, self.rate)
             if last > first:
-                kept.append(_Stretch(s.store, s.first + first, last - first, s.time + first / self.rate))
+                kept.append(
+                    _Stretch(stretch.store, stretch.first + first, last - first, stretch.time + first / self.rate)
+                )
         return self._of(kept, self.rate)
 
     def __getstate__(self) -> dict[str, Any]:
-        held = [_Stretch(s.store[s.first : s.first + s.size], 0, s.size, s.time) for s in self._stretches]
+        held = [_Stretch(stretch.read(), 0, stretch.size, stretch.time) for stretch in self._stretches]
         return {"rate": self.rate, "_stretches": held}
 
     def __repr__(self) -> str:

@@ -61,15 +61,16 @@ def sketch(sound: Waveform) -> Sketch | None:
 
 def _loudness(sound: Waveform, block: int) -> np.ndarray:
     """The deviation of each whole `block` of samples, in memory that is bounded however long the sound is."""
-    found, left = [np.empty(0)], np.empty(0, np.float32)
+    variances = [np.empty(0)]
+    left = np.empty(0, np.float32)
     for samples in sound.blocks():
         samples = np.concatenate([left, samples]) if len(left) else samples
         whole = len(samples) // block * block
         blocks, left = samples[:whole].reshape(-1, block), samples[whole:]
         with np.errstate(over="ignore", invalid="ignore"):
             means = blocks @ np.full(block, 1 / block, np.float32)
-            found.append(np.vecdot(blocks, blocks) / block - np.square(means))
-    return np.sqrt(np.maximum(np.concatenate(found), 0))
+            variances.append(np.vecdot(blocks, blocks) / block - np.square(means))
+    return np.sqrt(np.maximum(np.concatenate(variances), 0))
 
 
 def _words(sound: Waveform) -> np.ndarray:

@@ -40,7 +40,8 @@ def nearest_pairs(vectors: np.ndarray, subjects: np.ndarray) -> list[tuple[int, 
     random = np.random.default_rng(0)
     # Vectors with the same signs are ordered along one direction, which puts equal ones together.
     along = vectors @ random.standard_normal(vectors.shape[1], np.float32)
-    nearest, least = np.full(len(vectors), -1), np.full(len(vectors), np.inf)
+    nearest = np.full(len(vectors), -1)
+    least = np.full(len(vectors), np.inf)
     for _ in range(ORDERS):
         coordinates = random.integers(vectors.shape[1], size=SIGNS)
         # Thresholds from random rows divide the study where it is dense, whatever its mean and its clusters.
@@ -52,7 +53,8 @@ def nearest_pairs(vectors: np.ndarray, subjects: np.ndarray) -> list[tuple[int, 
         distances[subjects[order[1:]] == subjects[order[:-1]]] = np.inf
         for own, other in ((order[1:], order[:-1]), (order[:-1], order[1:])):
             nearer = distances < least[own]
-            nearest[own[nearer]], least[own[nearer]] = other[nearer], distances[nearer]
+            nearest[own[nearer]] = other[nearer]
+            least[own[nearer]] = distances[nearer]
     return sorted({(min(own, other), max(own, other)) for own, other in enumerate(nearest.tolist()) if other >= 0})
 
 
@@ -64,7 +66,14 @@ def measured(values: np.ndarray) -> np.ndarray:
 
 
 def standardised(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column with mean 0 and deviation 1, and 0 for NaN; also the deviations that were divided out."""
+    """Bring each column to mean 0 and deviation 1.
+
+    Args:
+        values: Shape (rows, columns), NaN where unmeasured.
+
+    Returns:
+        The same shape with 0 for NaN, and the deviations that were divided out, of shape (columns,).
+    """
     seen = ~np.isnan(values)
     counts = np.maximum(seen.sum(axis=0), 1)
     centred = np.where(seen, values - values.sum(axis=0, where=seen) / counts, 0)

@@ -126,7 +126,14 @@ def from_parts(values: np.ndarray, noise: np.ndarray, step: np.ndarray, slack: f
 
 
 def rounding(values: np.ndarray) -> np.ndarray:
-    """For each column, the step of the grid on which its values lie, or 0 where they lie on none."""
+    """Find what each column was rounded to.
+
+    Args:
+        values: Shape (samples, columns).
+
+    Returns:
+        Shape (columns,): the step of the grid on which the values lie, or 0 where they lie on none.
+    """
     gaps = np.diff(np.sort(values, axis=0), axis=0)
     least = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
     multiples = gaps / least
@@ -147,7 +154,14 @@ def _varying(frames: np.ndarray) -> np.ndarray:
 
 
 def noise_of(values: np.ndarray) -> np.ndarray:
-    """For each column, the usual error of the best of three forecasts: a level, a slope and linear prediction."""
+    """Estimate each column's noise as the usual error of the best of three forecasts: level, slope and linear.
+
+    Args:
+        values: Shape (samples, columns), without NaN.
+
+    Returns:
+        Shape (columns,), in the units of `values`.
+    """
     windows = sliding_window_view(values.T, min(LAGS, len(values) // 4) + 1, axis=1)
     windows = windows - windows.mean(axis=1, keepdims=True)
     past, present = windows[..., :-1], windows[..., -1:]

@@ -29,7 +29,7 @@ _BITS = np.array([32, 8])
 
 
 def copies(sketches: Sequence[Sketch], subjects: np.ndarray) -> Iterator[tuple[int, int]]:
-    """The pairs of positions that hold one sound under two subjects."""
+    """Yield the pairs of positions that hold one sound under two subjects."""
     crowd = _Crowd([sketches[position] for position in peers(np.arange(len(sketches)))])
     for first, second, shift in _candidates([each["words"][:, 0] for each in sketches], subjects):
         one, other = sketches[first], sketches[second]
@@ -47,11 +47,12 @@ def _candidates(words: Sequence[np.ndarray], subjects: np.ndarray) -> list[list[
     lengths = [len(each) for each in words]
     owners = np.repeat(np.arange(len(words), dtype=np.int32), lengths)
     frames = np.concatenate([np.arange(length, dtype=np.int16) for length in lengths])
-    every, longest = np.concatenate(words), max(lengths)
+    all_words = np.concatenate(words)
+    longest = max(lengths)
     shape = len(words), len(words), 2 * longest
     matches = []
     for mask in WORD_MASKS:
-        keys = every & np.uint32(mask)
+        keys = all_words & np.uint32(mask)
         order = np.argsort(keys, kind="stable").astype(np.int32)
         keys = keys[order]
         # Only neighbours in this order are paired, so a word that many sounds have costs no more than any other.
@@ -104,7 +105,8 @@ class _Crowd:
 
     def allowed_errors(self, sketch: Sketch) -> float:
         """The share of the floor's bits in which a copy of this sound may differ from it."""
-        loudness, words = sketch["loudness"][: self._loudness.shape[1]], sketch["words"][: self._words.shape[1]]
+        loudness = sketch["loudness"][: self._loudness.shape[1]]
+        words = sketch["words"][: self._words.shape[1]]
         alike = np.abs(self._loudness[:, : len(loudness)] - loudness).max(axis=1) <= MAX_RHYTHM_DIFFERENCE
         errors = _mean_errors(words, self._words[alike, : len(words)])
         floors = np.sort(errors[errors[:, 0] > MAX_EXACT_ERRORS, 1])
@@ -124,8 +126,8 @@ def _stacked(arrays: Sequence[np.ndarray]) -> np.ndarray:
 def _loudness_agrees(first: Sketch, second: Sketch, shift: int) -> bool:
     """Two people may have been played the same question. Their own answers then show in the rest of the sound."""
     delay = first["start"] - second["start"] + shift * HOP / RATE
-    times, other_times = ((np.arange(len(each["loudness"])) + 0.5) * each["block"] for each in (first, second))
-    other_times += delay
+    times = (np.arange(len(first["loudness"])) + 0.5) * first["block"]
+    other_times = (np.arange(len(second["loudness"])) + 0.5) * second["block"] + delay
     begins, ends = max(times[0], other_times[0]), min(times[-1], other_times[-1])
     if ends - begins < MIN_OVERLAP * min(np.ptp(times), np.ptp(other_times)) - first["block"]:
         return False

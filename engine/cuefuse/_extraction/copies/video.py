@@ -56,7 +56,14 @@ class WatchedVideo(Video):
 
 
 def sketch(light: Table) -> Sketch | None:
-    """Sketch the changes in a stretch of `WatchedVideo.light`, at moments that do not depend on the frame rate."""
+    """Sketch how a video's light changes, at moments that do not depend on its frame rate.
+
+    Args:
+        light: A stretch of `WatchedVideo.light`, with its times.
+
+    Returns:
+        The sketch of a series, or None for a video that is still or too short.
+    """
     assert light.times is not None
     values = light.data.to_numpy()
     seen = ~np.isnan(values[:, 0])
