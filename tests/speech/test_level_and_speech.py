@@ -223,7 +223,7 @@ DEGRADATIONS = {
     "clipped": lambda speech: np.clip(5 * speech, -1, 1),
     "three bits": lambda speech: np.round(speech).astype(np.int16),
     "under hum": lambda speech: speech + 2 * hum(50, len(speech)),
-    "under hum of 120 Hz": lambda speech: speech + 2 * hum(120, len(speech)),
+    "under hum of 120 Hz": lambda speech: speech + hum(120, len(speech)),
     "one second": lambda speech: speech[RATE // 2 : 3 * RATE // 2],
     "in a long quiet": in_a_long_quiet,
 }

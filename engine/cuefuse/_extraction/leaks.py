@@ -53,7 +53,7 @@ def refuse_shared_sources(lanes: Sequence[Lane], jobs: JobsByLane, labels: Label
 
 def refuse_label_columns(lanes: Sequence[Lane], data: Mapping[str, LaneData], labels: Labels) -> None:
     """Raise `InputError` if one of the user's own columns is named like the label, or matches it."""
-    copies = []
+    copies: list[str] = []
     for lane in lanes:
         copies += _label_columns(lane, data[lane.name], labels)
     if copies:
