@@ -12,9 +12,11 @@ from pathlib import Path
 
 ENGINE = "cuefuse"
 ENGINE_FOLDER = Path(__file__).parents[1]
-# These make no value. They test, or settle which components run with which options and weights, which the key holds.
+# These make no value. They test, or settle which components run, on which part of a file, with which options
+# and weights. The key holds all that itself.
 _NOT_FOLLOWED = tuple(
-    f"{ENGINE}.{name}" for name in ("_execution", "_registry", "_study.routes", "_version", "testing", "weights._")
+    f"{ENGINE}.{name}"
+    for name in ("_execution", "_registry", "_study.recording", "_study.routes", "_version", "testing", "weights._")
 )
 _NAME_IN_TEXT = re.compile(rf"{ENGINE}[._][\w.]+(:[\w.]+)?")
 
