@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from cuefuse import Features, InputError, Modality, NoSignal
+from cuefuse import Features, InputError, Modality, NoSignal, Table, Text, Turns, Waveform
 from cuefuse.testing import Example, check_plugin, parametrize_with_checks
 from cuefuse.testing._suite import Suite
 from studies import plugin
@@ -90,6 +90,13 @@ class Extractor:
         return {"top": values.max()}
 
 
+class Batching(Extractor):
+    batch_size = 3
+
+    def extract_batch(self, signals):
+        return [Features(self.measure(s.values)) if len(s.values) else NoSignal("empty") for s in signals]
+
+
 class Classifier:
     def fit(self, X, y):
         self.means = np.array([np.nanmean(X[y == k], axis=0) for k in np.unique(y)])
@@ -145,6 +152,16 @@ def counting(self, values):
     return {"calls": self.calls}
 
 
+def padding(self, signals):
+    longest = max(len(signal.values) for signal in signals)
+    padded = [Pulse(np.pad(s.values, (0, longest - len(s.values))), s.times) if len(s.values) else s for s in signals]
+    return Batching.extract_batch(self, padded)
+
+
+def batching(change):
+    return bad(Batching, extract_batch=lambda self, signals: change(Batching.extract_batch(self, signals)))
+
+
 def guessing(self, P):
     return np.where(np.isnan(P[:, 0]), np.random.default_rng().dirichlet(np.ones(P.shape[2])), P[:, 0])
 
@@ -184,6 +201,11 @@ FAULTS = {
         "absent_input": (bad(Extractor, extract=lambda self, s: Features({"a": s.values.max()})), "an empty cut"),
         "feature_names": (bad(Extractor, measure=lambda self, values: {f"of{len(values)}": 1}), "names differ"),
         "no_memory": (bad(Extractor, measure=counting), "measured before"),
+        "batches padding": (bad(Batching, extract_batch=padding, measure=lambda s, v: {"a": v.mean()}), "different"),
+        "batches order": (batching(lambda results: results[::-1]), "different results"),
+        "batches dropped": (batching(lambda results: results[:2]), "2 results for a batch of 3"),
+        "batches raising": (bad(Batching, extract_batch=lambda s, signals: [*map(s.extract, signals)]), "not raised"),
+        "batches size": (bad(Batching, batch_size=0), "`batch_size` of 1"),
     },
     "classifiers": {
         "output": (bad(Classifier, predict_proba=Classifier.scores), "sum to one"),
@@ -214,7 +236,7 @@ FAULTS = {
 GOOD = plugin(
     "good",
     readers={"good": Reader, "good-converter": Converter},
-    features={"good": Extractor},
+    features={"good": Extractor, "good-batching": Batching},
     classifiers={"good": Classifier},
     fusers={"good": Fuser},
     modalities={"good": Modality(["good"], "good")},
@@ -238,6 +260,63 @@ def test_a_rule_catches_its_fault(suite, hook, name):
     (check,) = (check for check in suite.checks() if (check.name, check.rule) == (f"{name} {hook}", name.split()[0]))
     with pytest.raises(AssertionError, match=f"'{check.name}', {check.rule}: (?s:.*){FAULTS[hook][name][1]}"):
         check()
+
+
+class Voices:
+    reads, gives = Waveform, Turns
+
+    def convert(self, sound):
+        start, stop = sound.extent
+        return Turns([start], [stop], ["subject"]) if len(sound) else None
+
+
+class Recogniser:
+    """Hears a word at each whole second."""
+
+    reads, gives = Waveform, Text
+
+    def session(self):
+        return Recogniser()
+
+    def push(self, sound):
+        seconds = np.arange(*np.ceil(sound.extent))
+        return Text.from_phrases(["word"] * len(seconds), seconds, seconds)
+
+
+class Shouting:
+    reads, gives = Text, Text
+
+    def session(self):
+        return Shouting()
+
+    def push(self, text):
+        return Text(text.text.upper())
+
+
+class Levels:
+    reads, gives = (Waveform, Turns), Table
+
+    def convert(self, sound, turns):
+        levels = [np.abs(sound.cut(*span).samples).sum() for span in zip(turns.starts, turns.stops, strict=True)]
+        return Table({"level": np.array(levels, float)}, turns.starts)
+
+
+def test_converters_of_words_turns_and_several_signals_pass_on_the_usual_samples_or_their_own():
+    given = plugin(readers={"voices": Voices, "recogniser": Recogniser, "shouting": Shouting, "levels": Levels})
+    sound = Waveform(np.ones(16000), 8000)
+    own = {"levels": [(sound, Turns([0, 1], [1, 2], ["a", "b"])), sound]}
+    for examples in (None, own):
+        with Suite([given], examples) as suite:
+            outcomes = [check.run() for check in suite.checks() if check.rule != "workers" or examples]
+        assert [str(outcome) for outcome in outcomes if outcome.status != "passed"] == []
+
+
+def test_each_signal_of_a_converter_that_takes_several_is_tried_empty():
+    first = bad(Levels, convert=lambda self, sound, turns: Table({"start": [turns.starts[0]]}))
+    with Suite([plugin(readers={"first": first})]) as suite:
+        (check,) = (check for check in suite.checks() if check.rule == "absent_input")
+        with pytest.raises(AssertionError, match="without turns as signal 2"):
+            check()
 
 
 def test_what_cannot_be_tried_is_skipped_with_the_reason_and_all_failures_are_listed():

@@ -28,8 +28,9 @@ class Example:
     signal of its own needs `examples` on its reader alone. Give two or more different inputs.
 
     Attributes:
-        input: For a reader, a path. For a converter or an extractor, a signal or a path to read it from. For a
-            classifier that needs particular features, the `Features` of one recording. None means the usual samples.
+        input: For a reader, a path. For a converter or an extractor, a signal or a path to read it from; a
+            converter of several signals may have a tuple of those. For a classifier that needs particular features,
+            the `Features` of one recording. None means the usual samples.
         options: As in a config. The component is checked under each different set of options.
         empty: The input holds nothing to measure, so `NoSignal` is a right answer.
     """

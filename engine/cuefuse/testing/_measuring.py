@@ -3,7 +3,7 @@
 import shutil
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -15,14 +15,16 @@ import numpy as np
 from cuefuse._extraction.cutting import OVERHANG, Excerpt
 from cuefuse._extraction.measurement import Measurement
 from cuefuse._extraction.reading import advance, chunks
-from cuefuse._registry.abilities import Abilities, can_cut, can_finish, can_join
+from cuefuse._extraction.signal_state import from_state, to_state
+from cuefuse._extraction.signals import Signals
+from cuefuse._registry.abilities import Abilities, batch_size, can_cut, can_finish, can_join, has_signal_state
 from cuefuse._registry.spec import Spec
 from cuefuse._study.routes import Router
 from cuefuse.errors import InputError, NoSignal, UnreadableFile, listing
-from cuefuse.signals import Video
+from cuefuse.signals import Table, Text, Turns, Video, Waveform
 from cuefuse.signals.timed import checked_times, extent
 from cuefuse.testing import _samples as samples
-from cuefuse.testing._snapshots import difference, snapshot
+from cuefuse.testing._snapshots import Snapshot, difference, snapshot
 from cuefuse.testing._trial import GIVE_EXAMPLES, Broken, ComponentTrial, Untried, on, same, through_archive
 
 NOISE_BYTES = 2048
@@ -30,8 +32,14 @@ NOISE_BYTES = 2048
 CUTS = (0.07, 0.31, 0.42, 0.83)
 
 
+class _Several(tuple[Any, ...]):
+    """The signals of one recording, for a converter that takes several."""
+
+
 def _copy(signal: Any) -> Any:
     """A signal that cannot be copied, as one that holds an open file, serves as it is."""
+    if isinstance(signal, _Several):
+        return _Several(map(_copy, signal))
     with suppress(TypeError):
         return Video(deepcopy(list(signal)), signal.times.copy()) if type(signal) is Video else deepcopy(signal)
     return signal
@@ -39,19 +47,29 @@ def _copy(signal: Any) -> Any:
 
 def _pieces(signal: Any) -> list[Any]:
     """Consecutive cuts that make up the signal; none where it has no clock."""
-    if extent(signal) is None or len(signal.times) < 2:
+    limits = extent(signal)
+    if limits is None or len(signal.times) < 2:
         return []
     times = signal.times
     inner = sorted({times[max(int(share * len(times)), 1)] for share in CUTS})
-    return [signal.cut(start, stop) for start, stop in pairwise([times[0], *inner, times[-1] + 1])]
+    edges = [min(limits[0], times[0]), *inner, max(limits[1], times[-1]) + 1]
+    return [signal.cut(start, stop) for start, stop in pairwise(edges)]
+
+
+def _has_steps_to_cut(signal: Any) -> bool:
+    """Whether the rule `cutting` suits a class. Words and turns are intervals, which their own classes check."""
+    return can_cut(signal) and signal not in (Text, Turns)
 
 
 class _Measuring(ComponentTrial):
     """A component that takes one input at a time."""
 
-    # The attributes that must be classes of signals, and the method that does the work.
+    # The attributes that must be classes of signals.
     signal_attributes: tuple[str, ...]
-    method: str
+
+    def method(self) -> str:
+        """The name of the method that does the work."""
+        raise NotImplementedError
 
     @cached_property
     def own(self) -> list[Any]:
@@ -71,9 +89,11 @@ class _Measuring(ComponentTrial):
 
     def given(self, source: Any) -> Any:
         """An example's input as the signal that the component reads."""
-        for step in Router(self.suite.registry, {}, Path.cwd()).route(source, self.spec.abilities.reads):
-            source = advance(step, source)
-        return source
+        return self._made_from(source, self.spec.abilities.reads)
+
+    def _made_from(self, source: Any, wanted: type) -> Any:
+        route = Router(self.suite.registry, {}, Path.cwd()).route(source, wanted)
+        return Signals(source).at(route)
 
     def inputs(self) -> list[Any]:
         return [_copy(source) for source in self.sources]
@@ -82,8 +102,8 @@ class _Measuring(ComponentTrial):
         for name in self.signal_attributes:
             if not isinstance(getattr(self.spec.abilities, name), type):
                 raise Broken(f"It needs `{name}`, the class of a signal.")
-        if not callable(getattr(self.spec.cls, self.method, None)):
-            raise Broken(f"It needs `{self.method}`, a method.")
+        if not callable(getattr(self.spec.cls, self.method(), None)):
+            raise Broken(f"It needs `{self.method()}`, a method.")
 
     def definition(self) -> None:
         super().definition()
@@ -107,11 +127,15 @@ class _Measuring(ComponentTrial):
 
     def blanks(self) -> dict[str, Any]:
         """By description, signals with little or nothing to measure."""
-        found = samples.blanks(_copy(self.sources[0]))
+        found = self.blanks_like(_copy(self.sources[0]))
         for number, example in enumerate(self.examples, start=1):
             if example.empty:
                 found[f"empty example {number}"] = self.given(example.input)
         return found
+
+    def blanks_like(self, source: Any) -> dict[str, Any]:
+        """The blanks that can be made from one input."""
+        return samples.blanks(source)
 
     def absent_input(self) -> None:
         self.require_output()
@@ -141,12 +165,14 @@ class ReaderTrial(_Measuring):
     """The rules for a reader of files."""
 
     signal_attributes = ("gives",)
-    method = "read"
+
+    def method(self) -> str:
+        return "read"
 
     @classmethod
     def rules(cls, abilities: Abilities) -> list[str]:
         rules = [*super().rules(abilities), "damaged_files"]
-        if can_cut(abilities.gives):
+        if _has_steps_to_cut(abilities.gives):
             rules.append("cutting")
         if abilities.duration:
             rules.append("duration")
@@ -226,30 +252,63 @@ class ConverterTrial(_Measuring):
     """The rules for a converter."""
 
     signal_attributes = ("reads", "gives")
-    method = "session"
+
+    def method(self) -> str:
+        abilities = self.spec.abilities
+        return "convert" if abilities.converts_whole or abilities.also_reads else "session"
 
     @classmethod
     def rules(cls, abilities: Abilities) -> list[str]:
-        rules = [*super().rules(abilities), "sessions"]
-        if can_cut(abilities.reads):
-            rules.append("chunking")
-        if can_cut(abilities.gives):
+        rules = super().rules(abilities)
+        if not abilities.converts_whole:
+            rules.append("sessions")
+            if can_cut(abilities.reads):
+                rules.append("chunking")
+        if _has_steps_to_cut(abilities.gives):
             rules.append("cutting")
-        if is_dataclass(abilities.gives):
+        if is_dataclass(abilities.gives) or has_signal_state(abilities.gives) or abilities.gives in (Table, Waveform):
             rules.append("caching")
         return rules
 
-    def _joined(self, session: Any, pieces: list[Any]) -> Any:
+    @property
+    def _all_read(self) -> tuple[Any, ...]:
+        return (self.spec.abilities.reads, *self.spec.abilities.also_reads)
+
+    def usual(self) -> list[Any]:
+        if not self.spec.abilities.also_reads:
+            return super().usual()
+        return [_Several(signals) for signals in zip(*map(self.suite.signals, self._all_read), strict=False)]
+
+    def given(self, source: Any) -> Any:
+        if not self.spec.abilities.also_reads:
+            return super().given(source)
+        sources = source if type(source) is tuple else [source] * len(self._all_read)
+        if len(sources) != len(self._all_read):
+            raise Broken(f"It reads {len(self._all_read)} signals, but an example has {len(sources)}.")
+        return _Several(map(self._made_from, sources, self._all_read))
+
+    def blanks_like(self, source: Any) -> dict[str, Any]:
+        if not isinstance(source, _Several):
+            return super().blanks_like(source)
+        found = {}
+        for place, signal in enumerate(source):
+            for what, blank in samples.blanks(signal).items():
+                found[f"{what} as signal {place + 1}"] = _Several([*source[:place], blank, *source[place + 1 :]])
+        return found
+
+    @staticmethod
+    def work(spec: Spec, inputs: Any) -> Any:
+        return [advance(spec, *each) if isinstance(each, _Several) else advance(spec, each) for each in inputs]
+
+    def _joined(self, session: Any, pieces: list[Any]) -> Snapshot:
         if can_finish(session):
             pieces = [*pieces, session.finish()]
         pieces = [piece for piece in pieces if piece is not None]
         return snapshot(pieces[0] if len(pieces) == 1 else self.spec.abilities.gives.join(pieces))
 
-    def sessions(self) -> None:
-        """Two recordings at once, as two streams would send them."""
-        results = self.result
+    def _interleaved(self, signals: list[Any]) -> list[Snapshot]:
+        """Convert the recordings at once with one new converter, a chunk of each in turn, as streams would."""
         converter = self.spec.build()
-        signals = self.inputs()
         sessions = [converter.session() for _ in signals]
         waiting = [list(chunks(signal)) for signal in signals]
         pieces: list[list[Any]] = [[] for _ in signals]
@@ -257,25 +316,34 @@ class ConverterTrial(_Measuring):
             for session, unsent, own in zip(sessions, waiting, pieces, strict=True):
                 if unsent:
                     own.append(session.push(unsent.pop(0)))
-        for session, own, result in zip(sessions, pieces, results, strict=True):
-            same(snapshot(result), self._joined(session, own), "Sessions of one converter affect each other")
+        return list(map(self._joined, sessions, pieces))
+
+    def sessions(self) -> None:
+        self.require_output()
+        for signal, together in zip(self.inputs(), self._interleaved(self.inputs()), strict=True):
+            (alone,) = self._interleaved([signal])
+            same(alone, together, "Sessions of one converter affect each other")
 
     def chunking(self) -> None:
         result = self.result[0]
-        pieces = _pieces(self.inputs()[0])
+        signal = self.inputs()[0]
+        if isinstance(signal, Text) and signal.times is None:
+            return  # It always arrives whole.
+        pieces = _pieces(signal)
         if not pieces:
             raise Untried("Its input has no times to cut it by.")
         with on("the input in other chunks"):
-            again = advance(self.spec, SimpleNamespace(chunks=lambda: pieces))
+            again = advance(self.spec, SimpleNamespace(chunks=lambda: pieces, extent=extent(signal)))
         same(snapshot(result), snapshot(again), "Its output depends on how the input is cut into chunks")
 
     def caching(self) -> None:
         signal = self.result[0]
+        gives = self.spec.abilities.gives
         try:
-            kept = through_archive({field.name: getattr(signal, field.name) for field in fields(signal) if field.init})
+            kept = through_archive({"signal": to_state(signal, gives)})["signal"]
         except TypeError as error:
             raise Untried(f"Its output is never cached, as {error}.") from error
-        same(snapshot(signal), snapshot(type(signal)(**kept)), "Its output comes back from the cache changed")
+        same(snapshot(signal), snapshot(from_state(kept, gives)), "Its output comes back from the cache changed")
 
 
 def _measure(spec: Spec, extractor: Any, signal: Any) -> Measurement:
@@ -288,11 +356,16 @@ class ExtractorTrial(_Measuring):
     """The rules for an extractor."""
 
     signal_attributes = ("reads",)
-    method = "extract"
+
+    def method(self) -> str:
+        return "extract"
 
     @classmethod
     def rules(cls, abilities: Abilities) -> list[str]:
-        return [*super().rules(abilities), "feature_names", "no_memory"]
+        rules = [*super().rules(abilities), "feature_names", "no_memory"]
+        if abilities.extract_batch:
+            rules.append("batches")
+        return rules
 
     @staticmethod
     def work(spec: Spec, inputs: Any) -> list[Measurement]:
@@ -329,3 +402,41 @@ class ExtractorTrial(_Measuring):
         for signal, result in zip(self.inputs() + self.inputs(), results * 2, strict=True):
             again = snapshot(_measure(self.spec, extractor, signal))
             same(snapshot(result), again, "Its features depend on what it measured before")
+
+    def batches(self) -> None:
+        """Signals of different lengths, and empty ones, share the batches. That shows padding and pooled statistics."""
+        self.require_output()
+        extractor = self.spec.build()
+        size = batch_size(extractor)
+        if size is None:
+            raise Broken("It has `extract_batch`, so it needs a `batch_size` of 1 or more.")
+        signals = [*self.inputs(), *_pieces(self.inputs()[0]), *self.blanks().values()]
+        cases = []
+        for signal in signals:
+            try:
+                cases.append((signal, _outcome(extractor.extract(_copy(signal)))))
+            except NoSignal as error:
+                cases.append((signal, _outcome(error)))
+            except Exception:  # Other rules report a failure on an odd signal.
+                if not cases:
+                    raise
+        # Each signal is in two batches, with other neighbours.
+        for order in (cases, cases[1::2] + cases[::2]):
+            for first in range(0, len(order), size):
+                batch, alone = zip(*order[first : first + size], strict=True)
+                self._check_batch(extractor, [_copy(signal) for signal in batch], alone)
+
+    def _check_batch(self, extractor: Any, batch: list[Any], alone: tuple[Snapshot, ...]) -> None:
+        before = snapshot(batch)
+        with on("a batch, in which NoSignal is returned and not raised"):
+            together = list(extractor.extract_batch(list(batch)))
+        if len(together) != len(batch):
+            raise Broken(f"It gives {len(together)} results for a batch of {len(batch)}.")
+        same(before, snapshot(batch), "A batch changes its input, which others share", exact=True)
+        for single, batched in zip(alone, together, strict=True):
+            same(single, _outcome(batched), "`extract` and `extract_batch` give different results")
+
+
+def _outcome(result: Any) -> Snapshot:
+    """The snapshot of features. That of `NoSignal` leaves out its reason."""
+    return snapshot("NoSignal" if isinstance(result, NoSignal) else result)

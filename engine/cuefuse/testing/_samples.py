@@ -10,12 +10,12 @@ from cuefuse._demo.walk import RATE, write_walk
 from cuefuse._registry.abilities import can_cut
 from cuefuse._storage.outputs import write_csv
 from cuefuse.layouts import LAYOUTS
-from cuefuse.signals import Skeleton, Table, Text, Video, Waveform
+from cuefuse.signals import Skeleton, Table, Text, Turns, Video, Waveform
 
 # The demo's made-up cause of all differences, for one sample each.
 STRESSES = (-1.0, 1.5)
 CLASSES = ("a", "b", "c")
-STEPS, VIDEO_FRAMES = 30, 20
+STEPS, VIDEO_FRAMES, EXCHANGES = 30, 20, 2
 
 
 def files(signal: type, suffix: str, folder: Path) -> list[Path]:
@@ -53,6 +53,8 @@ def blanks(like: Any) -> dict[str, Any]:
         found["a table of empty cells"] = Table(like.data.mask(np.ones(like.data.shape, bool)), like.times)
     elif isinstance(like, Text):
         found["an empty text"] = Text("")
+    elif isinstance(like, Turns):
+        found["a recording without turns"] = Turns(np.zeros(0), np.zeros(0), (), like.covers)
     times = getattr(like, "times", None)
     if can_cut(like) and times is not None and len(times) > 1:
         found |= {"a single time step": like.cut(times[0], times[1]), "an empty cut": like.cut(times[0], times[0])}
@@ -106,6 +108,13 @@ def _portrait(folder: Path, stress: float, random: np.random.Generator) -> Video
     return Video([photograph[:240, left : left + 240].copy() for left in lefts], times)
 
 
+def _turns(folder: Path, stress: float, random: np.random.Generator) -> Turns:
+    """The subject and an interviewer, by turns, for as long as the sample of sound lasts."""
+    seconds = _voice(folder, stress, random).duration
+    edges = np.linspace(0, seconds, 2 * EXCHANGES + 1)
+    return Turns(edges[:-1], edges[1:], ("interviewer", "subject") * EXCHANGES)
+
+
 _WRITERS: dict[tuple[type, str], Any] = {
     (Waveform, ".wav"): _write_voice,
     (Video, ".mp4"): _write_video,
@@ -116,6 +125,7 @@ _WRITERS: dict[tuple[type, str], Any] = {
 _MAKERS: dict[type, Any] = {
     Waveform: _voice,
     Video: _portrait,
+    Turns: _turns,
     Skeleton: _walk,
     Table: lambda folder, stress, random: Table(_columns(stress, random), np.arange(STEPS) / 10),
     Text: lambda folder, stress, random: Text(answers.words(stress, random)),
