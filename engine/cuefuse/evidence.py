@@ -7,7 +7,7 @@ import numpy as np
 
 # Added to probabilities before taking logarithms, so that zero stays finite.
 TINY = 1e-100
-# Newton's method takes about five steps on these convex losses, so the limit only guards against NaN.
+# Newton's method takes under ten steps on most of these convex losses, so the limit is only a guard.
 MAX_NEWTON_STEPS = 50
 # It stops when a step promises to lower the loss by less than this many nats, which is far below its sampling error.
 MIN_GAIN = 1e-7
