@@ -10,6 +10,7 @@ import types
 from collections import defaultdict
 from contextlib import suppress
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
@@ -36,6 +37,8 @@ ROLES = {
         [*ANY_COMPONENT, "HasSuffixes", "SupportsDuration", "SupportsPeek", "SupportsTake[{gives}]", "KeepsLimits"],
     ),
     "converter": ("Converter[{reads}, {gives}]", ANY_COMPONENT),
+    "whole converter": ("WholeConverter[{reads}, {gives}]", ANY_COMPONENT),
+    "multi converter": ("MultiConverter[{reads}, {gives}]", ANY_COMPONENT),
     "extractor": (
         "Extractor[{reads}]",
         [
@@ -118,6 +121,14 @@ def mypy_errors(lines, folder):
     return errors
 
 
+def role_of(kind, abilities):
+    if kind != "reader" or not abilities.reads:
+        return kind
+    if abilities.also_reads:
+        return "multi converter"
+    return "whole converter" if abilities.converts_whole else "converter"
+
+
 def shipped_classes(monkeypatch):
     """Each built-in and example component and signal: its role, its class and the classes that it names."""
     examples = []
@@ -134,9 +145,12 @@ def shipped_classes(monkeypatch):
     for component in registry.components:
         if component.kind != "modality":
             cls = component.load()
-            named = {name: getattr(cls, name) for name in ("reads", "gives", "draws") if hasattr(cls, name)}
-            signals |= dict.fromkeys(named.values())
-            yield "converter" if component.kind == "reader" and "reads" in named else component.kind, cls, named
+            abilities = Abilities.of(cls)
+            named = {"reads": [abilities.reads, *abilities.also_reads], "gives": [abilities.gives]}
+            named["draws"] = [abilities.draws]
+            named = {name: classes for name, classes in named.items() if classes[0]}
+            signals |= dict.fromkeys(chain(*named.values()))
+            yield role_of(component.kind, abilities), cls, named
     for signal in signals:
         yield "signal", signal, {}
 
@@ -155,15 +169,15 @@ def dotted(cls):
 
 def test_each_protocol_has_a_role_and_a_docstring():
     listed = {name.partition("[")[0] for kind, abilities in ROLES.values() for name in [kind, *abilities] if name}
-    assert listed | {"Session", "SupportsFinish", "WholeConverter", "MultiConverter"} == set(PROTOCOLS)
+    assert listed | {"Session", "SupportsFinish"} == set(PROTOCOLS)
     assert all(protocol.__doc__ and members(protocol) for protocol in PROTOCOLS.values())
 
 
 def test_every_shipped_component_and_each_of_its_abilities_type_checks(monkeypatch, tmp_path):
     lines = HEADER.splitlines()
     for role, cls, named in shipped_classes(monkeypatch):
-        lines += [f"import {each.__module__}" for each in (cls, *named.values())]
-        arguments = {name: dotted(signal) for name, signal in named.items()}
+        lines += [f"import {each.__module__}" for each in chain([cls], *named.values())]
+        arguments = {name: ", ".join(map(dotted, classes)) for name, classes in named.items()}
         arguments["X"] = "list[Features]" if getattr(cls, "takes_features", False) else "np.ndarray"
         kind, abilities = ROLES[role]
         followed = [name for name in abilities if has_any_member(cls, PROTOCOLS[name.partition("[")[0]])]
