@@ -57,12 +57,12 @@ class SketchedSignals(Signals):
             if issubclass(kind, Waveform):
                 part = identity(read), selection
                 if part not in self._sounds:
-                    self._sounds[part] = _sketch_part(self.at(read), selection, found)
+                    self._sounds[part] = sketch(self.at(read), selection, found)
                 return self._sounds[part]
             light = self._light(read, keys) if kind is Video else None
             if light is not None:
                 return video.sketch(_selected(light, selection))
-        return _sketch_part(self.at(route, keys), selection, found)
+        return sketch(self.at(route, keys), selection, found)
 
     def _light(self, read: Route, keys: Sequence[str | None]) -> Table | None:
         """A video is not decoded where its converter's output is cached, so its light is cached beside that."""
@@ -76,7 +76,7 @@ class SketchedSignals(Signals):
         return Table(entry["light"], entry["times"]) if entry else None
 
 
-def _sketch_part(whole: Any, selection: Excerpt, found: Measurement) -> Sketch | None:
+def sketch(whole: Any, selection: Excerpt, found: Measurement) -> Sketch | None:
     """Sketch the selected part of a file's signal. One of a plugin's own class is known by what was `found` in it."""
     if isinstance(whole, Table) and not whole.series and whole.data.shape[1] < rows.MIN_VALUES:
         return None  # This saves selecting each row of a sheet again.
