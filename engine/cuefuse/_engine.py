@@ -77,9 +77,13 @@ class Engine:
         with devices.on_device(device):
             if device == "cuda" and scheduler is None:
                 devices.device()  # Without a GPU, this raises before any slow work.
-        self._study, self._model, self._runtime = study, model, Runtime(_device_here(device, scheduler))
-        self._progress, self._executor = progress, partial(RunExecutor, jobs, timeout, progress, scheduler, device)
-        self._cache = Cache.default() if cache is True else Cache(Path(cache).absolute()) if cache else None
+        self._study, self._model = study, model
+        self._runtime = Runtime(_device_here(device, scheduler))
+        self._progress = progress
+        self._executor = partial(RunExecutor, jobs, timeout, progress, scheduler, device)
+        self._cache: Cache | None = None
+        if cache:
+            self._cache = Cache.default() if cache is True else Cache(Path(cache).absolute())
         self._local = scheduler is None
         self._fits: tuple[str | None, dict[Any, Any]] = None, {}
 
@@ -92,7 +96,14 @@ class Engine:
         manifest: "Listing | None" = None,
         **options: Any,
     ) -> Self:
-        """From a TOML file, or a dict whose paths are relative to the working folder. `manifest` replaces its own."""
+        """Make an engine for a study.
+
+        Args:
+            config: A TOML file, or a dict whose paths are relative to the working folder.
+            plugins: Further plugins: modules, objects with hooks, or paths of Python files.
+            manifest: A path, a DataFrame or a list of dicts, in place of the study's own.
+            options: The settings of the run, such as `jobs` and `device`, as `Engine` lists them.
+        """
         forestall_draws()
         if isinstance(config, Mapping):
             manifest = config.get("manifest") if manifest is None else manifest
@@ -103,6 +114,16 @@ class Engine:
 
     @classmethod
     def load(cls, path: File, plugins: Iterable[object] = (), **options: Any) -> Self:
+        """Make an engine from a model file. It runs no code from the file.
+
+        Args:
+            path: A file that `save` wrote.
+            plugins: Those that the model was trained with, unless they are installed.
+            options: The settings of the run, such as `jobs` and `device`, as `Engine` lists them.
+
+        Raises:
+            ModelError: The file is damaged, or is of a newer format.
+        """
         forestall_draws()
         with devices.on_device(_device_here(options.get("device", "auto"), options.get("scheduler"))):
             model = model_file.load(Path(path), Registry(plugins))
@@ -119,7 +140,12 @@ class Engine:
             return check(self._study.using(manifest), thorough=thorough, progress=self._progress)
 
     def extract(self, manifest: "Listing | None" = None, *, frames: bool = False) -> Extraction:
-        """Every lane's features for every recording of the study's manifest, or of this one. Needs no labels."""
+        """Measure every lane's features for every recording. It needs no labels.
+
+        Args:
+            manifest: A path, a DataFrame or a list of dicts, in place of the study's own.
+            frames: Whether to keep each recording's series, as well as its summary.
+        """
         listed = self._study.using(manifest).manifest()
         lanes, recordings = self._study.lanes, listed.recordings
         with self._run() as (executor, store):
@@ -200,20 +226,40 @@ class Engine:
             return Predictions(model.predict(measured, store))
 
     def stream(self, window: float | None = None, hop: float | None = None, **options: Any) -> "Stream":
-        """A stream that takes signals as they arrive, and predicts on the last `window` seconds every `hop`."""
+        """Make a stream, which takes signals as they arrive and predicts window by window.
+
+        Args:
+            window: The seconds that each prediction looks back. By default, as in training.
+            hop: The seconds between predictions. By default, the window.
+            options: As `Stream` lists them.
+        """
         from cuefuse._streaming import Stream
 
         return Stream(self._trained, window, hop, runtime=self._runtime, **options)
 
     def timeline(self, inputs: Listing, window: float | None = None, hop: float | None = None) -> Iterator[Prediction]:
-        """What a stream would predict on one whole recording, given as to `predict`, or on each row of a manifest."""
+        """Predict a whole recording window by window, as a stream would.
+
+        Args:
+            inputs: One recording, given as to `predict`, or a manifest, whose rows come in turn.
+            window: Seconds. By default, as in training.
+            hop: The seconds between two windows' starts. By default, the window.
+        """
         from cuefuse._streaming import timeline
 
         with self._runtime.active():
             return self._runtime.iterate(timeline(self._trained, inputs, window, hop, self._progress))
 
     def preview(self, inputs: Mapping[str, Any] | str, path: File) -> list[str]:
-        """Write an MP4 or PNG of what the lanes saw in `inputs`, or in the row of that id. Returns captions."""
+        """Draw what the lanes saw in one recording.
+
+        Args:
+            inputs: As for `predict`, or the id of a row of the study's manifest.
+            path: The MP4 to write, or a PNG for the middle frame.
+
+        Returns:
+            A caption for each lane that is shown.
+        """
         from cuefuse._preview import film, scene
 
         if isinstance(inputs, str):
@@ -247,14 +293,17 @@ class Engine:
         refuse_overwriting(map(Path, paths), self._study.sources(manifest))
 
     def save(self, path: File) -> None:
+        """Write the model as one file, which holds no pickle and no recording."""
         model_file.save(Path(path), self._trained)
 
     @property
     def lanes(self) -> tuple[str, ...]:
+        """The names of the lanes, in the config's order."""
         return tuple(self._study.config.modalities)
 
     @property
     def classes(self) -> tuple[str, ...]:
+        """The classes that the model tells apart."""
         return self._trained.classes
 
     @property

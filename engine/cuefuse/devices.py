@@ -7,13 +7,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from importlib.util import find_spec
-from typing import Literal, get_args
+from typing import Literal
 
 from cuefuse.errors import InputError
 
-__all__ = ["Device", "device", "on_device"]
-
-Device = Literal["auto", "cpu", "cuda"]
+__all__ = ["device", "on_device"]
 
 _requested: ContextVar[str] = ContextVar("device", default="auto")
 
@@ -39,7 +37,7 @@ def device() -> Literal["cpu", "cuda"]:
 @contextmanager
 def on_device(requested: str) -> Iterator[None]:
     """Within the block, and in this thread, `device` answers for a run that asks for "auto", "cpu" or "cuda"."""
-    if requested not in get_args(Device):
+    if requested not in ("auto", "cpu", "cuda"):
         raise InputError(f'device must be "auto", "cpu" or "cuda", not {requested!r}.')
     token = _requested.set(requested)
     try:

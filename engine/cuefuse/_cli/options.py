@@ -23,6 +23,7 @@ Plugins = Annotated[
 
 
 def named_inputs(inputs: list[str]) -> dict[str, Any]:
+    """The inputs of one prediction, from arguments of the form NAME=FILE."""
     from cuefuse._study.baseline import gathered
 
     if bare := [text for text in inputs if "=" not in text]:
@@ -31,7 +32,7 @@ def named_inputs(inputs: list[str]) -> dict[str, Any]:
 
 
 def check_writable(folder: Path) -> None:
-    """Fail now rather than after the long work."""
+    """Raise `InputError` now, and not after the long work, if nothing can be written into the folder."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     try:
         tempfile.TemporaryFile(dir=existing).close()
@@ -40,6 +41,7 @@ def check_writable(folder: Path) -> None:
 
 
 def check_target(out: Path, *inputs: Path) -> None:
+    """Raise `InputError` unless `out` is a file that can be written, and is none of the `inputs`."""
     from cuefuse._storage.outputs import refuse_overwriting
 
     if out.exists() and not out.is_file():

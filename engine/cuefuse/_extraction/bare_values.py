@@ -47,7 +47,8 @@ class InputConverter:
 
     def _once(self, value: Any, way: object, make: Any) -> Any:
         """A fault stops the run at the first row that has the value, so the other rows do not repeat it."""
-        if (key := (id(value), way)) not in self._made:
+        key = id(value), way
+        if key not in self._made:
             try:
                 self._made[key] = make()
             except InputError:

@@ -241,12 +241,14 @@ def check_spans(batches: Sequence[SourceJobs], run: Callable[[list[_Probe]], lis
         for job, request in zip(batch.jobs, batch.task.requests, strict=True):
             if request.selection.spanned and request.route:
                 # Lanes that read a file alike share one look at its header.
-                asking.setdefault(key := (number, routes.identity(request.route[:1])), []).append(job)
+                key = number, routes.identity(request.route[:1])
+                asking.setdefault(key, []).append(job)
                 if request.route[0].abilities.duration:
                     probes[key] = _Probe(request.route[0], batch.task.source)
     lengths = dict(zip(probes, run(list(probes.values())), strict=True))
     for key, jobs in asking.items():
-        if isinstance(length := lengths.get(key), Lost):
+        length = lengths.get(key)
+        if isinstance(length, Lost):
             if not length.crashed:
                 batches[key[0]].settle(length)
             continue

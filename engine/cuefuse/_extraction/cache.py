@@ -27,7 +27,9 @@ BLOCK = 4096
 KEPT_SHARE = 0.8
 
 _TALLY = "cuefuse.tally"
-_SHELF, _ENTRY, _DRAFT = (re.compile(name) for name in ("[0-9a-f]{2}", r"[0-9a-f]{32}\.zip", r"cuefuse-\w{32}\.tmp"))
+_SUBFOLDER = re.compile("[0-9a-f]{2}")
+_ENTRY = re.compile(r"[0-9a-f]{32}\.zip")
+_DRAFT = re.compile(r"cuefuse-\w{32}\.tmp")
 
 
 def _limit() -> float:
@@ -39,7 +41,7 @@ def _limit() -> float:
 
 
 class CacheFile(NamedTuple):
-    """`used` is when it was last written or read, and `size` its bytes in whole blocks."""
+    """A file of the cache. `used` is when it was last written or read, and `size` its bytes in whole blocks."""
 
     used: float
     size: int
@@ -48,13 +50,19 @@ class CacheFile(NamedTuple):
 
 @dataclass(frozen=True)
 class Cache:
-    """`limit` is in bytes. The folder may hold other files, which are neither counted nor touched."""
+    """A folder of entries, each a dict of plain values and arrays under a hexadecimal key.
+
+    Attributes:
+        folder: It may hold other files, which are neither counted nor touched.
+        limit: The most bytes that the entries may take.
+    """
 
     folder: Path
     limit: float = field(default_factory=_limit)
 
     @classmethod
     def default(cls) -> Self:
+        """The cache in the folder that `CUEFUSE_CACHE` names, or else in the user's cache folder."""
         from platformdirs import user_cache_path
 
         moved = os.environ.get("CUEFUSE_CACHE")
@@ -64,9 +72,10 @@ class Cache:
         return self.folder / key[:2] / f"{key[2:34]}.zip"
 
     def get(self, key: str, only: Collection[str] | None = None) -> dict[str, Any] | None:
-        """The entry, or None where it is missing or damaged."""
+        """The entry, or `only` those of its fields; None where it is missing or damaged."""
+        path = self._path(key)
         with suppress(*archive.DAMAGE):
-            entry = archive.read(path := self._path(key), only=only)
+            entry = archive.read(path, only=only)
             with suppress(OSError):
                 os.utime(path)
             return entry
@@ -74,13 +83,15 @@ class Cache:
 
     def put(self, key: str, entry: Mapping[str, Any]) -> None:
         """Keep an entry if possible. A full or read-only disk, or an entry that is not data, costs only speed."""
-        draft, path = self.folder / f"cuefuse-{uuid.uuid4().hex}.tmp", self._path(key)
+        draft = self.folder / f"cuefuse-{uuid.uuid4().hex}.tmp"
+        path = self._path(key)
         with suppress(OSError, TypeError):
             self.create()
             try:
                 with draft.open("xb") as file:
                     archive.write(file, entry)
-                if (size := _rounded(draft.stat().st_size)) <= KEPT_SHARE * self.limit:
+                size = _rounded(draft.stat().st_size)
+                if size <= KEPT_SHARE * self.limit:
                     self._make_room(size)
                     path.parent.mkdir(exist_ok=True)
                     draft.replace(path)
@@ -88,6 +99,7 @@ class Cache:
                 draft.unlink(missing_ok=True)
 
     def create(self) -> None:
+        """Make the folder, if that is possible."""
         with suppress(OSError):
             # Features describe people, so a new cache is closed to the machine's other users.
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -100,17 +112,18 @@ class Cache:
                 self._evict()
 
     def entries(self) -> list[CacheFile]:
-        shelves = (store for store in _named(self.folder, _SHELF) if store.is_dir(follow_symlinks=False))
-        return [entry for store in shelves for entry in _files(store.path, _ENTRY)]
+        """List the file of every entry."""
+        subfolders = (each for each in _named(self.folder, _SUBFOLDER) if each.is_dir(follow_symlinks=False))
+        return [entry for subfolder in subfolders for entry in _files(subfolder.path, _ENTRY)]
 
     def clear(self) -> list[CacheFile]:
         """Remove all that was written here, and give the entries that were removed."""
         _remove(_files(self.folder, _DRAFT))
         removed = _remove(self.entries())
         (self.folder / _TALLY).unlink(missing_ok=True)
-        for store in {Path(entry.path).parent for entry in removed}:
+        for subfolder in {Path(entry.path).parent for entry in removed}:
             with suppress(OSError):
-                store.rmdir()
+                subfolder.rmdir()
         return removed
 
     def _tallied(self) -> int:
@@ -128,7 +141,8 @@ class Cache:
         """Remove the entries that were used longest ago if there are too many, and correct the tally."""
         before = self._tallied()
         # Drafts are listed first, so that one that becomes an entry meanwhile is not missed.
-        drafts, entries = _files(self.folder, _DRAFT), sorted(self.entries(), reverse=True)
+        drafts = _files(self.folder, _DRAFT)
+        entries = sorted(self.entries(), reverse=True)
         held = sum(file.size for file in drafts + entries)
         while entries and held > KEPT_SHARE * self.limit:
             held -= sum(file.size for file in _remove([entries.pop()]))

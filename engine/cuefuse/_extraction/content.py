@@ -17,18 +17,19 @@ MAX_SENT_BYTES = 2**29
 
 
 class Content(NamedTuple):
-    """A `complete` fingerprint changes whenever anything that an extractor could see does."""
+    """A source's fingerprint, which is `complete` if it changes whenever anything that an extractor sees does."""
 
     fingerprint: str | None
     complete: bool
 
 
 def identity(source: Any) -> Any:
-    """The same for one file or one object. Signals need not be hashable."""
+    """A hashable value that is the same for one file, or for one object in memory."""
     return source if isinstance(source, Path) else id(source)
 
 
 def content(source: Any) -> Content:
+    """Fingerprint a file, or a signal in memory."""
     try:
         if isinstance(source, Path):
             return Content(file_digest(source), True)

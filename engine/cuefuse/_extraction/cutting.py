@@ -7,7 +7,7 @@ from typing import Any
 
 from cuefuse._registry.abilities import can_join, can_select
 from cuefuse._study.forms import SignalForm
-from cuefuse._study.speakers import SUBJECT, Speaker
+from cuefuse._study.speakers import SUBJECT, SpeakerChoice
 from cuefuse.errors import InputError, NoSignal
 from cuefuse.signals import Text, Turns
 from cuefuse.signals.timed import Spans, duration, extent
@@ -38,7 +38,7 @@ class Excerpt:
     window: float | None = None
     origin: float = 0.0
     form: SignalForm | None = None
-    speaker: Speaker | None = None
+    speaker: SpeakerChoice | None = None
     may_overhang: bool = False
 
     @property
@@ -92,7 +92,8 @@ class Excerpt:
         """The part of a timed signal that lies within the span."""
         if not self.spanned:
             return signal
-        if extent(part := signal.cut(self.start, self.stop)) == (0, 0) and not len(part.times):
+        part = signal.cut(self.start, self.stop)
+        if extent(part) == (0, 0) and not len(part.times):
             raise NoSignal("there is nothing within the span")
         return part
 

@@ -30,6 +30,7 @@ class Absent:
 
     @classmethod
     def of(cls, error: NoSignal | UnreadableFile) -> Self:
+        """The absence that a reader's, converter's or extractor's error stands for."""
         return cls(str(error) or "there is nothing to measure", isinstance(error, UnreadableFile))
 
 

@@ -108,7 +108,7 @@ def _categories(measurements: Sequence[Measurement]) -> set[str]:
 
 
 def _fulfil(jobs: JobsByLane, executor: Executor, cache: Cache | None, store: ArrayStore | None) -> None:
-    """Give a result to each use that has none yet."""
+    """Give a result to each job that has none yet."""
     pending = _pending(jobs)
     if store:
         store.expect(sum(job.request.keep_frames for job in pending if job.request))

@@ -23,13 +23,18 @@ class _Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class StoredSeries:
-    """`entries` says, per extractor, how each recording that has the lane was measured."""
+    """A lane's series, which are read from the cache or measured again when asked for.
+
+    Attributes:
+        entries: Per extractor, how each recording that has the lane was measured.
+    """
 
     entries: dict[str, list[_Entry]]
     cache: Cache | None
 
     @classmethod
     def of(cls, jobs: Sequence[Sequence[ExtractionJob]], present: Iterable[bool], cache: Cache | None) -> Self:
+        """From a lane's jobs, recordings × extractors, and whether each recording has the lane."""
         entries: dict[str, list[_Entry]] = {job.extractor.key: [] for job in jobs[0]}
         for row, measured in zip(jobs, present, strict=True):
             for job in row if measured else ():
@@ -38,6 +43,7 @@ class StoredSeries:
         return cls(entries, cache)
 
     def __call__(self, extractor: str, ids: Iterable[str] | None = None) -> dict[str, pd.DataFrame]:
+        """By id, one extractor's series as steps × columns, indexed by seconds from the recording's start."""
         if extractor not in self.entries:
             raise InputError(f"The lane has no extractor '{extractor}'. {choices(extractor, self.entries)}")
         entries, tables = self.entries[extractor], {}

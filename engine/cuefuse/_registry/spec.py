@@ -70,14 +70,17 @@ class Spec:
 
     @property
     def name(self) -> str:
+        """The component's name in a config."""
         return self.component.name
 
     @cached_property
     def abilities(self) -> Abilities:
+        """What its class declares."""
         return Abilities.of(self.cls)
 
     @property
     def heavy(self) -> bool:
+        """Whether it asks to run in worker processes."""
         return bool(self.abilities.heavy)
 
     def build(self, seed: int | None = None) -> Any:

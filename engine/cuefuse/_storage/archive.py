@@ -62,12 +62,14 @@ def write(file: BinaryIO, state: Mapping[str, Any], pack: Callable[[Any], bytes]
             if isinstance(value, np.ndarray) and value.dtype.hasobject:
                 return {"$objects": encode(value.tolist())}
             if isinstance(value, np.ndarray):
-                with archive.open(info := member(".npy"), "w", force_zip64=value.nbytes > 2**30) as stream:
+                info = member(".npy")
+                with archive.open(info, "w", force_zip64=value.nbytes > 2**30) as stream:
                     np.lib.format.write_array(stream, value, allow_pickle=False)
                 return {"$array": info.filename}
             if pack is None:
                 raise TypeError(f"{type(value).__name__} is neither JSON nor an array")
-            archive.writestr(info := member(".skops"), pack(value))
+            info = member(".skops")
+            archive.writestr(info, pack(value))
             return {"$packed": info.filename}
 
         archive.writestr(zipfile.ZipInfo(INDEX), json.dumps(encode(state)))
@@ -96,7 +98,8 @@ def read(
             return archive.read(name)
 
         def decode(value: Any, depth: int) -> Any:
-            if (depth := depth + 1) > MAX_DEPTH:
+            depth += 1
+            if depth > MAX_DEPTH:
                 raise ValueError(_TOO_DEEP)
             if isinstance(value, list):
                 return value if _is_flat(value) else [decode(item, depth) for item in value]

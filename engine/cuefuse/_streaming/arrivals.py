@@ -119,7 +119,9 @@ class Feed:
         signal = self._new_sound(signal) if isinstance(signal, Waveform) else self._new_steps(signal)
         if signal is None or is_empty(signal):
             return False
-        before, (begins, reached), shape = self.reached, reach(signal), form(signal)
+        before = self.reached
+        begins, reached = reach(signal)
+        shape = form(signal)
         # Steps carry their own times across a gap, and samples do not.
         if shape != self._form or (isinstance(signal, Waveform) and begins - before > self._leeway(signal)):
             self.stage.finish()
@@ -138,10 +140,12 @@ class Feed:
 
     def _new_sound(self, sound: Waveform) -> Waveform | None:
         stamp = sound.extent[0]
-        if (mark := (stamp, next(sound.blocks(REMEMBERED)).tobytes())) in self._heard:
+        mark = stamp, next(sound.blocks(REMEMBERED)).tobytes()
+        if mark in self._heard:
             return None
         self._heard.append(mark)
-        if abs(error := stamp - self.reached) > self._leeway(sound):
+        error = stamp - self.reached
+        if abs(error) > self._leeway(sound):
             return sound.cut(self.reached, math.inf)
         most = SLEW * sound.duration
         return Waveform(sound.samples, sound.rate, self.reached + min(max(error, -most), most))
@@ -161,6 +165,7 @@ class Feed:
         return signal.cut(float(signal.times[first]), math.inf) if first else signal
 
     def rest(self) -> None:
+        """End the present run of chunks, as the caller has said that nothing is coming for now."""
         self.resting = True
         self.stage.finish()
         for buffer in self.stage.buffers():

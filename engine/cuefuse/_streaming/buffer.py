@@ -48,7 +48,7 @@ class Buffer:
         self.absent: Absent | None = None
 
     def add(self, signal: Any, since: float = -math.inf) -> None:
-        """A signal without a clock holds from `since` on, and None then means that nothing does."""
+        """Add the next piece. A signal without a clock holds from `since` on, and None then means that nothing does."""
         if not extent(signal):
             self._values = [*(value for value in self._values if value[0] < since), (since, signal)]
             self.reached = math.inf
@@ -58,10 +58,11 @@ class Buffer:
             self._values, self.absent = [], None
 
     def sever(self) -> None:
-        """What comes next cannot be joined to what came before."""
+        """Keep what comes next from being joined to what came before."""
         self._run += 1
 
     def forget(self, before: float) -> None:
+        """Let go of what no window from the second `before` on can need."""
         # A step that rounding has put just before a window still belongs to it.
         while self._pieces and self._pieces[0].reached < before - GAP_SECONDS:
             self._pieces.popleft()
@@ -82,7 +83,8 @@ class Buffer:
             if piece.begins > stop:
                 break
             inside = start < piece.begins and piece.reached < stop - GAP_SECONDS
-            if not is_empty(part := piece.signal if inside else piece.signal.cut(start, stop)):
+            part = piece.signal if inside else piece.signal.cut(start, stop)
+            if not is_empty(part):
                 parts.append((piece.run, part))
         runs = [_joined([part for _, part in run]) for _, run in groupby(parts, key=lambda pair: pair[0])]
         return runs[0] if len(runs) == 1 else max(runs, key=covered, default=None)

@@ -28,6 +28,7 @@ def since(zero: float, times: Any) -> Any:
 
 
 def counted_from(zero: float, signal: Any) -> Any:
+    """The timed signal with its times as seconds since `zero`."""
     if not zero:
         return signal
     moved = copy(signal)

@@ -60,6 +60,7 @@ class Stage:
         return bool(self._next or self.buffer)
 
     def buffers(self) -> Iterator[Buffer]:
+        """The buffers of this stage and of all after it."""
         if self.buffer:
             yield self.buffer
         for stage in self._next.values():

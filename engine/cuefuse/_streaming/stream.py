@@ -74,7 +74,8 @@ class Stream:
         self.window, self.hop = window_and_hop(model, window, hop)
         self.patience = checked_seconds("patience", patience, 0, LONGEST)
         self.late: Counter[str] = Counter()
-        self._study, self._model, self._jitter = study, model, checked_seconds("jitter", jitter, 0, 1)
+        self._study, self._model = study, model
+        self._jitter = checked_seconds("jitter", jitter, 0, 1)
         given: dict[str, Any] = {"id": id, "start": None if start is None else _time("start", start)}
         given |= {f"{self._known(name)}.offset": _time("An offset", time) for name, time in (offsets or {}).items()}
         given |= {f"{self._known(name)}.speaker": speaker for name, speaker in (speakers or {}).items()}
@@ -91,7 +92,8 @@ class Stream:
         self._now = self._front = -math.inf
         self._began = math.inf
         self._due: list[Prediction] = []
-        self._lock, self._finished = threading.Lock(), False
+        self._lock = threading.Lock()
+        self._finished = False
         if segments is not None:
             spans = segments if isinstance(segments, str | Turns) else list(segments)
             for column in study.columns.segments:
@@ -167,7 +169,8 @@ class Stream:
             raise InputError("This stream has finished. Make another with Engine.stream.")
 
     def _known(self, name: str) -> str:
-        if name not in (known := self._study.columns.files):
+        known = self._study.columns.files
+        if name not in known:
             for lane in self._study.lanes:
                 if lane.name == name:
                     inputs = listing(sorted({extractor.input for extractor in lane.extractors}))
@@ -177,7 +180,8 @@ class Stream:
 
     def _follows(self, name: str) -> float:
         """Where samples without a time begin, on their input's clock."""
-        if (feed := self._feeds.get((name, Waveform))) and not feed.resting:
+        feed = self._feeds.get((name, Waveform))
+        if feed and not feed.resting:
             return feed.reached
         known = self._front if math.isfinite(self._front) else self._recording.times.get("start")
         return 0.0 if known is None else known - self._recording.offset(name)
@@ -202,10 +206,13 @@ class Stream:
                 signal = signal.select(self._recording.id)
             except NoSignal:
                 return
-        if (timed := bool(extent(signal))) and is_empty(signal):
+        timed = extent(signal) is not None
+        if timed and is_empty(signal):
             return
         feed = self._feed(name, signal) if new else self._feeds[name, type(signal)]
-        offset, signal = feed.offset, counted_from(feed.zero, signal) if timed else signal
+        offset = feed.offset
+        if timed:
+            signal = counted_from(feed.zero, signal)
         time = None if time is None else time - feed.zero
         if timed or time is not None:
             begins, reached = reach(signal) if timed else (time or 0.0,) * 2
@@ -232,7 +239,8 @@ class Stream:
     def _routes_for(self, name: str, signal: Any) -> dict[Spec, Route]:
         """For the input's extractors that such a signal can serve."""
         readers = [each for lane in self._study.lanes for each in lane.extractors if each.input == name]
-        if not (routes := _routes(readers, signal)):
+        routes = _routes(readers, signal)
+        if not routes:
             for extractor in readers:
                 extractor.router.require_converters()
             kinds = [Video] * bool(_routes(readers, Video([], []))) + [each.spec.cls.reads for each in readers]

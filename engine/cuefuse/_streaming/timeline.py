@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cuefuse._execution import Progress
+from cuefuse._extraction.content import identity as source_identity
 from cuefuse._extraction.cutting import file_length
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Absent
@@ -39,8 +40,11 @@ class _Playback:
     """
 
     def __init__(self, source: Any, reader: Route, routes: list[Route], recording: str | None) -> None:
-        self.stage, self.extent, self.since = Stage(), None, -math.inf
-        self.signals, self.length = Signals(source), None
+        self.stage = Stage()
+        self.signals = Signals(source)
+        self.extent: tuple[float, float] | None = None
+        self.length: float | None = None
+        self.since = -math.inf
         self._converted = [self.stage.tap(route) for route in routes if route]
         self._chunks: Iterator[Any] = iter(())
         if () in routes:
@@ -83,7 +87,8 @@ def timeline(
     progress: Progress | None = None,
 ) -> Iterator[Prediction]:
     """The windows of one recording, given as to `predict`, or of each row of a manifest in turn."""
-    study, lengths = model.study, window_and_hop(model, window, hop)
+    study = model.study
+    lengths = window_and_hop(model, window, hop)
     if not isinstance(inputs, Mapping):
         listed = study.using(inputs).manifest(partial=True)
         recordings, references = listed.recordings, listed.references
@@ -113,9 +118,9 @@ def _connect(
     sharers: dict[Any, list[tuple[ExtractionJob, Route]]] = {}
     for job in jobs:
         if job.request:
-            is_file, route = isinstance(job.source, Path), job.request.route
-            key = job.source if is_file else id(job.source), identity(route[:is_file])
-            sharers.setdefault((*key, job.recording.offset(job.extractor.input)), []).append((job, route[is_file:]))
+            reading, converting = _split(job)
+            key = source_identity(job.source), identity(reading), job.recording.offset(job.extractor.input)
+            sharers.setdefault(key, []).append((job, converting))
         elif isinstance(job.result, Absent):
             windows.absent[job.extractor.spec] = job.result
     before, sources = playing.copy(), []
@@ -125,9 +130,9 @@ def _connect(
         routes = [route for each, route in served if not _needs_whole(each)]
         assert job.request
         name = source, reader, frozenset(map(identity, routes))
-        if (playback := before.pop(name, None)) is None or job.request.selection.start < playback.since:
-            steps = job.request.route[: isinstance(source, Path)]
-            playback = _Playback(job.source, steps, routes, job.recording.id)
+        playback = before.pop(name, None)
+        if playback is None or job.request.selection.start < playback.since:
+            playback = _Playback(job.source, _split(job)[0], routes, job.recording.id)
         if playback.extent and (problem := job.request.selection.overhang(playback.length)):
             raise InputError(f"{job.recording}, {job.extractor.input}: {problem}. Check start, stop and offsets.")
         playing[name] = playback
@@ -138,6 +143,13 @@ def _connect(
             else:
                 windows.taps[each.extractor.spec] = Tap(playback.stage.tap(route), offset)
     return sources
+
+
+def _split(job: ExtractionJob) -> tuple[Route, Route]:
+    """A job's reader, if its source is a file, and its converters."""
+    assert job.request
+    count = 1 if isinstance(job.source, Path) else 0
+    return job.request.route[:count], job.request.route[count:]
 
 
 def _needs_whole(job: ExtractionJob) -> bool:

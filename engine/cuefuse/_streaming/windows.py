@@ -22,7 +22,7 @@ from cuefuse._study.lanes import Lane, LaneExtractor
 from cuefuse._study.recording import Recording
 from cuefuse._study.routes import Route
 from cuefuse._study.segments import Segments, Spans, subject_spans
-from cuefuse._study.speakers import Speaker
+from cuefuse._study.speakers import SpeakerChoice
 from cuefuse.errors import InputError, NoSignal, UnreadableFile
 from cuefuse.signals.timed import covered, extent
 
@@ -37,12 +37,14 @@ MAX_EMPTY = 100
 
 
 def checked_seconds(name: str, value: Any, least: float, most: float) -> float:
+    """The argument `name` as seconds. Raises `InputError` unless it is a number from `least` to `most`."""
     if not (isinstance(value, Real) and least <= float(value) <= most):
         raise InputError(f"{name} must be a number of seconds from {least:g} to {most:g}, not {value!r}.")
     return float(value)
 
 
 def window_and_hop(model: Model, window: float | None, hop: float | None) -> tuple[float, float]:
+    """The seconds of a window and between two starts. They default to the trained length, and to the window."""
     if window is None and model.window is None:
         raise InputError("The model records no window that it was trained on. Give window, in seconds.")
     length = checked_seconds("window", model.window if window is None else window, SHORTEST, LONGEST)
@@ -116,10 +118,12 @@ class Windows:
 
     @property
     def start(self) -> float:
+        """The second at which the next window begins."""
         return self.origin + self.number * self.hop
 
     @property
     def stop(self) -> float:
+        """The second at which the next window ends."""
         return self.start + self.window
 
     def until(self, horizon: float) -> Iterator[Prediction]:
@@ -214,7 +218,7 @@ class Windows:
         job.request = Request(tap.route, spec, selection, keep_frames=True)
         (job.result,) = SourceTask(signals[tap], [job.request], None, name=f"'{name}'")()
 
-    def _found_spans(self, extractor: Spec, speaker: Speaker, signals: dict[Tap, Any]) -> Spans:
+    def _found_spans(self, extractor: Spec, speaker: SpeakerChoice, signals: dict[Tap, Any]) -> Spans:
         tap = self.turns[extractor]
         if signals[tap] is None:
             raise NoSignal(tap.buffer.absent.reason if tap.buffer.absent else "no turns were found for this window")

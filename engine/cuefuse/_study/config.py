@@ -56,10 +56,14 @@ Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class ConfigTable(BaseModel):
+    """A table of the config. It refuses unknown settings."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
 class LabelsConfig(ConfigTable):
+    """How the manifest's labels become classes."""
+
     map: dict[Label, str] = Field(default={}, description="Renames or merges labels.")
     positive: Label | None = Field(default=None, description="The class of interest.")
     ignore: LabelList = Field(default=[], description='Rows with these labels are left out; "" stands for no label.')
@@ -98,12 +102,14 @@ class ColumnConfig(ConfigTable):
         return self.source if list(given) == ["from"] else given
 
     def parser(self, name: str) -> IdPattern | None:
+        """What splits an id into fields for the column `name`, if it has a pattern or regex."""
         if self.regex:
             return IdPattern.of_regex(self.regex, name)
         return IdPattern.of_pattern(self.pattern) if self.pattern else None
 
     @property
     def template(self) -> str:
+        """The text whose `{fields}` are filled in from each row; empty if there is none."""
         return self.path or self.source or ""
 
     @property
@@ -113,13 +119,17 @@ class ColumnConfig(ConfigTable):
 
     @property
     def reads(self) -> list[str]:
+        """The headings from which the column is made."""
         if self.pattern or self.regex:
             return [self.source or "id"]
-        return [name] if (name := self.text or self.heading) else templates.fields(self.template)
+        name = self.text or self.heading
+        return [name] if name else templates.fields(self.template)
 
 
 def _column(value: Any) -> Any:
-    return None if value is False else {"from": value} if isinstance(value, str) else value
+    if value is False:
+        return None
+    return {"from": value} if isinstance(value, str) else value
 
 
 Column = Annotated[
@@ -129,6 +139,8 @@ Column = Annotated[
 
 
 class LaneConfig(ConfigTable):
+    """A lane: one input, its features and its classifier."""
+
     kind: str | None = Field(
         default=None, description="The modality, a preset of features and classifier. The default is the lane's name."
     )
@@ -157,6 +169,8 @@ class LaneConfig(ConfigTable):
 
 
 class FusionConfig(ConfigTable):
+    """How the lanes' evidence is combined and decided on."""
+
     rule: Choice = Field(default={"name": "stack"}, description="The fusion rule: a name, or a table with options.")
     calibrate: bool = Field(default=True, description="Calibrate the lanes and their fusion.")
     priors: dict[str, Positive] | None = Field(
@@ -168,6 +182,8 @@ class FusionConfig(ConfigTable):
 
 
 class EvaluationConfig(ConfigTable):
+    """How the study is split and tested."""
+
     group: str = Field(default="subject", description="The column whose values never straddle a split.")
     folds: int | Literal["each"] = Field(default=5, description='A number, or "each" to leave one group out.')
     repeats: Annotated[int, Field(ge=1, le=1000)] = Field(
@@ -242,6 +258,7 @@ class Config(ConfigTable):
 
     @classmethod
     def parse(cls, settings: Mapping[str, Any], where: str) -> Self:
+        """Validate settings. An `InputError` names every wrong one, and calls their source `where`."""
         try:
             return cls.model_validate(settings)
         except ValidationError as error:
@@ -249,11 +266,13 @@ class Config(ConfigTable):
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """Read and validate a TOML file."""
         from cuefuse.sheets import read_text
 
         if not path.is_file():
             raise InputError(f"There is no config file {path}.")
-        text, too_deep = read_text(path, MAX_BYTES), InputError(f"{path} is nested more than {MAX_DEPTH} deep.")
+        text = read_text(path, MAX_BYTES)
+        too_deep = InputError(f"{path} is nested more than {MAX_DEPTH} deep.")
         if _LONG_KEY.search(text):
             raise too_deep
         try:
@@ -268,7 +287,9 @@ class Config(ConfigTable):
 
 
 def _is_deeper(value: Any, most: int) -> bool:
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    if isinstance(value, dict):
+        value = list(value.values())
+    items = value if isinstance(value, list) else []
     return most < 0 or any(_is_deeper(item, most - 1) for item in items)
 
 

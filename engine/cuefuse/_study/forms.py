@@ -66,7 +66,8 @@ def _columns(table: Table) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The headings of the columns of numbers, and of the others."""
     names = tuple(map(str, table.data.columns.tolist()))
     kinds = table.data.dtypes.tolist()
-    if not (textual := {kind for kind in set(kinds) if kind.kind not in "fiub"}):
+    textual = {kind for kind in set(kinds) if kind.kind not in "fiub"}
+    if not textual:
         return names, ()
     numbers = tuple(name for name, kind in zip(names, kinds, strict=True) if kind not in textual)
     return numbers, tuple(name for name, kind in zip(names, kinds, strict=True) if kind in textual)

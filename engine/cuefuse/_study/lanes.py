@@ -47,7 +47,10 @@ Mark = Literal["subject"] | tuple[tuple[str, tuple[str, ...]], ...]
 
 @dataclass(frozen=True)
 class Lane:
-    """With a `search`, the lane is that of its first candidate, and `candidates` has each one's settings and lane."""
+    """One modality's path from its input to class probabilities: its extractors and its classifier.
+
+    With a `search`, the lane is that of its first candidate, and `candidates` has each one's settings and lane.
+    """
 
     name: str
     config: LaneConfig
@@ -57,6 +60,11 @@ class Lane:
 
     @classmethod
     def resolve(cls, name: str, config: LaneConfig, registry: Registry, base: Path) -> Self:
+        """Look up the components that a lane's config names, and check their options.
+
+        Args:
+            base: The folder that paths in options are relative to.
+        """
         try:
             config = search.begun(config)
             if not (config.features and config.classifier):
@@ -104,11 +112,13 @@ class Lane:
 
     @cached_property
     def baseline(self) -> Mark | None:
+        """Which of a person's rows are their baseline, or None for a lane without one."""
         given = self.config.baseline
         return tuple((column, tuple(values)) for column, values in given.items()) if isinstance(given, dict) else given
 
     @property
     def baseline_text(self) -> str:
+        """Those rows in words, for messages."""
         if not isinstance(self.baseline, tuple):
             return "their other recordings"
         return "their recordings with " + " and ".join(
@@ -117,6 +127,7 @@ class Lane:
 
     @property
     def takes_features(self) -> bool:
+        """Whether the classifier gets `Features`, series included, in place of a matrix."""
         return self.classifier.abilities.takes_features
 
     @property
@@ -144,5 +155,6 @@ def _with_preset(name: str, config: LaneConfig, registry: Registry) -> LaneConfi
 
 
 def choose(registry: Registry, kind: str, choice: Mapping[str, Any], base: Path) -> Spec:
+    """The component of this `kind` that a config's table names, with its options. Paths are relative to `base`."""
     options = {key: value for key, value in choice.items() if key != "name"}
     return Spec.create(registry.get(kind, choice["name"]), options, base)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError, model_validator
 
 from cuefuse._study.config import ColumnConfig, Config
 from cuefuse._study.lanes import Lane, Mark
-from cuefuse._study.speakers import Speaker
+from cuefuse._study.speakers import SpeakerChoice
 from cuefuse._study.spelling import label_key
 from cuefuse.errors import InputError, choices
 from cuefuse.sheets.memory import cell_text, is_missing
@@ -48,6 +48,7 @@ class SheetLayout:
 
     @classmethod
     def of(cls, config: Config) -> Self:
+        """The layout that a config's `sheet`, `root`, `[columns]` and `[labels]` describe."""
         classes = {label_key(label): name for label, name in config.labels.map.items()}
         ignored = frozenset(map(label_key, config.labels.ignore))
         design = tuple(filter(None, (config.evaluation.group, config.evaluation.split)))
@@ -56,11 +57,14 @@ class SheetLayout:
         return cls(config.sheet, config.root or Path(), columns, classes, ignored, unused, design)
 
     def for_prediction(self) -> Self:
-        """A model may come from anyone, so it leads to no file outside the folder of the sheet that its user names."""
+        """The layout of a sheet that is only predicted.
+
+        A model may come from anyone, so it leads to no file outside the folder of the sheet that its user names.
+        """
         return replace(self, predicting=True, root=Path())
 
     def ignores(self, label: str) -> bool:
-        """By its name before or after mapping."""
+        """Whether rows with this label, before or after mapping, are left out."""
         return bool(self.ignored & {label_key(label), label_key(self.classes.get(label_key(label), label))})
 
 
@@ -75,6 +79,7 @@ class ManifestColumns:
 
     @classmethod
     def of(cls, lanes: Iterable[Lane], config: Config) -> Self:
+        """The columns that these lanes read, with any candidate of their searches."""
         lanes = [variant for lane in lanes for variant in lane.variants]
         inputs = (extractor.input for lane in lanes for extractor in lane.extractors)
         segments = (lane.config.segments for lane in lanes if lane.config.segments)
@@ -85,10 +90,12 @@ class ManifestColumns:
 
     @property
     def files(self) -> tuple[str, ...]:
+        """The columns that hold a file or a signal."""
         return self.inputs + self.segments
 
     @property
     def times(self) -> tuple[str, ...]:
+        """The optional columns that hold seconds: the span, and each file's offset."""
         return ("start", "stop", *(f"{column}.offset" for column in self.files))
 
     @property
@@ -125,6 +132,7 @@ class Recording(BaseModel, frozen=True):
 
     @classmethod
     def checked(cls, **fields: Any) -> Self:
+        """A recording with these fields. Raises `InputError` if its times are wrong."""
         try:
             return cls(**fields)
         except ValidationError as error:
@@ -154,11 +162,12 @@ class Recording(BaseModel, frozen=True):
         return cls.checked(id=cell_text(values.get("id")) or None, inputs=inputs, times=times, speakers=speakers)
 
     def is_baseline_of(self, lane: Lane) -> bool:
+        """Whether it counts towards its person's baseline in this lane."""
         return lane.baseline == "subject" or lane.baseline in self.marks
 
-    def speaker(self, column: str) -> Speaker:
+    def speaker(self, column: str) -> SpeakerChoice:
         """What is known of the subject's name in a column's transcript or turns."""
-        return Speaker(column, self.speakers.get(f"{column}.speaker"), self.speakers.get("subject"))
+        return SpeakerChoice(column, self.speakers.get(f"{column}.speaker"), self.speakers.get("subject"))
 
     def offset(self, column: str) -> float:
         """The second on the recording's clock at which a column's file begins."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from cuefuse._study.recording import WHOLE, Recording
 from cuefuse._study.speakers import SUBJECT as SUBJECT
-from cuefuse._study.speakers import Speaker
+from cuefuse._study.speakers import SpeakerChoice
 from cuefuse.errors import InputError, NoSignal, listing
 from cuefuse.sheets import read_sheet, seconds
 from cuefuse.sheets.memory import frame_text
@@ -59,8 +59,8 @@ class Segments:
         return _not_empty(np.asarray(given) + recording.offset(column))
 
 
-def subject_spans(turns: Turns, speaker: Speaker) -> Spans:
-    """The seconds in which the subject speaks, on the clock of `turns`. Raises as `Speaker.among` does."""
+def subject_spans(turns: Turns, speaker: SpeakerChoice) -> Spans:
+    """The seconds in which the subject speaks, on the clock of `turns`. Raises as `SpeakerChoice.among` does."""
     return _not_empty(span for name in speaker.among(turns.speakers) for span in turns.spans(name))
 
 

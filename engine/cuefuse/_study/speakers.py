@@ -11,7 +11,7 @@ SUBJECT = "subject"
 NOT_THE_SUBJECT = frozenset({"other", "interviewer"})
 
 
-class Speaker(NamedTuple):
+class SpeakerChoice(NamedTuple):
     """What is known of the subject's name in one input.
 
     Attributes:

@@ -21,7 +21,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Study:
-    """`base` is the folder that the config's paths are relative to. `listed` stands in for the config's manifest."""
+    """A config with its components looked up.
+
+    Attributes:
+        base: The folder that the config's paths are relative to.
+        rule: The fusion rule.
+        columns: What the lanes read from a manifest.
+        listed: A manifest that stands in for the config's own.
+    """
 
     config: Config
     base: Path
@@ -33,6 +40,7 @@ class Study:
 
     @classmethod
     def resolve(cls, config: Config, base: Path, registry: Registry) -> Self:
+        """Look up every component that the config names, and check its options."""
         lanes = tuple(Lane.resolve(name, lane, registry, base) for name, lane in config.modalities.items())
         try:
             rule = choose(registry, "fuser", config.fusion.rule, base)
@@ -60,7 +68,12 @@ class Study:
     def manifest(
         self, path: Path | None = None, *, partial: bool = False, errors: list[str] | None = None
     ) -> "Manifest":
-        """The study's manifest, or its test manifest at `path`. Without that, a `partial` one is for predicting."""
+        """Read the study's manifest, or its test manifest at `path`.
+
+        Args:
+            partial: Whether it may lack some inputs' columns. Without `path`, it is then only for predicting.
+            errors: Collects what is wrong with its rows, in place of raising `InputError`.
+        """
         return self._manifest(path, partial, predicting=partial and not path, errors=errors)
 
     def _manifest(
@@ -68,7 +81,8 @@ class Study:
     ) -> "Manifest":
         from cuefuse._study.manifest import Manifest
 
-        if not (source := path or self.listed or self.config.manifest):
+        source = path or self.listed or self.config.manifest
+        if not source:
             raise InputError(
                 'The config names no manifest. Add manifest = "manifest.csv", or give --manifest '
                 "(in Python, the argument manifest)."
@@ -96,13 +110,14 @@ class Study:
     def sources(self, manifest: Any = None) -> Iterator[Path]:
         """Every file that the study reads, or that predicting `manifest` does."""
         yield from named_files(self.spelt_out())
-        if (study := self.using(manifest)).listed or self.config.manifest:
+        study = self.using(manifest)
+        if study.listed or self.config.manifest:
             yield from study._manifest(None, partial=True, predicting=manifest is not None).sources()
         if manifest is None and self.config.evaluation.test_manifest:
             yield from self.manifest(self.config.evaluation.test_manifest, partial=True).sources()
 
     def versions(self) -> dict[str, str]:
-        """Of the plugins whose extractors, classifiers and rule are used."""
+        """The version of each plugin whose extractors, classifiers or rule are used."""
         lanes = [variant for lane in self.lanes for variant in lane.variants]
         specs = [self.rule, *(lane.classifier for lane in lanes)]
         specs += [extractor.spec for lane in lanes for extractor in lane.extractors]
