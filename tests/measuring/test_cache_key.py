@@ -5,10 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
 
+import studies
 from cuefuse._registry.imports import module_of, names_used
 
 ROOT = Path(__file__).parents[2]
@@ -16,7 +18,7 @@ TOY = """
 from dataclasses import dataclass
 import cuefuse
 
-RAN = []
+RAN, ON_SPANS = [], []
 
 @dataclass
 class Count:
@@ -34,6 +36,13 @@ class Counter:
         RAN.append("converter")
         return Count(len(text.text))
 
+class Samples(Counter):
+    reads = cuefuse.Waveform
+
+    def push(self, sound):
+        ON_SPANS.append(len(sound.samples))
+        return Count(len(sound.samples))
+
 class Letters:
     reads = Count
 
@@ -43,7 +52,7 @@ class Letters:
 
 @cuefuse.hookimpl
 def cuefuse_readers():
-    return {"counter": Counter}
+    return {"counter": Counter, "samples": Samples}
 
 @cuefuse.hookimpl
 def cuefuse_features():
@@ -52,13 +61,17 @@ def cuefuse_features():
 RUN = """
 import json, cuefuse, toy
 from cuefuse._registry.registry import Registry
-from cuefuse._registry.source import source_digest
+from cuefuse._registry.spec import Spec
 
 lanes = {"t": {"input": "text", "features": "letters", "classifier": "logistic"}}
 cuefuse.Engine.from_config({"manifest": "m.csv", "modalities": lanes}, plugins=[toy], jobs=0).extract()
+ran = list(toy.RAN)
+toy.RAN.clear()  # The values that a class reaches are part of its key.
+cuefuse.Engine.from_config({"manifest": "spans.csv", "modalities": lanes}, plugins=[toy], jobs=0).extract()
 names = {"pose", "video", "audio", "bvh", "sheet", "mfcc", "body-cues", "gait", "columns"}
 found = [each for each in Registry().components if each.name in names and each.kind in ("reader", "extractor")]
-print(json.dumps([cuefuse.__file__, toy.RAN, {each.name: source_digest(each.load()) for each in found}]))
+keys = {each.name: Spec(each, each.load(), {}).fingerprint() for each in found}
+print(json.dumps([cuefuse.__file__, ran, toy.ON_SPANS, keys]))
 """
 
 
@@ -72,6 +85,8 @@ class Copy:
         (folder / "toy.py").write_text(TOY)
         (folder / "a.txt").write_text("some words")
         (folder / "m.csv").write_text("id,text\na,a.txt\n")
+        (folder / "spans.csv").write_text("id,text,start,stop\na,a.wav,0.25,0.75\n")
+        studies.write_wav(folder / "a.wav", studies.tone(1))
         self.digests = {}
         assert self.run()[0] == ["converter", "extractor"]
 
@@ -87,7 +102,7 @@ class Copy:
         variables = os.environ | {"PYTHONPATH": str(self.folder), "CUEFUSE_CACHE": str(self.folder / "cache")}
         done = subprocess.run([sys.executable, "-c", RUN], cwd=self.folder, env=variables, capture_output=True)
         assert not done.returncode, done.stderr.decode()
-        home, ran, digests = json.loads(done.stdout)
+        home, ran, self.on_spans, digests = json.loads(done.stdout)
         assert Path(home).is_relative_to(self.folder)
         changed = {name for name, digest in digests.items() if digest != self.digests.get(name)}
         self.digests = digests
@@ -104,13 +119,17 @@ def test_the_cache_outlives_changes_to_code_that_made_none_of_it(copy):
     copy.edit(*(f"cuefuse/{package}/*.py" for package in unrelated), "cuefuse_learners/*.py", "cuefuse_blob/*.py")
     copy.edit("cuefuse/_engine.py", "cuefuse/_study/config.py", "cuefuse/weights/_http.py")
     (copy.folder / "cuefuse/_version.py").write_text('__version__ = "99.0"')
-    assert copy.run() == ([], set())
+    (release := copy.folder / "cuefuse-99.0.dist-info").mkdir()
+    (release / "METADATA").write_text("Name: cuefuse\nVersion: 99.0\n")
+    (release / "entry_points.txt").write_text(distribution("cuefuse").read_text("entry_points.txt"))
+    assert copy.run() == ([], set()) and not copy.on_spans
 
 
 @pytest.mark.parametrize("module", ["cutting", "measurement"])
 def test_a_change_to_cutting_or_measuring_discards_features_but_not_converters_output(copy, module):
     copy.edit(f"cuefuse/_extraction/{module}.py")
     assert copy.run() == (["extractor"], {"mfcc", "body-cues", "gait", "columns"})
+    assert copy.on_spans == [4000]  # What was converted after cutting is converted again.
 
 
 def test_a_change_to_a_public_module_discards_the_work_of_those_that_import_it(copy):
@@ -126,7 +145,8 @@ def test_a_change_to_how_converters_are_fed_discards_their_output(copy):
 
 def test_a_change_to_a_plugin_discards_only_its_own_work(copy):
     copy.edit("toy.py", "cuefuse_pose/smoothing.py")
-    assert copy.run() == (["converter", "extractor"], {"pose"})
+    (copy.folder / "cuefuse_speech/table.npy").write_bytes(b"data")
+    assert copy.run() == (["converter", "extractor"], {"pose", "mfcc"})
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ class Cluster:
         task_batch, specs = TaskBatch.pack(tasks, timeout, cores=1)
         with self._lock:
             # A cluster's machines are often offline. A worker that needs the weights and lacks them says so.
-            for wanted in set(weights.declared(spec.cls for spec in specs)) - self._fetched:
+            for wanted in set(weights.declared(specs)) - self._fetched:
                 self._fetched.add(wanted)
                 with suppress(weights.WeightsError):
                     weights.fetch(wanted)

@@ -5,20 +5,23 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from cuefuse._extraction.cache import Cache
-from cuefuse._extraction.cutting import Excerpt
 from cuefuse._extraction.reading import advance
 from cuefuse._files.digests import digest
 from cuefuse._registry.abilities import can_cut, can_select
 from cuefuse._registry.registry import Registry
+from cuefuse._registry.source import measuring_digest
 from cuefuse._registry.spec import Spec
 from cuefuse._storage.archive import DAMAGE
 from cuefuse._study.routes import Route, Router, identity
 from cuefuse.errors import InputError, NoSignal, UnreadableFile
 from cuefuse.signals import Text
 from cuefuse.signals.timed import extent
+
+if TYPE_CHECKING:  # What this module imports when it runs is in the cache key of every converter.
+    from cuefuse._extraction.cutting import Excerpt
 
 S = TypeVar("S")
 Keys = Sequence[str | None]
@@ -42,7 +45,7 @@ class Signals:
             return self._source
         return self._once(identity(route), lambda: self._last_step(route, keys))
 
-    def steps_before_cut(self, route: Route, keys: Keys, selection: Excerpt) -> int:
+    def steps_before_cut(self, route: Route, keys: Keys, selection: "Excerpt") -> int:
         """How many of a route's steps are taken on the whole source. The others convert only the excerpt.
 
         A signal without times cannot be cut, so the last one that has them is. Likewise, the subject's words are
@@ -59,7 +62,7 @@ class Signals:
                     return count
         return len(route)
 
-    def of_excerpt(self, route: Route, keys: Keys, count: int, selection: Excerpt, number: int, piece: Any) -> Any:
+    def of_excerpt(self, route: Route, keys: Keys, count: int, selection: "Excerpt", number: int, piece: Any) -> Any:
         """What a route makes of window `number` of an excerpt, which is `piece` after the first `count` steps."""
         if len(route) == count:
             return piece
@@ -78,7 +81,8 @@ class Signals:
             before = self.of_excerpt(route[:-1], keys[:-1], count, selection, number, piece)
             return advance(step, before, *map(side_excerpt, step.sides))
 
-        key = digest(keys[-1], part) if keys and keys[-1] else None
+        # Unlike the output for a whole source, that for an excerpt also depends on the code that cuts.
+        key = digest(keys[-1], part, measuring_digest()) if keys and keys[-1] else None
         return self._once((identity(route), part), lambda: self._through_cache(step, key, convert))
 
     def forget_excerpts(self) -> None:

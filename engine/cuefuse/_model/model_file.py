@@ -33,6 +33,7 @@ from cuefuse._study.provenance import Provenance, check_weights, weight_digests
 from cuefuse._study.study import Study
 from cuefuse._version import __version__
 from cuefuse.errors import CuefuseError, InputError, ModelError, listing
+from cuefuse.weights import no_downloads
 
 FORMAT = 3
 # Lanes times classes, which a prediction holds and the file need not: a hundred lanes of ten thousand classes.
@@ -94,6 +95,7 @@ def save(path: Path, model: Model) -> None:
         archive.write(file, state, Packer(study.registry).pack)
 
 
+@no_downloads()
 def load(path: Path, registry: Registry) -> Model:
     """Read a model of any format, with the components that `registry` has.
 

@@ -31,6 +31,12 @@ def engine_digest() -> str:
     return file_digest(ENGINE_FOLDER, "*.py")
 
 
+@cache
+def measuring_digest() -> str:
+    """A fingerprint of the engine's code that cuts and measures signals."""
+    return _modules_digest(reached_from([_MEASURING]))
+
+
 def source_digest(cls: Any) -> str | None:
     """A fingerprint of the code and the declared weights that make a component's output.
 
@@ -121,7 +127,10 @@ def _engine_part(cls: Any, names: Iterable[str]) -> str:
         # Such as `Engine` or `read`, which may run any part of the engine and any plugin of this release.
         return engine_digest()
     measures = hasattr(cls, "extract") or not Abilities.of(cls).gives
-    modules = reached_from([*used, _MEASURING if measures else _READING]) | {_WATCHING}
+    return _modules_digest(reached_from([*used, _MEASURING if measures else _READING]) | {_WATCHING})
+
+
+def _modules_digest(modules: Iterable[str]) -> str:
     return digest([(module, _module_digest(module)) for module in sorted(modules)])
 
 

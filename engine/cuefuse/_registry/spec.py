@@ -16,9 +16,10 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from cuefuse._files.digests import digest, file_digest
 from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.registry import Component, describe
-from cuefuse._registry.source import is_plain, make_portable, source_digest
+from cuefuse._registry.source import data_digest, is_plain, make_portable, source_digest
 from cuefuse.devices import device
 from cuefuse.errors import CuefuseError, InputError, PluginError, choices
+from cuefuse.weights import ModelFolder, Pretrained, declared, model_options, needed
 
 EMPTY = inspect.Parameter.empty
 _REQUIRED = {"extractor": ("extract",), "classifier": ("fit", "predict_proba"), "fuser": ("predict_proba",)}
@@ -66,6 +67,9 @@ class Spec:
                     problems.append(f"{name}: {checked[name]} does not exist.")
         if problems:
             raise InputError(f"Wrong options for the {component}. " + " ".join(problems))
+        for name, (option, default) in model_options(target).items():
+            if checked.get(name, default) is not None:
+                checked[name] = option.pin(checked.get(name, default), base, default)
         return cls(component, target, checked)
 
     @property
@@ -77,6 +81,11 @@ class Spec:
     def abilities(self) -> Abilities:
         """What its class declares."""
         return Abilities.of(self.cls)
+
+    @property
+    def weights(self) -> list[Pretrained]:
+        """The pretrained weights that the class declares, and those that the options choose."""
+        return needed(self.cls, self.options)
 
     @property
     def heavy(self) -> bool:
@@ -104,7 +113,8 @@ class Spec:
     def files(self) -> list[Path]:
         """The files and folders that the options, or their defaults, name."""
         defaults = {name: parameter.default for name, parameter in parameters(self.cls).items()}
-        return named_files(defaults | self.options)
+        folders = [Path(each.path).absolute() for each in declared([self.cls]) if isinstance(each, ModelFolder)]
+        return named_files([defaults | self.options, folders])
 
     @contextmanager
     def blamed(self, doing: str) -> Iterator[None]:
@@ -124,7 +134,9 @@ class Spec:
         """Changes with the code, the options and the files they name. None where the code has no file."""
         source = source_digest(self.cls)
         files = [file_digest(path) for path in self.files()]
-        return source and digest(source, self.component.version, self.choice(), files)
+        # A version stands for what the source does not show. That of a built-in plugin changes with every release.
+        version = data_digest(self.cls) if self.component.bundled else self.component.version
+        return source and digest(source, version, self.choice(), files)
 
 
 def usable(component: Component) -> Any:

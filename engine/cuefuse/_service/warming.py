@@ -13,7 +13,7 @@ from cuefuse._study.lanes import LaneExtractor
 from cuefuse._study.recording import WHOLE
 from cuefuse.errors import CuefuseError
 from cuefuse.signals import Skeleton, Table, Text, Video, Waveform
-from cuefuse.weights import declared, located
+from cuefuse.weights import declared, located, no_downloads
 
 # The made-up recordings are short, and their sound has a rate that extractors resample.
 SECONDS = 3
@@ -32,7 +32,7 @@ def warm(engine: Engine) -> None:
             attempts = [kinds, kinds | filmed] if filmed else [kinds]
             for given in attempts:
                 # A lane that wants other columns, or a signal of its own, has still imported most of what it needs.
-                with suppress(Exception):
+                with suppress(Exception), no_downloads():
                     engine.predict({name: _made_up(kind, Path(folder)) for name, kind in given.items()} | segments)
 
 
@@ -40,7 +40,7 @@ def _takes_video(extractor: LaneExtractor) -> bool:
     """Whether it does so without a download, which a service for motion capture would never need."""
     with suppress(CuefuseError):
         route = extractor.router.route(Video([], []), extractor.spec.cls.reads)
-        return all(map(located, declared(step.cls for step in route)))
+        return all(map(located, declared(route)))
     return False
 
 

@@ -137,8 +137,15 @@ class Lane:
 
     def spelt_out(self) -> dict[str, Any]:
         """The lane's config with nothing left to presets or defaults."""
-        features = [e.spec.choice() | {"input": e.input, "reader": e.reader} for e in self.extractors]
-        return self.config.model_dump() | {"features": features, "classifier": self.classifier.choice()}
+        config = self.config.model_dump()
+        turns = [Turns] if self.config.segments == AUTO else []
+        features = []
+        for each in self.extractors:
+            pinned = each.router.pinned([each.spec.cls.reads, *turns])
+            if each.reader is None:
+                config["reader"] |= pinned
+            features.append(each.spec.choice() | {"input": each.input, "reader": each.reader and each.reader | pinned})
+        return config | {"features": features, "classifier": self.classifier.choice()}
 
 
 def _with_preset(name: str, config: LaneConfig, registry: Registry) -> LaneConfig:

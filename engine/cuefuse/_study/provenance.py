@@ -6,7 +6,6 @@ from typing import Any
 from cuefuse._files.digests import file_digest
 from cuefuse._registry.spec import Spec, named_files, parameters
 from cuefuse.errors import ModelError
-from cuefuse.weights import declared
 
 
 @dataclass(frozen=True)
@@ -32,10 +31,10 @@ def source_kind(kind: str | type) -> str:
 
 
 def weight_digests(spec: Spec) -> list[str]:
-    """Fingerprints of the weights that a component declares, and of the files that its defaults name."""
+    """Fingerprints of the weights that a component needs, and of the files that its defaults name."""
     defaults = [parameter.default for name, parameter in parameters(spec.cls).items() if name not in spec.options]
     files = named_files(defaults)
-    return sorted([weights.sha256.lower() for weights in declared([spec.cls])] + [file_digest(path) for path in files])
+    return sorted([weights.sha256.lower() for weights in spec.weights] + [file_digest(path) for path in files])
 
 
 def check_weights(spec: Spec, trained_with: list[str]) -> None:

@@ -13,6 +13,7 @@ from cuefuse._study.forms import SignalForm
 from cuefuse._study.provenance import Provenance, check_weights, source_kind, weight_digests
 from cuefuse.errors import InputError, PluginError, choices, listing
 from cuefuse.signals import Table, Turns
+from cuefuse.weights import model_options
 
 # A file of segments with one of these endings is read as a sheet, unless a reader of turns itself claims it.
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
@@ -59,6 +60,10 @@ class Router:
             # A file lies elsewhere on another machine. It counts among the weights.
             options = plain_defaults(step).items()
             defaults[component.name] = {name: value for name, value in options if not named_files(value)}
+        for spec in steps:
+            for name in model_options(spec.cls):
+                if isinstance(spec.options.get(name), str):  # A hub name, now with its commit.
+                    defaults.setdefault(spec.name, {})[name] = spec.options[name]
         return Provenance(
             routes={kind: [step.name for step in route] for kind, route in routes.items()},
             converters={step.name: step.component.plugin for step in steps if step.abilities.reads},
@@ -81,6 +86,15 @@ class Router:
                     f"Give the same kind of recording, or train on some that '{step.name}' converts"
                 )
         return None
+
+    def pinned(self, wanted: Iterable[type]) -> dict[str, str | Path]:
+        """Those of the options that choose a pretrained model, each as `name@commit` or a folder's absolute path."""
+        found = {}
+        for _, step in self._candidates(wanted) if self._options else ():
+            for name, (option, default) in model_options(step).items():
+                if isinstance(self._options.get(name), str | Path):
+                    found[name] = option.pin(self._options[name], self._base, default)
+        return found
 
     def configures(self, step: Spec) -> bool:
         """Whether the lane's config gives this step any option."""
