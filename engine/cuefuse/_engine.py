@@ -130,9 +130,9 @@ class Engine:
         return cls(model.study.untrained(), model, **options)
 
     def check(self, manifest: "Listing | None" = None, *, thorough: bool = False) -> "Check":
-        """Every problem of the study that can be found without decoding, and its counts. It writes nothing.
+        """Every problem of the study, or of another `manifest`, that shows without decoding, and its counts.
 
-        Only some of the tables and motion files are read through, or if `thorough`, all of them.
+        It writes nothing. Only some of the tables and motion files are read through, or if `thorough`, all of them.
         """
         from cuefuse._check.run import check
 
@@ -293,7 +293,7 @@ class Engine:
         refuse_overwriting(map(Path, paths), self._study.sources(manifest))
 
     def save(self, path: File) -> None:
-        """Write the model as one file, which holds no pickle and no recording."""
+        """Write the model as one file at `path`, which holds no pickle and no recording."""
         model_file.save(Path(path), self._trained)
 
     @property

@@ -36,7 +36,7 @@ def device() -> Literal["cpu", "cuda"]:
 
 @contextmanager
 def on_device(requested: str) -> Iterator[None]:
-    """Within the block, and in this thread, `device` answers for a run that asks for "auto", "cpu" or "cuda"."""
+    """Within the block, and in this thread, `device` answers for a run that `requested` "auto", "cpu" or "cuda"."""
     if requested not in ("auto", "cpu", "cuda"):
         raise InputError(f'device must be "auto", "cpu" or "cuda", not {requested!r}.')
     token = _requested.set(requested)

@@ -65,7 +65,7 @@ class Batch(NamedTuple):
 
 
 def one_cycle(progress: float) -> float:
-    """The share of the peak learning rate as training goes from 0 to 1: a short rise, then a fall to zero."""
+    """The share of the peak learning rate as `progress` goes from 0 to 1: a short rise, then a fall to zero."""
     return min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
 
 

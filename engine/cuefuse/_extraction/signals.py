@@ -129,6 +129,7 @@ def read(path: str | os.PathLike[str], signal: type[S], *, plugins: Collection[o
     """Read a file as a signal, converting it if need be.
 
     Args:
+        path: The file or folder.
         signal: The class of signal that is wanted, such as `cuefuse.Waveform`.
         plugins: Further plugins, as `Engine.from_config` takes them.
         options: Those of the reader and the converters.

@@ -36,9 +36,16 @@ class LaneResult:
 
 @dataclass(frozen=True, repr=False)
 class Prediction:
-    """`best` is the most probable class, None with every lane absent. `reason` says why `decision` is None.
+    """What a model makes of one recording, or of one window.
 
-    In a stream or timeline, `start` and `stop` are the window's seconds.
+    Attributes:
+        probabilities: The fused probability of each class.
+        best: The most probable class, or None if every lane is absent.
+        decision: The same, or None where the evidence is too weak.
+        modalities: By name, each lane's own result.
+        reason: Why `decision` is None.
+        id: The recording's id, where it has one.
+        start, stop: In a stream or timeline, the window's seconds.
     """
 
     probabilities: dict[str, float]

@@ -35,6 +35,7 @@ def create_app(engine: Engine, *, device: str | None = None, **settings: Any) ->
     Args:
         engine: Fitted or loaded.
         device: Where networks run: "auto", "cpu" or "cuda". By default, where the engine's do.
+        settings: Any of those below.
         token: What clients must send as `Authorization: Bearer`. Without one, only this machine is served.
         jobs: Worker processes; by default one per core, up to four. With 0, predictions run in threads of this
             process, which `timeout` and `max_memory` cannot stop.

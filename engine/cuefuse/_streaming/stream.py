@@ -40,6 +40,7 @@ class Stream:
     """Predicts on windows of `window` seconds, one every `hop`. Make one with `Engine.stream`.
 
     Args:
+        model: What predicts.
         patience: Seconds for which a window waits for the slowest input, once another has passed its end.
         jitter: Sound stamped within this many seconds of the last chunk's end follows on from it.
         start: When the first window begins. By default, with the earliest input.
@@ -100,7 +101,7 @@ class Stream:
                 self._add_spans(column, spans)
 
     def push(self, name: str, signal: Any, time: float | None = None, *, rate: float | None = None) -> list[Prediction]:
-        """Take an input's next chunk, and return the predictions for the windows that are now complete.
+        """Take the next chunk of the input `name`, and return the predictions for the windows that are now complete.
 
         `signal` is a signal, or samples with their `rate`, or one RGB frame, or a dict as a table's row, or text;
         these begin at `time`. None says that the input gives nothing for now, so that no window waits for it.
@@ -143,7 +144,7 @@ class Stream:
             return found
 
     def run(self, chunks: Iterable[tuple[Any, ...]]) -> Iterator[Prediction]:
-        """Push each `(name, signal)` or `(name, signal, time)`, then finish, yielding predictions as they come."""
+        """Push `chunks`, each `(name, signal)` or `(name, signal, time)`, then finish. Yields each prediction."""
         with self:
             for chunk in chunks:
                 if not (isinstance(chunk, tuple | list) and len(chunk) in (2, 3)):

@@ -116,7 +116,7 @@ def is_date(cell: str) -> bool:
 
 
 def quoted(cells: "pd.Series") -> str:
-    """Cells with their row numbers, for a message."""
+    """Quote `cells` with their row numbers, for a message."""
     return listing((f"row {row} ('{str(cell)[:40]}')" for row, cell in cells.items()), most=30)
 
 

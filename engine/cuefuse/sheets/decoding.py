@@ -48,5 +48,10 @@ def _check_lines(text: str, path: Path) -> None:
 
 
 def read_text(path: str | Path, most_bytes: int = MAX_BYTES) -> str:
-    """The text of a file in UTF-8, UTF-16 or UTF-32 with a byte-order mark, or Windows-1252."""
+    """The text of a file in UTF-8, UTF-16 or UTF-32 with a byte-order mark, or Windows-1252.
+
+    Args:
+        path: The file.
+        most_bytes: A larger file is refused.
+    """
     return str(decoded(contents(Path(path), most_bytes), Path(path)))

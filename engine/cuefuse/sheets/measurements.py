@@ -40,6 +40,7 @@ def read_measurements(
     """As `read_sheet`, but columns of numbers or of yes and no are float64, with NaN for what is missing.
 
     Args:
+        path, sheet, expect: As in `read_sheet`.
         as_text: Says, given a column's name, whether to leave its cells as they are.
         is_time: Says whether a column that is not all numbers is to be left as text for `seconds`.
         header: Whether there is a row of names; by default there is unless that row holds measurements.

@@ -107,7 +107,7 @@ class Table:
 
     @classmethod
     def join(cls, parts: Sequence["Table"]) -> Self:
-        """Put tables one below the other, as one series. It has times only if all of them do."""
+        """Put `parts` one below the other, as one series. It has times only if all of them do."""
         import pandas as pd
 
         clocks = [part.times for part in parts if part.times is not None]

@@ -106,7 +106,7 @@ class Text:
         return self._take(list(kept), clipped(self.covers or (), start, stop))
 
     def spoken_by(self, speaker: str) -> Self:
-        """The words of one of its `speakers`."""
+        """The words of `speaker`, who is one of its `speakers`."""
         if self.speakers is None:
             raise InputError("This text does not say who speaks.")
         return self._take([index for index, name in enumerate(self.speakers) if name == speaker], self.covers)

@@ -26,7 +26,7 @@ Spans = tuple[tuple[float, float], ...]
 
 
 def checked_times(times: Any, steps: int) -> np.ndarray:
-    """`times` as an array, after checking that it has one finite, non-decreasing value per step."""
+    """`times` as an array, after checking that it has one finite, non-decreasing value for each of `steps`."""
     seconds = np.asarray(times, dtype=np.float64)
     if seconds.shape != (steps,):
         raise InputError(f"Expected one time for each of {steps} steps, got shape {seconds.shape}.")
@@ -48,7 +48,7 @@ def checked_intervals(starts: Any, stops: Any, count: int, unit: str) -> tuple[n
 
 
 def merged(spans: Iterable[Any]) -> Spans:
-    """The seconds that any of these `(start, stop)` pairs covers."""
+    """The seconds that any of `spans`, which are `(start, stop)` pairs, covers."""
     found: list[tuple[float, float]] = []
     for start, stop in sorted((float(start), float(stop)) for start, stop in spans if start < stop):
         if found and start <= found[-1][1]:
@@ -64,7 +64,7 @@ def clipped(spans: Spans, start: float, stop: float) -> Spans:
 
 
 def hull(starts: np.ndarray, stops: np.ndarray) -> Spans:
-    """One span from the first start to the last stop, or none where there are no intervals."""
+    """One span from the first of `starts` to the last of `stops`, or none where there are no intervals."""
     if not len(starts):
         return ()
     # An interval without length must lie inside it, even at the end.
@@ -73,7 +73,7 @@ def hull(starts: np.ndarray, stops: np.ndarray) -> Spans:
 
 
 def between(times: np.ndarray, start: float, stop: float) -> slice:
-    """The steps with `start <= time < stop`."""
+    """The slice of the ascending `times` with `start <= time < stop`, in seconds."""
     slack = max(INSTANT, 2 * math.ulp(times[-1])) if len(times) else 0
     first, last = np.searchsorted(times, [start - slack, stop - slack])
     return slice(int(first), int(last))
@@ -85,7 +85,7 @@ def elapsed(times: Any, first: float | None = None) -> Any:
 
 
 def step(times: np.ndarray) -> float:
-    """The usual seconds between two steps; zero where there are not two."""
+    """The usual seconds between two neighbouring `times`; zero where there are not two."""
     if len(times) < 2:
         return 0.0
     # The median. NumPy's own takes five times as long on the few frames of a window.
@@ -116,7 +116,7 @@ def duration(signal: Any) -> float:
 
 
 def unbroken(times: np.ndarray, seen: Any = slice(None)) -> float:
-    """Seconds that the `seen` steps cover without their gaps, even where steps are irregular or share a time."""
+    """Seconds that the `seen` ones of `times` cover without their gaps, even if they are irregular or repeat."""
     usual, kept = step(np.unique(times)), np.unique(times[seen])
     steps = np.diff(kept, prepend=-np.inf)
     return float(np.where(is_gap(steps, usual), usual, steps).sum())

@@ -58,7 +58,7 @@ class Turns:
         return float(sum(stop - start for start, stop in self.covers or ()))
 
     def spans(self, speaker: str) -> Spans:
-        """The `(start, stop)` seconds in which one of its `speakers` speaks, in order and without overlap."""
+        """The `(start, stop)` seconds in which `speaker` speaks, in order and without overlap."""
         own = [name == speaker for name in self.speakers]
         return merged(compress(zip(self.starts, self.stops, strict=True), own))
 

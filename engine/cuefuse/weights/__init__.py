@@ -38,7 +38,7 @@ __all__ = [
 
 @dataclass(frozen=True)
 class ModelFolder:
-    """A model in a folder on this machine. It is never downloaded, and is known by its content."""
+    """A model in the folder `path` on this machine. It is never downloaded, and is known by its content."""
 
     path: str | os.PathLike[str]
 
@@ -93,7 +93,7 @@ class ModelOption:
             raise WeightsError(f"There is no folder {path}, so '{model}' is taken for a hub name. {error}") from error
 
     def weights(self, model: str | Path) -> HubModel | ModelFolder:
-        """The weights that a value of the option stands for."""
+        """The weights that `model`, a value of the option, stands for."""
         pinned = self.pin(model)
         if isinstance(pinned, Path):
             return ModelFolder(pinned)
@@ -106,7 +106,7 @@ class ModelOption:
 
 
 def fetch(*wanted: Pretrained) -> list[Path]:
-    """Get weights, downloading those that are not on this machine. With all of them here, no network is used.
+    """Get the `wanted` weights, downloading those that are not on this machine. With all here, no network is used.
 
     Returns:
         For each in turn, the checked file of a `Weights`, or the folder of a `HubModel` or `ModelFolder`.
