@@ -28,10 +28,6 @@ EXCEPTIONS = {
     "_preview/lone_video.py": ({"video"}, "The input's name."),
     "_cli/previewing.py": ({"video"}, "The input's name."),
     "_demo/__init__.py": ({"gestures"}, "A column of the demo's manifest."),
-    "_sklearn/classifier.py": ({"logistic", "stack"}, "The documented defaults."),
-    "_sklearn/components.py": ({"svm"}, "An example in a message."),
-    "_study/config.py": ({"stack", "svm"}, "The documented default, and an example in a message."),
-    "_extraction/leaks.py": ({"columns"}, "An example in a message."),
 }
 
 

@@ -59,7 +59,7 @@ def refuse_label_columns(lanes: Sequence[Lane], data: Mapping[str, LaneData], la
     if copies:
         heading = (
             "Refused as a leak: a feature is the label. "
-            'Leave its column out with features = [{name = "columns", exclude = ["..."]}], '
+            'Leave its column out with exclude = ["..."] among the options of the lane\'s features, '
             "or rename it if it only shares the label's name."
         )
         raise InputError(itemised(heading, copies))

@@ -1,13 +1,12 @@
 """The study's method as a paragraph for a paper, and its config as TOML."""
 
-import json
-import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from cuefuse._evaluation import amounts, scoring
 from cuefuse._learning.choosing import SEARCH_FOLDS
 from cuefuse._learning.metrics import CALIBRATION_BINS
+from cuefuse._storage.toml_text import assignment, table_header
 
 if TYPE_CHECKING:
     from cuefuse._evaluation.result import Results
@@ -208,24 +207,19 @@ def toml(table: dict[str, Any], path: tuple[str, ...] = ()) -> str:
     """A config with a header for each section and lane. Settings that are None or an empty table are left out."""
     given = {key: value for key, value in table.items() if value is not None and value != {}}
     inner = [key for key, value in given.items() if isinstance(value, dict) and path in ((), ("modalities",))]
-    lines = "".join(f"{_key(key)} = {_value(value)}\n" for key, value in given.items() if key not in inner)
-    header = f"\n[{'.'.join(map(_key, path))}]\n" if path and lines else ""
+    lines = "".join(f"{assignment(key, _tidied(value))}\n" for key, value in given.items() if key not in inner)
+    header = f"\n{table_header(*path)}\n" if path and lines else ""
     return header + lines + "".join(toml(given[key], (*path, key)) for key in inner)
 
 
 def assignments(table: dict[str, Any]) -> str:
     """A table's settings on one line, such as `window = 5, classifier = "svm"`."""
-    return ", ".join(f"{key} = {_value(value)}" for key, value in table.items())
+    return ", ".join(assignment(key, value) for key, value in _tidied(table).items())
 
 
-def _key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
-
-
-def _value(value: Any) -> str:
+def _tidied(value: Any) -> Any:
+    """Without the settings that are None, which TOML cannot hold, and with `name` first in each table."""
     if isinstance(value, dict):
         keys = sorted((key for key in value if value[key] is not None), key=lambda key: key != "name")
-        return "{" + ", ".join(f"{_key(key)} = {_value(value[key])}" for key in keys) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_value, value)) + "]"
-    return json.dumps(value, ensure_ascii=False)
+        return {key: _tidied(value[key]) for key in keys}
+    return [_tidied(item) for item in value] if isinstance(value, list) else value

@@ -27,6 +27,7 @@ from cuefuse._sklearn.components import ModuleByName, is_estimator, resolve, wit
 from cuefuse._sklearn.matrices import as_table, by_lane, columns_at, lane_data, positions
 from cuefuse._study.config import EvaluationConfig, FusionConfig
 from cuefuse.errors import InputError, choices, listing
+from cuefuse.hooks import DEFAULT_CLASSIFIER, DEFAULT_RULE
 
 ONLY_LANE = "all"
 
@@ -68,9 +69,9 @@ class LateFusionClassifier(ClassifierMixin, BaseEstimator):
         self,
         modalities: Mapping[str, Any] | None = None,
         *,
-        classifier: Any = "logistic",
+        classifier: Any = DEFAULT_CLASSIFIER,
         classifiers: Mapping[str, Any] | None = None,
-        rule: str | Mapping[str, Any] = "stack",
+        rule: str | Mapping[str, Any] = DEFAULT_RULE,
         calibrate: bool = True,
         priors: Mapping[Any, float] | Sequence[float] | None = None,
         min_accuracy: float = 0.75,

@@ -59,7 +59,7 @@ def resolve(registry: Registry, kind: str, choice: Any) -> Spec:
         raise InputError(f"rule must be a name, or a dict with a name and options, not {choice!r}.")
     if not (is_estimator(choice) and (hasattr(choice, "predict_proba") or hasattr(choice, "decision_function"))):
         raise InputError(
-            'A classifier is a name, a dict such as {"name": "svm", "C": 10}, or an estimator with predict_proba '
+            'A classifier is a name, a dict such as {"name": ..., "C": 10}, or an estimator with predict_proba '
             f"or decision_function, not {choice!r}. To give each lane its own, use `classifiers`."
         )
     cls = type(choice)

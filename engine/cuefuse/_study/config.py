@@ -21,6 +21,7 @@ from pydantic import (
 from cuefuse._study import templates
 from cuefuse._study.id_patterns import IdPattern
 from cuefuse.errors import InputError, choices
+from cuefuse.hooks import DEFAULT_RULE
 
 # As a lane's `segments`: the subject's turns are found in its input, unless the manifest has a column of this name.
 AUTO = "auto"
@@ -33,7 +34,7 @@ _LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*
 def _named(value: Any) -> Any:
     choice = {"name": value} if isinstance(value, str) else value
     if not isinstance(choice, Mapping) or not isinstance(choice.get("name"), str):
-        raise ValueError('give a name, or a table such as {name = "svm", C = 10}')
+        raise ValueError('give a name, or a table such as {name = "...", option = 10}')
     return choice
 
 
@@ -171,7 +172,9 @@ class LaneConfig(ConfigTable):
 class FusionConfig(ConfigTable):
     """How the lanes' evidence is combined and decided on."""
 
-    rule: Choice = Field(default={"name": "stack"}, description="The fusion rule: a name, or a table with options.")
+    rule: Choice = Field(
+        default={"name": DEFAULT_RULE}, description="The fusion rule: a name, or a table with options."
+    )
     calibrate: bool = Field(default=True, description="Calibrate the lanes and their fusion.")
     priors: dict[str, Positive] | None = Field(
         default=None, description="How common each class is where the model will be used."
