@@ -125,7 +125,8 @@ def test_the_answer_is_that_of_predict_and_fits_the_openapi_description(model, c
     assert not any(lane["absent"] for lane in answer.json()["modalities"].values())
     jsonschema.validate(answer.json(), schema | {"$ref": "#/components/schemas/Prediction"})
     fields = schema["paths"]["/predict"]["post"]["requestBody"]["content"]["multipart/form-data"]["schema"]
-    assert set(fields["properties"]) == {*paths, *plain, "text.offset", "table.offset"}
+    speakers = {f"{name}.speaker" for name in ("audio", "table", "text", "turns")}
+    assert set(fields["properties"]) == {*paths, *plain, *speakers, "text.offset", "table.offset"}
     assert described["classes"] == ["lie", "truth"]
 
 

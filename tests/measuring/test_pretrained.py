@@ -344,6 +344,26 @@ def test_the_device_is_no_part_of_a_model_or_of_the_cache(tmp_path, log, gpu):
     assert told(log) == {"cuda", "cpu"}
 
 
+def test_a_saved_classifier_gets_the_device_of_the_run_that_loads_it(tmp_path, gpu):
+    used = []
+
+    class Coin:
+        def __init__(self, device: str = "cpu") -> None:
+            self.device = device
+
+        def fit(self, X, y):
+            return self
+
+        def predict_proba(self, X):
+            used.append(self.device)
+            return np.full((len(X), 2), 0.5)
+
+    plugins, rows = [studies.plugin(classifiers={"coin": Coin})], studies.add_table(tmp_path, studies.people())
+    studies.engine(tmp_path, rows, {"table": studies.lane(classifier="coin")}, plugins).fit().save(tmp_path / "model")
+    cuefuse.Engine.load(tmp_path / "model", plugins, device="cpu").predict({"table": {"x": 1.0, "noise": 0.0}})
+    assert (used[0], used[-1]) == ("cuda", "cpu")
+
+
 def test_a_worker_resolves_the_device_itself(tmp_path, log, gpu):
     """Only this process has the made-up GPU."""
     rows, features = clips(tmp_path, 2), {"name": "placed", "log": log}

@@ -327,8 +327,10 @@ def test_an_unknown_subject_is_an_error_that_lists_the_speakers(talk, lines, spe
 
 
 def test_a_span_may_go_on_after_a_transcripts_last_word(lines):
-    engine_for([{"id": "a", "talk": lines("Ann", "Ann"), "start": 3, "stop": 20}], Lines).extract()
+    engine = engine_for([{"id": "a", "talk": lines("Ann", "Ann"), "start": 3, "stop": 20}], Lines)
+    engine.extract()
     assert SEEN == ["w4 w5"]
+    assert not any("outside" in error for error in engine.check().errors)
 
 
 def test_both_people_of_one_conversation_may_be_subjects(tmp_path):
@@ -352,6 +354,34 @@ def test_auto_segments_keep_the_subject_whom_the_user_may_name(talk):
     engine_for(rows, Voices, Recogniser, segments="auto").extract()
     assert SEEN == ["w1 w2 w5 w9 w10", "w3 w4"] * 2
     assert CALLS == ["turns", "words"]
+
+
+def test_a_preview_finds_the_turns_too(tmp_path, talk):
+    class Drawn(Said):
+        draws = Text
+
+        def draw(self, text, image, time, scale):
+            pass
+
+    plugin = studies.plugin(readers={"voices": Voices, "words": Recogniser}, features={"drawn": Drawn})
+    lane = {"input": "talk", "features": "drawn", "classifier": "logistic", "segments": "auto"}
+    cuefuse.Engine.from_config({"modalities": {"words": lane}}, [plugin]).preview({"talk": talk}, tmp_path / "a.png")
+    assert SEEN == ["w1 w2 w5 w9 w10"]
+
+
+def test_the_service_takes_the_subjects_name(tmp_path, talk):
+    from fastapi.testclient import TestClient
+
+    from cuefuse.serve import create_app
+
+    engine = trained(tmp_path, Voices, features="heard", segments="auto")
+    with TestClient(create_app(engine, jobs=0)) as client:
+        answers = [
+            client.post("/predict", files={"talk": ("talk.wav", talk.read_bytes())}, data={"talk.speaker": name})
+            for name in ("Bob", "Cy")
+        ]
+    assert answers[0].json()["probabilities"] == engine.predict({"talk": talk, "talk.speaker": "Bob"}).probabilities
+    assert "Bob, subject" in answers[1].text
 
 
 def test_the_converter_of_turns_takes_the_lanes_options(talk):

@@ -127,7 +127,7 @@ def _check_absence(
 
 
 def _missing_weights(lanes: Sequence[Lane], jobs: JobsByLane) -> list[str]:
-    steps = {step for job in _every(jobs) if job.request for step in (*job.request.route, job.request.extractor)}
+    steps = {step for job in _every(jobs) if job.request for step in (*job.request.steps, job.request.extractor)}
     needed = weights.declared(chain(steps, (lane.classifier for lane in lanes)))
     if missing := sorted(each.name for each in needed if not weights.located(each)):
         return [

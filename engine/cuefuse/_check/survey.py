@@ -15,10 +15,12 @@ import numpy as np
 from cuefuse._check.copies import fingerprints, size
 from cuefuse._execution import Progress
 from cuefuse._extraction.content import identity
+from cuefuse._extraction.cutting import file_length
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Absent, Measurement, Overhang, Refused
 from cuefuse._extraction.reading import advance
-from cuefuse._registry.abilities import Abilities, can_cut, can_select, is_distinctive
+from cuefuse._registry.abilities import can_cut, can_select, is_distinctive
+from cuefuse._registry.instances import borrowed
 from cuefuse._registry.spec import Spec
 from cuefuse._study.routes import identity as route_identity
 from cuefuse.errors import CuefuseError, NoSignal, UnreadableFile
@@ -85,13 +87,12 @@ class FileProbe:
         """Judge the jobs by the header. As in a run, a failure of `duration` tells nothing."""
         assert self.reader
         try:
-            reader = self.reader.build()
-            if Abilities.of(reader).peek:
-                with self.reader.blamed(f"failed on {self.source.name}"):
-                    self.length = reader.peek(self.source)
-            elif Abilities.of(reader).duration:
-                with suppress(Exception):
-                    self.length = reader.duration(self.source)
+            if self.reader.abilities.peek:
+                with borrowed(self.reader) as reader, self.reader.blamed(f"failed on {self.source.name}"):
+                    self.length = reader.component.peek(self.source)
+            else:
+                with borrowed(self.reader) as reader, suppress(Exception):
+                    self.length = reader.component.duration(self.source) if self.reader.abilities.duration else None
         except CuefuseError as error:
             self._fail(error)
         else:
@@ -124,11 +125,12 @@ class FileProbe:
             own = whole.select(job.recording.id) if can_select(whole) else whole
             limits = extent(own)
             # A table that serves several recordings has no one length.
-            self.length = limits[1] if limits and (own is whole or len(self.jobs) == 1) else None
+            self.length = file_length(own) if own is whole or len(self.jobs) == 1 else None
             if not job.quick or converted:
                 distinctive = own is whole and is_distinctive(whole)
-                return _supposed(job, limits[1] if limits and not converted else None, bool(limits), distinctive)
-        return request.measure(request.extractor.build(), whole, job.source_name)
+                return _supposed(job, None if converted else file_length(own), bool(limits), distinctive)
+        with borrowed(request.extractor) as extractor:
+            return request.measure(extractor.component, whole, job.source_name)
 
     def _fail(self, error: CuefuseError) -> None:
         self.settled = True

@@ -11,7 +11,7 @@ from typing import Any
 from cuefuse._files.zips import open_zip
 from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.registry import Registry, describe
-from cuefuse._registry.spec import Spec
+from cuefuse._registry.spec import Spec, takes_device
 from cuefuse._storage.archive import SIZE_LIMIT, SMALL_JSON_BYTES, array_header
 from cuefuse.errors import ModelError, PluginError, listing
 
@@ -48,6 +48,8 @@ def state_of(spec: Spec, estimator: Any) -> dict[str, Any]:
         # The class itself is not saved, as skops could not import one that was made in a function or loaded
         # from a file. It comes from the plugin, and its options from the config.
         own = {k: v for k, v in vars(estimator).items() if k not in spec.options or v is not spec.options[k]}
+        if takes_device(spec.cls) and spec.options.get("device") is None:
+            own.pop("device", None)  # The run that loads the model gives its own.
         return {"class": spec.cls.__name__, "attributes": _Attributes(spec.cls.__name__, own)}
 
 

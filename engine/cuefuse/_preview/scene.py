@@ -124,8 +124,9 @@ def _measure(job: ExtractionJob, signals: dict[Any, Signals]) -> Any:
     """Fill in the job's result, and return the signal that it was taken from, if its input is given."""
     if not job.request:
         return None
-    signal = signals[identity(job.source)].at(job.request.route)
-    (job.result,) = SourceTask(signal, [replace(job.request, route=())], None)()
+    own = signals[identity(job.source)]
+    signal = own.at(job.request.route)
+    (job.result,) = SourceTask(job.source, [job.request], None, signals=own)()
     return signal
 
 

@@ -17,6 +17,7 @@ class Fields:
         texts: Those inputs that also take plain text.
         segments: Each takes a file of segments, or `all`.
         times: Each takes a time, such as `start`.
+        speakers: Each takes the subject's name in an input's words or turns.
         takes_baseline: Whether each name may also follow `baseline.`.
     """
 
@@ -24,6 +25,7 @@ class Fields:
     texts: frozenset[str]
     segments: tuple[str, ...]
     times: tuple[str, ...]
+    speakers: tuple[str, ...]
     takes_baseline: bool
 
     @classmethod
@@ -33,7 +35,12 @@ class Fields:
         others = {extractor.input for extractor in extractors if not issubclass(extractor.spec.cls.reads, Text)}
         columns = study.columns
         return cls(
-            columns.inputs, frozenset(columns.inputs) - others, columns.segments, columns.times, bool(columns.baselines)
+            columns.inputs,
+            frozenset(columns.inputs) - others,
+            columns.segments,
+            columns.times,
+            columns.speakers,
+            bool(columns.baselines),
         )
 
     def own_name(self, name: str) -> str:
@@ -48,4 +55,4 @@ class Fields:
     @property
     def plain(self) -> tuple[str, ...]:
         """The fields that take only a plain value."""
-        return ("id", *self.times)
+        return ("id", *self.times, *self.speakers)

@@ -76,6 +76,7 @@ def _form(fields: Fields) -> Schema:
     properties |= {name: file | {"description": f"A file of start and stop, or '{WHOLE}'."} for name in fields.segments}
     properties["id"] = {"type": "string", "description": "Given back; it picks the rows of a table with ids."}
     properties |= {name: {"type": "string", "description": "Seconds, or h:mm:ss.f."} for name in fields.times}
+    properties |= {name: {"type": "string", "description": "The subject's name there."} for name in fields.speakers}
     if fields.takes_baseline:
         about = "Of other recordings of the person: once for all of them, or once for each."
         lists = {name: {"type": "array", "items": each, "description": about} for name, each in properties.items()}
