@@ -39,7 +39,8 @@ if TYPE_CHECKING:
     from distributed import Client
 
     from cuefuse._check.result import Check
-    from cuefuse._model.dataset import Dataset, RecordingList
+    from cuefuse._model.dataset import Dataset
+    from cuefuse._model.recording_list import RecordingList
     from cuefuse._report.evaluation import Evaluation
     from cuefuse._streaming import Stream
 
@@ -159,7 +160,7 @@ class Engine:
     def evaluate(self, manifest: "Listing | None" = None) -> "Evaluation":
         """How well the study does on people whom it has not seen, with its own manifest or this one."""
         from cuefuse._evaluation.run import evaluate
-        from cuefuse._model.dataset import RecordingList
+        from cuefuse._model.recording_list import RecordingList
         from cuefuse._report.evaluation import Evaluation
 
         recording_list = RecordingList.read(self._study.using(manifest))
@@ -175,8 +176,8 @@ class Engine:
         Any earlier model goes on serving until the new one is whole.
         """
         from cuefuse._evaluation.run import own_figures
-        from cuefuse._model.dataset import RecordingList
         from cuefuse._model.fitting import train
+        from cuefuse._model.recording_list import RecordingList
 
         recording_list = RecordingList.read(self._study.using(manifest))
         with self._run() as (executor, store):

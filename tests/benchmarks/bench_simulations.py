@@ -25,7 +25,8 @@ from cuefuse._fusion.trainer import FusionSettings, FusionTrainer
 from cuefuse._learning.held_out import Learner, cross_validate
 from cuefuse._learning.metrics import auc
 from cuefuse._learning.splitter import Splitter
-from cuefuse._model.dataset import Dataset, RecordingList
+from cuefuse._model.dataset import Dataset
+from cuefuse._model.recording_list import RecordingList
 from cuefuse._registry.registry import Registry
 from cuefuse._study.labels import Labels
 from cuefuse._study.lanes import choose

@@ -16,7 +16,8 @@ from cuefuse._execution import Executor
 from cuefuse._extraction.cache import BLOCK, Cache
 from cuefuse._files.atomic import atomic
 from cuefuse._files.digests import digest
-from cuefuse._model.dataset import Dataset, RecordingList
+from cuefuse._model.dataset import Dataset
+from cuefuse._model.recording_list import RecordingList
 from cuefuse._registry import source
 from studies import lane
 

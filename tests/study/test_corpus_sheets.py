@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import cuefuse
 import studies
 from cuefuse import InputError, Text
-from cuefuse._model.dataset import RecordingList
+from cuefuse._model.recording_list import RecordingList
 from cuefuse._registry.registry import Registry
 from cuefuse._study.config import Config
 from cuefuse._study.id_patterns import IdPattern

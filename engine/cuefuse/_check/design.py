@@ -12,7 +12,7 @@ from cuefuse._evaluation.outcome import CrossValidation
 from cuefuse._evaluation.scoring import Scorer
 from cuefuse._learning.folds import Fold
 from cuefuse._learning.splitter import Splitter
-from cuefuse._model.dataset import RecordingList, fusion_settings
+from cuefuse._model.recording_list import RecordingList, fusion_settings
 from cuefuse._study.labels import Labels, mixed
 from cuefuse._study.manifest import Manifest
 from cuefuse._study.spelling import one_spelling

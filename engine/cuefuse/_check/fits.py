@@ -9,7 +9,7 @@ from cuefuse._evaluation.permutation import shuffled
 from cuefuse._learning.choosing import SEARCH_FOLDS
 from cuefuse._learning.folds import Fold
 from cuefuse._learning.held_out import distinct_fits
-from cuefuse._model.dataset import RecordingList
+from cuefuse._model.recording_list import RecordingList
 from cuefuse._study.study import Study
 
 # Shuffles have unequal numbers of fits only in small studies, where a fold may come out empty or like another.

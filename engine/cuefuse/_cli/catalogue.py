@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
+from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.registry import Component, describe
 from cuefuse._registry.spec import EMPTY, parameters, usable
 from cuefuse.errors import PluginError
@@ -37,11 +38,14 @@ class Entry:
             if isinstance(target, Modality):
                 chosen = {"features": target.features, "classifier": target.classifier}
                 return cls(target.description, [f"{key} {_value(value)}" for key, value in chosen.items()], [])
-            facts = [f"{name} {_type(getattr(target, name))}" for name in ("reads", "gives") if hasattr(target, name)]
-            suffixes = getattr(target, "suffixes", ())
-            if suffixes:
-                endings = suffixes if isinstance(suffixes, str) else " ".join(suffixes)
-                facts.append(f"from {endings.replace('/', 'folders')}")
+            abilities = Abilities.of(target)
+            facts = []
+            if abilities.reads:
+                facts.append("reads " + " and ".join(map(_type, (abilities.reads, *abilities.also_reads))))
+            if abilities.gives:
+                facts.append(f"gives {_type(abilities.gives)}")
+            if abilities.suffixes:
+                facts.append("from " + " ".join(abilities.suffixes).replace("/", "folders"))
             options = list(map(_option, parameters(target).values()))
         except Exception as error:
             raise PluginError(f"The {component} is malformed: {describe(error)}") from error

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cuefuse._evaluation.audit import quantity
-from cuefuse._model.dataset import RecordingList
+from cuefuse._model.recording_list import RecordingList
 from cuefuse._study.spelling import one_spelling
 
 # A drive, a root, a folder with a file or folder in it, or a file's ending. "n/a" and "1/2" are none of these.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cuefuse._evaluation.outcome import CrossValidation
-from cuefuse._model.dataset import RecordingList
+from cuefuse._model.recording_list import RecordingList
 from cuefuse.sections import LaneView, Section
 
 

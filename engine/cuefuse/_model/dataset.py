@@ -24,7 +24,6 @@ from cuefuse._learning.held_out import Learner
 from cuefuse._learning.lengths import seconds
 from cuefuse._learning.norm_sizes import NormSizes
 from cuefuse._model.recording_list import RecordingList
-from cuefuse._model.recording_list import fusion_settings as fusion_settings
 from cuefuse._study.lanes import Lane
 from cuefuse._study.study import Study
 from cuefuse.errors import InputError, itemised

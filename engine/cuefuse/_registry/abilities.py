@@ -29,7 +29,7 @@ class Abilities:
         draws: The class of signal that it draws in a preview.
         learns: It has `fit`.
         gives_state, takes_state: It has `get_state`, and `set_state`.
-        details, untrained_details, report_section, duration, peek, take, extract_batch: It has that method.
+        details, untrained_details, report_section, duration, peek, take, examples, extract_batch: It has that method.
     """
 
     reads: Any
@@ -55,13 +55,23 @@ class Abilities:
     duration: bool
     peek: bool
     take: bool
+    examples: bool
     extract_batch: bool
 
     @classmethod
     def of(cls, component: Any) -> Self:
         """From a component's class, or from one that was built."""
         flags = ("quick", "verbatim", "takes_features", "absolute", "skips_gaps", "per_pattern", "keeps_limits")
-        methods = ("details", "untrained_details", "report_section", "duration", "peek", "take", "extract_batch")
+        methods = (
+            "details",
+            "untrained_details",
+            "report_section",
+            "duration",
+            "peek",
+            "take",
+            "examples",
+            "extract_batch",
+        )
         declared: dict[str, Any] = {name: bool(getattr(component, name, False)) for name in flags}
         declared |= {name: hasattr(component, name) for name in methods}
         declared |= {name: getattr(component, name, None) for name in ("reads", "gives", "draws")}

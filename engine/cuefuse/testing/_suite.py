@@ -197,7 +197,7 @@ class Suite:
     def _examples_of(self, component: Component) -> list[Example]:
         target = component.load()
         given = None if component.kind == "modality" else self._examples.get(component.name)
-        if given is None and callable(getattr(target, "examples", None)):
+        if given is None and Abilities.of(target).examples:
             with on("calling examples(folder)"):
                 given = list(target.examples(self.folder()))
         return [each if isinstance(each, Example) else Example(each) for each in given or ()]
