@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --prefer-binary --constraint constraints.txt
 
-.PHONY: install demo test test-install test-mediapipe lint bench
+.PHONY: install demo test quick test-install test-mediapipe lint bench
 
 install: .venv/installed
 
@@ -23,6 +23,9 @@ lint: install
 
 test: lint
 	$(BIN)/pytest --numprocesses 2
+
+quick: install
+	$(BIN)/pytest -m "not slow"
 
 # The wheel and the last commit, each with all its dependencies in a new environment outside the checkout.
 test-install:
