@@ -35,11 +35,11 @@ def sketch(signal: Any) -> Sketch | None:
 
 def _numbers(table: Table) -> np.ndarray:
     """Rows × columns, in the order of their names. A series' categories are numbered; a single row's are left out."""
-    names = [str(name).casefold() for name in table.data.columns]
-    data = table.data.iloc[:, np.argsort(names, kind="stable")]
-    is_number = np.array([kind.kind in "fiub" for kind in data.dtypes], dtype=bool)
-    if is_number.all():
-        return data.to_numpy(float, na_value=np.nan)
+    order = np.argsort([str(name).casefold() for name in table.data.columns.tolist()], kind="stable")
+    is_number = np.array([kind.kind in "fiub" for kind in table.data.dtypes.tolist()], dtype=bool)[order]
+    if is_number.all():  # Ordering an array takes a tenth of the time that ordering a DataFrame does.
+        return table.data.to_numpy(float, na_value=np.nan)[:, order]
+    data = table.data.iloc[:, order]
     columns = [data.iloc[:, is_number].to_numpy(float, na_value=np.nan)]
     if len(data) > 1:
         columns += [cells.astype(str).factorize()[0] for _, cells in data.iloc[:, ~is_number].items()]
