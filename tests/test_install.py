@@ -150,4 +150,5 @@ def test_the_libraries_that_are_imported_are_those_that_are_declared():
     owners = packages_distributions()
     used = {canonicalize_name(owners.get(name, [name])[0]) for name in modules if not name.startswith("cuefuse")}
     extras = [text for extra, texts in PROJECT["optional-dependencies"].items() if extra != "dev" for text in texts]
+    used.add("python-multipart")  # Starlette imports it to parse a form.
     assert used == {canonicalize_name(Requirement(text).name) for text in PROJECT["dependencies"] + extras}

@@ -62,7 +62,7 @@ def test_the_results_are_those_of_a_clean_manifest(example, clean):
 def test_the_planted_cues_are_found_and_no_others(example):
     metrics = example[2].metrics
     assert (metrics["recordings"], metrics["subjects"], metrics["synthetic"]) == (80, 20, True)
-    assert example[2].roster.labels.ignored == {"9": 20}
+    assert metrics["ignored"] == {"9": 20}
     above_chance = {name for name, lane in metrics["modalities"].items() if lane["intervals"]["auc"][0] > 0.5}
     assert above_chance == {"words", "face"}
     assert [metrics["cues"][lane][0]["feature"] for lane in ("words", "face")] == ["honestly", "3"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cuefuse._extraction.reading import advance
-from cuefuse._registry.abilities import Abilities, can_cut
+from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.presets import file_readers
 from cuefuse._registry.registry import Component, Registry
 from cuefuse._registry.spec import Spec
@@ -15,6 +15,7 @@ from cuefuse.errors import CuefuseError, InputError, NoSignal, UnreadableFile
 from cuefuse.limits import Limits, TooLarge, limited
 from cuefuse.npy import open_npy
 from cuefuse.signals import Skeleton, Table, Text, Video, Waveform
+from cuefuse.signals.timed import extent
 
 # The manifest's column for each of the engine's signals. The more particular come first: most files are text, and
 # most text with numbers is a table. A plugin's own signal comes before them all.
@@ -102,7 +103,7 @@ def _kind_by(component: Component, reader: Abilities, path: Path, last: bool) ->
     if isinstance(outcome, InputError) and (last or _holds_points(path)):
         return FileKind((reader.gives,), obstacle=str(outcome))
     if outcome is not None and not isinstance(outcome, CuefuseError):
-        return FileKind((reader.gives,), timed=can_cut(outcome))
+        return FileKind((reader.gives,), timed=extent(outcome) is not None)
     if (last and not path.is_dir()) or (outcome is None and reader.gives is Table):
         return FileKind((reader.gives,), timed=reader.gives is not Text)
     return None
