@@ -17,6 +17,8 @@ from cuefuse_blob.tracks import Tracks
 from gait.walkers import walking
 from mocap.sitters import fidgeting
 
+pytestmark = pytest.mark.slow
+
 SUBJECTS, EACH = 24, 4
 # With 48 recordings in a class, an AUC on no signal has a deviation of 0.06.
 CHANCE = 0.68

@@ -35,6 +35,7 @@ def test_a_skeletons_features(extractor, rate, start):
     assert_shifted(extractor().extract(replace(walk, times=walk.times + start)), extractor().extract(walk), start)
 
 
+@pytest.mark.slow
 def test_blobs_and_their_features():
     video = Puppet(seconds=4, size=(320, 180)).video()
     frames = list(video)

@@ -33,6 +33,7 @@ def demo(tmp_path_factory):
         return folder, studies.python("import cuefuse.__main__", "demo", "--jobs", 0, cwd=folder)
 
 
+@pytest.mark.slow
 def test_the_demo_says_that_it_is_synthetic_and_names_its_report(demo):
     folder, printed = demo
     assert "SYNTHETIC" in printed
@@ -40,6 +41,7 @@ def test_the_demo_says_that_it_is_synthetic_and_names_its_report(demo):
     assert float(re.search(r"^fused +96 +\S+ +(\S+)", printed, re.M)[1]) > 0.8
 
 
+@pytest.mark.slow
 @having("python")
 def test_python_examples_run(page, demo, tmp_path, monkeypatch):
     """A page's blocks run in order, as one script would."""
@@ -61,6 +63,7 @@ def test_toml_examples_are_valid_configs_or_parts_of_one(page):
             assert cuefuse.Engine.from_config({"modalities": {"table": studies.lane()}} | settings).lanes
 
 
+@pytest.mark.slow
 def test_the_trial_example_extracts_from_the_reference_data(data, tmp_path):
     trial = data / "real-life-trial"
     rows = [row for row in studies.read_csv(trial / "manifest.csv") if row["id"][-3:] in ("002", "051")]

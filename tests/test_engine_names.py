@@ -71,6 +71,7 @@ def test_no_file_of_the_engine_names_a_built_in_package():
     assert [(path, name) for path in files for name in PACKAGES if name.encode() in path.read_bytes()] == []
 
 
+@pytest.mark.slow
 def test_no_string_of_the_engine_names_a_built_in_component(components):
     found = {}
     for path in ENGINE.rglob("*.py"):

@@ -10,6 +10,8 @@ import pytest
 
 import studies
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = sorted(path.parent for path in (Path(__file__).parents[1] / "examples/plugins").glob("*/pyproject.toml"))
 
 

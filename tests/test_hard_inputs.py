@@ -40,6 +40,7 @@ def traced(work):
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 def test_long_speech_is_decomposed_in_pieces_and_its_memory_follows_the_sound():
     def peak(seconds):
         sound = cuefuse.Waveform(studies.tone(seconds), 8000)
@@ -50,6 +51,7 @@ def test_long_speech_is_decomposed_in_pieces_and_its_memory_follows_the_sound():
     assert (peak(130) - peak(70)) / (60 * 8000) < 40
 
 
+@pytest.mark.slow
 def test_nan_in_an_array_given_to_predict_is_named(tmp_path):
     rows = studies.add_audio(tmp_path, people(3))
     engine = studies.engine(tmp_path, rows, {"voice": lane("audio")}, evaluation={"folds": 2}).fit()
@@ -57,6 +59,7 @@ def test_nan_in_an_array_given_to_predict_is_named(tmp_path):
         engine.predict({"audio": (np.r_[studies.tone(0.5), np.nan], 8000)})
 
 
+@pytest.mark.slow
 def test_a_seated_person_on_video_has_upper_body_cues_and_no_gait(tmp_path, seated):
     lanes = {"body": lane("video", kind="body"), "walk": lane("video", kind="gait", features="gait")}
     found = studies.engine(tmp_path, [{"id": "a", "video": seated}], lanes).extract()
@@ -66,6 +69,7 @@ def test_a_seated_person_on_video_has_upper_body_cues_and_no_gait(tmp_path, seat
     assert len(legs := cues.filter(like="knee")) and legs.isna().all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [cuefuse.Skeleton, Tracks])
 def test_one_video_after_another_leaves_no_frame_or_thread_behind(seated, kind, monkeypatch):
     # The decoder's own buffers are not traced, so the frames are NumPy's copies.
@@ -84,6 +88,7 @@ def test_one_video_after_another_leaves_no_frame_or_thread_behind(seated, kind, 
     assert threading.active_count() == threads
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tone", "wall"), [("dark", (214, 176, 142)), ("light", (150, 105, 70))], ids=["beige", "wood"]
 )
@@ -106,6 +111,7 @@ def test_a_pattern_never_seen_in_a_state_that_one_class_never_visits_has_finite_
     np.testing.assert_allclose(chances.sum(axis=1), 1)
 
 
+@pytest.mark.slow
 def test_files_cut_short_among_a_hundred_are_named_and_the_rest_kept(tmp_path, cli):
     def write(path, label, number):
         text = f"frame,x,y\n1,{number},0.5\n2,{number},1.5\n"
@@ -129,6 +135,7 @@ def test_spans_beyond_motion_capture_are_named_before_any_is_read(tmp_path, monk
         studies.engine(tmp_path, rows, {"body": lane("suit", kind="body")}).extract()
 
 
+@pytest.mark.slow
 def test_markup_in_ids_subjects_and_labels_makes_no_element_of_the_report(tmp_path):
     rows = people(4)
     for row in rows:

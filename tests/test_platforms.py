@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[1]
 DEVICES = ["CON", "PRN", "AUX", "NUL", *(f"{port}{digit}" for port in ("COM", "LPT") for digit in "123456789¹²³")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("platform", ["win32", "darwin"])
 def test_the_source_uses_nothing_that_the_platform_s_standard_library_lacks(platform, tmp_path):
     """Without other libraries mypy takes seconds, but only what it says about modules then counts."""

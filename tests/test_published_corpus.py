@@ -12,6 +12,8 @@ import pytest
 import cuefuse
 import studies
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).parents[1] / "examples" / "published-corpus"
 
 

@@ -9,7 +9,11 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import pytest
+
 import studies
+
+pytestmark = pytest.mark.slow
 
 PAGE = Path(__file__).parents[1] / "docs/tutorial.md"
 

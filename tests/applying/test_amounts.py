@@ -109,6 +109,7 @@ SOUND = extremes(cuefuse.Waveform, lambda sound: sound.samples)
 BODY = extremes(cuefuse.Skeleton, lambda body: body.positions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "lane", "said"),
     [
@@ -132,6 +133,7 @@ def test_an_amount_that_explains_a_lane_is_named_once(make, lane, said):
     assert " ".join(metrics["summary"]).count("duration") <= 1
 
 
+@pytest.mark.slow
 def test_the_figures_of_an_amount_are_those_of_the_counts():
     sizes = []
 
@@ -146,6 +148,7 @@ def test_the_figures_of_an_amount_are_those_of_the_counts():
     assert entry["explains"] == []  # The lane is at chance, so there is nothing to explain.
 
 
+@pytest.mark.slow
 def test_seconds_are_those_within_the_segments():
     random, manifest = np.random.default_rng(0), pd.DataFrame(studies.people(12, 2))
     manifest["x"] = [cuefuse.Waveform(random.normal(0, 0.1, 8000), 2000) for _ in manifest.id]
@@ -167,6 +170,7 @@ def test_empty_categories_are_counted_in_the_columns_that_the_lane_uses():
     assert [found["mean"] for found in entry["classes"].values()] == pytest.approx([0.3, 0.9])
 
 
+@pytest.mark.slow
 def test_failed_frames_and_the_rows_of_an_embedding_are_counted():
     def tracker(random, lie):
         table = pd.DataFrame({"success": np.arange(40) % 4 >= 1 + lie, "a": random.normal(size=40)})
@@ -214,12 +218,14 @@ def test_with_a_baseline_the_length_is_set_against_the_persons_own():
     assert "relative to the person's mean" in finding and "lie has more" in finding
 
 
+@pytest.mark.slow
 def test_lanes_on_one_input_share_a_finding():
     lanes = {name: {"input": "x", "kind": "text", "classifier": name} for name in ("logistic", "svm")}
     (finding,) = findings(study(spaced, lanes=lanes).evaluate().metrics)
     assert "lanes logistic, svm" in finding and "for the fusion" in finding
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fewer", [0, 12])
 def test_a_true_cue_is_not_put_down_to_length(fewer):
     def make(random, lie):
@@ -232,6 +238,7 @@ def test_a_true_cue_is_not_put_down_to_length(fewer):
     assert metrics["fused"]["auc"] > 0.95 and not findings(metrics)
 
 
+@pytest.mark.slow
 def test_the_absence_of_a_lane_is_no_amount():
     def make(random, lie):
         return None if lie and random.random() < 0.6 else series(random, random.random() < 0.5)
@@ -242,6 +249,7 @@ def test_the_absence_of_a_lane_is_no_amount():
     assert entry["differs_in"] is None
 
 
+@pytest.mark.slow
 def test_amounts_survive_the_cache_and_are_in_the_report(tmp_path):
     def write(path, label, number):
         path.write_text(spaced(np.random.default_rng(number), label == 0).text)

@@ -30,6 +30,7 @@ def runs(tmp_path_factory):
     return folder, run(folder / "a", [0, 1]), run(folder / "b", [1, 2], repeats=2)
 
 
+@pytest.mark.slow
 def test_the_difference_is_that_of_the_runs_own_figures(runs, cli):
     folder, a, b = runs
     printed = cli("compare", folder / "a/out", folder / "b/out", "--json")
@@ -44,6 +45,7 @@ def test_the_difference_is_that_of_the_runs_own_figures(runs, cli):
     assert cuefuse.compare(a, folder / "b/out").rows == [fused, noise, alike]
 
 
+@pytest.mark.slow
 def test_the_verdict_follows_the_interval(runs, cli):
     a, b = runs[0] / "a/out", runs[0] / "b/out"
     assert "The second is better" in cli("compare", a, b, "--lane", "lane0").out
@@ -52,6 +54,7 @@ def test_the_verdict_follows_the_interval(runs, cli):
     assert "SYNTHETIC" in same and "+0.000 to +0.000" in same and "Neither" in same
 
 
+@pytest.mark.slow
 def test_other_recordings_and_a_leaking_split_are_pointed_out(runs, tmp_path):
     found = cuefuse.compare(runs[1], run(tmp_path, [0], slice(100), group="id"), "lane0")
     assert found.rows[0]["difference"]["n"] == 100 and found.rows[0]["difference"]["auc"] == 0
@@ -59,6 +62,7 @@ def test_other_recordings_and_a_leaking_split_are_pointed_out(runs, tmp_path):
     assert all(words in repr(found) for words in ("tested 20 of its", "both sides", "folds differ"))
 
 
+@pytest.mark.slow
 def test_groups_that_hold_several_subjects_are_resampled_whole(runs, tmp_path):
     paired = run(tmp_path, [0, 1], group="pair")
     found = cuefuse.compare(tmp_path / "out", tmp_path / "out", ["lane1", "fused"]).rows[0]["difference"]
@@ -67,6 +71,7 @@ def test_groups_that_hold_several_subjects_are_resampled_whole(runs, tmp_path):
     assert np.diff(found["intervals"]["auc"]) == pytest.approx(np.diff(own["intervals"]["auc"]), rel=0.1)
 
 
+@pytest.mark.slow
 def test_runs_that_cannot_be_paired_are_refused(runs, tmp_path, cli):
     run(tmp_path, [0], y=np.r_[1 - STUDY.y[:2], STUDY.y[2:]])
     a = runs[0] / "a/out"
@@ -79,6 +84,7 @@ def test_runs_that_cannot_be_paired_are_refused(runs, tmp_path, cli):
         assert result.status == 2 and message in result.err
 
 
+@pytest.mark.slow
 def test_two_perfect_lanes_on_few_people_are_not_shown_to_be_equal():
     y, noise = np.arange(24) % 2, np.random.default_rng(0).normal(size=(2, 24))
     tables = {name: [{"x": x} for x in 20 * y + own] for name, own in zip("ab", noise, strict=True)}

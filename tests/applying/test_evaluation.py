@@ -38,6 +38,7 @@ def recognisable(folder, **columns):
     return tabled(folder, values, random.permutation(np.arange(60) % 2)[subjects], subjects, **columns)
 
 
+@pytest.mark.slow
 def test_the_written_figures_can_be_recomputed_from_the_written_predictions(tmp_path):
     _, config = scored(tmp_path)
     evaluate(config, repeats=3).write(tmp_path / "out")
@@ -54,6 +55,7 @@ def test_the_written_figures_can_be_recomputed_from_the_written_predictions(tmp_
     assert set(pd.read_csv(tmp_path / "out/cues.csv")["lane"]) == {"lane0", "lane1"}
 
 
+@pytest.mark.slow
 def test_each_rule_and_combination_scores_as_a_study_of_its_own_would(tmp_path):
     _, config = scored(tmp_path, separations=(1.2, 1.0, 0.4))
     metrics = evaluate(config).metrics
@@ -69,11 +71,13 @@ def test_each_rule_and_combination_scores_as_a_study_of_its_own_would(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_beyond_five_lanes_each_is_taken_alone_and_left_out(tmp_path):
     _, config = scored(tmp_path, 40, [0.8] * 6, 1)
     assert [len(entry["lanes"]) for entry in evaluate(config).metrics["combinations"]] == [1] * 6 + [5] * 6 + [6]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("separations", "chance", "fusion"),
     [((1.1, 1.1, 1.1), "result beats chance", "Fusion beats"), ((0, 0), "not shown to beat chance", "is not shown")],
@@ -85,6 +89,7 @@ def test_the_summary_answers_plainly(tmp_path, separations, chance, fusion):
     assert fusion in summary[2]
 
 
+@pytest.mark.slow
 def test_the_audit_finds_a_lane_that_only_measures_a_confound(tmp_path):
     random, y = np.random.default_rng(0), np.arange(400) % 2
     female = (y == 0) ^ (random.random(400) < 0.2)
@@ -102,6 +107,7 @@ def test_the_audit_finds_a_lane_that_only_measures_a_confound(tmp_path):
     assert "a confound may be as good" in " ".join(metrics["summary"])
 
 
+@pytest.mark.slow
 def test_uneven_absence_is_flagged_and_earns_nothing(tmp_path):
     study = Simulated.draw(np.random.default_rng(0), 300, [0, 0, 0])
     chances = study.chances()
@@ -115,6 +121,7 @@ def test_uneven_absence_is_flagged_and_earns_nothing(tmp_path):
     assert any("lane0 is absent more often" in warning for warning in metrics["warnings"])
 
 
+@pytest.mark.slow
 def test_duration_is_audited(tmp_path):
     random, rows = np.random.default_rng(0), []
     for row in range(40):
@@ -130,6 +137,7 @@ def test_duration_is_audited(tmp_path):
     assert "Knowing only duration" in " ".join(metrics["summary"])
 
 
+@pytest.mark.slow
 def test_splitting_by_recording_is_shown_beside_the_real_split_as_leaking(tmp_path):
     metrics = evaluate(recognisable(tmp_path), compare_ungrouped=True).metrics
     ungrouped = metrics["comparisons"]["ungrouped"]
@@ -138,6 +146,7 @@ def test_splitting_by_recording_is_shown_beside_the_real_split_as_leaking(tmp_pa
     assert metrics["fused"]["auc"] < 0.65 < 0.95 < ungrouped["fused"]["auc"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("evaluation", "tested"), [({"split": "part"}, 120), ({"split": "protocol"}, 480), ({"group": "id"}, 480)]
 )
@@ -162,6 +171,7 @@ def test_another_corpus_is_only_tested_on(tmp_path):
     assert metrics["fused"]["auc"] < 0.15
 
 
+@pytest.mark.slow
 def test_training_on_one_task_and_testing_on_another_keeps_subjects_apart(tmp_path):
     study = Simulated.draw(np.random.default_rng(0), 60, [3.0], each=2)
     task = np.array(["game", "wallet"] * 60)
@@ -189,6 +199,7 @@ def test_a_wrong_design_is_explained(tmp_path, evaluation, message):
         evaluate(config, **evaluation)
 
 
+@pytest.mark.slow
 def test_the_permutation_test_refits_and_is_not_fooled_by_recognising_people(tmp_path):
     study = Simulated.draw(np.random.default_rng(0), 30, [2.5], each=2)
     real = evaluate(tabled(tmp_path / "real", study.cues, study.y, study.subjects), permutations=19, folds=4)
@@ -199,6 +210,7 @@ def test_the_permutation_test_refits_and_is_not_fooled_by_recognising_people(tmp
     assert min(leaky["fused"]["shuffled_auc"]) > 0.85
 
 
+@pytest.mark.slow
 def test_on_the_trial_data_sex_alone_scores_and_absent_video_is_flagged(data):
     lanes = {
         "gestures": {"kind": "table", "input": "gestures"},
@@ -224,6 +236,7 @@ def noise_lanes(folder, y, present, classes):
     return config | {"modalities": {lane: {"kind": "table", "input": lane} for lane in config["modalities"]}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("having", [0, 2, 6, 15])
 def test_a_lane_that_one_of_three_classes_mostly_lacks_does_not_rule_that_class_out(tmp_path, having):
     y = np.arange(300) % 3
@@ -251,6 +264,7 @@ def test_one_new_row_needs_no_id(tmp_path):
     assert engine.predict({"lane0": tmp_path / "new.csv"}).probabilities == held.probabilities
 
 
+@pytest.mark.slow
 def test_a_faulty_rule_that_the_study_does_not_use_costs_only_its_row(tmp_path):
     class Faulty:
         def predict_proba(self, P):
@@ -266,6 +280,7 @@ def test_a_faulty_rule_that_the_study_does_not_use_costs_only_its_row(tmp_path):
     assert "fuser 'faulty'" in metrics["warnings"][0]
 
 
+@pytest.mark.slow
 def test_groups_are_not_called_people_without_a_subject_column(tmp_path):
     _, config = scored(tmp_path, take=np.arange(120) % 5)
     pd.read_csv(config["manifest"]).drop(columns="subject").to_csv(config["manifest"], index=False)
@@ -274,6 +289,7 @@ def test_groups_are_not_called_people_without_a_subject_column(tmp_path):
     assert "no column 'subject'" in metrics["warnings"][0]
 
 
+@pytest.mark.slow
 def test_the_summary_states_the_baseline_and_the_bar_that_priors_set(tmp_path):
     study = Simulated.draw(np.random.default_rng(0), 200, [0.5])
     rows = (study.y == 0) | (np.arange(200) < 50)

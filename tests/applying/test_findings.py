@@ -26,6 +26,7 @@ def rows(tmp_path):
     return rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings", [{}, {"repeats": 2, "permutations": 2, "compare_ungrouped": True, "folds": 3}, {"split": "part"}]
 )
@@ -43,6 +44,7 @@ def test_a_model_and_its_file_have_the_findings_of_the_evaluation(tmp_path, rows
         assert "Knowing only site" in engine._repr_html_()
 
 
+@pytest.mark.slow
 def test_train_prints_the_findings(tmp_path, rows):
     study = studies.write_study(tmp_path, rows, evaluation={"confounds": ["site"]})
     printed = CliRunner().invoke(app, ["train", str(study), "--out", str(tmp_path / "m.cuefuse"), "--jobs", "0"]).output
@@ -68,12 +70,14 @@ def test_a_model_quotes_no_confound_that_names_a_person_a_recording_or_a_file(tm
     assert list(engine.figures["audit"]["confounds"]["interviewer"]["groups"]) == ["group 1", "group 2"]
 
 
+@pytest.mark.slow
 def test_answers_that_are_relative_to_the_person_are_said_to_get_no_decision(tmp_path, rows):
     evaluation = studies.engine(tmp_path, rows, {"table": studies.lane(baseline="subject")}).evaluate()
     assert "relative to the person's other recordings, so no decision" in evaluation.metrics["summary"][-1]
     assert "A decision was made only" not in render(evaluation)
 
 
+@pytest.mark.slow
 def test_columns_that_are_left_out_are_named(tmp_path):
     rows = sorted(studies.people(20, 4), key=lambda row: row["label"])
     numbers = iter(range(1, 100))

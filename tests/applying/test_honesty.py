@@ -22,6 +22,7 @@ def uneven():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folds", [5, 10, "each"])
 def test_constant_features_score_exactly_a_half(tmp_path, folds):
     rows = add_table(tmp_path, uneven(), features=lambda row: {"x": 0.1, "y": 7})
@@ -34,6 +35,7 @@ def test_constant_features_score_exactly_a_half(tmp_path, folds):
     assert {found["auc"] for found in (*metrics["modalities"].values(), metrics["fused"])} == {0.5}
 
 
+@pytest.mark.slow
 def test_a_classifier_that_learns_only_the_prior_scores_a_half(tmp_path):
     from sklearn.dummy import DummyClassifier
 
@@ -48,6 +50,7 @@ def test_a_classifier_that_learns_only_the_prior_scores_a_half(tmp_path):
     assert {found["auc"] for found in (*metrics["modalities"].values(), metrics["fused"])} == {0.5}
 
 
+@pytest.mark.slow
 def test_features_that_identify_the_subject_score_at_chance_unless_the_split_leaks(tmp_path):
     random = np.random.default_rng(0)
     rows = people(100, each=4)
@@ -93,6 +96,7 @@ def spied(tmp_path):
     return log, lambda **sections: studies.engine(tmp_path, rows, lanes, plugins, **sections)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folds", [2, 3, 5, "each"])
 def test_no_subject_is_on_both_sides_of_any_split(spied, folds):
     log, make = spied

@@ -14,6 +14,7 @@ from studies import add_table, lane, people, plugin
 COLUMNS = [["noise"], ["x"]]
 
 
+@pytest.mark.slow
 def test_each_fold_finds_the_telling_features_and_the_model_keeps_them(tmp_path):
     rows = add_table(tmp_path, people(20), effect=3)
     engine = studies.engine(tmp_path, rows, {"t": lane(search={"include": COLUMNS, "classifier": {"C": [0.1, 1]}})})
@@ -33,6 +34,7 @@ def test_each_fold_finds_the_telling_features_and_the_model_keeps_them(tmp_path)
     assert engine.evaluate().metrics["search"] == evaluation.metrics["search"]
 
 
+@pytest.mark.slow
 def test_searching_noise_finds_nothing_where_picking_the_best_afterwards_would(tmp_path):
     nested, picked = [], []
     for seed in range(4):
@@ -76,6 +78,7 @@ def test_a_search_never_sees_the_subjects_that_its_fold_tests(tmp_path):
         assert all(not kept & held and kept | held == trained for kept, held in inner)
 
 
+@pytest.mark.slow
 def test_whole_components_windows_and_reader_options_are_searched(tmp_path):
     rows = studies.add_audio(tmp_path, people(6))
     search = {
@@ -109,6 +112,7 @@ def test_a_wrong_search_is_refused_before_any_work(search, message):
         Engine.from_config({"modalities": {"t": lane(search=search)}})
 
 
+@pytest.mark.slow
 def test_the_methods_name_every_candidate_and_the_rows_left_out(tmp_path):
     random = np.random.default_rng(0)
     rows = [row | {"table": (random.normal(size=4), 1)} for row in people(6)]

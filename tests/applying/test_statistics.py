@@ -20,6 +20,7 @@ def labels_of(y, subjects, classes=CLASSES):
     return Labels(classes, None, y, subjects, subjects)
 
 
+@pytest.mark.slow
 @given(seed=st.integers(0, 1000), size=st.integers(2, 5), tied=st.booleans())
 def test_weighted_figures_agree_with_scikit_learn(seed, size, tied):
     random = np.random.default_rng(seed)
@@ -110,6 +111,7 @@ def test_cues_are_tested_on_subjects_means(within, test):
     assert top["high"] < 0
 
 
+@pytest.mark.slow
 @given(seed=st.integers(0, 1000), people=st.integers(2, 30), count=st.integers(2, 14), part=st.booleans())
 def test_no_group_is_on_both_sides_of_any_split(seed, people, count, part):
     random = np.random.default_rng(seed)

@@ -193,6 +193,7 @@ def reference(engine):
     return numbers(engine.predict(whole() | {"start": n / 2, "stop": n / 2 + 2}) for n in range(21))
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(st.sets(st.integers(1, len(SOUND) - 1), max_size=40), st.sets(st.integers(1, len(TIMES) - 1), max_size=40))
 def test_each_window_equals_predict_on_its_span_whatever_the_chunks(engine, reference, samples, frames):
@@ -202,6 +203,7 @@ def test_each_window_equals_predict_on_its_span_whatever_the_chunks(engine, refe
     assert numbers(found) == reference
 
 
+@pytest.mark.slow
 def test_a_timeline_gives_the_same_with_one_session_for_all_lanes(engine, reference):
     SEEN["sessions"] = 0
     assert numbers(engine.timeline(whole(), hop=0.5)) == reference
@@ -209,11 +211,13 @@ def test_a_timeline_gives_the_same_with_one_session_for_all_lanes(engine, refere
     assert len({str(each) for each in reference}) == 21
 
 
+@pytest.mark.slow
 def test_streams_of_one_engine_run_side_by_side(engine, reference):
     with ThreadPoolExecutor(3) as threads:
         assert list(threads.map(lambda _: numbers(engine.stream(hop=0.5).run(live())), range(3))) == [reference] * 3
 
 
+@pytest.mark.slow
 def test_a_window_comes_as_soon_as_every_lane_has_it(engine):
     stream = engine.stream()
     delays = [begins(chunk) - p.stop for chunk in live() for p in stream.push(*chunk)]
@@ -221,6 +225,7 @@ def test_a_window_comes_as_soon_as_every_lane_has_it(engine):
     assert max(delays) < 5 * 0.15
 
 
+@pytest.mark.slow
 def test_a_lane_may_stall_and_return(engine):
     stream, found = engine.stream(2, 1, patience=1), []
     for chunk in live():
@@ -235,6 +240,7 @@ def test_a_lane_may_stall_and_return(engine):
     assert "less than 50%" in found[7].modalities["glow"].absent
 
 
+@pytest.mark.slow
 def test_no_window_waits_for_an_input_that_was_given_as_none(engine):
     stream = engine.stream()
     assert stream.push("audio", SOUND[: 2 * RATE], rate=RATE) == []
@@ -242,6 +248,7 @@ def test_no_window_waits_for_an_input_that_was_given_as_none(engine):
     assert prediction.modalities["glow"].absent == "no 'video' was given"
 
 
+@pytest.mark.slow
 def test_the_clock_advances_in_silence_and_may_leap(voice):
     stream = voice.stream(patience=1)
     stream.push("audio", SOUND[: round(3.5 * RATE)], rate=RATE)
@@ -251,12 +258,14 @@ def test_the_clock_advances_in_silence_and_may_leap(voice):
     assert present(stream.push("audio", SOUND[: 4 * RATE], 1e9, rate=RATE), "voice") == [1e9, 1e9 + 2]
 
 
+@pytest.mark.slow
 def test_a_clock_that_counts_from_1970_changes_nothing(engine):
     plain, shifted = (list(engine.stream().run(live(shift))) for shift in (0, 1.8e9))
     assert [p.start - 1.8e9 for p in shifted] == [p.start for p in plain]
     assert numbers(shifted) == numbers(plain)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shift", [1798898271.6789, 5000.31])
 def test_converters_see_the_same_times_wherever_the_clock_began(engine, shift, monkeypatch):
     """Trackers magnify the least rounding, and some features lie on the clock's whole steps."""
@@ -271,11 +280,13 @@ def test_converters_see_the_same_times_wherever_the_clock_began(engine, shift, m
     assert [p.start - shift for p in shifted] == pytest.approx([p.start for p in plain], abs=1e-6)
 
 
+@pytest.mark.slow
 def test_offsets_put_inputs_on_one_clock(engine, reference):
     chunks = [(name, chunk if name == "audio" else Video(list(chunk), chunk.times + 5e4)) for name, chunk in live()]
     assert numbers(engine.stream(hop=0.5, offsets={"video": -5e4}).run(chunks)) == reference
 
 
+@pytest.mark.slow
 def test_jitter_and_drift_lose_no_sample_and_keep_to_the_clock(voice):
     stream, random, windows = voice.stream(start=0), np.random.default_rng(0), 0
     for first in range(0, 100 * RATE, 45):
@@ -297,6 +308,7 @@ def test_sound_is_not_joined_across_a_break(voice, start, rate):
     assert prediction.best
 
 
+@pytest.mark.slow
 def test_overlapping_repeated_and_refused_chunks_change_nothing(engine, reference):
     stream, found, chunks = engine.stream(hop=0.5), [], live()
     wrong = [
@@ -346,6 +358,7 @@ def test_a_device_may_reuse_its_array_and_change_its_size(train):
     assert present(found, "bright") == [0, 2, 4]
 
 
+@pytest.mark.slow
 def test_a_signal_that_needs_no_converter_takes_the_place_of_video(engine):
     SEEN["sessions"], glow = 0, Glow(TIMES, LIGHT / 255)
     chunks = [("video", glow.cut(second, second + 1)) for second in range(SECONDS)]
@@ -400,6 +413,7 @@ def test_stereo_samples_may_come_with_their_rate_in_blocks_of_any_length(voice):
     assert numbers(found) == numbers(voice.timeline([{"id": "a", "audio": Waveform(SOUND, RATE)}]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("chunk", "remedy"),
     [
@@ -415,6 +429,7 @@ def test_a_wrong_guess_is_told_what_to_push(engine, chunk, remedy):
         list(engine.stream().run([chunk]))
 
 
+@pytest.mark.slow
 def test_memory_is_flat_although_an_input_has_stalled_and_no_frame_is_kept(engine):
     stream, image, sizes = engine.stream(10), frame(9, 200), {}
     tracemalloc.start()
@@ -451,6 +466,7 @@ def saved(train, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_command_gives_predicts_numbers_for_a_manifest_with_spans_and_offsets(saved, cli):
     files = {"audio": saved / "a.wav", "face": saved / "face.csv", "face.offset": 1.5}
     rows = [files | {"id": "late", "start": 5, "stop": 9}, files | {"id": "early", "start": 2, "stop": 5}]
@@ -462,6 +478,7 @@ def test_the_command_gives_predicts_numbers_for_a_manifest_with_spans_and_offset
         assert p["probabilities"] == engine.predict(files | {"start": p["start"], "stop": p["stop"]}).probabilities
 
 
+@pytest.mark.slow
 def test_the_command_shows_and_writes_a_timeline(saved, cli):
     arguments = "predict", saved / "model", f"audio={saved / 'a.wav'}", f"face={saved / 'face.csv'}"
     shown = cli(*arguments, "--timeline").out
@@ -473,6 +490,7 @@ def test_the_command_shows_and_writes_a_timeline(saved, cli):
     assert "Check start, stop" in cli(*arguments, "stop=99", "--timeline").err
 
 
+@pytest.mark.slow
 def test_a_recording_of_one_instant_is_one_window(saved, cli):
     face = studies.write_csv(saved / "instant.csv", [{"time": 3, "x": 1}])
     engine = cuefuse.Engine.load(saved / "model")
@@ -481,6 +499,7 @@ def test_a_recording_of_one_instant_is_one_window(saved, cli):
     assert "No decision in 1 of 1" in cli("predict", saved / "model", f"face={face}", "--timeline").out
 
 
+@pytest.mark.slow
 def test_a_model_file_of_format_1_knows_only_its_lanes_own_windows(train, tmp_path, monkeypatch):
     monkeypatch.setattr("cuefuse._model.model_file.FORMAT", 1)
     for name in ("glow", "flicker"):
@@ -493,6 +512,7 @@ def test_a_model_file_of_format_1_knows_only_its_lanes_own_windows(train, tmp_pa
     assert "trained on windows of 1 s" in next(windowed.stream(0.3).run(video_chunks([]))).reason
 
 
+@pytest.mark.slow
 def test_rows_of_one_video_share_its_conversion_and_a_damaged_file_is_absent(engine, tmp_path):
     video = film(tmp_path / "a.mkv", LIGHT[:100])
     (tmp_path / "a.wav").write_bytes(b"no sound")
@@ -504,6 +524,7 @@ def test_rows_of_one_video_share_its_conversion_and_a_damaged_file_is_absent(eng
     assert numbers(found) == numbers(map(engine.predict, rows))
 
 
+@pytest.mark.slow
 def test_poses_serve_a_lane_trained_on_video_as_its_frames_do(data, tmp_path):
     """With the real pose and blob converters, which hold frames back."""
     video = cuefuse.read(data / "video/signer_hand_to_mouth.mp4", Video).cut(0, 2.6)
@@ -523,6 +544,7 @@ def test_poses_serve_a_lane_trained_on_video_as_its_frames_do(data, tmp_path):
     assert [p.modalities["body"].probabilities for p in posed] == [p.modalities["body"].probabilities for p in found]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["file", "devices"])
 def test_the_live_example_runs(engine, source, tmp_path, monkeypatch, capsys):
     """FFmpeg's generators stand in for devices."""
@@ -540,6 +562,7 @@ def test_the_live_example_runs(engine, source, tmp_path, monkeypatch, capsys):
         assert all(any(lane in line for line in lines) for lane in ("voice", "glow"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lacking", ["model", "file"])
 def test_the_live_example_makes_do_with_sound_or_pictures_alone(engine, voice, lacking, tmp_path, monkeypatch, capsys):
     path = film(tmp_path / "a.mkv", LIGHT[:20], sound=SOUND[: 2 * RATE] if lacking == "model" else None)

@@ -54,6 +54,7 @@ def test_no_speed_reaches_across(cause):
     assert speed.max() == 0
 
 
+@pytest.mark.slow
 @given(st.floats(0.2, 5), st.floats(-300, 300))
 def test_the_summary_ignores_zoom_and_placement(zoom, shift):
     times = np.arange(60) / 25

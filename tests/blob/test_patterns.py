@@ -19,6 +19,7 @@ from cuefuse_blob.patterns.classifier import PatternHmm
 pytestmark = pytest.mark.filterwarnings("error")
 
 
+@pytest.mark.slow
 @given(st.lists(st.integers(1, 6), min_size=1, max_size=5), st.integers(0, 1000))
 def test_joined_sequences_give_what_hmmlearn_gives_for_each(lengths, seed):
     random = np.random.default_rng(seed)
@@ -48,6 +49,7 @@ PROCESSES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PROCESSES)
 def test_states_of_a_table_are_recovered_under_their_names(name):
     random, options = np.random.default_rng(0), PROCESSES[name]
@@ -89,6 +91,7 @@ def test_a_common_class_is_no_more_likely():
     assert model.predict_proba(X[60:])[:, 1].mean() == pytest.approx(0.5, abs=0.08)
 
 
+@pytest.mark.slow
 def test_whether_hands_are_in_view_does_not_tell_the_class():
     def framed(random):
         y = np.arange(60) % 2
@@ -146,6 +149,7 @@ def test_mistakes_name_their_remedy():
         PatternHmm(clip=1).fit([Features(frames=[1, 2]), Features(frames=[2, 3])], [0, 1])
 
 
+@pytest.mark.slow
 def test_a_study_is_evaluated_reported_saved_and_predicted(tmp_path):
     random = np.random.default_rng(6)
 

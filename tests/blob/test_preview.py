@@ -72,6 +72,7 @@ def near(pixels, colour):
     return np.abs(pixels.astype(int) - colour).max(axis=-1) < 60
 
 
+@pytest.mark.slow
 def test_ellipses_lie_on_their_blobs_above_a_timeline_of_the_states(tmp_path):
     video = grey(np.arange(15 * RATE) / RATE)
     assert "this recording alone" in engine().preview({"video": video}, tmp_path / "p.mp4")[0]
@@ -98,6 +99,7 @@ def test_a_skeleton_draws_the_bones_that_are_seen_on_the_enlarged_frame(tmp_path
     assert (rows.min(), rows.max(), columns.min(), columns.max()) == pytest.approx((200, 200, 200, 400), abs=3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(33, 17), (1301, 701), (361, 641)])
 def test_uneven_times_and_odd_sizes_survive(shape, tmp_path):
     times = np.array([2, 2.04, 2.04, 2.1, 3.5, 3.533])
@@ -106,6 +108,7 @@ def test_uneven_times_and_odd_sizes_survive(shape, tmp_path):
     assert watch(tmp_path / "p.mp4")[0] == pytest.approx(times - 2, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_model_shows_its_own_states_within_a_span(tmp_path):
     rows = studies.add_files(tmp_path, studies.people(3), "video", ".mp4", lambda path, _, n: save(path, 12 + n, 9 * n))
     trained = engine(manifest=str(studies.write_csv(tmp_path / "manifest.csv", rows)), evaluation={"folds": 3}).fit()
@@ -164,6 +167,7 @@ def test_a_video_alone_is_shown_by_every_modality_that_only_video_can_feed(tmp_p
     assert "glow: too dark" in done.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "remedy"),
     [

@@ -12,6 +12,7 @@ from cuefuse_blob.photographs import find_skin
 from cuefuse_blob.skin import DEFAULT_TABLE, load_table
 
 
+@pytest.mark.slow
 def test_pooled_f1_on_photographs(data):
     assert pooled_f1(find_skin, training.masked_images(data / "skin" / "images", data / "skin" / "masks")) >= 0.8
 
@@ -21,6 +22,7 @@ def test_the_default_table_is_what_the_uci_pixels_give(data, tmp_path):
     np.testing.assert_allclose(np.load(tmp_path / "table.npy"), np.load(DEFAULT_TABLE), atol=1)
 
 
+@pytest.mark.slow
 def test_a_table_from_masked_images_finds_skin_under_blue_light(tmp_path):
     puppet = Puppet(tone=(120, 140, 190), wall=(40, 60, 40), seconds=2)
     image = next(iter(puppet.video()))

@@ -13,6 +13,7 @@ from cuefuse_blob.extractor import Blobs
 from cuefuse_blob.tracks import Tracks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("face", "thing"), [(False, "rectangle"), (True, "disc")])
 @pytest.mark.parametrize("tone", TONES)
 def test_crossing_hands_are_followed_in_every_tone(tmp_path, tone, face, thing):
@@ -20,6 +21,7 @@ def test_crossing_hands_are_followed_in_every_tone(tmp_path, tone, face, thing):
     assert puppet.hits(cuefuse.read(puppet.write(tmp_path / "puppet.mp4"), Tracks)).min() >= 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "script",
     [
@@ -38,6 +40,7 @@ def test_identities_hold_beside_a_larger_disc_of_the_same_colour(script):
     assert puppet.hits(track(puppet.video())).min() >= 0.95
 
 
+@pytest.mark.slow
 def test_a_faceless_head_may_have_a_neck():
     puppet = Puppet(neck=True, seconds=3)
     assert puppet.hits(track(puppet.video())).min() >= 0.95
@@ -50,6 +53,7 @@ def test_ellipses_have_the_drawn_axes():
     assert ellipses[:, 4] == pytest.approx(90, abs=6)
 
 
+@pytest.mark.slow
 def test_a_hand_out_of_the_frame_is_unseen_and_comes_back_as_itself():
     puppet = Puppet(puppets.leaving)
     tracks, y = track(puppet.video()), puppet.truth[:, 1, 1] / 360
@@ -57,6 +61,7 @@ def test_a_hand_out_of_the_frame_is_unseen_and_comes_back_as_itself():
     assert tracks.ellipses[y < 0.9, :, :2] == pytest.approx(puppet.truth[y < 0.9], abs=5)
 
 
+@pytest.mark.slow
 def test_a_lone_patch_at_shoulder_height_is_no_hand_until_it_travels():
     def script(time):
         return [puppets.crossing(time)[0], puppets.eased(time, (3, 0.25, 0.45), (4, 0.25, 0.15)), (9, 9)]
@@ -70,6 +75,7 @@ def test_a_lone_patch_at_shoulder_height_is_no_hand_until_it_travels():
     assert hands[puppet.times > 3.6, 0] == pytest.approx(puppet.truth[puppet.times > 3.6, 1], abs=5)
 
 
+@pytest.mark.slow
 def test_a_hand_held_at_shoulder_height_stays_seen_when_the_other_leaves():
     def script(time):
         return [puppets.crossing(time)[0], puppets.eased(time, (1, 0.3, 0.45), (2, 0.3, 1.2)), (-0.3, 0.45)]
@@ -78,6 +84,7 @@ def test_a_hand_held_at_shoulder_height_stays_seen_when_the_other_leaves():
     assert puppet.hits(track(puppet.video()))[2] == 1
 
 
+@pytest.mark.slow
 def test_a_camera_cut_is_marked_and_gives_no_motion():
     before = Puppet(puppets.statue, seconds=3)
     after = replace(before, wall=(120, 130, 90), script=lambda time: np.add(puppets.statue(time), (0.1, 0.03)))
@@ -87,6 +94,7 @@ def test_a_camera_cut_is_marked_and_gives_no_motion():
     assert Blobs().extract(tracks).summary["head_speed_mean"] == 0
 
 
+@pytest.mark.slow
 def test_neither_chunks_nor_an_earlier_video_change_the_tracks():
     video = Puppet(seconds=3).video()
     first = track(video, chunk=1)
@@ -94,12 +102,14 @@ def test_neither_chunks_nor_an_earlier_video_change_the_tracks():
     np.testing.assert_array_equal(track(video, chunk=50).ellipses, first.ellipses)
 
 
+@pytest.mark.slow
 def test_once_the_person_is_found_no_frame_is_held_back():
     video, session = Puppet(seconds=3).video(), BlobTracker().session()
     session.push(video.cut(0, 2.5))
     assert session.push(video.cut(2.5, 3)).times.tolist() == video.cut(2.5, 3).times.tolist()
 
 
+@pytest.mark.slow
 def test_a_change_of_resolution_keeps_the_first_frames_scale():
     large = Puppet(puppets.statue, seconds=1)
     small = replace(large, size=(256, 144))
@@ -107,6 +117,7 @@ def test_a_change_of_resolution_keeps_the_first_frames_scale():
     assert tracks.ellipses[25:, :, :2] == pytest.approx(large.truth, abs=4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("thing", ["rectangle", "disc", None])
 def test_a_room_without_a_person_is_no_signal(thing):
     with pytest.raises(NoSignal, match="nobody was found"):
@@ -124,11 +135,13 @@ def test_frames_that_are_not_rgb_are_refused():
         track(Video(np.zeros((2, 90, 160), np.uint8), [0, 0.04]))
 
 
+@pytest.mark.slow
 def test_a_wooden_floor_is_nobody(data):
     with pytest.raises(NoSignal):
         track(cuefuse.read(data / "video" / "people_come_and_go.mp4", Video).cut(0, 4))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["seated_talker_dark_scene.mp4", "signer_hand_to_mouth.mp4"])
 def test_real_people_agree_with_pose_estimation(data, name):
     path = data / "video" / name
@@ -136,12 +149,14 @@ def test_real_people_agree_with_pose_estimation(data, name):
     assert (right >= (0.95, 0.8, 0.8)).all(), right
 
 
+@pytest.mark.slow
 def test_a_pink_jacket_is_not_a_hand_far_larger_than_the_head(data):
     ellipses = track(cuefuse.read(data / "real-life-trial" / "clips" / "trial_lie_001.mp4", Video).cut(0, 6)).ellipses
     sizes = np.sqrt(ellipses[..., 2] * ellipses[..., 3])
     assert (sizes[:, 1:] > 2.2 * sizes[:, :1]).mean() < 0.02
 
 
+@pytest.mark.slow
 def test_a_mirror_swaps_the_hands(data):
     video = cuefuse.read(data / "video" / "signer_hand_to_mouth.mp4", Video)
     plain, mirrored = track(video), track(Video([cv2.flip(image, 1) for image in video], video.times))

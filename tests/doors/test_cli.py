@@ -21,6 +21,7 @@ def study(tmp_path, monkeypatch):
     return studies.write_study(tmp_path, rows, LANES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["--help", "--version"])
 def test_help_and_version_import_nothing_heavy(command, tmp_path):
     code = f"""
@@ -39,6 +40,7 @@ def test_every_public_name_exists():
     assert all(getattr(cuefuse, name) for name in dir(cuefuse)) and not hasattr(cuefuse, "Engin")
 
 
+@pytest.mark.slow
 def test_evaluate_writes_the_fixed_files_and_names_the_report(study, cli):
     done = cli("evaluate", study, "--out", "out/new")
     assert done.status == 0 and "words is absent for r1_1" in done.out
@@ -64,6 +66,7 @@ def test_extract_needs_no_labels_and_gives_back_a_tables_own_numbers(study, cli)
     assert [row["id"] for row in read_csv(Path("out/words.csv")) if not row["we"]] == ["r1_1"]
 
 
+@pytest.mark.slow
 def test_predict_gives_the_same_for_a_manifest_and_for_named_files(study, cli):
     trained = cli("train", study, "--out", "m.cuefuse")
     assert trained.status == 0 and "words is absent for r1_1" in trained.out
@@ -83,6 +86,7 @@ def test_predict_gives_the_same_for_a_manifest_and_for_named_files(study, cli):
     assert "table is absent" in shown and "On unseen people" in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -123,6 +127,7 @@ def test_a_mistake_is_a_few_lines_with_status_2_and_harms_no_file(study, cli, co
     assert files() == before
 
 
+@pytest.mark.slow
 def test_an_id_that_the_output_cannot_encode_is_escaped(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     studies.write_study(tmp_path, [{"id": "方", "table": ""}])
@@ -136,6 +141,7 @@ def test_series_never_replace_the_files_that_they_came_from(tmp_path):
         extraction.write(tmp_path)
 
 
+@pytest.mark.slow
 def test_ids_stay_text_and_inside_the_output_folder(tmp_path, cli):
     names = ["=1+1", "<script>", "../../x", str(tmp_path / "x"), "..", "a\\b", "@cmd", "é" * 200]
     home, out = tmp_path / "home", tmp_path / "deep/down/out"

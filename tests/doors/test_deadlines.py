@@ -10,6 +10,8 @@ from fastapi import FastAPI, Response
 from cuefuse._service import form
 from cuefuse._service.listening import bind, server
 
+pytestmark = pytest.mark.slow
+
 PATIENCE = 0.3
 # Only a failing test waits this long. It is less than the 5 s for which uvicorn itself keeps an idle connection.
 GIVE_UP = 4

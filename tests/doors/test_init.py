@@ -110,6 +110,7 @@ def spans(result, **where):
     return [(float(row["start"]), float(row["stop"]), row["label"]) for row in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("audio", "video"),
     [
@@ -181,6 +182,7 @@ def test_numbered_folders_and_splits_are_no_labels(init):
     assert "Found no labels" in result.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pattern", "path"),
     [
@@ -467,6 +469,7 @@ def test_unaligned_slots_and_references_share_their_parents_time(tmp_path):
     assert "no time" in document.remarks[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -513,6 +516,7 @@ def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("scratch")
 
 
+@pytest.mark.slow
 @settings(max_examples=120)
 @given(
     st.lists(
@@ -570,6 +574,7 @@ SHEETS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SHEETS)
 def test_exports_and_sheets_give_the_same_rows(init, name):
     options = ["--tier", "*"] * (name == "one export each")
@@ -597,6 +602,7 @@ SEEDS = [DEPENDENT, eaf(TIERS, link("a.wav", 5)), *(text for files in SHEETS.val
 PIECES = [b"", b"\t", b"\n", b'"', b",", b"-", b"<", b"9" * 400, b"\xff", b"#", b":", b"a.eaf", b"b", b"\0", b" - msec"]
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(
     st.sampled_from(SEEDS),

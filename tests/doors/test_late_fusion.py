@@ -43,6 +43,7 @@ def fitted():
     return LateFusionClassifier(LANES).fit(X, Y, GROUPS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimator",
     [
@@ -58,6 +59,7 @@ def test_it_passes_scikit_learns_checks(estimator):
     check_dataframe_column_names_consistency("LateFusionClassifier", estimator)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("classes", "rule", "seed"), [(2, "stack", 0), (3, "weighted", 7)])
 def test_it_gives_the_engines_probabilities_and_decisions(tmp_path, classes, rule, seed):
     rows = studies.people(16, 2 * classes, classes)
@@ -84,6 +86,7 @@ def test_it_gives_the_engines_probabilities_and_decisions(tmp_path, classes, rul
         np.testing.assert_allclose(model.predict_lanes(X, calibrated)[:, 1], face, atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("modalities", "given"),
     [
@@ -137,6 +140,7 @@ class Witness(LogisticRegression):
         return super().fit(X, y)
 
 
+@pytest.mark.slow
 def test_groups_arrive_through_scikit_learns_tools():
     model, grid = LateFusionClassifier(LANES, classifier=Witness(), folds=2), {"classifier__C": [1e-9, 1]}
     shared = {"cv": GroupKFold(2), "error_score": "raise"}
@@ -169,6 +173,7 @@ def test_nested_parameters_reach_one_lane_and_leave_the_originals_alone():
     assert named.classifiers == {"face": {"name": "svm", "degree": 2, "C": 2}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3])
 def test_any_estimator_serves_and_is_seeded(classes):
     X, y, groups = synthetic(classes=classes, effect=3)

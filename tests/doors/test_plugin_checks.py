@@ -20,6 +20,7 @@ BRIEF |= {name: [Example(options={"n_estimators": 5})] for name in ("forest", "a
 BRIEF |= {"mlp": [Example(options={"max_iter": 20})]}
 
 
+@pytest.mark.slow
 @parametrize_with_checks("cuefuse", examples=BRIEF)
 def test_built_ins(check):
     outcome = check.run()
@@ -250,11 +251,13 @@ def suite():
         yield suite
 
 
+@pytest.mark.slow
 def test_a_plugin_with_its_own_signal_passes_with_examples_on_its_reader_alone(suite):
     outcomes = [check.run() for check in suite.checks() if check.name.startswith("good")]
     assert len(outcomes) > 50 and [str(outcome) for outcome in outcomes if outcome.status != "passed"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("hook", "name"), [(hook, name) for hook in FAULTS for name in FAULTS[hook]])
 def test_a_rule_catches_its_fault(suite, hook, name):
     (check,) = (check for check in suite.checks() if (check.name, check.rule) == (f"{name} {hook}", name.split()[0]))
@@ -301,6 +304,7 @@ class Levels:
         return Table({"level": np.array(levels, float)}, turns.starts)
 
 
+@pytest.mark.slow
 def test_converters_of_words_turns_and_several_signals_pass_on_the_usual_samples_or_their_own():
     given = plugin(readers={"voices": Voices, "recogniser": Recogniser, "shouting": Shouting, "levels": Levels})
     sound = Waveform(np.ones(16000), 8000)
@@ -333,6 +337,7 @@ def test_what_cannot_be_tried_is_skipped_with_the_reason_and_all_failures_are_li
         check_plugin(given, examples={"neddy": []})
 
 
+@pytest.mark.slow
 def test_the_command_takes_a_file_and_fails_on_a_broken_rule_or_plugin(tmp_path, cli):
     source = "import cuefuse\nclass F:\n def predict_proba(self, P): return P\n"
     (file := tmp_path / "a.py").write_text(source + "@cuefuse.hookimpl\ndef cuefuse_fusers(): return {'f': F}")

@@ -16,6 +16,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "here")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("given", "name"),
     [("My_Plugin", "my-plugin"), ("cuefuse-foo", "foo"), *((name, name) for name in ("class", "json", "3d", "x" * 40))],
@@ -46,6 +47,7 @@ def test_an_unfit_name_is_refused_and_nothing_is_written(tmp_path, cli, given, m
     assert list(tmp_path.rglob("*")) == [tmp_path / "here"]
 
 
+@pytest.mark.slow
 def test_mypy_passes_the_new_extractor_until_it_breaks_its_contract(tmp_path, cli):
     cli("plugins", "new", "mine")
     right = tmp_path / "here/mine/src/cuefuse_mine/features.py"

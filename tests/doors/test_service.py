@@ -113,6 +113,7 @@ def refused(response, status):
     return response.json()["detail"]
 
 
+@pytest.mark.slow
 def test_the_answer_is_that_of_predict_and_fits_the_openapi_description(model, client):
     paths = {"audio": "audio/1.wav", "text": "text/1.txt", "table": "table.csv", "turns": "turns.csv"}
     paths = {name: model.folder / path for name, path in paths.items()}
@@ -130,6 +131,7 @@ def test_the_answer_is_that_of_predict_and_fits_the_openapi_description(model, c
     assert described["classes"] == ["lie", "truth"]
 
 
+@pytest.mark.slow
 def test_plain_fields_are_text_or_all_and_never_a_path(model, client):
     http, path = client(), str(model.folder / "text/0.txt")
     for words in ("truth, truth, café", path):
@@ -142,6 +144,7 @@ def test_plain_fields_are_text_or_all_and_never_a_path(model, client):
             assert "never a path" in refused(http.post("/predict", data={name: value}), 422)
 
 
+@pytest.mark.slow
 def test_a_file_name_only_chooses_the_reader(model, client, tmp_path):
     http = client()
     outside = tmp_path / "outside.wav"
@@ -156,6 +159,7 @@ def test_a_file_name_only_chooses_the_reader(model, client, tmp_path):
     assert absent(http.post("/predict", content=unchosen, headers=BOUNDARY), "audio") == "no 'audio' was given"
 
 
+@pytest.mark.slow
 def test_messages_name_the_clients_file_and_no_path_of_the_server(client, caplog):
     http = client()
     assert absent(http.post("/predict", files={"audio": ("mine é.wav", b"junk")}), "audio").startswith("mine é.wav ")
@@ -167,6 +171,7 @@ def test_messages_name_the_clients_file_and_no_path_of_the_server(client, caplog
     assert "/srv/private/plugin.py" in caplog.text
 
 
+@pytest.mark.slow
 def test_an_upload_cannot_name_another_file(model, client, tmp_path):
     http, wav, secret = client(), model.folder / "audio/0.wav", tmp_path / "secret.txt"
     playlists = {
@@ -196,6 +201,7 @@ def test_an_upload_cannot_name_another_file(model, client, tmp_path):
         cuefuse.read(tmp_path / "a.mvnx", cuefuse.Skeleton)
 
 
+@pytest.mark.slow
 def test_malformed_requests_are_refused(model, client):
     assert "/openapi.json" in client().get("/docs").json()["detail"]
     http = client()
@@ -208,6 +214,7 @@ def test_malformed_requests_are_refused(model, client):
     assert "not a time" in refused(http.post("/predict", data={"start": "soon"}), 422)
 
 
+@pytest.mark.slow
 def test_no_damage_to_a_body_gives_a_server_error(client):
     http = client()
     whole = OPENING.replace(b"audio", b"table").replace(b"wav", b"csv") + ROW + b"\r\n--b--\r\n"
@@ -220,12 +227,14 @@ def test_no_damage_to_a_body_gives_a_server_error(client):
     check()
 
 
+@pytest.mark.slow
 def test_the_size_is_limited_with_or_without_a_stated_length(client):
     http, body = client(max_size=0.01), OPENING + bytes(10_000) + b"\r\n--b--\r\n"
     for content in (body, iter([body])):
         assert "0.01 MB" in refused(http.post("/predict", content=content, headers=BOUNDARY), 413)
 
 
+@pytest.mark.slow
 def test_a_plain_field_is_limited_and_the_same_text_as_a_file_is_not(client):
     http, words = client(), "we " * 340_000
     assert "as a file" in refused(http.post("/predict", files={"text": (None, words)}), 413)
@@ -233,6 +242,7 @@ def test_a_plain_field_is_limited_and_the_same_text_as_a_file_is_not(client):
     assert not absent(http.post("/predict", files={"text": ("a.txt", words.encode())}), "text")
 
 
+@pytest.mark.slow
 def test_the_duration_is_limited_whatever_the_header_says(client, tmp_path):
     http, sound = client(max_duration=2), studies.tone(3)
     wav = studies.write_wav(tmp_path / "a.wav", sound).read_bytes()
@@ -263,6 +273,7 @@ def test_the_video_reader_keeps_the_callers_limits(tmp_path, limits, message):
     assert len(cuefuse.read(path, cuefuse.Video)) == 50
 
 
+@pytest.mark.slow
 def test_frames_larger_than_the_header_says_are_not_decoded(tmp_path):
     small, large = (filming.film(tmp_path / f"{n}.ts", filming.numbered(150, n, n)) for n in (64, 256))
     (path := tmp_path / "joined.ts").write_bytes(small.read_bytes() * 2 + large.read_bytes())
@@ -271,6 +282,7 @@ def test_frames_larger_than_the_header_says_are_not_decoded(tmp_path):
         list(cuefuse.read(path, cuefuse.Video))
 
 
+@pytest.mark.slow
 def test_a_token_guards_all_but_health(client):
     http = client(token="sesame")
     for header in ("", "Bearer", "Bearer sesam", "Basic sesame", "Bearer sésame".encode()):
@@ -283,6 +295,7 @@ def test_a_token_guards_all_but_health(client):
         client(token="")
 
 
+@pytest.mark.slow
 def test_without_a_token_only_this_machines_programs_are_served(model, client):
     http = client()
     for host in ("localhost:8000", "127.0.0.1", "[::1]:8000"):
@@ -294,11 +307,13 @@ def test_without_a_token_only_this_machines_programs_are_served(model, client):
     assert refused(exposed.get("/model", headers={"host": "localhost"}), 403)
 
 
+@pytest.mark.slow
 def test_the_application_can_be_mounted(client):
     (outer := FastAPI()).mount("/cues", client().app)
     assert not absent(TestClient(outer).post("/cues/predict", data={"text": "we"}), "text")
 
 
+@pytest.mark.slow
 def test_an_upload_that_trickles_loses_its_place(model, monkeypatch):
     async def trickle():
         yield OPENING
@@ -319,6 +334,7 @@ def test_an_upload_that_trickles_loses_its_place(model, monkeypatch):
     assert next_one.status_code == 200
 
 
+@pytest.mark.slow
 def test_the_command_explains_what_stops_it(model, cli, monkeypatch):
     path = model.folder / "model.cuefuse"
     monkeypatch.delenv("CUEFUSE_TOKEN", raising=False)
@@ -376,6 +392,7 @@ def trap(server, action, **options):
     return server.http.post("/predict", files={"table": ("a.trap", action.encode())}, **options)
 
 
+@pytest.mark.slow
 def test_eight_clients_with_bad_files_get_the_right_answers_and_memory_stays_flat(model, server):
     (bad := model.folder / "bad.wav").write_bytes(model.wav[:2000])
     cases = [{"audio": model.folder / f"audio/{n}.wav", "text": model.folder / f"text/{n}.txt"} for n in range(8)]
@@ -402,6 +419,7 @@ def test_eight_clients_with_bad_files_get_the_right_answers_and_memory_stays_fla
     assert str(model.folder) not in server.http.get("/model").text
 
 
+@pytest.mark.slow
 def test_a_reader_that_crashes_swells_or_hangs_costs_only_its_request(server):
     assert "crashed" in refused(trap(server, "crash"), 422)
     assert "100 MB of memory" in refused(trap(server, "swell"), 413)
@@ -414,6 +432,7 @@ def test_a_reader_that_crashes_swells_or_hangs_costs_only_its_request(server):
     assert not absent(trap(server, "0"), "table")
 
 
+@pytest.mark.slow
 def test_predictions_run_on_the_device_that_was_asked_for(server, client):
     assert "on cpu" in absent(trap(server, "device"), "table")
     for device, expected in ((None, "on cuda"), ("cpu", "on cpu")):
@@ -422,6 +441,7 @@ def test_predictions_run_on_the_device_that_was_asked_for(server, client):
         client(device="gpu")
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_while_idle_costs_no_request(server):
     assert not absent(trap(server, "0"), "table")
     (worker,) = server.process.children()
@@ -430,6 +450,7 @@ def test_a_worker_that_dies_while_idle_costs_no_request(server):
     assert not absent(trap(server, "0"), "table")
 
 
+@pytest.mark.slow
 def test_a_client_that_goes_away_leaves_no_upload_and_a_stranger_sends_no_body(server):
     address = server.http.base_url.host, server.http.base_url.port
     head = b"POST /predict HTTP/1.1\r\nHost: a\r\nContent-Length: 99999\r\n"
@@ -443,6 +464,7 @@ def test_a_client_that_goes_away_leaves_no_upload_and_a_stranger_sends_no_body(s
     until(lambda: not server.uploads())
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="Windows has no process groups to signal.")
 def test_abandoned_work_is_ended_and_ctrl_c_lets_short_work_finish(model, tmp_path):
     with serving(model, tmp_path) as server, ThreadPoolExecutor(2) as clients:

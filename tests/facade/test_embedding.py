@@ -45,6 +45,7 @@ def extracting(measure, reads):
     return {"lanes": {"table": lane(features="toy")}, "plugins": [plugin]}
 
 
+@pytest.mark.slow
 def test_figures_from_memory_are_those_from_files_and_the_data_is_left_alone(tmp_path):
     rows = studies.add_audio(tmp_path, studies.add_texts(tmp_path, studies.add_table(tmp_path, people(6))))
     rows[3]["audio"] = rows[4]["text"] = ""
@@ -92,6 +93,7 @@ TABLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TABLES)
 def test_a_dataframe_gives_the_features_of_its_csv(tmp_path, name):
     table, reader = pd.DataFrame(TABLES[name][0]), TABLES[name][1]
@@ -108,6 +110,7 @@ def test_a_dataframe_gives_the_features_of_its_csv(tmp_path, name):
     assert_frame_equal(table, before)
 
 
+@pytest.mark.slow
 def test_every_form_of_manifest_and_of_row_gives_the_same_features():
     given = vectors()
     matrix, rest = given["table"], {"subject": given["subject"], "label": given["label"]}
@@ -127,6 +130,7 @@ def test_every_form_of_manifest_and_of_row_gives_the_same_features():
         np.testing.assert_array_equal(summary, matrix)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("label", "classes"),
     [
@@ -154,6 +158,7 @@ SOUND = studies.tone(4)
 SHIFTED = pd.Series(np.arange(16) % 2)[::-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -177,6 +182,7 @@ def test_mistakes_and_leaks_in_memory_are_named(change, message):
         engine(vectors() | change, {column: lane(column)}).evaluate()
 
 
+@pytest.mark.slow
 def test_a_signal_is_cached_by_what_it_holds_now(tmp_path):
     module = studies.module_from(
         tmp_path / "counting.py",
@@ -203,6 +209,7 @@ def test_a_signal_is_cached_by_what_it_holds_now(tmp_path):
     assert len(list(Path(os.environ["CUEFUSE_CACHE"]).rglob("*.zip"))) == 2
 
 
+@pytest.mark.slow
 def test_slow_work_moves_to_workers_except_on_signals_that_cannot_be_pickled(monkeypatch):
     @dataclass
     class Reading:
@@ -215,6 +222,7 @@ def test_slow_work_moves_to_workers_except_on_signals_that_cannot_be_pickled(mon
     assert stayed == os.getpid() != moved
 
 
+@pytest.mark.slow
 def test_threads_share_an_engine_and_engines_share_a_process():
     row, data = {"table": np.ones(3)}, [vectors(seed) for seed in range(2)]
     alone = [engine().fit(each) for each in data]
@@ -229,6 +237,7 @@ def test_threads_share_an_engine_and_engines_share_a_process():
     assert answers and all(answer in expected for answer in answers) and shared.predict(row) == expected[1]
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_one_thread_when_an_earlier_run_ends_and_the_last_puts_it_back():
     code = """
         from concurrent.futures import ThreadPoolExecutor
@@ -299,6 +308,7 @@ Path("found.json").write_text(json.dumps({"changed": changed, "same": together =
 """
 
 
+@pytest.mark.slow
 def test_engines_racing_through_every_method_in_a_fresh_script_print_nothing_and_change_no_setting(tmp_path):
     (tmp_path / "host.py").write_text(HOST)
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
@@ -307,6 +317,7 @@ def test_engines_racing_through_every_method_in_a_fresh_script_print_nothing_and
     assert json.loads((tmp_path / "study/found.json").read_text()) == {"changed": [], "same": True}
 
 
+@pytest.mark.slow
 def test_an_error_in_the_progress_callback_cancels_the_run_at_any_stage():
     steps, row = [], {"table": np.ones(3)}
     expected = engine(vectors(1), progress=lambda *step: steps.append(step)).fit().predict(row)
@@ -356,6 +367,7 @@ class Page(HTMLParser):
         self.text += f"{data} "
 
 
+@pytest.mark.slow
 def test_results_convert_to_dataframes_and_show_users_text_as_text():
     rows = vectors() | {"id": [f"<i>{n}" for n in range(16)], "label": ["<script>", "b&b"] * 8, "spare": None}
     rows["table"] = pd.DataFrame(rows["table"], columns=["<img>", "y", "z"])

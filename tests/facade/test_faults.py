@@ -26,6 +26,7 @@ def contents(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_a_killed_run_leaves_no_worker_and_the_next_resumes_from_features_and_converted_signals(tmp_path):
     config = faults.study(tmp_path, ["", "", "extract:spin" if sys.platform == "linux" else "extract:wait", ""])
     with extracting(config, "--jobs", 1) as run:
@@ -40,6 +41,7 @@ def test_a_killed_run_leaves_no_worker_and_the_next_resumes_from_features_and_co
     assert [number for number, _ in marks(tmp_path, "extract")] == [0, 1, 2, 2, 3]
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_step_of_replacing_results_neither_mixes_nor_loses_them(tmp_path):
     code = """if True:
         import os, pathlib, sys
@@ -73,6 +75,7 @@ def test_a_result_that_cannot_be_replaced_brings_the_earlier_ones_back(tmp_path)
     assert contents(tmp_path) == {"a": b"old"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "out", "files", "named"),
     [("evaluate", "", 4, "report.html"), ("extract", "", 2, "b.csv"), ("train", "model", 1, "model")],
@@ -97,6 +100,7 @@ def test_a_disk_that_fills_at_the_last_file_is_named_and_the_earlier_output_stay
     assert contents(tmp_path / "out") == before
 
 
+@pytest.mark.slow
 @posix
 def test_a_full_cache_costs_nothing_and_a_full_temporary_folder_is_not_blamed_on_the_recording(tmp_path):
     code = """
@@ -118,6 +122,7 @@ def test_a_full_cache_costs_nothing_and_a_full_temporary_folder_is_not_blamed_on
     assert f"{tempfile.gettempdir()}, while reading" in error and "TMPDIR" in error
 
 
+@pytest.mark.slow
 def test_two_runs_fill_one_cache_at_once(tmp_path):
     config = faults.study(tmp_path, ["read:wait", *[""] * 40])
     with extracting(config, "--jobs", 0, out="a") as first, extracting(config, "--jobs", 0, out="b") as second:
@@ -130,6 +135,7 @@ def test_two_runs_fill_one_cache_at_once(tmp_path):
     assert found.summary("cue").x.tolist() == list(range(41)) and marks(tmp_path, "extract") == before
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize(
     ("stage", "number"),
@@ -156,6 +162,7 @@ def test_a_signal_ends_every_process_without_a_word(tmp_path, stage, number):
     (tmp_path / "0.cue").unlink()
 
 
+@pytest.mark.slow
 def test_a_reader_that_never_said_it_was_heavy_may_crash_or_hang_under_the_defaults(tmp_path, monkeypatch):
     monkeypatch.setattr(process, "SAMPLE", 0.1)
     monkeypatch.setattr(process, "STALL", 1.0)
@@ -167,6 +174,7 @@ def test_a_reader_that_never_said_it_was_heavy_may_crash_or_hang_under_the_defau
     assert found.summary("cue").x["r2"] == 2
 
 
+@pytest.mark.slow
 def test_a_header_that_crashes_or_hangs_costs_at_most_its_recording(tmp_path, monkeypatch):
     monkeypatch.setattr(batches._Probe, "timeout", 1.0)
     config = faults.study(tmp_path, ["header:crash read:crash", "header:wait", ""], start=0, stop=1)
@@ -175,6 +183,7 @@ def test_a_header_that_crashes_or_hangs_costs_at_most_its_recording(tmp_path, mo
     assert "timeout of 1 s" in absent[1]["reason"] and {number for number, _ in marks(tmp_path, "read")} == {0, 2}
 
 
+@pytest.mark.slow
 def test_a_row_that_crashes_does_not_cost_the_table_that_it_shares(tmp_path):
     class Picky:
         reads, heavy = cuefuse.Table, True

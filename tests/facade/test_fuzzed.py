@@ -37,6 +37,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "member"),
     [*((name, None) for name in READERS), ("model", "index.json"), ("model", "0.npy"), ("table.xlsx", SHEET)],

@@ -9,6 +9,7 @@ from cuefuse_gait.gait_net import GaitNet
 from studies import lane
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces a cap on a process's address space.")
 def test_input_past_a_limit_is_refused_by_name_under_a_cap_on_memory_and_time(tmp_path):
     code = "import sys; import oversized; print(oversized.attempt_all(sys.argv[1]))"

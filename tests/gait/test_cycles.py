@@ -40,6 +40,7 @@ def test_cycle_time_agrees_with_the_labs_events_from_any_viewpoint(data, name, l
         assert cycle_time(flat) == pytest.approx((left + right) / 2, rel=0.05), degrees
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("path", "options"), [("video/walk_side.mp4", {}), ("openpose/walk_side", {"rate": 30})])
 def test_cycle_time_of_a_filmed_walk(data, path, options):
     assert cycle_time(cuefuse.read(data / path, Skeleton, **options)) == pytest.approx(1.28, rel=0.08)
@@ -81,6 +82,7 @@ def test_features_of_pendulum_limbs_have_their_closed_forms():
     assert {name: found[name] for name in expected} == pytest.approx(expected, rel=0.05, abs=1e-6)
 
 
+@pytest.mark.slow
 @given(st.floats(-np.pi, np.pi), st.floats(0.5, 2), st.floats(0, 2))
 def test_heading_size_and_travel_change_nothing(heading, size, speed):
     moved = walking(TIMES, heading=heading, speed=speed, knees=1)
@@ -177,6 +179,7 @@ def jittering(skeleton, metres, frames, seed):
     return replace(skeleton, positions=skeleton.positions + metres * noise / noise.std(), root_relative=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metres", [0.02, 0.04])
 @pytest.mark.parametrize("frames", [2, 4, 7])
 def test_minutes_of_jitter_are_no_walk(metres, frames):

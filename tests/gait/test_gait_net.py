@@ -45,6 +45,7 @@ def X():
     return [measured(walk(number)) for number in range(len(Y))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [c for n in (1, 2, 3) for c in combinations(EXTRACTORS, n)], ids="+".join)
 def test_any_subset_of_the_feature_groups_learns(X, names):
     some = [Features.combine({name: features.parts[name] for name in names}) for features in X]
@@ -60,6 +61,7 @@ def test_mirroring_features_is_measuring_the_mirrored_walk(X):
     assert opposites(["Left pocket", "leftover", "right pocket", "left_only", "rightover"]) == [2, 1, 0, 3, 4]
 
 
+@pytest.mark.slow
 def test_only_training_recordings_are_mirrored_and_shifted(X, monkeypatch):
     seen, train = {True: [], False: []}, training.train
 
@@ -91,6 +93,7 @@ def test_the_published_settings(X):
     assert [halving(epoch / 500) for epoch in (249, 250, 374, 375, 438)] == [1, 0.5, 0.5, 0.25, 0.125]
 
 
+@pytest.mark.slow
 def test_the_state_alone_decides_predictions_and_the_seed_the_state(X):
     model, other = GaitNet(epochs=2, depth=2, crop=10).fit(X, Y), GaitNet(mirror=False)
     other.set_state(state := model.get_state())
@@ -129,6 +132,7 @@ def study(tmp_path):
     return engine
 
 
+@pytest.mark.slow
 def test_gesture_spans_reach_the_series_and_a_saved_models_details(study, tmp_path):
     engine = study()
     extraction = engine.extract(frames=True)
@@ -144,6 +148,7 @@ def test_gesture_spans_reach_the_series_and_a_saved_models_details(study, tmp_pa
     assert engine.predict({"walk": legs}).modalities["walk"].probabilities
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lane", "row", "panels"),
     [
@@ -165,6 +170,7 @@ def test_the_report_has_one_section_with_gestures_and_components(study, tmp_path
     assert ", ".join(axes.get_title() for axes in figure.axes) == panels
 
 
+@pytest.mark.slow
 def test_annotations_in_words_are_read_and_the_section_can_be_switched_off(study):
     engine = study(features=[{"name": "gait", "report": False}, "poses", {"name": "columns", "input": "notes"}])
     assert not engine.evaluate().sections
@@ -180,6 +186,7 @@ def test_principal_components_are_scikit_learns():
     np.testing.assert_allclose(np.abs(scale(scores)), np.abs(scale(reference.transform(scale(values)))), atol=1e-8)
 
 
+@pytest.mark.slow
 def test_the_example_tells_walking_styles_apart(data):
     manifest = data / "walk-styles/manifest.csv"
     engine = cuefuse.Engine.from_config(ROOT / "examples/walk-styles/study.toml", manifest=manifest, jobs=0)

@@ -6,6 +6,8 @@ import cuefuse
 from cuefuse.signals.drawing import SIDE_COLOURS
 from cuefuse_gait.labels import PAPER
 
+pytestmark = pytest.mark.slow
+
 
 def study(folder, path, start=""):
     (folder / "manifest.csv").write_text(f"id,subject,take,start\none,a,{path},{start}\n")

@@ -78,12 +78,14 @@ def test_what_cannot_be_judged_is_nan():
             Gestures().extract(nobody)
 
 
+@pytest.mark.slow
 def test_touching_the_face_on_video(data):
     [span] = gesture_spans(cuefuse.read(data / "video/signer_hand_to_mouth.mp4", Skeleton))
     assert span["gesture"] == "touching_face" and span["start"] < 0.6 and 1.3 < span["stop"] < 1.7
     assert Gestures().extract(cuefuse.read(data / "video/walk_side.mp4", Skeleton)).summary["touching_face"] == 0
 
 
+@pytest.mark.slow
 def test_of_27_actions_crossing_the_arms_is_folded_and_only_stepping_is_a_walk(data):
     folded, walked = Counter(), set()
     for path in (data / "utd-mhad/skeleton").iterdir():

@@ -52,6 +52,7 @@ def test_it_learns_despite_gaps_and_units(name, classes):
     np.testing.assert_array_equal(X, before)
 
 
+@pytest.mark.slow
 @each
 @pytest.mark.parametrize("y", [[0, 1], [0, 0, 0, 1], [0, 0, 1, 1], [0, 1, 2]])
 def test_tiny_training_sets(name, y):
@@ -70,6 +71,7 @@ def test_nothing_to_go_by_is_no_evidence(name):
     np.testing.assert_allclose(fitted(name, [[0], [1]] * 2, [0, 0, 1, 1]).predict_proba([[0]]), 0.5, atol=0.25)
 
 
+@pytest.mark.slow
 @each
 def test_weights_remove_the_training_proportions(name):
     """Unweighted, the mean would be 0.1. Methods that fit single rows get only part of the way to 0.5."""
@@ -79,6 +81,7 @@ def test_weights_remove_the_training_proportions(name):
     assert mean == pytest.approx(0.5, abs=0.25 if name in ("svm", "knn", "tree", "forest", "boosting") else 0.1)
 
 
+@pytest.mark.slow
 @each
 @pytest.mark.parametrize("classes", [2, 3])
 def test_fits_repeat_and_their_state_survives_saving(name, classes):
@@ -105,6 +108,7 @@ def test_state_needs_no_scikit_learn(name):
     assert b"sklearn" not in skops.io.dumps(fitted(name, *clusters(20, 3, 2)).get_state())
 
 
+@pytest.mark.slow
 @given(st.integers(8, 60), st.integers(1, 40), st.integers(2, 4), st.sampled_from([0.01, 1, 10]))
 def test_logistic_is_scikit_learns(rows, columns, classes, C):
     X, y = clusters(rows, columns, classes, apart=1)

@@ -41,6 +41,7 @@ def test_a_tied_vote_goes_to_the_higher_mean():
     assert Vote().predict_proba(np.array([[[0.6, 0.4], [0.1, 0.9]]]))[0].argmax() == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", RULES)
 @given(seed=st.integers(0, 1000), lanes=st.integers(1, 5), classes=st.integers(2, 6), flat=st.booleans())
 def test_every_rule_gives_probabilities_for_any_lanes_and_classes(rule, seed, lanes, classes, flat):

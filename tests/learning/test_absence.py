@@ -43,18 +43,21 @@ def typical_leak(shape, studies=5, **options):
     return np.median(np.abs(np.array(areas) - 0.5))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("calibrate", [False, True])
 @pytest.mark.parametrize("rule", RULES)
 def test_no_rule_learns_from_absence(rule, calibrate):
     assert typical_leak({"having": 0.08}, classifier="knn", rule=rule, calibrate=calibrate) < 0.03
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [{"lanes": 1}, {"classes": 3}, {"classes": 4, "lanes": 1, "having": 0.3}])
 @pytest.mark.parametrize("classifier", ["logistic", "lda", "svm", "naive-bayes", "tree", GaussianNB()], ids=str)
 def test_no_classifier_gives_absence_away(classifier, shape):
     assert typical_leak(shape, studies=3, classifier=classifier, rule="product", calibrate=False) < 0.03
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["stack", "mean", "vote"])
 def test_a_lane_that_tells_two_classes_apart_does_not_rule_out_a_third_that_lacks_it(rule):
     random = np.random.default_rng(0)
@@ -100,6 +103,7 @@ def leaning_scores(folder):
     return write_scores(folder, chances, y, np.arange(300)) | {"fusion": {"rule": "mean", "calibrate": False}}
 
 
+@pytest.mark.slow
 def test_an_uncalibrated_evaluation_is_at_chance_and_decides_nothing(tmp_path):
     evaluation = cuefuse.Engine.from_config(leaning_scores(tmp_path)).evaluate()
     metrics = evaluation.metrics
@@ -109,6 +113,7 @@ def test_an_uncalibrated_evaluation_is_at_chance_and_decides_nothing(tmp_path):
     assert metrics["fused"]["decided"] == 0
 
 
+@pytest.mark.slow
 def test_a_saved_uncalibrated_model_takes_nothing_from_having_the_lane(tmp_path):
     cuefuse.Engine.from_config(leaning_scores(tmp_path)).fit().save(tmp_path / "model.cuefuse")
     engine = cuefuse.Engine.load(tmp_path / "model.cuefuse")

@@ -66,6 +66,7 @@ def test_the_solvers_biases_are_those_of_a_term_for_each_class():
     assert fit.loss == pytest.approx(spelt_out.loss)
 
 
+@pytest.mark.slow
 def test_calibrating_many_classes_takes_memory_in_proportion_to_the_probabilities():
     y = np.arange(600) % 200
     said = to_probabilities(3 * np.eye(200)[y] + np.random.default_rng(0).normal(size=(600, 200)))
@@ -100,6 +101,7 @@ def test_a_lane_below_chance_is_never_flipped(rule):
     assert np.abs(fused - 0.5).max() < 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", RULES)
 def test_fused_probabilities_are_calibrated_whichever_lanes_are_present(rule):
     random = np.random.default_rng(0)
@@ -124,6 +126,7 @@ def test_many_classes_gain_from_the_order_among_tiny_probabilities():
     assert np.mean(fused.argmax(axis=1) == y[300:]) > np.mean(scores.sum(axis=1).argmax(axis=1)[300:] == y[300:]) - 0.03
 
 
+@pytest.mark.slow
 def test_absence_is_no_evidence_even_from_a_lane_that_leans():
     areas = []
     for seed in range(20):
@@ -164,6 +167,7 @@ def test_the_lower_bound_is_wilsons_over_subjects():
     assert lower_bound(right[many], np.ones(1000), y[many], many) == pytest.approx(wilson, abs=0.005)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("priors", [None, [0.9, 0.1]])
 def test_no_signal_gives_no_threshold(priors):
     studies = (Simulated.draw(np.random.default_rng(seed), 60, [0.0, 0.0], each=2) for seed in range(20))
@@ -171,6 +175,7 @@ def test_no_signal_gives_no_threshold(priors):
     assert sum(threshold is not None for threshold in found) <= 1
 
 
+@pytest.mark.slow
 def test_decisions_reach_the_accuracy_asked_for(tmp_path):
     study = Simulated.draw(np.random.default_rng(0), 400, [1.3, 1.0])
     config = write_scores(tmp_path, study.chances(), study.y, study.subjects)
@@ -182,6 +187,7 @@ def test_decisions_reach_the_accuracy_asked_for(tmp_path):
     assert shares[0] > shares[1] > 0.1
 
 
+@pytest.mark.slow
 def test_contributions_add_up_to_the_log_odds(tmp_path):
     study = Simulated.draw(np.random.default_rng(0), 200, [1.5, 1.0, 0.0])
     engine = cuefuse.Engine.from_config(write_scores(tmp_path, study.chances(), study.y, study.subjects)).fit()

@@ -50,23 +50,27 @@ def lane_auc(rows, classifier):
     return Engine.from_config(config, jobs=0).fit(rows).figures["modalities"]["t"]["auc"]
 
 
+@pytest.mark.slow
 def test_a_classifier_sees_no_gap():
     (trained, _), asked = spied(sheet(gappy()))
     assert trained.shape == (400, 4) and not any(np.isnan(X).any() for X in (trained, *asked))
 
 
+@pytest.mark.slow
 def test_one_that_skips_gaps_sees_as_many_in_every_class():
     (trained, y), _ = spied(sheet(gappy()), skips_gaps=True)
     for number in (0, 1):
         assert np.isnan(trained[y == number]).mean(axis=0) == pytest.approx([0, 0.6, 0.6, 0.6], abs=0.12)
 
 
+@pytest.mark.slow
 def test_a_column_that_one_class_never_has_is_left_out():
     table = gappy().fillna(0.5)
     table.loc[::2, "c3"] = np.nan
     assert spied(sheet(table))[0][0].shape == (400, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("skips_gaps", [False, True])
 def test_series_have_the_same_gaps_in_every_class_and_are_bridged(skips_gaps):
     rows, random = studies.people(20, each=4), np.random.default_rng(0)
@@ -79,6 +83,7 @@ def test_series_have_the_same_gaps_in_every_class_and_are_bridged(skips_gaps):
     assert [shares[y == 0].mean(), shares[y == 1].mean()] == pytest.approx([0.5 * skips_gaps] * 2, abs=0.07)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classifier", ["logistic", "svm"])
 def test_what_was_measured_between_the_gaps_still_counts(classifier):
     table = gappy()
@@ -89,6 +94,7 @@ def test_what_was_measured_between_the_gaps_still_counts(classifier):
     assert lane_auc(sheet(table.drop(columns="c1")), classifier) > 0.75
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classifier", ["logistic", "lda", "svm", "knn", "naive-bayes", "voting-bayes"])
 @pytest.mark.parametrize("wild", [7123.4, -1e7])
 def test_one_wild_cell_does_not_flatten_its_column(classifier, wild):
@@ -100,6 +106,7 @@ def test_one_wild_cell_does_not_flatten_its_column(classifier, wild):
     assert lane_auc(sheet(table), classifier) > clean - 0.04 > 0.8
 
 
+@pytest.mark.slow
 def test_a_rare_event_in_a_constant_column_is_not_clipped():
     table = gappy().assign(c1=0.0)
     table.loc[[3, 5], "c1"] = 40.0

@@ -20,6 +20,8 @@ from cuefuse._execution import Executor, cluster, needs
 from cuefuse._files import array_store as store
 from faults import ended, eventually, extracted, extracting, marks
 
+pytestmark = pytest.mark.slow
+
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 

@@ -78,6 +78,7 @@ def workers():
     return left
 
 
+@pytest.mark.slow
 def test_figures_and_models_are_the_same_with_any_number_of_workers_cached_or_not(tmp_path, plugin, workers):
     rows = studies.add_audio(tmp_path, studies.add_texts(tmp_path, people(6)))
     config = studies.config(tmp_path, rows, MOODY | {"voice": lane("audio")})
@@ -91,6 +92,7 @@ def test_figures_and_models_are_the_same_with_any_number_of_workers_cached_or_no
     assert results == [results[0]] * 4 and not workers()
 
 
+@pytest.mark.slow
 def test_a_crash_or_a_hang_costs_one_recording_after_a_retry(tmp_path, plugin, monkeypatch, workers):
     # As importlib's recipe has it: known to this process, but to no worker.
     monkeypatch.setitem(sys.modules, "moods", plugin)
@@ -105,6 +107,7 @@ def test_a_crash_or_a_hang_costs_one_recording_after_a_retry(tmp_path, plugin, m
     assert not workers()
 
 
+@pytest.mark.slow
 def test_a_fit_that_crashes_stops_the_run_and_names_the_classifier(tmp_path, plugin):
     lanes = {"t": lane(classifier={"name": "dice", "crash": True})}
     sections = {"fusion": {"calibrate": False}, "evaluation": {"folds": 2}}
@@ -124,6 +127,7 @@ def heavy_engine(folder, measure):
     return studies.engine(folder, rows, {"t": lane("text", features="local")}, plugins, jobs=1)
 
 
+@pytest.mark.slow
 def test_a_class_made_in_a_function_runs_in_a_worker_with_one_thread(tmp_path):
     def measure():
         return {"process": os.getpid(), "threads": max(pool["num_threads"] for pool in threadpool_info())}
@@ -132,6 +136,7 @@ def test_a_class_made_in_a_function_runs_in_a_worker_with_one_thread(tmp_path):
     assert os.getpid() not in set(found.process) and set(found.threads) == {1}
 
 
+@pytest.mark.slow
 def test_an_error_in_a_worker_and_a_plugin_that_cannot_reach_one_are_explained(tmp_path):
     lock = threading.Lock()
     with pytest.raises(cuefuse.PluginError, match=r"cannot pickle '_thread.lock'.*jobs = 0"):
@@ -156,6 +161,7 @@ def test_light_work_moves_to_workers_only_when_it_proves_slow(monkeypatch, worke
     assert steps == [(stage, done, 6) for stage in ("Quick", "Slow") for done in range(7)]
 
 
+@pytest.mark.slow
 def test_overlapping_runs_put_the_thread_settings_back(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     code = """
@@ -201,6 +207,7 @@ def test_a_library_that_a_task_loads_is_limited_from_the_next_task_on():
     assert studies.python(code) == "[1] [2]\n"
 
 
+@pytest.mark.slow
 def test_a_crash_in_a_bundle_of_light_tasks_costs_only_its_own(monkeypatch):
     monkeypatch.setattr(execution, "WORKER_START", 0.0)
     parent = os.getpid()
@@ -222,6 +229,7 @@ def test_a_crash_in_a_bundle_of_light_tasks_costs_only_its_own(monkeypatch):
     assert results == [0, 1, 2, 3, 4, 5, 6, 8, 9]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_the_caller_and_its_workers_together_run_no_more_tasks_at_once_than_jobs(tmp_path, jobs):
     (arrived := tmp_path / "arrived").mkdir()
@@ -268,5 +276,6 @@ while not Endless.mark.exists():
 """
 
 
+@pytest.mark.slow
 def test_a_program_can_end_while_a_daemon_thread_has_a_run_under_way(tmp_path):
     assert subprocess.run([sys.executable, "-c", ABANDONING, tmp_path / "begun"], timeout=60).returncode == 0

@@ -94,6 +94,7 @@ def first_level(engine):
     return engine.extract().summary("hand").level.iloc[0]
 
 
+@pytest.mark.slow
 def test_workers_run_the_file_as_it_was_given_and_its_model_opens_wherever_the_file_is(tmp_path, rows, cli):
     engine = studies.engine(tmp_path, rows, LANES, [skin(tmp_path / "a")], jobs=1)
     skin(tmp_path / "a", gain=7)
@@ -106,6 +107,7 @@ def test_workers_run_the_file_as_it_was_given_and_its_model_opens_wherever_the_f
     assert refused.status == 2 and "--plugin" in refused.err and "skin.py" in refused.err
 
 
+@pytest.mark.slow
 def test_files_of_one_name_and_versions_of_one_file_coexist_and_are_cached_apart(tmp_path, rows):
     places = [("a", 1), ("b", 2), ("a", 3)]
     engines = [studies.engine(tmp_path, rows, LANES, str(skin(tmp_path / name, gain))) for name, gain in places]
@@ -115,6 +117,7 @@ def test_files_of_one_name_and_versions_of_one_file_coexist_and_are_cached_apart
         studies.engine(tmp_path, rows, LANES, [tmp_path / "a/skin.py", tmp_path / "b/skin.py"])
 
 
+@pytest.mark.slow
 def test_the_cache_serves_another_process_despite_an_unrelated_file(tmp_path, rows):
     study, file = studies.write_study(tmp_path, rows, LANES), skin(tmp_path)
     studies.python("import cuefuse.__main__", "extract", study, "--out", tmp_path / "o", "--jobs", 0, "--plugin", file)

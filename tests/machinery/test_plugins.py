@@ -16,6 +16,7 @@ from cuefuse import Features, InputError, PluginError
 from studies import add_table, add_texts, lane, people, plugin
 
 
+@pytest.mark.slow
 def test_one_object_brings_a_signal_reader_extractor_classifier_modality_and_fuser(tmp_path):
     @dataclass
     class Sweat:
@@ -86,6 +87,7 @@ def test_one_object_brings_a_signal_reader_extractor_classifier_modality_and_fus
         studies.engine(tmp_path, rows, lanes)
 
 
+@pytest.mark.slow
 def test_a_bare_scikit_learn_class_gets_options_balancing_weights_and_the_summaries(tmp_path):
     rows = add_table(tmp_path, people(6, each=3))
     lanes = {"t": lane(classifier={"name": "plain", "C": 0.3})}
@@ -196,6 +198,7 @@ def test_the_listing_shows_options_in_80_columns(install, cli, monkeypatch):
     assert "At length." not in listed and "At length." in cli("plugins", "show", "count").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", ["GAIN = 2", "WEIGHTS *= 2", "def level(): return 2"])
 def test_features_of_code_that_differs_from_its_file_are_not_served_for_the_file(tmp_path, install, edit):
     source = """
@@ -250,6 +253,7 @@ def fail(error):
     raise error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["classifiers", "fusers"])
 @pytest.mark.parametrize(
     ("answer", "message"),
@@ -276,6 +280,7 @@ def test_wrong_probabilities_name_the_plugin(tmp_path, kind, answer, message):
         studies.engine(tmp_path, rows, lanes, plugins, fusion=fusion).evaluate()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "message"),
     [

@@ -87,6 +87,7 @@ class Means:
         return np.column_stack([chances, 1 - chances])
 
 
+@pytest.mark.slow
 def test_a_study_holds_a_small_part_of_its_series(tmp_path, temporary, monkeypatch):
     plugins = [studies.plugin(features={"noise": Noise}, classifiers={"means": Means})]
     lanes = {"noise": {"kind": "text", "input": "text", "features": "noise", "classifier": "means"}}
@@ -103,6 +104,7 @@ def test_a_study_holds_a_small_part_of_its_series(tmp_path, temporary, monkeypat
     assert found.equals(expected) and not list(temporary.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"window": 2}, {"baseline": "subject"}], ids=str)
 def test_series_on_a_shelf_are_written_and_learnt_from_alike(tmp_path, temporary, monkeypatch, options):
     def write(path, label, number):

@@ -74,12 +74,14 @@ def trained(request, tmp_path_factory):
     return folder, Engine.load(folder / "model", jobs=0), [row for row in rows if row["subject"] == "s0"]
 
 
+@pytest.mark.slow
 def test_a_baseline_shows_a_cue_that_peoples_habits_hide(trained):
     figures = trained[1].figures
     assert figures["modalities"]["own"]["auc"] > 0.9 and figures["modalities"]["raw"]["auc"] < 0.7
     assert figures["recordings"] == 120 and not figures["warnings"]
 
 
+@pytest.mark.slow
 def test_prediction_asks_for_the_same(trained, cli):
     folder, engine, rows = trained
     table = folder / "table.csv"
@@ -99,6 +101,7 @@ def test_prediction_asks_for_the_same(trained, cli):
         engine.predict(given | {"baseline": folder / "manifest.csv"})
 
 
+@pytest.mark.slow
 def test_a_stream_a_timeline_and_the_service_take_the_baseline(tmp_path):
     from fastapi.testclient import TestClient
 
@@ -132,6 +135,7 @@ def test_centring_people_who_all_have_one_label_is_refused(tmp_path):
     assert any("takes away what tells them apart" in warning for warning in metrics["warnings"])
 
 
+@pytest.mark.slow
 def test_people_who_never_lie_are_not_accused(trained, tmp_path):
     _, engine, rows = trained
     marked = any(row.get("phase") for row in rows)
@@ -178,6 +182,7 @@ def uneven_norms(baseline, shortfall):
     return rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("baseline", "shortfall"),
     [
@@ -256,6 +261,7 @@ def test_damage_to_a_baseline_is_told(tmp_path, baseline, phases):
     assert absent["id"] == "a" and absent["failed"] and "b.npy is not a plain NumPy array" in absent["reason"]
 
 
+@pytest.mark.slow
 def test_a_baselines_manifest_is_read_like_the_studys_and_its_marks_hold(tmp_path):
     rows = habits(tmp_path, with_warmups(people(8)))
     sheet = [{"Clip": r["id"], "Who": r["subject"], "label": r["label"], "phase": r.get("phase")} for r in rows]
@@ -275,6 +281,7 @@ def test_a_baselines_manifest_is_read_like_the_studys_and_its_marks_hold(tmp_pat
             engine.predict(given | {"baseline": baseline})
 
 
+@pytest.mark.slow
 def test_a_model_keeps_to_the_sizes_of_norm_that_it_was_trained_on(tmp_path):
     random = np.random.default_rng(0)
 
@@ -298,6 +305,7 @@ def test_a_model_keeps_to_the_sizes_of_norm_that_it_was_trained_on(tmp_path):
     assert predict(uneven, 0.1, -0.2, 2.5, 2.0).probabilities == predict(uneven, 0.1, -0.2).probabilities
 
 
+@pytest.mark.slow
 def test_a_timeline_adds_each_recording_to_its_norm_once(monkeypatch):
     from cuefuse._extraction.norms import Norm
 

@@ -95,6 +95,7 @@ def test_a_change_anywhere_in_the_plugins_source_is_noticed(tmp_path, plugin):
     assert length(engine(tmp_path, changed)) == 4
 
 
+@pytest.mark.slow
 def test_a_change_in_another_module_of_the_plugins_package_is_noticed(tmp_path, plugin):
     package = tmp_path / "pack"
     package.mkdir()
@@ -112,6 +113,7 @@ def test_a_change_in_another_module_of_the_plugins_package_is_noticed(tmp_path, 
     assert printed == ["4.0 1", "4.0 0", "23.0 1"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("made", "use"),
     [
@@ -164,6 +166,7 @@ def test_no_signal_is_cached_and_a_failure_is_not(tmp_path, plugin):
     assert sorted(plugin.CALLS) == ["quiet", "torn", "torn"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kept", [0, 0.5, 0.99])
 def test_a_truncated_entry_is_made_again(tmp_path, plugin, kept):
     length(engine(tmp_path, plugin))
@@ -172,6 +175,7 @@ def test_a_truncated_entry_is_made_again(tmp_path, plugin, kept):
     assert [length(engine(tmp_path, plugin)) for _ in range(2)] == [3, 3] and len(plugin.CALLS) == 2
 
 
+@pytest.mark.slow
 def test_an_altered_entry_is_a_miss_or_unharmed(tmp_path):
     cache, key = Cache(tmp_path), "ab" * 32
     cache.put(key, {"values": np.arange(3.0), "names": ("a", "b")})
@@ -225,6 +229,7 @@ def test_a_full_cache_drops_what_was_used_longest_ago_and_never_passes_its_limit
     assert all(cache.get(digest(number)) for number in (3, *range(20, 30)))
 
 
+@pytest.mark.slow
 def test_entries_are_listed_only_when_the_cache_is_new_or_full(tmp_path, monkeypatch):
     listings, entries = [], Cache.entries
     monkeypatch.setattr(Cache, "entries", lambda self: listings.append(1) or entries(self))
@@ -244,6 +249,7 @@ def test_a_cache_without_a_tally_and_a_lowered_limit_are_brought_within_it(tmp_p
     assert blocks(tmp_path) == 8
 
 
+@pytest.mark.slow
 def test_runs_that_share_a_full_cache_get_right_entries_or_none(tmp_path):
     def run(first):
         cache, found = Cache(tmp_path, 50 * BLOCK), []
@@ -265,6 +271,7 @@ def test_a_run_sweeps_what_a_killed_one_left_but_not_what_another_is_writing(tmp
     assert new.exists() and not old.exists()
 
 
+@pytest.mark.slow
 def test_a_study_larger_than_the_cache_has_the_same_figures_and_series(tmp_path, monkeypatch):
     rows, found = studies.add_audio(tmp_path, studies.people(6)), []
     for gigabytes in ("1e-4", "0", "1"):

@@ -114,6 +114,7 @@ def copy(tmp_path_factory):
     return Copy(tmp_path_factory.mktemp("source"))
 
 
+@pytest.mark.slow
 def test_the_cache_outlives_changes_to_code_that_made_none_of_it(copy):
     unrelated = ("_report", "_cli", "_evaluation", "_learning", "_fusion", "_model", "_service", "_init", "testing")
     copy.edit(*(f"cuefuse/{package}/*.py" for package in unrelated), "cuefuse_learners/*.py", "cuefuse_blob/*.py")
@@ -125,6 +126,7 @@ def test_the_cache_outlives_changes_to_code_that_made_none_of_it(copy):
     assert copy.run() == ([], set()) and not copy.on_spans
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("module", ["cutting", "measurement"])
 def test_a_change_to_cutting_or_measuring_discards_features_but_not_converters_output(copy, module):
     copy.edit(f"cuefuse/_extraction/{module}.py")
@@ -132,17 +134,20 @@ def test_a_change_to_cutting_or_measuring_discards_features_but_not_converters_o
     assert copy.on_spans == [4000]  # What was converted after cutting is converted again.
 
 
+@pytest.mark.slow
 def test_a_change_to_a_public_module_discards_the_work_of_those_that_import_it(copy):
     copy.edit("cuefuse/layouts.py")
     ran, changed = copy.run()
     assert ran == ["converter", "extractor"] and {"pose", "bvh"} <= changed and not {"video", "audio"} & changed
 
 
+@pytest.mark.slow
 def test_a_change_to_how_converters_are_fed_discards_their_output(copy):
     copy.edit("cuefuse/_extraction/reading.py")
     assert copy.run() == (["converter", "extractor"], set(copy.digests))
 
 
+@pytest.mark.slow
 def test_a_change_to_a_plugin_discards_only_its_own_work(copy):
     copy.edit("toy.py", "cuefuse_pose/smoothing.py")
     (copy.folder / "cuefuse_speech/table.npy").write_bytes(b"data")

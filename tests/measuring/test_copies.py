@@ -70,6 +70,7 @@ def encoded(path, samples, codec, rate, channels):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("suffix", "codec", "rate", "channels"),
     [
@@ -87,6 +88,7 @@ def test_a_sound_that_was_encoded_again_at_another_gain_is_refused(tmp_path, ran
     assert refused([*(Waveform(sound, RATE) for sound in sounds), copy], lane_of(Waveform)) == {(2, 7)}
 
 
+@pytest.mark.slow
 def test_a_trimmed_sound_is_refused_unless_the_lane_allows_it(random):
     sounds = [utterance(random, 6) for _ in range(7)]
     sources = [Waveform(sound, RATE) for sound in (*sounds, sounds[0][5000:-3000])]
@@ -96,6 +98,7 @@ def test_a_trimmed_sound_is_refused_unless_the_lane_allows_it(random):
     assert not refused(sources, (settings, plugins), columns={"subject": [f"s{n % 7}" for n in range(8)]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pitches", [[120] * 12, range(120, 132), [120, 120, 150, 150, 180, 180]])
 @pytest.mark.parametrize("noise", [0.02, 0.003])
 def test_voices_from_one_synthesiser_are_no_copies(random, pitches, noise):
@@ -117,6 +120,7 @@ def test_answers_to_one_recorded_question_are_no_copies(random):
     assert not refused(sources, lane_of(Waveform))
 
 
+@pytest.mark.slow
 def test_only_the_spans_that_are_used_count(tmp_path, random):
     talk = utterance(random, 12)
     files = [studies.write_wav(tmp_path / f"{gain}.wav", gain * talk, RATE) for gain in (1, 0.5)]
@@ -150,6 +154,7 @@ class Statue:
         return Skeleton(np.ones((len(chunk), 1, 3)), ["head"], chunk.times)
 
 
+@pytest.mark.slow
 def test_a_video_that_was_resized_and_brightened_is_refused_without_decoding_it_again(tmp_path, random):
     room, scenes = cv2.resize(random.integers(40, 160, (6, 8, 3), np.uint8), (128, 96)), []
     for _ in range(5):
@@ -195,6 +200,7 @@ TABLE = {"kind": "table"}, []
 TIME = np.arange(200) / 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("course", [TIME, np.sin(9 * TIME), TIME % 3 > 1], ids=["ramp", "sinusoid", "steps"])
 @pytest.mark.parametrize(("noise", "people"), [(0.5, 30), (0.01, 30), (0.01, 4)])
 def test_series_that_follow_one_course_are_copies_only_if_they_share_their_noise(random, course, noise, people):
@@ -238,6 +244,7 @@ def sheet(folder, values):
     return [folder / "sheet.csv"] * len(values)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [lambda row: row, lambda row: row / np.linalg.norm(row), lambda row: row.round(3), lambda row: row.astype("f2")],
@@ -274,6 +281,7 @@ class Pressure:
     distinctive: bool = True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "extract",
     [lambda self, mat: Features(frames=mat.values), lambda self, mat: Features(dict(enumerate(mat.values[:, 0])))],
@@ -290,6 +298,7 @@ def sensors(random, rows, people=8):
     return [pd.DataFrame(random.normal(5, 1, (rows, 3)), columns=list("abc")) for _ in range(people)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [50, 700])
 @pytest.mark.parametrize(
     "change",
@@ -316,6 +325,7 @@ def test_people_who_seldom_press_a_button_during_one_stimulus_are_no_copies(rand
     assert not refused(tables, TABLE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [12, 30])
 @pytest.mark.parametrize("numbered", [False, True])
 @pytest.mark.parametrize("decimals", [2, 9])
@@ -327,6 +337,7 @@ def test_a_row_of_many_digits_is_found_rounded_and_beside_a_running_number(tmp_p
     assert refused(sheet(tmp_path, values), TABLE) == {(6, 40)}
 
 
+@pytest.mark.slow
 def test_short_rows_that_agree_by_design_or_by_chance_are_no_copies(tmp_path, random):
     profile = random.normal(50, 20, 12)
     sizes = np.outer(random.uniform(1, 2, 60), profile).round(2)
@@ -342,6 +353,7 @@ def prose(random, length, vocabulary=300):
     return ["".join(letters[word, : 2 + word % 5]) for word in random.integers(vocabulary, size=length)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("length", [30, 900])
 @pytest.mark.parametrize(
     "change",

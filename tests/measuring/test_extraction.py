@@ -30,6 +30,7 @@ def summaries(folder, rows, lanes, plugins=()):
     return studies.engine(folder, rows, lanes, plugins).extract().summary(next(iter(lanes)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", ["mfcc", "emd-mfcc"])
 def test_a_span_gives_the_features_of_the_same_clip_cut_out(tmp_path, features):
     sound = np.concatenate([tone(1.5, pitch, rate=16000) for pitch in (150, 420, 260)])
@@ -67,6 +68,7 @@ class Slow:
         raise AssertionError("slow work began")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column", ["audio", "table"])
 def test_every_span_past_its_files_end_is_named_before_any_slow_work(tmp_path, column):
     rows = []
@@ -112,6 +114,7 @@ def test_only_the_subjects_segments_count(tmp_path):
     assert "lies within" in outside and "Interviewer" in others and "turns=all" in none
 
 
+@pytest.mark.slow
 def test_a_lane_trained_with_segments_is_absent_without_them(tmp_path):
     rows = [row | {"turns": "all"} for row in studies.add_audio(tmp_path, people(4))]
     engine = studies.engine(tmp_path, rows, {"voice": lane("audio", segments="turns")}).fit()
@@ -203,6 +206,7 @@ def height(**settings):
     return {"input": "video", "features": "height", "classifier": "logistic"} | settings
 
 
+@pytest.mark.slow
 def test_a_file_is_read_and_converted_once_for_all_rows_lanes_and_windows_and_never_again(tmp_path, film):
     calls, plugins = film
     rows = [{"id": start, "video": "a.film", "start": start, "stop": start + 2} for start in (0, 1, 2)]
@@ -217,6 +221,7 @@ def test_a_file_is_read_and_converted_once_for_all_rows_lanes_and_windows_and_ne
     assert calls == {"read": 2, "converted": 3}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "kind"), [("a.wav", "audio"), ("a.csv", "table"), ("a.film", "video")])
 def test_twelve_spans_read_their_file_once_and_an_edit_measures_only_that_span(tmp_path, film, monkeypatch, name, kind):
     studies.write_wav(tmp_path / "a.wav", studies.tone(4))
@@ -249,6 +254,7 @@ def test_nobody_in_view_is_absence_even_in_a_span_after_the_person_left(tmp_path
     ]
 
 
+@pytest.mark.slow
 def test_a_path_a_video_and_a_skeleton_predict_alike(tmp_path, film):
     plugins = film[1]
     rows = studies.add_files(
@@ -280,6 +286,7 @@ def test_a_lane_joins_extractors_on_several_inputs(tmp_path, film):
         summaries(tmp_path, rows, {"walk": height(features=["height", "height"])}, film[1])
 
 
+@pytest.mark.slow
 def test_hundreds_of_recordings_keep_their_own_averages(tmp_path):
     clock_table(tmp_path / "t.csv", 300)
     rows = [{"id": n, "table": "t.csv" if n % 7 else "", "start": n, "stop": n + 1 + n // 200} for n in range(280)]
@@ -301,6 +308,7 @@ def test_an_extractor_may_read_the_path_itself(tmp_path):
     assert summaries(tmp_path, rows, {"size": lane("file", features="size")}, plugins).bytes.item() == 5
 
 
+@pytest.mark.slow
 def test_every_encoding_of_a_recording_gives_nearly_the_same_features(tmp_path, data):
     clips = sorted((data / "emodb/audio").iterdir())
     sound = cuefuse.read(clips[0], Waveform)
@@ -312,6 +320,7 @@ def test_every_encoding_of_a_recording_gives_nearly_the_same_features(tmp_path, 
     assert apart[-len(paths) :].max() < 0.3 * apart[1 : -len(paths)].min()
 
 
+@pytest.mark.slow
 def test_awkward_sound_is_measured_or_absent_and_a_corrupt_file_is_named(tmp_path, cli):
     square = 0.9 * np.sign(np.sin(np.arange(4000) / 7))
     sounds = {"square": square, "gap": np.r_[tone(0.3), np.zeros(8000), tone(0.3)], "silent": np.zeros(4000)}

@@ -98,6 +98,7 @@ def engine_for(folder, rows, features, plugins=(TOYS,), lane=None, **options):
     return cuefuse.Engine.from_config(studies.config(folder, rows, lanes), plugins, **{"jobs": 0} | options)
 
 
+@pytest.mark.slow
 def test_80_clips_load_a_model_once_a_worker_and_come_in_batches(tmp_path, log):
     rows = clips(tmp_path, 80)
     batched = engine_for(tmp_path, rows, {"name": "batched", "log": log}, jobs=2).extract().summary("audio")
@@ -111,6 +112,7 @@ def test_80_clips_load_a_model_once_a_worker_and_come_in_batches(tmp_path, log):
     assert len(notes(log, "load")) == len(loads) + 1
 
 
+@pytest.mark.slow
 def test_a_cluster_gets_batches_too(tmp_path, log):
     distributed = pytest.importorskip("distributed")
     rows = clips(tmp_path, 32)
@@ -134,12 +136,14 @@ def test_batches_span_windows_and_recordings_in_memory(tmp_path, log):
     assert sorted(int(size) for _, size in notes(log, "batch")) == [8, 16, 16]
 
 
+@pytest.mark.slow
 def test_long_recordings_do_not_pile_up_for_a_batch(tmp_path, log):
     rows = clips(tmp_path, 6, seconds=400)
     engine_for(tmp_path, rows, {"name": "batched", "log": log}).extract()
     assert [size for _, size in notes(log, "batch")] == ["2"] * 3
 
 
+@pytest.mark.slow
 def test_the_cache_works_recording_by_recording(tmp_path, log):
     rows = clips(tmp_path, 12)
     for some in (rows[:9], rows):
@@ -147,6 +151,7 @@ def test_the_cache_works_recording_by_recording(tmp_path, log):
     assert sorted(size for _, size in notes(log, "batch")) == ["3", "9"]
 
 
+@pytest.mark.slow
 def test_a_bad_input_or_a_crash_in_a_batch_costs_only_its_recording(tmp_path, log):
     rows = clips(tmp_path, 8, {1: -0.1, 2: -0.2, 5: -0.3})
     (tmp_path / rows[6]["audio"]).write_bytes(b"no sound")
@@ -189,6 +194,7 @@ def test_a_broken_batch_contract_is_named(tmp_path, log, members, message):
         engine_for(tmp_path, clips(tmp_path, 4), {"name": "broken", "log": log}, [plugin]).extract()
 
 
+@pytest.mark.slow
 def test_an_engine_builds_each_component_once_and_frees_it(tmp_path, log):
     built = []
 
@@ -259,6 +265,7 @@ def test_lanes_with_other_options_have_their_own_instances(tmp_path, log):
     assert len(notes(log, "load")) == 2
 
 
+@pytest.mark.slow
 def test_a_model_kept_on_the_class_of_a_script_survives_in_a_worker(tmp_path):
     class Shared:
         reads, heavy, model = Waveform, True, None
@@ -275,6 +282,7 @@ def test_a_model_kept_on_the_class_of_a_script_survives_in_a_worker(tmp_path):
     assert summary["load"].nunique() == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("load_seconds", [0, 100])
 def test_threads_never_use_one_instance_at_once(tmp_path, monkeypatch, load_seconds):
     clock, built = [0.0], []
@@ -323,6 +331,7 @@ def gpu(monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("asked", "given"), [("auto", "cuda"), ("cuda", "cuda"), ("cpu", "cpu")])
 def test_components_are_told_the_device_wherever_they_run(tmp_path, log, gpu, asked, given):
     rows = clips(tmp_path, 12)
@@ -334,6 +343,7 @@ def test_components_are_told_the_device_wherever_they_run(tmp_path, log, gpu, as
     assert told(log) == {given}
 
 
+@pytest.mark.slow
 def test_the_device_is_no_part_of_a_model_or_of_the_cache(tmp_path, log, gpu):
     rows, features = clips(tmp_path, 12), {"name": "placed", "log": log}
     engine_for(tmp_path, rows, features, [PLACED], device="cuda").fit().save(tmp_path / "model")
@@ -364,6 +374,7 @@ def test_a_saved_classifier_gets_the_device_of_the_run_that_loads_it(tmp_path, g
     assert (used[0], used[-1]) == ("cuda", "cpu")
 
 
+@pytest.mark.slow
 def test_a_worker_resolves_the_device_itself(tmp_path, log, gpu):
     """Only this process has the made-up GPU."""
     rows, features = clips(tmp_path, 2), {"name": "placed", "log": log}

@@ -1,6 +1,7 @@
 """Writing series a second time removes what is out of date, and only what cuefuse wrote."""
 
 import pandas as pd
+import pytest
 
 import cuefuse
 
@@ -13,6 +14,7 @@ def write(folder, lanes, ids, source=None):
     return {path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*")}
 
 
+@pytest.mark.slow
 def test_recordings_and_lanes_that_are_gone(tmp_path):
     write(tmp_path, ["one", "two"], ["a", "b"])
     assert write(tmp_path, ["one"], ["a"]) == {"one.csv", "one", "one/a.csv"}

@@ -225,6 +225,7 @@ def test_each_span_gets_its_own_words(talk, converter):
     assert SEEN == ["w1 w2", "w3 w4", "w9 w10"]
 
 
+@pytest.mark.slow
 @RECOGNISERS
 def test_windows_and_segments_cut_the_words(talk, converter):
     rows = [{"id": "a", "talk": talk, "turns": [(0, 2), (4, 9)]}]
@@ -254,6 +255,7 @@ def test_a_span_outside_the_sound_is_refused_even_without_word_times():
         engine_for(rows, UntimedRecogniser).extract()
 
 
+@pytest.mark.slow
 @RECOGNISERS
 def test_streams_and_timelines_give_each_window_its_own_words(tmp_path, talk, converter):
     trained(tmp_path, converter).save(tmp_path / "model")
@@ -265,6 +267,7 @@ def test_streams_and_timelines_give_each_window_its_own_words(tmp_path, talk, co
         assert [text for text in SEEN if text] == ["w1 w2", "w3 w4", "w5", "w9 w10"]
 
 
+@pytest.mark.slow
 def test_a_stream_takes_words_as_a_recogniser_finds_them(tmp_path, talk):
     engine = trained(tmp_path, Recogniser)
     chunks = [("talk", transcript(sound, speakers=True)) for _, sound in by_seconds(talk)]
@@ -297,6 +300,7 @@ def lines(tmp_path):
     return write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("speakers", "row", "expected"),
     [
@@ -333,6 +337,7 @@ def test_a_span_may_go_on_after_a_transcripts_last_word(lines):
     assert not any("outside" in error for error in engine.check().errors)
 
 
+@pytest.mark.slow
 def test_both_people_of_one_conversation_may_be_subjects(tmp_path):
     rows, random = [], np.random.default_rng(0)
     for pair in range(6):
@@ -369,6 +374,7 @@ def test_a_preview_finds_the_turns_too(tmp_path, talk):
     assert SEEN == ["w1 w2 w5 w9 w10"]
 
 
+@pytest.mark.slow
 def test_the_service_takes_the_subjects_name(tmp_path, talk):
     from fastapi.testclient import TestClient
 
@@ -402,6 +408,7 @@ def test_auto_segments_without_a_converter_say_what_is_missing(talk):
         engine_for([{"id": "a", "talk": talk}], features="heard", segments="auto").extract()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("converter", [Voices, LiveVoices])
 def test_a_model_finds_turns_in_files_timelines_and_streams(tmp_path, talk, converter):
     engine = trained(tmp_path, converter, features="heard", segments="auto")
@@ -419,6 +426,7 @@ def test_a_model_finds_turns_in_files_timelines_and_streams(tmp_path, talk, conv
         without.predict({"talk": talk})
 
 
+@pytest.mark.slow
 def test_a_converter_takes_several_signals_each_made_once(tmp_path, talk):
     rows = [{"id": str(start), "talk": talk, "start": start, "stop": start + 5} for start in (0, 5)]
     engine_for(rows, Attributed, Voices, segments="auto").extract()
@@ -514,6 +522,7 @@ def described(value):
     return repr(value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make",
     [

@@ -25,6 +25,7 @@ def onset(waveform):
     return waveform.times[np.argmax(np.abs(waveform.samples) > 0.1)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW"])
 @pytest.mark.parametrize("channels", [1, 2, 8])
 def test_wav_is_the_mean_of_libsndfiles_channels(tmp_path, subtype, channels):
@@ -36,6 +37,7 @@ def test_wav_is_the_mean_of_libsndfiles_channels(tmp_path, subtype, channels):
     np.testing.assert_allclose(AudioReader(channels).read(path).samples, expected[:, -1], atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ENCODINGS)
 def test_every_encoding_lines_up_with_its_source(tmp_path, name):
     path = encode(tmp_path, sweep(2), RATE, name)
@@ -47,6 +49,7 @@ def test_every_encoding_lines_up_with_its_source(tmp_path, name):
     assert duration(path) == pytest.approx(2, abs=0.06)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("suffix", "codec"),
     [
@@ -71,6 +74,7 @@ def test_a_missing_channel_is_the_users_mistake(tmp_path):
         AudioReader(2).read(write(tmp_path / "a.wav", sweep(1), RATE))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("suffix", "codec"), [("mp4", "aac"), ("mkv", "libopus"), ("mkv", "flac"), ("ts", "mp2")])
 @pytest.mark.parametrize("late", [0, 0.04, 1.5])
 def test_sound_keeps_its_time_against_the_picture(tmp_path, suffix, codec, late):
@@ -80,6 +84,7 @@ def test_sound_keeps_its_time_against_the_picture(tmp_path, suffix, codec, late)
     assert onset(read(path)) == pytest.approx(late + 0.5, abs=0.012 if suffix == "ts" else 0.002)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["avi", "flv", "mkv", "mov", "wmv"])
 def test_sound_that_ends_before_the_picture_is_not_damage(tmp_path, suffix):
     path = write(tmp_path / f"a.{suffix}", sweep(1), RATE, "libmp3lame", picture=8)
@@ -113,6 +118,7 @@ def test_a_corrupt_timestamp_does_not_become_hours_of_silence(tmp_path):
         read(write(tmp_path / "a.mkv", sweep(1), RATE, pieces=[(20000, sweep(1))]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("suffix", "codec"), [("aac", "aac"), ("ts", "mp2"), ("mp3", "libmp3lame")])
 def test_rate_and_channels_may_change_midway(tmp_path, suffix, codec):
     tone = 0.4 * np.sin(2 * np.pi * 500 * np.arange(64000) / 32000)
@@ -154,6 +160,7 @@ def test_what_is_not_media_is_unreadable(tmp_path, content):
         read(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("suffix", "codec", "options"),
     [
@@ -224,6 +231,7 @@ def small_files(tmp_path_factory):
     return [encode(folder, sweep(0.3), RATE, name) for name in ENCODINGS]
 
 
+@pytest.mark.slow
 @given(st.integers(0, len(ENCODINGS) - 1), st.lists(st.tuples(st.integers(0, 600), st.integers(0, 255))))
 def test_any_damage_gives_finite_sound_or_a_stated_error(small_files, which, changes):
     content = bytearray(small_files[which].read_bytes())

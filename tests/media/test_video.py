@@ -39,6 +39,7 @@ def read(path):
     return cuefuse.read(path, Video)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", KINDS)
 def test_every_frame_comes_in_order_and_a_cut_gives_its_own(tmp_path, name):
     video = read(film(tmp_path / name, numbered(60), **KINDS[name]))
@@ -65,6 +66,7 @@ def test_nothing_is_decoded_before_it_is_needed(tmp_path, monkeypatch, name):
     assert len(decoded) < 20
 
 
+@pytest.mark.slow
 def test_real_files_have_the_times_and_colours_that_ffmpeg_decodes(data):
     for name in ("vfr_face_then_no_face.mov", "walk_side.mp4"):
         video = read(data / "video" / name)
@@ -206,6 +208,7 @@ def test_duration_and_the_limit_on_size(tmp_path, monkeypatch):
         read(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cores", [1, 2])
 def test_chunks_hold_every_frame_in_bounded_memory_and_leave_no_thread(tmp_path, cores):
     video = read(film(tmp_path / "a.avi", numbered(203, 328, 240), codec="mpeg4"))

@@ -46,11 +46,13 @@ def tables(view):
     return analyse(view, repetitions=5)
 
 
+@pytest.mark.slow
 def test_a_cue_planted_in_both_tasks_tops_the_list(tmp_path):
     view = evaluate(tmp_path, *interviews(tmp_path, 24, 12, 10), analyses=False).lanes["body"]
     assert analyse(view, **QUICK)["cues"].head(5)["parts"].str.contains("left_arm").all()
 
 
+@pytest.mark.slow
 def test_the_planted_cue_is_found(tables):
     assert tables["cues"]["parts"].iloc[0] == "left_arm"
     assert tables["body_part"]["selected"].idxmax() == "left_arm"
@@ -59,12 +61,14 @@ def test_the_planted_cue_is_found(tables):
     assert tables["noise"].loc[3, "stat-99"] < tables["noise"].loc[0, "stat-99"]
 
 
+@pytest.mark.slow
 def test_a_cue_of_one_task_does_not_serve_the_other(tables):
     accuracy = tables["task"]["stat-99"]
     assert accuracy["game", "game"] > 0.85
     assert max(accuracy["game", "wallet"], accuracy["wallet", "wallet"]) < 0.7
 
 
+@pytest.mark.slow
 def test_rows_equal_the_classifier_fitted_on_each_fold(view, tables):
     present, y = view.recordings["present"].to_numpy(), view.recordings["label"].to_numpy(dtype=str)
 
@@ -85,6 +89,7 @@ def test_rows_equal_the_classifier_fitted_on_each_fold(view, tables):
     assert tables["task"].loc[("game", "wallet"), "stat-95"] == accuracy(".", "stat-95", game, ~game)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("window", [1, 5, None])
 def test_window_rows_equal_a_lane_with_that_window(study, tables, window):
     folder, rows, lane = study
@@ -95,12 +100,14 @@ def test_window_rows_equal_a_lane_with_that_window(study, tables, window):
     assert not windowed.sections
 
 
+@pytest.mark.slow
 def test_selection_never_sees_the_test_recordings(view):
     noise = np.random.default_rng(0).normal(size=(20, *view.summaries.shape))
     found = [analyse(replace(view, summaries=view.summaries * 0 + values), **QUICK) for values in noise]
     assert np.mean([some["noise"].loc[0, "stat-95"] for some in found]) == pytest.approx(0.5, abs=0.06)
 
 
+@pytest.mark.slow
 def test_the_view_gives_the_same_series_with_and_without_a_cache(study, view):
     cached, fresh = view.series("body-cues"), evaluate(*study, analyses=False).lanes["body"].series("body-cues")
     assert list(cached) == list(fresh) == [row["id"] for row in study[1][1:]]
@@ -108,6 +115,7 @@ def test_the_view_gives_the_same_series_with_and_without_a_cache(study, view):
     assert cached["3_game"]["angle_neck"].max() == view.summaries.loc["3_game", "angle_neck_max"]
 
 
+@pytest.mark.slow
 def test_the_report_has_the_section(evaluation, tmp_path):
     evaluation.write(tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
@@ -116,6 +124,7 @@ def test_the_report_has_the_section(evaluation, tmp_path):
     assert all(words in page for words in ("best row or point is optimistic", "Trained on", "angle_left_elbow_"))
 
 
+@pytest.mark.slow
 def test_a_large_study_is_sampled_and_says_so(view, monkeypatch):
     monkeypatch.setattr(section, "MAX_TESTS", 40)
     monkeypatch.setattr(section, "MAX_FRAMES", 100)
@@ -124,6 +133,7 @@ def test_a_large_study_is_sampled_and_says_so(view, monkeypatch):
     assert "Window lengths are left out" in opening
 
 
+@pytest.mark.slow
 def test_unmeasured_groups_have_no_accuracy(view):
     summaries = view.summaries.copy()
     summaries[summaries.filter(like="symmetry").columns] = np.nan
@@ -132,6 +142,7 @@ def test_unmeasured_groups_have_no_accuracy(view):
     assert len(found["cues"]) == found["feature_count"].index[-1] == 260
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [

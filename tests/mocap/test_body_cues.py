@@ -78,6 +78,7 @@ def test_a_circling_forearm_moves_by_its_chord_wherever_the_body_walks(rate):
     assert not moved.drop(columns=some).any(axis=None)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 1000), st.sampled_from([(), ("clavicle", "toe"), (*LEGS, "pelvis")]))
 def test_position_heading_and_size_change_nothing(seed, missing):
     random = np.random.default_rng(seed)
@@ -138,6 +139,7 @@ def test_missing_joints_cost_only_the_cues_that_need_them():
     assert "movement_left_hand" not in lost
 
 
+@pytest.mark.slow
 @given(st.integers(0, 1000))
 def test_joints_that_come_and_go_leave_holes_and_shift_nothing(seed):
     times = np.arange(0.1, 20, 0.2)
@@ -194,6 +196,7 @@ def test_nothing_to_measure_is_no_signal(body):
         BodyCues().extract(body)
 
 
+@pytest.mark.slow
 def test_the_example_study_fuses_skeleton_and_inertial_sensor(data):
     study = Path(__file__).parents[2] / "examples/utd-mhad/study.toml"
     metrics = cuefuse.Engine.from_config(study, manifest=data / "utd-mhad/manifest.csv", jobs=0).evaluate().metrics

@@ -29,6 +29,7 @@ def long_mvnx(frames):
     return f'{head}<frame time="0" type="tpose">{body}{motion}</subject></mvnx>'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_long_take_is_not_read_for_its_duration(tmp_path, encoding):
     texts = {".bvh": bvh(rig(*MIXAMO), 3600)[0], ".trc": trc(LIMBS, gliding(LIMBS, 7200)), ".mvnx": long_mvnx(6000)}

@@ -79,6 +79,7 @@ def test_rigs_are_recognised(load, name):
     assert_true(load(text), truth)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 999), st.sampled_from([None, "whole", "change"]), st.sampled_from([1, 0.01, 0.001, 0.0254]))
 def test_any_rotation_orders_channels_and_common_unit(tmp_path_factory, seed, shifts, unit):
     text, truth = bvh(rig(*MIXAMO), unit=unit, shifts=shifts, seed=seed)

@@ -69,6 +69,7 @@ def test_the_samples_are_whole(tmp_path, name):
     assert np.isfinite(attempt(tmp_path, name, SAMPLES[name][1]).joint("left_elbow")).all()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("name", SAMPLES)
 @settings(max_examples=150)

@@ -22,6 +22,7 @@ def load(tmp_path):
     return from_text
 
 
+@pytest.mark.slow
 def test_memory_follows_the_positions(tmp_path, text):
     first, last = text.index('<frame time="0" index="0"'), text.index("</frames>")
     (path := tmp_path / "long.mvnx").write_text(text[:first] + text[first:last] * 40 + text[last:])

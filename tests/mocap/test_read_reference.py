@@ -20,6 +20,7 @@ def span(skeleton, a, b):
     return np.nanmedian(np.linalg.norm(skeleton.joint(a) - skeleton.joint(b), axis=1))
 
 
+@pytest.mark.slow
 def test_every_file_is_upright_human_and_faces_where_its_toes_point(data):
     files = [*(data / "mocap").iterdir(), *(data / "walk-styles").glob("*.bvh")]
     assert len(files) == 34
@@ -125,6 +126,7 @@ def test_missing_limbs_stay_missing(data):
     assert np.isfinite(joints(skeleton, ["pelvis", "t8", "left_knee", "right_shoulder"])).all()
 
 
+@pytest.mark.slow
 def test_utd_mhad_is_read_head_first_and_never_mirrored(data):
     for file in sorted((data / "utd-mhad" / "skeleton").iterdir())[::9]:
         skeleton = read(file, layout="kinect20", rate=30, up="y")

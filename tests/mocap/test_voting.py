@@ -17,6 +17,7 @@ def sample(seed, classes=2, rows=60, features=31):
     return X * random.lognormal(0, 3, features) + random.normal(0, 100, features), y
 
 
+@pytest.mark.slow
 @given(st.integers(0, 1000), st.integers(2, 5))
 def test_votes_are_those_of_a_gaussian_per_feature_with_equal_priors(seed, classes):
     X, y = sample(seed, classes, features=7)
@@ -71,6 +72,7 @@ def test_a_tied_vote_goes_to_the_likelier_class():
     assert model.predict([[4, 10], [0, 6]]).tolist() == [1, 0]
 
 
+@pytest.mark.slow
 def test_a_saved_model_predicts_alike_and_shows_its_votes(tmp_path):
     rows = studies.add_table(tmp_path, studies.people(8, 3, classes=3), effect=6)
     engine = studies.engine(tmp_path, rows, {"table": studies.lane(classifier={"name": "voting-bayes", "select": 1})})

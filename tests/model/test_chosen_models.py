@@ -13,6 +13,8 @@ import studies
 from cuefuse import Engine, ModelError
 from cuefuse.weights import HubModel, ModelFolder, ModelOption, fetch
 
+pytestmark = pytest.mark.slow
+
 NAME, OLD, NEW = "lab/toy", "a" * 40, "b" * 40
 MODEL = ModelOption()
 

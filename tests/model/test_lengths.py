@@ -23,6 +23,7 @@ def voice(seconds):
     return Waveform(tone(seconds, 220), 8000)
 
 
+@pytest.mark.slow
 def test_a_much_shorter_recording_gets_probabilities_and_no_decision(tmp_path):
     engine = saved(tmp_path, segments="turns")
     assert engine.window == 2
@@ -36,6 +37,7 @@ def test_a_much_shorter_recording_gets_probabilities_and_no_decision(tmp_path):
     assert engine.predict({"table": Table({"x": 0.0, "noise": 0.0})}).decision == "lie"
 
 
+@pytest.mark.slow
 def test_a_lane_with_windows_was_trained_on_those(tmp_path):
     engine = saved(tmp_path, window=0.5)
     assert engine.window == 0.5
@@ -52,6 +54,7 @@ def test_a_window_is_compared_with_what_was_seen_in_a_window_of_training():
     assert Length.of(10, np.array([[60.0, 24.0]] * 20)) == (10, 2)
 
 
+@pytest.mark.slow
 def test_silence_does_not_count(tmp_path):
     muted = saved(tmp_path).predict({"audio": Waveform(np.append(tone(0.5, 220), np.zeros(40_000)), 8000)})
     assert (muted.best, muted.decision) == ("lie", None)
@@ -70,6 +73,7 @@ def person(height, visible):
     return Skeleton(np.where(times < visible, height, np.nan)[:, None, None] * np.ones(3), ["head"], times)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("trained", "decided"), [(10, [False, False, True]), (4, [False, True, True])])
 def test_frames_without_the_person_count_neither_in_training_nor_in_predicting(trained, decided):
     rows = people(20)

@@ -43,6 +43,7 @@ def same_in_a_new_process(engine, folder):
         assert len({p["modalities"][name]["probabilities"]["lie"] for p in expected}) > 1, name
 
 
+@pytest.mark.slow
 def test_speech_words_tables_and_scores_give_the_same_in_a_new_process(tmp_path):
     rows = studies.add_audio(tmp_path, studies.add_texts(tmp_path, add_table(tmp_path, people(6))))
     random = np.random.default_rng(0)
@@ -56,11 +57,13 @@ def test_speech_words_tables_and_scores_give_the_same_in_a_new_process(tmp_path)
     same_in_a_new_process(studies.engine(tmp_path, rows, lanes, evaluation={"folds": 2}), tmp_path)
 
 
+@pytest.mark.slow
 def test_every_named_classifier_gives_the_same_in_a_new_process(tmp_path):
     lanes = {name: lane(classifier=name) for name in NAMED}
     same_in_a_new_process(studies.engine(tmp_path, add_table(tmp_path, people(24)), lanes, **QUICK), tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cls", "options"),
     [
@@ -103,6 +106,7 @@ def trained(tmp_path_factory):
     return engine, folder / "model"
 
 
+@pytest.mark.slow
 def test_a_prediction_explains_itself(trained):
     engine, _ = trained
     found = engine.predict({"table": cuefuse.Table({"noise": 0.0, "x": 7.0, "extra": 1.0})})
@@ -111,12 +115,14 @@ def test_a_prediction_explains_itself(trained):
     assert found.modalities["words"] == cuefuse.LaneResult(absent="no 'text' was given")
 
 
+@pytest.mark.slow
 def test_with_every_lane_absent_there_is_no_decision_and_the_reasons_are_given(trained):
     found = trained[0].predict({"text": cuefuse.Text("?!"), "table": None})
     assert (found.best, found.decision, found.reason) == (None, None, "every lane is absent")
     assert [result.absent for result in found.modalities.values()] == ["no 'table' was given", "the text has no words"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [
@@ -136,6 +142,7 @@ def test_an_engine_without_a_model_says_so(tmp_path):
         studies.engine(tmp_path, people()).predict({})
 
 
+@pytest.mark.slow
 def test_predicting_from_several_threads_gives_each_its_own_answer(trained):
     inputs = [{"table": cuefuse.Table({"x": x, "noise": 0.0}), "text": cuefuse.Text("we lie")} for x in range(16)]
     engine = Engine.load(trained[1], PIPED)
@@ -143,6 +150,7 @@ def test_predicting_from_several_threads_gives_each_its_own_answer(trained):
         assert list(threads.map(engine.predict, inputs)) == list(map(trained[0].predict, inputs))
 
 
+@pytest.mark.slow
 def test_predict_writes_nothing_starts_no_process_and_prints_nothing(tmp_path):
     rows = studies.add_audio(tmp_path, people(4))
     studies.engine(tmp_path, rows, {"voice": lane("audio")}).fit().save(tmp_path / "model")
@@ -178,6 +186,7 @@ def zipped(files):
     return buffer.getvalue()
 
 
+@pytest.mark.slow
 def test_a_model_describes_itself_and_holds_no_ids_or_paths(trained):
     engine, path = trained
     index = json.loads(members(path)["index.json"])
@@ -213,6 +222,7 @@ def replacing(old, new):
     return lambda whole, files: zipped({name: content.replace(old, new, 1) for name, content in files.items()})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -243,11 +253,13 @@ def test_a_bad_model_file_is_refused_and_nothing_in_it_is_run(trained, tmp_path,
     assert not capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_model_names_the_plugin_that_it_lacks(trained, cli):
     done = cli("predict", trained[1], "text=a.txt")
     assert done.status == 2 and "'piped'" in done.err and "piping" in done.err
 
 
+@pytest.mark.slow
 def test_a_model_notices_other_weights_and_finds_its_own_beside_it(tmp_path):
     old, new = tmp_path / "old", tmp_path / "new"
     lanes = {"t": lane(classifier={"name": "piped", "shift": "shift.dat"})}

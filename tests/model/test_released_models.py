@@ -12,6 +12,8 @@ import studies
 from cuefuse import Engine, ModelError
 from studies import people, plugin
 
+pytestmark = pytest.mark.slow
+
 RELEASED = Path(__file__).parent / "released"
 
 

@@ -61,6 +61,7 @@ def rooms(tmp_path_factory):
     return saved(studies.engine(folder, rows, {"lane": studies.lane("x")}, **QUICK), folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("trained", "given"), [("02", "02"), ("02", 2), ("02", 2.0), ("yes", "yes"), ("yes", True)])
 def test_a_category_stays_one_however_it_comes(rooms, tmp_path, trained, given):
     beside_words = pd.DataFrame({"id": list("abc"), "Room": [trained, "A", "B"], "pulse": 70})
@@ -71,11 +72,13 @@ def test_a_category_stays_one_however_it_comes(rooms, tmp_path, trained, given):
         assert lie(rooms, value) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_a_category_that_training_never_saw_is_no_evidence(rooms):
     unseen, empty = (lie(rooms, {"Room": room, "pulse": 70}) for room in ("Z", None))
     assert unseen == pytest.approx(empty) and unseen == pytest.approx(0.5, abs=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("value", "reason"),
     [
@@ -91,6 +94,7 @@ def test_other_columns_cost_only_their_own_recording(pulses, value, reason):
     assert usual.best == "lie"
 
 
+@pytest.mark.slow
 def test_a_word_in_a_shared_table_costs_only_its_row(pulses, tmp_path):
     rows = [{"id": name, "pulse": pulse, "skin": 8} for name, pulse in zip("abcd", (95, "oops", 60.5, 90), strict=True)]
     path = studies.write_csv(tmp_path / "new.csv", rows)
@@ -163,6 +167,7 @@ ROUGH = [plugin(classifiers={"rough": ByRoughness}, features={"rough": Roughness
 BY_STEPS = pytest.mark.parametrize("lane", [{"classifier": "rough"}, {"features": "rough"}], ids=str)
 
 
+@pytest.mark.slow
 @BY_STEPS
 def test_a_series_is_brought_to_the_trained_rate(lane, tmp_path):
     engine = saved(study(lambda lies, random: nodding(3 if lies else 1, 30, random), ROUGH, 6, **lane), tmp_path, ROUGH)
@@ -185,6 +190,7 @@ def test_a_series_is_brought_to_the_trained_rate(lane, tmp_path):
     assert lie(engine, shaken) < 0.2
 
 
+@pytest.mark.slow
 @BY_STEPS
 @pytest.mark.parametrize("rates", [(30, 60), (25, 30)], ids=str)
 @pytest.mark.parametrize("noise", [0.0, 10.0])
@@ -226,6 +232,7 @@ def hum(hertz, rate):
     return np.sin(2 * np.pi * hertz * np.arange(rate // 4) / rate + 1), rate
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own_rate", [None, 8000])
 def test_sound_is_brought_to_the_trained_rate_unless_it_lacks_a_band_that_the_lane_uses(own_rate):
     plugins, features = [plugin(features={"crossings": Crossings})], {"name": "crossings", "rate": own_rate}
@@ -272,6 +279,7 @@ def metered(tmp_path_factory):
     return path, lie(engine, SOFT)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("others", [[], [meter("half-volts", 2)]], ids=["alone", "with another"])
 def test_a_model_names_its_missing_converter_and_still_takes_what_that_would_give(metered, others):
     engine = Engine.load(metered[0], others)
@@ -281,17 +289,20 @@ def test_a_model_names_its_missing_converter_and_still_takes_what_that_would_giv
     assert lie(engine, Table({"level": [SOFT.samples.std()]}, [0])) == pytest.approx(metered[1])
 
 
+@pytest.mark.slow
 def test_a_model_uses_its_own_converter_with_the_defaults_that_it_had(metered, tmp_path):
     engine = Engine.load(metered[0], [meter("amperes", 3), meter("volts", 2)])
     from_file = studies.write_wav(tmp_path / "soft.wav", SOFT.samples)
     assert metered[1] < 0.2 and [lie(engine, SOFT), lie(engine, from_file)] == pytest.approx([metered[1]] * 2, abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_model_notices_a_converter_with_other_weights(metered):
     with pytest.raises(ModelError, match=r"'volts'.*other weights"):
         Engine.load(metered[0], [meter("volts", sha256="b" * 64)]).predict({"x": SOFT})
 
 
+@pytest.mark.slow
 def test_a_lane_trained_without_a_converter_takes_no_evidence_from_one():
     engine = study(lambda lies, random: Table({"level": [noise(lies, random).samples.std()]}, [0]), [meter("volts")], 6)
     engine.fit()
@@ -303,6 +314,7 @@ def test_a_lane_trained_without_a_converter_takes_no_evidence_from_one():
 # Range
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pulse", "skin", "named"),
     [
@@ -320,6 +332,7 @@ def test_other_units_or_a_dead_sensor_make_the_lane_absent(pulses, pulse, skin, 
     assert " to " in found.modalities["lane"].absent
 
 
+@pytest.mark.slow
 def test_a_stronger_cue_than_any_in_training_is_evidence(pulses):
     assert lie(pulses, {"pulse": 140, "skin": 8}) > 0.9 > 0.1 > lie(pulses, {"pulse": 35, "skin": 20})
 
@@ -328,6 +341,7 @@ def many(lies, random):
     return reading(lies, random) | {f"n{number}": random.normal() for number in range(12)}
 
 
+@pytest.mark.slow
 def test_a_lone_wild_cell_is_unmeasured_and_a_row_of_zeros_is_absent():
     engine, row = study(many).fit(), many(True, np.random.default_rng(1))
     assert lie(engine, row | {"n3": -999}) == pytest.approx(lie(engine, row | {"n3": None}))
@@ -335,6 +349,7 @@ def test_a_lone_wild_cell_is_unmeasured_and_a_row_of_zeros_is_absent():
     assert "near zero" in lane_of(embedded, np.zeros(8)).absent
 
 
+@pytest.mark.slow
 def test_a_wild_cell_in_training_does_not_widen_the_range_and_a_rare_class_does():
     rows, random = people(60, 2), np.random.default_rng(0)
     for row in rows[:2] + rows[2:3]:
@@ -347,6 +362,7 @@ def test_a_wild_cell_in_training_does_not_widen_the_range_and_a_rare_class_does(
     assert lane_of(engine, {"pulse": 70, "skin": 80}).probabilities["other"] > 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classifier", ["logistic", "rough"])
 def test_a_series_in_other_units_or_from_a_stuck_sensor_is_absent(classifier):
     engine = study(lambda lies, random: nodding(3 if lies else 1, 30, random), ROUGH, 10, classifier=classifier).fit()
@@ -357,6 +373,7 @@ def test_a_series_in_other_units_or_from_a_stuck_sensor_is_absent(classifier):
         assert "nod_" in next(engine.timeline({"x": usual.assign(nod=nod)})).modalities["lane"].absent
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("subjects", [3, 10])
 def test_new_people_keep_their_lane_with_long_tails_and_sparse_features(subjects):
     def row(lies, random):
@@ -391,6 +408,7 @@ def test_a_dead_sensor_is_no_difference_from_a_baseline():
     assert usual.best == "lie" and "pulse is 0" in dead.modalities["lane"].absent
 
 
+@pytest.mark.slow
 def test_a_loaded_model_is_trained_again_on_input_of_any_kind(metered):
     rows, random = people(6, 4), np.random.default_rng(0)
     rows = [row | {"x": noise(row["label"] == "lie", random)} for row in rows]

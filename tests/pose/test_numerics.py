@@ -19,6 +19,7 @@ from cuefuse_pose.smoothing import OneEuro
 coordinates = st.integers(-500, 500)
 
 
+@pytest.mark.slow
 def test_the_streamlined_network_gives_the_outputs_of_the_published_one(clip):
     image, path = next(iter(clip("signer_hand_to_mouth.mp4"))), fetch(*Pose.weights)[1]
     whole, ours = (
@@ -47,6 +48,7 @@ def test_a_crop_has_the_hips_in_its_middle_and_the_head_straight_above(x, y, hea
     assert Crop.around(axis).placed(np.array([[0.5, 0.5], [0.5, 0.1]])) == pytest.approx(axis, abs=1e-9)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 1000))
 def test_refining_matches_a_plain_loop(seed):
     random = np.random.default_rng(seed)

@@ -42,12 +42,14 @@ def pixels(skeleton, joint):
     return skeleton.image[:, skeleton.joints.index(joint)]
 
 
+@pytest.mark.slow
 def test_a_walker_is_where_openpose_finds_him(walk, from_openpose):
     # He is 140 pixels tall.
     assert from_openpose(walk).max() < 6
     assert walk.times == pytest.approx(np.arange(141) / 30)
 
 
+@pytest.mark.slow
 def test_positions_are_metres_from_the_pelvis_with_z_up_and_left_on_the_left(walk):
     assert walk.root_relative and not walk.flat
     assert np.abs(walk.joint("pelvis")).max() < 0.02
@@ -58,6 +60,7 @@ def test_positions_are_metres_from_the_pelvis_with_z_up_and_left_on_the_left(wal
     assert np.array_equal(np.isnan(walk.positions[..., 0]), walk.confidence < 0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("size", "cores"), [(1, 1), (1000, 2)])
 def test_chunk_size_threads_and_earlier_videos_change_no_bit(clip, walk, size, cores):
     again, first = convert(clip("walk_side.mp4").cut(0, 1), size, cores), walk.cut(0, 1)
@@ -65,12 +68,14 @@ def test_chunk_size_threads_and_earlier_videos_change_no_bit(clip, walk, size, c
         np.testing.assert_array_equal(getattr(again, field), getattr(first, field))
 
 
+@pytest.mark.slow
 def test_a_seated_person_has_arms_and_no_legs(clip):
     skeleton = convert(clip("seated_talker_dark_scene.mp4").cut(0, 1.5))
     assert all(seen(skeleton, joint).all() for joint in ("head", "left_elbow", "left_hand", "right_hand"))
     assert not any(seen(skeleton, f"{side}_{j}").any() for side in ("left", "right") for j in ("knee", "foot", "toe"))
 
 
+@pytest.mark.slow
 def test_no_hands_are_invented_in_a_close_up(data):
     skeleton = convert(cuefuse.read(data / "real-life-trial/clips/trial_lie_041.mp4", Video).cut(5, 7))
     assert seen(skeleton, "nose").all()
@@ -78,12 +83,14 @@ def test_no_hands_are_invented_in_a_close_up(data):
     assert seen(skeleton, "left_hand").mean() < 0.2 and seen(skeleton, "right_hand").mean() < 0.2
 
 
+@pytest.mark.slow
 def test_nobody_in_view_is_no_signal_and_furniture_is_nobody(clip):
     for video in (clip("iphone_rotated.mov").cut(0, 1), clip("people_come_and_go.mp4").cut(0, 3)):
         with pytest.raises(NoSignal, match="nobody is in view"):
             convert(video)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("person", [1, 2])
 def test_the_next_person_to_stand_in_the_same_place_is_another_person(clip, person):
     video = clip("people_come_and_go.mp4").cut(16.5, 26)
@@ -94,12 +101,14 @@ def test_the_next_person_to_stand_in_the_same_place_is_another_person(clip, pers
     assert own.sum() > 20 and not other.any()
 
 
+@pytest.mark.slow
 def test_a_small_walker_is_lost_behind_a_tree_and_found_again(clip):
     skeleton = convert(clip("walk_occluded.mp4").cut(2, 4.5))
     assert seen(skeleton.cut(2, 2.7)).all() and seen(skeleton.cut(3.6, 4.5)).all()
     assert not seen(skeleton.cut(3.1, 3.2)).any()
 
 
+@pytest.mark.slow
 def test_each_of_three_abreast_can_be_chosen_by_place_and_they_never_change_places(clip):
     video = thinned(clip("walk_front_group.mp4").cut(5.2, 8), 2)
     left, middle, right = (pixels(convert(video, person=(x, 0.45)), "neck")[:, 0] for x in (0.39, 0.47, 0.56))
@@ -110,6 +119,7 @@ def test_each_of_three_abreast_can_be_chosen_by_place_and_they_never_change_plac
         convert(video.cut(0, 5.5), person=(0.1, 0.9))
 
 
+@pytest.mark.slow
 def test_a_passer_by_who_hides_the_person_does_not_take_the_skeleton_away(clip):
     """Synthetic: the signer is cut out of his green screen, and slid in front of the seated talker."""
     signer = shrink(next(iter(clip("signer_hand_to_mouth.mp4"))), 450)[50:410]
@@ -126,6 +136,7 @@ def test_a_passer_by_who_hides_the_person_does_not_take_the_skeleton_away(clip):
     assert np.nanmax(np.abs(pixels(skeleton, "nose")[:, 0] - pixels(skeleton, "nose")[0, 0])) < 70
 
 
+@pytest.mark.slow
 def test_a_cut_to_another_speaker_in_the_same_place_is_not_followed(data):
     names = ("trial_lie_032.mp4", "trial_truth_028.mp4", "trial_lie_032.mp4")
     images = [i for name in names for i in cuefuse.read(data / "real-life-trial/clips" / name, Video).cut(2, 2.8)]
@@ -134,6 +145,7 @@ def test_a_cut_to_another_speaker_in_the_same_place_is_not_followed(data):
     assert first[:-3].all() and not other[3:-3].any() and again[-10:].all()
 
 
+@pytest.mark.slow
 def test_a_walker_is_kept_at_five_frames_a_second_and_known_when_he_walks_back(clip):
     there = list(thinned(clip("walk_side.mp4"), 6))
     images = there + [there[0] * 0] * 12 + [image[:, ::-1] for image in there]
@@ -141,12 +153,14 @@ def test_a_walker_is_kept_at_five_frames_a_second_and_known_when_he_walks_back(c
     assert found[: len(there)].all() and found[-len(there) :].mean() > 0.8
 
 
+@pytest.mark.slow
 def test_a_light_switched_off_makes_no_stranger(clip):
     video = thinned(clip("signer_hand_to_mouth.mp4"), 6)
     images = [image // 3 if number > 15 else image for number, image in enumerate(video)]
     assert seen(convert(Video(images, video.times))).all()
 
 
+@pytest.mark.slow
 def test_a_glimpse_of_somebody_else_is_forgotten(clip):
     glimpse, walker = list(clip("signer_hand_to_mouth.mp4").cut(0, 0.08)), list(clip("walk_side.mp4").cut(0, 1))
     skeleton = convert(Video(glimpse + walker, np.arange(35) / 30), size=1)
@@ -165,6 +179,7 @@ class Height:
         return cuefuse.Features(summary={"height": np.nanmean(signal.joint("head")[:, 2])})
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_skeleton_and_a_video_of_nobody_is_absent(tmp_path, clip):
     film(tmp_path / "walker.mp4", list(clip("walk_side.mp4").cut(0, 0.7)))
     film(tmp_path / "wall.mp4", list(clip("iphone_rotated.mov").cut(0, 0.2)))
@@ -187,6 +202,7 @@ def test_missing_weights_or_library_name_the_remedy(data, tmp_path, monkeypatch)
         cuefuse.read(path, Skeleton)
 
 
+@pytest.mark.slow
 def test_a_fresh_process_prints_nothing_and_keeps_its_standard_error():
     code = "import sys; from cuefuse_pose.converter import Pose; Pose().session(); sys.stderr.write('mine')"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)

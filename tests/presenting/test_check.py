@@ -45,6 +45,7 @@ def only(texts, *parts):
     assert len(texts) == 1 and all(part in texts[0] for part in parts), texts
 
 
+@pytest.mark.slow
 def test_a_sound_study_is_counted_and_nothing_is_written(tmp_path, rows, cli):
     study = studies.write_study(tmp_path, rows[:-1], lanes())
     before = sorted(tmp_path.rglob("*"))
@@ -101,6 +102,7 @@ def one_liar(folder, rows):
 MISTAKES = [copied, copied_series, overlapping, overhanging, overhanging_series, telling, other_columns, no_reader]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mistake", [*MISTAKES, missing, one_liar])
 def test_an_error_is_what_evaluate_stops_on(tmp_path, rows, mistake):
     mistake(tmp_path, rows)
@@ -134,6 +136,7 @@ def test_all_problems_are_named_at_once(tmp_path, rows, cli):
         assert part in shown.out
 
 
+@pytest.mark.slow
 def test_missing_files_hide_no_mistake_in_the_labels(tmp_path, rows):
     missing(tmp_path, rows), one_liar(tmp_path, rows)
     found = check(tmp_path, rows)
@@ -147,6 +150,7 @@ def test_a_wrong_config_is_reported_as_json_too(tmp_path, cli, text):
     assert shown.status == 2 and json.loads(shown.out)["errors"]
 
 
+@pytest.mark.slow
 def test_absent_lanes_are_warnings_with_the_reasons_that_a_run_gives(tmp_path, rows):
     (tmp_path / rows[0]["audio"]).write_bytes(b"")
     (tmp_path / rows[2]["audio"]).write_bytes(b"noise" * 100)
@@ -174,6 +178,7 @@ def test_a_person_without_a_baseline_is_named(tmp_path, rows):
     only(check(tmp_path, rows, {"audio": lane("audio", baseline="subject")}).warnings, "r0_1: it needs the person's")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seconds", "offset", "warned"), [(4.9, "", False), (7, "", True), (7, 0, False)])
 def test_files_of_unequal_length_are_named_once(tmp_path, rows, seconds, offset, warned):
     write_wav(tmp_path / rows[0]["audio"], studies.tone(seconds))
@@ -189,6 +194,7 @@ def test_segments_in_milliseconds_are_noticed(tmp_path, rows):
     only(check(tmp_path, rows, {"audio": lane("audio", segments="turns")}).warnings, "r0_0: they reach 3500 s")
 
 
+@pytest.mark.slow
 def test_a_leaking_split_and_a_confound_that_is_the_class_are_warned_of(tmp_path, rows):
     rows = [row | {"part": "test" if n > 12 else "train", "room": row["label"]} for n, row in enumerate(rows)]
     found = check(tmp_path, rows, evaluation={"split": "part", "confounds": ["room"]})
@@ -214,11 +220,13 @@ def test_with_no_budget_left_it_says_what_it_skipped_and_thorough_reads_that(tmp
     assert engine.check().ok and not engine.check(thorough=True).ok
 
 
+@pytest.mark.slow
 def test_how_much_is_read_depends_on_bytes_alone(tmp_path, rows, monkeypatch):
     monkeypatch.setattr(survey, "BUDGET", 10 * survey.MIN_BYTES)
     only(check(tmp_path, rows, {"face": lane("face")}).unchecked, "14 of face")
 
 
+@pytest.mark.slow
 def test_an_odd_table_is_among_the_first_to_be_read(tmp_path, rows, monkeypatch):
     series(tmp_path / rows[7]["face"], 40, names=("x", "z"))
     read, advance = [], survey.advance
@@ -239,6 +247,7 @@ def test_only_files_that_agree_in_size_and_samples_are_hashed(tmp_path, monkeypa
     assert hashed == ["a", "copy", "near"] and marks[0] == marks[1] and len(set(marks)) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("subjects", "sections"),
     [
@@ -271,6 +280,7 @@ def test_the_fits_ahead_are_those_that_evaluate_makes(tmp_path, monkeypatch, sub
     assert {name: counts["fits"] for name, counts in ahead.items()} == made
 
 
+@pytest.mark.slow
 def test_the_demo_says_that_its_files_began_together(tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "SUBJECTS", 5)
     found = cuefuse.Engine.from_config(demo.make_study(tmp_path)).check()

@@ -83,6 +83,7 @@ def covered(chances, y):
     return [(own[~np.isnan(own[:, 0])], y[~np.isnan(own[:, 0])]) for own in chances]
 
 
+@pytest.mark.slow
 @given(st.integers(0, 999), st.integers(6, 60), st.integers(2, 5), st.integers(1, 3), st.booleans())
 def test_the_area_under_the_roc_curve_is_the_mean_auc(seed, size, classes, repeats, ties):
     chances, y = predictions(seed, size, classes, repeats, ties)
@@ -158,6 +159,7 @@ def full(tmp_path_factory):
     )
 
 
+@pytest.mark.slow
 def test_the_page_states_the_metrics(full):
     page, metrics = render(full), full.metrics
     for sentence in [*metrics["summary"], *metrics["warnings"], metrics["selection_note"], "research instrument"]:
@@ -171,12 +173,14 @@ def test_the_page_states_the_metrics(full):
     assert "synthetic" in text(page, "roc") and "leaking" not in text(page, "roc")
 
 
+@pytest.mark.slow
 def test_the_drawn_roc_curve_has_the_stated_area(full):
     drawn = re.search(r'class="line fused" points="([^"]*)"', render(full))[1]
     x, y = np.array([point.split(",") for point in drawn.split()], dtype=float).T
     assert np.trapezoid(1 - y / y.max(), x / x.max()) == pytest.approx(full.metrics["fused"]["auc"], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_subjects_agree_with_the_predictions(full):
     table = full.predictions
     expected = (table["best"] != table["label"]).groupby(table["subject"]).sum() / 2
@@ -185,6 +189,7 @@ def test_subjects_agree_with_the_predictions(full):
     assert rows[0]["errors"] == expected.max()
 
 
+@pytest.mark.slow
 def test_the_printed_config_is_the_studys(full):
     printed = tomllib.loads(html.unescape(re.search("<pre>(.*)</pre>", render(full), re.S)[1]))
     assert Config.parse(printed, "report").title == HOSTILE
@@ -192,6 +197,7 @@ def test_the_printed_config_is_the_studys(full):
     assert printed["modalities"]["lane1"]["classifier"] == full.metrics["config"]["modalities"]["lane1"]["classifier"]
 
 
+@pytest.mark.slow
 def test_another_process_writes_the_same_bytes_without_matplotlib(tmp_path):
     evaluate(tmp_path).write(tmp_path / "here")
     printed = re.search("<pre>(.*)</pre>", (tmp_path / "here/report.html").read_text("utf-8"), re.S)[1]
@@ -205,6 +211,7 @@ def test_another_process_writes_the_same_bytes_without_matplotlib(tmp_path):
     assert (tmp_path / "there/report.html").read_bytes() == (tmp_path / "here/report.html").read_bytes()
 
 
+@pytest.mark.slow
 def test_every_part_of_a_leaking_split_is_labelled(tmp_path):
     page = render(evaluate(tmp_path, evaluation={"split": "part", "permutations": 2, "confounds": ["part"]}))
     for part in ("results", "roc", "calibration", "confusion", "risk", "fusion", "permutation", "audit", "subjects"):
@@ -214,6 +221,7 @@ def test_every_part_of_a_leaking_split_is_labelled(tmp_path):
     assert "synthetic data" not in text(page).lower()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("study", "said", "unsaid"),
     [
@@ -232,6 +240,7 @@ def test_the_methods_follow_the_study(tmp_path, study, said, unsaid):
     assert [words for words in unsaid if words in paragraph] == []
 
 
+@pytest.mark.slow
 def test_many_lanes_classes_and_subjects_are_cut_and_say_so(tmp_path):
     def edit(manifest):
         manifest["in11"] = ""
@@ -245,6 +254,7 @@ def test_many_lanes_classes_and_subjects_are_cut_and_say_so(tmp_path):
     assert not re.search(r"\b(None|nan|inf)\b", page)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [slice(0, None, 2), slice(4, None)], ids=["one class", "one subject"])
 def test_a_study_without_figures_still_has_a_report(tmp_path, rows):
     def edit(manifest):
@@ -257,6 +267,7 @@ def test_a_study_without_figures_still_has_a_report(tmp_path, rows):
     assert not re.search(r"\b(None|nan|inf)\b", page)
 
 
+@pytest.mark.slow
 def test_bad_items_of_a_plugin_cost_only_themselves(tmp_path):
     broken = Figure()
     broken.suptitle(r"$\nonsense$")
@@ -269,6 +280,7 @@ def test_bad_items_of_a_plugin_cost_only_themselves(tmp_path):
         assert words in seen
 
 
+@pytest.mark.slow
 def test_the_documented_plugin_adds_its_section(tmp_path):
     manual = (Path(__file__).parents[2] / "docs/report.md").read_text("utf-8")
     plugin = types.ModuleType("documented")
@@ -337,6 +349,7 @@ def browsed(full, tmp_path_factory):
     return json.loads(html.unescape(re.search("<body>(.*)</body>", result.stdout, re.S)[1])), asked
 
 
+@pytest.mark.slow
 def test_in_a_browser_it_renders_within_the_page(browsed):
     for seen in browsed[0]:
         assert seen["overflow"] == 0
@@ -345,12 +358,14 @@ def test_in_a_browser_it_renders_within_the_page(browsed):
         assert len(seen["pictures"]) == 1 and seen["pictures"][0] > 500
 
 
+@pytest.mark.slow
 def test_in_a_browser_it_asks_for_nothing(browsed):
     views, asked = browsed
     assert set(asked) == {"/probe.html", "/report.html"}
     assert [seen["requests"] for seen in views] == [[], []]
 
 
+@pytest.mark.slow
 def test_in_a_browser_hostile_text_stays_text(browsed):
     seen = browsed[0][0]
     assert seen["scripts"] == 0

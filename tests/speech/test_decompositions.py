@@ -26,6 +26,7 @@ def test_modes_of_speech_are_vmdpys(excerpts):
         assert agreement(vmd(speech, modes=4), modes[np.argsort(-centres[-1])]).min() > 0.999
 
 
+@pytest.mark.slow
 def test_the_first_product_functions_of_speech_are_pylmds(excerpts):
     for speech in excerpts:
         once, _ = LMD(max_envelope_iteration=1, max_num_pf=1).lmd(speech)

@@ -8,6 +8,8 @@ import pytest
 import cuefuse
 import studies
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "emd-paper"
 
 

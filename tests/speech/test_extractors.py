@@ -27,6 +27,7 @@ def summary(extractor, samples, rate=8000):
     return np.array(list(extractor.extract(Waveform(samples, rate)).summary.values()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rate", "size"), [(4000, 128), (8000, 256), (16000, 512)])
 def test_frames_match_librosas_filters_and_scipys_transforms(testimonies, rate, size):
     # The parts that librosa's `mfcc` and `delta` are made of; the whole would compile for much longer.
@@ -54,6 +55,7 @@ def test_the_summary_has_no_means_of_differences(noise):
     assert features.summary == pytest.approx(expected.to_dict(), abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("extractor", "limit"), [(Mfcc(), 0.15), (EmdMfcc(), 0.3)], ids=["mfcc", "emd-mfcc"])
 def test_a_re_encoding_is_far_nearer_than_another_recording(tmp_path, testimonies, extractor, limit):
     spread = np.std([summary(extractor, speech[:80000]) for speech in testimonies], axis=0)
@@ -65,6 +67,7 @@ def test_a_re_encoding_is_far_nearer_than_another_recording(tmp_path, testimonie
         assert np.sqrt(np.mean(shift**2)) < limit, name
 
 
+@pytest.mark.slow
 @both
 def test_digital_silence_gives_no_frames_and_hardly_moves_the_summary(testimonies, extractor):
     speech = testimonies[0][:96000]
@@ -74,6 +77,7 @@ def test_digital_silence_gives_no_frames_and_hardly_moves_the_summary(testimonie
     np.testing.assert_allclose(summary(extractor, padded), summary(extractor, speech), rtol=0.03, atol=0.2)
 
 
+@pytest.mark.slow
 @every
 def test_a_kept_level_moves_only_the_first_mean(testimonies, extractor):
     extractor = type(extractor)(keep_level=True)
@@ -81,6 +85,7 @@ def test_a_kept_level_moves_only_the_first_mean(testimonies, extractor):
     np.testing.assert_allclose(shift, np.eye(52)[0] * 20 * np.log10(1 / 16) * np.sqrt(26), atol=1e-3)
 
 
+@pytest.mark.slow
 @both
 def test_a_cut_gives_exactly_the_features_of_its_samples(testimonies, extractor):
     samples = soxr.resample(np.concatenate(testimonies)[:560000], 8000, 44100)
@@ -141,6 +146,7 @@ def test_a_missing_pyemd_names_what_to_install(monkeypatch):
         EmdMfcc(backend="pyemd")
 
 
+@pytest.mark.slow
 def test_plain_mfccs_import_nothing_slow():
     script = (
         "import sys, numpy, cuefuse, cuefuse_media.audio; from cuefuse_speech.extractors import Mfcc;"
@@ -150,6 +156,7 @@ def test_plain_mfccs_import_nothing_slow():
     assert not subprocess.check_output([sys.executable, "-c", script], text=True).strip()
 
 
+@pytest.mark.slow
 def test_the_summary_tells_emotions_of_unseen_speakers(data):
     manifest = pd.read_csv(data / "emodb" / "manifest.csv")
     waveforms = (AudioReader().read(data / "emodb" / path) for path in manifest.audio)

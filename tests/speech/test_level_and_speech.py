@@ -66,6 +66,7 @@ def is_speech(samples):
     return True
 
 
+@pytest.mark.slow
 @every
 @pytest.mark.parametrize(("gain", "offset"), [(0.37, 0), (1e-6, 0), (3e4, 0), (0.5, 0.2)])
 def test_features_are_the_same_at_any_gain_and_offset(utterances, extractor, gain, offset):
@@ -75,6 +76,7 @@ def test_features_are_the_same_at_any_gain_and_offset(utterances, extractor, gai
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("extractor", "name"), [(Mfcc(), "mfcc0"), (Prosody(), "energy")])
 def test_loudness_within_a_sound_stays(utterances, extractor, name):
     speech = utterances[0][: len(utterances[0]) // 320 * 320]
@@ -93,6 +95,7 @@ def test_the_level_of_a_sine_is_its_power():
     assert 20 * np.log10(levelled.std()) == pytest.approx(-26, abs=0.02)
 
 
+@pytest.mark.slow
 def test_padding_and_a_click_hardly_move_the_level(utterances):
     for speech in utterances:
         speech = 0.02 * speech / speech.std()
@@ -106,6 +109,7 @@ def test_padding_and_a_click_hardly_move_the_level(utterances):
         assert level(noisy) == pytest.approx(level(noisy[20 * RATE : -20 * RATE]), abs=1)
 
 
+@pytest.mark.slow
 def test_an_offset_does_not_make_sound_of_padding(utterances):
     features = Mfcc().extract(Waveform(np.pad(utterances[0] / 100 + 0.3, 2 * RATE), RATE))
     assert features.times.min() > 1.9
@@ -119,6 +123,7 @@ def test_how_a_sound_was_chunked_changes_nothing():
     np.testing.assert_array_equal(Mfcc().extract(chunked).frames, Mfcc().extract(whole).frames)
 
 
+@pytest.mark.slow
 def test_the_level_and_the_check_hold_only_blocks_of_a_long_sound():
     minute = Waveform(noise(60 * 8000), 8000)
     sound = Waveform.join([minute] * 10)
@@ -132,6 +137,7 @@ def test_the_level_and_the_check_hold_only_blocks_of_a_long_sound():
     assert peak < 4 * len(sound) / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classifier", ["logistic", "forest"])
 def test_a_louder_class_is_told_only_where_the_level_is_kept(classifier):
     random, manifest = np.random.default_rng(0), pd.DataFrame(studies.people(20, 4))
@@ -187,6 +193,7 @@ NOT_SPEECH = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NOT_SPEECH)
 def test_what_is_not_speech_is_named(name):
     samples, reason = NOT_SPEECH[name]
@@ -194,6 +201,7 @@ def test_what_is_not_speech_is_named(name):
         summary(Mfcc(), samples.astype(float))
 
 
+@pytest.mark.slow
 @every
 def test_every_extractor_checks_unless_told_not_to(extractor):
     with pytest.raises(NoSignal, match="hiss"):
@@ -229,11 +237,13 @@ DEGRADATIONS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", DEGRADATIONS)
 def test_poor_recordings_of_speech_are_kept(utterances, name):
     assert all(is_speech(DEGRADATIONS[name](speech / speech.std())) for speech in utterances)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pitch", [100, 120, 230])
 @pytest.mark.parametrize(("vibrato", "depth"), [(0.05, 0), (0, 0.4), (0.05, 1)])
 def test_a_buzz_whose_pitch_or_loudness_moves_is_a_voice(pitch, vibrato, depth):
@@ -241,6 +251,7 @@ def test_a_buzz_whose_pitch_or_loudness_moves_is_a_voice(pitch, vibrato, depth):
     assert is_speech((cycles % 1 - 0.5) * (1 + depth * sine(4)) + 0.01 * noise())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pitch", [90, 100, 120, 200, 300])
 @pytest.mark.parametrize(
     "envelope",
@@ -259,6 +270,7 @@ def test_a_switched_sound_is_a_voice_if_its_pitch_or_its_vowel_moves():
     assert is_speech(np.where(TIME % 1 < 0.5, *vowels) * switch)
 
 
+@pytest.mark.slow
 def test_hiss_is_absent_in_training_and_in_prediction(tmp_path):
     rows = studies.add_audio(tmp_path, studies.people(6))
     studies.write_wav(tmp_path / rows[0]["audio"], 0.1 * noise(8000))

@@ -48,6 +48,7 @@ def column(features, name):
     return features.frames[:, features.columns.index(name)]
 
 
+@pytest.mark.slow
 @given(st.floats(78, 580), st.sampled_from([1, 2]))
 def test_a_steady_pitch_is_found_even_without_its_fundamental(hertz, first_harmonic):
     found = column(measure(room(vowel(np.full(RATE // 2, hertz), first_harmonic), 0.01)), "pitch")
@@ -155,6 +156,7 @@ def test_a_kept_gain_moves_only_the_mean_energy(testimonies):
     assert soft == pytest.approx(loud | {"energy_mean": loud["energy_mean"] - 40}, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_re_encoding_is_far_nearer_than_another_recording(tmp_path, testimonies):
     def summary(sound):
         return np.array(list(measure(sound, 8000).summary.values()))

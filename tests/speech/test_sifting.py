@@ -23,6 +23,7 @@ HARD = {
 every = pytest.mark.parametrize("decompose", [emd, lmd, vmd])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sifts", [3, 10])
 def test_imfs_of_speech_are_pyemds(testimonies, sifts):
     for speech in testimonies:

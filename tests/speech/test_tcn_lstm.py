@@ -42,6 +42,7 @@ def accuracy(model, X, y):
     return np.mean(model.predict(X) == y)
 
 
+@pytest.mark.slow
 def test_the_defaults_learn_three_named_classes_from_a_tiny_study():
     names = np.array(["quick", "even", "slow"])
     (X, y), (unseen, truth) = rhythms(24, 3), rhythms(60, 3, seed=1)
@@ -50,6 +51,7 @@ def test_the_defaults_learn_three_named_classes_from_a_tiny_study():
     assert accuracy(model, unseen, names[truth]) > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -65,6 +67,7 @@ def test_each_variant_learns(options):
     assert accuracy(model, *rhythms(60, seed=1)) > 0.9
 
 
+@pytest.mark.slow
 def test_it_learns_whatever_the_units_and_with_gaps():
     def spoil(X, y):
         random = np.random.default_rng(0)
@@ -77,6 +80,7 @@ def test_it_learns_whatever_the_units_and_with_gaps():
     assert accuracy(model, *spoil(*rhythms(60, seed=1))) > 0.9
 
 
+@pytest.mark.slow
 def test_it_tells_emotions_apart_in_unseen_speakers(data):
     with (data / "emodb" / "manifest.csv").open() as file:
         rows = list(csv.DictReader(file))
@@ -87,6 +91,7 @@ def test_it_tells_emotions_apart_in_unseen_speakers(data):
     assert accuracy(model, X[unseen], y[unseen]) > 0.65  # the commonest of the four classes is 0.32
 
 
+@pytest.mark.slow
 @given(lengths=st.lists(st.integers(1, 70), min_size=2, max_size=4))
 def test_padding_changes_nothing(fitted, lengths):
     random = np.random.default_rng(0)
@@ -102,6 +107,7 @@ def test_one_frame_and_an_unmeasured_series_give_probabilities():
     assert probabilities[0, 0] > 0.5 > probabilities[1, 0]
 
 
+@pytest.mark.slow
 def test_an_hour_is_scored_in_less_memory_than_it_takes_itself(fitted):
     X, _ = rhythms(1, lengths=(360_000, 360_001))
     tracemalloc.start()
@@ -112,6 +118,7 @@ def test_an_hour_is_scored_in_less_memory_than_it_takes_itself(fitted):
     assert peak < X[0].frames.nbytes / 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("weights", "expected"), [(None, 0.5), ([1] * 16, 0.25)])
 def test_classes_count_by_their_weight_and_not_by_their_length(weights, expected):
     X = [Features(frames=np.tile([-1.0, 1.0], 1 if row < 12 else 10)) for row in range(16)]
@@ -124,6 +131,7 @@ def test_constant_features_are_no_evidence():
     assert np.ptp(TcnLstm().fit(X, [0] * 7 + [1] * 2).predict_proba(X)) == 0
 
 
+@pytest.mark.slow
 def test_the_seed_decides_the_probabilities(fitted):
     X, y = rhythms(40)
     np.testing.assert_array_equal(clone(fitted).fit(X, y).predict_proba(X), fitted.predict_proba(X))
@@ -131,6 +139,7 @@ def test_the_seed_decides_the_probabilities(fitted):
     assert not np.allclose(other.predict_proba(X), fitted.predict_proba(X))
 
 
+@pytest.mark.slow
 def test_the_state_is_plain_and_outlives_a_change_of_defaults(fitted):
     arrays = []
 
@@ -194,6 +203,7 @@ def test_a_state_means_what_it_always_has():
     np.testing.assert_allclose(model.predict_proba([Features(frames=frames)])[0], expected, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("features", "message"),
     [
@@ -216,10 +226,12 @@ def test_wrong_options_are_refused():
         TcnLstm().set_params(epoch=3)
 
 
+@pytest.mark.slow
 def test_scikit_learn_can_cross_validate_it():
     assert cross_val_score(TcnLstm(**SMALL), *rhythms(60), cv=2, scoring="roc_auc").min() > 0.9
 
 
+@pytest.mark.slow
 def test_series_on_other_time_steps_are_put_on_those_of_the_first(fitted):
     frames = rhythms(1, lengths=(40, 41))[0][0].frames
     first = Features(frames={"a": frames[:, 0], "b": frames[:, 1]}, times=np.arange(40) / 100)

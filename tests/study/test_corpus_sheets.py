@@ -270,6 +270,7 @@ def test_a_test_manifest_is_mapped_too(tmp_path):
     assert (labels.subjects[8:].tolist(), labels.ignored) == (["p4", "p4", "p5", "p5"], {"?": 1})
 
 
+@pytest.mark.slow
 def test_the_trial_s_published_sheet_gives_its_gestures_and_transcripts(data):
     trial = data / "real-life-trial"
     columns = {"label": "class", "table": {"features": "*"}, "text": "transcripts/{id}.txt"}

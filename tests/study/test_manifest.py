@@ -40,6 +40,7 @@ SAVED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", [*SAVED, "xlsx"])
 def test_a_manifest_gives_the_same_however_it_was_saved(clean, way):
     folder, config, expected = clean
@@ -178,6 +179,7 @@ def test_a_link_is_read_by_its_own_suffix(tmp_path):
     assert studies.engine(tmp_path, rows, {"words": lane("text")}).extract().summary("words").equals(expected)
 
 
+@pytest.mark.slow
 def test_the_published_gestures_are_refused_as_a_leak(data, tmp_path):
     trial = data / "real-life-trial"
     rows = [row | {"table": trial / "gestures_as_published.csv"} for row in studies.read_csv(trial / "manifest.csv")]
@@ -185,6 +187,7 @@ def test_the_published_gestures_are_refused_as_a_leak(data, tmp_path):
         studies.engine(tmp_path, rows).evaluate()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spelling", [{"lie": 1, "truth": 0}, {"lie": "D", "truth": "T"}])
 def test_a_column_that_is_the_label_is_refused_until_it_is_left_out(tmp_path, spelling):
     random = np.random.default_rng(0)
@@ -196,6 +199,7 @@ def test_a_column_that_is_the_label_is_refused_until_it_is_left_out(tmp_path, sp
     assert studies.engine(tmp_path, rows, without).evaluate().metrics["fused"]["n"] == 16
 
 
+@pytest.mark.slow
 def test_identical_files_under_two_subjects_are_refused(tmp_path):
     rows = studies.add_audio(tmp_path, people(4))
     shutil.copy(tmp_path / rows[0]["audio"], tmp_path / rows[2]["audio"])
@@ -205,6 +209,7 @@ def test_identical_files_under_two_subjects_are_refused(tmp_path):
     assert allowed.evaluate().metrics["fused"]["n"] == 8
 
 
+@pytest.mark.slow
 def test_spans_of_one_file_may_touch_but_not_overlap_across_subjects(tmp_path):
     studies.write_wav(tmp_path / "long.wav", studies.tone(16))
     rows = [row | {"audio": "long.wav", "start": 2 * n, "stop": 2 * n + 2} for n, row in enumerate(people(4))]

@@ -18,6 +18,7 @@ def means(given, **columns):
     return engine.extract().summary("table").pulse_mean.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("start", "stop", "second"),
     [("start_s", "end_s", 1), ("Start (s)", "Stop (s)", 1), ("onsetMs", "offsetMs", 1000), ("start", "end [sec]", 1)],
@@ -70,6 +71,7 @@ def test_the_remedies_work():
     assert means(given, start_time=False, end_time=False) == means(given, start=False) == [75, 75]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "given",
     [

@@ -94,6 +94,7 @@ def measurements(random):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", [True, False])
 def test_a_row_for_each_recording(shared):
     random = np.random.default_rng(0)
@@ -133,6 +134,7 @@ def rises(random, number):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("timed", [True, False])
 @pytest.mark.parametrize("recordings", [1, 12])
 def test_series(recordings, timed):
@@ -161,6 +163,7 @@ def test_the_columns_of_arrays_leave_the_frames_too(tmp_path):
     assert list(pd.read_csv(tmp_path / "out" / "table" / "clip-aa.csv")) == ["time", "1"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [3, 6, 10, 20])
 def test_small_studies_keep_their_measurements(rows):
     random = np.random.default_rng(rows)
@@ -174,6 +177,7 @@ def test_a_column_that_is_named_exactly_is_kept():
     assert used(study(table, features={"name": "columns", "include": ["Rank", "ranks*"]})) == {"rank"}
 
 
+@pytest.mark.slow
 def test_check_evaluate_and_the_model_agree():
     random = np.random.default_rng(3)
     # The classes take turns, and each has a block of numbers.
@@ -192,6 +196,7 @@ def test_sorted_scores_that_fill_their_scale_are_kept():
     assert used(study(pd.DataFrame({"a": marks, "b": marks + 500, "c": np.arange(76) + 20}))) == {"a"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("series", [False, True])
 @pytest.mark.parametrize("block", [1, N // 2])
 def test_a_column_that_follows_rows_ordered_by_label_is_kept_and_named(block, series):

@@ -47,6 +47,7 @@ def columns(share):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [1 / N, 0.5])
 def test_rows_of_a_sheet_and_in_files_of_their_own(share):
     coded, empty = columns(share)
@@ -110,6 +111,7 @@ def test_a_steady_series_keeps_its_deviation_of_zero():
     assert summary(tables).iloc[0].tolist() == [70, 0]
 
 
+@pytest.mark.slow
 def test_codes_are_named_with_their_counts():
     pulse = np.random.default_rng(5).normal(70, 5, N)
     pulse[:7], pulse[7] = -999, 0

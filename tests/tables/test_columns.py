@@ -34,6 +34,7 @@ def test_the_published_label_column_shows_as_such(data):
     assert (len(features.summary), features.counts) == (39, {"class=deceptive": 1})
 
 
+@pytest.mark.slow
 def test_openface_output_is_pooled_as_pandas_would(data):
     failed = 0
     for path in sorted((data / "real-life-trial" / "face").iterdir())[::4]:

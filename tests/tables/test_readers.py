@@ -9,6 +9,7 @@ from cuefuse import InputError, NoSignal, Table, UnreadableFile
 from cuefuse_tables.readers import ArrayReader, SheetReader, TextReader
 
 
+@pytest.mark.slow
 def test_choosing_a_reader_imports_nothing_heavy():
     code = "import sys, cuefuse_tables.readers; print({'pandas', 'sklearn', 'openpyxl'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

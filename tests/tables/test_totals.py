@@ -77,6 +77,7 @@ def test_scores(table):
     assert Scores().extract(table("part,p_lie\nA,0.5\nB,0.75\nC,1\nSum,2.25\n")).summary == {"p_lie": 0.75}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("foot", ["Total,,2,18", "Mean,,0.5,4.5", ",,2,18", "Summe,,,\nSD,,0.58,1.29"])
 def test_a_manifest(tmp_path, foot):
     (tmp_path / "sheet.csv").write_text(f"id,subject,label,a\nMax,p,0,3\nmean,p,1,4\nc,q,0,6\nsum,q,1,5\n{foot}\n")

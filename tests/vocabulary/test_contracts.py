@@ -173,6 +173,7 @@ def test_each_protocol_has_a_role_and_a_docstring():
     assert all(protocol.__doc__ and members(protocol) for protocol in PROTOCOLS.values())
 
 
+@pytest.mark.slow
 def test_every_shipped_component_and_each_of_its_abilities_type_checks(monkeypatch, tmp_path):
     lines = HEADER.splitlines()
     for role, cls, named in shipped_classes(monkeypatch):
@@ -225,6 +226,7 @@ SLIPS = [
 ]
 
 
+@pytest.mark.slow
 def test_mypy_accepts_right_signatures_and_rejects_wrong_ones_with_or_without_inheritance(tmp_path):
     lines = HEADER.splitlines()
     classes = []
@@ -278,6 +280,7 @@ class Bayes(contracts.Classifier[np.ndarray], GaussianNB):
 HEIRS = studies.plugin(features={"lies": Lies}, classifiers={"bayes": Bayes})
 
 
+@pytest.mark.slow
 def test_heirs_keep_the_options_and_methods_of_their_other_bases(tmp_path):
     rows = studies.add_texts(tmp_path, studies.people())
 
@@ -303,6 +306,7 @@ def test_an_heir_that_lacks_its_method_is_refused_as_any_class_is(tmp_path):
         studies.engine(tmp_path, rows, lanes, plugins=[studies.plugin(features={"empty": Empty})]).fit()
 
 
+@pytest.mark.slow
 def test_an_heir_in_a_plugin_file_passes_the_checks_and_is_cached(tmp_path):
     source = f"""
         import cuefuse

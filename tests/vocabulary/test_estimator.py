@@ -43,6 +43,7 @@ def test_series_can_be_cross_validated():
     assert cross_val_score(PatternHmm(), series, y, cv=[(train, test)]).tolist() == [expected]
 
 
+@pytest.mark.slow
 def test_the_papers_classifiers_do_not_import_scikit_learn():
     code = "import sys, cuefuse_blob.patterns.classifier, cuefuse_mocap.body.voting; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()

@@ -45,6 +45,7 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_the_files_wanted_come_once_and_unreported_and_a_copy_of_them_serves_offline(hub, store, monkeypatch, capsys):
     variables = dict(os.environ)
     with ThreadPoolExecutor(2) as threads:
@@ -58,6 +59,7 @@ def test_the_files_wanted_come_once_and_unreported_and_a_copy_of_them_serves_off
     assert contents(fetch(TOY)[0]) == contents(one) and not hub.requests
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("served", [b"gr", b"wrong"])
 def test_a_file_that_is_short_or_altered_is_not_kept_and_only_it_comes_again(hub, store, served):
     path = f"/{NAME}/resolve/{OLD}/onnx/model.onnx"
@@ -69,6 +71,7 @@ def test_a_file_that_is_short_or_altered_is_not_kept_and_only_it_comes_again(hub
     assert (fetch(TOY)[0] / "onnx/model.onnx").read_bytes() == b"graph" and hub.downloads("config.json") == 1
 
 
+@pytest.mark.slow
 def test_without_a_network_the_message_gives_a_command_that_gets_the_model(hub, monkeypatch, cli):
     with servers.unreachable() as url, monkeypatch.context() as patch:
         patch.setenv("HF_ENDPOINT", url)
@@ -79,6 +82,7 @@ def test_without_a_network_the_message_gives_a_command_that_gets_the_model(hub, 
     assert cli(*command[1:]).status == 0 and len(contents(located(TOY))) == 2
 
 
+@pytest.mark.slow
 def test_a_name_is_pinned_once_and_keeps_its_meaning_when_the_hub_moves_on(hub):
     assert MODEL.pin(NAME) == f"{NAME}@{OLD}"
     hub.publish(NAME, NEW, FILES)
@@ -88,6 +92,7 @@ def test_a_name_is_pinned_once_and_keeps_its_meaning_when_the_hub_moves_on(hub):
     assert MODEL.weights(f"{NAME}@{NEW}").sha256 != TOY.sha256 and not hub.requests
 
 
+@pytest.mark.slow
 def test_what_is_neither_a_folder_nor_on_the_hub_is_said_to_be_neither(hub, tmp_path):
     with pytest.raises(WeightsError, match=r"(?s)no folder.*404"):
         MODEL.pin("some/folder", tmp_path)
@@ -130,6 +135,7 @@ class Embedding:
         self.model = model
 
 
+@pytest.mark.slow
 def test_the_command_fetches_the_default_of_an_option_or_the_model_named(hub, cli, monkeypatch):
     entry = SimpleNamespace(value="toy", load=lambda: studies.plugin(features={"embedding": Embedding}))
     monkeypatch.setattr(registry, "_installed", lambda state: [(entry, "1.0")])
@@ -140,6 +146,7 @@ def test_the_command_fetches_the_default_of_an_option_or_the_model_named(hub, cl
     assert [len(contents(located(each))) for each in both] == [2, 2] and not hub.downloads("other.h5")
 
 
+@pytest.mark.slow
 def test_a_real_model_comes_from_the_real_hub():
     commit = "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
     (folder,) = fetch(HubModel("openai/whisper-tiny", commit, ("config.json", "tokenizer_config.json")))

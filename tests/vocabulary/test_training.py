@@ -150,6 +150,7 @@ def test_an_epoch_draws_each_example_as_often_as_its_weight_says(weights, seed):
     assert np.abs(np.bincount(rows, minlength=count) - deserved).max() < 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_early_stopping_holds_out_whole_subjects_of_every_class_before_augmenting(seed):
     groups = np.arange(60) // 3

@@ -97,6 +97,7 @@ def test_a_download_cut_short_leaves_no_half_file_and_can_be_tried_again(site, s
     assert fetch(weights)[0].read_bytes() == b"one"
 
 
+@pytest.mark.slow
 def test_two_workers_that_ask_at_once_share_one_download(site):
     release = threading.Event()
     site.before_body = lambda path: path == WHEEL_PATH and release.wait(PATIENCE)
@@ -107,6 +108,7 @@ def test_two_workers_that_ask_at_once_share_one_download(site):
     assert said == ["Downloading", "Waiting"] and site.downloads(".whl") == 1
 
 
+@pytest.mark.slow
 def test_a_download_is_named_with_its_size_before_it_comes_and_a_killed_one_holds_nobody_up(site, store):
     release = threading.Event()
     site.before_body = lambda path: path == WHEEL_PATH and release.wait(PATIENCE)
