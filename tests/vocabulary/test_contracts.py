@@ -246,6 +246,15 @@ def test_mypy_accepts_right_signatures_and_rejects_wrong_ones_with_or_without_in
         assert bool(said) != is_right, "\n".join([*(lines[number] for number in numbers), *said])
 
 
+def test_mypy_lets_turns_be_made_of_lists(tmp_path):
+    lines = [
+        *HEADER.splitlines(),
+        'starts: np.ndarray = Turns([0.0], np.ones(1), ["Ann"]).starts',
+        "Turns([0.0], [1.0])",
+    ]
+    assert list(mypy_errors(lines, tmp_path)) == [len(lines) - 1]
+
+
 def test_importing_the_contracts_imports_no_numerical_library():
     code = "import sys, cuefuse.contracts; print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)

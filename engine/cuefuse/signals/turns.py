@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cuefuse.errors import InputError
 from cuefuse.signals.timed import Spans, checked_intervals, clipped, hull, merged
@@ -30,6 +31,12 @@ class Turns:
 
     # Two recordings may well be annotated alike, as when each is one turn of a fixed length.
     distinctive = False
+
+    if TYPE_CHECKING:  # It takes more kinds of value than its fields hold.
+
+        def __init__(
+            self, starts: ArrayLike, stops: ArrayLike, speakers: Sequence[str], covers: Spans | None = None
+        ) -> None: ...
 
     def __post_init__(self) -> None:
         if isinstance(self.speakers, str):
