@@ -213,13 +213,13 @@ class Engine:
         A lane whose input is left out is absent. `inputs` may also hold a manifest row's `id`, `start`, `stop`,
         `<input>.offset` and segments, and as `baseline` the inputs of other recordings of the person.
         """
-        model = self._trained
+        model = self._usable
         with self._runtime.active():
             return model.predict(measure_here(model.study.lanes, with_baseline(inputs, model.study.columns)))[0]
 
     def predict_manifest(self, manifest: Listing) -> Predictions:
         """Every row of a manifest, in parallel and through the cache. Needs no labels."""
-        model = self._trained
+        model = self._usable
         listed = model.study.using(manifest).manifest(partial=True)
         with self._run() as (executor, store):
             measured = measure(model.study.lanes, listed.recordings + listed.references, executor, self._cache, store)
@@ -236,7 +236,7 @@ class Engine:
         """
         from cuefuse._streaming import Stream
 
-        return Stream(self._trained, window, hop, runtime=self._runtime, **options)
+        return Stream(self._usable, window, hop, runtime=self._runtime, **options)
 
     def timeline(self, inputs: Listing, window: float | None = None, hop: float | None = None) -> Iterator[Prediction]:
         """Predict a whole recording window by window, as a stream would.
@@ -249,7 +249,7 @@ class Engine:
         from cuefuse._streaming import timeline
 
         with self._runtime.active():
-            return self._runtime.iterate(timeline(self._trained, inputs, window, hop, self._progress))
+            return self._runtime.iterate(timeline(self._usable, inputs, window, hop, self._progress))
 
     def preview(self, inputs: Mapping[str, Any] | str, path: File) -> list[str]:
         """Draw what the lanes saw in one recording.
@@ -295,7 +295,7 @@ class Engine:
 
     def save(self, path: File) -> None:
         """Write the model as one file at `path`, which holds no pickle and no recording."""
-        model_file.save(Path(path), self._trained)
+        model_file.save(Path(path), self._usable)
 
     @property
     def lanes(self) -> tuple[str, ...]:
@@ -351,6 +351,13 @@ class Engine:
         if self._model is None:
             raise ModelError("This engine has no model yet. Call fit() first, or use Engine.load.")
         return self._model
+
+    @property
+    def _usable(self) -> Model:
+        """The model, once its folders of weights are known to be those that it was trained with."""
+        model = self._trained
+        model.folders.check()
+        return model
 
 
 def _device_here(device: str, scheduler: object) -> str:

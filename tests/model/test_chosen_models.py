@@ -158,6 +158,34 @@ def test_a_folder_that_a_class_declares_is_followed_too(tmp_path):
         Engine.load(tmp_path / "model", plugins)
 
 
+class Declares(Counts):
+    def __init__(self):
+        self.model = self.weights[0].path
+
+
+@pytest.mark.parametrize("place", [*LANES, "class"])
+def test_a_model_in_memory_refuses_a_folder_while_it_has_other_content(tmp_path, monkeypatch, place):
+    (folder := tmp_path / "folder").mkdir()
+    (folder / "word").write_text("lie")
+    plugins, lane = PLUGINS, LANES.get(place, LANES["extractor"])({"model": "folder"})
+    if place == "class":
+        monkeypatch.setattr(Declares, "weights", (ModelFolder(folder),), raising=False)
+        plugins, lane = [studies.plugin(features={"counts": Declares})], LANES["extractor"]({})
+    fitted = study(tmp_path, lane, plugins).fit()
+    fitted.save(tmp_path / "model")
+    for engine in (fitted, Engine.load(tmp_path / "model", plugins, jobs=0)):
+        assert best(engine, tmp_path) == "lie"
+        (folder / "word").write_text("truth")
+        with pytest.raises(ModelError, match="has changed"):
+            best(engine, tmp_path)
+        with pytest.raises(ModelError, match="has changed"):
+            engine.predict_manifest([{"text": tmp_path / "r0_0.said"}])
+        with pytest.raises(ModelError, match="has changed"):
+            engine.save(tmp_path / "other")
+        (folder / "word").write_text("lie")
+        assert best(engine, tmp_path) == "lie"
+
+
 class Eager(LogisticRegression):
     weights = (HubModel(NAME, OLD),)
 

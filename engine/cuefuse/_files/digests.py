@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,3 +20,14 @@ def file_digest(path: Path, pattern: str = "*") -> str:
         return digest([(file.relative_to(path).as_posix(), file_digest(file)) for file in files])
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def file_stamps(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:
+    """The size and times of each of these files, and of each that lies in one of these folders."""
+    stamps = []
+    for path in paths:
+        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+            with suppress(OSError):
+                status = file.stat()
+                stamps.append((str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return stamps

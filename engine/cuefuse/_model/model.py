@@ -17,6 +17,7 @@ from cuefuse._fusion.model import Fusion
 from cuefuse._learning.lane_model import LaneModel
 from cuefuse._learning.lengths import Length, too_short
 from cuefuse._learning.norm_sizes import NormSizes
+from cuefuse._model.folders import WeightFolders
 from cuefuse._model.prediction import LaneResult, Prediction
 from cuefuse._study.lanes import Lane
 from cuefuse._study.study import Study
@@ -43,6 +44,7 @@ class Model:
         norms: With a baseline, how many recordings a norm rested on.
         setups: The ways in which features were measured.
         absent: The training recordings without the lane. As it has their ids, it is not saved.
+        folders: Its folders of pretrained weights, as they were when it was trained or loaded.
     """
 
     study: Study
@@ -56,6 +58,10 @@ class Model:
     norms: dict[str, NormSizes]
     setups: dict[str, Setups]
     absent: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    folders: WeightFolders = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "folders", WeightFolders(self.study, self.files))
 
     @property
     def window(self) -> float | None:

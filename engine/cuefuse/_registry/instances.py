@@ -3,10 +3,11 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from cuefuse._files.digests import file_stamps
 from cuefuse._registry.spec import Spec
 
 # A component that takes longer to build probably holds a model, so threads take turns with it in place of building
@@ -22,7 +23,7 @@ class Instance:
     """
 
     def __init__(self, spec: Spec) -> None:
-        self.spec, self.stamps = spec, _file_stamps(spec)
+        self.spec, self.stamps = spec, file_stamps(spec.files())
         began = time.perf_counter()
         self.component = spec.build()
         self.slow = time.perf_counter() - began > SLOW_BUILD_SECONDS
@@ -64,7 +65,7 @@ class InstancePool:
     def drop_stale(self) -> None:
         """Forget the instances whose options name a file, such as weights, that has changed since they were built."""
         for key, instances in list(self._instances.items()):
-            if instances and instances[0].stamps != _file_stamps(instances[0].spec):
+            if instances and instances[0].stamps != file_stamps(instances[0].spec.files()):
                 self._instances.pop(key, None)
 
 
@@ -94,14 +95,3 @@ def borrowed(spec: Spec) -> Iterator[Instance]:
         yield instance
     finally:
         instance.lock.release()
-
-
-def _file_stamps(spec: Spec) -> list[tuple[str, int, int, int]]:
-    """The size and times of each file that the options name, or that lies in a folder that they name."""
-    stamps = []
-    for path in spec.files():
-        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-            with suppress(OSError):
-                status = file.stat()
-                stamps.append((str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    return stamps

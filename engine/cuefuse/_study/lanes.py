@@ -135,13 +135,17 @@ class Lane:
         """Whether the classifier takes the features as they were measured, as it does another system's scores."""
         return self.classifier.abilities.absolute
 
+    def pinned(self, extractor: LaneExtractor) -> dict[str, str | Path]:
+        """The pretrained models that options choose for the readers and converters before one of its extractors."""
+        turns = [Turns] if self.config.segments == AUTO else []
+        return extractor.router.pinned([extractor.spec.cls.reads, *turns])
+
     def spelt_out(self) -> dict[str, Any]:
         """The lane's config with nothing left to presets or defaults."""
         config = self.config.model_dump()
-        turns = [Turns] if self.config.segments == AUTO else []
         features = []
         for each in self.extractors:
-            pinned = each.router.pinned([each.spec.cls.reads, *turns])
+            pinned = self.pinned(each)
             if each.reader is None:
                 config["reader"] |= pinned
             features.append(each.spec.choice() | {"input": each.input, "reader": each.reader and each.reader | pinned})
