@@ -186,6 +186,24 @@ def test_a_model_in_memory_refuses_a_folder_while_it_has_other_content(tmp_path,
         assert best(engine, tmp_path) == "lie"
 
 
+def test_a_model_in_memory_refuses_a_changed_folder_that_its_reader_declares(tmp_path):
+    (folder := tmp_path / "folder").mkdir()
+    (folder / "word").write_text("lie")
+
+    class Fixed(Keeps):
+        weights = (ModelFolder(folder),)
+        __init__ = Declares.__init__
+
+    plugins = [studies.plugin(features={"length": Length}, readers={"keeps": Fixed})]
+    engine = study(tmp_path, LANES["reader"]({}), plugins).fit()
+    assert best(engine, tmp_path) == "lie"
+    (folder / "word").write_text("truth")
+    with pytest.raises(ModelError, match="other weights"):
+        best(engine, tmp_path)
+    (folder / "word").write_text("lie")
+    assert best(engine, tmp_path) == "lie"
+
+
 class Eager(LogisticRegression):
     weights = (HubModel(NAME, OLD),)
 

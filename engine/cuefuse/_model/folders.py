@@ -19,6 +19,7 @@ class WeightFolders:
 
     def __init__(self, study: Study, known: Mapping[str, str]) -> None:
         self._stamps = {folder: file_stamps([folder]) for folder in set(_folders(study)) if folder.is_dir()}
+        self._routers = [each.router for lane in study.lanes for each in lane.extractors]
         self._contents = {folder: known.get(str(folder)) or file_digest(folder) for folder in self._stamps}
 
     def check(self) -> None:
@@ -30,6 +31,8 @@ class WeightFolders:
             if not folder.is_dir() or file_digest(folder) != content:
                 raise ModelError(f"{folder} has changed since the model was trained. Restore it, or train again.")
             self._stamps[folder] = stamps
+        for router in self._routers:  # What a reader or converter declares is known only once a route takes it.
+            router.check_folders()
 
 
 def _folders(study: Study) -> Iterator[Path]:

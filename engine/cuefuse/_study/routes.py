@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+from cuefuse._files.digests import file_stamps
 from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.registry import Component, Registry
 from cuefuse._registry.spec import Spec, former_defaults, named_files, parameters, plain_defaults
@@ -13,7 +14,7 @@ from cuefuse._study.forms import SignalForm
 from cuefuse._study.provenance import Provenance, check_weights, source_kind, weight_digests
 from cuefuse.errors import InputError, PluginError, choices, listing
 from cuefuse.signals import Table, Turns
-from cuefuse.weights import model_options
+from cuefuse.weights import ModelFolder, model_options
 
 # A file of segments with one of these endings is read as a sheet, unless a reader of turns itself claims it.
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
@@ -42,6 +43,7 @@ class Router:
         self._options = {key: value for key, value in options.items() if key != "name"}
         self._failures = registry.failures()
         self._routes: dict[tuple[Any, type], Route] = {}
+        self._checked_stamps: dict[str, Any] = {}
 
     def trained(self, provenance: Provenance | None, form: SignalForm | None) -> "Router":
         """The router with the same options, for a lane that was trained so."""
@@ -70,6 +72,17 @@ class Router:
             defaults=defaults,
             weights={step.name: weight_digests(step) for step in steps},
         )
+
+    def check_folders(self) -> None:
+        """Raise `ModelError` if a folder of weights has changed since a route through its step was found."""
+        trained = self.provenance.weights if self.provenance else {}
+        for step in all_steps(step for route in list(self._routes.values()) for step in route):
+            folders = [Path(each.path) for each in step.weights if isinstance(each, ModelFolder)]
+            if folders and step.name in trained:
+                stamps = file_stamps(folders)
+                if stamps != self._checked_stamps.get(step.name):
+                    check_weights(step, trained[step.name])
+                    self._checked_stamps[step.name] = stamps
 
     def objection(self, route: Route) -> str | None:
         """Why a trained lane takes no evidence by this route, if it takes none.
