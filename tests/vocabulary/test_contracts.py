@@ -246,6 +246,7 @@ def test_mypy_accepts_right_signatures_and_rejects_wrong_ones_with_or_without_in
         assert bool(said) != is_right, "\n".join([*(lines[number] for number in numbers), *said])
 
 
+@pytest.mark.slow
 def test_mypy_lets_turns_be_made_of_lists(tmp_path):
     lines = [
         *HEADER.splitlines(),
