@@ -309,3 +309,23 @@ def test_a_limit_that_is_no_number_of_gigabytes_is_refused(cli, monkeypatch, lim
 
 def test_show_is_the_default_action(cli):
     assert cli("cache", "show").out == cli("cache").out != ""
+
+
+def test_a_model_finds_what_its_study_measured_unless_it_needs_another_form(tmp_path):
+    class Peak:
+        reads = cuefuse.Waveform
+
+        def extract(self, signal):
+            with (tmp_path / "calls").open("a") as calls:
+                calls.write(f"{signal.rate:g} ")
+            return cuefuse.Features({"peak": float(signal.samples.max())})
+
+    rows = studies.add_audio(tmp_path, studies.people(4))
+    lanes = {"a": {"input": "audio", "features": "peak", "classifier": "logistic"}}
+    engine = studies.engine(tmp_path, rows, lanes, [studies.plugin(features={"peak": Peak})])
+    other = [{"id": "fast", "audio": studies.write_wav(tmp_path / "fast.wav", studies.tone(0.5, rate=16000), 16000)}]
+    engine.extract(other)
+    engine.fit().predict_manifest(tmp_path / "manifest.csv")
+    assert (tmp_path / "calls").read_text().split() == ["16000"] + ["8000"] * len(rows)
+    engine.predict_manifest(other)
+    assert (tmp_path / "calls").read_text().split() == ["16000"] + ["8000"] * (len(rows) + 1)

@@ -1,6 +1,8 @@
 """The command line. It only parses, calls the engine and prints."""
 
+import atexit
 import errno
+import gc
 import io
 import logging
 import sys
@@ -27,6 +29,10 @@ def main() -> None:
 
 
 def _run() -> None:
+    from cuefuse._execution.garbage import collect_rarely
+
+    collect_rarely()
+    atexit.register(gc.freeze)  # Python would search every library for garbage once more as it ends.
     from cuefuse._cli.app import app
 
     # Dask logs a traceback when it loses its scheduler, which the command reports in plain words.

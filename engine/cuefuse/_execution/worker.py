@@ -11,6 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, BinaryIO
 
+from cuefuse._execution.garbage import collect_rarely
 from cuefuse._execution.task_batch import Reply, received, unsendable
 from cuefuse.threads import with_cores
 
@@ -57,6 +58,7 @@ def main() -> None:
     if sys.platform == "linux":
         # `_listen` cannot act while a plugin hangs in code that holds the interpreter's lock.
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    collect_rarely()
     # What plugins read and print stays out of the pipes.
     incoming = os.fdopen(os.dup(0), "rb")
     outgoing = os.fdopen(os.dup(1), "wb")

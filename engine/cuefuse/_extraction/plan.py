@@ -121,7 +121,7 @@ def _fulfil(jobs: JobsByLane, executor: Executor, cache: Cache | None, store: Ar
         job.content, complete = contents[identity(job.source)]
         if sharers[identity(job.source)] < MANY_ROWS or not job.quick:
             job.request = _keyed(job, job.content if complete else None, fingerprint)
-            job.result = job.request.cached(cache, store) if job.worth_caching else None
+            job.result = _cached(job, cache, store, fingerprint) if job.worth_caching else None
     batches = _batches(jobs, cache, store)
     check_spans(batches, partial(executor.run, "Reading headers"))
     refuse_overhangs(pending)
@@ -251,6 +251,19 @@ def _contents(sources: dict[Any, Any], executor: Executor) -> dict[Any, Content]
     finally:
         threads.shutdown(wait=not interrupted, cancel_futures=True)
     return found
+
+
+def _cached(
+    job: ExtractionJob, cache: Cache | None, store: ArrayStore | None, fingerprint: Callable[[Spec], str | None]
+) -> Measurement | Absent | None:
+    """A job's result from the cache. What a study measured also serves its model, if it had the trained form anyway."""
+    assert job.request
+    found, trained = job.request.cached(cache, store), job.request.selection.form
+    if found or not (cache and trained and job.request.key):
+        return found
+    untrained = replace(job.request, selection=replace(job.request.selection, form=None))
+    found = _keyed(replace(job, request=untrained), job.content, fingerprint).cached(cache, store)
+    return found if isinstance(found, Measurement) and found.form == trained else None
 
 
 def _keyed(job: ExtractionJob, content: str | None, fingerprint: Callable[[Spec], str | None]) -> Request:
