@@ -15,10 +15,9 @@ def cuefuse_readers() -> Components:
 
 @hookimpl
 def cuefuse_features() -> Components:
-    """Offer a table's columns, a text's words and another system's scores as features."""
+    """Offer a table's columns and another system's scores as features."""
     return {
         "columns": "cuefuse_tables.columns:Columns",
-        "words": "cuefuse_tables.words:Words",
         "scores": "cuefuse_tables.scores:Scores",
     }
 
@@ -31,10 +30,9 @@ def cuefuse_classifiers() -> Components:
 
 @hookimpl
 def cuefuse_modalities() -> dict[str, Modality]:
-    """Offer the modalities `table`, `text` and `scores`."""
+    """Offer the modalities `table` and `scores`."""
     return {
         "table": Modality(["columns"], "logistic", "Columns of a CSV, xlsx or .npy file"),
-        "text": Modality(["words"], "logistic", "The words of a transcript"),
         "scores": Modality(
             ["scores"], "passthrough", "Another system's class probabilities", needs="a column for each class"
         ),

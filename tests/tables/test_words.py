@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuefuse import NoSignal, Text
-from cuefuse_tables.words import Words, tokens
+from cuefuse_text.words import Words, tokens
 
 
 @pytest.mark.parametrize(
