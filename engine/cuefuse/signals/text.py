@@ -1,5 +1,6 @@
 """What was said or written."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
@@ -28,6 +29,8 @@ class Text:
         speakers: Who says each word, or None.
         covers: The `(start, stop)` seconds of the recording that it transcribes, silence included. By default, from
             its first word to its last. The engine sets it for a converter's output.
+        language: The language in which most of the recording is spoken, as an ISO 639-1 code such as "de", or None
+            where that is not known. A part that is cut from the text keeps it.
     """
 
     text: str
@@ -36,6 +39,7 @@ class Text:
     stops: np.ndarray | None = None
     speakers: tuple[str, ...] | None = None
     covers: Spans | None = None
+    language: str | None = None
 
     def __post_init__(self) -> None:
         if self.speakers is not None:
@@ -123,17 +127,22 @@ class Text:
 
     @classmethod
     def join(cls, parts: Sequence["Text"]) -> "Text":
-        """The parts' words as one text. It has times, or speakers, if all the parts with words have them."""
+        """The parts' words as one text. It has times, or speakers, if all the parts with words have them.
+
+        Its language is that of most words.
+        """
         spoken = [part for part in parts if part.words] or parts
         words = [word for part in spoken for word in part.words]
+        languages = Counter(part.language for part in spoken for _ in part.words if part.language)
+        first = replace(parts[0], language=languages.most_common(1)[0][0]) if languages else parts[0]
         speakers = None
         if all(part.speakers is not None for part in spoken):
             speakers = tuple(name for part in spoken for name in part.speakers or ())
         intervals = [np.column_stack([p.starts, p.stops]) for p in spoken if not (p.starts is None or p.stops is None)]
         if len(intervals) < len(spoken):
-            return replace(parts[0], text=" ".join(words), starts=None, stops=None, speakers=speakers, covers=None)
+            return replace(first, text=" ".join(words), starts=None, stops=None, speakers=speakers, covers=None)
         covers = merged(span for part in parts for span in part.covers or ())
-        return replace(parts[0], **_in_order(words, np.concatenate(intervals), speakers), covers=covers)
+        return replace(first, **_in_order(words, np.concatenate(intervals), speakers), covers=covers)
 
     @property
     def distinctive(self) -> bool:
@@ -154,7 +163,7 @@ class Text:
 
     def _content(self) -> tuple[Any, ...]:
         times = [None if each is None else each.tolist() for each in (self.starts, self.stops)]
-        return self.text, times, self.speakers, self.covers
+        return self.text, times, self.speakers, self.covers, self.language
 
 
 def _in_order(words: Sequence[str], intervals: np.ndarray, speakers: Sequence[str] | None) -> dict[str, Any]:
