@@ -1,0 +1,145 @@
+"""Subtitle files, WebVTT and SRT, as words or as turns."""
+
+import html
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cuefuse.errors import InputError
+from cuefuse.sheets import read_text
+from cuefuse.signals import Text, Turns
+from cuefuse_text.phrases import MAX_BYTES, Phrase, speaker_names, split_label, to_text, to_turns
+
+if TYPE_CHECKING:
+    from webvtt import Caption, WebVTT
+
+SUFFIXES = (".vtt", ".srt")
+
+_VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^>]*)>")
+_TIME_STAMP = re.compile(r"<((?:\d+:)?\d\d?:\d\d\.\d{3})>")
+# A reading aid goes with its tag. A "<" that opens no tag is somebody's typing.
+_TAG = re.compile(r"<rt>.*?</rt>|</?[A-Za-z][^<>]*>|\{\\[^}]*\}")
+# Not speech: "[laughs]", notes of music, and the dash or ">>" that marks a change of speaker.
+_NOT_WORDS = re.compile(r"\[[^\]]*\]|[♪♫]|^\s*(?:>>|&gt;&gt;|[-–](?!\d))")
+
+
+class SubtitleReader:
+    """The words of a WebVTT or SRT file, with their times and speakers."""
+
+    gives = Text
+    suffixes = SUFFIXES
+
+    def read(self, path: Path) -> Text:
+        """Read a file in UTF-8, UTF-16, UTF-32 or Windows-1252."""
+        return to_text(_phrases(_parse(read_text(path, MAX_BYTES), path)))
+
+
+class SubtitleTurnsReader:
+    """Who speaks when, from the cues of a WebVTT or SRT file."""
+
+    gives = Turns
+    suffixes = SUFFIXES
+
+    def read(self, path: Path) -> Turns:
+        """Read a file in UTF-8, UTF-16, UTF-32 or Windows-1252."""
+        return to_turns(_phrases(_parse(read_text(path, MAX_BYTES), path)))
+
+
+def _parse(content: str, path: Path) -> "WebVTT":
+    """The file's cues. One that cannot be read is an error, since leaving it out would lose words unnoticed."""
+    import webvtt
+
+    content = content.lstrip("\ufeff")
+    if not content.strip():
+        return webvtt.WebVTT()
+    skipped_lines = content[: len(content) - len(content.lstrip())].count("\n")
+    content = content.lstrip()
+    try:
+        subtitles = webvtt.from_string(content, format="vtt" if content.startswith("WEBVTT") else "srt")
+    except webvtt.WebVTTError as error:
+        raise InputError(f"{path} cannot be read as WebVTT or SRT: {error}. {_EXPECTED}") from None
+    for issue in subtitles.parse_issues:
+        raise InputError(f"{path}, line {issue.line + skipped_lines}: {issue.message}. {_EXPECTED}")
+    for cue in subtitles.captions:
+        if cue.end_in_milliseconds < cue.start_in_milliseconds:
+            raise InputError(f"{path}: the cue at {cue.start} stops before it starts, at {cue.end}. Correct its times.")
+    return subtitles
+
+
+_EXPECTED = "A cue is a line such as 00:00:01.000 --> 00:00:02.500, then its words, with no empty line until the next."
+
+
+def _phrases(subtitles: "WebVTT") -> list[Phrase]:
+    """Every cue's phrases. Words without a name belong to whoever spoke last."""
+    cues = list(_without_repeats(subtitles.captions))
+    voices = {_plain(name) for _, lines in cues for line in lines for name in _VOICE.findall(line)}
+    names = voices or speaker_names([[_plain(line) for line in lines] for _, lines in cues])
+    phrases: list[Phrase] = []
+    speaker = None
+    for cue, lines in cues:
+        pieces: list[tuple[str | None, str]] = []
+        for line in lines:
+            for name, words in _by_speaker(line, names):
+                speaker = name or speaker
+                if name or _words(words):
+                    pieces.append((speaker, words))
+        phrases += _timed(pieces, cue.start_in_milliseconds / 1000, cue.end_in_milliseconds / 1000)
+    return phrases
+
+
+def _without_repeats(cues: "list[Caption]") -> Iterator[tuple["Caption", list[str]]]:
+    """Each cue with its lines. Rolling captions, which time each word, show a line again in the next cues."""
+    rolling = any(len(cue.lines) > 1 and _TIME_STAMP.search(cue.lines[-1]) for cue in cues)
+    last_line = None
+    for cue in cues:
+        lines = [line for line in cue.lines if line.strip()]
+        if rolling and lines and not _TIME_STAMP.search(lines[0]) and _words(lines[0]) == last_line:
+            lines = lines[1:]
+        if lines:
+            last_line = _words(lines[-1])
+            yield cue, lines
+
+
+def _by_speaker(line: str, names: set[str]) -> Iterator[tuple[str | None, str]]:
+    """The parts of a line, each with the name that stands before it, if any."""
+    before, *tagged = _VOICE.split(line)
+    name = split_label(_plain(before))[0]
+    if name in names:
+        yield name, re.split("[:\uff1a]", _TAG.sub("", before), maxsplit=1)[1]
+    else:
+        yield None, before
+    for name, words in zip(tagged[::2], tagged[1::2], strict=True):
+        yield _plain(name), words
+
+
+def _timed(pieces: list[tuple[str | None, str]], start: float, stop: float) -> Iterator[Phrase]:
+    """A cue's pieces as phrases, split at its time stamps. Those between two stamps share the time by their words."""
+    from webvtt import Timestamp
+
+    waiting: list[tuple[str | None, str]] = []
+    for speaker, piece in pieces:
+        first, *stamped = _TIME_STAMP.split(piece)
+        waiting.append((speaker, _words(first)))
+        for stamp, words in zip(stamped[::2], stamped[1::2], strict=True):
+            time = min(max(Timestamp.from_string(stamp).in_milliseconds() / 1000, start), stop)
+            yield from _shared([each for each in waiting if each[1]], start, time)
+            start, waiting = time, [(speaker, _words(words))]
+    yield from _shared([each for each in waiting if each[1]] or waiting[-1:], start, stop)
+
+
+def _shared(pieces: list[tuple[str | None, str]], start: float, stop: float) -> Iterator[Phrase]:
+    counts = [len(words.split()) or 1 for _, words in pieces]
+    total, before = sum(counts), 0
+    for (speaker, words), count in zip(pieces, counts, strict=True):
+        begins, ends = (start + (stop - start) * place / total for place in (before, before + count))
+        yield Phrase(words, begins, ends, speaker)
+        before += count
+
+
+def _plain(markup: str) -> str:
+    return " ".join(html.unescape(_TAG.sub("", _TIME_STAMP.sub("", markup))).split())
+
+
+def _words(markup: str) -> str:
+    return _plain(_NOT_WORDS.sub(" ", _TAG.sub("", markup)))
