@@ -5,7 +5,7 @@ A component lists fixed weights in its class attribute `weights`, or lets the us
 
 import inspect
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -15,6 +15,7 @@ from typing import Any, get_type_hints
 from cuefuse._files.digests import file_digest
 from cuefuse.errors import InputError
 from cuefuse.weights._checked_files import Weights, Wheel, download_files, locate_file
+from cuefuse.weights._derived import make_once
 from cuefuse.weights._hub import HUB_NAME, HubModel, commit_of, download_model, locate_model
 from cuefuse.weights._store import WeightsError, folder, no_downloads
 
@@ -27,6 +28,7 @@ __all__ = [
     "WeightsError",
     "Wheel",
     "declared",
+    "derived",
     "fetch",
     "folder",
     "located",
@@ -123,6 +125,20 @@ def fetch(*wanted: Pretrained) -> list[Path]:
             download_model(each)
     download_files([each for each in missing if isinstance(each, Weights)])
     return [paths[each] or fetch(each)[0] for each in wanted]
+
+
+def derived(weights: Pretrained, kind: str, make: Callable[[Path, Path], object]) -> Path:
+    """A folder of files that are made from `weights` once and then kept, such as a model in another format.
+
+    It is whole or not there, and of several processes that ask at once only one makes it. It lies in the folder of
+    weights. Where that is read-only it lies in the user's cache folder, or failing that lasts as long as the process.
+
+    Args:
+        weights: What it is made from. They are fetched if need be, and other weights get another folder.
+        kind: Names the recipe, as part of a file name. Change it whenever `make` would give other files.
+        make: Called with what `fetch` gives for `weights`, which it must leave unchanged, and an empty folder to fill.
+    """
+    return make_once(f"{kind}-{weights.sha256[:32]}", lambda target: make(fetch(weights)[0], target))
 
 
 def located(weights: Pretrained) -> Path | None:

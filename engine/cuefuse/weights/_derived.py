@@ -1,0 +1,63 @@
+"""Files that are made once from pretrained weights, such as a model in another runtime's format."""
+
+import atexit
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from cuefuse.weights._store import folder
+
+
+def make_once(name: str, make: Callable[[Path], object]) -> Path:
+    """The folder `name`, which `make` fills unless it has done so before. Others who ask meanwhile wait for it."""
+    from filelock import FileLock
+    from platformdirs import user_cache_path
+
+    homes = [folder() / "derived", user_cache_path("cuefuse-derived")]
+    for home in homes:
+        if _is_whole(home / name):
+            return home / name
+    home = next(filter(_is_writable, homes), None) or _temporary_home()
+    with FileLock(home / f".{name}.lock"):
+        if not _is_whole(home / name):
+            draft = home / f".{name}.partial"
+            shutil.rmtree(draft, ignore_errors=True)  # Left by a process that was killed.
+            draft.mkdir()
+            try:
+                make(draft)
+                (draft / ".sizes").write_text(_sizes(draft), encoding="utf-8")
+                shutil.rmtree(home / name, ignore_errors=True)
+                draft.rename(home / name)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+    return home / name
+
+
+def _sizes(made: Path) -> str:
+    """A line for each file, by which a folder that was copied in part is noticed. Hidden files do not count."""
+    files = sorted(path for path in made.rglob("[!.]*") if path.is_file())
+    return "".join(sorted(f"{path.relative_to(made).as_posix()} {path.stat().st_size}\n" for path in files))
+
+
+def _is_whole(made: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return (made / ".sizes").read_text(encoding="utf-8") == _sizes(made)
+    return False
+
+
+def _is_writable(home: Path) -> bool:
+    with suppress(OSError):
+        home.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=home):
+            return True
+    return False
+
+
+@cache
+def _temporary_home() -> Path:
+    home = tempfile.mkdtemp(prefix="cuefuse-derived-")
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    return Path(home)
