@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-import soxr
 
 from cuefuse.signals import Waveform, loudness
 
@@ -12,25 +11,10 @@ PRE_EMPHASIS = 0.97
 
 
 def prepare(signal: Waveform, rate: int, keep_level: bool) -> Waveform:
-    """The signal's samples at `rate` Hz and, unless `keep_level`, without offset and at the standard level.
-
-    The level is measured after resampling, so it does not depend on how wide a band the file holds.
-    """
+    """The signal's samples at `rate` Hz from 0 s on and, unless `keep_level`, without offset and at one level."""
     if keep_level:
-        return Waveform.from_blocks(resample(signal.blocks(), signal.rate, rate), rate)
-    centred = Waveform.from_blocks(resample(loudness.without_offset(signal), signal.rate, rate), rate)
-    return Waveform.from_blocks(loudness.at_target_level(centred), rate)
-
-
-def resample(blocks: Iterable[np.ndarray], old_rate: float, rate: int) -> Iterator[np.ndarray]:
-    """Resample consecutive float32 blocks from `old_rate` to `rate` Hz."""
-    if old_rate == rate:
-        yield from blocks
-        return
-    stream = soxr.ResampleStream(old_rate, rate, 1)
-    for block in blocks:
-        yield stream.resample_chunk(block)
-    yield stream.resample_chunk(np.empty(0, np.float32), last=True)
+        return Waveform.from_blocks(signal.resample(rate).blocks(), rate)
+    return loudness.standardised(signal, rate)
 
 
 def pre_emphasise(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

@@ -1,6 +1,6 @@
 """The form of a signal: a table's columns and their types, and its rate. Input is brought to the trained form."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -136,7 +136,7 @@ def at_rate(signal: Any, own: float | None, wanted: float | None) -> Any:
     if isinstance(signal, Waveform):
         if own < (1 - SAME_RATE) * min(wanted, WIDEBAND):
             raise NoSignal(f"the sound's sample rate of {own:g} Hz is below the lane's {wanted:g} Hz")
-        return Waveform.from_blocks(_resampled_sound(signal, wanted), wanted, signal.extent[0])
+        return signal.resample(wanted)
     if reason := too_coarse(own, wanted):
         raise NoSignal(reason)
     # Rows that share a time are of several things, such as faces, and are no one series.
@@ -147,11 +147,3 @@ def at_rate(signal: Any, own: float | None, wanted: float | None) -> Any:
     floats = signal.data.select_dtypes("floating")
     data[floats.columns] = grid.resample(floats.to_numpy())
     return type(signal)(data, grid.times, series=True)
-
-
-def _resampled_sound(sound: Waveform, rate: float) -> Iterator[np.ndarray]:
-    import soxr
-
-    stream = soxr.ResampleStream(sound.rate, rate, 1)
-    yield from map(stream.resample_chunk, sound.blocks())
-    yield stream.resample_chunk(np.empty(0, np.float32), last=True)

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from cuefuse.signals.waveform import Waveform
+from cuefuse.signals.waveform import Waveform, resample
 
-__all__ = ["TARGET_LEVEL_DB", "active_level", "at_target_level", "without_offset"]
+__all__ = ["TARGET_LEVEL_DB", "active_level", "at_target_level", "standardised", "without_offset"]
 
 # The customary level of speech in telephony, in dB of full scale. It leaves room for the peaks.
 TARGET_LEVEL_DB = -26.0
@@ -84,15 +84,23 @@ def at_target_level(sound: Waveform) -> Iterator[np.ndarray]:
 
     Yields:
         Consecutive float32 blocks of samples. Silence is left as it is.
-
-    Example:
-        >>> centred = Waveform.from_blocks(without_offset(sound), sound.rate)
-        >>> samples = np.concatenate(list(at_target_level(centred)))
     """
     level = active_level(sound)
     gain = np.sqrt(_ratio(TARGET_LEVEL_DB - level)) if np.isfinite(level) else np.float64(1)
     for block in sound.blocks():
         yield (block * gain).astype(np.float32)
+
+
+def standardised(sound: Waveform, rate: float) -> Waveform:
+    """Bring a sound to `rate` Hz, without offset and at the target level.
+
+    The level is measured after resampling, so it does not depend on how wide a band the file holds.
+
+    Returns:
+        Unbroken sound that starts at 0 s. The `clock` of `sound` turns its seconds into true times.
+    """
+    centred = Waveform.from_blocks(resample(without_offset(sound), sound.rate, rate), rate)
+    return Waveform.from_blocks(at_target_level(centred), rate)
 
 
 def _frames(sound: Waveform) -> Iterator[np.ndarray]:

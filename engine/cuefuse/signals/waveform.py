@@ -165,12 +165,34 @@ class Waveform:
                 )
         return self._of(kept, self.rate)
 
+    def resample(self, rate: float) -> Self:
+        """Return the same sound at `rate` Hz, through soxr and in bounded memory.
+
+        It starts at the same time, and joined parts lose the gaps between them. This waveform's `clock` gives the true
+        times. At its own rate, it is returned as it is.
+        """
+        if rate == self.rate:
+            return self
+        return self.from_blocks(resample(self.blocks(), self.rate, rate), rate, self.extent[0])
+
     def __getstate__(self) -> dict[str, Any]:
         held = [_Stretch(stretch.read(), 0, stretch.size, stretch.time) for stretch in self._stretches]
         return {"rate": self.rate, "_stretches": held}
 
     def __repr__(self) -> str:
         return f"Waveform({self.duration:.3f} s at {self.rate:g} Hz)"
+
+
+def resample(blocks: Iterable[np.ndarray], old_rate: float, rate: float) -> Iterator[np.ndarray]:
+    """Resample consecutive float32 blocks of samples from `old_rate` to `rate` Hz."""
+    if old_rate == rate:
+        yield from blocks
+        return
+    import soxr
+
+    stream = soxr.ResampleStream(old_rate, rate, 1)
+    yield from map(stream.resample_chunk, blocks)
+    yield stream.resample_chunk(np.empty(0, np.float32), last=True)
 
 
 def _mono(samples: Any) -> np.ndarray:
