@@ -1,0 +1,94 @@
+"""The encoders of wav2vec 2.0 and its kin, such as HuBERT and WavLM, through transformers."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoModel
+from transformers.utils import logging
+
+from cuefuse.errors import InputError
+
+# What transformers adds to the variance when it normalises a sound.
+VARIANCE_FLOOR = 1e-7
+# Only training uses this weight, and many models come without it.
+MASK_WEIGHT = "masked_spec_embed"
+
+
+class Wav2VecEncoder:
+    """The first layers of a model of the wav2vec 2.0 family.
+
+    Args:
+        folder: Holds the model in the format of transformers. No code in it is run.
+        layers: Ascending numbers, from 1, of the layers whose output is wanted. Those above the last are not built.
+        device: "cpu" or "cuda".
+    """
+
+    def __init__(self, folder: Path, layers: Sequence[int], device: str) -> None:
+        self.device = device
+        # Building the network draws random numbers, which are not the caller's to lose.
+        with _quietly(), torch.random.fork_rng(devices=[]):
+            network, report = AutoModel.from_pretrained(
+                folder,
+                num_hidden_layers=layers[-1],
+                add_adapter=False,
+                dtype=torch.float32,
+                # Named, since a config may ask for a kernel from the hub. WavLM has no fused attention.
+                attn_implementation="eager",
+                local_files_only=True,
+                trust_remote_code=False,
+                output_loading_info=True,
+            )
+        missing = sorted(set(report["missing_keys"]) - {MASK_WEIGHT})
+        if missing:
+            raise InputError(f"it has no weight '{missing[0]}'")
+        self.network = network.to(device).eval()
+        self.normalise = _normalises(folder)
+        # In `hidden_states`, the top layer's output may have passed the norm that belongs after the model's last.
+        self._states: list[torch.Tensor] = []
+        for number in layers:
+            network.encoder.layers[number - 1].register_forward_hook(self._keep)
+
+    def _keep(self, _layer: object, _inputs: object, output: Any) -> None:
+        self._states.append(output[0] if isinstance(output, tuple) else output)
+
+    @torch.inference_mode()
+    def __call__(self, pieces: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """For each piece of sound at 16 kHz, the states of shape (layers, frames, width), a frame every 20 ms."""
+        states = []
+        # One by one: many of these models normalise over all of time, so no mask could hide a batch's padding.
+        for samples in pieces:
+            if self.normalise:
+                samples = (samples - samples.mean()) / np.sqrt(samples.var() + VARIANCE_FLOOR)
+            self._states.clear()
+            with torch.random.fork_rng(devices=[]):
+                self.network(torch.tensor(samples, device=self.device)[None])
+            states.append(torch.cat(self._states).cpu().numpy())
+        return states
+
+
+def _normalises(folder: Path) -> bool:
+    """Whether the model was trained on sound of zero mean and unit variance."""
+    for name in ("preprocessor_config.json", "processor_config.json"):
+        if (folder / name).exists():
+            settings = json.loads((folder / name).read_bytes())
+            return bool(settings.get("feature_extractor", settings).get("do_normalize", True))
+    return True
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Without transformers' progress bar, and its list of the weights that are left out on purpose."""
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
