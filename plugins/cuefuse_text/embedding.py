@@ -1,0 +1,77 @@
+"""What a text means, as the vector of a pretrained encoder."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cuefuse import devices
+from cuefuse.errors import NoSignal
+from cuefuse.features import Features
+from cuefuse.signals import Text
+from cuefuse.weights import ModelOption
+from cuefuse_text.words import tokens
+
+if TYPE_CHECKING:
+    from cuefuse_text.encoder import TextEncoder
+
+# Apache 2.0. It puts 50 languages in one space, and is among the smallest that do.
+DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+MODEL = ModelOption(
+    files=(
+        "*config.json",
+        "modules.json",
+        "special_tokens_map.json",
+        "added_tokens.json",
+        "tokenizer.json|vocab.*|*.model",
+        "merges.txt",
+        "model.safetensors|model*.safetensors*|pytorch_model.bin",
+        "*_Dense/model.safetensors|*_Dense/pytorch_model.bin",
+    )
+)
+
+
+class TextEmbedding:
+    """A pretrained encoder's vector for the whole text, in any language that the encoder knows.
+
+    Args:
+        model: A hub name or a folder: a sentence-transformers model, or a plain encoder such as BERT.
+        device: "cpu" or "cuda". By default, that of the run.
+    """
+
+    reads = Text
+    # Enough texts that those of like length can share a pass through the network.
+    batch_size = 256
+
+    def __init__(self, model: Annotated[str | Path, MODEL] = DEFAULT_MODEL, device: str | None = None) -> None:
+        self.model = model
+        self.device = device
+
+    @cached_property
+    def _encoder(self) -> "TextEncoder":
+        from cuefuse_text.encoder import TextEncoder
+
+        folder = MODEL.fetch(MODEL.pin(self.model, default=DEFAULT_MODEL))
+        return TextEncoder(folder, devices.device() if self.device in (None, "auto") else str(self.device))
+
+    def extract(self, signal: Text) -> Features:
+        """Give the vector as the summary `text_embedding_0`, `text_embedding_1`, ...
+
+        Raises:
+            NoSignal: The text has no words.
+        """
+        (features,) = self.extract_batch([signal])
+        if isinstance(features, NoSignal):
+            raise features
+        return features
+
+    def extract_batch(self, signals: Sequence[Text]) -> list[Features | NoSignal]:
+        """Give for each of `signals` what `extract` gives or raises for it."""
+        texts = [" ".join(signal.words) for signal in signals]
+        wanted = [text for text in dict.fromkeys(texts) if tokens(text)]
+        vectors = dict(zip(wanted, self._encoder.encode(wanted).tolist(), strict=True)) if wanted else {}
+        return [_named(vectors[text]) if text in vectors else NoSignal("the text has no words") for text in texts]
+
+
+def _named(vector: Sequence[float]) -> Features:
+    return Features(summary={f"text_embedding_{index}": value for index, value in enumerate(vector)})
