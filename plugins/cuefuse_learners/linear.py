@@ -7,9 +7,11 @@ import numpy as np
 from pydantic import Field
 from scipy.linalg import cholesky, solve, solve_triangular
 from scipy.optimize import minimize
+from scipy.sparse import issparse
 from scipy.special import softmax
 
 from cuefuse_learners.base import StandardisedClassifier
+from cuefuse_learners.penalty import choose_c
 from cuefuse_learners.skew import MIN_VARIANCE, fit_skew, unskewed
 
 # Far more steps than a standardised, penalised problem takes.
@@ -18,7 +20,9 @@ MAX_STEPS = 1000
 TOLERANCE = 1e-5
 # Working on the rows' products pays from this many columns per row, and up to this many rows. Found by timing.
 WIDE = 2
-MAX_PRODUCTS = 1000
+MAX_PRODUCTS = 2000
+# With this many rows of each class to a column, the penalty hardly matters, and scikit-learn's default is kept.
+AMPLE_ROWS = 100
 # Centred rows are dependent. This share of the trace, some thousand roundings, keeps their products positive definite.
 JITTER = 1e-13
 # The least shrinkage, which keeps the covariance invertible.
@@ -36,33 +40,52 @@ class _Linear(StandardisedClassifier):
 
 
 class Logistic(_Linear):
-    """Logistic regression with an L2 penalty; smaller `C` is stronger."""
+    """Logistic regression with an L2 penalty. Smaller `C` is stronger; by default it is chosen on unseen subjects."""
 
-    def __init__(self, C: Annotated[float, Field(gt=0)] = 1.0) -> None:
+    takes_sparse = True
+
+    def __init__(self, C: Annotated[float, Field(gt=0)] | None = None) -> None:
         self.C = C
 
-    def _learn(self, Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
+    def _learn_by_group(self, Z: Any, y: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> dict[str, Any]:
         rows, columns = Z.shape
         shares = weights / weights.sum()
-        penalty = 1 / (self.C * weights.sum())
-        if columns < WIDE * rows or rows > MAX_PRODUCTS:
-            return _regression(Z, y, shares, penalty)
+        wide = not issparse(Z) and columns >= WIDE * rows and rows <= MAX_PRODUCTS
+        products = Z @ Z.T if wide else None
+        C = self.C or _chosen_c(Z, products, y, weights, groups)
+        penalty = 1 / (C * weights.sum())
+        if products is None:
+            return _regression(Z, y, shares, penalty) | {"C": C}
         # Penalised slopes lie in the span of the rows, so a square root of the rows' products stands in for them.
-        products = Z @ Z.T
         products.flat[:: rows + 1] += JITTER * np.trace(products)
         root = cholesky(products, lower=True)
         learnt = _regression(root, y, shares, penalty)
-        return learnt | {"slopes": Z.T @ solve_triangular(root, learnt["slopes"], trans="T", lower=True)}
+        return learnt | {"slopes": Z.T @ solve_triangular(root, learnt["slopes"], trans="T", lower=True), "C": C}
 
 
-def _regression(Z: np.ndarray, y: np.ndarray, shares: np.ndarray, penalty: float) -> dict[str, Any]:
+def _chosen_c(Z: Any, products: np.ndarray | None, y: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> float:
+    """`Z` is standardised unless it is sparse. `products` is `Z @ Z.T`, where that is the quicker to multiply by."""
+    if issparse(Z):
+        shares = weights / weights.sum()
+        variance = np.sum(shares @ Z.power(2) - np.square(shares @ Z))
+        transposed = Z.T
+        return choose_c(lambda vectors: (Z @ (transposed @ vectors.T)).T, variance, y, weights, groups)
+    columns = Z.shape[1]
+    if np.bincount(y, weights).min() >= AMPLE_ROWS * columns * weights.max():
+        return 1.0
+    if products is None:
+        return choose_c(lambda vectors: vectors @ Z @ Z.T, columns, y, weights, groups)
+    return choose_c(lambda vectors: vectors @ products, columns, y, weights, groups)
+
+
+def _regression(Z: Any, y: np.ndarray, shares: np.ndarray, penalty: float) -> dict[str, Any]:
     """Minimise scikit-learn's objective by its solver, L-BFGS.
 
     `LogisticRegression` gives the same result, but takes twice as long on fits this small, of which an evaluation
     makes up to thousands.
 
     Args:
-        Z: Shape (rows, columns).
+        Z: Shape (rows, columns), dense or sparse.
         y: Shape (rows,). The classes 0, 1, ...
         shares: Shape (rows,). The rows' weights, which sum to one.
         penalty: The loss gains half of this times the sum of the squared slopes.
@@ -75,18 +98,22 @@ def _regression(Z: np.ndarray, y: np.ndarray, shares: np.ndarray, penalty: float
     scored = np.array([1]) if binary else np.arange(y.max() + 1)
     size = len(scored)
     targets = (y == scored[:, None]) * shares
+    # SciPy would transpose a sparse matrix anew for each product that has it on the right.
+    sparse, transposed = issparse(Z), Z.T
 
     def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
         slopes = flat[:-size].reshape(size, -1)
         intercepts = flat[-size:]
-        scores = slopes @ Z.T + intercepts[:, None]
+        scores = (Z @ slopes.T).T if sparse else slopes @ transposed
+        scores += intercepts[:, None]
         # The highest score is taken out, so that nothing overflows. The first of two classes scores zero.
         top = np.maximum(scores[0], 0) if binary else scores.max(axis=0)
         odds = np.exp(scores - top)
         totals = odds[0] + np.exp(-top) if binary else odds.sum(axis=0)
         cross_entropy = shares @ (np.log(totals) + top) - np.vdot(targets, scores)
         errors = odds * (shares / totals) - targets
-        gradient = np.concatenate([(errors @ Z + penalty * slopes).ravel(), errors.sum(axis=1)])
+        pull = (transposed @ errors.T).T if sparse else errors @ Z
+        gradient = np.concatenate([(pull + penalty * slopes).ravel(), errors.sum(axis=1)])
         return cross_entropy + penalty / 2 * np.vdot(slopes, slopes), gradient
 
     options = {"maxiter": MAX_STEPS, "gtol": TOLERANCE, "ftol": 0}
