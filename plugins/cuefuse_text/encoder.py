@@ -50,11 +50,13 @@ class TextEncoder:
         self.dense = torch.nn.Sequential()
         self.normalise = False
         try:
-            with _quiet():
+            # Building layers draws random numbers, which must not move the caller's.
+            with _quiet(), torch.random.fork_rng(devices=[]):
                 self._load(folder)
         except (OSError, ValueError, KeyError, ImportError, RuntimeError, SafetensorError) as error:
+            reason = str(error).strip().partition("\n")[0]
             raise InputError(
-                f"The model in {folder} cannot embed text: {str(error).strip().splitlines()[0]} Set `model` to a "
+                f"The model in {folder} cannot embed text: {reason} Set `model` to a "
                 "sentence-transformers model or an encoder such as BERT, which needs no code of its own."
             ) from error
         self.network.to(self.device)
@@ -108,9 +110,9 @@ class TextEncoder:
         text = text.lower() if self.lower_case else text
         encoded = self.tokenizer(text, truncation=False, return_special_tokens_mask=True, verbose=False)
         ids = encoded["input_ids"]
-        own = np.flatnonzero(np.logical_not(encoded["special_tokens_mask"]))
         if len(ids) <= self.max_tokens:
             return [ids]
+        own = np.flatnonzero(np.logical_not(encoded["special_tokens_mask"]))
         head, body, tail = ids[: own[0]], ids[own[0] : own[-1] + 1], ids[own[-1] + 1 :]
         count = math.ceil(len(body) / (self.max_tokens - len(head) - len(tail)))
         return [[*head, *piece.tolist(), *tail] for piece in np.array_split(body, count)]

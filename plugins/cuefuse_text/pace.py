@@ -6,13 +6,13 @@ import numpy as np
 
 from cuefuse.signals import Text
 
-# Seconds. A shorter gap belongs to articulation, by the threshold usual since Goldman-Eisler's "Psycholinguistics".
+# Seconds. A shorter gap belongs to articulation. This is the usual threshold in research on pauses.
 MIN_PAUSE = 0.25
 # Seconds. A longer gap ends the turn, since a transcript may leave out the question that filled it.
 MAX_PAUSE = 5.0
 # Seconds within which two times are the same. Subtitle files round theirs to the millisecond.
 TOLERANCE = 0.0015
-# Of neighbouring words with their own times, under a tenth touch and last equally long; in subtitles, most do.
+# Neighbouring words with their own times seldom both touch and last equally long; in subtitles, most do.
 MAX_EVEN_SHARE = 0.5
 
 CUES = ("speech_rate", "articulation_rate", "pause_rate", "pause_length", "pause_share")

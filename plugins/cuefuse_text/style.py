@@ -50,8 +50,7 @@ class Style:
         written = _as_spoken(signal.words)
         found = tokens(" ".join(written))
         words = spelt_out(found)
-        language = getattr(signal, "language", None)
-        english = language == "en" if language else is_english(words)
+        english = signal.language == "en" if signal.language else is_english(words)
         if not english:
             words = found
         if not words:
