@@ -221,6 +221,24 @@ class HasWeights(Protocol):
 
 
 @contract
+class StatesDownloads(Protocol):
+    """A component that says what its weights are like, so that `cuefuse check` can without the network."""
+
+    @property
+    def downloads(self) -> Mapping[str, tuple[int, str]]:
+        """A class attribute: by the name of a hub model, a wheel or a file, the bytes to download and the licence."""
+
+
+@contract
+class HasCost(Protocol):
+    """A slow converter or extractor that says how slow, so that `cuefuse check` can estimate the time ahead."""
+
+    @property
+    def cpu_per_second(self) -> float | Mapping[str, float]:
+        """A class attribute: CPU seconds for each second of recording, or that by the name of each model."""
+
+
+@contract
 class HasFormerDefaults(Protocol):
     """A component that has gained an option, or changed a default, since models were saved with it."""
 

@@ -19,6 +19,7 @@ class BlobTracker:
 
     reads, gives = Video, Tracks
     heavy = True
+    cpu_per_second = 0.04  # By bench_costs.py, on 360p at 30 frames a second, with decoding.
 
     def __init__(self, skin_table: Path | None = None) -> None:
         self.skin_table = skin_table

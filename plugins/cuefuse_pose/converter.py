@@ -1,6 +1,7 @@
 """The converter from `Video` to `Skeleton`."""
 
 from importlib.util import find_spec
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
@@ -32,6 +33,8 @@ class Pose:
 
     reads, gives = Video, Skeleton
     heavy = True
+    cpu_per_second = 0.19  # By bench_costs.py, on 360p at 30 frames a second, with decoding.
+    downloads = MappingProxyType({MEDIAPIPE.file: (35_600_000, "Apache-2.0")})
     weights = (
         Weights("pose_detection.tflite", "9ba9dd3d42efaaba86b4ff0122b06f29c4122e756b329d89dca1e297fd8f866c", MEDIAPIPE),
         Weights(

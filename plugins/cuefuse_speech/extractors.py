@@ -35,6 +35,7 @@ class Mfcc:
 
     reads = Waveform
     heavy = True
+    cpu_per_second = 0.001  # By bench_costs.py, as are those of the decompositions.
     former_defaults: ClassVar = {"keep_level": True, "speech_only": False}
 
     def __init__(self, rate: SampleRate = 8000, keep_level: bool = False, speech_only: bool = True) -> None:
@@ -105,6 +106,7 @@ class EmdMfcc(RebuiltMfcc):
     """
 
     component = "IMF"
+    cpu_per_second = 0.003
 
     def __init__(
         self,
@@ -143,6 +145,7 @@ class LmdMfcc(RebuiltMfcc):
     """
 
     component = "PF"
+    cpu_per_second = 0.008
 
     def __init__(
         self,
@@ -174,6 +177,7 @@ class VmdMfcc(RebuiltMfcc):
     """
 
     component = "Mode"
+    cpu_per_second = 0.004
 
     def __init__(
         self,

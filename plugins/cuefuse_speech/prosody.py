@@ -37,6 +37,7 @@ class Prosody:
 
     reads = Waveform
     heavy = True
+    cpu_per_second = 0.001  # By bench_costs.py.
     rate = RATE
     former_defaults: ClassVar = {"keep_level": True, "speech_only": False}
 

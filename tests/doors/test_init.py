@@ -25,10 +25,10 @@ from cuefuse._storage.toml_text import assignment, table_header
 from cuefuse.errors import CuefuseError, InputError, UnreadableFile
 
 
-def wav():
+def wav(seconds=0.1):
     with wave.open(buffer := io.BytesIO(), "wb") as file:
-        file.setparams((1, 2, 8000, 800, "NONE", ""))
-        file.writeframes(bytes(1600))
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(round(16000 * seconds)))
     return buffer.getvalue()
 
 
@@ -234,7 +234,7 @@ def test_kinds_are_told_by_content(init):
     files = {"a.mp4": mp4(sound=True), "b.mp4": mp4(sound=True), "a.txt": None, "b.txt": None}
     files |= {"e/a.npy": buffer.getvalue(), "e/b.npy": buffer.getvalue(), "codes.csv": "id,nods\na,1\nb,2\n"}
     lanes = init(files).config["modalities"].values()
-    expected = {("speech", "video"), ("text", "text"), ("table", "array"), ("table", "codes")}
+    expected = {("speech", "video"), ("voice", "video"), ("text", "text"), ("table", "array"), ("table", "codes")}
     assert {(lane["kind"], lane["input"]) for lane in lanes} == expected
 
 
@@ -246,9 +246,71 @@ def test_sound_in_an_mp4_is_audio_and_a_damaged_file_keeps_its_row(init):
 def test_every_offer_is_valid_once_uncommented(init, tmp_path):
     tiers = {"label": [*ANSWERS, (70000, 71000, "unsure")], "topic": [(0, 5000, "work"), (60000, 80000, "home")]}
     result = init({"a.wav": None, "a.mp4": None, "a.txt": None, "a.eaf": eaf(tiers)})
-    assert list(result.config["modalities"]) == ["speech"]
+    assert list(result.config["modalities"]) == ["speech", "text", "voice"]
     (tmp_path / "study.toml").write_text(re.sub(r"(?m)^# ", "", result.text), encoding="utf-8")
-    assert set(cuefuse.Engine.from_config(tmp_path / "study.toml").lanes) == {"speech", "text", "body", "gait", "blob"}
+    offered = {"text_text", "body", "gait", "blob"}
+    assert set(cuefuse.Engine.from_config(tmp_path / "study.toml").lanes) == {"speech", "text", "voice", *offered}
+
+
+def drafted(result, setting="input"):
+    return {name: lane.get(setting) for name, lane in result.config["modalities"].items()}
+
+
+SUBTITLES = "WEBVTT\n\n00:00.000 --> 00:01.000\n<v subject>I went home.\n"
+FILMED = {"a.mp4": mp4(sound=True), "b.mp4": mp4(sound=True)}
+
+
+@pytest.mark.parametrize(
+    ("files", "sound", "words"),
+    [
+        ("a.wav b.wav", "audio", "audio"),
+        (FILMED, "video", "video"),
+        (FILMED | {"a.wav": None, "b.wav": None}, "audio", "audio"),
+        ("a.wav b.wav a.txt b.txt", "audio", "text"),
+        (FILMED | {"a.vtt": SUBTITLES, "b.vtt": SUBTITLES}, "video", "text"),
+    ],
+)
+def test_voice_and_words_come_from_the_best_source_of_each(init, files, sound, words):
+    result = init(files)
+    assert drafted(result) == {"speech": sound, "voice": sound, "text": words}
+    assert (f"# [modalities.text_{sound}]" in result.text) == (words != sound)
+
+
+def test_videos_without_sound_are_not_even_offered_voice_or_words(init):
+    assert not re.search("modalities.(voice|text)", init("a.mp4 b.mp4").text)
+
+
+def test_a_few_transcripts_do_not_stand_for_the_words_of_all(init):
+    lanes = init("a.wav b.wav c.wav a.txt").config["modalities"].values()
+    assert {lane["input"] for lane in lanes if lane["kind"] == "text"} == {"audio", "text"}
+
+
+@pytest.mark.parametrize(("seconds", "segments"), [(3, None), (30, "auto")])
+def test_turns_are_sought_only_in_what_could_be_a_conversation(init, tmp_path, seconds, segments):
+    result = init({"a.wav": wav(seconds), "b.wav": wav(seconds)})
+    assert drafted(result, "segments") == dict.fromkeys(("speech", "text", "voice"), segments)
+    assert ("audio.speaker" in result.text) == bool(segments)
+    assert ('\n# segments = "auto"' in result.text) != bool(segments)
+
+
+def test_short_answers_in_a_long_interview_are_no_conversations(init):
+    assert set(drafted(init({"a.wav": wav(70), "a.eaf": eaf({"label": ANSWERS})}), "segments").values()) == {None}
+
+
+def test_annotated_turns_serve_every_lane_that_listens(init):
+    tiers = {"label": [(0, 30000, "lie"), (30000, 60000, "truth")], "speaker": [(0, 40000, "subject")]}
+    result = init({"a.wav": wav(60), "a.eaf": eaf(tiers)})
+    assert drafted(result, "segments") == dict.fromkeys(("speech", "text", "voice"), "turns")
+
+
+@pytest.mark.parametrize("pretrained", [True, False])
+def test_the_downloads_are_named_and_not_begun(init, tmp_path_factory, monkeypatch, pretrained):
+    monkeypatch.setenv("CUEFUSE_WEIGHTS", str(weights := tmp_path_factory.mktemp("weights")))
+    result = init({"a.wav": wav(30), "b.wav": wav(30)}, *["--no-pretrained"] * (not pretrained))
+    assert ("The first run will download" in result.out) == pretrained
+    assert ("openai/whisper" in result.out) == ("pyannote" in result.out) == pretrained
+    assert pretrained or drafted(result, "segments") == {"speech": None}
+    assert not any(weights.iterdir())
 
 
 def test_a_plugins_files_get_a_lane(init, tmp_path_factory):
@@ -325,7 +387,7 @@ def test_an_array_of_joints_is_mocap_whose_lane_is_only_offered(init):
 def test_sound_files_and_videos_of_other_takes_feed_one_lane(init):
     result = init({"a.wav": None, "b.mp4": mp4(sound=True), "c.mp4": mp4(sound=True)})
     assert result.cells("audio", "video") == [("a.wav", ""), ("b.mp4", "b.mp4"), ("c.mp4", "c.mp4")]
-    assert [lane["input"] for lane in result.config["modalities"].values()] == ["audio"]
+    assert [lane["input"] for lane in result.config["modalities"].values()] == ["audio"] * 3
 
 
 def test_a_sheet_of_labels_and_one_of_people_are_joined(init):
@@ -686,4 +748,4 @@ def test_one_take_without_the_subjects_turns_does_not_advise_another_speaker(ini
 
 def test_lanes_of_two_tables_are_named_alike(init):
     result = init(" ".join(f"{take}/{name}" for take in ("p1", "p2") for name in ("audio.wav", "eda.csv", "face.csv")))
-    assert set(result.config["modalities"]) == {"speech", "table_eda", "table_face"}
+    assert set(result.config["modalities"]) == {"speech", "text", "voice", "table_eda", "table_face"}

@@ -212,6 +212,54 @@ def test_missing_weights_and_a_model_that_cannot_be_saved(tmp_path, rows, monkey
     only(found.warnings, "net.bin", "models fetch")
 
 
+def costly_plugin():
+    """A converter of 2 CPU seconds a second, and an extractor of 0.5 on what it makes."""
+
+    class Listener:
+        reads, gives, cpu_per_second = cuefuse.Waveform, cuefuse.Text, 2.0
+
+        def convert(self, sound):
+            starts = np.arange(sound.duration)
+            return cuefuse.Text.from_phrases(["yes"] * len(starts), starts, starts + 1)
+
+    class Ponder:
+        reads, cpu_per_second = cuefuse.Text, 0.5
+
+        def __init__(self, depth: int = 1):
+            self.depth = depth
+
+        def extract(self, text):
+            return cuefuse.Features({"words": len(text.words)})
+
+    class Mystery(Ponder):
+        heavy, cpu_per_second = True, {"another/model": 1.0}
+
+    return studies.plugin(readers={"listener": Listener}, features={"ponder": Ponder, "mystery": Mystery})
+
+
+def interviews(folder, depths=(1, 2), name="ponder", **options):
+    """Four files of 10 s, each with two spans of 3 s, and a lane for each depth."""
+    rows = []
+    for number in range(4):
+        path = write_wav(folder / f"{number}.wav", np.random.default_rng(number).normal(0, 0.1, 80_000), 8000)
+        person = {"subject": f"s{number}", "audio": path}
+        rows += [person | {"id": f"{number}{n}", "label": "ab"[n], "start": 5 * n, "stop": 5 * n + 3} for n in (0, 1)]
+    lanes = {f"depth{depth}": lane("audio") | {"features": {"name": name, "depth": depth}} for depth in depths}
+    config = {"modalities": lanes}
+    return cuefuse.Engine.from_config(config, [costly_plugin()], manifest=rows, **options), rows
+
+
+def test_a_converter_counts_once_for_a_file_and_an_extractor_for_each_span_and_lane(tmp_path):
+    ahead = interviews(tmp_path)[0].check().time
+    assert ahead.cpu_seconds == {"listener": 4 * 10 * 2, "ponder": 2 * 8 * 3 * 0.5}
+    assert ahead.uncounted == []
+
+
+def test_a_slow_component_without_a_cost_is_named(tmp_path):
+    ahead = interviews(tmp_path, name="mystery")[0].check().time
+    assert ahead.uncounted == ["mystery"] and list(ahead.cpu_seconds) == ["listener"]
+
+
 def test_with_no_budget_left_it_says_what_it_skipped_and_thorough_reads_that(tmp_path, rows, monkeypatch):
     monkeypatch.setattr(survey, "BUDGET", 0)
     other_columns(tmp_path, rows)

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 
 from cuefuse import weights
 from cuefuse._check import clocks
+from cuefuse._check.downloads import downloads_ahead
 from cuefuse._check.result import Check, gathered, noting
 from cuefuse._check.survey import FileProbe, Unmeasured, survey
 from cuefuse._evaluation.audit import absence_by_class
@@ -35,7 +35,7 @@ def check_inputs(
     found: Check,
     thorough: bool,
     progress: Progress | None,
-) -> None:
+) -> list[FileProbe]:
     """Look into the study's files, and add what is wrong with them to `found`.
 
     Args:
@@ -45,6 +45,9 @@ def check_inputs(
         found: Where errors, warnings and counts are gathered.
         thorough: Whether to read all tables and motion files, rather than those within a budget.
         progress: Is told of each file.
+
+    Returns:
+        What was learnt of each source.
     """
     recordings = [recording for manifest in manifests for recording in manifest.recordings]
     references = [recording for manifest in manifests for recording in manifest.references]
@@ -64,8 +67,10 @@ def check_inputs(
         with noting(found):
             refuse_shared_sources(lanes, own, labels)
     _check_absence(study, lanes, raw, recordings, labels, found)
-    found.warnings += clocks.unequal_lengths(probes) + clocks.stray_segments(probes) + _missing_weights(lanes, raw)
+    found.warnings += clocks.unequal_lengths(probes) + clocks.stray_segments(probes)
+    _check_weights([variant for lane in study.lanes for variant in lane.variants], raw, found)
     found.unchecked += _unchecked(probes)
+    return probes
 
 
 def _every(jobs: JobsByLane) -> Iterator[ExtractionJob]:
@@ -126,15 +131,16 @@ def _check_absence(
     found.warnings += about_absence({"audit": {"absence_by_lane": uneven}})
 
 
-def _missing_weights(lanes: Sequence[Lane], jobs: JobsByLane) -> list[str]:
-    steps = {step for job in _every(jobs) if job.request for step in (*job.request.steps, job.request.extractor)}
-    needed = weights.declared(chain(steps, (lane.classifier for lane in lanes)))
-    if missing := sorted(each.name for each in needed if not weights.located(each)):
-        return [
+def _check_weights(lanes: Sequence[Lane], jobs: JobsByLane, found: Check) -> None:
+    requests = [job.request for job in _every(jobs) if job.request and isinstance(job.result, Measurement)]
+    specs = {spec for request in requests for spec in (*request.steps, request.extractor)}
+    specs.update(lane.classifier for lane in lanes)
+    found.downloads = downloads_ahead(specs)
+    if missing := sorted({each.name for each in weights.declared(specs) if not weights.located(each)}):
+        found.warnings.append(
             f"The weights {listing(missing)} are not yet in {weights.folder()}. "
             "The run will need a network to fetch them, or run `cuefuse models fetch` first."
-        ]
-    return []
+        )
 
 
 def _unchecked(probes: Sequence[FileProbe]) -> list[str]:

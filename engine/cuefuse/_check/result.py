@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from cuefuse._check.downloads import Download
+from cuefuse._check.timing import TimeAhead
 from cuefuse.errors import CuefuseError, itemised
 
 # Lines under one warning. More of a kind tell nothing new.
@@ -22,6 +24,8 @@ class Check:
         ignored: The rows that `labels.ignore` leaves out, counted by label.
         design: The split, in words.
         lanes: Per lane, the `recordings` that are not known to lack it, and the `fits` that `evaluate` makes.
+        downloads: The weights that are not on this machine, each with its `name`, `size`, `licence` and `command`.
+        time: An estimate of the `seconds` that measuring the recordings takes, with its parts.
     """
 
     errors: list[str] = field(default_factory=list)
@@ -33,6 +37,8 @@ class Check:
     ignored: dict[str, int] = field(default_factory=dict)
     design: str | None = None
     lanes: dict[str, dict[str, int]] = field(default_factory=dict)
+    downloads: list[Download] = field(default_factory=list)
+    time: TimeAhead | None = None
 
     @property
     def ok(self) -> bool:

@@ -7,23 +7,33 @@ from pathlib import Path
 from cuefuse._check.design import check_design
 from cuefuse._check.inputs import check_inputs
 from cuefuse._check.result import Check, noting
+from cuefuse._check.timing import time_ahead
 from cuefuse._execution import Progress
+from cuefuse._extraction.cache import Cache
 from cuefuse._model.savable import check_savable
 from cuefuse._registry.registry import Registry
 from cuefuse._study.config import Config, FusionConfig
 from cuefuse._study.lanes import Lane
 from cuefuse._study.manifest import Manifest
 from cuefuse._study.study import Study
+from cuefuse.threads import cores
 
 
 def check_file(
-    path: Path, plugins: Iterable[object], manifest: Path | None, thorough: bool, progress: Progress | None
+    path: Path,
+    plugins: Iterable[object],
+    manifest: Path | None,
+    thorough: bool,
+    progress: Progress | None,
+    jobs: int | None,
 ) -> Check:
     """Check the config at `path`, which may be too wrong to make an engine of. `manifest` replaces its own."""
     found = Check()
     with noting(found):
         study = _sound_part(Config.read(path), path.absolute().parent, Registry(plugins), found)
-        return check(study.using(manifest), found, thorough=thorough, progress=progress)
+        return check(
+            study.using(manifest), found, thorough=thorough, progress=progress, jobs=jobs, cache=Cache.default()
+        )
     found.unchecked.append("The manifest and its files, as that takes the config and its plugins.")
     return found
 
@@ -42,7 +52,15 @@ def _sound_part(config: Config, base: Path, registry: Registry, found: Check) ->
     return Study.resolve(bare.model_copy(update={"fusion": fusion}), base, registry).having(lanes)
 
 
-def check(study: Study, found: Check | None = None, *, thorough: bool, progress: Progress | None) -> Check:
+def check(
+    study: Study,
+    found: Check | None = None,
+    *,
+    thorough: bool,
+    progress: Progress | None,
+    jobs: int | None = None,
+    cache: Cache | None = None,
+) -> Check:
     """Find a study's problems without decoding its sound and video.
 
     Args:
@@ -50,6 +68,8 @@ def check(study: Study, found: Check | None = None, *, thorough: bool, progress:
         found: What was already found, which is added to.
         thorough: Whether to read all tables and motion files, rather than those within a budget.
         progress: Is told of each file.
+        jobs: The worker processes of the run whose time is estimated.
+        cache: That run's cache.
     """
     found = found or Check()
     if study.lanes:
@@ -70,7 +90,8 @@ def check(study: Study, found: Check | None = None, *, thorough: bool, progress:
         return found
     labels = check_design(study, manifests, found)
     if study.lanes:
-        check_inputs(study, manifests, labels, found, thorough, progress)
+        probes = check_inputs(study, manifests, labels, found, thorough, progress)
+        found.time = time_ahead(probes, cache, workers=cores() if jobs is None else min(max(jobs, 1), cores()))
     return found
 
 

@@ -6,17 +6,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cuefuse._cli.options import ManifestOption, Plugins, StudyArgument
+from cuefuse._cli.options import Jobs, ManifestOption, Plugins, StudyArgument
 from cuefuse.errors import listing
 
 if TYPE_CHECKING:
     from cuefuse._check.result import Check
+    from cuefuse._check.timing import TimeAhead
 
 
 def check(
     study: StudyArgument,
     manifest: ManifestOption = None,
     plugin: Plugins = None,
+    jobs: Jobs = None,
     thorough: Annotated[bool, typer.Option("--thorough", help="Read every table and motion file.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
@@ -25,7 +27,7 @@ def check(
     from cuefuse._cli import display
 
     with display.progress() as progress:
-        found = check_file(study, plugin or (), manifest, thorough, progress)
+        found = check_file(study, plugin or (), manifest, thorough, progress, jobs)
     if as_json:
         typer.echo(json.dumps({"ok": found.ok} | asdict(found), indent=2))
     else:
@@ -48,11 +50,38 @@ def _show(found: "Check") -> None:
         rows = [[name, *(str(own.get(column, "-")) for column in columns)] for name, own in counts.items()]
         if rows:
             display.table([title, *columns], rows, [1, 2])
+    for download in found.downloads:
+        display.say(f"To download: {download}. The run fetches it, and so does:")
+        typer.echo(f"  {download.command}")  # Unwrapped, so that it can be copied.
+    if found.time:
+        display.say(*_time_lines(found.time))
     for kind, texts in (("Not checked", found.unchecked), ("Warning", found.warnings), ("Error", found.errors)):
         display.say(*(f"{kind}: {text}" for text in texts))
     fits = sum(lane.get("fits", 0) for lane in found.lanes.values())
     ahead = f" Evaluating makes {fits} fits." if found.ok else ""
     display.say(f"{_counted(len(found.errors), 'error')}, {_counted(len(found.warnings), 'warning')}.{ahead}")
+
+
+def _time_lines(time: "TimeAhead") -> list[str]:
+    lines = []
+    if time.cpu_seconds:
+        parts = listing(f"{name} {_roughly(seconds)}" for name, seconds in time.cpu_seconds.items())
+        saved = f" The cache saves {_roughly(time.cached_cpu_seconds)}." if time.cached_cpu_seconds else ""
+        lines.append(
+            f"Time ahead: about {_roughly(time.seconds)} to measure the recordings with "
+            f"{_counted(time.workers, 'worker')}, besides downloads and fits. CPU time: {parts}.{saved}"
+        )
+    elif time.cached_cpu_seconds and not time.uncounted:
+        lines.append("Time ahead: only the fits, as the slow measurements are in the cache.")
+    if time.uncounted:
+        lines.append(f"Time ahead: not known for {listing(time.uncounted)}, for want of a cost or of lengths.")
+    return lines
+
+
+def _roughly(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
 
 
 def _counted(count: int, noun: str) -> str:

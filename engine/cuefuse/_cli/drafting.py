@@ -29,6 +29,7 @@ def init(
         str | None, typer.Option(help="Each person's norm: subject for all their rows, or such as phase=warmup.")
     ] = None,
     synthetic: Annotated[bool, typer.Option("--synthetic", help="Mark the study as made-up data.")] = False,
+    pretrained: Annotated[bool, typer.Option(help="Whether to draft lanes that need pretrained weights.")] = True,
     out: Annotated[Path | None, typer.Option(help="The folder to write to. [default: FOLDER]")] = None,
     plugin: Plugins = None,
 ) -> None:
@@ -39,7 +40,8 @@ def init(
 
     out = out or folder
     check_writable(out)
-    study = draft(folder, out, DraftOptions(pattern or (), tier, turns, speaker, baseline, synthetic), plugin or ())
+    options = DraftOptions(pattern or (), tier, turns, speaker, baseline, synthetic, pretrained)
+    study = draft(folder, out, options, plugin or ())
     study.write()
     typer.echo(f"Wrote {out / MANIFEST} ({len(study.rows)} rows) and {out / CONFIG}.")
     typer.echo("\n".join(_summary(study)))
@@ -60,7 +62,12 @@ def _summary(study: "Draft") -> list[str]:
     ]
     if offered := [lane.name for lane in study.lanes if lane.objection]:
         lines.append(f"  Offered as comments: {listing(offered)}")
-    sections = {"Guessed:": notes.guesses, "To look at:": notes.doubts(MAX_NAMED), "To do first:": notes.remedies}
+    sections = {
+        "Guessed:": notes.guesses,
+        "The first run will download:": list(map(str, study.downloads)),
+        "To look at:": notes.doubts(MAX_NAMED),
+        "To do first:": notes.remedies,
+    }
     for heading, items in sections.items():
         if items:
             lines += [heading, *(f"  {item}" for item in items)]

@@ -69,6 +69,11 @@ class Executor:
         """How many of this machine's cores the run may keep busy."""
         return self._jobs or cores()
 
+    @property
+    def has_own_workers(self) -> bool:
+        """Whether tasks may go to worker processes on this machine."""
+        return self._jobs != 0 and self._scheduler is None
+
     def _workers(self) -> "Dispatcher":
         if self._dispatcher is None:
             from cuefuse._execution.cluster import Cluster
@@ -123,7 +128,7 @@ class Executor:
     def _run_here(self, light: dict[int, Task], finish: Callable[[int, Any], None], granted: int | None) -> None:
         """Run the tasks, each `granted` so many cores, and once they prove slow, move the rest to workers."""
         waiting = deque(light)
-        may_move = self._jobs != 0 and self._scheduler is None
+        may_move = self.has_own_workers
         done = 0
         spent = slowest = 0.0
         with one_thread() as limit:

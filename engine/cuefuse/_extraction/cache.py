@@ -71,6 +71,10 @@ class Cache:
     def _path(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key[2:34]}.zip"
 
+    def has(self, key: str) -> bool:
+        """Whether there is such an entry. It is neither read nor marked as used."""
+        return os.path.isfile(self._path(key))  # noqa: PTH113 (unlike Path's, it takes a closed folder for an empty one)
+
     def get(self, key: str, only: Collection[str] | None = None) -> dict[str, Any] | None:
         """The entry, or `only` those of its fields; None where it is missing or damaged."""
         path = self._path(key)

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache as memoised
 from functools import partial
@@ -13,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from cuefuse import weights
 from cuefuse._execution import Executor
 from cuefuse._extraction.bare_values import InputConverter
 from cuefuse._extraction.batches import SourceJobs, check_spans, run_batches, run_here
@@ -120,7 +122,7 @@ def _fulfil(jobs: JobsByLane, executor: Executor, cache: Cache | None, store: Ar
         job.request = replace(job.request, sketched=True)
         job.content, complete = contents[identity(job.source)]
         if sharers[identity(job.source)] < MANY_ROWS or not job.quick:
-            job.request = _keyed(job, job.content if complete else None, fingerprint)
+            job.request = keyed(job, job.content if complete else None, fingerprint)
             job.result = _cached(job, cache, store, fingerprint) if job.worth_caching else None
     batches = _batches(jobs, cache, store)
     check_spans(batches, partial(executor.run, "Reading headers"))
@@ -130,8 +132,18 @@ def _fulfil(jobs: JobsByLane, executor: Executor, cache: Cache | None, store: Ar
     early = [batch for batch in batches if batch.spanned and not batch.task.heavy]
     late = [batch for batch in batches if not batch.spanned or batch.task.heavy]
     for stage, some in (("Reading spans", early), ("Extracting", late)):
+        if executor.has_own_workers:
+            _fetch_weights(request for batch in some for request in batch.task.requests)
         run_batches(some, stage, executor)
         refuse_overhangs(job for batch in some for job in batch.jobs)
+
+
+def _fetch_weights(requests: Iterable[Request]) -> None:
+    """Fetch here what workers would otherwise wait for, while their time limits run."""
+    specs = {spec for request in requests for spec in (*request.steps, request.extractor)}
+    # A component may declare weights that it will not use. One that needs them says so itself.
+    with suppress(weights.WeightsError):
+        weights.fetch(*weights.declared(sorted(specs, key=lambda spec: spec.name)))
 
 
 def measure_here(lanes: Sequence[Lane], recordings: Sequence[Recording]) -> JobsByLane:
@@ -262,12 +274,15 @@ def _cached(
     if found or not (cache and trained and job.request.key):
         return found
     untrained = replace(job.request, selection=replace(job.request.selection, form=None))
-    found = _keyed(replace(job, request=untrained), job.content, fingerprint).cached(cache, store)
+    found = keyed(replace(job, request=untrained), job.content, fingerprint).cached(cache, store)
     return found if isinstance(found, Measurement) and found.form == trained else None
 
 
-def _keyed(job: ExtractionJob, content: str | None, fingerprint: Callable[[Spec], str | None]) -> Request:
-    """Each key covers the one before it. There is none after content or code that has no fingerprint."""
+def keyed(job: ExtractionJob, content: str | None, fingerprint: Callable[[Spec], str | None]) -> Request:
+    """The job's request with its places in the cache, for a source of this `content`.
+
+    Each key covers the one before it. There is none after content or code that has no fingerprint.
+    """
     assert job.request
     request = job.request
     side_keys: dict[str, str | None] = {}

@@ -6,5 +6,5 @@
 | Which files belong together? | `takes`, `marks`, `patterns`, `linking` | Takes |
 | Whose are they, and of what class? | `rows`, `tiers` | The manifest's rows |
 | Which column gets each file? | `inputs` | The manifest's inputs |
-| What can measure them? | `lanes`, `config` | The config |
+| What can measure them? | `material`, `lanes`, `config` | The config |
 """

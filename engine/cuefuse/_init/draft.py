@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from cuefuse._check.downloads import Download, downloads_ahead
 from cuefuse._files.atomic import write_text
 from cuefuse._init.annotations.document import Annotation
 from cuefuse._init.config import config_text
@@ -15,6 +17,7 @@ from cuefuse._init.inputs import TURNS, add_files, add_tables, add_turns
 from cuefuse._init.kinds import KindFinder
 from cuefuse._init.lanes import DraftLane, choose_lanes
 from cuefuse._init.linking import attach_documents
+from cuefuse._init.material import Material
 from cuefuse._init.notes import Notes
 from cuefuse._init.options import DraftOptions
 from cuefuse._init.patterns import Pattern
@@ -31,6 +34,7 @@ from cuefuse._init.takes import name_takes, pair_files, without_strays
 from cuefuse._init.tiers import choose_tiers
 from cuefuse._registry.registry import Registry
 from cuefuse._storage.outputs import write_csv
+from cuefuse._study.config import AUTO
 from cuefuse._study.spelling import folded
 from cuefuse.errors import InputError, itemised, listing
 
@@ -44,6 +48,7 @@ class Draft:
         inputs: The manifest's columns that lanes may read.
         turns: The subject's turns, by the path of the file that is to hold them.
         config: The text of the config.
+        downloads: What the first run will download.
     """
 
     out: Path
@@ -53,6 +58,7 @@ class Draft:
     lanes: list[DraftLane]
     config: str
     notes: Notes
+    downloads: list[Download]
 
     def write(self) -> None:
         """Write all the files or none, and none over another."""
@@ -120,10 +126,25 @@ def draft(folder: Path, out: Path, options: DraftOptions, plugins: Iterable[obje
     turns = add_turns(rows, turn_tier, options.speaker, notes) if turn_tier else {}
 
     # What can measure them?
-    lanes = choose_lanes(inputs, registry, spans=label_tier is not None, turns=TURNS if turns else None)
+    materials = {column: Material(column, kind, rows, out, registry) for column, kind in inputs.items()}
+    segments = TURNS if turns or TURNS in inputs else None
+    lanes = choose_lanes(materials, registry, label_tier is not None, segments, options.pretrained)
     if not lanes:
         raise InputError(f"No extractor reads what was found ({listing(inputs)}). Give one with --plugin.")
-    return Draft(out, rows, list(inputs), turns, lanes, config_text(rows, lanes, options, notes), notes)
+    drafted = [lane.settings for lane in lanes if not lane.objection]
+    _note_found_turns(drafted, notes)
+    downloads = downloads_ahead(spec for lane in drafted for spec in materials[lane["input"]].weighted(lane))
+    return Draft(out, rows, list(inputs), turns, lanes, config_text(rows, lanes, options, notes), notes, downloads)
+
+
+def _note_found_turns(lanes: list[dict[str, Any]], notes: Notes) -> None:
+    if columns := dict.fromkeys(lane["input"] for lane in lanes if lane.get("segments") == AUTO):
+        notes.guesses.append(
+            f'The recordings are long enough to hold a conversation, so segments = "{AUTO}" keeps only the speaker '
+            "who is taken for the subject. `cuefuse transcribe` shows who that is. Where it is wrong, put the right "
+            f"speaker's name in a column {listing(f'{column}.speaker' for column in columns)} of the manifest. "
+            "If nobody else speaks, remove those lines."
+        )
 
 
 def _note_remedies(rows: list[ManifestRow], notes: Notes) -> None:

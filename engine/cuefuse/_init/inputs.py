@@ -17,9 +17,9 @@ from cuefuse._init.tiers import turns_of
 from cuefuse._storage.outputs import file_name
 from cuefuse._study.spelling import folded, one_spelling
 from cuefuse.errors import listing
-from cuefuse.signals import Video, Waveform
+from cuefuse.signals import Turns, Video, Waveform
 
-TURNS = "turns"
+TURNS = COLUMNS[Turns]
 # Columns that mean something to the engine, so that no column of the user's may have their name.
 RESERVED = ("id", "subject", "label", "start", "stop", "end", TURNS)
 # Letters of a mark that go into a column's name.

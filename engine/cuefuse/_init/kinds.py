@@ -14,12 +14,12 @@ from cuefuse._registry.spec import Spec
 from cuefuse.errors import CuefuseError, InputError, NoSignal, UnreadableFile
 from cuefuse.limits import Limits, TooLarge, limited
 from cuefuse.npy import open_npy
-from cuefuse.signals import Skeleton, Table, Text, Video, Waveform
+from cuefuse.signals import Skeleton, Table, Text, Turns, Video, Waveform
 from cuefuse.signals.timed import extent
 
 # The manifest's column for each of the engine's signals. The more particular come first: most files are text, and
-# most text with numbers is a table. A plugin's own signal comes before them all.
-COLUMNS = {Video: "video", Waveform: "audio", Skeleton: "mocap", Table: "table", Text: "text"}
+# most text with numbers is a table. A plugin's own signal comes before them all. A transcript also tells turns.
+COLUMNS = {Video: "video", Waveform: "audio", Skeleton: "mocap", Table: "table", Text: "text", Turns: "turns"}
 LABEL_COLUMNS = ("label", "class")
 # The ending that a reader of folders claims.
 FOLDER = "/"

@@ -1,84 +1,152 @@
 """A lane for each input that a modality suits, and the others to offer, from what the plugins declare."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from cuefuse._init.kinds import COLUMNS, LABEL_COLUMNS, FileKind
+from cuefuse._init.material import Material
 from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.presets import Preset, converted_from, declared, presets
 from cuefuse._registry.registry import Registry
 from cuefuse._registry.spec import parameters
+from cuefuse._study.config import AUTO
 from cuefuse.hooks import DEFAULT_CLASSIFIER, Modality
-from cuefuse.signals import Waveform
+from cuefuse.signals import Text, Turns, Waveform
+
+# Seconds in which a question and its answer fit. A shorter clip was cut to hold one person's utterance.
+MIN_CONVERSATION_SECONDS = 10.0
+# An input that fewer of the rows have, such as a few transcripts, does not replace one that is made from the sound.
+MIN_COVERAGE = 0.5
 
 
 @dataclass
 class DraftLane:
-    """A lane of the config. With an `objection` it is only offered, as a comment."""
+    """A lane of the config. With an `objection` it is only offered, as a comment, and so are its `offers`."""
 
     name: str
     settings: dict[str, Any]
     description: str
     objection: str
+    offers: dict[str, Any] = field(default_factory=dict)
 
 
-def choose_lanes(inputs: Mapping[str, FileKind], registry: Registry, spans: bool, turns: str | None) -> list[DraftLane]:
+@dataclass(frozen=True)
+class _Pairing:
+    """A modality with an input that it can read. `signal` is what the files give it, or give its converter."""
+
+    preset: Preset
+    column: str
+    material: Material
+    signal: type
+
+    @property
+    def converted(self) -> bool:
+        return not issubclass(self.signal, self.preset.reads)
+
+    @property
+    def hears(self) -> bool:
+        return issubclass(self.signal, Waveform)
+
+
+def choose_lanes(
+    inputs: Mapping[str, Material], registry: Registry, spans: bool, turns: str | None, pretrained: bool
+) -> list[DraftLane]:
     """Pair each input with each modality that can read it. Those that are only offered come last.
 
     Args:
-        inputs: The kind of the files in each of the manifest's columns.
+        inputs: What each of the manifest's columns holds.
         registry: The plugins.
         spans: Whether rows are spans of their files.
         turns: The column of the subject's turns, if there is one.
+        pretrained: Whether lanes that need pretrained weights are wanted.
     """
     # The first may have to serve for want of any other, so it should suit any recording and read a common signal.
     modalities = sorted(
         presets(registry), key=lambda preset: (bool(preset.modality.needs), preset.reads not in COLUMNS)
     )
     makeshifts = _makeshift_presets(registry, served=[preset.reads for preset in modalities])
-    has_microphone = any(kind.signals[0] is Waveform for kind in inputs.values())
+    pairings = _pairings(inputs, modalities + makeshifts, registry)
+    finds_turns = Turns in converted_from(registry, Waveform)
     lanes: list[DraftLane] = []
-    for column, kind in inputs.items():
-        signals = [*kind.signals, *converted_from(registry, kind.signals[0])]
-        for preset in modalities + makeshifts:
-            if not any(issubclass(signal, preset.reads) for signal in signals):
-                continue
-            settings: dict[str, Any] = {"kind": preset.name, "input": column}
-            if preset in makeshifts:
-                settings = {"features": preset.name, "classifier": DEFAULT_CLASSIFIER, "input": column}
-            description = f"{preset.modality.description.rstrip('.') or preset.name}."
-            if preset.modality.quick_classifier:
-                settings["classifier"] = preset.modality.quick_classifier
-                slow = preset.modality.classifier
-                slow = slow if isinstance(slow, str) else slow["name"]
-                description += f" Without the line for the classifier it trains {slow}, which is slower."
-            if turns and preset.reads is Waveform:
-                settings["segments"] = turns
-            if kind.labelled and any(_can_exclude(extractor) for extractor, _ in preset.extractors):
-                settings["features"] = [_without_labels(*extractor) for extractor in preset.extractors]
-            objection = _objection(preset, kind, spans, has_microphone)
-            lanes.append(DraftLane(_free_name(preset.name, column, lanes), settings, description, objection))
+    for pairing in pairings:
+        lane = _lane(pairing, is_modality=pairing.preset not in makeshifts)
+        lane.objection = _objection(pairing, pairings, spans)
+        if not (pretrained or lane.objection) and pairing.material.weighted(lane.settings):
+            lane.objection = "It needs pretrained weights."
+        if turns and (pairing.hears or (pairing.signal is Text and pairing.material.kind.timed)):
+            lane.settings["segments"] = turns
+        elif finds_turns and pairing.hears:
+            wanted = pretrained and pairing.material.long_seconds >= MIN_CONVERSATION_SECONDS
+            (lane.settings if wanted else lane.offers)["segments"] = AUTO
+        lanes.append(lane)
     # A config needs a lane, however slow or doubtful.
     if lanes and all(lane.objection for lane in lanes):
         lanes[0].description += f" {lanes[0].objection}"
         lanes[0].objection = ""
-    return sorted(lanes, key=lambda lane: bool(lane.objection))
+    lanes.sort(key=lambda lane: bool(lane.objection))
+    for number, lane in enumerate(lanes):
+        lane.name = _free_name(lane.name, lane.settings["input"], lanes[:number])
+    return lanes
 
 
-def _objection(preset: Preset, kind: FileKind, spans: bool, has_microphone: bool) -> str:
+def _pairings(inputs: Mapping[str, Material], modalities: Sequence[Preset], registry: Registry) -> list[_Pairing]:
+    found = []
+    for column, material in inputs.items():
+        # Each signal that can be had, with the files' own that it comes from. Those that need no converter come first.
+        signals = material.kind.signals
+        origins = [(signal, signal) for signal in signals]
+        origins += [(made, signal) for signal in signals for made in converted_from(registry, signal)]
+        for preset in modalities:
+            if origin := next((own for made, own in origins if issubclass(made, preset.reads)), None):
+                found.append(_Pairing(preset, column, material, origin))
+    return found
+
+
+def _lane(pairing: _Pairing, is_modality: bool) -> DraftLane:
+    preset = pairing.preset
+    settings: dict[str, Any] = {"kind": preset.name, "input": pairing.column}
+    if not is_modality:
+        settings = {"features": preset.name, "classifier": DEFAULT_CLASSIFIER, "input": pairing.column}
+    description = f"{preset.modality.description.rstrip('.') or preset.name}."
+    if preset.modality.quick_classifier:
+        settings["classifier"] = preset.modality.quick_classifier
+        slow = preset.modality.classifier
+        slow = slow if isinstance(slow, str) else slow["name"]
+        description += f" Without the line for the classifier it trains {slow}, which is slower."
+    if pairing.material.kind.labelled and any(_can_exclude(extractor) for extractor, _ in preset.extractors):
+        settings["features"] = [_without_labels(*extractor) for extractor in preset.extractors]
+    return DraftLane(preset.name, settings, description, "")
+
+
+def _objection(pairing: _Pairing, pairings: Sequence[_Pairing], spans: bool) -> str:
     """Why a modality that can read these files should only be offered, or nothing."""
+    kind, modality = pairing.material.kind, pairing.preset.modality
+    if reason := _unusable(kind, spans):
+        return reason
+    if modality.needs:
+        return f"It suits only recordings with {modality.needs}."
+    if pairing.converted and not pairing.hears:
+        return "A converter must first go through every file, which takes long."
+
+    # Does another input serve the same modality better?
+    for rival in pairings:
+        if rival.preset is not pairing.preset or _unusable(rival.material.kind, spans):
+            continue
+        if pairing.converted and not rival.converted and rival.material.coverage >= MIN_COVERAGE:
+            return f"It could be made from the sound, but the files in {rival.column} are usually better."
+        if pairing.hears and kind.signals[0] is not Waveform and rival.material.kind.signals[0] is Waveform:
+            return "The camera has sound too, but a separate microphone is usually better."
+    return ""
+
+
+def _unusable(kind: FileKind, spans: bool) -> str:
+    """Why no lane should read these files as they are, or nothing."""
     if kind.obstacle:
         return f"Its reader needs more: {kind.obstacle}"
     if spans and not kind.timed and not kind.ids:
         return "These files have no clock, so every span of a file would get the same features."
-    if preset.modality.needs:
-        return f"It suits only recordings with {preset.modality.needs}."
-    if not any(issubclass(signal, preset.reads) for signal in kind.signals):
-        return "A converter must first go through every file, which takes long."
-    if preset.reads is Waveform and has_microphone and kind.signals[0] is not Waveform:
-        return "The camera has sound too, but a separate microphone is usually better."
     return ""
 
 

@@ -16,6 +16,7 @@ class DraftOptions:
     speaker: str | None = None
     baseline: str | None = None
     synthetic: bool = False
+    pretrained: bool = True
 
     @property
     def baseline_cell(self) -> tuple[str, str] | None:

@@ -3,6 +3,7 @@
 Each ability is a protocol in `cuefuse.contracts`. A plugin need not inherit from those, so they are told by name.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
@@ -106,6 +107,23 @@ def batch_size(extractor: Any) -> int | None:
     """The most signals that an extractor, or its class, takes at once, if it gives a number of 1 or more."""
     size = getattr(extractor, "batch_size", None)
     return int(size) if isinstance(size, Integral) and int(size) >= 1 else None
+
+
+def cpu_per_second(component: type, models: Iterable[str]) -> float | None:
+    """The CPU seconds that a class takes for a second of recording with the weights of these names, if it says."""
+    cost = getattr(component, "cpu_per_second", None)
+    if isinstance(cost, Mapping):
+        cost = next((cost[name] for name in models if name in cost), None)
+    return float(cost) if isinstance(cost, int | float) else None
+
+
+def stated_download(component: type, name: str) -> tuple[int | None, str | None]:
+    """The bytes and the licence of one of a class's downloads, as far as it says."""
+    stated = getattr(component, "downloads", None)
+    match stated.get(name) if isinstance(stated, Mapping) else None:
+        case int() | float() as size, str() as licence:
+            return int(size), licence or None
+    return None, None
 
 
 def can_finish(session: Any) -> bool:

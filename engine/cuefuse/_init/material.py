@@ -1,0 +1,74 @@
+"""What each of the manifest's inputs holds, as far as the choice of lanes depends on it."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cuefuse._init.kinds import FileKind
+from cuefuse._init.rows import ManifestRow
+from cuefuse._registry.registry import Registry
+from cuefuse._registry.spec import Spec
+from cuefuse._study.config import AUTO, LaneConfig
+from cuefuse._study.lanes import Lane
+from cuefuse._study.routes import Router, all_steps
+from cuefuse.errors import CuefuseError
+from cuefuse.signals import Waveform
+from cuefuse.weights import no_downloads
+
+# So many files of an input, spread through the manifest, are asked for their length.
+MAX_HEADERS = 24
+
+
+@dataclass(frozen=True)
+class Material:
+    """The files in one `column` of the manifest's `rows`, whose paths lead from `out`."""
+
+    column: str
+    kind: FileKind
+    rows: Sequence[ManifestRow]
+    out: Path
+    registry: Registry
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        """Its files, each once."""
+        cells = dict.fromkeys(row.inputs[self.column] for row in self.rows if self.column in row.inputs)
+        # `out` may not exist yet, and then no path leads through it.
+        return [Path(os.path.normpath(self.out / cell)) for cell in cells]
+
+    @cached_property
+    def coverage(self) -> float:
+        """The share of the rows that have a file."""
+        return sum(self.column in row.inputs for row in self.rows) / len(self.rows)
+
+    @cached_property
+    def long_seconds(self) -> float:
+        """The length that a quarter of the rows' sound reaches, by their spans or the headers; 0 where none tells."""
+        lengths = [float(row.span["stop"]) - float(row.span["start"]) for row in self.rows if row.span]
+        if not lengths:
+            router = Router(self.registry, {}, self.out)
+            for path in self.paths[:: math.ceil(len(self.paths) / MAX_HEADERS)]:
+                with suppress(Exception):  # As in a run, a failure of `duration` tells nothing.
+                    lengths.append(float(router.route(path, Waveform)[0].build().duration(path)))
+        return float(np.quantile(lengths, 0.75)) if lengths else 0.0
+
+    def weighted(self, settings: Mapping[str, Any]) -> list[Spec]:
+        """List the components with pretrained weights that a lane with these settings would run on the files."""
+        specs: list[Spec] = []
+        # What is wrong with a lane is for `check` to say.
+        with suppress(CuefuseError), no_downloads():
+            lane = Lane.resolve(self.column, LaneConfig.model_validate(settings), self.registry, self.out)
+            specs.append(lane.classifier)
+            for extractor in lane.extractors:
+                specs.append(extractor.spec)
+                specs += all_steps(extractor.router.route(self.paths[0], extractor.spec.cls.reads))
+                if lane.config.segments == AUTO:
+                    specs += all_steps(extractor.router.route_to_turns(self.paths[0]))
+        return [spec for spec in specs if spec.weights]
