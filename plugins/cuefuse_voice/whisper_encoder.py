@@ -5,6 +5,7 @@ it only on sound that is padded to 30 s, and takes seconds to import, so it is w
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ class WhisperEncoder:
         config: The content of its `config.json`.
         layers: Ascending numbers, from 1, of the layers whose output is wanted.
         device: "cpu" or "cuda".
-        exact: Multiply in float32, and not in the device's faster, narrower numbers.
+        exact: Multiply in float32 on the CPU too, and not in 8-bit integers.
     """
 
     def __init__(
@@ -54,7 +55,7 @@ class WhisperEncoder:
         states = [self._embed(piece) for piece in pieces]
         kept = []
         # A layer takes all the pieces while its weights are in the processor's cache. It takes them one by one, since
-        # the rounding of a matrix product depends on its shape, and a piece may not depend on its companions.
+        # the rounding of a matrix product depends on all its rows, and a piece may not depend on its companions.
         for number, block in enumerate(self.blocks, start=1):
             states = [block(state) for state in states]
             if number in self.layers:
@@ -101,9 +102,11 @@ class _Weights:
         return self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias")
 
     def linear(self, weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
-        dtype = torch.float32 if self.exact or not torch.cpu._is_avx512_bf16_supported() else torch.bfloat16
-        weight, bias = weight.to(dtype), bias.to(dtype)
-        return lambda rows: functional.linear(rows.to(dtype), weight, bias).float()
+        if self.exact or self.device != "cpu":
+            return partial(functional.linear, weight=weight, bias=bias)
+        from cuefuse_voice.int8 import Int8Linear
+
+        return Int8Linear(weight, bias)
 
 
 class _Block:
