@@ -31,7 +31,7 @@ class SpeechEmbedding:
     Args:
         model: A name on the Hugging Face Hub, or a folder, of a Whisper or of a model of the wav2vec 2.0 family.
         layers: The layers whose output is used, counted from 1. By default, up to four from the middle third.
-        precision: "fast" lets Whisper multiply in 8-bit integers on the CPU. Otherwise all is "float32".
+        precision: "fast" multiplies in 8-bit integers on the CPU, and in "float32" on a GPU.
     """
 
     reads = Waveform

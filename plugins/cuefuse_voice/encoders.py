@@ -9,9 +9,8 @@ import numpy as np
 
 from cuefuse.errors import InputError, listing
 
-# Every encoder here takes sound at this rate, in Hz, and gives a frame for so many samples (20 ms).
+# Every encoder here takes sound at this rate, in Hz.
 RATE = 16_000
-FRAME_SAMPLES = 320
 # By `model_type` in config.json, the key that holds the encoder's number of layers.
 DEPTH_KEYS = {"whisper": "encoder_layers"} | dict.fromkeys(
     ("wav2vec2", "hubert", "wavlm", "data2vec-audio", "unispeech", "unispeech-sat"), "num_hidden_layers"
@@ -37,7 +36,7 @@ def load(folder: Path, layers: Sequence[int] | None, device: str, exact: bool) -
         folder: Holds a model in the format of transformers.
         layers: Ascending numbers from 1, or None for the `middle_layers`.
         device: "cpu" or "cuda".
-        exact: Compute in float32 throughout.
+        exact: Multiply in float32 on the CPU too, and not in 8-bit integers.
 
     Returns:
         The encoder, and the layers whose states it gives.
@@ -50,14 +49,15 @@ def load(folder: Path, layers: Sequence[int] | None, device: str, exact: bool) -
     layers = layers or middle_layers(depth)
     if layers[-1] > depth:
         raise InputError(f"layers has {layers[-1]}, but the encoder in {folder} has {depth}. Choose from 1 to {depth}.")
+    int8 = device == "cpu" and not exact
     try:
         if config["model_type"] == "whisper":
             from cuefuse_voice.whisper_encoder import WhisperEncoder
 
-            return WhisperEncoder(folder, config, layers, device, exact), layers
+            return WhisperEncoder(folder, config, layers, device, int8), layers
         from cuefuse_voice.wav2vec_encoder import Wav2VecEncoder
 
-        return Wav2VecEncoder(folder, layers, device), layers
+        return Wav2VecEncoder(folder, config, layers, device, int8), layers
     except ImportError as error:
         raise InputError(f"speech-embedding needs a library that is missing ({error}). Install it.") from error
     except MemoryError:

@@ -22,17 +22,18 @@ TINY = 1e-20
 IR_VERSION = 9
 
 
-class Int8Linear:
+class Int8Linear(torch.nn.Module):
     """Like `torch.nn.functional.linear` with this `weight` (outputs, inputs) and `bias` (outputs,), both float32."""
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
         scales = _peaks(weight) / MAX_WEIGHT
         integers = (weight / scales).round().to(torch.int8)
         self.session = _session(integers.numpy().T, scales.numpy().ravel(), signed=_signed_sums_are_exact())
         self.bias = bias
 
-    def __call__(self, rows: Tensor) -> Tensor:
-        """Map `rows` of shape (rows, inputs) to (rows, outputs)."""
+    def forward(self, rows: Tensor) -> Tensor:
+        """Map `rows` of shape (..., inputs) to (..., outputs)."""
         # onnxruntime takes one scale for all rows, and a few of Whisper's frames have far larger values than the rest.
         peaks = _peaks(rows)
         (product,) = self.session.run(None, {"rows": (rows / peaks).numpy()})
@@ -40,7 +41,7 @@ class Int8Linear:
 
 
 def _peaks(matrix: Tensor) -> Tensor:
-    return matrix.abs().amax(dim=1, keepdim=True).clamp(min=TINY)
+    return matrix.abs().amax(dim=-1, keepdim=True).clamp(min=TINY)
 
 
 @cache

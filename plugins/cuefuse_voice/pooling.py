@@ -8,14 +8,13 @@ import numpy as np
 from cuefuse.features import Features, run_means
 from cuefuse.signals import Waveform, loudness
 from cuefuse.signals.speech import require_speech
-from cuefuse_voice.encoders import FRAME_SAMPLES, RATE
+from cuefuse_voice.encoders import RATE
 from cuefuse_voice.utterances import without_silence
 
 # Attention takes time as the square of a piece's length. This much holds a sentence.
 MAX_PIECE_SECONDS = 10
-# The series has a step for this many frames (0.1 s), about half a syllable.
-STEP_FRAMES = 5
-STEP_SAMPLES = STEP_FRAMES * FRAME_SAMPLES
+# The series has a step every 0.1 s, about half a syllable.
+STEP_SAMPLES = RATE // 10
 # The summary is of the frames within 20 dB of the active level. The others tell of the room more than of the voice.
 MIN_SPEECH_POWER = 10 ** ((loudness.TARGET_LEVEL_DB - 20) / 10)
 # As in torch's layer norm.
@@ -47,15 +46,18 @@ class Pool:
 
     def add(self, piece: np.ndarray, states: np.ndarray) -> None:
         """Take the next `piece` of samples, with its `states` of shape (layers, frames, width)."""
-        frames = states.shape[1]
         # A transformer parks its attention on a few frames, and makes their states up to a hundred times as large
         # as the rest. They would outweigh the speech, so each frame is standardised, as a layer norm would do.
         states = states - states.mean(axis=2, keepdims=True)
         states /= np.sqrt(np.square(states).mean(axis=2, keepdims=True) + VARIANCE_FLOOR)
-        self.steps.append(run_means(states.mean(axis=0), np.arange(0, frames, STEP_FRAMES)).astype(np.float32))
 
-        framed = np.pad(piece, (0, FRAME_SAMPLES))[: frames * FRAME_SAMPLES].reshape(frames, FRAME_SAMPLES)
-        spoken = states[:, np.square(framed).mean(axis=1) >= MIN_SPEECH_POWER].astype(np.float64)
+        # The frames share the piece equally.
+        first_samples = np.linspace(0, len(piece), states.shape[1], endpoint=False, dtype=int)
+        _, first_frames = np.unique(first_samples // STEP_SAMPLES, return_index=True)
+        self.steps.append(run_means(states.mean(axis=0), first_frames).astype(np.float32))
+
+        power = run_means(np.square(piece), first_samples)
+        spoken = states[:, power >= MIN_SPEECH_POWER].astype(np.float64)
         self.count += spoken.shape[1]
         self.sums = self.sums + spoken.sum(axis=1)
         self.squares = self.squares + np.square(spoken).sum(axis=1)

@@ -1,7 +1,7 @@
 """The encoders of wav2vec 2.0 and its kin, such as HuBERT and WavLM, through transformers."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -24,21 +24,24 @@ class Wav2VecEncoder:
 
     Args:
         folder: Holds the model in the format of transformers. No code in it is run.
+        config: The content of its `config.json`.
         layers: Ascending numbers, from 1, of the layers whose output is wanted. Those above the last are not built.
         device: "cpu" or "cuda".
+        int8: Multiply in 8-bit integers, which only the CPU does.
     """
 
-    def __init__(self, folder: Path, layers: Sequence[int], device: str) -> None:
+    def __init__(self, folder: Path, config: Mapping[str, Any], layers: Sequence[int], device: str, int8: bool) -> None:
         self.device = device
+        # WavLM's attention has no fused kernel, and reads the weights of its linear layers itself.
+        own_attention = config["model_type"] == "wavlm"
         # Building the network draws random numbers, which are not the caller's to lose.
         with _quietly(), torch.random.fork_rng(devices=[]):
             network, report = AutoModel.from_pretrained(
                 folder,
                 num_hidden_layers=layers[-1],
-                add_adapter=False,
                 dtype=torch.float32,
-                # Named, since a config may ask for a kernel from the hub. WavLM has no fused attention.
-                attn_implementation="eager",
+                # Named, since a config may ask for a kernel from the hub.
+                attn_implementation="eager" if own_attention else "sdpa",
                 local_files_only=True,
                 trust_remote_code=False,
                 output_loading_info=True,
@@ -46,6 +49,11 @@ class Wav2VecEncoder:
         missing = sorted(set(report["missing_keys"]) - {MASK_WEIGHT})
         if missing:
             raise InputError(f"it has no weight '{missing[0]}'")
+        if int8:
+            for layer in network.encoder.layers:
+                _to_int8(layer.feed_forward)
+                if not own_attention:
+                    _to_int8(layer.attention)
         self.network = network.to(device).eval()
         self.normalise = _normalises(folder)
         # In `hidden_states`, the top layer's output may have passed the norm that belongs after the model's last.
@@ -65,10 +73,19 @@ class Wav2VecEncoder:
             if self.normalise:
                 samples = (samples - samples.mean()) / np.sqrt(samples.var() + VARIANCE_FLOOR)
             self._states.clear()
+            # The network draws for its layer dropout even when it drops none.
             with torch.random.fork_rng(devices=[]):
                 self.network(torch.tensor(samples, device=self.device)[None])
             states.append(torch.cat(self._states).cpu().numpy())
         return states
+
+
+def _to_int8(module: torch.nn.Module) -> None:
+    from cuefuse_voice.int8 import Int8Linear
+
+    for name, child in list(module.named_children()):
+        if isinstance(child, torch.nn.Linear):
+            setattr(module, name, Int8Linear(child.weight.detach(), child.bias.detach()))
 
 
 def _normalises(folder: Path) -> bool:

@@ -33,15 +33,13 @@ class WhisperEncoder:
         config: The content of its `config.json`.
         layers: Ascending numbers, from 1, of the layers whose output is wanted.
         device: "cpu" or "cuda".
-        exact: Multiply in float32 on the CPU too, and not in 8-bit integers.
+        int8: Multiply in 8-bit integers, which only the CPU does.
     """
 
-    def __init__(
-        self, folder: Path, config: Mapping[str, Any], layers: Sequence[int], device: str, exact: bool
-    ) -> None:
+    def __init__(self, folder: Path, config: Mapping[str, Any], layers: Sequence[int], device: str, int8: bool) -> None:
         self.layers = layers
         self.device = device
-        weights = _Weights(folder, device, exact)
+        weights = _Weights(folder, device, int8)
         self.filters = torch.from_numpy(mel_filters(config["num_mel_bins"])).to(device)
         self.window = torch.hann_window(WINDOW, device=device)
         self.convolutions = [weights.pair("conv1"), weights.pair("conv2")]
@@ -76,10 +74,10 @@ class WhisperEncoder:
 class _Weights:
     """The encoder's weights in a folder, each read when it is asked for."""
 
-    def __init__(self, folder: Path, device: str, exact: bool) -> None:
+    def __init__(self, folder: Path, device: str, int8: bool) -> None:
         self.folder = folder
         self.device = device
-        self.exact = exact
+        self.int8 = int8
 
     def tensor(self, name: str) -> Tensor:
         """The weight called `name` within the encoder, as float32 on the device."""
@@ -102,7 +100,7 @@ class _Weights:
         return self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias")
 
     def linear(self, weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
-        if self.exact or self.device != "cpu":
+        if not self.int8:
             return partial(functional.linear, weight=weight, bias=bias)
         from cuefuse_voice.int8 import Int8Linear
 

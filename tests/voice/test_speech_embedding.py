@@ -1,0 +1,238 @@
+"""speech-embedding: its encoders beside transformers' own, and what may and may not move its features."""
+
+import json
+
+import numpy as np
+import pytest
+import soxr
+
+import cuefuse
+from cuefuse import InputError, NoSignal, Waveform
+from cuefuse_voice import encoders
+from cuefuse_voice.embedding import MODEL, SpeechEmbedding
+
+TINY = "openai/whisper-tiny@169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
+RATE = 16_000
+slow = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def embedding():
+    return SpeechEmbedding(TINY)
+
+
+@pytest.fixture(scope="module")
+def clips(data):
+    paths = sorted((data / "emodb/audio").iterdir())[::60]
+    return [cuefuse.read(path, Waveform).resample(RATE).samples for path in paths]
+
+
+def summary(embedding, samples, rate=RATE):
+    return np.array(list(embedding.extract(Waveform(samples, rate)).summary.values()))
+
+
+@pytest.fixture(scope="module")
+def spread(embedding, clips):
+    """How far the summaries of different utterances lie from their mean."""
+    summaries = np.array([summary(embedding, clip) for clip in clips])
+    return np.linalg.norm(summaries - summaries.mean(axis=0), axis=1).mean()
+
+
+def random_whisper(bands, positions):
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    sizes = {"d_model": 32, "encoder_attention_heads": 2, "decoder_attention_heads": 2, "encoder_ffn_dim": 64}
+    config = transformers.WhisperConfig(
+        num_mel_bins=bands, max_source_positions=positions, encoder_layers=3, decoder_layers=1, init_std=0.2, **sizes
+    )
+    return transformers.WhisperModel(config).eval()
+
+
+def whisper_states(encoder, samples):
+    """transformers' own states. Its encoder takes only the length that its table of positions has."""
+    import torch
+    import transformers
+
+    extractor = transformers.WhisperFeatureExtractor(feature_size=encoder.config.num_mel_bins)
+    mel = extractor(samples, sampling_rate=RATE, padding="longest", return_tensors="pt").input_features
+    with torch.inference_mode():
+        return torch.cat(encoder(mel, output_hidden_states=True).hidden_states).numpy()
+
+
+@slow
+def test_whisper_gives_the_states_of_transformers(clips):
+    import transformers
+
+    folder = MODEL.fetch(TINY)
+    samples = np.concatenate(clips * 3)[: 30 * RATE]
+    expected = whisper_states(transformers.WhisperModel.from_pretrained(folder).encoder, samples)
+    encode, layers = encoders.load(folder, None, "cpu", exact=True)
+    assert layers == [2, 3]
+    np.testing.assert_allclose(encode([samples])[0], expected[layers], atol=2e-3, rtol=1e-3)
+
+
+@slow
+@pytest.mark.parametrize("form", ["float16 shards", "pickled"])
+def test_a_saved_whisper_runs_at_the_true_length(form, clips, tmp_path):
+    import torch
+
+    model = random_whisper(bands=128, positions=75).half()
+    if form == "pickled":
+        model.config.save_pretrained(tmp_path)
+        torch.save(
+            {f"model.{name}": weight for name, weight in model.state_dict().items()}, tmp_path / "pytorch_model.bin"
+        )
+    else:
+        model.save_pretrained(tmp_path, max_shard_size="30KB")
+        assert len(list(tmp_path.glob("*.safetensors"))) > 1
+    samples = clips[0][: 75 * 320]
+    encode, _ = encoders.load(tmp_path, [1, 2], "cpu", exact=True)
+    np.testing.assert_allclose(encode([samples])[0], whisper_states(model.float().encoder, samples)[1:3], atol=2e-3)
+
+
+@slow
+@pytest.mark.parametrize(("family", "stable"), [("Wav2Vec2", False), ("Hubert", True), ("WavLM", True)])
+def test_the_wav2vec_family_gives_the_states_of_transformers(family, stable, clips, tmp_path, capfd):
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 64, "conv_dim": [16] * 7}
+    config = getattr(transformers, f"{family}Config")(
+        num_hidden_layers=3, do_stable_layer_norm=stable, conv_stride=[5, 2, 2, 2, 2, 2, 1 + stable], **sizes
+    )
+    model = getattr(transformers, f"{family}ForCTC")(config).eval()
+    extractor = transformers.Wav2Vec2FeatureExtractor(do_normalize=stable)
+    model.save_pretrained(tmp_path)
+    extractor.save_pretrained(tmp_path)
+    with torch.inference_mode():
+        sound = extractor(clips[0], sampling_rate=RATE, return_tensors="pt").input_values
+        expected = torch.cat(model(sound, output_hidden_states=True).hidden_states[1:3]).numpy()
+    capfd.readouterr()
+    random_state = torch.get_rng_state()
+
+    for exact, tolerance in ((True, 1e-4), (False, 1e-2)):
+        encode, _ = encoders.load(tmp_path, [1, 2], "cpu", exact)
+        np.testing.assert_allclose(encode([clips[1], clips[0]])[1], expected, atol=tolerance)
+    features = SpeechEmbedding(tmp_path, layers=2).extract(Waveform(clips[0], RATE))
+    assert len(features.summary) == 2 * 32
+    assert features.times[-1] == pytest.approx(len(clips[0]) / RATE, abs=0.2)
+    assert capfd.readouterr() == ("", "")
+    assert torch.equal(torch.get_rng_state(), random_state)
+
+
+@slow
+def test_unused_layers_are_not_read_and_a_missing_one_is_named(clips, tmp_path):
+    from safetensors.torch import save_file
+
+    model = random_whisper(bands=80, positions=1500)
+    model.config.save_pretrained(tmp_path)
+    kept = {name: weight for name, weight in model.state_dict().items() if name.startswith("encoder")}
+    save_file(
+        {name: weight for name, weight in kept.items() if ".layers.2." not in name}, tmp_path / "model.safetensors"
+    )
+    names = list(SpeechEmbedding(tmp_path, layers=[2, 1, 2]).extract(Waveform(clips[0], RATE)).summary)
+    assert (len(names), names[0], names[-1]) == (128, "layer1_0_mean", "layer2_31_std")
+    with pytest.raises(InputError, match=r"no weight 'encoder\.layers\.2"):
+        summary(SpeechEmbedding(tmp_path, layers=3), clips[0])
+
+
+@slow
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        (None, "no config.json"),
+        ({"model_type": "bert"}, "type 'bert'.*whisper"),
+        ({"model_type": "hubert", "num_hidden_layers": 2}, "Choose from 1 to 2"),
+        ({"model_type": "whisper", "encoder_layers": 4, "num_mel_bins": 80}, "cannot be loaded.*save_pretrained"),
+    ],
+)
+def test_a_folder_without_a_usable_model_is_explained(config, message, clips, tmp_path):
+    (tmp_path / "model.safetensors").write_bytes(b"cut short")
+    if config:
+        (tmp_path / "config.json").write_text(json.dumps(config))
+    with pytest.raises(InputError, match=message):
+        summary(SpeechEmbedding(tmp_path, layers=3), clips[0])
+
+
+@slow
+def test_integers_hardly_move_the_features(embedding, clips, spread):
+    exact = summary(SpeechEmbedding(TINY, precision="float32"), clips[0])
+    assert 0 < np.linalg.norm(summary(embedding, clips[0]) - exact) < 0.15 * spread
+
+
+@slow
+def test_processors_without_vnni_get_the_same_features(embedding, clips, monkeypatch):
+    expected = summary(embedding, clips[0])
+    monkeypatch.setattr("cuefuse_voice.int8._signed_sums_are_exact", lambda: False)
+    np.testing.assert_allclose(summary(SpeechEmbedding(TINY), clips[0]), expected, atol=1e-6)
+
+
+@slow
+def test_companions_change_nothing(embedding, clips):
+    sounds = [Waveform(samples, RATE) for samples in (clips[0], np.zeros(RATE), np.concatenate(clips * 2), clips[1])]
+    batch = embedding.extract_batch(sounds)
+    assert isinstance(batch[1], NoSignal)
+    for index in (0, 2, 3):
+        alone = embedding.extract(sounds[index])
+        assert batch[index].summary == alone.summary
+        np.testing.assert_array_equal(batch[index].frames, alone.frames)
+
+
+@slow
+@pytest.mark.parametrize("change", ["level", "offset", "silence", "quiet room", "rate"])
+def test_the_recording_hardly_moves_the_features(change, embedding, clips, spread):
+    clip = clips[2]
+    room = np.random.default_rng(0).normal(0, clip.std() / 300, 41_237)
+    changed = {
+        "level": (clip / 50, RATE),
+        "offset": (clip + 0.1, RATE),
+        "silence": (np.pad(clip, (41_237, 30_000)), RATE),
+        "quiet room": (np.concatenate([room, clip, room]), RATE),
+        "rate": (soxr.resample(clip, RATE, 44_100), 44_100),
+    }[change]
+    assert np.linalg.norm(summary(embedding, *changed) - summary(embedding, clip)) < 0.15 * spread
+
+
+@slow
+def test_the_series_keeps_the_recordings_clock_and_leaves_out_long_pauses(embedding, clips):
+    speech = np.concatenate(clips)[: 7 * RATE]
+    paused = Waveform(np.concatenate([speech, np.zeros(5 * RATE), speech]), RATE, start=100)
+    features = embedding.extract(Waveform.join([paused, Waveform(speech, RATE, start=200)]))
+    counts, _ = np.histogram(features.times, [0, 100, 107.2, 111.8, 119, 200, 207, 999])
+    np.testing.assert_allclose(counts, [0, 70, 0, 70, 0, 70, 0], atol=2)
+    assert counts[::2].sum() == 0
+    assert features.frames.shape == (len(features.times), 384)
+
+
+@pytest.mark.parametrize(
+    ("samples", "reason"),
+    [
+        (np.zeros(RATE), "silent"),
+        (np.zeros(0), "too short"),
+        (np.random.default_rng(0).normal(0, 0.1, RATE), "noise"),
+        (np.sin(np.arange(RATE) * 0.2), "tone"),
+    ],
+)
+def test_a_sound_without_speech_is_absent_and_needs_no_model(samples, reason, tmp_path):
+    with pytest.raises(NoSignal, match=reason):
+        summary(SpeechEmbedding(tmp_path), samples)
+
+
+@slow
+def test_voice_tells_emotions_of_unseen_speakers_and_follows_them_in_time(data):
+    import pandas as pd
+
+    rows = pd.read_csv(data / "emodb/manifest.csv").query("label in ['happy', 'sad']")
+    rows = rows.groupby(["subject", "label"]).head(1).assign(audio=lambda rows: f"{data}/emodb/" + rows.audio)
+    unseen = rows[rows.subject == "s03"].sort_values("label")
+    lane = {"input": "audio", "features": {"name": "speech-embedding", "model": TINY}}
+    manifest = rows.drop(unseen.index).to_dict("records")
+    engine = cuefuse.Engine.from_config({"modalities": {"voice": lane}}, manifest=manifest, jobs=0)
+    engine.fit()
+    happy, sad = (np.resize(cuefuse.read(path, Waveform).resample(RATE).samples, 3 * RATE) for path in unseen.audio)
+    sound = Waveform(np.concatenate([happy, np.zeros(3 * RATE), sad]), RATE)
+    timeline = engine.timeline({"audio": sound}, window=3, hop=3)
+    assert [prediction.best for prediction in timeline] == ["happy", None, "sad"]
