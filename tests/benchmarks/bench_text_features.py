@@ -1,6 +1,7 @@
 """`style` and `text-embedding`: speed on Diplomacy's messages, and AUC on the trial's transcripts."""
 
 import tempfile
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import torch
 import transformers
 
 import cuefuse
+from cuefuse.errors import NoSignal
 from cuefuse_text.embedding import DEFAULT_MODEL, MODEL, TextEmbedding
 from cuefuse_text.style import Style
 from measuring import DATA, fastest, show
@@ -40,8 +42,14 @@ def ours():
         found.extend(extractor.extract_batch(texts[start : start + extractor.batch_size]))
 
 
+def style():
+    for text in texts:
+        with suppress(NoSignal):
+            Style().extract(text)
+
+
 found = []
-show("1,000 messages: style", f"{fastest(lambda: [Style().extract(text) for text in texts]):.2f} s")
+show("1,000 messages: style", f"{fastest(style):.2f} s")
 show("  text-embedding", f"{fastest(ours, 1):.1f} s")
 show("  the model card's call", f"{fastest(lambda: model_card(messages), 1):.1f} s")
 by_length = sorted(messages, key=len)
