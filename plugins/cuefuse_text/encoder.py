@@ -183,7 +183,7 @@ def _load_network(folder: Path) -> Any:
     """The network, or its encoder if it has a decoder too."""
     if not (folder / "config.json").is_file():
         raise ValueError("it has no config.json.")
-    options = {"local_files_only": True, "trust_remote_code": False, "dtype": torch.float32}
+    options: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False, "dtype": torch.float32}
     # The attention is named here because a config may name a kernel on the hub, which is code.
     try:
         network, report = transformers.AutoModel.from_pretrained(
