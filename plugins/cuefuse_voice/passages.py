@@ -17,15 +17,17 @@ LEVEL = 0.05
 ONSET, OFFSET = 0.5, 0.35
 # Frames kept on either side of speech (0.4 s, as in faster-whisper), since the detector misses soft sounds.
 MARGIN = 12
-# Whisper hears 30 s at once.
-MAX_FRAMES = int(30 / FRAME_SECONDS)
+# A run of speech has at least this many frames (0.1 s). No syllable is shorter, but a click is.
+MIN_RUN = 3
+# The frames that a passage should have, and the share by which it may differ so as to end in a pause.
+USUAL_FRAMES, LEEWAY = int(15 / FRAME_SECONDS), 0.25
 # Frames that the detector gets in one call (5 minutes), which bounds the memory.
 BLOCK_FRAMES = 9375
 
 
 @dataclass(frozen=True)
 class Passage:
-    """Up to 30 s of speech, without its longer silences.
+    """Some seconds of speech, without its longer silences.
 
     Attributes:
         samples: Shape (samples,), at `RATE` and `LEVEL`.
@@ -101,14 +103,15 @@ def _speech_probabilities(sound: Waveform) -> np.ndarray:
 def _voiced(probabilities: np.ndarray) -> np.ndarray:
     voiced = np.zeros(len(probabilities), bool)
     for run in _runs(np.flatnonzero(probabilities >= OFFSET)):
-        voiced[run] = (probabilities[run] >= ONSET).any()
+        voiced[run] = len(run) >= MIN_RUN and (probabilities[run] >= ONSET).any()
     return voiced
 
 
 def _divided(frames: np.ndarray, probabilities: np.ndarray) -> Iterator[np.ndarray]:
-    """Divide the frames into passages. Each ends in the clearest pause that leaves neither side very short."""
-    while len(frames) > MAX_FRAMES:
-        earliest, latest = MAX_FRAMES // 2, min(MAX_FRAMES, len(frames) - MAX_FRAMES // 4)
+    """Divide the frames into passages of about equal length, each of which ends in the clearest pause in reach."""
+    while len(frames) > USUAL_FRAMES * (1 + LEEWAY):
+        share = len(frames) / np.ceil(len(frames) / USUAL_FRAMES)
+        earliest, latest = int(share * (1 - LEEWAY)), int(share * (1 + LEEWAY))
         around = probabilities[frames[earliest - MARGIN : latest + MARGIN]]
         end = earliest + int(np.convolve(around, np.hanning(2 * MARGIN + 1), "valid").argmin())
         yield frames[:end]
