@@ -28,10 +28,11 @@ def pace(text: Text, spoken: np.ndarray, count: int) -> dict[str, float]:
 
     Returns:
         Each of `CUES`: words a minute with pauses and without, pauses a minute, their mean seconds, and their
-        percentage of the time. All are NaN unless words have their own times and some turn has two.
+        percentage of the time. All are NaN without times, or unless some turn has two words. The times of whole
+        phrases hide the pauses within them, and so give only the first.
     """
     unmeasured = dict.fromkeys(CUES, math.nan)
-    if text.starts is None or text.stops is None or spoken.sum() < 2 or _evenly_shared(text.starts, text.stops):
+    if text.starts is None or text.stops is None or spoken.sum() < 2:
         return unmeasured
     starts, stops = text.starts[spoken], text.stops[spoken]
     gaps = starts[1:] - stops[:-1]
@@ -41,6 +42,8 @@ def pace(text: Text, spoken: np.ndarray, count: int) -> dict[str, float]:
     pauses = gaps[gaps >= MIN_PAUSE - TOLERANCE]
     if not within_turn.any() or seconds - pauses.sum() < TOLERANCE:
         return unmeasured
+    if _evenly_shared(text.starts, text.stops):
+        return unmeasured | {"speech_rate": 60 * count / seconds}
     return {
         "speech_rate": 60 * count / seconds,
         "articulation_rate": 60 * count / (seconds - pauses.sum()),
@@ -59,7 +62,8 @@ def _evenly_shared(starts: np.ndarray, stops: np.ndarray) -> bool:
 
 def _turn_numbers(text: Text) -> np.ndarray:
     """A number for each word of a timed text, which rises at each cut and each change of speaker."""
-    numbers = np.searchsorted([start for start, _ in text.covers or ()], np.asarray(text.times), side="right")
+    breaks = [*text.interruptions, *(start for start, _ in text.covers or ())]
+    numbers = np.searchsorted(np.sort(breaks), np.asarray(text.times), side="right")
     if text.speakers is not None:
         speakers = np.array(text.speakers)
         numbers[1:] += np.cumsum(speakers[1:] != speakers[:-1])

@@ -184,8 +184,8 @@ def test_silence_around_the_words_is_no_pause():
 
 @pytest.mark.parametrize(
     "text",
-    [Text(ANSWER), timed(("I was at home", 0, 2), ("all day long", 3, 4), ("Yes.", 5, 6)), timed(("Yes", 0, 1))],
-    ids=["untimed", "subtitles", "one word"],
+    [Text(ANSWER), timed(("Yes", 0, 1))],
+    ids=["untimed", "one word"],
 )
 def test_without_words_own_times_pace_is_unmeasured(text):
     assert np.isnan(pace(text)).all()
@@ -197,3 +197,17 @@ def test_a_lane_in_a_study_takes_the_subjects_segments(tmp_path):
     lane = {"kind": "text", "input": "text", "features": "style", "segments": "turns"}
     engine = cuefuse.Engine.from_config({"modalities": {"text": lane}}, manifest=[row], jobs=0)
     assert engine.extract().summary("text").loc["a", TIMED].tolist() == PACE
+
+
+def test_no_pause_spans_the_words_of_another_speaker():
+    rows = [(*row, "subject") for row in [*TURN, *later(TURN, 4)]]
+    row = {"id": "a", "text": timed(*rows, ("Why?", 3.3, 3.7, "interviewer"))}
+    lane = {"kind": "text", "input": "text", "features": "style"}
+    engine = cuefuse.Engine.from_config({"modalities": {"text": lane}}, manifest=[row], jobs=0)
+    assert engine.extract().summary("text").loc["a", TIMED].tolist() == PACE
+
+
+def test_subtitles_give_the_speech_rate_and_no_pauses():
+    rate, *others = pace(timed(("I was at home", 0, 2), ("all day long", 3, 4), ("Yes.", 5, 6)))
+    assert rate == pytest.approx(80)  # Eight words in six seconds.
+    assert np.isnan(others).all()

@@ -31,6 +31,8 @@ class Text:
             its first word to its last. The engine sets it for a converter's output.
         language: The language in which most of the recording is spoken, as an ISO 639-1 code such as "de", or None
             where that is not known. A part that is cut from the text keeps it.
+        interruptions: The second of each word of other speakers that `spoken_by` took out. A gap between two words
+            that holds one is no pause.
     """
 
     text: str
@@ -40,6 +42,7 @@ class Text:
     speakers: tuple[str, ...] | None = None
     covers: Spans | None = None
     language: str | None = None
+    interruptions: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         if self.speakers is not None:
@@ -113,7 +116,9 @@ class Text:
         """The words of `speaker`, who is one of its `speakers`."""
         if self.speakers is None:
             raise InputError("This text does not say who speaks.")
-        return self._take([index for index, name in enumerate(self.speakers) if name == speaker], self.covers)
+        own = self._take([index for index, name in enumerate(self.speakers) if name == speaker], self.covers)
+        others = [] if self.times is None else self.times[[name != speaker for name in self.speakers]].tolist()
+        return replace(own, interruptions=(*self.interruptions, *others))
 
     def _take(self, kept: list[int], covers: Spans | None) -> Self:
         return replace(
@@ -142,6 +147,7 @@ class Text:
         if len(intervals) < len(spoken):
             return replace(first, text=" ".join(words), starts=None, stops=None, speakers=speakers, covers=None)
         covers = merged(span for part in parts for span in part.covers or ())
+        first = replace(first, interruptions=tuple(sorted({time for part in parts for time in part.interruptions})))
         return replace(first, **_in_order(words, np.concatenate(intervals), speakers), covers=covers)
 
     @property
