@@ -25,8 +25,7 @@ EXCEPTIONS = {
     "_init/kinds.py": ({"array", "audio", "table", "text", "video"}, "The manifest's columns for our own signals."),
     "_init/marks.py": ({"video"}, "That column. Its pattern of marks has formats such as bvh, reader or not."),
     "_init/annotations/sheets.py": ({"audio", "video"}, "Headings under which people name their files."),
-    "_preview/lone_video.py": ({"video"}, "The input's name."),
-    "_cli/previewing.py": ({"video"}, "The input's name."),
+    "_preview/lone_file.py": ({"audio", "video"}, "The input's name."),
     "_demo/__init__.py": ({"gestures"}, "A column of the demo's manifest."),
 }
 

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from cuefuse._model.dataset import Dataset
     from cuefuse._model.recording_list import RecordingList
     from cuefuse._report.evaluation import Evaluation
+    from cuefuse._report.transcripts import Transcription
     from cuefuse._streaming import Stream
 
 File = str | os.PathLike[str]
@@ -157,6 +158,21 @@ class Engine:
         data = {lane.name: LaneData.assemble(lane, measured[lane.name], items=frames) for lane in lanes}
         return Extraction(lanes, recordings, data, frames, listed.sources(), notes)
 
+    def transcribe(self, folder: File, manifest: "Listing | None" = None, **options: Any) -> "Transcription":
+        """Write each recording's words and speakers as `<id>.vtt`, to correct by hand. It needs no labels.
+
+        The words and turns are those that the lanes would make of the sound, and they share the cache.
+
+        Args:
+            folder: Where the files go. One that has been edited is never replaced.
+            manifest: A path, a DataFrame or a list of dicts, in place of the study's own.
+            options: Reader options for the words, such as `model` and `language`, in place of the lanes' own.
+        """
+        from cuefuse._report.transcripts import write_transcripts
+
+        with self._run() as (executor, _):
+            return write_transcripts(self._study.using(manifest), Path(folder), options, executor, self._cache)
+
     def evaluate(self, manifest: "Listing | None" = None) -> "Evaluation":
         """How well the study does on people whom it has not seen, with its own manifest or this one."""
         from cuefuse._evaluation.run import evaluate
@@ -256,10 +272,10 @@ class Engine:
 
         Args:
             inputs: As for `predict`, or the id of a row of the study's manifest.
-            path: The MP4 to write, or a PNG for the middle frame.
+            path: The MP4 to write, or a PNG for the middle frame with all the turns and words.
 
         Returns:
-            A caption for each lane that is shown.
+            A caption for each lane that is shown, and then any on the speakers.
         """
         from cuefuse._preview import film, scene
 
@@ -275,12 +291,12 @@ class Engine:
             raise InputError(f"Give the preview a name that ends in .mp4 or .png, not {path.name}.")
         refuse_overwriting([path], (source for source in recording.inputs.values() if isinstance(source, Path)))
         with self._runtime.active():
-            found = scene.Scene.of(self._current, self._model, recording)
+            found = scene.Scene.of(self._current, self._model, recording, self._cache)
             if path.suffix.lower() == ".png":
                 film.write_still(found, path)
             else:
                 film.write(found, path, self._progress)
-        return [caption.text for caption in found.captions]
+        return [*(caption.text for caption in found.captions), *(found.talk.sentences() if found.talk else ())]
 
     def check_savable(self) -> None:
         """Raise `ModelError` now if the model could not be saved after training."""

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,8 +17,14 @@ if TYPE_CHECKING:
 
 SUFFIXES = (".vtt", ".srt")
 
+_EXPECTED = "A cue is a line such as 00:00:01.000 --> 00:00:02.500, then its words, with no empty line until the next."
+_TIME = r"(?:\d+:)?\d\d?:\d\d[.]\d{3}"
+_BEGINNING = re.compile(r"\ufeff?\s*(?:WEBVTT\b|\d+[ \t]*[\r\n]+[\d:,.]+ *--> *[\d:,.]+)")
+# As `cuefuse transcribe` writes them, and the language also as YouTube does.
+_LANGUAGE = re.compile(r"^(?:NOTE )?language: ([a-z]{2,3})\b", re.IGNORECASE | re.MULTILINE)
+_COVERS = re.compile(rf"^NOTE covers: ({_TIME}) to ({_TIME})", re.MULTILINE)
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^>]*)>")
-_TIME_STAMP = re.compile(r"<((?:\d+:)?\d\d?:\d\d\.\d{3})>")
+_TIME_STAMP = re.compile(f"<({_TIME})>")
 # A reading aid goes with its tag. A "<" that opens no tag is somebody's typing.
 _TAG = re.compile(r"<rt>.*?</rt>|</?[A-Za-z][^<>]*>|\{\\[^}]*\}")
 # Not speech: "[laughs]", notes of music, and the dash or ">>" that marks a change of speaker.
@@ -32,7 +39,7 @@ class SubtitleReader:
 
     def read(self, path: Path) -> Text:
         """Read a file in UTF-8, UTF-16, UTF-32 or Windows-1252."""
-        return to_text(_phrases(_parse(read_text(path, MAX_BYTES), path)))
+        return subtitle_text(read_text(path, MAX_BYTES), path)
 
 
 class SubtitleTurnsReader:
@@ -44,6 +51,25 @@ class SubtitleTurnsReader:
     def read(self, path: Path) -> Turns:
         """Read a file in UTF-8, UTF-16, UTF-32 or Windows-1252."""
         return to_turns(_phrases(_parse(read_text(path, MAX_BYTES), path)))
+
+
+def are_subtitles(content: str) -> bool:
+    """Whether a text begins as WebVTT or SRT does."""
+    return _BEGINNING.match(content) is not None
+
+
+def subtitle_text(content: str, path: Path) -> Text:
+    """The words of subtitles, with the language and the seconds covered if notes state them. `path` is for messages."""
+    text = to_text(_phrases(_parse(content, path)))
+    head = content.partition("-->")[0]
+    language, covers = _LANGUAGE.search(head), _COVERS.search(head)
+    if covers:
+        text = replace(text, covers=(*(text.covers or ()), (_seconds(covers[1]), _seconds(covers[2]))))
+    return replace(text, language=language[1].lower()) if language else text
+
+
+def _seconds(stamp: str) -> float:
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(stamp.split(":"))))
 
 
 def _parse(content: str, path: Path) -> "WebVTT":
@@ -65,9 +91,6 @@ def _parse(content: str, path: Path) -> "WebVTT":
         if cue.end_in_milliseconds < cue.start_in_milliseconds:
             raise InputError(f"{path}: the cue at {cue.start} stops before it starts, at {cue.end}. Correct its times.")
     return subtitles
-
-
-_EXPECTED = "A cue is a line such as 00:00:01.000 --> 00:00:02.500, then its words, with no empty line until the next."
 
 
 def _phrases(subtitles: "WebVTT") -> list[Phrase]:
@@ -115,14 +138,12 @@ def _by_speaker(line: str, names: set[str]) -> Iterator[tuple[str | None, str]]:
 
 def _timed(pieces: list[tuple[str | None, str]], start: float, stop: float) -> Iterator[Phrase]:
     """A cue's pieces as phrases, split at its time stamps. Those between two stamps share the time by their words."""
-    from webvtt import Timestamp
-
     waiting: list[tuple[str | None, str]] = []
     for speaker, piece in pieces:
         first, *stamped = _TIME_STAMP.split(piece)
         waiting.append((speaker, _words(first)))
         for stamp, words in zip(stamped[::2], stamped[1::2], strict=True):
-            time = min(max(Timestamp.from_string(stamp).in_milliseconds() / 1000, start), stop)
+            time = min(max(_seconds(stamp), start), stop)
             yield from _shared([each for each in waiting if each[1]], start, time)
             start, waiting = time, [(speaker, _words(words))]
     yield from _shared([each for each in waiting if each[1]] or waiting[-1:], start, stop)

@@ -176,7 +176,6 @@ def test_a_video_alone_is_shown_by_every_modality_that_only_video_can_feed(tmp_p
         ("clip.mp4 --out p.gif", "ends in .mp4"),
         ("none.mp4", "There is no file"),
         ("clip.mp4 --kind blobs", "Did you mean 'blob'"),
-        ("clip.mp4 --kind text", "No reader turns"),
         ("clip.mp4 video=clip.mp4", "neither a study"),
         ("study.toml", "NAME=FILE"),
         ("study.toml clip.mp4", "NAME=FILE"),

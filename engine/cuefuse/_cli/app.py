@@ -16,6 +16,7 @@ from cuefuse._cli import (
     schema,
     serving,
     studying,
+    transcribing,
 )
 from cuefuse._version import __version__
 
@@ -45,6 +46,7 @@ for command in (
     studying.demo,
     drafting.init,
     checking.check,
+    transcribing.transcribe,
     studying.extract,
     studying.evaluate,
     comparing.compare,

@@ -12,36 +12,35 @@ from cuefuse.errors import InputError
 
 
 def preview(
-    source: Annotated[Path, typer.Argument(metavar="VIDEO | STUDY | MODEL", help="A video alone needs no more.")],
+    source: Annotated[Path, typer.Argument(metavar="FILE | STUDY | MODEL", help="Sound or video needs no more.")],
     inputs: Annotated[list[str] | None, typer.Argument(metavar="[ID | NAME=FILE...]", help="What to show.")] = None,
     out: Annotated[Path, typer.Option(help="The MP4 to write, or a PNG for the middle frame.")] = Path("preview.mp4"),
-    kind: Annotated[str | None, typer.Option(help="For a video alone, the one modality to show.")] = None,
+    kind: Annotated[str | None, typer.Option(help="For a file alone, the one modality to show.")] = None,
     manifest: ManifestOption = None,
     device: Device = "auto",
     plugin: Plugins = None,
 ) -> None:
-    """Draw what was tracked, and the timeline of states, as in: study.toml ID, or model.cuefuse video=b.mp4"""
+    """Draw what was tracked and who says what, as in: study.toml ID, or model.cuefuse video=b.mp4"""
     from zipfile import is_zipfile
 
     from cuefuse._cli import display
-    from cuefuse._preview.lone_video import video_config
+    from cuefuse._preview.lone_file import lone_config
 
     if not source.is_file():
-        raise InputError(f"There is no file {source}. Give a video, or a study or model and then NAME=FILE.")
+        raise InputError(f"There is no file {source}. Give sound or video, or a study or model and then NAME=FILE.")
     check_target(out, source)
     inputs, is_study = inputs or [], source.suffix.lower() == ".toml"
     by_id = is_study and len(inputs) == 1 and "=" not in inputs[0] and not Path(inputs[0]).is_file()
     named = {} if by_id else named_inputs(inputs)
     with display.progress() as progress:
         if not (is_study or is_zipfile(source)):
-            engine = cuefuse.Engine.from_config(
-                video_config(kind, plugin or ()), plugin or (), device=device, progress=progress
-            )
-            if "video" in named:
-                raise InputError(f"{source} is neither a study (.toml) nor a model. Give one of those, or one video.")
-            named["video"] = str(source)
+            config, column = lone_config(source, kind, plugin or ())
+            engine = cuefuse.Engine.from_config(config, plugin or (), device=device, progress=progress)
+            if column in named:
+                raise InputError(f"{source} is neither a study (.toml) nor a model. Give one of those, or one file.")
+            named[column] = str(source)
         elif kind:
-            raise InputError("--kind is for a video alone. Leave it out: a study or model shows its own lanes.")
+            raise InputError("--kind is for a file alone. Leave it out: a study or model shows its own lanes.")
         else:
             make = partial(cuefuse.Engine.from_config, manifest=manifest) if is_study else cuefuse.Engine.load
             engine = make(source, plugin or (), device=device, progress=progress)

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from cuefuse._evaluation import cautions, verdict
+from cuefuse._evaluation import cautions, speech_left_out, verdict
 from cuefuse._evaluation.amounts import audit_amounts
 from cuefuse._evaluation.anonymity import identifies
 from cuefuse._evaluation.audit import audit, file_formats
 from cuefuse._evaluation.lane_views import lane_view, plugin_sections
 from cuefuse._evaluation.outcome import CrossValidation, cross_validate_fusion
 from cuefuse._evaluation.permutation import permutation_test
+from cuefuse._evaluation.pretrained import pretrained_models
 from cuefuse._evaluation.result import Results
 from cuefuse._evaluation.scoring import Figures, Scorer
 from cuefuse._execution import Executor
@@ -56,6 +57,9 @@ def evaluate(study: Study, dataset: Dataset, executor: Executor) -> Results:
             metrics["absent"][name].append(
                 {"id": recording_list.recordings[number].id, "reason": reason, "failed": False}
             )
+    metrics["segments"] = speech_left_out.speech_left_out(study.lanes, dataset)
+    metrics["summary"] += speech_left_out.findings(metrics["segments"])
+    metrics["pretrained"] = pretrained_models(dataset)
     sections, failures = plugin_sections(study, views)
     metrics["warnings"] += outcome.failures + failures
     metrics["config"] = study.spelt_out()

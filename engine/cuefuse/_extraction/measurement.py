@@ -61,6 +61,7 @@ class Measurement:
         form: That of the signal, as the extractor was given it.
         rate: Steps a second of the series, where it has a rate.
         segments: The subject's turns, where they were found in the source, in seconds on its clock.
+        speech: For such turns, what `conversation.speech_figures` gives.
         measured: Where `summaries` are differences from a baseline, what they were before.
         sketch: What is left of the content when it is rescaled or encoded again.
     """
@@ -80,6 +81,7 @@ class Measurement:
     form: SignalForm = field(default_factory=SignalForm, repr=False)
     rate: float | None = None
     segments: Spans | None = field(default=None, repr=False)
+    speech: dict[str, float] | None = field(default=None, repr=False)
     measured: np.ndarray | None = field(default=None, repr=False)
     sketch: Any = field(default=None, repr=False)
     frames: Array | None = field(default=None, repr=False)

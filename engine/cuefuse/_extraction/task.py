@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cuefuse._extraction.cache import Cache
+from cuefuse._extraction.conversation import speech_figures
 from cuefuse._extraction.cutting import Excerpt
 from cuefuse._extraction.measurement import Absent, Measurement, Measuring, Overhang, Window, extract
 from cuefuse._extraction.signals import Signals
@@ -236,6 +237,7 @@ class _Answer:
         request = self._request
         if request.turns is not None:
             found.segments = self._selection.segments
+            found.speech = speech_figures(self._signals.at(request.turns), self._selection)
         if not isinstance(self._signals, SketchedSignals):
             return
         if self._speaker_picked:

@@ -1,8 +1,8 @@
 """Writing a scene as H.264 in MP4, a frame at a time."""
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import islice
 from pathlib import Path
 
 import av
@@ -14,6 +14,7 @@ from cuefuse._execution import Progress
 from cuefuse._files.atomic import atomic
 from cuefuse._preview.panel import BACKGROUND, Panel
 from cuefuse._preview.scene import Scene
+from cuefuse.signals import Video
 from cuefuse.signals.timed import step
 from cuefuse.signals.video import shrink
 
@@ -21,6 +22,9 @@ from cuefuse.signals.video import shrink
 MIN_SIDE, MAX_SIDE = 640, 1280
 # Pixels across, which the captions need.
 MIN_WIDTH = 480
+# Those that the turns and a cue on one line need, and the lines of words that a film shows.
+TALK_WIDTH = 880
+LINES_UNDER_PICTURE, LINES_ALONE = 4, 14
 # MPEG's clock, which holds the usual frame rates exactly.
 TICKS = 90_000
 # Seconds for which a lone frame is shown.
@@ -39,7 +43,7 @@ def write(scene: Scene, path: Path, progress: Progress | None) -> None:
         encoder.pix_fmt = "yuv420p"
         encoder.colorspace = Colorspace.ITU601
         tick = -1
-        for number, image in enumerate(_images(scene)):
+        for number, image in enumerate(_images(scene, scene.video)):
             if not number:
                 encoder.height, encoder.width = image.shape[:2]
             frame = av.VideoFrame.from_ndarray(image, "rgb24")
@@ -52,8 +56,10 @@ def write(scene: Scene, path: Path, progress: Progress | None) -> None:
 
 
 def write_still(scene: Scene, path: Path) -> None:
-    """Write the middle frame as a PNG."""
-    image = next(islice(_images(scene), len(scene.video) // 2, None))
+    """Write the middle frame as a PNG, with the whole of any talk."""
+    times = scene.video.times
+    middle = float(times[len(times) // 2])
+    (image,) = _images(scene, scene.video.cut(middle, math.inf), still=True)
     with atomic(path) as file:
         file.write(cv2.imencode(".png", image[:, :, ::-1])[1].tobytes())
 
@@ -63,16 +69,29 @@ def _frame_seconds(times: np.ndarray) -> float:
     return step(times) or LONE_FRAME
 
 
-def _images(scene: Scene) -> Iterator[np.ndarray]:
+def _images(scene: Scene, video: Video, still: bool = False) -> Iterator[np.ndarray]:
+    """The frames of `video`, which is the scene's or its end, each with all that is drawn on and under it."""
     times = scene.video.times
-    panel = None
-    for time, original in zip(times.tolist(), scene.video, strict=True):
-        image = _scaled(original)
-        for paint in scene.painters:
-            paint(image, time, max(image.shape[:2]) / max(original.shape[:2]))
-        image = _padded(image)
-        panel = panel or Panel(scene.captions, image.shape[1], time, times[-1] + _frame_seconds(times))
-        yield np.vstack([image, panel.at(time)])
+    panel = talk_panel = None
+    for time, original in zip(video.times.tolist(), video, strict=True):
+        if scene.pictured:
+            image = _scaled(original)
+            for paint in scene.painters:
+                paint(image, time, max(image.shape[:2]) / max(original.shape[:2]))
+            image = _padded(image, TALK_WIDTH if scene.talk else MIN_WIDTH)
+        else:
+            image = np.empty((0, TALK_WIDTH, 3), np.uint8)
+        panel = panel or Panel(scene.captions, image.shape[1], times[0], times[-1] + _frame_seconds(times))
+        strips = [image, panel.at(time)]
+        if scene.talk:
+            from cuefuse._preview.talk_panel import TalkPanel  # Its fonts take a moment.
+
+            talk_panel = talk_panel or TalkPanel(scene.talk, image.shape[1])
+            lines = LINES_UNDER_PICTURE if scene.pictured else LINES_ALONE
+            strips.append(talk_panel.whole() if still else talk_panel.at(time, lines))
+        yield np.vstack(strips)
+        if still:
+            return
 
 
 def _scaled(image: np.ndarray) -> np.ndarray:
@@ -81,9 +100,9 @@ def _scaled(image: np.ndarray) -> np.ndarray:
     return cv2.resize(image, None, fx=scale, fy=scale) if scale > 1 else shrink(image, MAX_SIDE).copy()
 
 
-def _padded(image: np.ndarray) -> np.ndarray:
+def _padded(image: np.ndarray, min_width: int) -> np.ndarray:
     """With even sides, and wide enough for the captions."""
     height, width = image.shape[:2]
-    margin = max(MIN_WIDTH - width, width % 2)
+    margin = max(min_width - width, width % 2)
     sides = 0, height % 2, margin // 2, margin - margin // 2
     return cv2.copyMakeBorder(image, *sides, cv2.BORDER_CONSTANT, value=BACKGROUND)

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from cuefuse._extraction.cache import Cache
 from cuefuse._extraction.content import identity
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.lane_data import LaneData
@@ -14,18 +16,24 @@ from cuefuse._extraction.measurement import Absent
 from cuefuse._extraction.plan import plan
 from cuefuse._extraction.signals import Signals
 from cuefuse._extraction.task import SourceTask
+from cuefuse._extraction.transcribing import cached_signals, hears
 from cuefuse._model.model import Model
 from cuefuse._preview import stage
+from cuefuse._preview.talk import LaneJob, Talk, is_cut, words_route
 from cuefuse._registry.abilities import can_draw
 from cuefuse._study.lanes import Lane
 from cuefuse._study.recording import Recording
+from cuefuse._study.routes import Router
 from cuefuse._study.study import Study
-from cuefuse.errors import InputError, NoSignal, listing
+from cuefuse.errors import InputError, NoSignal, UnreadableFile, listing
 from cuefuse.signals import Skeleton, Video
 from cuefuse.signals.timed import extent
 
 # Draws on an RGB frame in place, given the frame, its time in seconds, and its size relative to the original.
 Painter = Callable[[np.ndarray, float, float], None]
+
+# Frames a second where only a cursor and the words move, and frames in all: two for each second of an hour.
+TALK_RATE, MAX_TALK_FRAMES = 10, 7200
 
 
 @dataclass(frozen=True)
@@ -39,29 +47,55 @@ class Caption:
 
 @dataclass(frozen=True)
 class Scene:
-    """The frames to show, what to draw on each, and what to say below them."""
+    """The frames to show, what to draw on each, and what to say below them.
+
+    Attributes:
+        talk: The turns and the words, where a lane has segments or makes words of the sound.
+        pictured: Whether the frames show anything. If not, they only give the times.
+    """
 
     video: Video
     painters: list[Painter]
     captions: list[Caption]
+    talk: Talk | None = None
+    pictured: bool = True
 
     @classmethod
-    def of(cls, study: Study, model: Model | None, recording: Recording) -> Self:
+    def of(cls, study: Study, model: Model | None, recording: Recording, cache: Cache | None) -> Self:
         """Measure a recording with the lanes that read its video, making each conversion once.
 
         Without a video, the first input that can be drawn is shown on an empty stage. With a `model`, timelines show
-        the states that it learnt.
+        the states that it learnt. Words and turns go through the `cache`.
         """
         planned = plan(study.lanes, [recording], keep_frames=True)
         lanes = [(lane, planned[lane.name][0]) for lane in study.lanes]
-        signals = {identity(job.source): Signals(job.source) for _, jobs in lanes for job in jobs}
         shown = _job_to_show(lanes, study)
+        alongside = [(lane, job) for lane, jobs in lanes for job in jobs if job.request and job.source == shown.source]
+        spoken = _spoken(lanes, alongside)
+        signals = {identity(job.source): Signals(job.source) for _, jobs in lanes for job in jobs}
+        talk = None
+        if spoken:
+            source = spoken[0][1].source
+            slow = [way for _, job in spoken for way in (words_route(job), job.request and job.request.turns) if way]
+            signals[identity(source)] = cached_signals(source, cache, slow)
+            talk = Talk.of(spoken, signals[identity(source)])
+            if talk and source != shown.source:
+                offsets = [recording.offset(job.extractor.input) for job in (spoken[0][1], shown)]
+                talk = talk.shifted(offsets[0] - offsets[1])
         staged = not _filmed(shown)
-        video = _backdrop(shown, signals)
+        pictured = not staged or any(_stageable(lane, job) for lane, job in alongside)
+        video = _backdrop(shown, signals) if pictured else _footage(shown, signals, study)
+        if video is None:
+            assert talk
+            if talk.start == talk.stop:
+                raise InputError("The recording has no sound to show. Check the file, and start and stop.")
+            video = stage.empty(talk.start, talk.stop, min(TALK_RATE, MAX_TALK_FRAMES / (talk.stop - talk.start)))
+        else:
+            pictured = True
         painters: dict[tuple[int, object], Painter] = {}
         captions = []
         for lane, jobs in lanes:
-            if not any(job.request and job.source == shown.source for job in jobs):
+            if not any(lane is other for other, _ in (*alongside, *spoken)):
                 continue
             try:
                 for job in jobs:
@@ -72,7 +106,7 @@ class Scene:
             except NoSignal as error:
                 caption = Caption(str(error))
             captions.append(replace(caption, text=f"{lane.name}: {caption.text}"))
-        return cls(video, list(painters.values()), captions)
+        return cls(video, list(painters.values()), captions, talk, pictured)
 
 
 def _job_to_show(lanes: list[tuple[Lane, list[ExtractionJob]]], study: Study) -> ExtractionJob:
@@ -81,12 +115,35 @@ def _job_to_show(lanes: list[tuple[Lane, list[ExtractionJob]]], study: Study) ->
         names = dict.fromkeys(job.extractor.input for job in filmed)
         raise InputError(f"Give one video at a time, not {listing(names)}.")
     drawable = filmed or [job for lane, jobs in lanes for job in jobs if _stageable(lane, job)]
+    drawable = drawable or [job for _, jobs in lanes for job in jobs if words_route(job) or is_cut(job)]
     if not drawable:
         raise InputError(
             "No lane reads a video, or anything else that can be drawn, among these inputs. "
             f"Give a recording's id, or NAME=FILE; the names: {listing(study.columns.inputs)}."
         )
     return drawable[0]
+
+
+def _spoken(lanes: list[tuple[Lane, list[ExtractionJob]]], alongside: list[LaneJob]) -> list[LaneJob]:
+    """The jobs on the one source whose talk is shown: one of which words are made, and the shown one if possible."""
+    every = [*alongside, *((lane, job) for lane, jobs in lanes for job in jobs)]
+    for _, first in [pair for pair in every if words_route(pair[1])] or [pair for pair in every if is_cut(pair[1])]:
+        source = identity(first.source)
+        return [(lane, job) for lane, job in every[len(alongside) :] if job.request and identity(job.source) == source]
+    return []
+
+
+def _footage(job: ExtractionJob, signals: dict[Any, Signals], study: Study) -> Video | None:
+    """The pictures of a file that is read for its sound, if it has any. They show who it is that speaks."""
+    assert job.request
+    if not (isinstance(job.source, Path) and hears(job.source, job.request.route)):
+        return None
+    try:
+        video = signals[identity(job.source)].at(Router(study.registry, {}, study.base).route(job.source, Video))
+    except (NoSignal, InputError, UnreadableFile):
+        return None
+    video = video.cut(job.request.selection.start, job.request.selection.stop)
+    return video if len(video) > 1 else None
 
 
 def _filmed(job: ExtractionJob) -> bool:

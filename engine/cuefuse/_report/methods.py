@@ -11,10 +11,13 @@ from cuefuse._storage.toml_text import assignment, table_header
 if TYPE_CHECKING:
     from cuefuse._evaluation.result import Results
 
+# Digits of a commit or a digest that are quoted, as git abbreviates them in a large repository.
+PIN = 12
+
 
 def paragraph(evaluation: "Results") -> str:
     """Describe an evaluation's data, lanes, splits, fusion, figures and controls, as a paper's methods would."""
-    parts = (_data, _lanes, _design, _fusion, _figures, _audit)
+    parts = (_data, _lanes, _pretrained, _design, _fusion, _figures, _audit)
     return " ".join(sentence for part in parts for sentence in part(evaluation))
 
 
@@ -66,6 +69,9 @@ def _lanes(evaluation: "Results") -> Iterator[str]:
         text = f"features: {features}; classifier: {classifiers}"
         if lane["segments"]:
             text += "; the subject's segments only"
+            cut = evaluation.metrics["segments"].get(name)
+            if cut:
+                text += f", which left out {cut['share']:.0%} of the {'time' if cut['silence'] else 'speech'}"
         windows = _or(f"{float(each['window']):g}" for each in variants if each["window"])
         if windows:
             text += f"; evidence averaged over windows of {windows} s"
@@ -89,6 +95,17 @@ def _lanes(evaluation: "Results") -> Iterator[str]:
     lanes = _and([f"{_and(names)} ({text})" for text, names in alike.items()])
     several = len(evaluation.lanes) > 1
     yield f"Each modality had its own classifier: {lanes}." if several else f"The only modality was {lanes}."
+
+
+def _pretrained(evaluation: "Results") -> Iterator[str]:
+    used: dict[str, dict[str, None]] = {}
+    for models in evaluation.metrics["pretrained"].values():
+        for each in models:
+            pin = f"revision {each['revision'][:PIN]}" if "revision" in each else f"SHA-256 {each['sha256'][:PIN]}"
+            used.setdefault(each["component"], {})[f"{each['model']} ({pin})"] = None
+    if used:
+        uses = "; ".join(f"'{component}' used {_and(list(models))}" for component, models in used.items())
+        yield f"Pretrained models were applied without further training: {uses}."
 
 
 def _design(evaluation: "Results") -> Iterator[str]:

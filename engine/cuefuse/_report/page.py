@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from cuefuse._evaluation.speech_left_out import alike
 from cuefuse._evaluation.verdict import amount_text, amount_title, digits
 from cuefuse._report import curves, formats, listings, methods, plugin_items
 from cuefuse.errors import listing
@@ -69,6 +70,7 @@ def render(evaluation: "Results") -> str:
         sections=[(section.title, map(plugin_items.block, section.items)) for section in evaluation.sections],
         subjects=listings.subjects(outcome, labels),
         absences={name: listings.absences(absent) for name, absent in metrics["absent"].items() if absent},
+        segments=alike(metrics["segments"]),
         unit=methods.unit(evaluation),
         methods=methods.paragraph(evaluation),
         config=methods.toml(metrics["config"]),

@@ -39,6 +39,22 @@ class Segments:
         Raises:
             NoSignal: The recording has no segments in this column, or none of the subject's.
         """
+        given = self._given(recording, column)
+        if given is None:
+            return None
+        if isinstance(given, Turns):
+            try:
+                given = subject_spans(given, recording.speaker(column)._replace(complete=self._complete))
+            except InputError as error:
+                raise InputError(f"{recording}: {error}") from None
+        return _not_empty(np.asarray(given) + recording.offset(column))
+
+    def turns(self, recording: Recording, column: str) -> Turns | None:
+        """Everybody's turns on the recording's clock, or None where the segments name no speakers. Raises as `of`."""
+        given, offset = self._given(recording, column), recording.offset(column)
+        return Turns(given.starts + offset, given.stops + offset, given.speakers) if isinstance(given, Turns) else None
+
+    def _given(self, recording: Recording, column: str) -> Turns | np.ndarray | None:
         given = recording.inputs.get(column)
         if given is None:
             raise NoSignal(f"no '{column}' were given; give {column}={WHOLE} if the whole file is the subject")
@@ -46,17 +62,10 @@ class Segments:
             return None
         where = f"'{column}' of {recording}"
         if isinstance(given, Path):
-            given = self._read(given)
-        elif hasattr(given, "columns"):
-            given = _of_sheet(frame_text(given, where), where)
-        elif not isinstance(given, Turns):
-            given = _pairs(given, where if recording.id else column)
-        if isinstance(given, Turns):
-            try:
-                given = subject_spans(given, recording.speaker(column)._replace(complete=self._complete))
-            except InputError as error:
-                raise InputError(f"{recording}: {error}") from None
-        return _not_empty(np.asarray(given) + recording.offset(column))
+            return self._read(given)
+        if hasattr(given, "columns"):
+            return _of_sheet(frame_text(given, where), where)
+        return given if isinstance(given, Turns) else _pairs(given, where if recording.id else column)
 
 
 def subject_spans(turns: Turns, speaker: SpeakerChoice) -> Spans:

@@ -1,0 +1,102 @@
+"""How much speech the lanes' `segments` left out, and where the choice of the subject deserves a look."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from cuefuse._extraction.conversation import kept_and_left_out, length
+from cuefuse._extraction.job import ExtractionJob
+from cuefuse._extraction.measurement import Measurement
+from cuefuse._extraction.plan import segments_for
+from cuefuse._model.dataset import Dataset
+from cuefuse._study.lanes import Lane
+from cuefuse._study.segments import Segments
+from cuefuse.errors import listing
+from cuefuse.signals.timed import clipped
+
+# The guess of the subject is close where another speaker talks for at least this share of the subject's time.
+CLOSE = 2 / 3
+# The recordings that are listed for each lane.
+MAX_LISTED = 10
+
+
+def speech_left_out(lanes: Sequence[Lane], dataset: Dataset) -> dict[str, dict[str, Any]]:
+    """For each lane with `segments`, the seconds that were kept and left out, in the recordings that have the lane.
+
+    Returns:
+        By lane: `kept`, `left_out` and its `share`; the same for each of the `classes`, and for the recordings that
+        lost `most`; whether `silence` counts as left out, as it does where segments name no speakers; the number of
+        `recordings`; and the ids of those that are `mostly_left_out` or had a `close_guess` of the subject.
+    """
+    labels, segments = dataset.recording_list.labels, segments_for(lanes)
+    found = {}
+    for lane in lanes:
+        if not lane.config.segments:
+            continue
+        rows = []
+        for (job, *_), number in zip(dataset.jobs[lane.name][0], labels.y, strict=True):
+            seconds = _seconds(job, lane.config.segments, segments)
+            if seconds is not None:
+                rows.append({"id": job.recording.id, "label": labels.classes[number], **seconds})
+        if not rows:
+            continue
+        losers = sorted((row for row in rows if row["left_out"] > 0), key=lambda row: -_total([row])["share"])
+        by_class = {name: [row for row in rows if row["label"] == name] for name in labels.classes}
+        found[lane.name] = _total(rows) | {
+            "recordings": len(rows),
+            "silence": any(row.get("silence") for row in rows),
+            "classes": {name: _total(own) for name, own in by_class.items() if own},
+            "most": [{"id": row["id"], "label": row["label"]} | _total([row]) for row in losers[:MAX_LISTED]],
+            "mostly_left_out": [r["id"] for r in losers if r["left_out"] > r["kept"] and not r.get("silence")],
+            "close_guess": [row["id"] for row in rows if row.get("rival", 0) >= CLOSE],
+        }
+    return found
+
+
+def _seconds(job: ExtractionJob, column: str, segments: Segments) -> dict[str, float] | None:
+    """A recording's `kept` and `left_out` seconds, or None if it lacks the lane."""
+    if not (job.request and isinstance(job.result, Measurement) and job.result.extent):
+        return None
+    if job.request.turns is not None:
+        return job.result.speech
+    recording = job.recording
+    offset = recording.offset(job.extractor.input)
+    begins, ends = (time + offset for time in job.result.extent)
+    kept, turns = segments.of(recording, column), segments.turns(recording, column)
+    if kept is None:
+        return {"kept": ends - begins, "left_out": 0.0}
+    if turns is None:
+        own = length(clipped(kept, begins, ends))
+        return {"kept": own, "left_out": ends - begins - own, "silence": True}
+    span = recording.times.get("start", -math.inf), recording.times.get("stop", math.inf)
+    return dict(zip(("kept", "left_out"), kept_and_left_out(turns, kept, *span), strict=True))
+
+
+def _total(rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+    kept, left_out = (sum(row[name] for row in rows) for name in ("kept", "left_out"))
+    return {"kept": round(kept, 3), "left_out": round(left_out, 3), "share": left_out / ((kept + left_out) or 1)}
+
+
+def alike(found: Mapping[str, dict[str, Any]]) -> list[tuple[str, dict[str, Any]]]:
+    """The lanes' figures under their names, with lanes that have the same figures together."""
+    names: dict[str, list[str]] = {}
+    for lane, own in found.items():
+        names.setdefault(repr(own), []).append(lane)
+    return [(listing(lanes), found[lanes[0]]) for lanes in names.values()]
+
+
+def findings(found: Mapping[str, dict[str, Any]]) -> Iterator[str]:
+    """Sentences on the result of `speech_left_out`."""
+    groups = alike(found)
+    shares = [f"{own['share']:.0%} of the {'time' if own['silence'] else 'speech'} in {lanes}" for lanes, own in groups]
+    if shares:
+        yield f"Keeping only the subject's segments left out {'; '.join(shares)}."
+    close = dict.fromkeys(name for _, own in groups for name in own["close_guess"])
+    lost = dict.fromkeys(name for _, own in groups for name in own["mostly_left_out"] if name not in close)
+    if close:
+        yield (
+            f"The guess of who is the subject was close in {listing(close, 5)}: somebody else speaks nearly as much, "
+            "or more. Look with `cuefuse preview`, and name the subject in <input>.speaker."
+        )
+    if lost:
+        yield f"Most of the speech was left out in {listing(lost, 5)}. Check the subject with `cuefuse preview`."
