@@ -194,7 +194,8 @@ def test_the_printed_config_is_the_studys(full):
     printed = tomllib.loads(html.unescape(re.search("<pre>(.*)</pre>", render(full), re.S)[1]))
     assert Config.parse(printed, "report").title == HOSTILE
     assert printed["evaluation"]["permutations"] == 3
-    assert printed["modalities"]["lane1"]["classifier"] == full.metrics["config"]["modalities"]["lane1"]["classifier"]
+    classifier = full.metrics["config"]["modalities"]["lane1"]["classifier"]
+    assert printed["modalities"]["lane1"]["classifier"] == {k: v for k, v in classifier.items() if v is not None}
 
 
 @pytest.mark.slow

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cuefuse import weights
 from cuefuse._execution import Executor, Lost
 from cuefuse._extraction.cache import Cache
 from cuefuse._extraction.content import content, identity, is_portable
@@ -136,6 +138,10 @@ def transcribe(orders: Sequence[Order], executor: Executor, cache: Cache | None)
     if cache:
         cache.tidy()
         cache.create()
+    if executor.has_own_workers:  # They would wait for a download while their time limits run.
+        steps = dict.fromkeys(step for order in orders for step in (*order.to_words, *order.to_turns))
+        with suppress(weights.WeightsError):
+            weights.fetch(*weights.declared(routes.all_steps(steps)))
     tasks = [_Task([orders[number] for number in group], cache) for group in groups]
     found: dict[int, Transcript | Absent] = {}
     for group, results in zip(groups, executor.run("Transcribing", tasks), strict=True):
