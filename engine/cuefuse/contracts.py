@@ -239,6 +239,14 @@ class HasCost(Protocol):
 
 
 @contract
+class SupportsPreload(Protocol):
+    """A converter or extractor that loads its network at first use, and keeps it. Threads take turns with it."""
+
+    def preload(self) -> object:
+        """Load the network now, unless it is loaded. The service asks for this before its first request."""
+
+
+@contract
 class HasFormerDefaults(Protocol):
     """A component that has gained an option, or changed a default, since models were saved with it."""
 

@@ -29,7 +29,15 @@ ROOT = Path(__file__).parents[2]
 PROTOCOLS = {
     name: value for name, value in vars(contracts).items() if isinstance(value, type) and Protocol in value.__bases__
 }
-ANY_COMPONENT = ["Heavy", "HasWeights", "StatesDownloads", "HasCost", "HasFormerDefaults", "SupportsExamples"]
+ANY_COMPONENT = [
+    "Heavy",
+    "HasWeights",
+    "StatesDownloads",
+    "HasCost",
+    "SupportsPreload",
+    "HasFormerDefaults",
+    "SupportsExamples",
+]
 # For each role, the protocol that it must follow, if any, and those that it follows if it has one of their members.
 ROLES = {
     "reader": (

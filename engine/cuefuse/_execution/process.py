@@ -29,6 +29,8 @@ from cuefuse.errors import CuefuseError
 MAX_ATTEMPTS = 2
 # Seconds that a new worker has for its imports, however short the timeout of its task.
 IMPORT_TIMEOUT = 120.0
+# These libraries report usage unless they are told before they start, whichever plugin imports them.
+_NO_REPORTING = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 # Seconds between two looks at whether a busy worker is still wanted.
 WATCH = 0.05
 # Seconds between two looks at its use of the processor.
@@ -86,7 +88,9 @@ class WorkerProcess:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=None if sys.__stderr__ else subprocess.DEVNULL,
-                env={name: value for name, value in os.environ.items() if name != _TRIM} | ONE_THREAD_ENVIRONMENT,
+                env={name: value for name, value in os.environ.items() if name != _TRIM}
+                | ONE_THREAD_ENVIRONMENT
+                | _NO_REPORTING,
                 creationflags=flags,
             )
         self.ready = False

@@ -213,7 +213,7 @@ def _jobs(
             except InputError as error:
                 raise InputError(f"Lane '{lane.name}', '{job.extractor.input}' of {recording}: {error}") from None
             try:
-                turns = router.route_to_turns(job.source) if finds_turns else None
+                turns = _route_to_turns(job, route) if finds_turns else None
             except InputError as error:
                 raise InputError(f"Lane '{lane.name}': {error}") from None
             if objection := router.objection((*route, *(turns or ()))):
@@ -227,6 +227,21 @@ def _jobs(
         absent = Absent(str(error), isinstance(error, UnreadableFile))
         return [replace(job, request=None, result=absent) for job in jobs]
     return jobs
+
+
+def _route_to_turns(job: ExtractionJob, route: routes.Route) -> routes.Route | None:
+    """How `auto` finds the turns in a job's source. A trained lane takes a transcript that tells none as it is."""
+    router = job.extractor.router
+    if not issubclass(route[0].cls.gives if route else type(job.source), Text) or (route and route[0].abilities.reads):
+        return router.route_to_turns(job.source)
+    if isinstance(job.source, Path) and router.route_to_listed_turns(job.source):
+        return router.route_to_turns(job.source)
+    if router.provenance:
+        return None
+    raise InputError(
+        f'segments = "auto" cannot find who speaks when in a transcript, such as that of {job.recording}. '
+        "Leave that line out, or name a column of files with start, stop and speaker."
+    )
 
 
 def _has_speakers(source: Any, route: routes.Route) -> bool:

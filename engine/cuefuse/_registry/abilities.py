@@ -30,7 +30,8 @@ class Abilities:
         draws: The class of signal that it draws in a preview.
         learns: It has `fit`.
         gives_state, takes_state: It has `get_state`, and `set_state`.
-        details, untrained_details, report_section, duration, peek, take, examples, extract_batch: It has that method.
+        details, untrained_details, report_section, duration, peek, take, examples, extract_batch, preload: It has that
+            method.
     """
 
     reads: Any
@@ -58,6 +59,7 @@ class Abilities:
     take: bool
     examples: bool
     extract_batch: bool
+    preload: bool
 
     @classmethod
     def of(cls, component: Any) -> Self:
@@ -72,6 +74,7 @@ class Abilities:
             "take",
             "examples",
             "extract_batch",
+            "preload",
         )
         declared: dict[str, Any] = {name: bool(getattr(component, name, False)) for name in flags}
         declared |= {name: hasattr(component, name) for name in methods}

@@ -26,7 +26,7 @@ class Instance:
         self.spec, self.stamps = spec, file_stamps(spec.files())
         began = time.perf_counter()
         self.component = spec.build()
-        self.slow = time.perf_counter() - began > SLOW_BUILD_SECONDS
+        self.slow = spec.abilities.preload or time.perf_counter() - began > SLOW_BUILD_SECONDS
         self.lock = threading.RLock()
         self.reserved = False
 

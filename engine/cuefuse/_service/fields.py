@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+from cuefuse._study.lanes import LaneExtractor
 from cuefuse._study.recording import BASELINE
 from cuefuse._study.study import Study
 from cuefuse.signals import Text
@@ -32,7 +33,7 @@ class Fields:
     def of(cls, study: Study) -> Self:
         """List the fields of a study's model."""
         extractors = [extractor for lane in study.lanes for extractor in lane.extractors]
-        others = {extractor.input for extractor in extractors if not issubclass(extractor.spec.cls.reads, Text)}
+        others = {extractor.input for extractor in extractors if not _takes_text(extractor)}
         columns = study.columns
         return cls(
             columns.inputs,
@@ -56,3 +57,13 @@ class Fields:
     def plain(self) -> tuple[str, ...]:
         """The fields that take only a plain value."""
         return ("id", *self.times, *self.speakers)
+
+
+def _takes_text(extractor: LaneExtractor) -> bool:
+    """Whether it was trained on any text. Where its words came from sound, a plain value is a path without its @."""
+    if not issubclass(extractor.spec.cls.reads, Text):
+        return False
+    trained = extractor.router.provenance
+    if not (trained and trained.routes):
+        return True
+    return any(trained.converters.keys().isdisjoint(steps) for steps in trained.routes.values())

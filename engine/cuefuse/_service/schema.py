@@ -9,6 +9,7 @@ from cuefuse._engine import Engine
 from cuefuse._model.prediction import Prediction
 from cuefuse._service.fields import Fields
 from cuefuse._service.form import MULTIPART
+from cuefuse._study.config import AUTO
 from cuefuse._study.recording import BASELINE, WHOLE
 from cuefuse._version import __version__
 
@@ -74,9 +75,15 @@ def _form(fields: Fields) -> Schema:
         for name in fields.inputs
     }
     properties |= {name: file | {"description": f"A file of start and stop, or '{WHOLE}'."} for name in fields.segments}
+    if AUTO in fields.segments:
+        properties[AUTO]["description"] += " Left out, the subject's turns are found in the sound."
     properties["id"] = {"type": "string", "description": "Given back; it picks the rows of a table with ids."}
     properties |= {name: {"type": "string", "description": "Seconds, or h:mm:ss.f."} for name in fields.times}
-    properties |= {name: {"type": "string", "description": "The subject's name there."} for name in fields.speakers}
+    speaker = {
+        "type": "string",
+        "description": "Which of the speakers in that transcript, turns or sound is the subject.",
+    }
+    properties |= dict.fromkeys(fields.speakers, speaker)
     if fields.takes_baseline:
         about = "Of other recordings of the person: once for all of them, or once for each."
         lists = {name: {"type": "array", "items": each, "description": about} for name, each in properties.items()}

@@ -1,16 +1,21 @@
-"""Predicting on made-up recordings, so that the first client does not wait for imports and compilation."""
+"""Predicting on made-up recordings, so that the first client does not wait for imports, networks and compilation."""
 
 import tempfile
 import wave
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cuefuse._engine import Engine
-from cuefuse._study.lanes import LaneExtractor
+from cuefuse._registry.instances import borrowed
+from cuefuse._registry.spec import Spec
+from cuefuse._study.config import AUTO
+from cuefuse._study.lanes import Lane, LaneExtractor
 from cuefuse._study.recording import WHOLE
+from cuefuse._study.routes import all_steps
 from cuefuse.errors import CuefuseError
 from cuefuse.signals import Skeleton, Table, Text, Video, Waveform
 from cuefuse.weights import declared, located, no_downloads
@@ -22,11 +27,15 @@ FRAME_RATE = 10
 
 
 def warm(engine: Engine) -> None:
-    """Run each lane once on made-up inputs. Nothing is downloaded, and errors are ignored."""
+    """Load each lane's networks, and run it once on made-up inputs. Nothing is downloaded, and errors are ignored."""
     study = engine._trained.study
     segments = dict.fromkeys(study.columns.segments, WHOLE)
     with tempfile.TemporaryDirectory(prefix="cuefuse-") as folder:
         for lane in study.lanes:
+            # Made-up sound holds no speech, so it never reaches a network that listens.
+            for spec in _preloadable(lane):
+                with suppress(Exception), no_downloads(), engine._runtime.active(), borrowed(spec) as instance:
+                    instance.component.preload()
             kinds = {extractor.input: extractor.spec.cls.reads for extractor in lane.extractors}
             filmed = {extractor.input: Video for extractor in lane.extractors if _takes_video(extractor)}
             attempts = [kinds, kinds | filmed] if filmed else [kinds]
@@ -34,6 +43,19 @@ def warm(engine: Engine) -> None:
                 # A lane that wants other columns, or a signal of its own, has still imported most of what it needs.
                 with suppress(Exception), no_downloads():
                     engine.predict({name: _made_up(kind, Path(folder)) for name, kind in given.items()} | segments)
+
+
+def _preloadable(lane: Lane) -> list[Spec]:
+    """Of its extractors, and the converters by which it takes sound or video, those that can load ahead."""
+    specs = [extractor.spec for extractor in lane.extractors]
+    for extractor, source in product(lane.extractors, (Waveform(np.zeros(1), SAMPLE_RATE), Video([], []))):
+        with suppress(CuefuseError), no_downloads():
+            route = extractor.router.route(source, extractor.spec.cls.reads)
+            if lane.config.segments == AUTO and isinstance(source, Waveform):
+                route += extractor.router.route_to_turns(source)
+            if not extractor.router.objection(route):
+                specs += all_steps(route)
+    return [spec for spec in specs if spec.abilities.preload]
 
 
 def _takes_video(extractor: LaneExtractor) -> bool:
