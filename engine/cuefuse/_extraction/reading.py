@@ -42,6 +42,15 @@ class Conversion:
         self._end()
         return pieces + self._coverage.silence_at_end()
 
+    def resume(self) -> bool:
+        """Go on after `finish`, with what follows a gap in a stream. Returns whether the session can."""
+        if self._release or not hasattr(self._session, "resume"):
+            return False
+        self._coverage = _Coverage()
+        with self._instance.lock, self._step.blamed("failed"):
+            self._session.resume()
+        return True
+
     def _pieces(self, coming: Iterable[Any]) -> list[Any]:
         try:
             with self._instance.lock, self._step.blamed("failed"):
@@ -100,10 +109,19 @@ def advance(step: Spec, source: Any, *others: Any) -> Any:
     if isinstance(source, Path):
         return _read(step, source)
     if step.abilities.converts_whole:
-        pieces = _converted_whole(step, source, others)
-    else:
-        conversion = Conversion(step)
-        pieces = conversion.push(source) + conversion.finish()
+        return _joined(step, _converted_whole(step, "convert", source, others))
+    if hasattr(step.cls, "convert_whole"):
+        return _joined(step, _converted_whole(step, "convert_whole", source, others))
+    return through_session(step, source)
+
+
+def through_session(converter: Spec, signal: Any) -> Any:
+    """What a session of `converter` makes of all of `signal`. Raises as `advance` does."""
+    conversion = Conversion(converter)
+    return _joined(converter, conversion.push(signal) + conversion.finish())
+
+
+def _joined(step: Spec, pieces: list[Any]) -> Any:
     if not pieces:
         raise NoSignal(f"the converter '{step.name}' found nothing")
     with step.blamed("failed"):
@@ -122,11 +140,11 @@ def _read(reader: Spec, path: Path) -> Any:
         raise UnreadableFile(f"the {reader.component} cannot read {path.name} ({describe(error)})") from error
 
 
-def _converted_whole(converter: Spec, signal: Any, others: tuple[Any, ...]) -> list[Any]:
+def _converted_whole(converter: Spec, method: str, signal: Any, others: tuple[Any, ...]) -> list[Any]:
     coverage = _Coverage()
     coverage.hear(signal)
     with borrowed(converter) as instance, converter.blamed("failed"):
-        converted = instance.component.convert(signal, *others)
+        converted = getattr(instance.component, method)(signal, *others)
         return [] if converted is None else [coverage.widened(_given(converter, converted), to_end=True)]
 
 

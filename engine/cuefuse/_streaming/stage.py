@@ -42,7 +42,7 @@ class Stage:
     def __init__(self, step: Spec | None = None) -> None:
         self._step = step
         self._conversion: Conversion | None = None
-        self._timed = False
+        self._timed = self._finished = False
         self._next: dict[str, Stage] = {}
         self.buffer: Buffer | None = None
 
@@ -79,17 +79,19 @@ class Stage:
 
     def _take(self, signal: Any, since: float) -> None:
         assert self._step
-        conversion = self._conversion = self._conversion or Conversion(self._step)
+        if self._conversion is None or (self._finished and not (self._timed and self._conversion.resume())):
+            self._conversion = Conversion(self._step)
+        conversion, self._finished = self._conversion, False
         self._timed = extent(signal) is not None
         self._release(lambda: conversion.push(signal), since)
         if not self._timed:
             self.finish(since)
 
     def finish(self, since: float = -math.inf) -> None:
-        """Take what the converters hold back. Whatever comes later is another recording to them."""
-        conversion, self._conversion = self._conversion, None
-        if conversion:
-            self._release(conversion.finish, since)
+        """Take what the converters hold back. What comes later is another recording to those that cannot resume."""
+        if self._conversion and not self._finished:
+            self._finished = True
+            self._release(self._conversion.finish, since)
         if self.buffer:
             self.buffer.sever()
         for stage in self._next.values():

@@ -14,7 +14,7 @@ import numpy as np
 
 from cuefuse._extraction.cutting import OVERHANG, Excerpt
 from cuefuse._extraction.measurement import Measurement
-from cuefuse._extraction.reading import advance, chunks
+from cuefuse._extraction.reading import advance, chunks, through_session
 from cuefuse._extraction.signal_state import from_state, to_state
 from cuefuse._extraction.signals import Signals
 from cuefuse._registry.abilities import Abilities, batch_size, can_cut, can_finish, can_join, has_signal_state
@@ -325,15 +325,16 @@ class ConverterTrial(_Measuring):
             same(alone, together, "Sessions of one converter affect each other")
 
     def chunking(self) -> None:
-        result = self.result[0]
+        self.require_output()
         signal = self.inputs()[0]
         if isinstance(signal, Text) and signal.times is None:
             return  # It always arrives whole.
         pieces = _pieces(signal)
         if not pieces:
             raise Untried("Its input has no times to cut it by.")
+        result = through_session(self.spec, signal)
         with on("the input in other chunks"):
-            again = advance(self.spec, SimpleNamespace(chunks=lambda: pieces, extent=extent(signal)))
+            again = through_session(self.spec, SimpleNamespace(chunks=lambda: pieces, extent=extent(signal)))
         same(snapshot(result), snapshot(again), "Its output depends on how the input is cut into chunks")
 
     def caching(self) -> None:

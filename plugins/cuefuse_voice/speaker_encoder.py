@@ -1,0 +1,81 @@
+"""Resemblyzer's speaker encoder, which gives similar vectors for one voice wherever it is heard.
+
+See Wan, Wang, Papir and Lopez Moreno, "Generalized end-to-end loss for speaker verification".
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from cuefuse.weights import Weights, Wheel, fetch
+
+WEIGHTS = Weights(
+    "pretrained.pt",
+    sha256="39373b86598fa3da9fcddee6142382efe09777e8d37dc9c0561f41f0070f134e",
+    source=Wheel("Resemblyzer-0.1.4-py3-none-any.whl"),
+)
+# The network's own figures: Hz, the samples in a spectrum and between two, mel bands, and spectra in an utterance.
+RATE, SPECTRUM_SIZE, SPECTRUM_STEP, BANDS, SPECTRA = 16_000, 400, 160, 40, 160
+LAYERS, DIMENSIONS = 3, 256
+UTTERANCE_SAMPLES = SPECTRA * SPECTRUM_STEP
+# Its input is power, not decibels, so each utterance is brought to this root mean square: -24 dB of full scale.
+# It was trained on -30 dB and louder.
+LEVEL = 10 ** (-24 / 20)
+
+
+class SpeakerEncoder:
+    """The loaded network."""
+
+    def __init__(self, device: str) -> None:
+        import torch
+
+        (path,) = fetch(WEIGHTS)
+        state = torch.load(path, map_location="cpu", weights_only=True)["model_state"]
+        # On the meta device the layers draw no random numbers, which would move the caller's generator.
+        lstm = torch.nn.LSTM(BANDS, DIMENSIONS, LAYERS, batch_first=True, device="meta")
+        linear = torch.nn.Linear(DIMENSIONS, DIMENSIONS, device="meta")
+        self._layers = torch.nn.ModuleDict({"lstm": lstm, "linear": linear})
+        self._layers.load_state_dict({name: state[name] for name in self._layers.state_dict()}, assign=True)
+        self._layers.to(device)
+        self._device = device
+
+    def __call__(self, utterances: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:
+        """Embed utterances.
+
+        Args:
+            utterances: Samples at `RATE`. One that is shorter than `UTTERANCE_SAMPLES` is repeated.
+
+        Returns:
+            Shape (utterances, `DIMENSIONS`), in rows of length 1.
+        """
+        import torch
+
+        spectra = np.stack([np.resize(mel_spectra(samples), (SPECTRA, BANDS)) for samples in utterances])
+        with torch.inference_mode():
+            _, (states, _) = self._layers["lstm"](torch.from_numpy(spectra).to(self._device))
+            embeddings = self._layers["linear"](states[-1]).relu()
+            return torch.nn.functional.normalize(embeddings).cpu().numpy()
+
+
+def mel_spectra(samples: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The power in each mel band of `samples` brought to `LEVEL`, of shape (spectra, `BANDS`)."""
+    centred = samples - samples.mean(dtype=np.float64)
+    levelled = centred * LEVEL / (centred.std() or 1.0)
+    frames = sliding_window_view(np.pad(levelled, SPECTRUM_SIZE // 2), SPECTRUM_SIZE)[::SPECTRUM_STEP]
+    power = np.abs(np.fft.rfft(frames * np.hanning(SPECTRUM_SIZE + 1)[:-1])) ** 2
+    spectra: NDArray[np.float32] = (power @ _mel_filters()).astype(np.float32)
+    return spectra
+
+
+@cache
+def _mel_filters() -> NDArray[np.float64]:
+    """Triangles of equal area on Slaney's mel scale, which is linear up to 1 kHz (15 mel) and logarithmic above."""
+    growth = 6.4 ** (1 / 27)
+    mels = np.linspace(0, 15 + np.log(RATE / 2 / 1000) / np.log(growth), BANDS + 2)
+    edges = np.where(mels < 15, mels * 1000 / 15, 1000 * growth ** (mels - 15))
+    hertz = np.fft.rfftfreq(SPECTRUM_SIZE, 1 / RATE)
+    corners = sliding_window_view(edges, 3)
+    return np.column_stack([np.interp(hertz, each, [0, 2 / (each[2] - each[0]), 0]) for each in corners])
