@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from cuefuse import Waveform
+from cuefuse.signals.loudness import at_target_level, standardised
 from cuefuse_voice.onnx import runtime
 
 # Whisper and the Silero voice detector take sound at this rate, and the detector judges this many samples at a time.
 RATE, FRAME = 16_000, 512
 FRAME_SECONDS = FRAME / RATE
-# The RMS level that sound is brought to: 26 dB below full scale, the usual level of speech (ITU-T P.56).
-LEVEL = 0.05
 # Speech begins at the first probability and lasts until it falls below the second. They are Silero's defaults.
 ONSET, OFFSET = 0.5, 0.35
 # Frames kept on either side of speech (0.4 s, as in faster-whisper), since the detector misses soft sounds.
@@ -30,7 +29,7 @@ class Passage:
     """Some seconds of speech, without its longer silences.
 
     Attributes:
-        samples: Shape (samples,), at `RATE` and `LEVEL`.
+        samples: Shape (samples,), at `RATE` and the customary level of speech.
         frames: For each `FRAME` of the samples, its number in the recording.
         voiced: For each frame, whether it is speech rather than the margin around speech.
     """
@@ -60,7 +59,7 @@ class Passage:
 
 def passages(sound: Waveform) -> Iterator[Passage]:
     """The speech in `sound`, in order of time. Silence, noise and music give none."""
-    sound = Waveform.from_blocks(_resampled(sound), RATE)
+    sound = standardised(sound, RATE)
     probabilities = _speech_probabilities(sound)
     voiced = _voiced(probabilities)
     if not voiced.any():
@@ -68,26 +67,8 @@ def passages(sound: Waveform) -> Iterator[Passage]:
     near_speech = np.convolve(voiced, np.ones(2 * MARGIN + 1))[MARGIN:-MARGIN] > 0
     for frames in _divided(np.flatnonzero(near_speech), probabilities):
         parts = [sound.cut(run[0] * FRAME_SECONDS, (run[-1] + 1) * FRAME_SECONDS) for run in _runs(frames)]
-        speech = Waveform.join(parts)
-        yield Passage(speech.samples * _gain(speech), frames, voiced[frames])
-
-
-def _resampled(sound: Waveform) -> Iterator[np.ndarray]:
-    import soxr
-
-    if sound.rate == RATE:
-        yield from sound.blocks()
-        return
-    stream = soxr.ResampleStream(sound.rate, RATE, 1)
-    for block in sound.blocks():
-        yield stream.resample_chunk(block)
-    yield stream.resample_chunk(np.empty(0, np.float32), last=True)
-
-
-def _gain(sound: Waveform) -> np.float32:
-    """The factor that brings `sound` to `LEVEL`. A constant offset is no part of its level."""
-    energy = sum(len(block) * block.var(dtype=np.float64) for block in sound.blocks())
-    return np.float32(LEVEL / np.sqrt(energy / len(sound)) if energy else 0)
+        samples = np.concatenate(list(at_target_level(Waveform.join(parts))))
+        yield Passage(samples, frames, voiced[frames])
 
 
 def _speech_probabilities(sound: Waveform) -> np.ndarray:
@@ -95,8 +76,7 @@ def _speech_probabilities(sound: Waveform) -> np.ndarray:
     runtime()
     from faster_whisper.vad import get_vad_model
 
-    gain = _gain(sound)
-    blocks = (np.pad(block * gain, (0, -len(block) % FRAME)) for block in sound.even_blocks(BLOCK_FRAMES * FRAME))
+    blocks = (np.pad(block, (0, -len(block) % FRAME)) for block in sound.even_blocks(BLOCK_FRAMES * FRAME))
     return np.concatenate([np.empty(0), *(get_vad_model()(block).ravel() for block in blocks)])
 
 

@@ -1,18 +1,17 @@
 """From sound to words with their times, by Whisper."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 
 from cuefuse import Text, Waveform
 from cuefuse.devices import device
-from cuefuse.errors import InputError, NoSignal
+from cuefuse.errors import InputError, listing
 from cuefuse.threads import cores
 from cuefuse.weights import ModelOption
 from cuefuse_voice.passages import passages
@@ -28,6 +27,12 @@ DEFAULT_MODEL = "openai/whisper-base@e37978b90ca9030d5170a5c07aadb050351a65bb"
 BATCH_SIZE = 8
 # A passage is in the recording's prevailing language unless another is this many times as likely.
 LANGUAGE_ODDS = 10
+# The languages that Whisper knows, by ISO 639-1. Hawaiian and Cantonese have only codes of three letters.
+LANGUAGES = (  # noqa: SIM905
+    "af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl gu ha haw he hi hr ht hu hy id "
+    "is it ja jv ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps pt ro ru sa sd "
+    "si sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz vi yi yo yue zh "
+).split()
 # Whisper's codes that are not those of ISO 639-1.
 ISO_CODES = {"jw": "jv"}
 
@@ -41,12 +46,23 @@ class Recogniser:
     """
 
     reads, gives = Waveform, Text
+    downloads: ClassVar = {
+        "openai/whisper-tiny": (155_434_424, "Apache-2.0"),
+        "openai/whisper-base": (294_776_748, "Apache-2.0"),
+        "openai/whisper-small": (971_367_937, "Apache-2.0"),
+    }
+    # From tests/benchmarks/bench_transcription.py, between its long clips and its short ones.
+    cpu_per_second: ClassVar = {
+        "openai/whisper-tiny": 0.025,
+        "openai/whisper-base": 0.045,
+        "openai/whisper-small": 0.13,
+    }
 
     def __init__(self, model: Annotated[str | Path, MODEL] = DEFAULT_MODEL, language: str | None = None) -> None:
-        if language is not None and not (isinstance(language, str) and re.fullmatch("[a-z]{2,3}", language)):
+        if language is not None and language not in LANGUAGES:
             raise InputError(
-                f'language must be an ISO 639-1 code such as "en" or "de", not {language!r}. '
-                "Leave it out to have the language detected."
+                f"Whisper has no language {language!r}. Leave `language` out to have it detected, "
+                f"or give one of these ISO 639-1 codes: {', '.join(LANGUAGES)}."
             )
         self.model = model
         self.language = language
@@ -54,14 +70,10 @@ class Recogniser:
         self._loaded: dict[tuple[str, int], Whisper] = {}
 
     def convert(self, sound: Waveform) -> Text:
-        """The words in `sound`, with their seconds on its clock and the language of most of them.
-
-        Raises:
-            NoSignal: Nobody speaks.
-        """
+        """The words in `sound`, if any, with their seconds on its clock and the language of most of them."""
         heard = list(self._words(sound))
         if not heard:
-            raise NoSignal("no speech was heard")
+            return Text.from_phrases([], [], [])
         words, languages, times = zip(*heard, strict=True)
         starts, stops = np.array(times).T.clip(max=sound.duration)
         # A word keeps its length even where the sound was joined from parts.
@@ -97,8 +109,8 @@ class Recogniser:
         codes = {ISO_CODES.get(code, code): code for code in whisper.languages}
         if self.language not in codes:
             raise InputError(
-                f"The model does not know the language '{self.language}'. Leave `language` out to have it detected, "
-                f"or choose among: {', '.join(sorted(codes))}."
+                f"The model {self.model} does not know the language '{self.language}', only {listing(codes)}. "
+                "Set `model` to one that does."
             )
         return codes[self.language]
 
@@ -106,7 +118,7 @@ class Recogniser:
         """The network. CTranslate2 fixes its threads on loading, so it is loaded again when the run grants others."""
         from cuefuse_voice.whisper_decoding import Whisper
 
-        self._folder = self._folder or converted(MODEL.weights(self.model))
+        self._folder = self._folder or converted(MODEL.weights(MODEL.pin(self.model, default=DEFAULT_MODEL)))
         setting = device(), cores()
         if setting not in self._loaded:
             self._loaded.clear()

@@ -16,6 +16,7 @@ import tokenizers
 from faster_whisper.feature_extractor import FeatureExtractor
 from faster_whisper.tokenizer import Tokenizer
 
+from cuefuse.errors import InputError
 from cuefuse_voice.passages import RATE, Passage
 
 # Whisper's spectrogram has this many frames a second, and its encoder this many states.
@@ -50,7 +51,13 @@ class Whisper:
     """A Whisper model in CTranslate2's format, loaded from `folder` to run on `device` with so many `threads`."""
 
     def __init__(self, folder: Path, device: str, threads: int) -> None:
-        self._network = ctranslate2.models.Whisper(str(folder), device, compute_type="auto", intra_threads=threads)
+        try:
+            self._network = ctranslate2.models.Whisper(str(folder), device, compute_type="auto", intra_threads=threads)
+        except (RuntimeError, ValueError, MemoryError) as error:
+            raise InputError(
+                f"CTranslate2 cannot load {folder} as a Whisper model on the device '{device}': {error}. "
+                "Restore the folder, or choose another `model` or `device`."
+            ) from error
         self._vocabulary = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._spectrogram = FeatureExtractor(feature_size=self._network.n_mels)
 
