@@ -72,6 +72,17 @@ def test_a_file_that_is_short_or_altered_is_not_kept_and_only_it_comes_again(hub
 
 
 @pytest.mark.slow
+def test_a_model_that_is_gone_from_the_hub_is_named_with_the_remedy_and_a_mirror_serves(hub, monkeypatch):
+    hub.pages.clear()
+    with pytest.raises(WeightsError, match=rf"(?s){NAME}.*404.*CUEFUSE_WEIGHTS"):
+        fetch(TOY)
+    with servers.serving() as mirror:
+        mirror.publish(NAME, OLD, FILES)
+        monkeypatch.setenv("HF_ENDPOINT", mirror.url)
+        assert len(contents(fetch(TOY)[0])) == 2
+
+
+@pytest.mark.slow
 def test_without_a_network_the_message_gives_a_command_that_gets_the_model(hub, monkeypatch, cli):
     with servers.unreachable() as url, monkeypatch.context() as patch:
         patch.setenv("HF_ENDPOINT", url)
