@@ -20,6 +20,8 @@ MAX_PAIRS = 2**22
 class SVM(StandardisedClassifier):
     """Support vector machine. Its margins only rank the classes; the engine calibrates them."""
 
+    takes_sparse = True
+
     def __init__(
         self,
         C: PositiveFloat = 1.0,

@@ -16,6 +16,8 @@ VARIANCES = np.logspace(-2, 5, 22)
 # Before any data, that variance is about this for each class beyond the first, give or take this factor.
 USUAL_VARIANCE = 3.0
 PRIOR_FACTOR = 5.0
+# A held-out row counts as this share of an independent one, since the folds' fits share most of their data.
+TRUST = 0.5
 # Further steps change only penalties so weak that they are much alike.
 LANCZOS_STEPS = 30
 # Held-out rows times classes that are scored, which bounds the memory: 50 MB.
@@ -55,13 +57,14 @@ def choose_c(kernel: Kernel, variance: float, y: np.ndarray, weights: np.ndarray
     guessing = np.sum((shares * (1 - shares))[-len(targets) :]) / freedom
     ridges = variance / (VARIANCES * guessing)
     predicted = _held_out_ridge(kernel, targets, _fold_weights(y, weights, folds), folds, scored, ridges)
-    # A subject's rows are worth more than one independent row, and less than their number.
+    # No subject with very many rows is to decide alone. Each class keeps its share.
     worth = weights[scored] / np.sqrt(np.bincount(groups))[groups[scored]]
     worth *= shares[y[scored]] / np.bincount(y[scored], worth)[y[scored]]
     errors = _calibrated_errors(predicted, targets[:, scored], worth / worth.sum()) / freedom
     errors = np.maximum(errors, MIN_ERROR * guessing)
-    independent = np.sqrt(_effective_number(worth) * _effective_number(np.bincount(groups[scored], worth)))
-    log_likelihood = -independent * freedom / 2 * np.log(errors)
+    # Kish's effective sample size. Windows share their recording's weight, and are worth no more than that.
+    independent = min(worth.sum() ** 2 / (worth @ worth), weights[scored].sum())
+    log_likelihood = -TRUST * independent * freedom / 2 * np.log(errors)
     log_prior = -np.square(np.log(VARIANCES / usual) / np.log(PRIOR_FACTOR)) / 2
     # Log-odds are the ridge's scores over their error variance, as in discriminant analysis.
     return float(np.exp(softmax(log_likelihood + log_prior) @ -np.log(ridges * errors)))
@@ -82,11 +85,6 @@ def _calibrated_errors(predicted: np.ndarray, targets: np.ndarray, shares: np.nd
     variance = np.square(predicted).sum(axis=1) @ shares
     scale = np.clip(covariance / np.maximum(variance, np.finfo(float).tiny), 0, 1)
     return np.square(targets).sum(axis=0) @ shares - 2 * scale * covariance + scale**2 * variance
-
-
-def _effective_number(weights: np.ndarray) -> float:
-    """Kish's effective sample size."""
-    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def _folds(y: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -20,6 +20,8 @@ Proportion = Annotated[float, Field(gt=0, le=1)]
 class Tree(StandardisedClassifier):
     """One decision tree."""
 
+    takes_sparse = True
+
     def __init__(
         self,
         max_depth: PositiveInt | None = None,
@@ -39,6 +41,8 @@ class Tree(StandardisedClassifier):
 
 class Forest(StandardisedClassifier):
     """Random forest."""
+
+    takes_sparse = True
 
     def __init__(
         self,
@@ -61,6 +65,8 @@ class Forest(StandardisedClassifier):
 
 class AdaBoost(StandardisedClassifier):
     """AdaBoost (SAMME) of trees that are, by default, just deep enough to have a leaf for each class."""
+
+    takes_sparse = True
 
     def __init__(
         self,
@@ -88,6 +94,8 @@ class AdaBoost(StandardisedClassifier):
 
 class Boosting(StandardisedClassifier):
     """Gradient-boosted trees."""
+
+    takes_sparse = True
 
     def __init__(
         self,

@@ -4,19 +4,20 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from functools import cache
 
 from cuefuse.errors import NoSignal
 from cuefuse.features import Features
 from cuefuse.signals import Text
+from cuefuse.signals.scripts import UNSPACED
 
 _APOSTROPHES = re.compile("[\u2018\u2019\u02bc\u00b4`]")
-# Unicode's blocks for Thai, Lao, Myanmar, Khmer, kana and Han, which are written without spaces.
-_UNSPACED = re.compile(
-    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]+)"
-)
+_UNSPACED = re.compile(f"([{UNSPACED}]+)")
 _WORD = re.compile(r"[^ ']+(?:'[^ ']+)*")
+_ASCII_WORD = re.compile(r"\w+(?:'\w+)*")
 
 
+@cache
 def _kept(character: str) -> str:
     """Letters, digits and marks stay; a regular expression's `\\w` would cut Hindi words at their vowels."""
     category = unicodedata.category(character)
@@ -27,6 +28,8 @@ def _kept(character: str) -> str:
 
 def tokens(text: str) -> list[str]:
     """Split a text into case-folded words. A script without spaces gives its characters and their pairs."""
+    if text.isascii():  # Most are, and need none of what follows.
+        return _ASCII_WORD.findall(text.lower().replace("`", "'").replace("_", " "))
     text = unicodedata.normalize("NFKC", _APOSTROPHES.sub("'", text))
     text = unicodedata.normalize("NFKC", text.casefold())
     text = text.translate({ord(character): _kept(character) for character in set(text)})
@@ -41,6 +44,7 @@ class Words:
     """How often each word is used, as the square root of its share of the transcript."""
 
     reads = Text
+    quick = True
 
     def extract(self, signal: Text) -> Features:
         """Give each word's value as `counts`. A text without words raises `NoSignal`."""

@@ -170,9 +170,18 @@ def _p_value(scores: np.ndarray, in_class: np.ndarray, units: np.ndarray) -> flo
     terms = np.bincount(subjects, weights * score_deviations * class_deviations)
     if len(terms) < 2 or np.isclose(terms.mean(), 0):
         return 1.0
+    error, freedom = terms.std(ddof=1) * np.sqrt(len(terms)), len(terms) - 1.0
+    members = np.bincount(subjects, in_class)
+    with_both = np.count_nonzero((members > 0) & (members < sizes))
+    if with_both > max(len(terms) / 2, 2):
+        # Here a subject with more recordings has a larger term, which is no disagreement between subjects. So the
+        # error is the cluster-robust one of a regression, corrected for leverage.
+        leverages = np.bincount(subjects, weights * np.square(class_deviations))
+        leverages /= leverages.sum()
+        error = np.sqrt(np.sum(np.square(terms - leverages * terms.sum()) / (1 - leverages)))
+        freedom = 1 / (leverages @ leverages) - 1
     with np.errstate(divide="ignore"):
-        t = terms.mean() / terms.std(ddof=1) * np.sqrt(len(terms))
-    return float(2 * stdtr(len(terms) - 1, -abs(t)))
+        return float(2 * stdtr(freedom, -abs(terms.sum()) / error))
 
 
 def _scores(

@@ -1,9 +1,11 @@
 """Which named features differ between classes, with subjects as the unit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import stdtr, stdtrit
 
 from cuefuse._fusion.dependence import cells
@@ -15,7 +17,9 @@ FIELDS = ("feature", "class", "effect", "low", "high", "p", "p_corrected", "subj
 BLOCK_VALUES = 2**19
 
 
-def cue_table(values: np.ndarray, names: Sequence[str], labels: Labels) -> list[dict[str, Any]]:
+def cue_table(
+    values: np.ndarray, names: Sequence[str], labels: Labels, counts: tuple[csr_array, np.ndarray] | None = None
+) -> list[dict[str, Any]]:
     """Test each feature for a difference between a class and the rest, on each subject's means.
 
     The test is Welch's where subjects have one label (with the pooled variance if that gives a larger error), the
@@ -25,6 +29,8 @@ def cue_table(values: np.ndarray, names: Sequence[str], labels: Labels) -> list[
         values: Shape (recordings, features), NaN where unmeasured.
         names: The features' names.
         labels: Each recording's class and subject.
+        counts: Further features, whose names come last: a sparse matrix with a row for each recording, and which
+            recordings were measured.
 
     Returns:
         A row of `FIELDS` for each feature that can be tested (with more than two classes, for each class too), most
@@ -35,10 +41,12 @@ def cue_table(values: np.ndarray, names: Sequence[str], labels: Labels) -> list[
     numbers = [positive] if len(labels.classes) == 2 else range(len(labels.classes))
     _, firsts, cell = np.unique(cells(labels.y, labels.units), return_index=True, return_inverse=True)
     # A block of one feature would be summed in another order, and so rounded differently.
-    blocks = np.array_split(values, max(min(values.size // BLOCK_VALUES, len(names) // 2), 1), axis=1)
+    blocks = np.array_split(values, max(min(values.size // BLOCK_VALUES, values.shape[1] // 2), 1), axis=1)
+    cell_means: Iterable[np.ndarray] = (_means(block, cell, len(firsts)) for block in blocks)
+    if counts is not None:
+        cell_means = chain(cell_means, _sparse_means(*counts, cell, len(firsts)))
     parts = []
-    for block in blocks:
-        means = _means(block, cell, len(firsts))
+    for means in cell_means:
         parts.append([_contrast(means, labels.y[firsts] == number, labels.units[firsts]) for number in numbers])
     effect, low, high, p, subjects = np.hstack(list(np.concatenate(parts, axis=2)))
     titles = [(name, labels.classes[number]) for number in numbers for name in names]
@@ -94,6 +102,16 @@ def _contrast(values: np.ndarray, own: np.ndarray, units: np.ndarray) -> np.ndar
         half_width = stdtrit(freedom, 0.975) * np.sqrt(spread**2 + effect**2 / (2 * subjects))
         p = 2 * stdtr(freedom, -np.abs(effect) / spread)
         return np.array([effect, effect - half_width, effect + half_width, p, subjects])
+
+
+def _sparse_means(values: csr_array, measured: np.ndarray, units: np.ndarray, count: int) -> Iterator[np.ndarray]:
+    """`_means` of the `measured` rows of a sparse matrix, a block of features at a time."""
+    rows = np.flatnonzero(measured)
+    members = csr_array((np.ones(len(rows)), (units[rows], rows)), shape=(count, len(units)))
+    sums, sizes = (members @ values).tocsc(), np.bincount(units[rows], minlength=count)
+    width = max(BLOCK_VALUES // count, 1)
+    for first in range(0, values.shape[1], width):
+        yield sums[:, first : first + width].toarray() / np.where(sizes, sizes, np.nan)[:, None]
 
 
 def _means(values: np.ndarray, units: np.ndarray, count: int) -> np.ndarray:

@@ -8,9 +8,10 @@ import pandas as pd
 from cuefuse._evaluation.cues import FIELDS, cue_table
 from cuefuse._evaluation.outcome import CrossValidation
 from cuefuse._execution import one_thread
-from cuefuse._learning.lane_model import vocabulary
 from cuefuse._learning.metrics import defined_mean
+from cuefuse._learning.words import open_words, vocabulary
 from cuefuse._model.dataset import Dataset
+from cuefuse._registry.spec import Spec
 from cuefuse._study.lanes import Lane
 from cuefuse._study.study import Study
 from cuefuse.errors import CuefuseError
@@ -23,9 +24,15 @@ def lane_view(study: Study, lane: Lane, dataset: Dataset, outcome: CrossValidati
     labels = recording_list.labels
     data = dataset.learners[lane.name].data
     ids = pd.Index([recording.id for recording in recording_list.recordings], name="id")
-    words = vocabulary(data, np.arange(len(data.owner)), labels.groups)
-    values = data.per_recording(words)
-    names = data.names + words
+    samples = np.arange(len(data.owner))
+    categories = vocabulary(data, samples, labels.groups, ~open_words(data))
+    words = vocabulary(data, samples, labels.groups, open_words(data))
+    values, counts = data.per_recording(categories), data.word_means(words)
+    names = data.names + categories + words
+    cues = cue_table(values, names, labels, (counts, data.present) if words else None)
+    # As dense columns, the words of a large study would outweigh all else, so they are made only for a section.
+    if words and any(spec.abilities.report_section for spec in (study.rule, *_components(lane))):
+        values = np.hstack([values, np.where(data.present[:, None], counts.toarray(), np.nan)])
     recordings = {
         "subject": labels.subjects,
         "label": np.array(labels.classes)[labels.y],
@@ -36,15 +43,19 @@ def lane_view(study: Study, lane: Lane, dataset: Dataset, outcome: CrossValidati
     return LaneView(
         name=lane.name,
         recordings=pd.DataFrame(recordings, ids),
-        summaries=pd.DataFrame(values, ids, names, copy=False),
+        summaries=pd.DataFrame(values, ids, names[: values.shape[1]], copy=False),
         probabilities=pd.DataFrame(defined_mean(outcome.lanes[lane.name]), ids, labels.classes),
-        cues=pd.DataFrame(cue_table(values, names, labels), columns=FIELDS),
+        cues=pd.DataFrame(cues, columns=FIELDS),
         manifest=recording_list.cells.set_axis(ids),
         splits=[(fold.train, fold.test) for fold in outcome.folds],
         options=lane.spelt_out(),
         seed=study.config.seed,
         series=dataset.series[lane.name],
     )
+
+
+def _components(lane: Lane) -> list[Spec]:
+    return [*(extractor.spec for extractor in lane.extractors), lane.classifier]
 
 
 def plugin_sections(study: Study, views: Mapping[str, LaneView]) -> tuple[list[Section], list[str]]:
@@ -55,8 +66,7 @@ def plugin_sections(study: Study, views: Mapping[str, LaneView]) -> tuple[list[S
     """
     makers = [(study.rule, dict(views))]
     for lane in study.lanes:
-        specs = (*(extractor.spec for extractor in lane.extractors), lane.classifier)
-        makers += [(spec, views[lane.name]) for spec in specs]  # type: ignore[misc]
+        makers += [(spec, views[lane.name]) for spec in _components(lane)]  # type: ignore[misc]
     sections, failures = [], []
     for spec, view in makers:
         if spec.abilities.report_section:

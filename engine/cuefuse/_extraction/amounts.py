@@ -9,12 +9,11 @@ import numpy as np
 
 from cuefuse.features import Features
 from cuefuse.signals import Skeleton, Table, Text, Waveform
+from cuefuse.signals.scripts import UNSPACED
 from cuefuse.signals.timed import covered, extent
 
-# Unicode's blocks for Thai, Lao, Myanmar, Khmer, kana and Han, which are written without spaces.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _BETWEEN_WORDS = '\\s.,;:!?"()/|\u3001\u3002\uff01\uff0c\uff1f'
-_WORD = re.compile(f"[{_UNSPACED}]|[^{_UNSPACED}{_BETWEEN_WORDS}]+")
+_WORD = re.compile(f"[{UNSPACED}]|[^{UNSPACED}{_BETWEEN_WORDS}]+")
 
 
 def amounts(pieces: Sequence[Any], features: Sequence[Features]) -> dict[str, float]:

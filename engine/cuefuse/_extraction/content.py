@@ -45,7 +45,7 @@ def _parts(signal: Any) -> Iterator[Any]:
         yield signal.times
         yield from signal
     elif type(signal) is Text:
-        yield signal.text, signal.starts, signal.stops, signal.speakers, signal.covers
+        yield signal.text, signal.starts, signal.stops, signal.speakers, signal.covers, signal.language
     elif type(signal) is Table:
         data, kinds = signal.data, signal.data.dtypes.tolist()
         yield data.columns.tolist(), [kind.kind for kind in kinds], signal.times, signal.series
@@ -54,18 +54,24 @@ def _parts(signal: Any) -> Iterator[Any]:
         yield signal
 
 
+class _Walker(pickle.Pickler):
+    """Writes a value's bytes, those of arrays without copying them."""
+
+    def __init__(self, write: Callable[[Any], None]) -> None:
+        super().__init__(_sink(write))
+        self._write = write
+
+    def persistent_id(self, value: Any) -> Any:
+        if type(value) is not np.ndarray or value.dtype.hasobject:
+            return None
+        self._write(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
+        return str(value.dtype), value.shape
+
+
 def _digest(signal: Any) -> str:
     """Pickle only walks the signal here. Nothing is kept, or ever loaded."""
     found = hashlib.sha256()
-
-    class Walker(pickle.Pickler):
-        def persistent_id(self, value: Any) -> Any:
-            if type(value) is not np.ndarray or value.dtype.hasobject:
-                return None
-            found.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
-            return str(value.dtype), value.shape
-
-    walker = Walker(_sink(found.update))
+    walker = _Walker(found.update)
     walker.fast = True  # Without a memo, equal values give equal bytes whether or not they are one object.
     for part in _parts(signal):
         walker.dump(part)

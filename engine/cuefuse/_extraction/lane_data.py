@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
-from typing import Any, Self
+from itertools import accumulate, repeat
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from cuefuse._study.recording import Recording
 from cuefuse.errors import InputError, PluginError, listing
 from cuefuse.features import Features, refuse_clashes, run_means
 from cuefuse.signals import Table
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 BLOCK_RECORDINGS = 128
 
@@ -46,13 +49,33 @@ class Counts:
     def dense(self, samples: np.ndarray, words: Sequence[str]) -> np.ndarray:
         """The given samples (ascending) × the given words."""
         matrix = np.zeros((len(samples), len(words)))
-        if words and len(samples):
-            index = {word: column for column, word in enumerate(words)}
-            near = slice(*np.searchsorted(self.samples, [samples[0], samples[-1] + 1]))
-            columns = np.array([index.get(word, -1) for word in self.words], dtype=int)[self.columns[near]]
-            kept = (columns >= 0) & np.isin(self.samples[near], samples)
-            matrix[np.searchsorted(samples, self.samples[near][kept]), columns[kept]] = self.values[near][kept]
+        rows, columns, values = self._entries(samples, words)
+        matrix[rows, columns] = values
         return matrix
+
+    def sparse(self, samples: np.ndarray, words: Sequence[str]) -> "csr_array":
+        """The same as `dense`, with zero for NaN."""
+        from scipy.sparse import csr_array
+
+        rows, columns, values = self._entries(samples, words)
+        # scikit-learn's trees and SVMs take only indices of 32 bits.
+        places = rows.astype(np.int32), columns.astype(np.int32)
+        matrix = csr_array((np.nan_to_num(values), places), shape=(len(samples), len(words)))
+        matrix.eliminate_zeros()
+        return matrix
+
+    def _entries(self, samples: np.ndarray, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The row, column and value of each count of these samples and words."""
+        if not (words and len(samples)):
+            return self.samples[:0], self.columns[:0], self.values[:0]
+        index = {word: column for column, word in enumerate(words)}
+        near = slice(*np.searchsorted(self.samples, [samples[0], samples[-1] + 1]))
+        columns = np.fromiter(map(index.get, self.words, repeat(-1)), int, len(self.words))[self.columns[near]]
+        places = np.full(samples[-1] - samples[0] + 1, -1)
+        places[samples - samples[0]] = np.arange(len(samples))
+        rows = places[self.samples[near] - samples[0]]
+        kept = (columns >= 0) & (rows >= 0)
+        return rows[kept], columns[kept], self.values[near][kept]
 
 
 @dataclass
@@ -166,6 +189,15 @@ class LaneData:
         for row, values in enumerate(self.averages(words)):
             table[row] = values
         return table
+
+    def word_means(self, words: Sequence[str]) -> "csr_array":
+        """Recordings × `words`, averaged over windows; zero where absent."""
+        from scipy.sparse import csr_array
+
+        samples = np.arange(len(self.owner))
+        shares = 1 / np.bincount(self.owner)[self.owner]
+        averaging = csr_array((shares, (self.owner, samples)), shape=(self.recordings, len(samples)))
+        return averaging @ self.counts.sparse(samples, words)
 
     def averages(self, words: Sequence[str]) -> Iterator[np.ndarray]:
         """The rows of `per_recording`, a few made at a time, since a vocabulary may be vast."""

@@ -8,14 +8,12 @@ import numpy as np
 from cuefuse._extraction.lane_data import LaneData
 from cuefuse._learning.preprocessor import Preprocessor
 from cuefuse._learning.ranges import Ranges
+from cuefuse._learning.words import open_words
 from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.spec import Spec, accepted
 from cuefuse._registry.verify import checked_probabilities
 from cuefuse.evidence import balance, to_evidence, to_probabilities
 
-# A word is kept if this many training groups used it: one person's own words only identify that person.
-MIN_GROUPS_PER_WORD = 2
-MAX_WORDS = 2000
 # Keeps one window's flat zero from overruling all the others.
 WINDOW_FLOOR = 1e-6
 # Rows with gaps that are predicted at a time, which bounds the memory that their completions take.
@@ -74,8 +72,8 @@ class LaneModel:
         if len(seen) < 2:
             return model
         weights = balance(y, 1 / np.bincount(owner)[owner])
-        model.preprocessor.words = vocabulary(data, samples, targets.groups)
-        inputs = model.preprocessor.fit_transform(data, samples, y, weights, seed)
+        sparse = open_words(data).any() and _takes_sparse(spec)
+        inputs = model.preprocessor.fit_transform(data, samples, y, weights, targets.groups, seed, sparse=sparse)
         if inputs is None:
             return model
         has_series = any(columns for _, columns in data.layout.values())
@@ -132,7 +130,7 @@ class LaneModel:
         elif self.preprocessor.fills_rows:
             probabilities = self._over_gaps(self.preprocessor.rows(data, samples, wild))
         else:
-            probabilities = self._ask(self.preprocessor.rows(data, samples, wild))
+            probabilities = self._ask(self.preprocessor.matrix(data, samples, wild))
         if self.shares is not None:
             probabilities = probabilities / self.shares
         return probabilities / probabilities.sum(axis=1, keepdims=True)
@@ -155,8 +153,9 @@ class LaneModel:
         return probabilities
 
     def _ask(self, inputs: Any) -> np.ndarray:
+        rows = len(inputs) if isinstance(inputs, list) else inputs.shape[0]
         with self.spec.blamed("failed to predict"):
-            return checked_probabilities(self.spec, self.estimator.predict_proba(inputs), (len(inputs), len(self.seen)))
+            return checked_probabilities(self.spec, self.estimator.predict_proba(inputs), (rows, len(self.seen)))
 
     def details(self, data: LaneData) -> dict[int, list[Any]]:
         """What the classifier offers about each recording's windows. A series keeps its gaps, so none is described."""
@@ -164,7 +163,7 @@ class LaneModel:
         if Abilities.of(self.estimator).details and len(data.owner):
             inputs: Any = data.items
             if inputs is None:
-                inputs = self.preprocessor.rows(data, np.arange(len(data.owner)))
+                inputs = self.preprocessor.matrix(data, np.arange(len(data.owner)))
                 preparation = self.preprocessor.preparation
                 if preparation and self.preprocessor.fills_rows:
                     inputs = np.where(np.isnan(inputs), preparation.draws.mean(axis=0), inputs)
@@ -174,16 +173,18 @@ class LaneModel:
         return details
 
 
-def vocabulary(data: LaneData, samples: np.ndarray, groups: np.ndarray) -> list[str]:
-    """The words of these samples that the most groups used, without any that never vary."""
-    counts, size = data.counts, len(data.counts.words)
-    if not size:
-        return []
-    kept = np.isin(counts.samples, samples) & (counts.values != 0)
-    columns, values = counts.columns[kept], counts.values[kept]
-    users = np.bincount(np.unique(groups[data.owner[counts.samples[kept]]] * size + columns) % size, minlength=size)
-    usual = np.zeros(size)
-    usual[columns] = values
-    users[np.bincount(columns, values == usual[columns], size) == len(samples)] = 0
-    commonest = np.argsort(-users, kind="stable")[:MAX_WORDS]
-    return [counts.words[i] for i in sorted(commonest[users[commonest] >= MIN_GROUPS_PER_WORD])]
+def _takes_sparse(spec: Spec) -> bool:
+    """Whether a classifier says that it takes a sparse matrix, by `takes_sparse` or in scikit-learn's tags."""
+    if spec.abilities.takes_features or spec.abilities.absolute:
+        return False
+    for base in spec.cls.__mro__:
+        own = vars(base)
+        if "takes_sparse" in own:  # Asking for the tags would import scikit-learn.
+            return bool(own["takes_sparse"])
+        if "__sklearn_tags__" in own:
+            with spec.blamed("failed to give its tags"):
+                return bool(spec.build().__sklearn_tags__().input_tags.sparse)
+        # What a base class says is not true of methods that were written over it.
+        if own.keys() & {"fit", "predict_proba", "details"} and not base.__module__.startswith("sklearn."):
+            return False
+    return False

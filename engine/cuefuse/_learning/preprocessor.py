@@ -14,6 +14,7 @@ from cuefuse._learning import gaps
 from cuefuse._learning import preparation as preparing
 from cuefuse._learning.preparation import Change, Preparation
 from cuefuse._learning.spellings import in_trained_spelling
+from cuefuse._learning.words import MAX_SPARSE_WORDS, SparseWords, open_words, vocabulary
 from cuefuse._registry.abilities import Abilities
 from cuefuse.features import Features
 
@@ -28,24 +29,36 @@ class Preprocessor:
     Attributes:
         abilities: Those of the classifier.
         columns: The summaries that varied in training.
-        words: The vocabulary.
+        words: The counts that are dense columns.
         preparation: None in a model of format 1 or 2, whose classifier takes the values as they were measured.
+        sparse_words: Where the classifier gets a sparse matrix, the other counts.
     """
 
     abilities: Abilities
     columns: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
     words: list[str] = field(default_factory=list)
     preparation: Preparation | None = None
+    sparse_words: SparseWords | None = None
 
     def fit_transform(
-        self, data: LaneData, samples: np.ndarray, y: np.ndarray, weights: np.ndarray, seed: int
-    ) -> np.ndarray | list[Features] | None:
-        """Learn from the training samples, starting from the vocabulary in `words`.
+        self,
+        data: LaneData,
+        samples: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray,
+        groups: np.ndarray,
+        seed: int,
+        *,
+        sparse: bool,
+    ) -> Any:
+        """Learn from the training samples.
 
         Args:
             samples: The numbers of the training samples, ascending.
             y: The class of each: 0, 1, ...
             weights: The weight of each.
+            groups: The group of each of the study's recordings.
+            sparse: Whether words are kept sparse.
 
         Returns:
             What the classifier is fitted to: samples × columns, or each sample's `Features`. None where nothing varies.
@@ -54,6 +67,7 @@ class Preprocessor:
         items = None if data.items is None else [data.items[sample] for sample in samples]
         if items and all(_alike(items[0], item) for item in items):
             return None
+        self.words = vocabulary(data, samples, groups, ~open_words(data) if sparse else None)
         values, preparation = self._learn_columns(data, samples, y, weights, random)
         self.preparation = preparation
         if items:
@@ -62,6 +76,11 @@ class Preprocessor:
             usual[: len(self.columns)] = np.nan
             self.preparation = replace(preparation, draws=usual[None])
             return self._items(data, samples, values, preparing.equalisers(items, y, weights, self._change, random))
+        words = vocabulary(data, samples, groups, open_words(data), MAX_SPARSE_WORDS) if sparse else []
+        if words:
+            blocks = self._blocks(data)
+            self.sparse_words, matrix = SparseWords.fit_transform(data, samples, words, values, blocks, weights)
+            return matrix
         if not values.shape[1]:
             return None
         if not self.abilities.skips_gaps:
@@ -73,12 +92,21 @@ class Preprocessor:
     def names(self, data: LaneData) -> list[str]:
         """The names of the columns."""
         names = data.names
-        return [names[column] for column in self.columns] + self.words
+        return (
+            [names[column] for column in self.columns]
+            + self.words
+            + (self.sparse_words.words if self.sparse_words else [])
+        )
 
     @property
     def fills_rows(self) -> bool:
         """Whether a row's gaps are filled before the classifier sees it."""
         return self.preparation is not None and len(self.preparation.draws) > 0
+
+    def matrix(self, data: LaneData, samples: np.ndarray, wild: np.ndarray | None = None) -> Any:
+        """`rows`, or where words are kept sparse, the sparse matrix of those and the words."""
+        values = self.rows(data, samples, wild)
+        return self.sparse_words.transform(data, samples, values) if self.sparse_words else values
 
     def rows(self, data: LaneData, samples: np.ndarray, wild: np.ndarray | None = None) -> np.ndarray:
         """Samples × columns, with their gaps. `wild` marks, in samples × summaries, values to take as unmeasured."""
@@ -128,6 +156,12 @@ class Preprocessor:
             low[:], high[:] = -np.inf, np.inf
         preparation = Preparation(self._places(categories), low, high, draws=values[:0].copy())
         return preparation.clip(values), preparation
+
+    def _blocks(self, data: LaneData) -> np.ndarray:
+        """The number of each dense column's extractor. All categories count as one more."""
+        sizes = [len(names) for names, _ in data.layout.values()]
+        owners = np.repeat(np.arange(len(sizes)), sizes)
+        return np.concatenate([owners[self.columns], np.full(len(self.words), len(sizes))])
 
     def _places(self, categories: Sequence[Sequence[str]]) -> list[list[int]]:
         """Where each category's words are among the columns."""

@@ -52,4 +52,12 @@ def _from_format_1(lane: dict[str, Any], window: float | None) -> dict[str, Any]
 def _from_format_2(lane: dict[str, Any]) -> dict[str, Any]:
     """It says nothing of what the lane was trained on, so any input is taken as it comes."""
     inputs: dict[str, Any] = {key: {"provenance": {}, "form": None, "rate": None} for key in lane["layout"]}
-    return lane | {"inputs": inputs, "weights": {}, "preparation": None, "ranges": None, "norm": None, "setups": {}}
+    return lane | {
+        "inputs": inputs,
+        "weights": {},
+        "preparation": None,
+        "sparse_words": None,
+        "ranges": None,
+        "norm": None,
+        "setups": {},
+    }

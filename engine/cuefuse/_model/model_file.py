@@ -20,6 +20,7 @@ from cuefuse._learning.norm_sizes import NormSizes
 from cuefuse._learning.preparation import Preparation
 from cuefuse._learning.preprocessor import Preprocessor
 from cuefuse._learning.ranges import Ranges
+from cuefuse._learning.words import SparseWords
 from cuefuse._model.estimators import Packer, restored, state_of
 from cuefuse._model.migrations import upgraded_lanes, with_former_defaults
 from cuefuse._model.model import Model
@@ -57,6 +58,7 @@ def save(path: Path, model: Model) -> None:
             "words": lane.preprocessor.words,
             "shares": lane.shares,
             "preparation": lane.preprocessor.preparation and lane.preprocessor.preparation.state(),
+            "sparse_words": lane.preprocessor.sparse_words and vars(lane.preprocessor.sparse_words),
             "ranges": lane.ranges and lane.ranges.state(),
             "norm": model.norms.get(name),
             "setups": model.setups[name],
@@ -160,12 +162,13 @@ def _model(study: Study, saved: Mapping[str, Any]) -> Model:
         own = lanes[lane.name]
         estimator = own["estimator"] and restored(lane.classifier, own["estimator"])
         preparation = own["preparation"] and Preparation.from_state(own["preparation"])
+        sparse_words = own["sparse_words"] and SparseWords(**own["sparse_words"])
         classifiers[lane.name] = LaneModel(
             lane.classifier,
             len(classes),
             own["seen"],
             own["unheard"],
-            Preprocessor(lane.classifier.abilities, own["columns"], own["words"], preparation),
+            Preprocessor(lane.classifier.abilities, own["columns"], own["words"], preparation, sparse_words),
             estimator,
             own["shares"],
             ranges=own["ranges"] and Ranges(**own["ranges"]),
@@ -218,6 +221,8 @@ def _checked(model: Model) -> Model:
         learnt = model.classifiers[own.name].preprocessor
         if learnt.preparation and not learnt.preparation.fits(len(learnt.columns), len(learnt.words)):
             raise ValueError(f"what the lane {own.name} learnt of gaps is not of its features")
+        if learnt.sparse_words and not learnt.sparse_words.fits(len(learnt.columns) + len(learnt.words)):
+            raise ValueError(f"the weights of the words of the lane {own.name} are not of its features")
     return model
 
 

@@ -77,7 +77,7 @@ class Labels:
         """The subjects as numbers."""
         return np.unique(self.subjects, return_inverse=True)[1]
 
-    @property
+    @cached_property
     def units(self) -> np.ndarray:
         """What is independent of the rest: the groups where they hold whole subjects, otherwise the subjects."""
         return self.people if mixed(self.people, self.groups).any() else self.groups

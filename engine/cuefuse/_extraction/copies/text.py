@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from unicodedata import normalize
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from cuefuse._extraction.copies.neighbours import MIN_CROWD, Sketch
+from cuefuse.signals.scripts import UNSPACED
 from cuefuse.signals.text import DISTINCTIVE_WORDS
 
 # Two or three words. A word that is put into a text of 20 leaves five in six of its shingles.
@@ -23,10 +23,9 @@ MIN_SHARED = 0.8
 # This share of a near copy, and about ten words, is in few other texts. A form that many fill in is in all of theirs.
 MIN_RARE_SHARE, MIN_RARE_SHINGLES = 0.4, 35
 
-# Thai, Japanese and Chinese are written without spaces. A word of theirs is counted as three characters.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff"
-_UNSPACED_WORD = re.compile(f"[{_UNSPACED}]{{3}}")
-_NOT_LETTERS = re.compile(r"[\W_]+")
+# In a script without spaces, a word is counted as three characters.
+_UNSPACED_WORD = re.compile(f"[{UNSPACED}]{{3}}")
+_NOT_LETTERS = re.compile(r"[^\w\s]+|_+")
 # What begins a line of a transcript, such as "Speaker 1:" or "[00:12] Anna:".
 _LINE_LABEL = re.compile(r"^.{1,30}:", re.MULTILINE)
 _HASH_FACTORS = np.random.default_rng(0).integers(2**64, size=SHINGLE_LETTERS, dtype=np.uint64)
@@ -43,21 +42,20 @@ def sketch(text: str) -> Sketch | None:
     letters = "".join(words)
     if max(len(words), len(_UNSPACED_WORD.findall(letters))) < DISTINCTIVE_WORDS:
         return None
-    spoken = "".join(_words(_LINE_LABEL.sub("", text)))
+    spoken = "".join(_words(_LINE_LABEL.sub("", text))) if ":" in text else letters
     return {"kind": "text", "digest": hashlib.sha256(letters.encode()).hexdigest(), "shingles": _shingles(spoken)}
 
 
 def _words(text: str) -> list[str]:
-    words = (_NOT_LETTERS.sub("", word) for word in normalize("NFKC", text).casefold().split())
-    return [word for word in words if word]
+    return _NOT_LETTERS.sub("", normalize("NFKC", text).casefold()).split()
 
 
 def _shingles(letters: str) -> np.ndarray:
     """The lowest hashes of the shingles that occur once. Long texts from a small vocabulary share all the others."""
     codes = np.frombuffer(letters.ljust(SHINGLE_LETTERS).encode("utf-32-le"), np.uint32).astype(np.uint64)
-    hashes = (sliding_window_view(codes, SHINGLE_LETTERS) @ _HASH_FACTORS) >> 32
-    distinct, counts = np.unique(hashes.astype(np.uint32), return_counts=True)
-    return distinct[counts == 1][:MAX_SHINGLES]
+    hashes = np.sort((np.correlate(codes, _HASH_FACTORS) >> 32).astype(np.uint32))
+    differs = np.concatenate([[True], hashes[1:] != hashes[:-1], [True]])
+    return hashes[differs[1:] & differs[:-1]][:MAX_SHINGLES]
 
 
 def copies(sketches: Sequence[Sketch], subjects: np.ndarray) -> Iterator[tuple[int, int]]:
