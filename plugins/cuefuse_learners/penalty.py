@@ -18,6 +18,9 @@ USUAL_VARIANCE = 3.0
 PRIOR_FACTOR = 5.0
 # A held-out row counts as this share of an independent one, since the folds' fits share most of their data.
 TRUST = 0.5
+# Scores may be shrunk to this share before they are judged. With no limit, a lane without signal would be left to
+# the prior, and be surer of itself than one with a weak signal.
+MIN_SCALE = 0.5
 # Further steps change only penalties so weak that they are much alike.
 LANCZOS_STEPS = 30
 # Held-out rows times classes that are scored, which bounds the memory: 50 MB.
@@ -71,7 +74,7 @@ def choose_c(kernel: Kernel, variance: float, y: np.ndarray, weights: np.ndarray
 
 
 def _calibrated_errors(predicted: np.ndarray, targets: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Each candidate's mean squared error, once its scores are shrunk as far as suits them.
+    """Each candidate's mean squared error, once its scores are shrunk as suits them.
 
     Calibration will mend a lane's overconfidence, so that alone is no reason for a stronger penalty.
 
@@ -83,7 +86,7 @@ def _calibrated_errors(predicted: np.ndarray, targets: np.ndarray, shares: np.nd
     predicted, targets = (values - _dots(values, shares) for values in (predicted, targets))
     covariance = (predicted * targets).sum(axis=1) @ shares
     variance = np.square(predicted).sum(axis=1) @ shares
-    scale = np.clip(covariance / np.maximum(variance, np.finfo(float).tiny), 0, 1)
+    scale = np.clip(covariance / np.maximum(variance, np.finfo(float).tiny), MIN_SCALE, 1)
     return np.square(targets).sum(axis=0) @ shares - 2 * scale * covariance + scale**2 * variance
 
 

@@ -262,3 +262,18 @@ def test_amounts_survive_the_cache_and_are_in_the_report(tmp_path):
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "length in words" in re.search('<section id="amounts">.*?</section>', page, re.S)[0]
     assert "input alone (length in words)" in page
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("longer", "named"), [(1.5, True), (1, False)])
+def test_length_is_named_where_a_few_groups_of_very_unequal_size_agree(longer, named):
+    random, rows = np.random.default_rng(0), []
+    for group, size in enumerate([500, 300, 60, 60, 50, 50, 40, 40, 40, 40]):
+        for number in range(size):
+            lie = number % (3 if group == 0 else 8) == 0
+            words = random.choice(WORDS, 1 + int(random.gamma(4, 3) * (longer if lie else 1)))
+            label, text = "lie" if lie else "truth", cuefuse.Text(" ".join(words))
+            rows.append({"id": f"{group}_{number}", "subject": f"s{group}", "label": label, "text": text})
+    engine = cuefuse.Engine.from_config({"modalities": {"text": {}}}, manifest=rows, jobs=0, cache=False)
+    (amount,) = engine.evaluate().metrics["audit"]["amounts"]["text"]
+    assert (amount["differs_in"] == "mean") == named

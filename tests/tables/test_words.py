@@ -34,3 +34,8 @@ def test_counts_have_unit_length_whatever_the_length_or_normal_form(text):
 def test_no_words_is_no_signal(text):
     with pytest.raises(NoSignal):
         Words().extract(Text(text))
+
+
+@given(st.text(st.characters(codec="ascii"), max_size=30))
+def test_plain_text_is_split_as_it_is_beside_an_accent(text):
+    assert [*tokens(text), "é"] == tokens(f"{text} é")

@@ -26,6 +26,8 @@ _PARTS = (
     "sklearn.neural_network._stochastic_optimizers.",
     "sklearn.tree._tree.",
     "numpy.dtype",
+    "scipy.sparse._csr.csr_array",
+    "scipy.sparse._csr.csr_matrix",
 )
 # Sparse matrices of counts pack some tenfold, and a very regular one a hundredfold.
 MAX_SPARSE_RATIO = 200

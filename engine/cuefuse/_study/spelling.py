@@ -33,7 +33,8 @@ def one_spelling(cells: Sequence[str], preferred: Iterable[str] = (), key: Calla
     counts = Counter(cells)
     for text in (*preferred, *sorted(counts, key=lambda text: (counts[text], text), reverse=True)):
         spellings.setdefault(key(text), text)
-    return [spellings[key(cell)] for cell in cells]
+    respelt = {text: spellings[key(text)] for text in counts}
+    return [respelt[cell] for cell in cells]
 
 
 def people(cells: list[str], column: str) -> np.ndarray:
