@@ -274,6 +274,6 @@ def test_length_is_named_where_a_few_groups_of_very_unequal_size_agree(longer, n
             words = random.choice(WORDS, 1 + int(random.gamma(4, 3) * (longer if lie else 1)))
             label, text = "lie" if lie else "truth", cuefuse.Text(" ".join(words))
             rows.append({"id": f"{group}_{number}", "subject": f"s{group}", "label": label, "text": text})
-    engine = cuefuse.Engine.from_config({"modalities": {"text": {}}}, manifest=rows, jobs=0, cache=False)
+    engine = cuefuse.Engine.from_config({"modalities": {"text": {"input": "text"}}}, manifest=rows, jobs=0)
     (amount,) = engine.evaluate().metrics["audit"]["amounts"]["text"]
     assert (amount["differs_in"] == "mean") == named
