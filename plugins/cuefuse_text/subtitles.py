@@ -23,12 +23,12 @@ _BEGINNING = re.compile(r"\ufeff?\s*(?:WEBVTT\b|\d+[ \t]*[\r\n]+[\d:,.]+ *--> *[
 # As `cuefuse transcribe` writes them, and the language also as YouTube does.
 _LANGUAGE = re.compile(r"^(?:NOTE )?language: ([a-z]{2,3})\b", re.IGNORECASE | re.MULTILINE)
 _COVERS = re.compile(rf"^NOTE covers: ({_TIME}) to ({_TIME})", re.MULTILINE)
-_VOICE = re.compile(r"<v(?:\.[^\s>]*)?\s+([^>]*)>")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
 _TIME_STAMP = re.compile(f"<({_TIME})>")
 # A reading aid goes with its tag. A "<" that opens no tag is somebody's typing.
-_TAG = re.compile(r"<rt>.*?</rt>|</?[A-Za-z][^<>]*>|\{\\[^}]*\}")
+_TAG = re.compile(r"<rt>[^<]*</rt>|</?[A-Za-z][^<>]*>|\{\\[^{}]*\}")
 # Not speech: "[laughs]", notes of music, and the dash or ">>" that marks a change of speaker.
-_NOT_WORDS = re.compile(r"\[[^\]]*\]|[♪♫]|^\s*(?:>>|&gt;&gt;|[-–](?!\d))")
+_NOT_WORDS = re.compile(r"\[[^\[\]]*\]|[♪♫]|^\s*(?:>>|&gt;&gt;|[-–](?!\d))")
 
 
 class SubtitleReader:

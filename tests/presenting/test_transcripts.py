@@ -9,6 +9,7 @@ import webvtt
 import cuefuse
 import studies
 from cuefuse import Features, Text, Turns, Waveform
+from cuefuse.weights import ModelFolder
 
 RATE = 8000
 WORDS = ["", "yes", "no.", "a<b", "R&D", "-->", "[sic]", "-", "Ann:", "да", "&amp;"]
@@ -214,3 +215,29 @@ def test_the_report_says_how_much_speech_was_left_out(tmp_path, segments):
     assert ("was close in r11" if segments == "auto" else "Most of the speech was left out in r11") in summary
     evaluation.write(tmp_path)
     assert "Recordings that lost most" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_the_report_names_a_model_and_only_counts_its_dimensions(tmp_path):
+    (tmp_path / "my-encoder").mkdir()
+    (tmp_path / "my-encoder" / "weights").write_text("none")
+
+    class Encoder(Length):
+        weights = (ModelFolder(tmp_path / "my-encoder"),)
+
+        def extract(self, sound):
+            values = np.random.default_rng(len(sound)).normal(size=300)
+            return Features(
+                summary={f"unit_{n}": value for n, value in enumerate(values)} | {"pitch": values[:2].sum()}
+            )
+
+    rows = [
+        {"id": n, "subject": n, "label": "ab"[n % 2], "x": Waveform(studies.tone(0.2 + n / 50, seed=n), RATE)}
+        for n in range(10)
+    ]
+    config = {"modalities": {"lane": {"input": "x", "features": "encoder", "classifier": "logistic"}}}
+    plugin = studies.plugin(features={"encoder": Encoder})
+    cuefuse.Engine.from_config(config, [plugin], manifest=rows, jobs=0, cache=False).evaluate().write(tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "used my-encoder (SHA-256" in page and "Of their 300 tests" in page
+    assert "<th>pitch</th>" in page and "unit_" not in page

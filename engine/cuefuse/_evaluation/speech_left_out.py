@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from cuefuse._extraction.conversation import kept_and_left_out, length
 from cuefuse._extraction.job import ExtractionJob
-from cuefuse._extraction.measurement import Measurement
+from cuefuse._extraction.measurement import Absent, Measurement
 from cuefuse._extraction.plan import segments_for
 from cuefuse._model.dataset import Dataset
 from cuefuse._study.lanes import Lane
 from cuefuse._study.segments import Segments
-from cuefuse.errors import listing
+from cuefuse.errors import NoSignal, UnreadableFile, listing
 from cuefuse.signals.timed import clipped
 
 # The guess of the subject is close where another speaker talks for at least this share of the subject's time.
@@ -21,7 +22,7 @@ MAX_LISTED = 10
 
 
 def speech_left_out(lanes: Sequence[Lane], dataset: Dataset) -> dict[str, dict[str, Any]]:
-    """For each lane with `segments`, the seconds that were kept and left out, in the recordings that have the lane.
+    """For each lane with `segments`, the seconds that were kept and left out.
 
     Returns:
         By lane: `kept`, `left_out` and its `share`; the same for each of the `classes`, and for the recordings that
@@ -35,7 +36,9 @@ def speech_left_out(lanes: Sequence[Lane], dataset: Dataset) -> dict[str, dict[s
             continue
         rows = []
         for (job, *_), number in zip(dataset.jobs[lane.name][0], labels.y, strict=True):
-            seconds = _seconds(job, lane.config.segments, segments)
+            seconds = None
+            with suppress(NoSignal, UnreadableFile):  # Its file of turns is empty or damaged.
+                seconds = _seconds(job, lane.config.segments, segments)
             if seconds is not None:
                 rows.append({"id": job.recording.id, "label": labels.classes[number], **seconds})
         if not rows:
@@ -54,22 +57,27 @@ def speech_left_out(lanes: Sequence[Lane], dataset: Dataset) -> dict[str, dict[s
 
 
 def _seconds(job: ExtractionJob, column: str, segments: Segments) -> dict[str, float] | None:
-    """A recording's `kept` and `left_out` seconds, or None if it lacks the lane."""
-    if not (job.request and isinstance(job.result, Measurement) and job.result.extent):
+    """A recording's `kept` and `left_out` seconds, or None where they are not known."""
+    recording, found = job.recording, job.result
+    if job.source is None or (isinstance(found, Absent) and found.failed):
         return None
-    if job.request.turns is not None:
-        return job.result.speech
-    recording = job.recording
-    offset = recording.offset(job.extractor.input)
-    begins, ends = (time + offset for time in job.result.extent)
-    kept, turns = segments.of(recording, column), segments.turns(recording, column)
+    if column not in recording.inputs:
+        return found.speech if isinstance(found, Measurement) else None
+    turns = segments.turns(recording, column)
+    try:
+        kept = segments.of(recording, column)
+    except NoSignal:
+        kept = ()
+    if turns is not None:
+        span = recording.times.get("start", -math.inf), recording.times.get("stop", math.inf)
+        return dict(zip(("kept", "left_out"), kept_and_left_out(turns, kept or (), *span), strict=True))
+    if not (isinstance(found, Measurement) and found.extent):
+        return None
+    begins, ends = (time + recording.offset(job.extractor.input) for time in found.extent)
     if kept is None:
         return {"kept": ends - begins, "left_out": 0.0}
-    if turns is None:
-        own = length(clipped(kept, begins, ends))
-        return {"kept": own, "left_out": ends - begins - own, "silence": True}
-    span = recording.times.get("start", -math.inf), recording.times.get("stop", math.inf)
-    return dict(zip(("kept", "left_out"), kept_and_left_out(turns, kept, *span), strict=True))
+    own = length(clipped(kept, begins, ends))
+    return {"kept": own, "left_out": ends - begins - own, "silence": True}
 
 
 def _total(rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:

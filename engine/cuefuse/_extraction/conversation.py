@@ -20,7 +20,7 @@ ENOUGH_CHARACTERS = 40
 # Seconds. A pause of this length ends a cue.
 LONG_PAUSE = 0.5
 # Seconds of a turn without words that get a cue of their own, where some may have been missed.
-LONG_WORDLESS = 1.0
+LONG_WORDLESS = 2.0
 # Seconds. A shorter turn without words is a breath or a click, and gets no cue.
 MIN_WORDLESS_TURN = 0.2
 

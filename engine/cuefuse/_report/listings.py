@@ -10,6 +10,19 @@ from cuefuse._evaluation.outcome import CrossValidation
 from cuefuse._study.labels import Labels
 from cuefuse.errors import listing
 
+# Features whose names differ only in their numbers are an embedding's dimensions if there are this many. Small
+# sentence encoders have 384, and the largest banks of named filters 128.
+MIN_NUMBERED = 256
+
+
+def is_numbered(features: pd.Series) -> pd.Series:
+    """Which of these features' names only number the dimensions of an embedding."""
+    names = pd.Series(features.unique(), dtype=str)
+    patterns = names.str.replace(r"\d+", "0", regex=True)
+    # Numbers that people say are words like any other.
+    many = (patterns.map(patterns.value_counts()) >= MIN_NUMBERED) & (patterns != "0")
+    return features.isin(names[many])
+
 
 def subjects(outcome: CrossValidation, labels: Labels) -> list[dict[str, Any]]:
     """The fused result of each subject who has one, most errors first.

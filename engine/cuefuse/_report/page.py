@@ -5,13 +5,15 @@ The charts are SVG written by the templates: matplotlib would take longer than t
 
 from collections import Counter
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cuefuse._evaluation.speech_left_out import alike
 from cuefuse._evaluation.verdict import amount_text, amount_title, digits
 from cuefuse._report import curves, formats, listings, methods, plugin_items
+from cuefuse._storage.outputs import plain
 from cuefuse.errors import listing
 
 if TYPE_CHECKING:
@@ -62,10 +64,7 @@ def render(evaluation: "Results") -> str:
         risk=curves.risk(outcome.fused, labels.y),
         thresholds=[(level, levels[level], curves.coverage(outcome.fused, level)) for level in sorted(levels)],
         combinations={listings.combination(row["lanes"], list(outcome.lanes)): row for row in metrics["combinations"]},
-        cues={
-            name: (metrics["cues"][name][:MAX_CUES], len(view.cues), (view.cues["p_corrected"] <= SIGNIFICANCE).sum())
-            for name, view in evaluation.lanes.items()
-        },
+        cues={name: _cues(view.cues) for name, view in evaluation.lanes.items()},
         significance=SIGNIFICANCE,
         sections=[(section.title, map(plugin_items.block, section.items)) for section in evaluation.sections],
         subjects=listings.subjects(outcome, labels),
@@ -75,3 +74,12 @@ def render(evaluation: "Results") -> str:
         methods=methods.paragraph(evaluation),
         config=methods.toml(metrics["config"]),
     )
+
+
+def _cues(table: pd.DataFrame) -> tuple[list[dict[str, Any]], int, int, list[float]]:
+    """Of a lane's named cues, the clearest, the number and how many are significant; and the others' corrected p."""
+    numbered = listings.is_numbered(table["feature"])
+    named = table[~numbered]
+    significant = int((named["p_corrected"] <= SIGNIFICANCE).sum())
+    rows = plain(named.head(MAX_CUES).to_dict("records"))
+    return rows, len(named), significant, table.loc[numbered, "p_corrected"].tolist()

@@ -9,7 +9,7 @@ from typing import Any
 
 from cuefuse._execution import Executor
 from cuefuse._extraction.cache import Cache
-from cuefuse._extraction.content import content
+from cuefuse._extraction.content import content, identity
 from cuefuse._extraction.measurement import Absent
 from cuefuse._extraction.transcribing import Order, Orders, Transcript, transcribe
 from cuefuse._files.atomic import write_text
@@ -59,11 +59,15 @@ def write_transcripts(
     recordings = manifest.recordings + manifest.references
     finder, done = Orders(study, options), Transcription()
     pending: list[tuple[Order, Path]] = []
+    sounds: dict[Any, str] = {}
     for recording, name in zip(recordings, _file_names(recordings), strict=True):
         order = finder.of(recording)
         if order is None:
             done.skipped[str(recording)] = "none of its inputs is sound or video"
-        elif _may_replace(folder / name, order):
+            continue
+        if identity(order.source) not in sounds:
+            sounds[identity(order.source)] = _fingerprint(content(order.source).fingerprint)
+        if _may_replace(folder / name, sounds[identity(order.source)]):
             pending.append((order, folder / name))
         else:
             done.kept[str(recording)] = folder / name
@@ -71,13 +75,13 @@ def write_transcripts(
         raise InputError(f"There is nothing to transcribe: no sound or video is among {listing(study.columns.inputs)}.")
     found = transcribe([order for order, _ in pending], executor, cache)
     for (order, path), transcript in zip(pending, found, strict=True):
-        name = str(order.recording)
+        name, sound = str(order.recording), sounds[identity(order.source)]
         if isinstance(transcript, Absent):
             done.skipped[name] = transcript.reason
-        elif not _may_replace(path, order):  # It may have been edited while the others were transcribed.
+        elif not _may_replace(path, sound):  # It may have been edited while the others were transcribed.
             done.kept[name] = path
         else:
-            write_text(path, _webvtt(transcript, order))
+            write_text(path, _webvtt(transcript, sound))
             done.written[name] = path
             if not any(cue.words for cue in transcript.cues):
                 done.silent.append(name)
@@ -92,25 +96,25 @@ def _file_names(recordings: Sequence[Recording]) -> Iterator[str]:
     for recording in recordings:
         name = file_name(str(recording))
         if name.casefold() in taken:
-            name += f"-{digest(str(recording))[:DIGITS]}"
+            name += f"-{_fingerprint(str(recording))}"
         taken.add(name.casefold())
         yield f"{name}.vtt"
 
 
-def _may_replace(path: Path, order: Order) -> bool:
-    """Whether there is no such file, or it is still as it was written for the same sound."""
+def _may_replace(path: Path, sound: str) -> bool:
+    """Whether there is no such file, or it is still as it was written for the sound of this fingerprint."""
     if not path.exists():
         return True
     text = path.read_text(encoding="utf-8", errors="replace")
     stamp = _STAMP.search(text)
-    return stamp is not None and stamp.groups() == _fingerprints(text.replace(stamp[0], "", 1), order)
+    return stamp is not None and stamp.groups() == (sound, _fingerprint(text.replace(stamp[0], "", 1)))
 
 
-def _fingerprints(text: str, order: Order) -> tuple[str, str]:
-    return digest(content(order.source).fingerprint)[:DIGITS], digest(text)[:DIGITS]
+def _fingerprint(text: str | None) -> str:
+    return digest(text)[:DIGITS]
 
 
-def _webvtt(transcript: Transcript, order: Order) -> str:
+def _webvtt(transcript: Transcript, sound: str) -> str:
     head = f"WEBVTT\n\n{ADVICE}\n\n"
     if transcript.language:
         head += f"NOTE language: {transcript.language}\n\n"
@@ -120,7 +124,7 @@ def _webvtt(transcript: Transcript, order: Order) -> str:
         f"{_time(cue.start)} --> {_time(cue.stop)}\n<v {_escaped(cue.speaker)}>{_escaped(cue.words) or NO_WORDS}\n"
         for cue in transcript.cues
     )
-    return "{}NOTE fingerprints: {} {}\n\n{}".format(head, *_fingerprints(head + body, order), body)
+    return f"{head}NOTE fingerprints: {sound} {_fingerprint(head + body)}\n\n{body}"
 
 
 def _time(seconds: float) -> str:
