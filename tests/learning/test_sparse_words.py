@@ -125,3 +125,13 @@ def test_a_words_row_of_the_cue_table_is_that_of_the_same_values_as_a_column():
     cues = {cue.pop("feature"): cue for cue in results.metrics["cues"]["text"]}
     assert cues["truth0"]["effect"] == pytest.approx(cues["column"]["effect"])
     assert cues["truth0"]["p"] == pytest.approx(cues["column"]["p"])
+
+
+@pytest.mark.parametrize("message", ["See you there!", "Hello!\n\nJust the person that I wanted to speak with today."])
+def test_messages_taken_for_paths_get_one_short_error_whose_remedy_works(message):
+    rows = [row | {"said": f"{row['label']} {message}"} for row in people(8, 4)]
+    with pytest.raises(cuefuse.InputError, match='said = {text = "said"}') as error:
+        engine(rows).evaluate()
+    assert len(str(error.value).splitlines()) == 2
+    config = {"manifest": rows, "columns": {"said": {"text": "said"}}, "modalities": {"text": {"input": "said"}}}
+    assert Engine.from_config(config, jobs=0).evaluate().metrics["fused"]["auc"] == 1

@@ -24,7 +24,7 @@ from cuefuse._registry.abilities import batch_size
 from cuefuse._registry.instances import borrowed
 from cuefuse._registry.spec import Spec
 from cuefuse._study import routes
-from cuefuse.signals import Waveform
+from cuefuse.signals import Text, Waveform
 
 # Seconds for reading a header, which mostly takes milliseconds.
 HEADER_TIMEOUT = 120.0
@@ -34,6 +34,8 @@ MAX_CRASHES = 3
 MAX_GROUP_BYTES = 2**27
 # Where only the built extractor knows its `batch_size`, sources are grouped as if it were this, a usual one.
 ASSUMED_BATCH_SIZE = 32
+# Texts in memory that a quick extractor measures in one task: some 30 ms of work.
+QUICK_TEXTS = 256
 # More than the rounding in a sum of shares of a batch, and less than any share.
 ROUNDING = 1e-9
 
@@ -74,6 +76,7 @@ class _GroupTask:
     """The tasks of several sources that share batches. Called, it gives the results of each."""
 
     tasks: list[_Task]
+    quick: bool = False
 
     @property
     def heavy(self) -> bool:
@@ -81,7 +84,7 @@ class _GroupTask:
 
     @property
     def portable(self) -> bool:
-        return all(task.portable for task in self.tasks)
+        return not self.quick and all(task.portable for task in self.tasks)
 
     @property
     def files(self) -> list[Path]:
@@ -133,6 +136,11 @@ class SourceJobs:
         return any(request.selection.spanned for request in self.task.requests)
 
     @cached_property
+    def quick(self) -> bool:
+        """Whether it is a text that takes less time to measure than to be a task of its own, or to go to a worker."""
+        return isinstance(self.task.source, Text) and not any(job.worth_caching for job in self.jobs)
+
+    @cached_property
     def size(self) -> int:
         """The bytes of the file or sound, by which its work is guessed. Other signals in memory count as none."""
         source = self.task.source
@@ -173,9 +181,12 @@ def _declared_batch_size(extractor: Spec) -> int:
 def _grouped(sources: list[SourceJobs], workers: int) -> list[list[SourceJobs]]:
     """The sources in groups of about one batch, largest first, and so many that all workers have as much to do.
 
-    A source that fills a batch by itself, or has no extractor that takes batches, stays alone.
+    A source that fills a batch by itself, or has no extractor that takes batches, stays alone, unless it is `quick`.
     """
-    groups = [[source] for source in sources if source.batch_share >= 1]
+    quick = [source for source in sources if source.quick]
+    sources = [source for source in sources if not source.quick]
+    groups = [quick[first : first + QUICK_TEXTS] for first in range(0, len(quick), QUICK_TEXTS)]
+    groups += [[source] for source in sources if source.batch_share >= 1]
     for heavy in (True, False):
         alike = [source for source in sources if source.batch_share < 1 and source.task.heavy == heavy]
         if not alike:
@@ -213,7 +224,7 @@ def run_batches(sources: list[SourceJobs], stage: str, executor: Executor) -> No
             cache.create()  # A cluster's workers must find it.
     groups = _grouped(sources, executor.worker_count if isinstance(executor, RunExecutor) else 1)
     while groups:
-        tasks = [_GroupTask([source.task for source in group]) for group in groups]
+        tasks = [_GroupTask([source.task for source in group], group[0].quick) for group in groups]
         again: list[SourceJobs] = []
         failed: list[SourceJobs] = []
         for group, results in zip(groups, executor.run(stage, tasks), strict=True):

@@ -3,6 +3,8 @@
 import functools
 import math
 import os
+import re
+import textwrap
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -196,7 +198,9 @@ class Manifest:
                 if isinstance(cell, str):
                     inputs[name] = WHOLE if name in columns.segments and cell.lower() == WHOLE else locate(cell)
                     if inputs[name] is None and row not in lenient:
-                        missing[name].append((f"row {row} ({ids[index]}), {name}: there is no file {cell[:200]}", cell))
+                        missing[name].append(
+                            (f"row {row} ({ids[index]}), {name}: there is no file {_shown(cell)}", cell)
+                        )
             inputs = {name: cell for name, cell in inputs.items() if cell is not None}
             if AUTO in given and AUTO in columns.segments:
                 inputs.setdefault(AUTO, ())  # An empty cell lists no segments, as in a column of any other name.
@@ -350,9 +354,20 @@ def _worksheet(path: Path, columns: ManifestColumns) -> pd.DataFrame:
     return read_sheet(path, layout.sheet if layout.own else None, expect)
 
 
+def _is_prose(cell: str) -> bool:
+    """Whether a cell has many words, or several and no ending or folder as a path does."""
+    words = cell.split()
+    return len(words) > MAX_WORDS_IN_PATH or (len(words) > 1 and not re.search(r"\.\w+$|[/\\]", cell))
+
+
+def _shown(cell: str) -> str:
+    """As much of a cell as a message needs, on one line."""
+    return textwrap.shorten(cell, 60, placeholder=" ...") if "\n" in cell else cell[:200]
+
+
 def _missing_files(name: str, faults: list[tuple[str, str]], columns: ManifestColumns) -> list[str]:
     """A line for each of a column's `(line, cell)`, or only one where the cells look like transcripts."""
-    if 2 * sum(len(cell.split()) > MAX_WORDS_IN_PATH for _, cell in faults) < len(faults):
+    if 2 * sum(_is_prose(cell) for _, cell in faults) < len(faults):
         return [line for line, _ in faults]
     rule = columns.layout.columns.get(name)
     remedy = f'{name} = {{text = "{(rule and rule.heading) or name}"}}'
