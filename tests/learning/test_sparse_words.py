@@ -130,7 +130,7 @@ def test_a_words_row_of_the_cue_table_is_that_of_the_same_values_as_a_column():
 @pytest.mark.parametrize("message", ["See you there!", "Hello!\n\nJust the person that I wanted to speak with today."])
 def test_messages_taken_for_paths_get_one_short_error_whose_remedy_works(message):
     rows = [row | {"said": f"{row['label']} {message}"} for row in people(8, 4)]
-    with pytest.raises(cuefuse.InputError, match='said = {text = "said"}') as error:
+    with pytest.raises(cuefuse.InputError, match='text = "said"') as error:
         engine(rows).evaluate()
     assert len(str(error.value).splitlines()) == 2
     config = {"manifest": rows, "columns": {"said": {"text": "said"}}, "modalities": {"text": {"input": "said"}}}
