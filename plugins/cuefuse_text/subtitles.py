@@ -15,8 +15,6 @@ from cuefuse_text.phrases import MAX_BYTES, Phrase, speaker_names, split_label, 
 if TYPE_CHECKING:
     from webvtt import Caption, WebVTT
 
-SUFFIXES = (".vtt", ".srt")
-
 _EXPECTED = "A cue is a line such as 00:00:01.000 --> 00:00:02.500, then its words, with no empty line until the next."
 _TIME = r"(?:\d+:)?\d\d?:\d\d[.]\d{3}"
 _BEGINNING = re.compile(r"\ufeff?\s*(?:WEBVTT\b|\d+[ \t]*[\r\n]+[\d:,.]+ *--> *[\d:,.]+)")
@@ -31,22 +29,32 @@ _TAG = re.compile(r"<rt>[^<]*</rt>|</?[A-Za-z][^<>]*>|\{\\[^{}]*\}")
 _NOT_WORDS = re.compile(r"\[[^\[\]]*\]|[♪♫]|^\s*(?:>>|&gt;&gt;|[-–](?!\d))")
 
 
-class SubtitleReader:
+class _Subtitles:
+    suffixes = (".vtt", ".srt")
+
+    @classmethod
+    def examples(cls, folder: Path) -> list[Path]:
+        """Write a short made-up interview into `folder`, for `cuefuse plugins check`."""
+        path = folder / "interview.vtt"
+        cues = "00:00.000 --> 00:02.000\n<v other>Where were you?\n\n00:02.000 --> 00:06.000\n<v subject>I was at home."
+        path.write_text(f"WEBVTT\n\n{cues}\n", encoding="utf-8")
+        return [path]
+
+
+class SubtitleReader(_Subtitles):
     """The words of a WebVTT or SRT file, with their times and speakers."""
 
     gives = Text
-    suffixes = SUFFIXES
 
     def read(self, path: Path) -> Text:
         """Read a file in UTF-8, UTF-16, UTF-32 or Windows-1252."""
         return subtitle_text(read_text(path, MAX_BYTES), path)
 
 
-class SubtitleTurnsReader:
+class SubtitleTurnsReader(_Subtitles):
     """Who speaks when, from the cues of a WebVTT or SRT file."""
 
     gives = Turns
-    suffixes = SUFFIXES
 
     def read(self, path: Path) -> Turns:
         """Read a file in UTF-8, UTF-16, UTF-32 or Windows-1252."""

@@ -140,6 +140,22 @@ def test_silence_damage_and_odd_ids_cost_no_other_recording(tmp_path):
     assert said(engine(rows, segments=None)) == (["yes"], ["silent"])
 
 
+def test_the_manifest_may_name_the_files_before_they_are_written(tmp_path):
+    record(tmp_path / "sounds" / "a.wav", [1, -2])
+    lanes = {
+        "words": {"input": "vtt", "features": "said", "classifier": "logistic"},
+        "sound": {"input": "audio", "features": "length", "classifier": "logistic", "segments": "vtt"},
+    }
+    rows = [{"id": "a", "audio": "sounds/a.wav", "vtt": "out/a.vtt"}]
+    study = studies.engine(tmp_path, rows, lanes, [PLUGIN])
+    study.transcribe(tmp_path / "out")
+    assert study.extract().to_frame().loc["a", ["words.count", "sound.seconds"]].tolist() == [1, 1]
+    with pytest.raises(cuefuse.InputError, match=r"no file b\.wav"):
+        studies.engine(tmp_path, [*rows, {"id": "b", "audio": "b.wav", "vtt": ""}], lanes, [PLUGIN]).transcribe(
+            tmp_path
+        )
+
+
 def test_a_study_without_sound_says_so(tmp_path):
     rows = studies.people()
     studies.add_table(tmp_path, rows)

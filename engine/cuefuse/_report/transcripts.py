@@ -55,9 +55,12 @@ def write_transcripts(
     study: Study, folder: Path, options: Mapping[str, Any], executor: Executor, cache: Cache | None
 ) -> Transcription:
     """Write `<id>.vtt` into `folder` for each of a study's recordings that has sound."""
-    manifest = study.manifest(partial=True)
-    recordings = manifest.recordings + manifest.references
     finder, done = Orders(study, options), Transcription()
+    errors: list[str] = []
+    recordings = study.manifest_of(study.columns.inputs, errors).recordings
+    if errors:  # Only the sound must be there. The manifest may already name the files that are to be written.
+        heard = {order.column: None for order in map(finder.of, recordings) if order}
+        recordings = study.manifest_of(list(heard or study.columns.inputs)).recordings
     pending: list[tuple[Order, Path]] = []
     sounds: dict[Any, str] = {}
     for recording, name in zip(recordings, _file_names(recordings), strict=True):

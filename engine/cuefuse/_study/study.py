@@ -76,6 +76,11 @@ class Study:
         """
         return self._manifest(path, partial, predicting=partial and not path, errors=errors)
 
+    def manifest_of(self, inputs: Sequence[str], errors: list[str] | None = None) -> "Manifest":
+        """Read the manifest for these inputs alone, of which it may lack some. `errors` is as for `manifest`."""
+        columns = replace(self.columns, inputs=tuple(inputs), segments=(), baselines=())
+        return replace(self, columns=columns)._manifest(None, partial=True, predicting=False, errors=errors)
+
     def _manifest(
         self, path: Path | None, partial: bool, predicting: bool, errors: list[str] | None = None
     ) -> "Manifest":
