@@ -9,7 +9,7 @@ from cuefuse._evaluation.cues import FIELDS, cue_table
 from cuefuse._evaluation.outcome import CrossValidation
 from cuefuse._execution import one_thread
 from cuefuse._learning.metrics import defined_mean
-from cuefuse._learning.words import open_words, vocabulary
+from cuefuse._learning.words import vocabulary
 from cuefuse._model.dataset import Dataset
 from cuefuse._registry.spec import Spec
 from cuefuse._study.lanes import Lane
@@ -25,8 +25,8 @@ def lane_view(study: Study, lane: Lane, dataset: Dataset, outcome: CrossValidati
     data = dataset.learners[lane.name].data
     ids = pd.Index([recording.id for recording in recording_list.recordings], name="id")
     samples = np.arange(len(data.owner))
-    categories = vocabulary(data, samples, labels.groups, ~open_words(data))
-    words = vocabulary(data, samples, labels.groups, open_words(data))
+    categories = vocabulary(data, samples, labels.groups, ~data.counts.is_word)
+    words = vocabulary(data, samples, labels.groups, data.counts.is_word)
     values, counts = data.per_recording(categories), data.word_means(words)
     names = data.names + categories + words
     cues = cue_table(values, names, labels, (counts, data.present) if words else None)

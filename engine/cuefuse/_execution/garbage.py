@@ -5,4 +5,4 @@ import gc
 
 def collect_rarely() -> None:
     """Searching the numerical libraries for garbage, as they are imported, is a third of a short run."""
-    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    gc.set_threshold(20_000, 10, 1000)

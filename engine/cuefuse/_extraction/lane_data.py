@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate, repeat
 from typing import TYPE_CHECKING, Any, Self
 
@@ -45,6 +46,11 @@ class Counts:
             np.array([index[word] for sample in counts for word in sample], dtype=int),
             np.array([value for sample in counts for value in sample.values()], dtype=float),
         )
+
+    @cached_property
+    def is_word(self) -> np.ndarray:
+        """Which of `words` are not named `column=value`, as a table's categories are."""
+        return np.array(["=" not in word for word in self.words], dtype=bool)
 
     def dense(self, samples: np.ndarray, words: Sequence[str]) -> np.ndarray:
         """The given samples (ascending) × the given words."""

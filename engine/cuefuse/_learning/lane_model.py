@@ -8,7 +8,6 @@ import numpy as np
 from cuefuse._extraction.lane_data import LaneData
 from cuefuse._learning.preprocessor import Preprocessor
 from cuefuse._learning.ranges import Ranges
-from cuefuse._learning.words import open_words
 from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.spec import Spec, accepted
 from cuefuse._registry.verify import checked_probabilities
@@ -72,7 +71,7 @@ class LaneModel:
         if len(seen) < 2:
             return model
         weights = balance(y, 1 / np.bincount(owner)[owner])
-        sparse = open_words(data).any() and _takes_sparse(spec)
+        sparse = data.counts.is_word.any() and _takes_sparse(spec)
         inputs = model.preprocessor.fit_transform(data, samples, y, weights, targets.groups, seed, sparse=sparse)
         if inputs is None:
             return model

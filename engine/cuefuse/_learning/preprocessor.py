@@ -14,7 +14,7 @@ from cuefuse._learning import gaps
 from cuefuse._learning import preparation as preparing
 from cuefuse._learning.preparation import Change, Preparation
 from cuefuse._learning.spellings import in_trained_spelling
-from cuefuse._learning.words import MAX_SPARSE_WORDS, SparseWords, open_words, vocabulary
+from cuefuse._learning.words import MAX_SPARSE_WORDS, SparseWords, vocabulary
 from cuefuse._registry.abilities import Abilities
 from cuefuse.features import Features
 
@@ -67,7 +67,7 @@ class Preprocessor:
         items = None if data.items is None else [data.items[sample] for sample in samples]
         if items and all(_alike(items[0], item) for item in items):
             return None
-        self.words = vocabulary(data, samples, groups, ~open_words(data) if sparse else None)
+        self.words = vocabulary(data, samples, groups, ~data.counts.is_word if sparse else None)
         values, preparation = self._learn_columns(data, samples, y, weights, random)
         self.preparation = preparation
         if items:
@@ -76,7 +76,7 @@ class Preprocessor:
             usual[: len(self.columns)] = np.nan
             self.preparation = replace(preparation, draws=usual[None])
             return self._items(data, samples, values, preparing.equalisers(items, y, weights, self._change, random))
-        words = vocabulary(data, samples, groups, open_words(data), MAX_SPARSE_WORDS) if sparse else []
+        words = vocabulary(data, samples, groups, data.counts.is_word, MAX_SPARSE_WORDS) if sparse else []
         if words:
             blocks = self._blocks(data)
             self.sparse_words, matrix = SparseWords.fit_transform(data, samples, words, values, blocks, weights)

@@ -47,11 +47,6 @@ def vocabulary(
     return [counts.words[i] for i in np.sort(commonest[users[commonest] >= MIN_GROUPS_PER_WORD]).tolist()]
 
 
-def open_words(data: LaneData) -> np.ndarray:
-    """Which of `data.counts.words` are not named `column=value`, as a table's categories are."""
-    return np.array(["=" not in word for word in data.counts.words], dtype=bool)
-
-
 @dataclass(frozen=True)
 class SparseWords:
     """Makes one sparse matrix of a lane's dense columns, followed by its words as TF-IDF.
@@ -129,7 +124,7 @@ class SparseWords:
 def _lengths(data: LaneData, samples: np.ndarray) -> np.ndarray:
     """The Euclidean length of each sample's words, known or not."""
     counts = data.counts
-    squares = np.square(np.nan_to_num(counts.values)) * open_words(data)[counts.columns]
+    squares = np.square(np.nan_to_num(counts.values)) * counts.is_word[counts.columns]
     return np.sqrt(np.bincount(counts.samples, squares, len(data.owner))[samples])
 
 
