@@ -176,10 +176,10 @@ def _p_value(scores: np.ndarray, in_class: np.ndarray, units: np.ndarray) -> flo
     if with_both > max(len(terms) / 2, 2):
         # Here a subject with more recordings has a larger term, which is no disagreement between subjects. So the
         # error is the cluster-robust one of a regression, corrected for leverage.
-        leverages = np.bincount(subjects, weights * np.square(class_deviations))
-        leverages /= leverages.sum()
+        spreads = np.bincount(subjects, weights * np.square(class_deviations))
+        leverages = spreads / spreads.sum()
         error = np.sqrt(np.sum(np.square(terms - leverages * terms.sum()) / (1 - leverages)))
-        freedom = 1 / (leverages @ leverages) - 1
+        freedom = 1 / float(leverages @ leverages) - 1
     with np.errstate(divide="ignore"):
         return float(2 * stdtr(freedom, -abs(terms.sum()) / error))
 

@@ -71,7 +71,7 @@ class LaneModel:
         if len(seen) < 2:
             return model
         weights = balance(y, 1 / np.bincount(owner)[owner])
-        sparse = data.counts.is_word.any() and _takes_sparse(spec)
+        sparse = bool(data.counts.is_word.any()) and _takes_sparse(spec)
         inputs = model.preprocessor.fit_transform(data, samples, y, weights, targets.groups, seed, sparse=sparse)
         if inputs is None:
             return model
