@@ -41,7 +41,7 @@ test-install:
 test-mediapipe:
 	$(PYTHON) -m venv build/mediapipe
 	build/mediapipe/bin/python $(INSTALL) --editable ".[mediapipe]" pytest hypothesis
-	build/mediapipe/bin/python -c "import cuefuse.weights, cuefuse_pose.converter as c; cuefuse.weights.fetch(*c.Pose.weights)"
+	build/mediapipe/bin/cuefuse models fetch pose
 	CUEFUSE_TEST_MEDIAPIPE=1 unshare --map-root-user --net build/mediapipe/bin/pytest tests/pose/test_mediapipe.py
 
 # One benchmark: make bench ONLY=emd

@@ -81,7 +81,7 @@ class Engine:
                 devices.device()  # Without a GPU, this raises before any slow work.
         self._study, self._model = study, model
         self._runtime = Runtime(_device_here(device, scheduler))
-        self._progress = progress
+        self._progress, self._jobs = progress, jobs
         self._executor = partial(RunExecutor, jobs, timeout, progress, scheduler, device)
         self._cache: Cache | None = None
         if cache:
@@ -132,14 +132,21 @@ class Engine:
         return cls(model.study.untrained(), model, **options)
 
     def check(self, manifest: "Listing | None" = None, *, thorough: bool = False) -> "Check":
-        """Every problem of the study, or of another `manifest`, that shows without decoding, and its counts.
+        """Every problem of the study, or of another `manifest`, that shows without decoding, and the work ahead.
 
-        It writes nothing. Only some of the tables and motion files are read through, or if `thorough`, all of them.
+        It writes nothing and uses no network.
+        Only some of the tables and motion files are read through, or if `thorough`, all of them.
         """
         from cuefuse._check.run import check
 
         with self._runtime.active():
-            return check(self._study.using(manifest), thorough=thorough, progress=self._progress)
+            return check(
+                self._study.using(manifest),
+                thorough=thorough,
+                progress=self._progress,
+                jobs=self._jobs,
+                cache=self._cache,
+            )
 
     def extract(self, manifest: "Listing | None" = None, *, frames: bool = False) -> Extraction:
         """Measure every lane's features for every recording. It needs no labels.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from cuefuse import devices
 from cuefuse.errors import NoSignal
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from cuefuse_text.encoder import TextEncoder
 
 # Apache 2.0. It puts 50 languages in one space, and is among the smallest that do.
-DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+DEFAULT_NAME = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_MODEL = f"{DEFAULT_NAME}@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 MODEL = ModelOption(
     files=(
         "*config.json",
@@ -42,6 +43,8 @@ class TextEmbedding:
     reads = Text
     # Enough texts that those of like length can share a pass through the network.
     batch_size = 256
+    downloads: ClassVar = {DEFAULT_NAME: (479_725_000, "Apache-2.0")}
+    cpu_per_second: ClassVar = {DEFAULT_NAME: 0.003}  # By bench_costs.py, for each second of the speech.
 
     def __init__(self, model: Annotated[str | Path, MODEL] = DEFAULT_MODEL, device: str | None = None) -> None:
         self.model = model
@@ -53,6 +56,10 @@ class TextEmbedding:
 
         folder = MODEL.fetch(MODEL.pin(self.model, default=DEFAULT_MODEL))
         return TextEncoder(folder, devices.device() if self.device in (None, "auto") else str(self.device))
+
+    def preload(self) -> "TextEncoder":
+        """Load the encoder now, and not at the first text."""
+        return self._encoder
 
     def extract(self, signal: Text) -> Features:
         """Give the vector as the summary `text_embedding_0`, `text_embedding_1`, ...

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,11 +45,20 @@ class Diariser:
 
     reads, gives = Waveform, Turns
     weights = (segmentation.WEIGHTS, speaker_encoder.WEIGHTS)
+    downloads: ClassVar = {
+        segmentation.WEIGHTS.name: (5_986_908, "MIT"),
+        str(speaker_encoder.WEIGHTS.source): (15_747_704, "Apache-2.0"),
+    }
     cpu_per_second = 0.016
 
     def __init__(self) -> None:
         self._segmentation: Segmentation | None = None
         self._encoder: SpeakerEncoder | None = None
+
+    def preload(self) -> None:
+        """Load both networks now, and not at first use."""
+        self._segmentation = self._segmentation or Segmentation(device())
+        self._encoder = self._encoder or SpeakerEncoder(device())
 
     def convert_whole(self, sound: Waveform) -> Turns:
         """Find the turns of a whole recording. There are none if nobody speaks."""

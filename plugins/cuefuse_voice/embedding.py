@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -38,6 +38,17 @@ class SpeechEmbedding:
     heavy = True
     rate = RATE
     batch_size = 16
+    downloads: ClassVar = {
+        "openai/whisper-tiny": (154_940_555, "Apache-2.0"),
+        "openai/whisper-base": (294_282_879, "Apache-2.0"),
+        "openai/whisper-small": (970_874_068, "Apache-2.0"),
+    }
+    # By bench_costs.py, with the default layers.
+    cpu_per_second: ClassVar = {
+        "openai/whisper-tiny": 0.005,
+        "openai/whisper-base": 0.008,
+        "openai/whisper-small": 0.022,
+    }
 
     def __init__(
         self,
@@ -49,6 +60,10 @@ class SpeechEmbedding:
         self.layers = [layers] if isinstance(layers, int) else layers and sorted(set(layers))
         self.precision = precision
         self._loaded: dict[str, tuple[encoders.Encoder, Sequence[int]]] = {}
+
+    def preload(self) -> None:
+        """Load the encoder now, and not at the first speech."""
+        self._load()
 
     def extract(self, signal: Waveform) -> Features:
         """Encode a sound, without its level, the silence at its ends and its long pauses.

@@ -69,6 +69,10 @@ class Recogniser:
         self._folder: Path | None = None
         self._loaded: dict[tuple[str, int], Whisper] = {}
 
+    def preload(self) -> None:
+        """Load the network now, and not at the first speech."""
+        self._whisper()
+
     def convert(self, sound: Waveform) -> Text:
         """The words in `sound`, if any, with their seconds on its clock and the language of most of them."""
         heard = list(self._words(sound))

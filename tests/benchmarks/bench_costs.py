@@ -16,13 +16,15 @@ CLIPS = 4
 # For each component, a lane in which it takes nearly all the time.
 LANES = {name: {"input": "audio", "features": name} for name in ("mfcc", "emd-mfcc", "lmd-mfcc", "vmd-mfcc", "prosody")}
 LANES |= {
-    "speech-embedding": {"input": "audio", "features": "speech-embedding"},
     "diariser": {"input": "audio", "features": "mfcc", "segments": "auto"},
-    "whisper": {"input": "audio", "features": "words"},
     "text-embedding": {"input": "transcript", "features": "text-embedding"},
     "pose": {"input": "video", "features": "body-cues"},
     "blob-tracker": {"input": "video", "features": "blobs"},
 }
+for size in ("tiny", "base", "small"):
+    model = {"model": f"openai/whisper-{size}"}
+    LANES[f"speech-embedding-{size}"] = {"input": "audio", "features": {"name": "speech-embedding"} | model}
+    LANES[f"whisper-{size}"] = {"input": "audio", "features": "words", "reader": model}
 
 
 def main() -> None:

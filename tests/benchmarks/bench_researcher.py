@@ -65,7 +65,7 @@ if __name__ == "__main__":
     table = table.iloc[np.unique(np.linspace(0, len(table) - 1, parser.parse_args().clips).round().astype(int))]
     table[["audio", "video"]] = f"{TRIAL}/" + table[["audio", "video"]]
     install_peer()
-    run([*CUEFUSE, "models", "fetch"])
+    run([*CUEFUSE, "models", "fetch", "pose"])
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         table.to_csv(folder / "manifest.csv", index=False)

@@ -46,7 +46,7 @@ def trained(data, tmp_path_factory):
         embedding.MODEL.weights(TINY),
         recogniser.MODEL.weights(TINY),
         *weights.needed(text_embedding.TextEmbedding, {}),
-        *weights.needed(Diariser, {}),
+        *Diariser.weights,
     )
     folder, trial = tmp_path_factory.mktemp("sound"), data / "real-life-trial"
     clips = {row["subject"]: row for row in studies.read_csv(trial / "manifest.csv")}.values()

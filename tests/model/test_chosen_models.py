@@ -1,5 +1,6 @@
 """An option that takes a hub name or a folder, through the cache and a saved model."""
 
+import shlex
 import shutil
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +12,7 @@ import cuefuse
 import servers
 import studies
 from cuefuse import Engine, ModelError
-from cuefuse.weights import HubModel, ModelFolder, ModelOption, fetch
+from cuefuse.weights import HubModel, ModelFolder, ModelOption, fetch, located
 
 pytestmark = pytest.mark.slow
 
@@ -71,14 +72,16 @@ def hub(tmp_path, monkeypatch):
         yield site
 
 
-def study(folder, lane, plugins=PLUGINS):
+def study(folder, lane, plugins=PLUGINS, jobs=0, **options):
     """One class says "lie" three times, and the other says "truth" once."""
     rows = studies.people(6)
     for row in rows:
         row["text"] = f"{row['id']}.said"
         (folder / row["text"]).write_text(f"{row['id']} " + ("lie lie lie" if row["label"] == "lie" else "truth"))
     lanes = {"t": {"input": "text", "classifier": "logistic"} | lane}
-    return Engine.from_config(studies.write_study(folder, rows, lanes, evaluation={"folds": 2}), plugins, jobs=0)
+    return Engine.from_config(
+        studies.write_study(folder, rows, lanes, evaluation={"folds": 2}), plugins, jobs=jobs, **options
+    )
 
 
 def most(engine):
@@ -202,6 +205,28 @@ def test_a_model_in_memory_refuses_a_changed_folder_that_its_reader_declares(tmp
         best(engine, tmp_path)
     (folder / "word").write_text("lie")
     assert best(engine, tmp_path) == "lie"
+
+
+@pytest.mark.parametrize("lane", LANES)
+def test_check_names_a_model_without_asking_the_hub_and_its_command_fetches_it(tmp_path, hub, cli, lane):
+    hub.publish("lab/other", NEW, {"word": b"lie"})
+    engine = study(tmp_path, LANES[lane]({"model": "lab/other"}))
+    hub.requests.clear()
+    (download,) = engine.check().downloads
+    assert (download.name, download.size) == ("lab/other", None) and not hub.requests
+    assert cli(*shlex.split(download.command)[1:]).status == 0
+    assert engine.check().downloads == []
+    assert best(engine.fit(), tmp_path) == "lie"
+
+
+def test_a_run_has_fetched_its_weights_before_any_extracting_begins(tmp_path, hub):
+    here = {}
+
+    def note(stage, done, total):
+        here.setdefault(stage, bool(located(HubModel(NAME, OLD))))
+
+    study(tmp_path, LANES["extractor"]({"model": f"{NAME}@{OLD}"}), jobs=1, progress=note).extract()
+    assert here["Extracting"] and not here["Checking inputs"]
 
 
 class Eager(LogisticRegression):

@@ -13,7 +13,7 @@ import pytest
 import cuefuse
 import studies
 from cuefuse import _demo as demo
-from cuefuse._check import copies, survey
+from cuefuse._check import copies, run, survey, timing
 from cuefuse._learning.lane_model import LaneModel
 from cuefuse.weights import Weights
 from studies import lane, write_csv, write_wav
@@ -212,6 +212,22 @@ def test_missing_weights_and_a_model_that_cannot_be_saved(tmp_path, rows, monkey
     only(found.warnings, "net.bin", "models fetch")
 
 
+def test_the_default_models_are_stated_with_size_licence_and_time(tmp_path, cli, monkeypatch):
+    monkeypatch.setenv("CUEFUSE_WEIGHTS", str(tmp_path / "weights"))
+    write_csv(tmp_path / "manifest.csv", interviews(tmp_path)[1])
+    listening = 'input = "audio"\nsegments = "auto"\n'
+    lanes = f'[modalities.voice]\n{listening}[modalities.text]\n{listening}features = "text-embedding"'
+    (study := tmp_path / "study.toml").write_text(f'manifest = "manifest.csv"\n{lanes}')
+    found = json.loads(cli("check", study, "--json").out)
+    components = {"diariser", "whisper", "speech-embedding", "text-embedding"}
+    assert {each["command"] for each in found["downloads"]} == {f"cuefuse models fetch {name}" for name in components}
+    assert all(each["size"] and each["licence"] for each in found["downloads"])
+    assert found["time"]["cpu_seconds"].keys() == components and not found["time"]["uncounted"]
+    printed = cli("check", study).out
+    assert "MB, Apache-2.0)" in printed and "Time ahead: about" in printed
+    assert not (tmp_path / "weights").exists()
+
+
 def costly_plugin():
     """A converter of 2 CPU seconds a second, and an extractor of 0.5 on what it makes."""
 
@@ -253,6 +269,22 @@ def test_a_converter_counts_once_for_a_file_and_an_extractor_for_each_span_and_l
     ahead = interviews(tmp_path)[0].check().time
     assert ahead.cpu_seconds == {"listener": 4 * 10 * 2, "ponder": 2 * 8 * 3 * 0.5}
     assert ahead.uncounted == []
+
+
+@pytest.mark.parametrize("hashed_bytes", [2**30, 1])
+def test_what_the_cache_holds_takes_no_time_even_where_only_a_sample_is_looked_up(tmp_path, monkeypatch, hashed_bytes):
+    monkeypatch.setattr(timing, "MAX_HASHED_BYTES", hashed_bytes)
+    interviews(tmp_path, depths=[1], jobs=0)[0].extract()
+    ahead = interviews(tmp_path)[0].check().time
+    assert ahead.cpu_seconds == {"ponder": 8 * 3 * 0.5}
+    assert ahead.cached_cpu_seconds == 4 * 10 * 2 + 8 * 3 * 0.5
+    assert interviews(tmp_path, cache=False)[0].check().time.cached_cpu_seconds == 0
+
+
+def test_workers_share_the_files_and_never_one_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(run, "cores", lambda: 16)
+    seconds = [interviews(tmp_path, jobs=jobs)[0].check().time.seconds for jobs in (0, 2, 4, 16)]
+    assert seconds == [104, 52, 26, 26]
 
 
 def test_a_slow_component_without_a_cost_is_named(tmp_path):

@@ -151,6 +151,7 @@ def test_the_command_fetches_the_default_of_an_option_or_the_model_named(hub, cl
     entry = SimpleNamespace(value="toy", load=lambda: studies.plugin(features={"embedding": Embedding}))
     monkeypatch.setattr(registry, "_installed", lambda state: [(entry, "1.0")])
     assert cli("models", "fetch").status == 0 and located(TOY)
+    assert NAME in cli("models", "fetch", "embedding").out
     hub.publish("lab/larger", NEW, FILES)
     assert cli("models", "fetch", "lab/larger").status == 0
     both = needed(Embedding, {"head": "lab/larger"})

@@ -8,7 +8,8 @@ from rich.filesize import decimal
 
 from cuefuse._registry.abilities import stated_download
 from cuefuse._registry.spec import Spec
-from cuefuse.weights import HubModel, Weights, Wheel, located
+from cuefuse.weights import HubModel, Weights, Wheel, located, needed
+from cuefuse.weights._hub import revision_asked_for
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,13 @@ class Download:
 
 
 def downloads_ahead(components: Iterable[Spec]) -> list[Download]:
-    """List by name what these components need and this machine lacks. The network is not asked."""
+    """List by name what these components need and this machine lacks. Call it within `no_look_ups`."""
     found = set()
     for spec in {(spec.cls, spec.options_key): spec for spec in components}.values():
         for weights in spec.weights:
             if isinstance(weights, HubModel | Weights) and not located(weights):
                 name = _name(weights)
-                found.add(Download(name, *stated_download(spec.cls, name), _command(weights)))
+                found.add(Download(name, *stated_download(spec.cls, name), _command(spec, weights)))
     return sorted(found, key=lambda download: (download.name, download.command))
 
 
@@ -48,8 +49,11 @@ def _name(weights: HubModel | Weights) -> str:
     return wheel.file if isinstance(wheel, Wheel) else weights.name
 
 
-def _command(weights: HubModel | Weights) -> str:
+def _command(spec: Spec, weights: HubModel | Weights) -> str:
     words = ["cuefuse", "models", "fetch"]
-    if isinstance(weights, HubModel):
-        words += [str(weights), *(word for pattern in weights.files for word in ("--files", pattern))]
+    if isinstance(weights, Weights) or weights in needed(spec.cls, {}):
+        words.append(spec.name)
+    else:
+        words.append(f"{weights.name}@{revision_asked_for(weights)}")
+        words += [word for pattern in weights.files for word in ("--files", pattern)]
     return shlex.join(words)

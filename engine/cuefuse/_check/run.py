@@ -17,8 +17,11 @@ from cuefuse._study.lanes import Lane
 from cuefuse._study.manifest import Manifest
 from cuefuse._study.study import Study
 from cuefuse.threads import cores
+from cuefuse.weights import no_downloads
+from cuefuse.weights._hub import no_look_ups
 
 
+@no_look_ups()
 def check_file(
     path: Path,
     plugins: Iterable[object],
@@ -52,14 +55,16 @@ def _sound_part(config: Config, base: Path, registry: Registry, found: Check) ->
     return Study.resolve(bare.model_copy(update={"fusion": fusion}), base, registry).having(lanes)
 
 
+@no_look_ups()
+@no_downloads()
 def check(
     study: Study,
     found: Check | None = None,
     *,
     thorough: bool,
     progress: Progress | None,
-    jobs: int | None = None,
-    cache: Cache | None = None,
+    jobs: int | None,
+    cache: Cache | None,
 ) -> Check:
     """Find a study's problems without decoding its sound and video.
 
@@ -72,6 +77,7 @@ def check(
         cache: That run's cache.
     """
     found = found or Check()
+    study = replace(study, lanes=tuple(map(_with_own_routes, study.lanes)))
     if study.lanes:
         with noting(found):
             check_savable(study)
@@ -93,6 +99,13 @@ def check(
         probes = check_inputs(study, manifests, labels, found, thorough, progress)
         found.time = time_ahead(probes, cache, workers=cores() if jobs is None else min(max(jobs, 1), cores()))
     return found
+
+
+def _with_own_routes(lane: Lane) -> Lane:
+    """Routes are remembered, and those that are found here may have models whose commits are made up."""
+    extractors = tuple(extractor.trained(None) for extractor in lane.extractors)
+    candidates = tuple((settings, _with_own_routes(candidate)) for settings, candidate in lane.candidates)
+    return replace(lane, extractors=extractors, candidates=candidates)
 
 
 def _readable_manifests(study: Study, paths: Iterable[Path | None], found: Check) -> list[Manifest]:

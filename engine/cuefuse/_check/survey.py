@@ -25,6 +25,7 @@ from cuefuse._registry.spec import Spec
 from cuefuse._study.routes import identity as route_identity
 from cuefuse.errors import CuefuseError, NoSignal, UnreadableFile
 from cuefuse.signals.timed import extent
+from cuefuse.weights import located
 
 # The bytes that are read in all, which takes a few seconds. They are counted and not timed, so that every machine
 # finds the same. Opening a file takes as long as reading MIN_BYTES, and a workbook or archive PACKED times as long.
@@ -126,7 +127,7 @@ class FileProbe:
             limits = extent(own)
             # A table that serves several recordings has no one length.
             self.length = file_length(own) if own is whole or len(self.jobs) == 1 else None
-            if not job.quick or converted:
+            if not job.quick or converted or _lacks_weights(request.extractor):
                 distinctive = own is whole and is_distinctive(whole)
                 return _supposed(job, None if converted else file_length(own), bool(limits), distinctive)
         with borrowed(request.extractor) as extractor:
@@ -136,6 +137,11 @@ class FileProbe:
         self.settled = True
         for job in self.jobs:
             job.result = _absence(error)
+
+
+def _lacks_weights(spec: Spec) -> bool:
+    """Whether using the component would mean a download."""
+    return not all(map(located, spec.weights))
 
 
 def _absence(error: CuefuseError) -> Absent:
@@ -186,9 +192,11 @@ def survey(jobs: Iterable[ExtractionJob], thorough: bool, progress: Progress | N
             if progress:
                 progress(stage, number, len(some))
 
-    light = [probe for probe in probes if not probe.heavy]
+    unready = set(filter(_lacks_weights, {probe.reader for probe in probes if probe.reader}))
+    ready = [probe for probe in probes if probe.reader not in unready]
+    light = [probe for probe in ready if not probe.heavy]
     each("Reading files", light if thorough else list(_affordable(_most_telling_first(light))), FileProbe.read)
-    each("Reading headers", [probe for probe in probes if probe.reader and not probe.settled], FileProbe.peek)
+    each("Reading headers", [probe for probe in ready if probe.reader and not probe.settled], FileProbe.peek)
     return probes
 
 

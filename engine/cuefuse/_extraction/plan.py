@@ -133,17 +133,17 @@ def _fulfil(jobs: JobsByLane, executor: Executor, cache: Cache | None, store: Ar
     late = [batch for batch in batches if not batch.spanned or batch.task.heavy]
     for stage, some in (("Reading spans", early), ("Extracting", late)):
         if executor.has_own_workers:
-            _fetch_weights(request for batch in some for request in batch.task.requests)
+            requests = [request for batch in some for request in batch.task.requests]
+            fetch_weights(spec for request in requests for spec in (*request.steps, request.extractor))
         run_batches(some, stage, executor)
         refuse_overhangs(job for batch in some for job in batch.jobs)
 
 
-def _fetch_weights(requests: Iterable[Request]) -> None:
+def fetch_weights(components: Iterable[Spec]) -> None:
     """Fetch here what workers would otherwise wait for, while their time limits run."""
-    specs = {spec for request in requests for spec in (*request.steps, request.extractor)}
     # A component may declare weights that it will not use. One that needs them says so itself.
     with suppress(weights.WeightsError):
-        weights.fetch(*weights.declared(sorted(specs, key=lambda spec: spec.name)))
+        weights.fetch(*weights.declared(dict.fromkeys(components)))
 
 
 def measure_here(lanes: Sequence[Lane], recordings: Sequence[Recording]) -> JobsByLane:

@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cuefuse import weights
 from cuefuse._execution import Executor, Lost
 from cuefuse._extraction.cache import Cache
 from cuefuse._extraction.content import content, identity, is_portable
 from cuefuse._extraction.conversation import Cue, cues
 from cuefuse._extraction.keys import RouteKeys
 from cuefuse._extraction.measurement import Absent
+from cuefuse._extraction.plan import fetch_weights
 from cuefuse._extraction.signals import Signals
 from cuefuse._registry.spec import parameters
 from cuefuse._study import routes
@@ -138,10 +137,8 @@ def transcribe(orders: Sequence[Order], executor: Executor, cache: Cache | None)
     if cache:
         cache.tidy()
         cache.create()
-    if executor.has_own_workers:  # They would wait for a download while their time limits run.
-        steps = dict.fromkeys(step for order in orders for step in (*order.to_words, *order.to_turns))
-        with suppress(weights.WeightsError):
-            weights.fetch(*weights.declared(routes.all_steps(steps)))
+    if executor.has_own_workers:
+        fetch_weights(routes.all_steps(step for order in orders for step in (*order.to_words, *order.to_turns)))
     tasks = [_Task([orders[number] for number in group], cache) for group in groups]
     found: dict[int, Transcript | Absent] = {}
     for group, results in zip(groups, executor.run("Transcribing", tasks), strict=True):

@@ -37,6 +37,7 @@ from cuefuse._storage.outputs import write_csv
 from cuefuse._study.config import AUTO
 from cuefuse._study.spelling import folded
 from cuefuse.errors import InputError, itemised, listing
+from cuefuse.weights._hub import no_look_ups
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ class Draft:
             undo.pop_all()
 
 
+@no_look_ups()
 def draft(folder: Path, out: Path, options: DraftOptions, plugins: Iterable[object] = ()) -> Draft:
     """Draft a study of the recordings in `folder`, to be written to `out`, with `plugins` beside the installed ones."""
     if not folder.is_dir():

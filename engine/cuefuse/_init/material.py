@@ -20,7 +20,6 @@ from cuefuse._study.lanes import Lane
 from cuefuse._study.routes import Router, all_steps
 from cuefuse.errors import CuefuseError
 from cuefuse.signals import Waveform
-from cuefuse.weights import no_downloads
 
 # So many files of an input, spread through the manifest, are asked for their length.
 MAX_HEADERS = 24
@@ -63,7 +62,7 @@ class Material:
         """List the components with pretrained weights that a lane with these settings would run on the files."""
         specs: list[Spec] = []
         # What is wrong with a lane is for `check` to say.
-        with suppress(CuefuseError), no_downloads():
+        with suppress(CuefuseError):
             lane = Lane.resolve(self.column, LaneConfig.model_validate(settings), self.registry, self.out)
             specs.append(lane.classifier)
             for extractor in lane.extractors:

@@ -10,8 +10,9 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
@@ -31,6 +32,8 @@ _CLIENT_VARIABLES = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_PROGRESS_B
 
 # By path, a file's `size` in bytes, and its `sha256` where the hub gives one.
 _Listing = dict[str, dict[str, Any]]
+# Within `no_look_ups`, the branch or tag for which each made-up commit stands.
+_stand_ins: ContextVar[dict[str, str] | None] = ContextVar("stand_ins", default=None)
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,29 @@ def locate_model(model: HubModel) -> Path | None:
     return _home(model.name) / model.revision if wanted and not _missing(model, wanted) else None
 
 
+@contextmanager
+def no_look_ups() -> Iterator[None]:
+    """Within the block, a branch or tag that was never looked up gets a made-up commit, for which no files exist.
+
+    Keep nothing that was pinned meanwhile.
+    """
+    token = _stand_ins.set(_stand_ins.get() or {})
+    try:
+        yield
+    finally:
+        _stand_ins.reset(token)
+
+
 def commit_of(name: str, revision: str) -> str:
     """The commit that a branch or tag had when it was first asked for with this folder of weights."""
     if COMMIT.fullmatch(revision):
         return revision
     ref = _home(name) / "refs" / quote(revision, safe="")
+    stand_ins = _stand_ins.get()
+    if stand_ins is not None and not ref.is_file():
+        made_up = digest(name, revision)[:40]
+        stand_ins[made_up] = revision
+        return made_up
     try:
         if not ref.is_file():
             with downloading():
@@ -85,6 +106,11 @@ def commit_of(name: str, revision: str) -> str:
     except (OSError, ValueError) as error:
         problem = f"The revision '{revision}' of the model {name} could not be looked up"
         raise failure(problem, [str(error)], f"cuefuse models fetch {name}@{revision}") from error
+
+
+def revision_asked_for(model: HubModel) -> str:
+    """The model's commit, or within `no_look_ups`, the branch or tag for which that stands."""
+    return (_stand_ins.get() or {}).get(model.revision, model.revision)
 
 
 def download_model(model: HubModel) -> None:
