@@ -1,15 +1,14 @@
-"""Tables, arrays, text and scores."""
+"""Tables, arrays and scores."""
 
 from cuefuse.hooks import Components, Modality, hookimpl
 
 
 @hookimpl
 def cuefuse_readers() -> Components:
-    """Offer the readers of sheets, arrays and plain text."""
+    """Offer the readers of sheets and arrays."""
     return {
         "sheet": "cuefuse_tables.readers:SheetReader",
         "array": "cuefuse_tables.readers:ArrayReader",
-        "text": "cuefuse_tables.readers:TextReader",
     }
 
 

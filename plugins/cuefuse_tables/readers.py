@@ -9,17 +9,15 @@ from pydantic import Field
 
 from cuefuse.errors import InputError, NoSignal, choices, listing
 from cuefuse.npy import open_npy
-from cuefuse.sheets import read_measurements, read_text, total_rows
+from cuefuse.sheets import read_measurements, total_rows
 from cuefuse.sheets.memory import frame_measurements, is_scalar
-from cuefuse.signals import Table, Text
+from cuefuse.signals import Table
 from cuefuse_tables.clock import in_order, repeats_ids, steps_of, times_of
 from cuefuse_tables.roles import LANDMARKS, is_feature, is_time, matches, named
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# Some ten million words, or a thousand hours of talk.
-MAX_TEXT_BYTES = 2**26
 # As many float64 values as take 2 GiB.
 MAX_VALUES = 2**28
 
@@ -251,14 +249,3 @@ class ArrayReader:
         data = Table(array.reshape(len(array), -1), series=True).data
         data = data if self.totals else _without_totals(data)
         return Table(data, np.arange(len(data)) / self.rate if self.rate else None, series=True)
-
-
-class TextReader:
-    """A transcript as plain text."""
-
-    gives = Text
-    suffixes = (".txt", ".text", ".md")
-
-    def read(self, path: Path) -> Text:
-        """Read a file in UTF-8, UTF-16, UTF-32 or Windows-1252."""
-        return Text(read_text(path, MAX_TEXT_BYTES))

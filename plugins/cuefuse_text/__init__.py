@@ -7,6 +7,7 @@ from cuefuse.hooks import Components, Modality, hookimpl
 def cuefuse_readers() -> Components:
     """Offer the readers of transcripts, as words and as turns."""
     return {
+        "text": "cuefuse_text.plain:TextReader",
         "subtitles": "cuefuse_text.subtitles:SubtitleReader",
         "subtitle-turns": "cuefuse_text.subtitles:SubtitleTurnsReader",
     }

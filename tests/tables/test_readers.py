@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from cuefuse import InputError, NoSignal, Table, UnreadableFile
-from cuefuse_tables.readers import ArrayReader, SheetReader, TextReader
+from cuefuse_tables.readers import ArrayReader, SheetReader
+from cuefuse_text.plain import TextReader
 
 
 @pytest.mark.slow

@@ -22,6 +22,7 @@ from cuefuse._extraction.cache import Cache
 from cuefuse._extraction.content import Content, content, identity
 from cuefuse._extraction.cutting import Excerpt
 from cuefuse._extraction.job import ExtractionJob, JobsByLane
+from cuefuse._extraction.keys import RouteKeys, combined
 from cuefuse._extraction.measurement import Absent, Measurement, Overhang, Refused
 from cuefuse._extraction.signals import Signals
 from cuefuse._extraction.task import Request
@@ -299,30 +300,14 @@ def keyed(job: ExtractionJob, content: str | None, fingerprint: Callable[[Spec],
     Each key covers the one before it. There is none after content or code that has no fingerprint.
     """
     assert job.request
-    request = job.request
-    side_keys: dict[str, str | None] = {}
-
-    def combined(*parts: str | None) -> str | None:
-        return digest(*parts) if all(parts) else None
-
-    def keys_along(route: routes.Route) -> list[str | None]:
-        """That of the content, and then that of each step's output."""
-        keys = [content]
-        for step in route:
-            keys.append(combined(keys[-1], fingerprint(step), *map(side_key, step.sides)))
-        return keys
-
-    def side_key(route: routes.Route) -> str | None:
-        keys = keys_along(route)
-        side_keys.update({routes.identity(route[:count]): key for count, key in enumerate(keys)})
-        return keys[-1]
-
-    keys = keys_along((*request.route, request.extractor))
-    key = keys[-1] if request.turns is None else combined(keys[-1], side_key(request.turns))
+    request, route_keys = job.request, RouteKeys(content, fingerprint)
+    keys = route_keys.along((*request.route, request.extractor))
+    key = keys[-1] if request.turns is None else combined(keys[-1], route_keys.note(request.turns))
     selection = vars(request.selection)
     if not can_select(request.route[-1].cls.gives if request.route else job.source):
         selection = selection | {"id": None}
-    return replace(request, key=key and digest(key, selection), step_keys=tuple(keys[1:-1]), side_keys=side_keys)
+    key = key and digest(key, selection)
+    return replace(request, key=key, step_keys=tuple(keys[1:-1]), side_keys=route_keys.noted)
 
 
 def _pending(jobs: JobsByLane) -> list[ExtractionJob]:
