@@ -66,7 +66,7 @@ class Pool:
         """The summary and the series of all the pieces. `layers` are the numbers by which their states are named."""
         means = np.divide(self.sums, self.count)
         deviations = np.sqrt(np.maximum(self.squares / self.count - np.square(means), 0))
-        summary = {}
+        summary: dict[str, float] = {}
         for statistic, values in (("mean", means), ("std", deviations)):
             for layer, row in zip(layers, values.tolist(), strict=True):
                 summary |= {f"layer{layer}_{unit}_{statistic}": value for unit, value in enumerate(row)}
