@@ -162,7 +162,8 @@ class Classifier(Protocol[S_contra]):
 
         Args:
             X: Summaries and counts, of shape (rows, features), with a row for each recording or window. Columns
-                that are constant in training are left out, and NaN is filled.
+                that are constant in training are left out, and NaN is filled. With `takes_sparse = True`, or
+                scikit-learn's tag for sparse input, a lane with words gives a `csr_array`.
             y: Shape (rows,). 0, 1, ... for the classes in the training fold.
             sample_weight: Shape (rows,). It makes the classes equally likely. Windows share their recording's weight,
                 so the sum is the number of recordings. If `fit` does not name it, the engine divides the training
