@@ -33,7 +33,7 @@ MARGIN_FRAMES = round(0.1 / FRAME_SECONDS)
 DISTANT_DECIBELS, DISTANT_SECONDS = 6.0, 10.0
 # A level is known from this many seconds, which is more than a cough or a slammed door.
 MIN_LEVEL_SECONDS = 1.5
-# In a stream, the name `subject` passes only to somebody who has talked this many times as much as its holder.
+# In a stream, a name passes only to somebody who has talked this many times as much as its holder.
 LEAD = 1.5
 
 
@@ -49,7 +49,7 @@ class Diariser:
         segmentation.WEIGHTS.name: (5_986_908, "MIT"),
         str(speaker_encoder.WEIGHTS.source): (15_747_704, "Apache-2.0"),
     }
-    cpu_per_second = 0.016
+    cpu_per_second = 0.016  # By bench_turns.py.
 
     def __init__(self) -> None:
         self._segmentation: Segmentation | None = None
@@ -155,16 +155,17 @@ class LiveSession:
         return _turns(labels, edges)
 
     def _ranks(self) -> NDArray[np.intp]:
-        """The rank of each voice's speaker. A speaker keeps theirs, except that the subject can be overtaken."""
+        """The rank of each voice's speaker. A speaker keeps theirs until another leads them by `LEAD`."""
         voices = self._voices
         renumbered = voices.join()
         speakers = voices.speakers()
         claims = _claims(voices.clusters.grouped(speakers))
         named = speakers[renumbered[self._holders]]
         order = list(dict.fromkeys([*named, *range(len(claims))]))
-        leader = order.index(claims.argmax())
-        if claims.max() > LEAD * max(claims[order[0]], 0):
-            order[0], order[leader] = order[leader], order[0]
+        for rank in range(len(order)):
+            rival = rank + int(claims[order[rank:]].argmax())
+            if claims[order[rival]] > LEAD * max(claims[order[rank]], 0):
+                order[rank], order[rival] = order[rival], order[rank]
         self._holders = [int(np.argmax(voices.clusters.seconds * (speakers == speaker))) for speaker in order]
         ranks: NDArray[np.intp] = np.argsort(order)[speakers]
         return ranks

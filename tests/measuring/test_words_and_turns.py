@@ -403,7 +403,8 @@ def test_a_column_called_auto_is_an_ordinary_column(talk):
     assert SEEN == ["w3"] and not CALLS and [entry["id"] for entry in absent] == ["b"]
 
 
-def test_auto_segments_without_a_converter_say_what_is_missing(talk):
+def test_auto_segments_without_a_converter_say_what_is_missing(talk, monkeypatch):
+    monkeypatch.delattr("cuefuse_voice.cuefuse_readers")
     with pytest.raises(cuefuse.InputError, match=r"converter from sound to cuefuse\.Turns"):
         engine_for([{"id": "a", "talk": talk}], features="heard", segments="auto").extract()
 
