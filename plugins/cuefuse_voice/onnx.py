@@ -13,4 +13,4 @@ def runtime() -> ModuleType:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
-    return onnxruntime  # type: ignore[no-any-return]
+    return onnxruntime

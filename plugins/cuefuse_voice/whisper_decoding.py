@@ -66,8 +66,9 @@ class Whisper:
         """Whisper's codes for the languages that the model knows. Their tokens follow the one that starts a text."""
         if not self._network.is_multilingual:
             return ["en"]
-        first, last = (self._vocabulary.token_to_id(token) for token in ("<|startoftranscript|>", "<|translate|>"))
-        return [self._vocabulary.id_to_token(token).strip("<|>") for token in range(first + 1, last)]
+        tokens = self._vocabulary.get_added_tokens_decoder()
+        names = [tokens[number].content.strip("<|>") for number in sorted(tokens)]
+        return names[names.index("startoftranscript") + 1 : names.index("translate")]
 
     def encode(self, passages: Sequence[Passage], min_seconds: int = MIN_SECONDS) -> np.ndarray:
         """The encoder's states, of shape (passages, steps, width). They serve `detect` and `transcribe`."""
