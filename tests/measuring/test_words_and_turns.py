@@ -455,7 +455,8 @@ def test_a_further_signal_without_times_is_made_of_the_excerpt_too(talk):
     assert summary.to_numpy().tolist() == [[6 * RATE, 4]]
 
 
-def test_a_converter_that_lacks_one_of_its_signals_says_which(talk):
+def test_a_converter_that_lacks_one_of_its_signals_says_which(talk, monkeypatch):
+    monkeypatch.delattr("cuefuse_voice.cuefuse_readers")
     with pytest.raises(cuefuse.InputError, match=r"'Attributed' takes several signals.*into a Turns"):
         engine_for([{"id": "a", "talk": talk}], Attributed).extract()
 
