@@ -55,7 +55,7 @@ class Recogniser:
     cpu_per_second: ClassVar = {
         "openai/whisper-tiny": 0.025,
         "openai/whisper-base": 0.045,
-        "openai/whisper-small": 0.13,
+        "openai/whisper-small": 0.15,
     }
 
     def __init__(self, model: Annotated[str | Path, MODEL] = DEFAULT_MODEL, language: str | None = None) -> None:
