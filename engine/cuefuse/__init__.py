@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from cuefuse._sklearn import LateFusionClassifier
     from cuefuse._streaming import Stream
     from cuefuse.features import Features
-    from cuefuse.signals import Skeleton, Table, Text, Turns, Video, Waveform
+    from cuefuse.signals import Face, Hands, Skeleton, Subject, Table, Text, Turns, Video, Waveform
 
 # Imported on first use, so that `import cuefuse` and `cuefuse --help` stay quick.
 _HOMES = {
@@ -25,13 +25,16 @@ _HOMES = {
     "Comparison": "_evaluation.comparison",
     "Engine": "_engine",
     "Evaluation": "_report.evaluation",
+    "Face": "signals",
     "Features": "features",
+    "Hands": "signals",
     "LaneResult": "_model.prediction",
     "LateFusionClassifier": "_sklearn",
     "Prediction": "_model.prediction",
     "Predictions": "_model.prediction",
     "Skeleton": "signals",
     "Stream": "_streaming",
+    "Subject": "signals",
     "Table": "signals",
     "Text": "signals",
     "Turns": "signals",
@@ -47,7 +50,9 @@ __all__ = [
     "CuefuseError",
     "Engine",
     "Evaluation",
+    "Face",
     "Features",
+    "Hands",
     "InputError",
     "LaneResult",
     "LateFusionClassifier",
@@ -59,6 +64,7 @@ __all__ = [
     "Predictions",
     "Skeleton",
     "Stream",
+    "Subject",
     "Table",
     "Text",
     "Turns",

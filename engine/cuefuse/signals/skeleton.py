@@ -1,14 +1,13 @@
 """Joint positions over time, whether captured or estimated from video."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
 from cuefuse.errors import InputError, listing
+from cuefuse.signals._frames import Frames
 from cuefuse.signals.drawing import draw_bones, frame_at
-from cuefuse.signals.timed import between, checked_times
+from cuefuse.signals.timed import checked_times
 
 _AXIS = ("pelvis", "l5", "l3", "t12", "t8", "neck", "head", "nose")
 # `shoulder` is the shoulder joint, `hand` the wrist and `foot` the ankle. Left is the person's left.
@@ -19,11 +18,10 @@ _PAIRED = (
 JOINTS = (*_AXIS, *(f"{side}_{joint}" for side in ("left", "right") for joint in _PAIRED))
 
 _KNOWN = frozenset(JOINTS)
-_PER_FRAME = ("positions", "times", "confidence", "image")
 
 
 @dataclass(frozen=True, eq=False)
-class Skeleton:
+class Skeleton(Frames):
     """A body's joints over time.
 
     Attributes:
@@ -35,6 +33,8 @@ class Skeleton:
         flat: The source had no depth.
         root_relative: The source did not follow the body through the room.
     """
+
+    per_frame = ("positions", "times", "confidence", "image")
 
     positions: np.ndarray
     joints: tuple[str, ...]
@@ -72,17 +72,3 @@ class Skeleton:
         frame = frame_at(self.times, time)
         if self.image is not None and frame is not None:
             draw_bones(image, self.joints, self.image[frame] * scale)
-
-    def _arrays(self) -> dict[str, np.ndarray]:
-        return {name: getattr(self, name) for name in _PER_FRAME if getattr(self, name) is not None}
-
-    def cut(self, start: float, stop: float) -> Self:
-        """Return the frames with `start <= time < stop`, in seconds. They keep their times."""
-        kept = between(self.times, start, stop)
-        return replace(self, **{name: array[kept] for name, array in self._arrays().items()})  # type: ignore[arg-type]
-
-    @classmethod
-    def join(cls, parts: Sequence["Skeleton"]) -> "Skeleton":
-        """Return `parts`, which have the same joints, as one skeleton. They keep their times."""
-        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()}
-        return replace(parts[0], **arrays)  # type: ignore[arg-type]
