@@ -13,6 +13,7 @@ import pytest
 import cuefuse
 import studies
 from cuefuse import InputError, Text, Waveform
+from cuefuse._report.page import render
 from cuefuse.threads import with_cores
 from cuefuse_voice import whisper_decoding
 from cuefuse_voice.passages import passages
@@ -221,3 +222,21 @@ def test_a_folder_without_a_whisper_model_is_refused(german, tmp_path, files, pr
         (tmp_path / name).write_text(content)
     with pytest.raises(InputError, match=problem):
         Recogniser(tmp_path).convert(german)
+
+
+@slow
+def test_a_language_that_goes_with_the_class_is_named_also_from_the_cache(data, tmp_path):
+    german = sorted((data / "emodb" / "audio").glob("*a02N*"))
+    english = [(8.4, 9.8), (12.5, 14.2), (17.8, 20.1), (20.1, 21.5), (21.9, 24), (24, 28.4)]
+    rows = studies.people(6, each=2)
+    for row in rows:
+        if row["label"] == "lie":
+            row |= {"audio": german.pop(), "start": "", "stop": ""}
+        else:
+            start, stop = english.pop()
+            row |= {"audio": data / "conversation" / "phone_call.wav", "start": start, "stop": stop}
+    for _ in ("measured", "cached"):
+        evaluation = studies.engine(tmp_path, rows, {"text": {"input": "audio"}}).evaluate()
+        assert list(evaluation.metrics["audit"]["language"]["groups"]) == ["de", "en"]
+        assert "Knowing only the language gives 100% accuracy" in " ".join(evaluation.metrics["summary"])
+    assert "language: de" in render(evaluation)

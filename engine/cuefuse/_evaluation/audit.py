@@ -1,4 +1,4 @@
-"""What can be scored without looking at behaviour: confounds, the pattern of absent lanes, duration and file format."""
+"""What can be scored without looking at behaviour: confounds, absent lanes, duration, file format and language."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,6 +9,8 @@ from scipy.special import chdtrc
 
 from cuefuse._evaluation.outcome import CrossValidation
 from cuefuse._evaluation.scoring import Figures, Scorer
+from cuefuse._extraction.measurement import Measurement
+from cuefuse._model.dataset import Dataset
 from cuefuse._study.labels import Labels
 from cuefuse._study.recording import Recording
 from cuefuse._study.spelling import one_spelling
@@ -32,6 +34,7 @@ def audit(
     absent: Mapping[str, np.ndarray],
     durations: np.ndarray,
     formats: Sequence[str],
+    languages: Sequence[str],
 ) -> dict[str, Any]:
     """Score what is not behaviour, each thing alone on the study's folds, and set the fusion against it.
 
@@ -43,6 +46,7 @@ def audit(
         absent: By lane, a mask of the recordings without it.
         durations: Seconds, shape (recordings,), NaN where unknown.
         formats: As `file_formats` gives them.
+        languages: As `spoken_languages` gives them.
 
     Returns:
         `audit` of `metrics.json`, without its `amounts`. An entry is None where the thing does not vary.
@@ -77,6 +81,7 @@ def audit(
     return {
         "confounds": {name: column(cells) for name, cells in confounds.items()},
         "file_format": column(formats) if any(formats) else None,
+        "language": column(languages) if len(set(languages) - {""}) > 1 else None,
         "absence": examine(pattern, ordered=False) if len(kinds) > 1 else None,
         "absence_by_lane": {lane: absence_by_class(rows, labels) for lane, rows in absent.items() if rows.any()},
         "duration": numbers(durations) if timed else None,
@@ -99,6 +104,16 @@ def file_formats(recordings: Sequence[Recording], inputs: Sequence[str]) -> list
         own = [endings[row] for endings in mixed if endings[row]]
         formats.append(" ".join(dict.fromkeys(own)))
     return formats
+
+
+def spoken_languages(dataset: Dataset) -> list[str]:
+    """Per recording, the language of its words, as a recogniser found it. It is empty where no lane knows."""
+    found: list[set[str]] = [set() for _ in dataset.recording_list.recordings]
+    for first_candidate, *_ in dataset.jobs.values():
+        for own, jobs in zip(found, first_candidate, strict=False):
+            results = [job.result for job in jobs if isinstance(job.result, Measurement)]
+            own.update(result.language for result in results if result.language)
+    return [" ".join(sorted(own)) for own in found]
 
 
 def with_auc(figures: Figures, other: Figures) -> Figures:

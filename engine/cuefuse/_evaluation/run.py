@@ -11,7 +11,7 @@ import numpy as np
 from cuefuse._evaluation import cautions, speech_left_out, verdict
 from cuefuse._evaluation.amounts import audit_amounts
 from cuefuse._evaluation.anonymity import identifies
-from cuefuse._evaluation.audit import audit, file_formats
+from cuefuse._evaluation.audit import audit, file_formats, spoken_languages
 from cuefuse._evaluation.lane_views import lane_view, plugin_sections
 from cuefuse._evaluation.outcome import CrossValidation, cross_validate_fusion
 from cuefuse._evaluation.permutation import permutation_test
@@ -96,8 +96,9 @@ def _findings(
         metrics["fused"]["minus_best_lane"] = scorer.difference(outcome.fused, outcome.lanes[best])
     absent = {name: ~learner.data.present for name, learner in dataset.learners.items()}
     formats = file_formats(recording_list.recordings, study.columns.inputs)
+    languages = spoken_languages(dataset)
     metrics["audit"] = audit(
-        outcome, scorer, recording_list.labels, recording_list.confounds, absent, dataset.durations, formats
+        outcome, scorer, recording_list.labels, recording_list.confounds, absent, dataset.durations, formats, languages
     )
     metrics["audit"]["amounts"] = audit_amounts(study.lanes, dataset, outcome, scorer, metrics)
     metrics["left_out"] = dataset.column_notes.left_out

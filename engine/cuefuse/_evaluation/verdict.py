@@ -218,6 +218,7 @@ def _confounds(metrics: dict[str, Any]) -> str:
     chance = 1 / len(metrics["classes"])
     others = {"the pattern of absent lanes": audit["absence"], "duration": audit["duration"]}
     others["the file format"] = audit["file_format"]
+    others["the language"] = audit["language"]
     duration_named = any(entry["unit"] == "seconds" for _, entry in _named_amounts(metrics))
     if duration_named:
         del others["duration"]

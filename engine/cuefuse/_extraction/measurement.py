@@ -62,6 +62,7 @@ class Measurement:
         rate: Steps a second of the series, where it has a rate.
         segments: The subject's turns, where they were found in the source, in seconds on its clock.
         speech: For such turns, what `conversation.speech_figures` gives.
+        language: That of the words, where it is known.
         measured: Where `summaries` are differences from a baseline, what they were before.
         sketch: What is left of the content when it is rescaled or encoded again.
     """
@@ -82,6 +83,7 @@ class Measurement:
     rate: float | None = None
     segments: Spans | None = field(default=None, repr=False)
     speech: dict[str, float] | None = field(default=None, repr=False)
+    language: str | None = None
     measured: np.ndarray | None = field(default=None, repr=False)
     sketch: Any = field(default=None, repr=False)
     frames: Array | None = field(default=None, repr=False)
@@ -231,6 +233,7 @@ class Measuring:
             form=form,
             rate=usual_rate(times) if times else None,
             distinctive=self._distinctive,
+            language=next((text.language for text in self._inputs if isinstance(text, Text) and text.language), None),
             frames=_stacked(frames),
             times=_stacked(times) if len(times) == len(each) else None,
         )
