@@ -32,9 +32,11 @@ class Skeleton(Frames):
         image: Shape (frames, joints, 2). Pixels in the upright picture, where the source is a video.
         flat: The source had no depth.
         root_relative: The source did not follow the body through the room.
+        head_angles: Shape (frames, 3). The head's yaw, pitch and roll in degrees, as `Face.angles`, where the source
+            is a video. NaN where no face is seen.
     """
 
-    per_frame = ("positions", "times", "confidence", "image")
+    per_frame = ("positions", "times", "confidence", "image", "head_angles")
 
     positions: np.ndarray
     joints: tuple[str, ...]
@@ -43,6 +45,7 @@ class Skeleton(Frames):
     image: np.ndarray | None = None
     flat: bool = False
     root_relative: bool = False
+    head_angles: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "positions", np.asarray(self.positions, dtype=np.float64))
@@ -52,6 +55,8 @@ class Skeleton(Frames):
         if unknown := [joint for joint in self.joints if joint not in _KNOWN]:
             raise InputError(f"Unknown joints: {listing(unknown)}. Known: {', '.join(JOINTS)}.")
         object.__setattr__(self, "times", checked_times(self.times, len(self.positions)))
+        if self.head_angles is not None and self.head_angles.shape != (len(self.times), 3):
+            raise InputError(f"head_angles must be {len(self.times)} frames × 3, not {self.head_angles.shape}.")
 
     def joint(self, name: str) -> np.ndarray:
         """Return the positions of the joint `name`, with shape (frames, 3). They are all NaN if the source lacks it."""
