@@ -5,5 +5,5 @@ from cuefuse.hooks import Components, hookimpl
 
 @hookimpl
 def cuefuse_readers() -> Components:
-    """Register the converter `pose`."""
-    return {"pose": "cuefuse_pose.converter:Pose"}
+    """Register the converters of video."""
+    return {"pose": "cuefuse_pose.converter:Pose", "subject": "cuefuse_pose.subject.converter:SubjectFinder"}

@@ -1,0 +1,1 @@
+"""Finding the people in a video, and which of them is the subject."""

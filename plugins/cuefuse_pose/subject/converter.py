@@ -1,0 +1,49 @@
+"""The converter from `Video` to `Subject`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from cuefuse.signals import Subject, Video
+from cuefuse.signals.subject import MAX_PEOPLE
+from cuefuse.weights import Weights, fetch
+from cuefuse_pose.converter import MEDIAPIPE, Pose, ZeroToOne
+
+if TYPE_CHECKING:
+    from cuefuse_pose.subject.session import SubjectSession
+
+NEAR_FACES = Weights(
+    "face_detection_short_range.tflite", "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8", MEDIAPIPE
+)
+FAR_FACES = Weights(
+    "face_detection_full_range_sparse.tflite",
+    "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1",
+    MEDIAPIPE,
+)
+
+
+class SubjectFinder:
+    """The people in a video, numbered, and which of them is the subject.
+
+    Args:
+        person: Whom to follow; by default a guess. People are numbered as they come into view, and from the largest
+            where they do so together. A point `[x, y]`, in fractions of the picture from its top left, means whoever
+            is there first.
+    """
+
+    reads, gives = Video, Subject
+    heavy = True
+    cpu_per_second = 0.02
+    downloads = Pose.downloads
+    weights = (NEAR_FACES, FAR_FACES)
+
+    def __init__(
+        self, person: Annotated[int, Field(ge=1, le=MAX_PEOPLE)] | tuple[ZeroToOne, ZeroToOne] | None = None
+    ) -> None:
+        self.person = person
+
+    def session(self) -> "SubjectSession":
+        """Begin one recording. The weights are fetched if they are not on this machine."""
+        from cuefuse_pose.subject.session import SubjectSession
+
+        return SubjectSession(fetch(FAR_FACES)[0], self.person)
