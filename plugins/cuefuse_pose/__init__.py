@@ -6,4 +6,8 @@ from cuefuse.hooks import Components, hookimpl
 @hookimpl
 def cuefuse_readers() -> Components:
     """Register the converters of video."""
-    return {"pose": "cuefuse_pose.converter:Pose", "subject": "cuefuse_pose.subject.converter:SubjectFinder"}
+    return {
+        "pose": "cuefuse_pose.converter:Pose",
+        "face-mesh": "cuefuse_pose.face.converter:FaceMesh",
+        "subject": "cuefuse_pose.subject.converter:SubjectFinder",
+    }

@@ -1,0 +1,40 @@
+"""The converter from `Video` and `Subject` to `Face`."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from cuefuse.signals import Face, Subject, Video
+from cuefuse.weights import Weights, fetch
+from cuefuse_pose.converter import MEDIAPIPE, Pose
+
+if TYPE_CHECKING:
+    from cuefuse_pose.face.eyes import EyeNetwork
+    from cuefuse_pose.face.mesh import MeshNetwork
+    from cuefuse_pose.face.session import FaceSession
+
+MESH = Weights("face_landmark.tflite", "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814", MEDIAPIPE)
+IRIS = Weights("iris_landmark.tflite", "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f", MEDIAPIPE)
+
+
+class FaceMesh:
+    """The subject's face in a video: MediaPipe's mesh, the head's angles, the lids and the gaze."""
+
+    reads, gives = (Video, Subject), Face
+    heavy = True
+    cpu_per_second = 0.04
+    downloads = Pose.downloads
+    weights = (MESH, IRIS)
+
+    @cached_property
+    def _networks(self) -> tuple["MeshNetwork", "EyeNetwork"]:
+        from cuefuse_pose.face.eyes import EyeNetwork
+        from cuefuse_pose.face.mesh import MeshNetwork
+
+        mesh, iris = fetch(*self.weights)
+        return MeshNetwork(mesh), EyeNetwork(iris)
+
+    def session(self) -> "FaceSession":
+        """Begin one recording. The weights are fetched if they are not on this machine."""
+        from cuefuse_pose.face.session import FaceSession
+
+        return FaceSession(*self._networks)

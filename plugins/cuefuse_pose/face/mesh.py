@@ -1,0 +1,87 @@
+"""MediaPipe's face mesh on one frame (Kartynnik et al., "Real-time Facial Surface Geometry from Monocular Video")."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from cuefuse.signals.face import MESH_POINTS
+from cuefuse_pose.detection import Crop
+from cuefuse_pose.networks import LiteRtNetwork
+
+# The mesh's numbers for the outer corners of the person's left and right eye.
+OUTER_CORNERS = [263, 33]
+# The points down the middle of the face. The others are the right half, and then the left half in the same order.
+MIDLINE = [0, 1, 2, 4, 5, 6, *range(8, 20), 94, 151, 152, 164, 168, 175, 195, 197, 199, 200]
+_SIDES = np.setdiff1d(np.arange(MESH_POINTS), MIDLINE)
+# For each point, the one that it becomes in a mirror.
+OPPOSITE = np.arange(MESH_POINTS)
+OPPOSITE[_SIDES] = np.roll(_SIDES, len(_SIDES) // 2)
+# A crop's side over the mesh's longer side, as in MediaPipe's graph, and over a head's height from brow to chin.
+CROP_PER_MESH, CROP_PER_HEAD = 1.5, 1.8
+
+
+class MirroredCrop(Crop):
+    """A square of the picture that a network sees as in a mirror."""
+
+    def turn(self) -> np.ndarray:
+        """The 2 × 2 map from the square's own axes to the picture's."""
+        return super().turn() * (-1, 1)
+
+
+class Fit(NamedTuple):
+    """A mesh, with shape (points, 3) in pixels of the picture, and the network's log-odds that it is on a face."""
+
+    mesh: np.ndarray
+    presence: float
+
+
+class MeshNetwork:
+    """Fits the mesh to a face. It keeps nothing from one call to the next.
+
+    Args:
+        path: The file `face_landmark.tflite`.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._network = LiteRtNetwork(path, outputs=(0, 1), darkest=0, repeats=True)
+
+    def fit(self, image: np.ndarray, crop: Crop, mirrored: bool) -> Fit:
+        """Run the network once on a square of an RGB image, as it is or in a mirror."""
+        crop = MirroredCrop(*crop) if mirrored else crop
+        points, presence = self._network(image, crop)
+        points = points.reshape(MESH_POINTS, 3) / self._network.side
+        mesh = np.column_stack([crop.placed(points[:, :2]), crop.side * points[:, 2]])
+        return Fit(mesh[OPPOSITE] if mirrored else mesh, presence.item())
+
+    def fit_both_ways(self, image: np.ndarray, crop: Crop) -> Fit:
+        """The mean of the plain and the mirrored fit, in which the network's bias to one side cancels."""
+        plain, mirrored = self.fit(image, crop, False), self.fit(image, crop, True)
+        return Fit((plain.mesh + mirrored.mesh) / 2, (plain.presence + mirrored.presence) / 2)
+
+    def find(self, image: np.ndarray, head: np.ndarray) -> np.ndarray | None:
+        """The mesh of the face on a head (x, y, size, roll), or None if it shows none."""
+        x, y, size, roll = head.tolist()
+        crop = Crop(x, y, CROP_PER_HEAD * size, math.radians(roll))
+        for _ in range(3):
+            fit = self.fit_both_ways(image, crop)
+            crop = crop_around(fit.mesh)
+        return fit.mesh if fit.presence > 0 and is_on(fit.mesh, head) else None
+
+
+def is_on(mesh: np.ndarray, head: np.ndarray) -> bool:
+    """Whether a mesh has about the place and size of a head (x, y, size, roll)."""
+    crop = crop_around(mesh)
+    return bool(math.dist(crop[:2], head[:2]) < 0.6 * head[2] and 0.5 < crop.side / (CROP_PER_HEAD * head[2]) < 2)
+
+
+def crop_around(mesh: np.ndarray) -> Crop:
+    """The square in which the network expects a face with this mesh: centred, with the eyes level."""
+    across, down = (mesh[OUTER_CORNERS[0], :2] - mesh[OUTER_CORNERS[1], :2]).tolist()
+    angle = math.atan2(down, across)
+    turn = Crop(0, 0, 1, angle).turn()
+    upright = turn.T @ mesh[:, :2].T
+    low, high = upright.min(axis=1), upright.max(axis=1)
+    x, y = (turn @ (low + high) / 2).tolist()
+    return Crop(x, y, CROP_PER_MESH * float((high - low).max()), angle)
