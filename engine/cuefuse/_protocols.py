@@ -15,7 +15,7 @@ def contract(protocol: C) -> C:
     for name, member in list(vars(protocol).items()):
         if name == "__init__":
             delattr(protocol, name)
-        elif not name.startswith("_") and isinstance(member, FunctionType | property | classmethod):
+        elif not name.startswith("_") and isinstance(member, FunctionType | property | staticmethod | classmethod):
             setattr(protocol, name, _Uninherited(protocol, name, member))
     return protocol
 

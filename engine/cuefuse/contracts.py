@@ -121,6 +121,37 @@ class MultiConverter(Protocol[*Ss, T]):
 
 
 @contract
+class MultiSessionConverter(Protocol[*Ss, T]):
+    """A converter that takes several signals piece by piece, as in `MultiSessionConverter[Video, Subject, Face]`.
+
+    Each of them has times. All such converters of one video work side by side, on one decoding.
+
+    Attributes:
+        gives: The class of the signal that it makes, which is the last of the type's arguments.
+    """
+
+    gives: type[T]
+
+    @property
+    def reads(self) -> tuple[type, ...]:
+        """The class of each signal that it takes. The engine makes each once, by a route of its own."""
+
+    def session(self) -> MultiSession[*Ss, T]:
+        """Start on one recording. Whatever changes as the pieces arrive belongs in the session."""
+
+
+@contract
+class MultiSession(Protocol[*Ss, T_co]):
+    """A `Session` that takes several signals."""
+
+    def push(self, *chunks: *Ss) -> T_co | None:
+        """Take `chunks` that cover the same seconds, in the order of `reads`. Return the piece that is ready, or None.
+
+        Signals with a row for each frame of the video have exactly its frames.
+        """
+
+
+@contract
 class Session(Protocol[S_contra, T_co]):
     """A converter's work on one recording. Its output may depend neither on the chunks' sizes nor on other sessions."""
 
@@ -348,6 +379,18 @@ class KeepsLimits(Protocol):
     """
 
     keeps_limits: bool
+
+
+@contract
+class SupportsNeeds(Protocol):
+    """A converter of several signals that does without some of them under certain options."""
+
+    @staticmethod
+    def needs(options: Mapping[str, Any], /) -> tuple[type, ...]:
+        """Return the leading part of `reads` that it takes with these `options`, which include the defaults.
+
+        It is then given only those signals, and nothing is built or downloaded to make the others.
+        """
 
 
 @contract

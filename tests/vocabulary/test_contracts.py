@@ -47,6 +47,7 @@ ROLES = {
     "converter": ("Converter[{reads}, {gives}]", ANY_COMPONENT),
     "whole converter": ("WholeConverter[{reads}, {gives}]", ANY_COMPONENT),
     "multi converter": ("MultiConverter[{reads}, {gives}]", ANY_COMPONENT),
+    "multi session converter": ("MultiSessionConverter[{reads}, {gives}]", [*ANY_COMPONENT, "SupportsNeeds"]),
     "extractor": (
         "Extractor[{reads}]",
         [
@@ -133,7 +134,7 @@ def role_of(kind, abilities):
     if kind != "reader" or not abilities.reads:
         return kind
     if abilities.also_reads:
-        return "multi converter"
+        return "multi converter" if abilities.converts_whole else "multi session converter"
     return "whole converter" if abilities.converts_whole else "converter"
 
 
@@ -177,7 +178,7 @@ def dotted(cls):
 
 def test_each_protocol_has_a_role_and_a_docstring():
     listed = {name.partition("[")[0] for kind, abilities in ROLES.values() for name in [kind, *abilities] if name}
-    assert listed | {"Session", "SupportsFinish"} == set(PROTOCOLS)
+    assert listed | {"Session", "MultiSession", "SupportsFinish"} == set(PROTOCOLS)
     assert all(protocol.__doc__ and members(protocol) for protocol in PROTOCOLS.values())
 
 
@@ -192,7 +193,7 @@ def test_every_shipped_component_and_each_of_its_abilities_type_checks(monkeypat
         followed = [name for name in abilities if has_any_member(cls, PROTOCOLS[name.partition("[")[0]])]
         for protocol in filter(None, [kind, *followed]):
             lines.append(f"def _{len(lines)}(it: {dotted(cls)}) -> contracts.{protocol.format(**arguments)}: return it")
-        if role == "converter":
+        if role in ("converter", "multi session converter"):
             lines += FINISH.format(number=len(lines), converter=dotted(cls), **arguments).splitlines()
 
     errors = mypy_errors(lines, tmp_path)
@@ -217,6 +218,7 @@ SLIPS = [
     ("WholeConverter[Waveform, Text]", WHOLE, "-> Text", "-> str"),
     ("MultiConverter[Waveform, Turns, Text]", MULTI, ", turns: Turns", ""),
     ("MultiConverter[Waveform, Turns, Text]", MULTI, "turns: Turns", "turns: Text"),
+    ("MultiSession[Waveform, Turns, Text]", "def push(self, a: Waveform, b: Turns) -> Text", ", b: Turns", ""),
     ("Session[Waveform, Text]", "def push(self, chunk: Waveform) -> Text | None", "-> Text", "-> str"),
     ("Extractor[Text]", EXTRACT, "-> Features", "-> dict[str, float]"),
     ("Extractor[Text]", EXTRACT, "signal: Text", "signal: Waveform"),

@@ -2,12 +2,13 @@
 
 import math
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cuefuse._extraction.aligning import Aligner
 from cuefuse._registry.abilities import can_chunk, can_finish
 from cuefuse._registry.instances import borrowed
 from cuefuse._registry.registry import describe
@@ -19,10 +20,15 @@ from cuefuse.signals.timed import extent
 
 
 class Conversion:
-    """A converter's session on one recording. Each call gives the pieces that it released."""
+    """A converter's session on one recording. Each call gives the pieces that it released.
+
+    Attributes:
+        aligner: Holds what has come of one of the converter's signals, until its others have come as far.
+    """
 
     def __init__(self, step: Spec) -> None:
         self._step, self._coverage = step, _Coverage()
+        self.aligner = Aligner(step.abilities.inputs)
         with borrowed(step) as instance, step.blamed("failed"):
             self._instance, self._session = instance, instance.component.session()
             # A converter that is its own session serves no other recording until this one is finished or dropped.
@@ -31,13 +37,30 @@ class Conversion:
                 instance.reserved = True
                 self._release = weakref.finalize(self, setattr, instance, "reserved", False)
 
-    def push(self, signal: Any) -> list[Any]:
-        """Pass on the next part of the recording, chunk by chunk."""
-        self._coverage.hear(signal)
-        return self._pieces(map(self._session.push, chunks(signal)))
+    def push(self, signal: Any, place: int = 0) -> list[Any]:
+        """Pass on the next part of the recording, chunk by chunk. `place` says of which of the converter's signals."""
+        if self._step.abilities.also_reads and not extent(signal):
+            raise PluginError(
+                f"The {self._step.component} takes several signals in a session, so each needs times, and this "
+                f"{type(signal).__name__} has none. Give the converter the method `convert` instead."
+            )
+        if place == self.aligner.lead:
+            self._coverage.hear(signal)
+        return self._pieces(self._pushed(signal, place))
+
+    def end(self, place: int) -> list[Any]:
+        """Say that nothing more comes of one of the converter's signals."""
+        self.aligner.end(place)
+        return self._pieces(self._session.push(*aligned) for aligned in self.aligner.ready())
+
+    def _pushed(self, signal: Any, place: int) -> Iterator[Any]:
+        for chunk in chunks(signal) if place == self.aligner.lead else [signal]:
+            self.aligner.add(chunk, place)
+            for aligned in self.aligner.ready():
+                yield self._session.push(*aligned)
 
     def finish(self) -> list[Any]:
-        """End the recording."""
+        """End the recording, once each of the converter's signals but the leading one has had its `end`."""
         pieces = self._pieces(session.finish() for session in [self._session] if can_finish(session))
         self._end()
         return pieces + self._coverage.silence_at_end()
@@ -46,7 +69,7 @@ class Conversion:
         """Go on after `finish`, with what follows a gap in a stream. Returns whether the session can."""
         if self._release or not hasattr(self._session, "resume"):
             return False
-        self._coverage = _Coverage()
+        self._coverage, self.aligner = _Coverage(), Aligner(self._step.abilities.inputs)
         with self._instance.lock, self._step.blamed("failed"):
             self._session.resume()
         return True
@@ -112,13 +135,18 @@ def advance(step: Spec, source: Any, *others: Any) -> Any:
         return _joined(step, _converted_whole(step, "convert", source, others))
     if hasattr(step.cls, "convert_whole"):
         return _joined(step, _converted_whole(step, "convert_whole", source, others))
-    return through_session(step, source)
+    return through_session(step, source, *others)
 
 
-def through_session(converter: Spec, signal: Any) -> Any:
-    """What a session of `converter` makes of all of `signal`. Raises as `advance` does."""
+def through_session(converter: Spec, *signals: Any) -> Any:
+    """What a session of `converter` makes of all of its `signals`. Raises as `advance` does."""
     conversion = Conversion(converter)
-    return _joined(converter, conversion.push(signal) + conversion.finish())
+    lead = conversion.aligner.lead
+    for place, signal in enumerate(signals):
+        if place != lead:
+            conversion.push(signal, place)
+            conversion.end(place)
+    return _joined(converter, conversion.push(signals[lead], lead) + conversion.finish())
 
 
 def _joined(step: Spec, pieces: list[Any]) -> Any:

@@ -4,9 +4,11 @@ Each ability is a protocol in `cuefuse.contracts`. A plugin need not inherit fro
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
+
+from cuefuse.errors import PluginError
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,20 @@ class Abilities:
             takes_state=hasattr(component, "set_state"),
             **declared,
         )
+
+    @property
+    def inputs(self) -> tuple[Any, ...]:
+        """The class of each signal that it takes."""
+        return (self.reads, *self.also_reads) if self.reads else ()
+
+    def with_options(self, component: Any, options: Mapping[str, Any]) -> Self:
+        """Without the signals that the `component`, a converter's class, does not need with these, all its options."""
+        if not (self.also_reads and hasattr(component, "needs")):
+            return self
+        needed = tuple(component.needs(options))
+        if not needed or needed != self.inputs[: len(needed)]:
+            raise PluginError(f"`needs` of {component.__name__} must give the first one or more classes in `reads`.")
+        return replace(self, also_reads=needed[1:])
 
 
 def named_columns(extractor: Any) -> tuple[str, ...]:

@@ -79,8 +79,13 @@ class Spec:
 
     @cached_property
     def abilities(self) -> Abilities:
-        """What its class declares."""
-        return Abilities.of(self.cls)
+        """What its class declares. A converter reads only the signals that it needs with these options."""
+        declared = Abilities.of(self.cls)
+        if not declared.also_reads:
+            return declared
+        defaults = {name: p.default for name, p in parameters(self.cls).items() if p.default is not EMPTY}
+        with self.blamed("failed to say what it needs"):
+            return declared.with_options(self.cls, defaults | self.options)
 
     @property
     def weights(self) -> list[Pretrained]:

@@ -122,8 +122,8 @@ class Router:
                 abilities = Abilities.of(step)
                 if not isinstance(abilities.gives, type):
                     raise PluginError(f"The {component} must name the class of its signal in `gives`.")
-                if abilities.also_reads and not abilities.converts_whole:
-                    raise PluginError(f"The {component} reads several signals, so it needs the method `convert`.")
+                if abilities.also_reads and not (abilities.converts_whole or hasattr(step, "session")):
+                    raise PluginError(f"The {component} reads several signals, so it needs `convert` or `session`.")
                 steps.append((component, step))
             except PluginError as error:
                 self._failures += f"\n{error}"
@@ -250,10 +250,11 @@ class Router:
 
     def _can_feed(self, chain: _Steps, kind: str | type, serving: tuple[str, ...]) -> bool:
         """Whether every further signal that a chain's converters take can be made from this kind of source."""
+        steps = [self._step(component.name) for component, step in chain if Abilities.of(step).also_reads]
         try:
-            for component, step in chain:
-                for signal in Abilities.of(step).also_reads:
-                    self._find(kind, signal, (*serving, component.name))
+            for step in steps:
+                for signal in step.abilities.also_reads:
+                    self._find(kind, signal, (*serving, step.name))
         except InputError:
             return False
         return True

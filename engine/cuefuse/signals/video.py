@@ -66,7 +66,9 @@ class Video:
         images: list[np.ndarray] = []
         for done, image in enumerate(islice(self, len(self)), start=1):
             images.append(image)
-            if len(images) == CHUNK_FRAMES or len(images) * image.nbytes >= CHUNK_BYTES or done == len(self):
+            is_full = len(images) >= CHUNK_FRAMES or len(images) * image.nbytes >= CHUNK_BYTES
+            # Frames that share a time stay together, since other signals are cut to a chunk by time.
+            if done == len(self) or (is_full and self.times[done] > self.times[done - 1]):
                 yield Video(images, self.times[done - len(images) : done])
                 images = []
 

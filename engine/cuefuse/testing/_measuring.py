@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from cuefuse._extraction.aligning import Aligner
 from cuefuse._extraction.cutting import OVERHANG, Excerpt
 from cuefuse._extraction.measurement import Measurement
 from cuefuse._extraction.reading import advance, chunks, through_session
@@ -254,8 +255,7 @@ class ConverterTrial(_Measuring):
     signal_attributes = ("reads", "gives")
 
     def method(self) -> str:
-        abilities = self.spec.abilities
-        return "convert" if abilities.converts_whole or abilities.also_reads else "session"
+        return "convert" if self.spec.abilities.converts_whole else "session"
 
     @classmethod
     def rules(cls, abilities: Abilities) -> list[str]:
@@ -272,12 +272,29 @@ class ConverterTrial(_Measuring):
 
     @property
     def _all_read(self) -> tuple[Any, ...]:
-        return (self.spec.abilities.reads, *self.spec.abilities.also_reads)
+        return self.spec.abilities.inputs
+
+    @property
+    def _lead(self) -> int:
+        """The place of the signal that a session gets chunk by chunk, and to which the others are cut."""
+        return Aligner(self._all_read).lead
 
     def usual(self) -> list[Any]:
         if not self.spec.abilities.also_reads:
             return super().usual()
-        return [_Several(signals) for signals in zip(*map(self.suite.signals, self._all_read), strict=False)]
+        leading = self.suite.signals(self._all_read[self._lead])
+        columns = []
+        for wanted in self._all_read:
+            # Samples of different classes show different things, which only a converter without a session can take.
+            own = self.suite.signals(wanted) if self.spec.abilities.converts_whole else []
+            columns.append(own or self._made_from_each(leading, wanted))
+        return [_Several(signals) for signals in zip(*columns, strict=False)]
+
+    def _made_from_each(self, signals: list[Any], wanted: type) -> list[Any]:
+        try:
+            return [self._made_from(signal, wanted) for signal in signals]
+        except (InputError, NoSignal):
+            return self.suite.signals(wanted)
 
     def given(self, source: Any) -> Any:
         if not self.spec.abilities.also_reads:
@@ -291,8 +308,8 @@ class ConverterTrial(_Measuring):
         if not isinstance(source, _Several):
             return super().blanks_like(source)
         found = {}
-        for place, signal in enumerate(source):
-            for what, blank in samples.blanks(signal).items():
+        for place in range(len(source)) if self.spec.abilities.converts_whole else [self._lead]:
+            for what, blank in samples.blanks(source[place]).items():
                 found[f"{what} as signal {place + 1}"] = _Several([*source[:place], blank, *source[place + 1 :]])
         return found
 
@@ -306,16 +323,25 @@ class ConverterTrial(_Measuring):
         pieces = [piece for piece in pieces if piece is not None]
         return snapshot(pieces[0] if len(pieces) == 1 else self.spec.abilities.gives.join(pieces))
 
+    def _pushes(self, source: Any) -> list[tuple[Any, ...]]:
+        """The arguments of each call of a session's `push` on one recording."""
+        aligner = Aligner(self._all_read)
+        for place, signal in enumerate(source if isinstance(source, _Several) else [source]):
+            for piece in chunks(signal) if place == aligner.lead else [signal]:
+                aligner.add(piece, place)
+            aligner.end(place)
+        return list(aligner.ready())
+
     def _interleaved(self, signals: list[Any]) -> list[Snapshot]:
         """Convert the recordings at once with one new converter, a chunk of each in turn, as streams would."""
         converter = self.spec.build()
         sessions = [converter.session() for _ in signals]
-        waiting = [list(chunks(signal)) for signal in signals]
+        waiting = [self._pushes(signal) for signal in signals]
         pieces: list[list[Any]] = [[] for _ in signals]
         while any(waiting):
             for session, unsent, own in zip(sessions, waiting, pieces, strict=True):
                 if unsent:
-                    own.append(session.push(unsent.pop(0)))
+                    own.append(session.push(*unsent.pop(0)))
         return list(map(self._joined, sessions, pieces))
 
     def sessions(self) -> None:
@@ -326,15 +352,18 @@ class ConverterTrial(_Measuring):
 
     def chunking(self) -> None:
         self.require_output()
-        signal = self.inputs()[0]
+        source = self.inputs()[0]
+        signals = list(source) if isinstance(source, _Several) else [source]
+        signal = signals[self._lead]
         if isinstance(signal, Text) and signal.times is None:
             return  # It always arrives whole.
         pieces = _pieces(signal)
         if not pieces:
             raise Untried("Its input has no times to cut it by.")
-        result = through_session(self.spec, signal)
+        result = through_session(self.spec, *signals)
+        signals[self._lead] = SimpleNamespace(chunks=lambda: pieces, extent=extent(signal))
         with on("the input in other chunks"):
-            again = through_session(self.spec, SimpleNamespace(chunks=lambda: pieces, extent=extent(signal)))
+            again = through_session(self.spec, *signals)
         same(snapshot(result), snapshot(again), "Its output depends on how the input is cut into chunks")
 
     def caching(self) -> None:

@@ -1,0 +1,98 @@
+"""Bringing the signals of a converter that takes several into step with each other."""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from cuefuse._registry.abilities import states_extent
+from cuefuse.signals import Video
+from cuefuse.signals.timed import INSTANT, extent
+
+# Seconds after a chunk's last frame at which the other signals are cut: more than rounding, and less than any step.
+MARGIN = 10 * INSTANT
+
+
+class Aligner:
+    """Holds the chunks of the leading signal until the others have come as far, and cuts those to the same seconds.
+
+    Args:
+        classes: The class of each signal. Those of a converter that takes several have clocks.
+
+    Attributes:
+        lead: The place of the signal whose chunks are kept as they are: the video if there is one, or else the first.
+    """
+
+    def __init__(self, classes: Sequence[type]) -> None:
+        self.lead = next((place for place, cls in enumerate(classes) if issubclass(cls, Video)), 0)
+        self._held: deque[Any] = deque()
+        self._others = {place: _Follower() for place in range(len(classes)) if place != self.lead}
+        self._cut_at: float | None = None
+
+    def add(self, piece: Any, place: int) -> None:
+        """Take the next piece of the signal at this `place` among the converter's."""
+        if place == self.lead:
+            self._held.append(piece)
+        else:
+            self._others[place].pieces.append(piece)
+
+    def end(self, place: int) -> None:
+        """Wait no longer for the signal at `place`, of which nothing more comes."""
+        if place != self.lead:
+            self._others[place].ended = True
+
+    def ready(self) -> Iterator[tuple[Any, ...]]:
+        """The chunks for which all signals have come, each as the arguments of the session's `push`."""
+        while self._held and all(other.has_reached(self._held[0]) for other in self._others.values()):
+            chunk = self._held.popleft()
+            arguments = {self.lead: chunk}
+            if self._others:
+                start = extent(chunk)[0] if self._cut_at is None else self._cut_at  # type: ignore[index]
+                self._cut_at = _end(chunk)
+                arguments |= {place: other.take(start, self._cut_at) for place, other in self._others.items()}
+            yield tuple(arguments[place] for place in sorted(arguments))
+
+    @property
+    def held_frames(self) -> list[np.ndarray]:
+        """The frames of video that wait in memory."""
+        return [frame for chunk in self._held if isinstance(chunk, Video) and chunk.in_memory for frame in chunk]
+
+
+class _Follower:
+    """The pieces of one signal that are still to be cut. The last is kept, to give an empty cut where nothing came."""
+
+    def __init__(self) -> None:
+        self.pieces: deque[Any] = deque()
+        self.ended = False
+
+    def has_reached(self, chunk: Any) -> bool:
+        if not self.pieces:
+            return False
+        reached, stop = max(map(_end, self.pieces)), _end(chunk)
+        if self.ended or reached > stop + MARGIN:
+            return True
+        if reached < stop - MARGIN:
+            return False
+        if states_extent(chunk) or states_extent(self.pieces[-1]):
+            return True
+        # Frames may share a time, and the row of each must have come.
+        since = stop - 2 * MARGIN
+        return sum(np.sum(piece.times >= since) for piece in self.pieces) >= np.sum(chunk.times >= since)
+
+    def take(self, start: float, stop: float) -> Any:
+        parts = [self.pieces[0].cut(start, stop)]
+        while len(self.pieces) > 1 and _end(self.pieces[0]) <= stop + MARGIN:
+            self.pieces.popleft()
+            parts.append(self.pieces[0].cut(start, stop))
+        filled = [part for part in parts if _end(part) > -math.inf] or parts[:1]
+        return filled[0] if len(filled) == 1 else type(filled[0]).join(filled)
+
+
+def _end(signal: Any) -> float:
+    """The second up to which a piece has come."""
+    if states_extent(signal):
+        begins, ends = signal.extent
+        return ends if ends > begins else -math.inf
+    return float(signal.times[-1]) + MARGIN if len(signal.times) else -math.inf
