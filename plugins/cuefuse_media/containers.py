@@ -6,6 +6,7 @@ from pathlib import Path
 
 import av
 from av.container import InputContainer
+from av.stream import Disposition, Stream
 
 from cuefuse.errors import InputError, UnreadableFile
 from cuefuse.limits import limits
@@ -16,7 +17,9 @@ TIMED_FORMATS = ("aiff", "asf", "avi", "caf", "flac", "flv", "matroska", "mov", 
 # These are packets end to end, whose timestamps and duration FFmpeg guesses from the first few:
 BARE_FORMATS = ("aac", "ac3", "amr", "eac3", "mp3")
 # These have timestamps that can restart, or a duration that comes from the file's size:
-OTHER_FORMATS = ("au", "dv", "mpeg", "mpegts", "nistsphere", "w64")
+OTHER_FORMATS = ("au", "dv", "mpeg", "mpegts", "nistsphere", "w64", "yuv4mpegpipe")
+# These are coded pictures end to end, with a rate but no timestamps:
+RAW_VIDEO_FORMATS = ("h264", "hevc")
 # A WAV written to a pipe has a stand-in for its size, at or near one of these.
 UNKNOWN_RIFF_SIZES = (2**31, 2**32)
 # FFmpeg takes an MP3 that is this many times its stated size for several joined, and guesses its duration.
@@ -40,7 +43,7 @@ def open_media(path: Path, header_only: bool = False) -> Iterator[InputContainer
     Raises:
         UnreadableFile: FFmpeg or the system failed, on opening or within the `with` block.
     """
-    formats = ",".join(TIMED_FORMATS + BARE_FORMATS + OTHER_FORMATS)
+    formats = ",".join(TIMED_FORMATS + BARE_FORMATS + OTHER_FORMATS + RAW_VIDEO_FORMATS)
     allowed = {"format_whitelist": formats, "protocol_whitelist": "none"} | (HEADER_ONLY if header_only else {})
     try:
         with (
@@ -58,6 +61,11 @@ def open_media(path: Path, header_only: bool = False) -> Iterator[InputContainer
 def format_name(container: InputContainer) -> str:
     """Return the first of FFmpeg's names for the format, such as "mov" for MP4."""
     return container.format.name.split(",")[0]
+
+
+def tracks(container: InputContainer) -> list[Stream]:
+    """Return the streams that play, which leaves out cover art."""
+    return [stream for stream in container.streams if Disposition.attached_pic not in stream.disposition]
 
 
 def start_time(container: InputContainer) -> float:

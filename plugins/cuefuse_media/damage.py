@@ -9,7 +9,15 @@ from av.container import InputContainer
 from av.stream import Stream
 
 from cuefuse.errors import CuefuseError, UnreadableFile
-from cuefuse_media.containers import check_length, format_name, open_media, start_time, stated_duration, stated_size
+from cuefuse_media.containers import (
+    check_length,
+    format_name,
+    open_media,
+    start_time,
+    stated_duration,
+    stated_size,
+    tracks,
+)
 
 # A few bad packets or a clipped ending leave a recording usable; more, and it is another recording.
 MAX_LOST_SHARE = 0.05
@@ -39,7 +47,7 @@ class CheckedPackets:
         has_own_duration = name == "mov" and bool(stream.duration)
         ends: dict[int, int] = {}
         given = skipped = reach = 0
-        for packet in container.demux([stream] if has_own_duration else list(container.streams)):
+        for packet in container.demux([stream] if has_own_duration else tracks(container)):
             index, time = packet.stream_index, packet.pts
             if time is not None:
                 # FLAC has no gaps, so a jump in its timestamps is not progress.

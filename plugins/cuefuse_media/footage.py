@@ -14,14 +14,23 @@ from av.video.reformatter import VideoReformatter
 
 from cuefuse.errors import NoSignal, UnreadableFile
 from cuefuse.limits import TooLarge, limits
-from cuefuse_media.containers import check_length, format_name, open_media, start_time, stated_duration
+from cuefuse_media.containers import (
+    RAW_VIDEO_FORMATS,
+    check_length,
+    format_name,
+    open_media,
+    start_time,
+    stated_duration,
+    tracks,
+)
 from cuefuse_media.damage import CheckedPackets, check_loss
+from cuefuse_media.fields import FieldPairs
 from cuefuse_media.timetable import HIDDEN, Timetable
 
 # 8K video. A frame of it is 100 MB as RGB.
 MAX_PIXELS = 8192 * 4320
 # These stamp a packet with the time at which it is decoded, which differs from when it is shown if there are B-frames.
-UNORDERED_FORMATS = ("asf", "avi")
+UNORDERED_FORMATS = ("asf", "avi", *RAW_VIDEO_FORMATS)
 # These have an index by which FFmpeg lands on key frames. In others, packets are passed over without decoding.
 INDEXED_FORMATS = ("avi", "matroska", "mov")
 # FFmpeg's own assumption, in frames a second, where a header states no rate.
@@ -40,8 +49,14 @@ class Footage:
             track = picture_track(container, self._path, self._max_pixels)
             self._reordered = format_name(container) not in UNORDERED_FORMATS
             packets = _counted(_filled(CheckedPackets(container, track, path)), path)
-            step = 1 / float(track.guessed_rate or DEFAULT_RATE)
-            self.timetable = Timetable.of(packets, start_time(container), step, self._reordered)
+            rate = track.guessed_rate
+            if format_name(container) in RAW_VIDEO_FORMATS:
+                rate = track.codec_context.framerate
+                packets = _unstamped(packets)
+            step = 1 / float(rate or DEFAULT_RATE)
+            fields = FieldPairs(track.codec_context.extradata or b"") if track.codec_context.name == "h264" else None
+            self.timetable = Timetable.of(packets, start_time(container), step, self._reordered, fields)
+            self._may_lead = not self._reordered and bool(track.codec_context.has_b_frames)
             self._size = _shown_size(track)
         check_length(self.timetable.times[-1], path)
 
@@ -77,6 +92,11 @@ class Footage:
         slots = self.timetable.slots
         entry, ticks = self.timetable.entry(first)
         slot = max(int(slots[entry]), 0) - 1
+        # Frames stored after a key frame may be shown before it, and need earlier ones. Where frames can only be
+        # counted, none may be missed, so decoding begins a key frame earlier.
+        counted_from = entry
+        if self._may_lead:
+            entry, ticks = self.timetable.entry(slot)
         lost = 0
         with closing(self._packets(entry, ticks)) as packets:
             for number, packet in zip(range(entry, len(slots) + 1), packets, strict=False):
@@ -86,9 +106,11 @@ class Footage:
                     frames = packet.decode()
                 except av.FFmpegError:
                     lost += 1
-                    slot += 1
+                    slot += counted_from <= number < len(slots) and slots[number] != HIDDEN
                     frames = []
                 for frame in frames:
+                    if frame.pts is not None and frame.pts < counted_from:
+                        continue
                     lost += frame.is_corrupt
                     known = self._reordered and frame.pts is not None and frame.pts < len(slots)
                     slot = int(slots[frame.pts]) if known else slot + 1
@@ -112,7 +134,7 @@ class Footage:
                 head = list(islice(packets, 1))
                 landed: int | None = 0
                 if seeks:
-                    landed = self.timetable.keys.get((head[0].pos, head[0].pts)) if head else None
+                    landed = self.timetable.number_of(head[0]) if head else None
                 if landed is not None and landed <= entry:
                     yield from islice(chain(head, packets), entry - landed, None)
                     drain = av.Packet()
@@ -123,11 +145,11 @@ class Footage:
 
 def picture_track(container: InputContainer, path: Path, max_pixels: float) -> av.VideoStream:
     """Return the video track that a player would show, unless its frames have more than `max_pixels`."""
-    tracks = [track for track in container.streams.video if Disposition.attached_pic not in track.disposition]
-    if not tracks:
+    pictures = [track for track in container.streams.video if track in tracks(container)]
+    if not pictures:
         raise NoSignal("The file has no video track.")
     # The first track marked as default, as a player would choose.
-    track = max(tracks, key=lambda t: Disposition.default in t.disposition)
+    track = max(pictures, key=lambda t: Disposition.default in t.disposition)
     if track.codec_context is None:
         raise UnreadableFile(f"{path} holds video of an unknown codec. Export it again as MP4.")
     width, height = max((track.width, track.height), _shown_size(track))
@@ -138,6 +160,13 @@ def picture_track(container: InputContainer, path: Path, max_pixels: float) -> a
 
 def _filled(packets: Iterable[av.Packet]) -> Iterator[av.Packet]:
     return (packet for packet in packets if packet.size)
+
+
+def _unstamped(packets: Iterable[av.Packet]) -> Iterator[av.Packet]:
+    """Without the timestamps that FFmpeg makes up for a raw stream."""
+    for packet in packets:
+        packet.pts = packet.dts = None
+        yield packet
 
 
 def _counted(packets: Iterable[av.Packet], path: Path) -> Iterator[av.Packet]:

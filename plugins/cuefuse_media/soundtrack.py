@@ -18,6 +18,7 @@ from cuefuse_media.containers import (
     format_name,
     start_time,
     stated_duration,
+    tracks,
 )
 from cuefuse_media.damage import CheckedPackets
 
@@ -73,7 +74,7 @@ class Soundtrack:
         self.rate = first.sample_rate
         self._frames = chain([first], frames)
         self._origin = start_time(container)
-        if len(container.streams) == 1 and first.time is not None:
+        if len(tracks(container)) == 1 and first.time is not None:
             # With no picture to keep in step with, the wait for a codec's priming is not silence.
             self._origin = first.time - self._undecoded
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from cuefuse.errors import NoSignal
 from cuefuse_media.containers import RESTART_SECONDS
+from cuefuse_media.fields import FieldPairs
 
-# The slot of a packet that is never shown, such as one before the point where an editor trimmed the file.
+# The slot of a packet that gives no frame to show: a second field, or one before where an editor trimmed the file.
 HIDDEN = -1
 
 
@@ -22,15 +23,17 @@ class Timetable:
     Attributes:
         times: Seconds of each slot on the container's clock, strictly ascending.
         slots: The slot of each packet.
-        keys: The numbers of the packets at which decoding can begin, by their position in the file and timestamp.
+        keys: The position in the file and the timestamp of each packet at which decoding can begin, by its number.
     """
 
     times: np.ndarray
     slots: np.ndarray
-    keys: dict[tuple[int | None, int | None], int]
+    keys: dict[int, tuple[int | None, int | None]]
 
     @classmethod
-    def of(cls, packets: Iterable[av.Packet], origin: float, stated_step: float, reordered: bool) -> Self:
+    def of(
+        cls, packets: Iterable[av.Packet], origin: float, stated_step: float, reordered: bool, fields: FieldPairs | None
+    ) -> Self:
         """Work out the timetable of a track.
 
         Args:
@@ -38,11 +41,15 @@ class Timetable:
             origin: The timestamp, in seconds, that is time zero.
             stated_step: Seconds a frame according to the header, for packets whose timestamps tell nothing.
             reordered: Whether the container stamps packets with the time at which they are shown.
+            fields: Tells second fields, for a codec that gives them packets of their own.
         """
         stamps = array("d")
-        keys: dict[tuple[int | None, int | None], int] = {}
+        keys: dict[int, tuple[int | None, int | None]] = {}
         latest = opening = -np.inf
         for number, packet in enumerate(packets):
+            if fields and fields.is_second_field(packet):
+                stamps.append(np.nan)
+                continue
             ticks = packet.pts if reordered and packet.pts is not None else packet.dts
             time = float(ticks * packet.time_base) - origin if ticks is not None else max(latest + stated_step, 0)
             if packet.is_keyframe:
@@ -50,7 +57,7 @@ class Timetable:
                     origin = origin + time - latest - stated_step
                     time = latest + stated_step
                 opening = opening if keys else time
-                keys[packet.pos, packet.pts] = number
+                keys[number] = packet.pos, packet.pts
             latest = max(latest, time)
             # What precedes the first key frame, as in a recording begun midway, refers to frames that are not there.
             stamps.append(time if keys and time >= opening and not packet.is_discard else np.nan)
@@ -64,8 +71,12 @@ class Timetable:
 
     def entry(self, slot: int) -> tuple[int, int | None]:
         """The number and timestamp of the last key packet from which a slot can be decoded."""
-        keys = [(number, ticks) for (_, ticks), number in self.keys.items()]
+        keys = [(number, ticks) for number, (_, ticks) in self.keys.items()]
         return next((key for key in reversed(keys) if self.slots[key[0]] <= slot), keys[0])
+
+    def number_of(self, packet: av.Packet) -> int | None:
+        """The number of a key packet, or None for any other."""
+        return next((number for number, key in self.keys.items() if key == (packet.pos, packet.pts)), None)
 
 
 def spread_repeats(times: np.ndarray, stated_step: float) -> np.ndarray:

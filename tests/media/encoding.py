@@ -1,8 +1,11 @@
 """Writing media files for tests."""
 
+import base64
+import struct
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import soxr
 
@@ -42,6 +45,28 @@ def write(path, samples, rate, codec="pcm_f32le", *, at=0.0, pieces=(), picture=
                 frame.pts = round(time * rate) + first
                 container.mux(sound.encode(frame))
         container.mux(sound.encode(None))
+    return path
+
+
+def write_with_cover(path, source):
+    """Copies the sound of `source`, with a picture that is larger than a few seconds of it."""
+    side = 300
+    noise = np.random.default_rng(0).integers(0, 256, (side, side, 3), np.uint8)
+    jpeg = cv2.imencode(".jpg", noise)[1].tobytes()
+    with av.open(source) as plain, av.open(path, "w", "mp4" if path.suffix == ".m4a" else None) as container:
+        sound = container.add_stream_from_template(plain.streams.audio[0])
+        if path.suffix == ".opus":
+            # FLAC's picture block: a front cover, its type, no description, its size and depth, and its bytes.
+            block = struct.pack(">2I10s6I", 3, 10, b"image/jpeg", 0, side, side, 24, 0, len(jpeg)) + jpeg
+            sound.metadata["METADATA_BLOCK_PICTURE"] = base64.b64encode(block).decode()
+        else:
+            cover = container.add_stream("mjpeg", width=side, height=side, pix_fmt="yuvj420p")
+            cover.disposition = av.stream.Disposition.attached_pic
+            container.mux(cover.encode(av.VideoFrame.from_ndarray(noise)))
+        for packet in plain.demux(audio=0):
+            if packet.size:
+                packet.stream = sound
+                container.mux(packet)
     return path
 
 

@@ -33,7 +33,7 @@ def film(path, images, times=None, codec="libx264", *, rate=25, pixels="yuv420p"
         for number, image in enumerate(images):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")
             frame.pts = number if times is None else round(times[number] * 1000)
-            frame.time_base = Fraction(1, rate) if times is None else MILLISECOND
+            frame.time_base = 1 / Fraction(rate) if times is None else MILLISECOND
             packets += track.encode(frame)
         for number, packet in enumerate(packets + track.encode(None)):
             if stamps is not None:

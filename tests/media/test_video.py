@@ -16,8 +16,14 @@ from cuefuse.threads import with_cores
 from cuefuse_media import footage
 from cuefuse_media.timetable import spread_repeats
 from cuefuse_media.video import VideoReader
-from media.encoding import write
+from media.camcorder import by_fields
+from media.encoding import write, write_with_cover
 from media.filming import film, numbered, numbers
+
+
+def open_groups(track):
+    track.options = {"x264-params": "scenecut=0:b-adapt=0:bframes=4:open-gop=1"}
+
 
 KINDS = {
     "h264.mp4": {},
@@ -31,6 +37,12 @@ KINDS = {
     "mjpeg.avi": {"codec": "mjpeg", "pixels": "yuvj420p"},
     "mpeg2.mpg": {"codec": "mpeg2video", "setup": lambda track: setattr(track, "max_b_frames", 2)},
     "wmv2.wmv": {"codec": "wmv2"},
+    "raw.h264": {},
+    "open groups.h264": {"setup": open_groups},
+    "open groups.avi": {"setup": open_groups},
+    "raw.hevc": {"codec": "libx265"},
+    "raw.y4m": {"codec": "rawvideo"},
+    "interlaced frames.ts": {"setup": lambda track: track.options.update({"x264-params": "tff=1:cqm=jvt"})},
     "встреча 面接 é.mp4": {},
 }
 
@@ -48,6 +60,27 @@ def test_every_frame_comes_in_order_and_a_cut_gives_its_own(tmp_path, name):
     for first in (1, 11, 12, 13, 23, 35, 58):
         assert numbers(video.cut(first / 25 - 0.01, first / 25 + 0.07)) == [first, first + 1]
     assert numbers(Video.join([video.cut(0.1, 0.2), video.cut(2.3, 9)])) == [3, 4, 58, 59]
+
+
+@pytest.mark.parametrize("name", ["a.h264", "a.hevc", "a.y4m"])
+def test_a_raw_stream_has_the_rate_that_it_states(tmp_path, name):
+    codec = {"a.h264": "libx264", "a.hevc": "libx265", "a.y4m": "rawvideo"}[name]
+    video = read(film(tmp_path / name, numbered(9), codec=codec, rate=Fraction(30000, 1001)))
+    assert video.times == pytest.approx(np.arange(9) * 1001 / 30000)
+
+
+@pytest.mark.parametrize("whole", [(), range(0, 40, 3)], ids=["fields", "fields and frames"])
+@pytest.mark.parametrize("together", [False, True], ids=["a packet a field", "a packet a pair"])
+@pytest.mark.parametrize("name", ["a.mts", "a.mp4", "a.mkv", "a.h264"])
+def test_a_pair_of_fields_is_one_frame_at_the_time_of_the_first(tmp_path, name, together, whole):
+    images = numbered(40, height=64).copy()
+    images[:, 1::2, :, :] = images[:, 1::2, ::-1]
+    path = by_fields(tmp_path / name, images, whole, together)
+    video = read(path)
+    assert video.times == pytest.approx(np.arange(40) / 25, abs=1e-3)
+    assert np.abs(np.array(list(video), int) - images).max() < 5
+    for first in (1, 10, 11, 12, 13, 23, 38):
+        assert numbers(video.cut(first / 25 - 0.01, first / 25 + 0.07)) == [first, first + 1]
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
@@ -155,20 +188,21 @@ def test_odd_sizes_and_oblong_pixels(tmp_path):
     assert next(iter(read(wide))).shape == (48, 96, 3)
 
 
-def test_sound_alone_has_no_video_even_with_cover_art(tmp_path):
-    with av.open(tmp_path / "cover.mp3", "w") as container:
-        sound = container.add_stream("libmp3lame", 8000, layout="mono")
-        cover = container.add_stream("mjpeg", width=64, height=48, pix_fmt="yuvj420p")
-        cover.disposition = av.stream.Disposition.attached_pic
-        container.mux(cover.encode(av.VideoFrame.from_ndarray(numbered(1)[0])))
-        silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.int16), "s16", "mono")
-        silence.sample_rate = 8000
-        container.mux([*sound.encode(silence), *sound.encode(None)])
-    with av.open(tmp_path / "cover.mp3") as container:
+@pytest.mark.parametrize(
+    ("suffix", "codec"), [("mp3", "libmp3lame"), ("opus", "libopus"), ("flac", "flac"), ("m4a", "aac")]
+)
+def test_cover_art_is_no_video_and_leaves_the_sound_as_it_is(tmp_path, suffix, codec):
+    samples = 0.3 * np.sin(np.arange(48000) / 20)
+    plain = write(tmp_path / f"plain.{suffix}", samples, 48000, codec)
+    covered = write_with_cover(tmp_path / f"covered.{suffix}", plain)
+    with av.open(covered) as container:
         assert container.streams.video
-    for path in (tmp_path / "cover.mp3", write(tmp_path / "plain.wav", np.zeros(800), 8000)):
+    for path in (covered, plain):
         with pytest.raises(NoSignal, match="no video track"):
             read(path)
+        with pytest.raises(NoSignal, match="no video track"):
+            VideoReader().peek(path)
+    assert np.array_equal(cuefuse.read(covered, Waveform).samples, cuefuse.read(plain, Waveform).samples)
 
 
 def spoil(path, packets):
