@@ -61,9 +61,14 @@ class Appearance(NamedTuple):
     @classmethod
     def of(cls, detection: Detection, image: np.ndarray) -> Self:
         """Sample the colours of a detected person in a height × width × 3 RGB image."""
+        return cls.at(_SAMPLES @ detection.pixels, PART_WEIGHTS, image)
+
+    @classmethod
+    def at(cls, points: np.ndarray, weights: np.ndarray, image: np.ndarray) -> Self:
+        """Sample the colours at parts × `GRID`² × 2 pixels of an image. `weights` says how much each part counts."""
         gains = MID_GREY / np.maximum(cv2.mean(image[::GREY_STRIDE, ::GREY_STRIDE])[:3], 1)
-        counts, seen = _histograms(np.ascontiguousarray(image), _SAMPLES @ detection.pixels, gains)
-        return cls(np.sqrt(counts / np.maximum(seen, 1)[:, None]), PART_WEIGHTS * (seen >= MIN_SEEN_SHARE * GRID**2))
+        counts, seen = _histograms(np.ascontiguousarray(image), points, gains)
+        return cls(np.sqrt(counts / np.maximum(seen, 1)[:, None]), weights * (seen >= MIN_SEEN_SHARE * GRID**2))
 
 
 @compiled

@@ -22,10 +22,10 @@ def streamlined(path: Path, outputs: tuple[int, ...]) -> bytes:
     Where all outputs are wanted, it is left as published.
     """
     content = path.read_bytes()
+    if len(outputs) == schema.Model.GetRootAs(content, 0).Subgraphs(0).OutputsLength():
+        return content
     model = ModelT.InitFromPackedBuf(content, 0)
     (graph,) = model.subgraphs
-    if len(outputs) == len(graph.outputs):
-        return content
     graph.outputs = [graph.outputs[number] for number in outputs]
     needed = set(graph.outputs)
     kept = []

@@ -6,10 +6,13 @@ import numpy as np
 
 from cuefuse.errors import InputError
 from cuefuse.signals._frames import Frames
+from cuefuse.signals.drawing import frame_at, pen
 from cuefuse.signals.timed import checked_times
 
 # People in one video who get a number.
 MAX_PEOPLE = 10
+# RGB for the subject's box in a preview, and for those of the others.
+SUBJECT_COLOUR, OTHER_COLOUR = (80, 255, 80), (200, 200, 200)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,3 +48,31 @@ class Subject(Frames):
         """The subject's head in each frame, with shape (frames, 4). NaN where they are unseen."""
         heads = self.people[np.arange(len(self.times)), self.person - 1]
         return np.where(self.person[:, None] > 0, heads, np.nan)
+
+    def draw(self, image: np.ndarray, time: float, scale: float) -> None:
+        """Draw a numbered box around each head on a frame of the source video, in place. The subject's is green.
+
+        Args:
+            image: The upright RGB frame, with shape (height, width, 3).
+            time: The frame's seconds.
+            scale: The size of `image` over the video's own.
+        """
+        import cv2
+
+        frame = frame_at(self.times, time)
+        if frame is None:
+            return
+        width = pen(image)
+        for number, (x, y, size, _) in enumerate(self.people[frame] * scale, start=1):
+            if np.isnan(x):
+                continue
+            # The box is wider than the face, to leave that clear for its mesh.
+            left, top, right, bottom = (round(middle + side * 0.7 * size) for side in (-1, 1) for middle in (x, y))
+            corner = (max(left, 0), max(top - 2 * width, 9 * width))
+            colour = SUBJECT_COLOUR if number == self.person[frame] else OTHER_COLOUR
+            # A black outline shows on any background.
+            for ink, thickness in (((0, 0, 0), width + 2), (colour, width)):
+                cv2.rectangle(image, (left, top), (right, bottom), ink, thickness - 1, cv2.LINE_AA)
+                cv2.putText(
+                    image, str(number), corner, cv2.FONT_HERSHEY_SIMPLEX, width / 3, ink, thickness, cv2.LINE_AA
+                )

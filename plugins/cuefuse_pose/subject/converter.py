@@ -10,6 +10,7 @@ from cuefuse.weights import Weights, fetch
 from cuefuse_pose.converter import MEDIAPIPE, Pose, ZeroToOne
 
 if TYPE_CHECKING:
+    from cuefuse_pose.subject.detectors import Detectors
     from cuefuse_pose.subject.session import SubjectSession
 
 NEAR_FACES = Weights(
@@ -35,15 +36,18 @@ class SubjectFinder:
     heavy = True
     cpu_per_second = 0.02
     downloads = Pose.downloads
-    weights = (NEAR_FACES, FAR_FACES)
+    weights = (NEAR_FACES, FAR_FACES, *Pose.weights)
 
     def __init__(
         self, person: Annotated[int, Field(ge=1, le=MAX_PEOPLE)] | tuple[ZeroToOne, ZeroToOne] | None = None
     ) -> None:
         self.person = person
+        self._detectors: Detectors | None = None
 
     def session(self) -> "SubjectSession":
         """Begin one recording. The weights are fetched if they are not on this machine."""
+        from cuefuse_pose.subject.detectors import Detectors
         from cuefuse_pose.subject.session import SubjectSession
 
-        return SubjectSession(fetch(FAR_FACES)[0], self.person)
+        self._detectors = self._detectors or Detectors(*fetch(*self.weights))
+        return SubjectSession(self._detectors, self.person)

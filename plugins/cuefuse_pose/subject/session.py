@@ -1,66 +1,193 @@
 """One recording's way from frames to the heads of its people."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 
-from cuefuse.errors import NoSignal
+from cuefuse.errors import InputError, NoSignal
 from cuefuse.signals import Subject, Video
 from cuefuse.signals.subject import MAX_PEOPLE
-from cuefuse_pose.anchors import anchor_grid, merged_boxes
-from cuefuse_pose.detection import Crop
-from cuefuse_pose.networks import LiteRtNetwork
+from cuefuse_pose.shots import is_cut, thumbnail
+from cuefuse_pose.subject.choice import first_at, guess
+from cuefuse_pose.subject.detectors import Detectors
+from cuefuse_pose.subject.people import Identity, identify
+from cuefuse_pose.subject.search import Search
+from cuefuse_pose.subject.track import Track
 
-ANCHORS = anchor_grid([(48, 1)])
-# Seconds between looks.
-LOOK_STEP = 0.24
+# Seconds between looks. They fall on a grid, so that a copy at another frame rate is looked at in the same moments.
+LOOK_STEP = 0.2
+# A frame is a jolt, which may be a cut between like pictures, if its thumbnail differs from the last by more than
+# this, and by this many times more than that one did. Both frames are then looked at.
+MIN_JOLT, JOLT_RATIO = 0.03, 6
+# Seconds for which frames are held back while it is not clear who is who. The engine keeps their images meanwhile,
+# so the wait is cut short, though not below the minimum, once they fill as many bytes as 50 of 1080p.
+MAX_WAIT, MIN_WAIT, MAX_BYTES = 2.0, 1.0, 50 * 1920 * 1080 * 3
+# People whose tracks start within this many seconds came into view together.
+TOGETHER = 0.5
+# A face that never moves is taken for a photograph of the subject if nobody else is there and it is framed as one:
+# its height over the picture's shorter side is more than this many times its distance from the middle, in widths,
+# and more than the minimum. Otherwise it is a picture on the wall.
+FRAMED, MIN_FRAMED = 1.0, 0.08
 
 
 class SubjectSession:
-    """Gives a row for each frame. Faces keep their numbers by their places."""
+    """Gives a row for each frame of video. Rows are held back until the heads in them are placed and numbered."""
 
-    def __init__(self, detector: Path, person: int | tuple[float, float] | None) -> None:
-        self._network = LiteRtNetwork(detector, (0, 1), darkest=-1, repeats=False)
-        self._choice = person
-        self._person = person if isinstance(person, int) else 0
-        self._known: list[np.ndarray] = []
-        self._people = np.full((MAX_PEOPLE, 4), np.nan)
-        self._looked = -math.inf
+    def __init__(self, detectors: Detectors, choice: int | tuple[float, float] | None) -> None:
+        self._search = Search(detectors)
+        self._choice = choice
+        self._people: list[Identity] = []
+        self._person = 0
+        self._size = (0, 0)
+        # The last frame, its thumbnail, and how much that differed from the one before.
+        self._image = np.empty(0)
+        self._scene = np.empty(0)
+        self._difference = 0.0
+        self._time = self._first = self._looked = -math.inf
+        # The seconds of each frame held back, and of the look that is nearest to it.
+        self._times: list[float] = []
+        self._nearest: list[float] = []
+        self._ready: list[Subject] = []
 
     def push(self, chunk: Video) -> Subject | None:
-        """Take the next frames, and return their rows."""
-        rows = []
+        """Take the next frames of video, and return the rows that are no longer held back."""
         for image, time in zip(chunk, chunk.times.tolist(), strict=True):
-            if time - self._looked >= LOOK_STEP:
-                self._looked = time
-                self._look(image)
-            rows.append((self._people, self._person, self._choice is None and len(self._known) > 1))
-        if not rows:
-            return None
-        people, person, guessed = map(np.array, zip(*rows, strict=True))
-        return Subject(chunk.times, people, person, guessed, (image.shape[1], image.shape[0]))
+            if image.dtype != np.uint8 or image.shape[2:] != (3,):
+                raise InputError(
+                    f"A frame must be RGB, height × width × 3 of uint8, not {image.shape} of {image.dtype}."
+                )
+            self._see(np.ascontiguousarray(image), time)
+        return self._take_ready()
 
     def finish(self) -> Subject | None:
-        """Raises `NoSignal` if the subject was never seen."""
-        if not 0 < self._person <= len(self._known):
-            raise NoSignal("nobody is in view")
-        return None
+        """Return the rows still held back. Raises `NoSignal` if the subject was never seen."""
+        if self._times:
+            self._look()
+            self._settle(ended=True)
+        if not self._person:
+            raise NoSignal(self._why_nobody())
+        return self._take_ready()
 
-    def _look(self, image: np.ndarray) -> None:
-        height, width = image.shape[:2]
-        crop = Crop(width / 2, height / 2, max(height, width))
-        self._people = np.full((MAX_PEOPLE, 4), np.nan)
-        boxes, logits = self._network(image, crop)
-        found = merged_boxes(boxes, logits, ANCHORS, self._network.side, 0.6)
-        for _, points in sorted(found, key=lambda each: -each[1][1, 1]):
-            right, down = points[3] - points[2]
-            head = np.array([*crop.placed(points[0]), points[1, 1] * crop.side, math.degrees(math.atan2(down, right))])
-            near = (n for n, known in enumerate(self._known) if math.dist(known[:2], head[:2]) < 1.5 * head[2])
-            number = next(near, len(self._known))
-            if number < MAX_PEOPLE:
-                self._known[number : number + 1] = [head]
-                self._people[number] = head
-        if self._known and not self._person:
-            point = np.multiply(self._choice or (0.5, 0.5), (width, height))
-            self._person = 1 + int(np.argmin([math.dist(head[:2], point) for head in self._known]))
+    def _why_nobody(self) -> str:
+        if isinstance(self._choice, int) and self._people:
+            return f"only {len(self._people)} of {self._choice} people came into view"
+        if self._choice is None or isinstance(self._choice, int):
+            return "nobody is in view"
+        return f"nobody is seen at {list(self._choice)} in the picture"
+
+    def _take_ready(self) -> Subject | None:
+        ready, self._ready = self._ready, []
+        return Subject.join(ready) if ready else None
+
+    def _see(self, image: np.ndarray, time: float) -> None:
+        scene = thumbnail(image)
+        if self._first == -math.inf:
+            self._first, self._size, due = time, (image.shape[1], image.shape[0]), True
+        else:
+            difference = float(np.square(scene - self._scene).sum() / 2)
+            jolt = difference > max(MIN_JOLT, JOLT_RATIO * self._difference)
+            # At a low frame rate, or in a fast pan, every frame differs from the last and none is a cut.
+            if jolt:
+                self._look()
+                if is_cut(self._scene, scene) or image.shape != self._image.shape:
+                    self._search.end_shot()
+            due = jolt or self._tick(time) > self._tick(self._time)
+            self._difference = difference
+        self._image, self._scene, self._time = image, scene, time
+        self._times.append(time)
+        if due:
+            self._look()
+            self._settle(ended=False)
+
+    def _tick(self, time: float) -> int:
+        return math.floor((time - self._first) / LOOK_STEP + 0.01)
+
+    def _look(self) -> None:
+        """Run the networks on the last frame, unless that has been done."""
+        if self._looked == self._time:
+            return
+        self._search.look(self._image, self._time)
+        halfway = (self._looked + self._time) / 2
+        self._nearest += [self._looked if time < halfway else self._time for time in self._times[len(self._nearest) :]]
+        self._looked = self._time
+        for track in self._search.tracks:
+            if track.last.time == self._time:
+                track.scene = self._scene
+
+    def _settle(self, ended: bool) -> None:
+        """Decide what can be decided, and release the rows that nothing later can change."""
+        undecided = self._number(ended)
+        for person in self._people:
+            person.learn()
+        undecided = min(undecided, self._choose(ended))
+        # An open track may yet be continued, which would fill the frames since its last sighting.
+        unseen = [track.last.time for track in self._search.tracks if track.open and track.number]
+        self._release(math.inf if ended else min([undecided, self._time, *unseen]))
+
+    def _overdue(self, since: float) -> bool:
+        waited = self._time - since
+        return waited >= MAX_WAIT - 0.01 or (waited >= MIN_WAIT and len(self._times) * self._image.nbytes >= MAX_BYTES)
+
+    def _number(self, ended: bool) -> float:
+        """Number the tracks that have proved to be people. Returns the start of the first that is still in doubt."""
+        waiting = [track for track in self._search.tracks if not track.number]
+        while waiting:
+            start = waiting[0].start
+            group = [track for track in waiting if track.start - start < TOGETHER]
+            waiting = waiting[len(group) :]
+            living = [track for track in group if track.real and track.life.alive]
+            in_doubt = self._time - start < TOGETHER or any(track.open and track not in living for track in group)
+            if in_doubt and not ended and not self._overdue(start):
+                return start
+            identify(living or self._photographed(group, ended), self._people)
+        return math.inf
+
+    def _photographed(self, group: list[Track], ended: bool) -> list[Track]:
+        """Those of the tracks, none of which has moved, that count as people all the same."""
+        others = [track for track in self._search.tracks if track.real and track.life.alive]
+        if others or any(person.alive for person in self._people):
+            return []
+        if ended and self._time - self._first < MIN_WAIT:
+            return [track for track in group if track.sure]
+        real = [track for track in group if track.real]
+        for track in real:
+            off_centre = abs(track.last.place[0] / self._size[0] - 0.5)
+            if track.size / min(self._size) > max(FRAMED * off_centre, MIN_FRAMED):
+                return real
+        return []
+
+    def _choose(self, ended: bool) -> float:
+        """Settle on the subject if it is time to. Returns the seconds from which rows wait for that."""
+        tracks = [track for track in self._search.tracks if track.number]
+        if isinstance(self._choice, int):
+            self._person = self._choice if self._choice <= len(self._people) else 0
+        elif self._choice is not None:
+            self._person = self._person or first_at(tracks, np.multiply(self._choice, self._size))
+        else:
+            if self._person and not self._people[self._person - 1].alive:
+                # What was taken for a photograph is a picture in a room, if somebody comes to stand beside it.
+                picture = self._people[self._person - 1].track
+                tracks = [track for track in tracks if track.life.alive and picture.open]
+            elif self._person:
+                tracks = []
+            if tracks:
+                if not (ended or self._overdue(tracks[0].start)):
+                    return tracks[0].start
+                self._person = guess(tracks, self._size)
+        return math.inf
+
+    def _release(self, until: float) -> None:
+        """Make rows of the frames whose nearest look was before `until` seconds."""
+        count = int(np.searchsorted(self._nearest, until))
+        if not count:
+            return
+        times, nearest = np.array(self._times[:count]), np.array(self._nearest[:count])
+        del self._times[:count], self._nearest[:count]
+        people = np.full((count, MAX_PEOPLE, 4), np.nan)
+        for track in self._search.tracks:
+            shown = (nearest >= track.start) & (nearest <= track.last.time)
+            if track.number and shown.any():
+                people[shown, track.number - 1] = track.heads(times[shown])
+        guessed = self._choice is None and len(self._people) > 1
+        self._ready.append(Subject(times, people, np.full(count, self._person), np.full(count, guessed), self._size))
+        self._search.tracks = [track for track in self._search.tracks if track.open or track.last.time >= until]

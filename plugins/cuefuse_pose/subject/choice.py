@@ -1,0 +1,59 @@
+"""Which of the people is the subject."""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from cuefuse_pose.subject.sighting import FACES_PER_BODY, Sighting
+from cuefuse_pose.subject.track import Track
+
+# What a profile or a back counts for, where a face turned to the camera counts 1.
+TURNED_AWAY = 0.25
+# The weight of a place falls as a normal curve about the picture's middle, with these shares of its width and height.
+SPREAD = np.array([0.25, 0.6])
+# The weight of a size is its root, up to this share of the picture's shorter side: an interviewer may be nearer.
+LARGE = 0.2
+# Somebody who crosses the picture at this many faces a second counts half.
+PASSING = 2.0
+# What somebody counts for who is already gone.
+GONE = 0.3
+# A person covers the points within this many faces of the line from their head to their feet.
+HALF_WIDTH = 1.5
+
+
+def guess(tracks: list[Track], size: tuple[int, int]) -> int:
+    """The number of whoever most looks like the subject, given numbered tracks and the picture's width and height."""
+    weights: Counter[int] = Counter()
+    for track in tracks:
+        first, last = track.sightings[0], track.last
+        speed = abs(last.place[0] - first.place[0]) / track.size / max(last.time - first.time, 1)
+        staying = (1 if track.open else GONE) / (1 + (speed / PASSING) ** 2)
+        weights[track.number] += staying * sum(_prominence(each, size) for each in track.sightings)  # type: ignore[assignment]
+    return weights.most_common(1)[0][0]
+
+
+def _prominence(sighting: Sighting, size: tuple[int, int]) -> float:
+    facing = TURNED_AWAY + (1 - TURNED_AWAY) * sighting.facing
+    central = math.exp(-0.5 * np.square((sighting.place / size - 0.5) / SPREAD).sum())
+    return facing * central * math.sqrt(min(sighting.size / min(size), LARGE))
+
+
+def first_at(tracks: list[Track], point: np.ndarray) -> int:
+    """The number of whoever first covers a pixel, and is nearest if several do. 0 if nobody does."""
+    covering = []
+    for track in tracks:
+        for each in track.sightings:
+            distance = _distance(each, point)
+            if distance <= HALF_WIDTH * each.size:
+                on_face = math.dist(each.place, point) < each.size
+                covering.append((each.time, not on_face, distance, track.number))
+    return min(covering)[-1] if covering else 0
+
+
+def _distance(sighting: Sighting, point: np.ndarray) -> float:
+    """Pixels from the line between their head and their feet, which are taken to be below a face."""
+    down = sighting.body.axis[0] - sighting.place if sighting.body else np.array([0.0, 1.0])
+    down = down / max(math.hypot(*down), 1e-9)
+    along = np.clip((point - sighting.place) @ down, 0, (FACES_PER_BODY - 1) * sighting.size)
+    return math.dist(sighting.place + along * down, point)

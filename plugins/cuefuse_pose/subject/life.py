@@ -1,0 +1,76 @@
+"""Telling a living face from a picture of one.
+
+A picture is flat, so however the camera or the light moves, one view of it is an affine map of another.
+"""
+
+from collections import deque
+
+import cv2
+import numpy as np
+
+# A head is compared as a grey patch of this many pixels a side, which spans this many faces.
+PATCH, SPAN = 40, 1.8
+# Each pixel of the patch is the mean of this many samples a side, which averages the sensor's noise away.
+SAMPLES = 3
+# Pixels at the patch's edge that are left out, since alignment may have moved them outside.
+MARGIN = 5
+# A view is compared with the earliest of this many before it.
+VIEWS = 4
+# Somebody is alive after this many views that changed. One is not enough: it may be a passer-by's shoulder.
+MIN_CHANGES = 2
+# The least change of a living face.
+MIN_CHANGE = 0.12
+# Grey levels added to a patch's contrast, so that noise in a dark one is no change.
+NOISE = 8.0
+ALIGNMENT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-4)
+
+
+class SignsOfLife:
+    """Watches one face until it has moved as no picture can."""
+
+    def __init__(self) -> None:
+        self._views: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=VIEWS)
+        self._changes = 0
+
+    @property
+    def alive(self) -> bool:
+        """Whether it has."""
+        return self._changes >= MIN_CHANGES
+
+    def watch(self, image: np.ndarray, head: np.ndarray) -> None:
+        """Take another view of the head (x, y, size, roll) in an RGB image."""
+        if self.alive:
+            return
+        if self._views:
+            then, before = self._views[0]
+            # The detector's box wavers, so the first patch is cut at the old place, which a fixed camera keeps.
+            places = (then, np.array([*head[:2], then[2]]))
+            changed = all(change(before, _patch(image, place)) >= MIN_CHANGE for place in places)
+            self._changes = self._changes + 1 if changed else 0
+        self._views.append((head, _patch(image, head)))
+
+
+def change(before: np.ndarray, after: np.ndarray) -> float:
+    """What differs between two patches once they are aligned and equally lit, as a share of their contrast."""
+    warp = np.eye(2, 3, dtype=np.float32)
+    try:
+        cv2.findTransformECC(before, after, warp, cv2.MOTION_AFFINE, ALIGNMENT, None, 1)  # type: ignore[call-overload]
+    except cv2.error:  # They are blank, or have nothing in common.
+        warp = np.eye(2, 3, dtype=np.float32)
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    aligned = cv2.warpAffine(after, warp, (PATCH, PATCH), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    one, other = (patch[MARGIN:-MARGIN, MARGIN:-MARGIN] for patch in (before, aligned))
+    one, other = one - one.mean(), other - other.mean()
+    gain = one.std() / max(other.std(), 1e-3)
+    # A blink or a word changes few pixels, so the largest differences count.
+    return float(np.quantile(np.abs(one - gain * other), 0.98) / (one.std() + NOISE))
+
+
+def _patch(image: np.ndarray, head: np.ndarray) -> np.ndarray:
+    side = PATCH * SAMPLES
+    step = SPAN * head[2] / side
+    mapping = np.array([[step, 0, head[0] - step * side / 2], [0, step, head[1] - step * side / 2]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    fine = cv2.warpAffine(image, mapping, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    grey = cv2.cvtColor(fine, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    return cv2.GaussianBlur(cv2.resize(grey, (PATCH, PATCH), interpolation=cv2.INTER_AREA), (3, 3), 0)

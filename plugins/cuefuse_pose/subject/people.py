@@ -1,0 +1,83 @@
+"""Who each track is: somebody seen before, or the next number."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from cuefuse.signals.subject import MAX_PEOPLE
+from cuefuse_pose.appearance import Wardrobe
+from cuefuse_pose.person import FAMILIAR
+from cuefuse_pose.shots import is_cut
+from cuefuse_pose.subject.track import MAX_GROWTH, Track
+
+# The least likeness of colours for somebody who is where a lost person was, in the same view, and for anybody else.
+EXPECTED, ELSEWHERE = 0.78, 0.86
+# A lost person is expected within this many faces of where they were.
+NEAR_BY = 2.0
+# The views of each person that are remembered.
+MAX_VIEWS = 8
+
+
+class Identity:
+    """What is known of one numbered person.
+
+    Attributes:
+        track: The latest of theirs.
+        alive: Whether they have been seen to move.
+    """
+
+    def __init__(self, track: Track) -> None:
+        self.track = track
+        self.alive = False
+        self._wardrobe = Wardrobe(track.sightings[0].look)
+        # The picture's thumbnail and their head, as they were last seen in each view.
+        self._views: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=MAX_VIEWS)
+        self._learnt = -math.inf
+
+    def learn(self) -> None:
+        """Remember how they look, and where they are, in their track's new sightings."""
+        self.alive = self.alive or self.track.life.alive
+        fresh = [each for each in self.track.sightings if each.time > self._learnt]
+        for each in fresh:
+            alike = self._wardrobe.likeness(each.look)
+            self._wardrobe.worn[alike.argmax()] += 1
+            if alike.max() < FAMILIAR:
+                self._wardrobe.add(each.look)
+        if fresh:
+            self._learnt = fresh[-1].time
+            if self._views and not is_cut(self._views[-1][0], self.track.scene):
+                self._views.pop()
+            self._views.append((self.track.scene, fresh[-1].head))
+
+    def likeness(self, track: Track) -> float:
+        """From 0 to 1, and 0 where the track is of somebody else."""
+        if self.track.last.time >= track.start or (self.alive and not track.life.alive):
+            return 0.0
+        likeness = float(np.median([self._wardrobe.likeness(each.look).max() for each in track.sightings]))
+        return likeness if likeness >= (EXPECTED if self._expects(track) else ELSEWHERE) else 0.0
+
+    def _expects(self, track: Track) -> bool:
+        first = track.sightings[0]
+        return any(
+            not is_cut(scene, track.scene)
+            and math.dist(head[:2], first.place) < NEAR_BY * head[2]
+            and 1 / MAX_GROWTH < first.size / head[2] < MAX_GROWTH
+            for scene, head in self._views
+        )
+
+
+def identify(tracks: list[Track], people: list[Identity]) -> None:
+    """Number tracks that came into view together. Newcomers are added to `people`, the largest first."""
+    pairs = [(person.likeness(track), number, track) for number, person in enumerate(people, 1) for track in tracks]
+    taken = set()
+    for likeness, number, track in sorted(pairs, key=lambda pair: -pair[0]):
+        if likeness and not track.number and number not in taken:
+            taken.add(number)
+            people[number - 1].track.open = False
+            people[number - 1].track = track
+            track.number = number
+    for track in sorted(tracks, key=lambda track: -track.size):
+        if not track.number and len(people) < MAX_PEOPLE:
+            people.append(Identity(track))
+            track.number = len(people)

@@ -1,0 +1,104 @@
+"""One head, for as long as it is followed without a break."""
+
+import math
+
+import numpy as np
+
+from cuefuse_pose.appearance import Wardrobe
+from cuefuse_pose.person import FAMILIAR
+from cuefuse_pose.subject.life import SignsOfLife
+from cuefuse_pose.subject.sighting import Sighting
+
+# A head is expected within this many faces of where it was heading, and more by this many each second.
+SLACK, DRIFT = 0.6, 2.0
+# The same drift before its velocity is known: a brisk walk, in faces a second.
+WALK = 9.0
+# The most by which a head's size changes between sightings. Sizes from a face and from a body differ nearly as much.
+MAX_GROWTH = 1.8
+# The least likeness of colours for a sighting that continues a track.
+CONTINUED = 0.66
+# A track is real after this many sightings, if one was of a body or of a face with this probability.
+MIN_SIGHTINGS, SURE = 3, 0.75
+# Seconds for which sightings are kept, which is longer than any frame is held back.
+HISTORY = 4.0
+
+
+class Track:
+    """The recent sightings of one head.
+
+    Attributes:
+        sightings: The latest last.
+        start: Seconds of the first.
+        number: The person's, or 0 while it is not known who it is.
+        open: Whether it may yet be continued.
+        sure: Whether any sighting was beyond doubt.
+        life: Whether it has moved as no picture can.
+        scene: The thumbnail of the frame of the latest sighting.
+    """
+
+    def __init__(self, first: Sighting, image: np.ndarray) -> None:
+        self.sightings: list[Sighting] = []
+        self.start = first.time
+        self.number = 0
+        self.open = True
+        self.sure = False
+        self.life = SignsOfLife()
+        self.scene = np.empty(0)
+        self._count = 0
+        self._velocity = np.zeros(2)
+        self._wardrobe = Wardrobe(first.look)
+        self.add(first, image)
+
+    @property
+    def last(self) -> Sighting:
+        """The latest sighting."""
+        return self.sightings[-1]
+
+    @property
+    def real(self) -> bool:
+        """Whether it is no false detection. It may still be a picture."""
+        return self.sure and self._count >= MIN_SIGHTINGS
+
+    @property
+    def size(self) -> float:
+        """The face's usual height in pixels."""
+        return float(np.median([each.size for each in self.sightings]))
+
+    def expected(self, time: float) -> np.ndarray:
+        """The pixel where the head is heading for at `time` seconds."""
+        return self.last.place + (time - self.last.time) * self._velocity
+
+    def mismatch(self, found: Sighting) -> float:
+        """How badly a sighting continues the track: from 0, and infinite where it is of somebody else."""
+        last = self.last
+        away = found.time - last.time
+        reach = (SLACK + away * (DRIFT if self._count > 1 else WALK)) * max(last.size, found.size)
+        miss = min(math.dist(place, found.place) for place in (last.place, self.expected(found.time))) / reach
+        if miss > 1 or not 1 / MAX_GROWTH < found.size / last.size < MAX_GROWTH:
+            return math.inf
+        likeness = self._wardrobe.likeness(found.look).max()
+        return miss + (1 - likeness) / (1 - CONTINUED) if likeness >= CONTINUED else math.inf
+
+    def add(self, found: Sighting, image: np.ndarray) -> None:
+        """Continue the track with a sighting in this image."""
+        if self.sightings:
+            seconds = found.time - self.last.time
+            # Frames that are very close in time show the detector's jitter, and no velocity.
+            self._velocity += (found.place - self.expected(found.time)) / max(seconds, 0.2)
+            alike = self._wardrobe.likeness(found.look)
+            self._wardrobe.worn[alike.argmax()] += seconds
+            if alike.max() < FAMILIAR:
+                self._wardrobe.add(found.look)
+        self.sightings = [each for each in self.sightings if found.time - each.time < HISTORY] + [found]
+        self._count += 1
+        self.sure = self.sure or found.body is not None or found.score >= SURE
+        self.life.watch(image, found.head)
+
+    def heads(self, times: np.ndarray) -> np.ndarray:
+        """Frames × 4: the head at these seconds, interpolated, and held before the first and after the last."""
+        known = [each.time for each in self.sightings]
+        heads = np.array([each.head for each in self.sightings])
+        heads[:, 3] = np.unwrap(heads[:, 3], period=360)
+        heads = np.column_stack([np.interp(times, known, column) for column in heads.T])
+        heads[:, 3] = (heads[:, 3] + 180) % 360 - 180
+        return heads
