@@ -1,9 +1,11 @@
 """The converter from `Video` to `Tracks`."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
 
-from cuefuse.signals import Video
+from cuefuse.signals import Hands, Subject, Video
 from cuefuse_blob.tracks import Tracks
 
 if TYPE_CHECKING:
@@ -11,22 +13,34 @@ if TYPE_CHECKING:
 
 
 class BlobTracker:
-    """One person's head and hands in a video, found by the colour of their skin.
+    """One person's head and hands in a video, followed by the colour of their skin.
 
     Args:
         skin_table: A table from `python -m cuefuse_blob.training`, in place of the one from the UCI pixels.
+        guided: Whether networks say where the subject's head and hands are, a few times a second. Without them,
+            colour alone decides, as in the paper: nothing is downloaded, but false hands are common.
     """
 
-    reads, gives = Video, Tracks
+    reads, gives = (Video, Subject, Hands), Tracks
+    outlives = (Subject, Hands)
     heavy = True
     cpu_per_second = 0.04  # By bench_costs.py, on 360p at 30 frames a second, with decoding.
+    former_defaults = MappingProxyType({"guided": False})
 
-    def __init__(self, skin_table: Path | None = None) -> None:
+    def __init__(self, skin_table: Path | None = None, guided: bool = True) -> None:
         self.skin_table = skin_table
+        self.guided = guided
+
+    @staticmethod
+    def needs(options: Mapping[str, Any]) -> tuple[type, ...]:
+        """The signals that it takes with these options."""
+        return (Video, Subject, Hands) if options["guided"] else (Video,)
 
     def session(self) -> "BlobSession":
-        """Begin one recording. The session takes its frames in chunks, and gives `Tracks`."""
+        """Begin one recording. The session takes chunks of the signals that it `needs`, and gives `Tracks`."""
+        from cuefuse_blob.guided import GuidedSession
         from cuefuse_blob.session import BlobSession
         from cuefuse_blob.skin import load_table
 
-        return BlobSession(load_table(self.skin_table))
+        table = load_table(self.skin_table)
+        return GuidedSession(table) if self.guided else BlobSession(table)

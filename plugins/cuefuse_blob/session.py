@@ -9,7 +9,7 @@ from cuefuse_blob.changes import CutDetector
 from cuefuse_blob.following import LOST, HeadAndHands
 from cuefuse_blob.shot import Shot
 from cuefuse_blob.skin import small_picture
-from cuefuse_blob.survey import PersonFinder
+from cuefuse_blob.survey import BlobDetection, PersonFinder
 from cuefuse_blob.tracks import NOBODY, Tracks
 
 # Seconds of frames that are held back for a survey: long enough for most hands to move. At most so many frames.
@@ -20,7 +20,7 @@ UNSEEN = (np.nan,) * 5
 
 
 class BlobSession:
-    """Tracks one recording, chunk by chunk.
+    """Tracks one recording by colour alone, chunk by chunk.
 
     Each frame's ellipses are given at once, except that frames are held back while the person is being looked for.
 
@@ -45,32 +45,37 @@ class BlobSession:
     def push(self, chunk: Video) -> Tracks | None:
         """Take the next frames, and give the tracks of all frames that are ready, or None if none is."""
         for image, time in zip(chunk, chunk.times.tolist(), strict=True):
-            if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
-                raise InputError(
-                    f"A frame must be RGB, height × width × 3 of uint8, not {image.shape} of {image.dtype}."
-                )
-            if time < self._latest:
-                raise InputError(f"Frames must come in order of time, but {time} s came after {self._latest} s.")
-            if not self._size:
-                self._size = (image.shape[1], image.shape[0])
-                self._first = self._latest = time
-            picture = small_picture(image)
-            if self._cuts.is_cut(picture) or elapsed(time, self._latest) > STALL:
-                self._survey()
-                self._shot = None
-                self._afresh = True
-                self._in_vain = False
-            self._latest = time
-            self._times.append(time)
-            self._take(picture, float(elapsed(time, self._first)))
+            self._take(*self._receive(image, time))
         return self._release()
 
     def finish(self) -> Tracks | None:
         """Give the tracks of the frames still held back. Raises `NoSignal` if nobody was ever found."""
-        self._survey()
+        self._end_shot()
         if not self._anybody:
             raise NoSignal(NOBODY)
         return self._release()
+
+    def _receive(self, image: np.ndarray, time: float) -> tuple[np.ndarray, float]:
+        """Check a frame, and end the shot if it begins another. Returns its picture, and seconds since the first."""
+        if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
+            raise InputError(f"A frame must be RGB, height × width × 3 of uint8, not {image.shape} of {image.dtype}.")
+        if time < self._latest:
+            raise InputError(f"Frames must come in order of time, but {time} s came after {self._latest} s.")
+        if not self._size:
+            self._size = (image.shape[1], image.shape[0])
+            self._first = self._latest = time
+        picture = small_picture(image)
+        if self._cuts.is_cut(picture) or elapsed(time, self._latest) > STALL:
+            self._end_shot()
+            self._afresh = True
+        self._latest = time
+        self._times.append(time)
+        return picture, float(elapsed(time, self._first))
+
+    def _end_shot(self) -> None:
+        self._survey()
+        self._shot = None
+        self._in_vain = False
 
     def _take(self, picture: np.ndarray, time: float) -> None:
         if self._shot:
@@ -90,7 +95,7 @@ class BlobSession:
         if not held:
             return
         finder = PersonFinder([picture for picture, _ in held])
-        detection = finder.find(self._table, thorough=not self._in_vain)
+        detection = self._find(finder)
         self._in_vain = not detection
         for number, (picture, time) in enumerate(held):
             # Before the frame of the detection, the head may not have come to its place yet.
@@ -100,6 +105,9 @@ class BlobSession:
             self._record(picture, blobs)
             if not blobs[0]:
                 self._shot = None
+
+    def _find(self, finder: PersonFinder) -> BlobDetection | None:
+        return finder.find(self._table, thorough=not self._in_vain)
 
     def _record(self, picture: np.ndarray, blobs: HeadAndHands) -> None:
         assert self._size

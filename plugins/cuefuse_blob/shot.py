@@ -1,12 +1,14 @@
-"""Tracking a person whom a survey has found, for as long as the shot lasts."""
+"""Tracking a person for as long as a shot lasts: by colour alone after a survey, or by colour near the guides."""
 
 import cv2
 import numpy as np
 
 from cuefuse_blob.changes import Background
-from cuefuse_blob.components import ConnectedComponents
+from cuefuse_blob.components import ConnectedComponents, share_out
+from cuefuse_blob.ellipses import Ellipse, fit, powers
 from cuefuse_blob.faces import face_near, find_faces
-from cuefuse_blob.following import EVERYWHERE, HAND_MARGIN, HEAD_MARGIN, LOST, HeadAndHands, HeadAndHandsTracker
+from cuefuse_blob.following import EVERYWHERE, HAND_MARGIN, HEAD_MARGIN, LOST, SEEN, HeadAndHands, HeadAndHandsTracker
+from cuefuse_blob.guides import Guide, Guides
 from cuefuse_blob.skin import adapt, look_up, skin_mask
 from cuefuse_blob.survey import BlobDetection
 
@@ -22,6 +24,12 @@ SLIPPED = 0.5
 HEAD_PIXELS = 18
 # Head sizes: the width of the shadows between fingers, which must not part a hand.
 CREASE = 0.08
+# How far outside its guide, as a ratio, a blob takes pixels: a neck or a bare forearm draws it no further.
+GUIDE_MARGIN = 1.6
+# Pixels: in a smaller head, colour says less of its place than the networks do.
+MIN_HEAD = 8
+# A table that finds skin in less than this share of the face is learnt anew: the light has changed.
+MIN_FACE_SKIN = 0.5
 
 
 class Shot:
@@ -77,7 +85,7 @@ class Shot:
         face = face_near(picture, track.ellipse)
         if face:
             self._misses = 0
-            self._table = self._table + RENEWAL * (adapt(self._offline, picture, face) - self._table)
+            self._table = _renewed(self._table, adapt(self._offline, picture, face))
             track.ellipse = track.ellipse.shaped_like(face, RENEWAL)
             return face.distance(track.ellipse) < SLIPPED * face.size
         self._misses += 1
@@ -85,3 +93,76 @@ class Shot:
             return True
         # A smaller face is someone in the background.
         return not any(face.size > track.ellipse.size for face in find_faces(picture))
+
+
+class GuidedShot:
+    """Settles the head and hands on the skin near their guides, from one camera cut to the next.
+
+    Args:
+        offline: The general skin table, from which the person's is adapted.
+    """
+
+    def __init__(self, offline: np.ndarray) -> None:
+        self._offline = offline
+        self._table: np.ndarray | None = None
+        self._checked = -np.inf
+        self._misfit = False  # Whether the table found too little skin in the latest face.
+
+    def track(self, picture: np.ndarray, time: float, guides: Guides) -> HeadAndHands:
+        """Find the head and hands in the next YCrCb picture, at `time` seconds.
+
+        A blob without a guide is unseen. One that shows too little skin, as a gloved hand does, is at its guide.
+        """
+        head, left, right = guides
+        if not head:
+            return LOST
+        if head.ellipse.size < MIN_HEAD:
+            return [guide.ellipse if guide else None for guide in guides]
+        given = [guide for guide in guides if guide]
+        if self._table is None or time - self._checked >= (UPDATE_SECONDS if self._misfit else CHECK_SECONDS):
+            self._checked = time
+            fresh = adapt(self._offline, picture, head.ellipse)
+            self._table = fresh if self._table is None or self._misfit else _renewed(self._table, fresh)
+        # Hands that touch would come to one place if they shared their pixels.
+        touching = bool(left and right and left.ellipse.distance(right.ellipse) < HAND_MARGIN * left.ellipse.size)
+        stride = max(int(head.ellipse.size / HEAD_PIXELS), 1)
+        owned = _settle(self._table, picture, given, stride, overlapping=not touching)
+        covered = [own.shape[1] * stride**2 / guide.ellipse.area for guide, own in zip(given, owned, strict=True)]
+        self._misfit = covered[0] < MIN_FACE_SKIN
+        least = (MIN_FACE_SKIN, SEEN, SEEN)
+        blobs = (fit(own) if covered[n] > least[n] else given[n].ellipse for n, own in enumerate(owned))
+        return [next(blobs) if guide else None for guide in guides]
+
+
+def _renewed(table: np.ndarray, fresh: np.ndarray) -> np.ndarray:
+    return table + RENEWAL * (fresh - table)
+
+
+def _settle(
+    table: np.ndarray, picture: np.ndarray, guides: list[Guide], stride: int, overlapping: bool
+) -> list[np.ndarray]:
+    """Move a blob from each guide, of which the first is the head's, onto skin. Gives the `powers` of each's pixels."""
+    ellipses = [guide.ellipse for guide in guides]
+    margins = np.array([HEAD_MARGIN, HAND_MARGIN, HAND_MARGIN][: len(guides)])
+    slacks = np.array([2 * guide.slack / guide.ellipse.size for guide in guides])
+    regions = [ellipse.scaled(GUIDE_MARGIN + slack) for ellipse, slack in zip(ellipses, slacks, strict=True)]
+    pixels = _skin_pixels(table, picture, regions, stride)
+    inside = np.array([region.form() for region in regions]) @ pixels <= 1
+    # A blob that may be far from its guide first reaches out for its skin, and then lets go of what is not near.
+    for reach in (margins + slacks, margins) if slacks.max() > HAND_MARGIN - 1 else (margins,):
+        ellipses, owned = share_out(pixels, ellipses, np.where(inside, reach[:, None] ** 2, -1), overlapping)
+    return [pixels[:, mine] for mine in owned]
+
+
+def _skin_pixels(table: np.ndarray, picture: np.ndarray, regions: list[Ellipse], stride: int) -> np.ndarray:
+    """The `powers` of the skin in the box around some regions, at every `stride`-th row and column."""
+    centres = np.array([(region.x, region.y) for region in regions])
+    radii = 2 * np.sqrt([(region.xx, region.yy) for region in regions])
+    # The grid stays where it is as the box moves.
+    left, top = (centres - radii).min(axis=0).clip(0).astype(int) // stride * stride
+    right, bottom = (centres + radii).max(axis=0).clip(0).astype(int) + 1
+    patch = picture[top:bottom, left:right]
+    if not patch.size:
+        return np.empty((6, 0))
+    rows, columns = np.nonzero(skin_mask(look_up(table, patch))[::stride, ::stride])
+    return powers(left + stride * columns, top + stride * rows)

@@ -10,10 +10,10 @@ import numpy as np
 
 from cuefuse_blob.anatomy import are_alike, could_be_hand, is_in_lap
 from cuefuse_blob.changes import NEIGHBOURS, Background, motion
-from cuefuse_blob.ellipses import Ellipse
+from cuefuse_blob.ellipses import Ellipse, powers
 from cuefuse_blob.faces import find_faces
-from cuefuse_blob.regions import Region, regions
-from cuefuse_blob.skin import CELLS, RANGES, adapt, histogram, look_up, skin_mask
+from cuefuse_blob.regions import MIN_PIXELS, Region, regions
+from cuefuse_blob.skin import CELLS, CORE, RANGES, adapt, histogram, look_up, skin_mask
 
 # Pictures, spread over the frames held, that show what moves and what is background; that are searched for a face;
 # and that are searched for the shape of a head.
@@ -42,6 +42,9 @@ VACATED = 0.15
 HAND_TO_HEAD = 0.95
 # The `_likeness` that a head needs: that of an upright oval that moves, or of any still oval over two hands.
 CONVINCING = 1.0
+# The share of a drawn face that its features leave plain, and its greatest `unevenness`. That of 257 filmed faces was
+# 0.05 or more, and that of noisy drawings seldom above 0.02.
+PLAIN, MAX_UNEVENNESS = 0.6, 0.028
 
 
 @dataclass
@@ -101,6 +104,10 @@ class PersonFinder:
                 return BlobDetection(frame, head, adapt(table, self._pictures[frame], head))
         return None
 
+    def is_drawn(self, detection: BlobDetection) -> bool:
+        """Whether the detected head is a drawing."""
+        return is_drawn(self._pictures[detection.frame], detection.head)
+
     def background(self, detection: BlobDetection) -> Background:
         """Model the picture without the detected head and without the blobs that are likely to be its hands."""
         skins = [skin_mask(look_up(detection.table, picture)) for picture in self._samples]
@@ -128,6 +135,25 @@ class PersonFinder:
                 likeness = _likeness(region, found, mask.shape)
                 if likeness >= CONVINCING and _stands_out(region, picture):
                     yield likeness, region.ellipse
+
+
+def is_drawn(picture: np.ndarray, head: Ellipse) -> bool:
+    """Whether a head in a YCrCb picture is a drawing: of one even colour, or evenly shaded, apart from its features."""
+    return unevenness(picture, head) < MAX_UNEVENNESS
+
+
+def unevenness(picture: np.ndarray, head: Ellipse) -> float:
+    """The median distance of the head's brightness from an even slope, as a share of its brightness."""
+    rows, columns = np.nonzero(head.scaled(CORE).mask(picture.shape))
+    if len(rows) < MIN_PIXELS:
+        return np.inf
+    levels = cv2.medianBlur(picture[..., 0].copy(), 5)[rows, columns].astype(float)
+    places = powers(columns, rows)[:3].T
+    apart = abs(levels - np.median(levels))
+    for _ in range(2):
+        plain = apart <= np.quantile(apart, PLAIN)
+        apart = abs(levels - places @ np.linalg.lstsq(places[plain], levels[plain])[0])
+    return float(np.median(apart) / max(np.median(levels), 1))
 
 
 def _spread(frames: int, count: int) -> list[int]:

@@ -171,8 +171,8 @@ def leaving(time):
 
 
 def track(video, chunk=8, **options):
-    """The tracks of a video that is pushed through a session so many frames at a time."""
-    session, frames = BlobTracker(**options).session(), iter(video)
+    """The unguided tracks of a video that is pushed through a session so many frames at a time."""
+    session, frames = BlobTracker(guided=False, **options).session(), iter(video)
     starts = range(0, len(video), chunk)
     pieces = [session.push(Video(list(islice(frames, chunk)), video.times[n : n + chunk])) for n in starts]
     return Tracks.join([piece for piece in [*pieces, session.finish()] if piece])

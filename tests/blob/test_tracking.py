@@ -104,7 +104,7 @@ def test_neither_chunks_nor_an_earlier_video_change_the_tracks():
 
 @pytest.mark.slow
 def test_once_the_person_is_found_no_frame_is_held_back():
-    video, session = Puppet(seconds=3).video(), BlobTracker().session()
+    video, session = Puppet(seconds=3).video(), BlobTracker(guided=False).session()
     session.push(video.cut(0, 2.5))
     assert session.push(video.cut(2.5, 3)).times.tolist() == video.cut(2.5, 3).times.tolist()
 

@@ -1,0 +1,1 @@
+"""The subject's own hands, looked for a few times a second."""
