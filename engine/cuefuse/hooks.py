@@ -4,7 +4,7 @@ Each returns `{name: component}`. A component is a class, or the text `"module:C
 is imported until it is used. Its constructor's keyword arguments are its options.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -29,8 +29,13 @@ class Modality:
         classifier: The lane's classifier.
         description: What the lane measures, in a sentence.
         needs: What a recording must hold for the preset to suit it, such as "a person who walks". Empty if it suits
-            any recording of its signal. `cuefuse init` offers a preset that has needs only as a comment.
+            any recording of its signal. `cuefuse init` offers a preset that has needs only as a comment, unless
+            its `judge` finds them met.
         quick_classifier: What `cuefuse init` writes in place of a classifier that takes long to train.
+        judge: A function, or the text `"module:function"`, to which `cuefuse init` shows a few seconds of a few
+            recordings, as the signal that the extractors read. It raises `NoSignal` with the reason where one does not
+            suit. The lane is drafted if at least half of them do.
+        unweighted_reader: Reader options with which the lane needs no pretrained weights, for `init --no-pretrained`.
     """
 
     features: Sequence[str | Mapping[str, Any]]
@@ -38,6 +43,8 @@ class Modality:
     description: str = ""
     needs: str = ""
     quick_classifier: str | Mapping[str, Any] | None = None
+    judge: Callable[[Any], object] | str | None = None
+    unweighted_reader: Mapping[str, Any] | None = None
 
 
 class Hooks(Protocol):
