@@ -85,7 +85,7 @@ def category_rates(words: Sequence[str]) -> dict[str, float]:
     outside_phrases = counts - covered
     rates = {}
     for name, entries in CATEGORIES.items():
-        is_grammatical = name.startswith("pronouns") or name in ("negations", "articles", "cognitive_words")
+        is_grammatical = name.startswith("pronouns") or name in ("negation_words", "article_words", "cognitive_words")
         counted = counts if is_grammatical else outside_phrases
         rates[name] = 100 * sum(counted[entry] for entry in entries.intersection(counted)) / len(words)
     return rates

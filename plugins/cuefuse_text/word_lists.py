@@ -14,6 +14,7 @@ def listed(entries: str) -> frozenset[str]:
     return frozenset(entry.replace("_", " ") for entry in entries.split())
 
 
+# Each name has an underscore, so that it is never that of a word, which `words` may give in the same lane.
 CATEGORIES = {
     "pronouns_first_singular": listed("i me my mine myself"),
     "pronouns_first_plural": listed("we us our ours ourselves"),
@@ -22,14 +23,14 @@ CATEGORIES = {
     "pronouns_impersonal": listed(
         "it its itself someone somebody something anyone anybody anything everyone everybody everything"
     ),
-    "negations": listed("no not never none nobody nothing nowhere neither nor nope nah"),
-    "hedges": listed(
+    "negation_words": listed("no not never none nobody nothing nowhere neither nor nope nah"),
+    "hedge_words": listed(
         """maybe perhaps probably possibly possible apparently presumably supposedly seemingly likely unlikely might
         may somewhat somehow roughly approximately almost fairly guess guessed guessing suppose assume assumed seem
         seems seemed unsure uncertain unclear i_think i_believe i_reckon i_imagine kind_of sort_of more_or_less or_so
         or_something pretty_much not_sure not_certain not_really not_exactly do_not_know as_far_as"""
     ),
-    "certainty": listed(
+    "certainty_words": listed(
         """absolutely always certain certainly clearly completely definite definitely entirely exactly obvious
         obviously positively precisely sure surely totally undoubtedly unquestionably guarantee guaranteed indeed
         of_course in_fact no_doubt without_a_doubt without_doubt"""
@@ -95,11 +96,11 @@ CATEGORIES = {
         terrified panic panicked nervous anxious worry worried worries stressed shocked bad worse worst awful
         terrible horrible stupid ugly worthless unfortunately"""
     ),
-    "quantifiers": listed(
+    "quantifier_words": listed(
         "all any both each every few fewer many much more most less least several some enough plenty half a_lot lots"
     ),
-    "numbers": listed(NUMBER),
-    "articles": listed("a an the"),
+    "number_words": listed(NUMBER),
+    "article_words": listed("a an the"),
 }
 
 # Phrases in which a listed word has another sense. They count in no category.

@@ -38,9 +38,9 @@ def test_kinds_of_words_are_counted_per_100_words():
         "pronouns_second": 1,
         "pronouns_third": 3,
         "pronouns_impersonal": 1,
-        "negations": 5,
-        "hedges": 1,
-        "certainty": 0,
+        "negation_words": 5,
+        "hedge_words": 1,
+        "certainty_words": 0,
         "exclusive_words": 1,
         "causal_words": 1,
         "memory_lapses": 1,
@@ -48,7 +48,7 @@ def test_kinds_of_words_are_counted_per_100_words():
         "sensory_words": 1,
         "time_words": 1,
         "space_words": 2,
-        "numbers": 1,
+        "number_words": 1,
     }
     found = cues(ANSWER)
     assert len(ANSWER.split()) == 41
@@ -61,7 +61,7 @@ def test_kinds_of_words_are_counted_per_100_words():
 )
 def test_a_phrase_counts_once_and_in_its_own_sense(text, hedges, certainty):
     found, words = cues(text), len(text.split())
-    assert (found["hedges"], found["certainty"]) == same((100 * hedges / words, 100 * certainty / words))
+    assert (found["hedge_words"], found["certainty_words"]) == same((100 * hedges / words, 100 * certainty / words))
 
 
 CONTRACTED = (
@@ -93,7 +93,7 @@ def test_length_is_no_cue():
     words = np.random.default_rng(0).choice(ANSWER.split(), 20_000)
     whole = cues(" ".join(words))
     parts = [cues(" ".join(part)) for part in words.reshape(-1, 25)]
-    for name in ("lexical_diversity", "word_repetition", "word_length", "negations"):
+    for name in ("lexical_diversity", "word_repetition", "word_length", "negation_words"):
         assert np.mean([part[name] for part in parts]) == pytest.approx(whole[name], rel=0.04)
 
 
@@ -131,12 +131,12 @@ def test_characters_are_not_taken_for_words():
 
 @pytest.mark.parametrize("text", ["No.", "No sir.", "Sounds good!", "Twenty five.", "I saw José at the café."])
 def test_a_short_answer_is_english(text):
-    assert not math.isnan(cues(text)["negations"])
+    assert not math.isnan(cues(text)["negation_words"])
 
 
 def test_a_stated_language_is_believed():
-    assert math.isnan(cues(Text("No.", language="es"))["negations"])
-    assert cues(Text("Alexander Fixton", language="en"))["negations"] == 0
+    assert math.isnan(cues(Text("No.", language="es"))["negation_words"])
+    assert cues(Text("Alexander Fixton", language="en"))["negation_words"] == 0
 
 
 @pytest.mark.parametrize("text", ["", " ... ", "Um, uh.", "[inaudible]"])
@@ -211,3 +211,11 @@ def test_subtitles_give_the_speech_rate_and_no_pauses():
     rate, *others = pace(timed(("I was at home", 0, 2), ("all day long", 3, 4), ("Yes.", 5, 6)))
     assert rate == pytest.approx(80)  # Eight words in six seconds.
     assert np.isnan(others).all()
+
+
+def test_no_word_that_is_said_clashes_with_a_cue_in_the_same_lane():
+    names = list(cues(ANSWER))
+    row = {"id": "a", "text": Text(" ".join(names) + " negations hedges certainty quantifiers numbers articles")}
+    lane = {"kind": "text", "input": "text", "features": ["words", "style"]}
+    engine = cuefuse.Engine.from_config({"modalities": {"text": lane}}, manifest=[row], jobs=0)
+    assert set(engine.extract().summary("text").columns) >= set(names)
