@@ -105,6 +105,18 @@ def test_neither_words_nor_dense_features_drown_the_other(telling, columns, effe
     assert results.metrics["modalities"]["text"]["auc"] > 0.9
 
 
+@pytest.mark.parametrize(("telling", "columns", "effect"), [(0.15, 28, 0), (0, 3, 1.5)])
+def test_nor_do_they_for_a_classifier_without_sparse_input_whose_model_is_saved(telling, columns, effect, tmp_path):
+    rows = spoken(subjects=30, telling=telling, vocabulary=1000)
+    plugins = [dense_extractor(rows, columns, effect)]
+    trained = engine(rows[:120], plugins, features=["words", "dense"], classifier="naive-bayes").fit()
+    trained.save(tmp_path / "model")
+    loaded = Engine.load(tmp_path / "model", plugins)
+    before, after = ([each.predict({"said": row["said"]}) for row in rows[120:]] for each in (trained, loaded))
+    assert [found.probabilities for found in before] == [found.probabilities for found in after]
+    assert np.mean([found.best == row["label"] for found, row in zip(after, rows[120:], strict=True)]) > 0.75
+
+
 def test_the_same_words_from_everyone_are_no_evidence():
     rows = [row | {"said": Text("the same words")} for row in people(8, 4)]
     assert engine(rows).evaluate().metrics["fused"]["auc"] == 0.5

@@ -14,7 +14,7 @@ from cuefuse._learning import gaps
 from cuefuse._learning import preparation as preparing
 from cuefuse._learning.preparation import Change, Preparation
 from cuefuse._learning.spellings import in_trained_spelling
-from cuefuse._learning.words import MAX_SPARSE_WORDS, SparseWords, vocabulary
+from cuefuse._learning.words import MAX_COMPONENTS, MAX_SPARSE_WORDS, SparseWords, vocabulary
 from cuefuse._registry.abilities import Abilities
 from cuefuse.features import Features
 
@@ -31,7 +31,7 @@ class Preprocessor:
         columns: The summaries that varied in training.
         words: The counts that are dense columns.
         preparation: None in a model of format 1 or 2, whose classifier takes the values as they were measured.
-        sparse_words: Where the classifier gets a sparse matrix, the other counts.
+        sparse_words: The other counts, where the classifier gets them as a sparse matrix or as their components.
     """
 
     abilities: Abilities
@@ -67,7 +67,10 @@ class Preprocessor:
         items = None if data.items is None else [data.items[sample] for sample in samples]
         if items and all(_alike(items[0], item) for item in items):
             return None
-        self.words = vocabulary(data, samples, groups, ~data.counts.is_word if sparse else None)
+        words = vocabulary(data, samples, groups, data.counts.is_word, MAX_SPARSE_WORDS) if not items else []
+        condense = not sparse and self._would_outweigh(data, words)
+        weighted = sparse or condense
+        self.words = vocabulary(data, samples, groups, ~data.counts.is_word if weighted else None)
         values, preparation = self._learn_columns(data, samples, y, weights, random)
         self.preparation = preparation
         if items:
@@ -76,11 +79,13 @@ class Preprocessor:
             usual[: len(self.columns)] = np.nan
             self.preparation = replace(preparation, draws=usual[None])
             return self._items(data, samples, values, preparing.equalisers(items, y, weights, self._change, random))
-        words = vocabulary(data, samples, groups, data.counts.is_word, MAX_SPARSE_WORDS) if sparse else []
-        if words:
+        if weighted and words:
             blocks = self._blocks(data)
             self.sparse_words, matrix = SparseWords.fit_transform(data, samples, words, values, blocks, weights)
-            return matrix
+            if not condense:
+                return matrix
+            self.sparse_words = self.sparse_words.condensed(matrix, seed)
+            return self.sparse_words.transform(data, samples, values)
         if not values.shape[1]:
             return None
         if not self.abilities.skips_gaps:
@@ -95,7 +100,7 @@ class Preprocessor:
         return (
             [names[column] for column in self.columns]
             + self.words
-            + (self.sparse_words.words if self.sparse_words else [])
+            + (self.sparse_words.names if self.sparse_words else [])
         )
 
     @property
@@ -104,7 +109,7 @@ class Preprocessor:
         return self.preparation is not None and len(self.preparation.draws) > 0
 
     def matrix(self, data: LaneData, samples: np.ndarray, wild: np.ndarray | None = None) -> Any:
-        """`rows`, or where words are kept sparse, the sparse matrix of those and the words."""
+        """`rows`, or with `sparse_words`, the matrix of those and the words."""
         values = self.rows(data, samples, wild)
         return self.sparse_words.transform(data, samples, values) if self.sparse_words else values
 
@@ -156,6 +161,11 @@ class Preprocessor:
             low[:], high[:] = -np.inf, np.inf
         preparation = Preparation(self._places(categories), low, high, draws=values[:0].copy())
         return preparation.clip(values), preparation
+
+    def _would_outweigh(self, data: LaneData, words: Sequence[str]) -> bool:
+        """Whether the lane has summaries, and these words as dense columns would outnumber them."""
+        summaries = data.matrix.shape[1]
+        return summaries > 0 and len(words) > max(summaries, MAX_COMPONENTS) and not self.abilities.absolute
 
     def _blocks(self, data: LaneData) -> np.ndarray:
         """The number of each dense column's extractor. All categories count as one more."""

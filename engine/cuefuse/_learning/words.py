@@ -1,6 +1,6 @@
 """A lane's open set of counts, such as its words: which are used, and their weights. Both are learnt in the fold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -15,6 +15,12 @@ MIN_GROUPS_PER_WORD = 2
 # The most words that become dense columns, which take 16 kB a sample, and the most in a sparse matrix.
 MAX_DENSE_WORDS = 2000
 MAX_SPARSE_WORDS = 100_000
+# Beside other dense columns, words are condensed to about as many as an extractor of named cues gives.
+MAX_COMPONENTS = 32
+# With as many components as samples, and each standardised, every sample would be equally far from every other.
+MIN_SAMPLES_PER_COMPONENT = 4
+# A component whose singular value is under this share of the largest is only rounding.
+MIN_SINGULAR_VALUE = 1e-6
 
 
 def vocabulary(
@@ -59,6 +65,7 @@ class SparseWords:
         idf: Per word, its inverse document frequency, smoothed as by scikit-learn's `TfidfTransformer`.
         unit: The root mean square length of the training rows' counts, by which all are divided.
         centres, scales: Per dense column, what is subtracted and what it is then multiplied by.
+        components: Words × components, where the words are `condensed`. The matrix is then dense.
     """
 
     words: list[str]
@@ -66,6 +73,7 @@ class SparseWords:
     unit: float
     centres: np.ndarray
     scales: np.ndarray
+    components: np.ndarray | None = None
 
     @classmethod
     def fit_transform(
@@ -102,7 +110,26 @@ class SparseWords:
         learnt = cls(words, idf, unit, centres, scales)
         return learnt, learnt._joined(dense, weighted)
 
-    def transform(self, data: LaneData, samples: np.ndarray, dense: np.ndarray) -> "csr_array":
+    def condensed(self, matrix: "csr_array", seed: int) -> Self:
+        """The same with the words as their main components, by latent semantic analysis of the training `matrix`.
+
+        This is for a classifier that takes only dense columns. It will standardise them, so that no scale could keep
+        thousands of words from outweighing the rest.
+        """
+        from sklearn.utils.extmath import randomized_svd
+
+        count = min(MAX_COMPONENTS, max(matrix.shape[0] // MIN_SAMPLES_PER_COMPONENT, 1))
+        _, values, vectors = randomized_svd(matrix[:, len(self.centres) :], count, random_state=seed)
+        return replace(self, components=vectors[values > MIN_SINGULAR_VALUE * values[0]].T)
+
+    @property
+    def names(self) -> list[str]:
+        """Those of the columns that follow the lane's dense ones."""
+        if self.components is None:
+            return self.words
+        return [f"words_component_{number}" for number in range(self.components.shape[1])]
+
+    def transform(self, data: LaneData, samples: np.ndarray, dense: np.ndarray) -> "csr_array | np.ndarray":
         """Samples × the columns of `dense` and the words. A gap in `dense` is put at its column's mean."""
         counts = data.counts.sparse(samples, self.words)
         return self._joined(dense, _tf_idf(counts, self.idf, _lengths(data, samples) / self.unit))
@@ -110,14 +137,18 @@ class SparseWords:
     def fits(self, columns: int) -> bool:
         """Whether it is of so many dense columns, as one from a damaged file may not be."""
         dense = self.centres.shape == self.scales.shape == (columns,)
-        return dense and self.idf.shape == (len(self.words),) and isinstance(self.unit, float) and self.unit > 0
+        condensed = self.components is None or self.components.shape[:-1] == (len(self.words),)
+        words = self.idf.shape == (len(self.words),) and isinstance(self.unit, float) and self.unit > 0
+        return dense and condensed and words
 
-    def _joined(self, dense: np.ndarray, words: "csr_array") -> "csr_array":
+    def _joined(self, dense: np.ndarray, words: "csr_array") -> "csr_array | np.ndarray":
         from scipy import sparse
 
+        scaled = np.nan_to_num((dense - self.centres) * self.scales)
+        if self.components is not None:
+            return np.hstack([scaled, words @ self.components])
         if not dense.shape[1]:
             return words
-        scaled = np.nan_to_num((dense - self.centres) * self.scales)
         return sparse.hstack([sparse.csr_array(scaled), words], format="csr")
 
 
