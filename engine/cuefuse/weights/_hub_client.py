@@ -36,7 +36,7 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
         return _download(**request) if "target" in request else _list(**request)
     except Exception as error:
         causes = [error, error.__cause__] if error.__cause__ else [error]
-        return {"error": " ".join(f"{type(each).__name__}: {each}" for each in causes)}
+        return {"error": " ".join(dict.fromkeys(f"{type(each).__name__}: {each}" for each in causes))}
 
 
 if __name__ == "__main__":
