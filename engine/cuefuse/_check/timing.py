@@ -158,7 +158,7 @@ def _steps(request: Request, length: float | None, cache: Cache | None) -> _Work
     def conversions(route: routes.Route) -> Iterator[routes.Route]:
         if route and route[-1].abilities.reads and not is_cached(keys.get(routes.identity(route))):
             yield route
-            for before in (route[:-1], *route[-1].sides):
+            for before in routes.input_routes(route):
                 yield from conversions(before)
 
     if is_cached(request.key):

@@ -3,16 +3,22 @@
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from cuefuse._registry.abilities import states_extent
+from cuefuse.errors import NoSignal
 from cuefuse.signals import Video
 from cuefuse.signals.timed import INSTANT, extent
 
 # Seconds after a chunk's last frame at which the other signals are cut: more than rounding, and less than any step.
 MARGIN = 10 * INSTANT
+# Bytes of frames that wait for other signals: 77 frames of 1080p, which leaves a worker under 1 GB.
+MAX_HELD_BYTES = 480_000_000
+# Live frames cannot be read again, so they are held beyond that size, but not for longer than these seconds.
+MAX_HELD_SECONDS = 10.0
 
 
 class Aligner:
@@ -23,6 +29,7 @@ class Aligner:
 
     Attributes:
         lead: The place of the signal whose chunks are kept as they are: the video if there is one, or else the first.
+        whole: All of that video, where it is at hand. Once too many frames wait, the rest are read from it again.
     """
 
     def __init__(self, classes: Sequence[type]) -> None:
@@ -30,13 +37,31 @@ class Aligner:
         self._held: deque[Any] = deque()
         self._others = {place: _Follower() for place in range(len(classes)) if place != self.lead}
         self._cut_at: float | None = None
+        self.whole: Video | None = None
+        self._again: Iterator[np.ndarray] | None = None
 
     def add(self, piece: Any, place: int) -> None:
         """Take the next piece of the signal at this `place` among the converter's."""
-        if place == self.lead:
+        if place != self.lead:
+            self._others[place].pieces.append(piece)
+        elif not (self._others and isinstance(piece, Video) and (self._again or self._is_full())):
+            self._held.append(piece)
+        elif self.whole is not None:
+            # A second decoder follows the first at a distance. Chunks are read from it in the order that they came.
+            frames = self._again = self._again or iter(self.whole.cut(piece.times[0], math.inf))
+            self._held.append(Video(lambda first, last: islice(frames, last - first), piece.times))
+        elif piece.times[-1] - self._held[0].times[0] <= MAX_HELD_SECONDS:
             self._held.append(piece)
         else:
-            self._others[place].pieces.append(piece)
+            raise NoSignal(f"what is made of the video fell more than {MAX_HELD_SECONDS:g} s behind it")
+
+    def _is_full(self) -> bool:
+        frames = sum(map(len, self._held))
+        return bool(frames) and frames * next(iter(self._held[0])).nbytes >= MAX_HELD_BYTES
+
+    def lacks(self, place: int) -> bool:
+        """Whether chunks wait for the signal at `place`, of which nothing at all has come."""
+        return bool(self._held) and place != self.lead and not self._others[place].pieces
 
     def end(self, place: int) -> None:
         """Wait no longer for the signal at `place`, of which nothing more comes."""
@@ -47,17 +72,14 @@ class Aligner:
         """The chunks for which all signals have come, each as the arguments of the session's `push`."""
         while self._held and all(other.has_reached(self._held[0]) for other in self._others.values()):
             chunk = self._held.popleft()
+            if self._again and not chunk.in_memory:
+                chunk = Video(list(chunk), chunk.times)
             arguments = {self.lead: chunk}
             if self._others:
                 start = extent(chunk)[0] if self._cut_at is None else self._cut_at  # type: ignore[index]
                 self._cut_at = _end(chunk)
                 arguments |= {place: other.take(start, self._cut_at) for place, other in self._others.items()}
             yield tuple(arguments[place] for place in sorted(arguments))
-
-    @property
-    def held_frames(self) -> list[np.ndarray]:
-        """The frames of video that wait in memory."""
-        return [frame for chunk in self._held if isinstance(chunk, Video) and chunk.in_memory for frame in chunk]
 
 
 class _Follower:

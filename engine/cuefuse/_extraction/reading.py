@@ -62,7 +62,7 @@ class Conversion:
     def finish(self) -> list[Any]:
         """End the recording, once each of the converter's signals but the leading one has had its `end`."""
         pieces = self._pieces(session.finish() for session in [self._session] if can_finish(session))
-        self._end()
+        self.close()
         return pieces + self._coverage.silence_at_end()
 
     def resume(self) -> bool:
@@ -79,10 +79,11 @@ class Conversion:
             with self._instance.lock, self._step.blamed("failed"):
                 return [self._coverage.widened(_given(self._step, piece)) for piece in coming if piece is not None]
         except NoSignal:
-            self._end()
+            self.close()
             raise
 
-    def _end(self) -> None:
+    def close(self) -> None:
+        """Let a converter that is its own session serve another recording."""
         if self._release:
             self._release()
 
@@ -132,9 +133,9 @@ def advance(step: Spec, source: Any, *others: Any) -> Any:
     if isinstance(source, Path):
         return _read(step, source)
     if step.abilities.converts_whole:
-        return _joined(step, _converted_whole(step, "convert", source, others))
+        return joined(step, _converted_whole(step, "convert", source, others))
     if hasattr(step.cls, "convert_whole"):
-        return _joined(step, _converted_whole(step, "convert_whole", source, others))
+        return joined(step, _converted_whole(step, "convert_whole", source, others))
     return through_session(step, source, *others)
 
 
@@ -146,14 +147,20 @@ def through_session(converter: Spec, *signals: Any) -> Any:
         if place != lead:
             conversion.push(signal, place)
             conversion.end(place)
-    return _joined(converter, conversion.push(signals[lead], lead) + conversion.finish())
+    return joined(converter, conversion.push(signals[lead], lead) + conversion.finish())
 
 
-def _joined(step: Spec, pieces: list[Any]) -> Any:
+def joined(step: Spec, pieces: list[Any]) -> Any:
+    """The pieces that a converter gave, as one signal. Raises `NoSignal` if there are none."""
     if not pieces:
-        raise NoSignal(f"the converter '{step.name}' found nothing")
+        raise found_nothing(step)
     with step.blamed("failed"):
         return pieces[0] if len(pieces) == 1 else _given(step, step.cls.gives.join(pieces))
+
+
+def found_nothing(converter: Spec) -> NoSignal:
+    """The error for a converter that gave no piece."""
+    return NoSignal(f"the converter '{converter.name}' found nothing")
 
 
 def _read(reader: Spec, path: Path) -> Any:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from cuefuse._extraction.cache import Cache
+from cuefuse._extraction.one_pass import Pass, watched_video
 from cuefuse._extraction.reading import advance
 from cuefuse._files.digests import digest
 from cuefuse._registry.abilities import can_cut, can_select
@@ -16,7 +17,7 @@ from cuefuse._registry.source import measuring_digest
 from cuefuse._registry.spec import Spec
 from cuefuse._storage.archive import DAMAGE
 from cuefuse._study.routes import Route, Router, identity
-from cuefuse.errors import InputError, NoSignal, UnreadableFile
+from cuefuse.errors import CuefuseError, InputError, NoSignal, UnreadableFile
 from cuefuse.signals import Text
 from cuefuse.signals.timed import extent
 
@@ -37,7 +38,16 @@ class Signals:
     def __init__(self, source: Any, cache: Cache | None = None) -> None:
         self._source, self._cache = source, cache
         self._found: dict[Any, Any] = {}
+        self._expected: dict[str, Route] = {}
         self.side_keys: dict[str, str | None] = {}
+
+    def expect(self, route: Route, keys: Keys = ()) -> None:
+        """Say that a route's signal will be asked for, so that its converters share a decoding with any others."""
+        self._expected[identity(route)] = route
+        self._note(route, keys)
+
+    def _note(self, route: Route, keys: Keys) -> None:
+        self.side_keys |= {identity(route[:count]): key for count, key in enumerate(keys, start=1)}
 
     def at(self, route: Route, keys: Keys = ()) -> Any:
         """The signal at the end of a route. `keys` are the places of its steps' outputs in the cache."""
@@ -107,22 +117,72 @@ class Signals:
 
         if not step.abilities.reads:
             return take_step()
-        return self._through_cache(step, keys[-1] if keys else self.side_keys.get(identity(route)), take_step)
+        self._note(route, keys)
+        key, video = self.side_keys.get(identity(route)), watched_video(route)
+        if video is None:
+            return self._through_cache(step, key, take_step)
+        cached = self._cached(step, key)
+        return self._decode_for(route, video) if cached is None else cached
+
+    def _decode_for(self, route: Route, root: Route) -> Any:
+        """Make a route's signal from the video at `root`, and on the way all else that is expected of that video."""
+        video = self.at(root)
+        shared = self._pass(route, root)
+        # Making those may have decoded the video, and so have left less to do.
+        for needed in shared.needed.values():
+            self._outcome(needed)
+        shared = self._pass(route, root)
+        supplied = {name: self._outcome(needed) for name, needed in shared.needed.items()}
+        try:
+            with route[-1].blamed("failed"):
+                outcomes = shared.run(video, supplied)
+        except (NoSignal, UnreadableFile) as error:  # The video's own.
+            outcomes = dict.fromkeys(shared.made, error)
+        for name, outcome in outcomes.items():
+            self._found[name] = outcome
+            if not isinstance(outcome, Exception):
+                self._keep(shared.made[name][-1], self.side_keys.get(name), outcome)
+        return outcomes[identity(route)]
+
+    def _pass(self, route: Route, root: Route) -> Pass:
+        shared = Pass(root, self._is_at_hand)
+        shared.add(route)
+        shared.offer(self._expected.values())
+        return shared
+
+    def _outcome(self, route: Route) -> Any:
+        try:
+            return self.at(route)
+        except CuefuseError as error:
+            return error
+
+    def _is_at_hand(self, route: Route) -> bool:
+        key = self.side_keys.get(identity(route))
+        return identity(route) in self._found or bool(self._cache and key and self._cache.has(key))
 
     def _through_cache(self, converter: Spec, key: str | None, convert: Callable[[], Any]) -> Any:
-        if not (self._cache and key):
-            return convert()
-        # It imports pandas, which a worker that converts nothing need not.
-        from cuefuse._extraction.signal_state import from_state, to_state
+        signal = self._cached(converter, key)
+        if signal is None:
+            signal = convert()
+            self._keep(converter, key, signal)
+        return signal
 
-        entry = self._cache.get(key)
+    def _cached(self, converter: Spec, key: str | None) -> Any:
+        entry = self._cache.get(key) if self._cache and key else None
         if entry is not None:
+            # It imports pandas, which a worker that converts nothing need not.
+            from cuefuse._extraction.signal_state import from_state
+
             with suppress(*DAMAGE):
                 return from_state(entry["signal"], converter.cls.gives)
-        signal = convert()
-        with converter.blamed("failed to give its signal's state"), suppress(TypeError):
-            self._cache.put(key, {"signal": to_state(signal, converter.cls.gives)})
-        return signal
+        return None
+
+    def _keep(self, converter: Spec, key: str | None, signal: Any) -> None:
+        if self._cache and key:
+            from cuefuse._extraction.signal_state import to_state
+
+            with converter.blamed("failed to give its signal's state"), suppress(TypeError):
+                self._cache.put(key, {"signal": to_state(signal, converter.cls.gives)})
 
 
 def read(path: str | os.PathLike[str], signal: type[S], *, plugins: Collection[object] = (), **options: Any) -> S:

@@ -16,7 +16,7 @@ from cuefuse._extraction.measurement import Absent, Measurement, Measuring, Over
 from cuefuse._extraction.signals import Signals
 from cuefuse._extraction.sketching import SketchedSignals, sketch
 from cuefuse._files.array_store import ArrayStore
-from cuefuse._registry.abilities import batch_size
+from cuefuse._registry.abilities import batch_size, can_cut
 from cuefuse._registry.instances import InstancePool, borrowed, current_pool, pooled
 from cuefuse._registry.spec import Spec
 from cuefuse._study.routes import Route, all_steps
@@ -66,6 +66,15 @@ class Request:
     def converted(self) -> bool:
         """Whether a converter makes the extractor's signal."""
         return any(step.abilities.reads for step in self.route)
+
+    def announce(self, signals: Signals) -> None:
+        """Tell the source's `signals` what it will ask for. A step that loses the times takes only excerpts."""
+        count = len(self.route)
+        while self.selection.cuts and count and not can_cut(self.route[count - 1].cls.gives):
+            count -= 1
+        signals.side_keys |= self.side_keys
+        signals.expect(self.route[:count], self.step_keys[:count])
+        signals.expect(self.turns or ())
 
     def cached(self, cache: Cache | None, store: ArrayStore | None = None) -> Result | None:
         """The result that the cache has, if any. A large series goes to `store`."""
@@ -119,6 +128,8 @@ def _begin(task: SourceTask, batches: dict[tuple[type, str], "_Batch"]) -> list[
     """Put the windows of every request in their extractors' batches."""
     sketched = any(request.sketched for request in task.requests)
     signals = task.signals or (SketchedSignals if sketched else Signals)(task.source, task.cache)
+    for request in task.requests:
+        request.announce(signals)
     answers = []
     for request in task.requests:
         key = request.extractor.cls, request.extractor.options_key
@@ -192,7 +203,6 @@ class _Answer:
     def _prepare(self, extractor: Any) -> Measuring:
         request, signals = self._request, self._signals
         route, keys = request.route, request.step_keys
-        signals.side_keys |= request.side_keys
         if request.turns is not None:
             turns = signals.at(request.turns)
             assert self._selection.speaker

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from cuefuse._extraction.stages import Stages
 from cuefuse._registry.abilities import states_extent
-from cuefuse._streaming.buffer import is_empty, reach
-from cuefuse._streaming.stage import Stage
+from cuefuse._streaming.buffer import Buffer, is_empty, reach
 from cuefuse._streaming.windows import ROUNDING
 from cuefuse.errors import InputError
 from cuefuse.signals import Skeleton, Table, Text, Turns, Video, Waveform
@@ -101,7 +101,7 @@ class Feed:
 
     def __init__(self, jitter: float, offset: float, zero: float) -> None:
         self.offset, self.zero = offset + zero, zero
-        self.stage, self._jitter = Stage(), jitter
+        self.stages, self._jitter = Stages(Buffer, clocked=True), jitter
         self.reached = self.end = -math.inf
         self.resting = False
         self._form: Any = None
@@ -124,7 +124,7 @@ class Feed:
         shape = form(signal)
         # Steps carry their own times across a gap, and samples do not.
         if shape != self._form or (isinstance(signal, Waveform) and begins - before > self._leeway(signal)):
-            self.stage.finish()
+            self.stages.finish()
         self.reached, self._form, self.resting = reached, shape, False
         if reached > begins:
             _, self.end = extent(signal) or (begins, reached)
@@ -132,7 +132,7 @@ class Feed:
             # A single step lasts about as long as the one before it did.
             self.end = reached + (begins - before if begins - before <= SLOWEST_STEP else 0)
         for piece in _copies(signal):
-            self.stage.give(piece)
+            self.stages.give(piece)
         return True
 
     def _leeway(self, sound: Waveform) -> float:
@@ -167,7 +167,7 @@ class Feed:
     def rest(self) -> None:
         """End the present run of chunks, as the caller has said that nothing is coming for now."""
         self.resting = True
-        self.stage.finish()
-        for buffer in self.stage.buffers():
+        self.stages.finish()
+        for buffer in self.stages.sinks:
             if buffer.reached == math.inf:
                 buffer.add(None)

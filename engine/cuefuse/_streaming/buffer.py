@@ -9,6 +9,7 @@ import numpy as np
 
 from cuefuse._extraction.measurement import Absent
 from cuefuse._registry.abilities import states_extent
+from cuefuse.errors import CuefuseError, NoSignal, UnreadableFile
 from cuefuse.signals import Text, Turns, Waveform
 from cuefuse.signals.timed import GAP_SECONDS, covered, extent
 
@@ -60,6 +61,13 @@ class Buffer:
     def sever(self) -> None:
         """Keep what comes next from being joined to what came before."""
         self._run += 1
+
+    def fail(self, error: CuefuseError, since: float = -math.inf) -> None:
+        """Say why no more comes. Any error but a finding or a damaged file is the caller's to report."""
+        if isinstance(error, NoSignal | UnreadableFile):
+            self.absent = Absent.of(error)
+            if self.reached == math.inf:
+                self.add(None, since)
 
     def forget(self, before: float) -> None:
         """Let go of what no window from the second `before` on can need."""

@@ -18,7 +18,7 @@ from cuefuse._registry.spec import Spec
 from cuefuse._streaming.arrivals import Feed, advice, as_signal
 from cuefuse._streaming.buffer import is_empty, reach
 from cuefuse._streaming.clock import counted_from, zero_of
-from cuefuse._streaming.stage import live_steps
+from cuefuse._streaming.live import live_steps
 from cuefuse._streaming.windows import LONGEST, Tap, Windows, checked_seconds, spans_of, window_and_hop
 from cuefuse._study.baseline import references
 from cuefuse._study.lanes import LaneExtractor
@@ -137,7 +137,7 @@ class Stream:
             if self._finished:
                 return []
             for feed in self._feeds.values():
-                feed.stage.finish()
+                feed.stages.finish()
             ends = [feed.end + feed.offset for feed in self._feeds.values()]
             found = self._collect(self._windows.rest(max([self._front, *ends])))
             self._release()
@@ -225,7 +225,7 @@ class Stream:
         self._feeds[name, type(signal)] = feed
         self._bind(feed, signal, routes, turns)
         if not timed:
-            feed.stage.give(deepcopy(signal), -math.inf if time is None else time)
+            feed.stages.give(deepcopy(signal), -math.inf if time is None else time)
         elif not feed.push(signal) or (self._windows.number and reached + offset < self._windows.start - self.hop):
             self.late[name] += 1
             return
@@ -263,7 +263,7 @@ class Stream:
 
         def tap(route: Route, untimed: bool) -> Tap:
             count = live_steps(route, signal, untimed)
-            return Tap(feed.stage.tap(route[:count]), feed.offset, route[count:])
+            return Tap(feed.stages.tap(route[:count]), feed.offset, route[count:])
 
         for spec, route in routes.items():
             extractor = extractors[spec]
@@ -275,7 +275,7 @@ class Stream:
                 if spec in turns:
                     self._windows.turns[spec] = tap(turns[spec], untimed=False)
         for each in self._feeds.values() if routes else ():
-            each.stage.keep_only([kept.buffer for kept in self._windows.all_taps])
+            each.stages.keep_only([kept.buffer for kept in self._windows.all_taps])
 
     def _check_clock(self, begins: float, behind: float) -> None:
         """Refuse a stray timestamp, which would otherwise make everything after it late."""

@@ -13,15 +13,16 @@ from cuefuse._extraction.measurement import Absent
 from cuefuse._extraction.plan import measure_here, plan, segments_for
 from cuefuse._extraction.reading import chunks
 from cuefuse._extraction.signals import Signals
+from cuefuse._extraction.stages import Stages
+from cuefuse._extraction.task import Request
 from cuefuse._model.model import Model
 from cuefuse._model.prediction import Prediction
 from cuefuse._registry.abilities import can_cut, can_select
-from cuefuse._streaming.buffer import is_empty
-from cuefuse._streaming.stage import Stage
+from cuefuse._streaming.buffer import Buffer, is_empty
 from cuefuse._streaming.windows import Tap, WholeSource, Windows, window_and_hop
 from cuefuse._study.baseline import with_baseline
 from cuefuse._study.recording import Recording
-from cuefuse._study.routes import Route, identity
+from cuefuse._study.routes import Route, all_steps, identity
 from cuefuse.errors import InputError, NoSignal, UnreadableFile
 from cuefuse.signals.timed import extent
 
@@ -40,27 +41,27 @@ class _Playback:
     """
 
     def __init__(self, source: Any, reader: Route, routes: list[Route], recording: str | None) -> None:
-        self.stage = Stage()
+        self.stages = Stages(Buffer, reader, clocked=True)
         self.signals = Signals(source)
         self.extent: tuple[float, float] | None = None
         self.length: float | None = None
         self.since = -math.inf
-        self._converted = [self.stage.tap(route) for route in routes if route]
+        buffers = [self.stages.tap(route) for route in routes]
+        self._converted = [buffer for buffer in buffers if buffer is not self.stages.own_sink]
         self._chunks: Iterator[Any] = iter(())
-        if () in routes:
-            self.stage.tap(())
         try:
             signal = self.signals.at(reader)
             if can_select(signal):
                 self.since = math.inf
                 signal = signal.select(recording)
         except (NoSignal, UnreadableFile) as error:
-            self.stage.fail(Absent.of(error))
+            self.stages.fail(error)
             return
         self.extent = extent(signal) if extent(signal) and not is_empty(signal) else None
         self.length = file_length(signal)
-        if self.stage.buffer:
-            self.stage.buffer.add(signal)
+        self.stages.whole = signal
+        if self.stages.own_sink:
+            self.stages.own_sink.add(signal)
         self._chunks = iter(chunks(signal))
 
     def play(self, start: float, stop: float) -> None:
@@ -69,14 +70,14 @@ class _Playback:
         try:
             while any(buffer.reached < stop for buffer in self._converted):
                 if (chunk := next(self._chunks, None)) is None:
-                    self.stage.finish()
+                    self.stages.finish()
                     return
-                self.stage.convert(chunk)
+                self.stages.convert(chunk)
                 for buffer in self._converted:
                     buffer.forget(start)
         except UnreadableFile as error:
-            self.stage.finish()
-            self.stage.fail(Absent.of(error))
+            self.stages.finish()
+            self.stages.fail(error)
 
 
 def timeline(
@@ -115,41 +116,40 @@ def _connect(
     windows: Windows, jobs: list[ExtractionJob], playing: dict[Any, _Playback]
 ) -> list[tuple[_Playback, float]]:
     """Each source with its offset. One that the last row was `playing` goes on, if this row lies further in."""
-    sharers: dict[Any, list[tuple[ExtractionJob, Route]]] = {}
+    sharers: dict[Any, list[tuple[ExtractionJob, Request]]] = {}
     for job in jobs:
         if job.request:
-            reading, converting = _split(job)
-            key = source_identity(job.source), identity(reading), job.recording.offset(job.extractor.input)
-            sharers.setdefault(key, []).append((job, converting))
+            key = source_identity(job.source), identity(_reader(job)), job.recording.offset(job.extractor.input)
+            sharers.setdefault(key, []).append((job, job.request))
         elif isinstance(job.result, Absent):
             windows.absent[job.extractor.spec] = job.result
     before, sources = playing.copy(), []
     playing.clear()
     for (source, reader, offset), served in sharers.items():
         job = served[0][0]
-        routes = [route for each, route in served if not _needs_whole(each)]
+        routes = [request.route for each, request in served if not _needs_whole(each)]
         assert job.request
         name = source, reader, frozenset(map(identity, routes))
         playback = before.pop(name, None)
         if playback is None or job.request.selection.start < playback.since:
-            playback = _Playback(job.source, _split(job)[0], routes, job.recording.id)
+            playback = _Playback(job.source, _reader(job), routes, job.recording.id)
         if playback.extent and (problem := job.request.selection.overhang(playback.length)):
             raise InputError(f"{job.recording}, {job.extractor.input}: {problem}. Check start, stop and offsets.")
         playing[name] = playback
         sources.append((playback, offset))
-        for each, route in served:
+        for each, request in served:
             if _needs_whole(each):
+                request.announce(playback.signals)
                 windows.wholes[each.extractor.spec] = WholeSource(playback.signals, each, offset)
             else:
-                windows.taps[each.extractor.spec] = Tap(playback.stage.tap(route), offset)
+                windows.taps[each.extractor.spec] = Tap(playback.stages.tap(request.route), offset)
     return sources
 
 
-def _split(job: ExtractionJob) -> tuple[Route, Route]:
-    """A job's reader, if its source is a file, and its converters."""
+def _reader(job: ExtractionJob) -> Route:
+    """The step that reads a job's source, if that is a file."""
     assert job.request
-    count = 1 if isinstance(job.source, Path) else 0
-    return job.request.route[:count], job.request.route[count:]
+    return job.request.route[:1] if isinstance(job.source, Path) else ()
 
 
 def _needs_whole(job: ExtractionJob) -> bool:
@@ -157,8 +157,10 @@ def _needs_whole(job: ExtractionJob) -> bool:
     assert job.request
     if job.request.selection.speaker or (job.extractor.form and job.extractor.form.untimed):
         return True
-    converters = [step for step in job.request.route if step.abilities.reads]
-    return any(step.abilities.converts_whole or not can_cut(step.cls.gives) for step in converters)
+    steps = all_steps(job.request.route)
+    converters = [step for step in steps if step.abilities.reads]
+    readers = {identity((step,)) for step in steps if not step.abilities.reads}
+    return len(readers) > 1 or any(step.abilities.converts_whole or not can_cut(step.cls.gives) for step in converters)
 
 
 def _play(

@@ -313,6 +313,16 @@ class Router:
         return (-claimed, *cost) if serves and not Abilities.of(first).reads else None
 
 
+def input_routes(route: Route) -> list[Route]:
+    """The routes to the signals that a route's last step takes, in the order of its `reads`."""
+    return [route[:-1], *route[-1].sides]
+
+
+def subroutes(route: Route) -> list[Route]:
+    """A route, and that to every signal on its way. The empty one leads to the source itself."""
+    return [route, *(each for source in input_routes(route) for each in subroutes(source))] if route else [route]
+
+
 def all_steps(route: Iterable[Spec]) -> list[Spec]:
     """A route's steps, and those that make the further signals of its converters."""
     steps = []

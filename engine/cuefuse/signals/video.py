@@ -1,6 +1,6 @@
 """Moving pictures."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain, islice
@@ -47,7 +47,7 @@ class Video:
         """Whether the frames are held as images, so that iterating decodes nothing."""
         return not callable(self._source)
 
-    def chunks(self) -> Iterator["Video"]:
+    def chunks(self) -> Generator["Video", None, None]:
         """The video as short pieces held in memory, as a converter receives it.
 
         Given a second core, the next piece is decoded while this one is used.
