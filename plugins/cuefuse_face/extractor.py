@@ -1,0 +1,92 @@
+"""The `face-cues` extractor."""
+
+import math
+
+import numpy as np
+
+from cuefuse import Face, Features, NoSignal
+from cuefuse.signals.timed import elapsed
+from cuefuse_face import expression, eyes, head
+from cuefuse_face.series import frame_seconds, mean_of_seen, smoothed
+
+# Directions, whose level tells where the camera stood. The summary has only their spread.
+DIRECTIONS = ("head_yaw", "head_pitch", "head_roll", "gaze_yaw", "gaze_pitch")
+# Left minus right. The summary takes their size, since many cameras mirror their picture.
+SIDED = ("eye_asymmetry", "brow_asymmetry", "smile_asymmetry")
+# The summary has only the mean of these: a speed, or the share of the time.
+AVERAGED = ("head_speed", "nod", "shake", "gaze_shift", "looking_away", "blink", "asymmetry", *SIDED)
+AVERAGED += ("brow_movement", "mouth_movement", "face_movement")
+# A cue's low and high level. Unlike its extremes, they do not grow with the length of the recording.
+PERCENTILES = (10, 90)
+# Seconds for which a cue must be seen to have a spread or a rate.
+MIN_SECONDS = 0.5
+
+
+class FaceCues:
+    """Named cues of the head, eyes, brows and mouth, which do not depend on the picture's size or the frame rate."""
+
+    reads = Face
+
+    def extract(self, signal: Face) -> Features:
+        """Measure the cues.
+
+        Returns:
+            A series with a row for each frame, NaN where the part is unseen, and its summary. Angles are in degrees,
+            lengths in eye spans, speeds by the second and rates by the minute.
+
+        Raises:
+            NoSignal: If no face is ever seen.
+        """
+        if not np.isfinite(signal.angles).any():
+            raise NoSignal("no face is in view")
+        times = elapsed(signal.times)
+        seconds = frame_seconds(times)
+        series, counts = _measure(signal, times, seconds)
+        summary = {}
+        for name, values in series.items():
+            summary |= _statistics(name, values, seconds)
+        for name, count in counts.items():
+            seen = seconds[np.isfinite(series[name])].sum()
+            summary[f"{name}_rate"] = 60 * count / seen if seen >= MIN_SECONDS else math.nan
+        columns = {name: values.astype(np.float32) for name, values in series.items()}
+        return Features(summary, columns, times=signal.times)
+
+
+def _measure(face: Face, times: np.ndarray, seconds: np.ndarray) -> tuple[dict[str, np.ndarray], dict[str, int]]:
+    """Each cue's series, and the number of nods, shakes and blinks."""
+    series = dict(zip(DIRECTIONS, np.column_stack([face.angles, face.gaze]).T, strict=True))
+    counts = {}
+    series["head_speed"] = head.head_speed(times, face.angles)
+    series["nod"], counts["nod"] = head.swings(times, face.angles, head.PITCH)
+    series["shake"], counts["shake"] = head.swings(times, face.angles, head.YAW)
+
+    shift = eyes.gaze_shift(times, face.angles, face.gaze, seconds)
+    opening = mean_of_seen(face.eye_opening)
+    series["gaze_shift"] = shift
+    series["looking_away"] = np.where(np.isnan(shift), np.nan, shift > eyes.AWAY)
+    series["eye_opening"] = opening
+    series["blink"] = eyes.closure(opening)
+    _, counts["blink"] = eyes.blinks(times, opening)
+
+    points = expression.head_frame(face.mesh)
+    sides = {name: smoothed(times, values) for name, values in expression.shape_cues(points).items()}
+    series |= {name: values.mean(axis=1) for name, values in sides.items()}
+    compared = smoothed(times, face.eye_opening), sides["outer_brow_raise"], sides["smile"]
+    series |= {name: values[:, 0] - values[:, 1] for name, values in zip(SIDED, compared, strict=True)}
+    series["asymmetry"] = smoothed(times, expression.asymmetry(points))
+    return series | expression.movement_cues(times, points), counts
+
+
+def _statistics(name: str, values: np.ndarray, seconds: np.ndarray) -> dict[str, float]:
+    """One cue's part of the summary. Each frame in which it is seen counts for its `seconds`."""
+    seen = np.isfinite(values) & (seconds > 0)
+    values, seconds = values[seen].astype(float), seconds[seen]
+    found = dict.fromkeys(["mean", "std", *(f"p{percent}" for percent in PERCENTILES)], math.nan)
+    if len(values):
+        found["mean"] = np.average(np.abs(values) if name in SIDED else values, weights=seconds)
+    if seconds.sum() >= MIN_SECONDS:
+        found["std"] = math.sqrt(np.average(np.square(values - found["mean"]), weights=seconds))
+        for percent in PERCENTILES:
+            found[f"p{percent}"] = np.percentile(values, percent, weights=seconds, method="inverted_cdf")
+    kept = ["std"] if name in DIRECTIONS else ["mean"] if name in AVERAGED else list(found)
+    return {f"{name}_{statistic}": found[statistic] for statistic in kept}

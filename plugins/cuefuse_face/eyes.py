@@ -1,0 +1,78 @@
+"""Blinks, and where the person looks."""
+
+import numpy as np
+
+from cuefuse_face.series import filtered, mean_of_seen, runs, smoothed, stretches, windows
+
+# The eyes' usual opening is this quantile of the recording's, which blinks and downward looks do not reach.
+OPEN_QUANTILE = 0.75
+# Seconds. Lids that stay down for longer are shut or lowered, and do not blink.
+MAX_BLINK = 0.5
+# A blink closes the eyes by this share of their opening before and after it, and ends when under half of that.
+MIN_CLOSURE = 0.3
+# Degrees from the usual direction. At conversational distance, that is well clear of the other person's face.
+AWAY = 15.0
+# Directions, evenly spread over the recording, among which the usual one is sought.
+MAX_DIRECTIONS = 500
+
+
+def closure(opening: np.ndarray) -> np.ndarray:
+    """How far the eyes are closed in each frame, from 0 at their usual `opening` or wider, to 1 when shut."""
+    seen = opening[np.isfinite(opening)]
+    if not len(seen):
+        return opening
+    return _closed_share(opening, np.quantile(seen, OPEN_QUANTILE))
+
+
+def blinks(times: np.ndarray, opening: np.ndarray) -> tuple[np.ndarray, int]:
+    """Find the brief dips of the eyes' `opening`, of shape (frames,).
+
+    Returns:
+        Whether each frame is part of a blink, and the number of blinks.
+    """
+
+    def without_dips(even: np.ndarray) -> np.ndarray:
+        # A morphological closing, which fills every dip that is shorter than its window.
+        return windows(windows(even, MAX_BLINK / 2).max(axis=1), MAX_BLINK / 2).min(axis=1)
+
+    dips = _closed_share(opening, filtered(times, opening, without_dips))
+    during = np.zeros(len(times), dtype=bool)
+    count = 0
+    for own in stretches(times, opening):
+        for first, end in runs(dips[own] > MIN_CLOSURE / 2):
+            if dips[own][first:end].max() >= MIN_CLOSURE:
+                during[own][first:end] = True
+                count += 1
+    return during, count
+
+
+def gaze_shift(times: np.ndarray, angles: np.ndarray, gaze: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """Degrees between where the person looks and where they mostly look, with shape (frames,).
+
+    Args:
+        times: Shape (frames,). Seconds.
+        angles: Shape (frames, 3). The head's yaw, pitch and roll in degrees.
+        gaze: Shape (frames, 2). The eyes' yaw and pitch in the head. Where they are unseen, as behind dark glasses
+            or in a blink, they are taken to be at rest.
+        seconds: Shape (frames,). How long each frame stands.
+    """
+    at_rest = np.nan_to_num(mean_of_seen(gaze.T))
+    directions = smoothed(times, angles[:, :2] + np.where(np.isnan(gaze), at_rest, gaze))
+    seen = np.isfinite(directions).all(axis=1)
+    if not seen.any():
+        return np.full(len(times), np.nan)
+    return np.linalg.norm(directions - _usual_direction(directions[seen], seconds[seen]), axis=1)
+
+
+def _usual_direction(directions: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """The middle of the densest cluster. A mean or median may lie between two, where the person never looks."""
+    elapsed = seconds.cumsum()
+    moments = (np.arange(MAX_DIRECTIONS) + 0.5) / MAX_DIRECTIONS * elapsed[-1]
+    sample = directions[np.searchsorted(elapsed, moments)]
+    distances = np.hypot(*(sample.T[:, :, None] - sample.T[:, None]))
+    nearness = np.maximum(1 - distances / AWAY, 0)
+    return np.average(sample, axis=0, weights=nearness[nearness.sum(axis=1).argmax()])
+
+
+def _closed_share(opening: np.ndarray, wide: np.ndarray) -> np.ndarray:
+    return np.clip(1 - opening / np.maximum(wide, np.finfo(float).eps), 0, 1)
