@@ -22,6 +22,8 @@ KNUCKLES, FOREARM, NECK, NOSE = 0.09, 0.25, 0.22, 0.11
 FRONTAL = 0.23
 # Seconds over which size and view are averaged.
 STEADY = 0.5
+# Seconds over which the shoulders' depth is averaged: enough for its jitter, and little beside a turn of the body.
+DEPTH_STEADY = 0.15
 VERTICAL = np.array([0.0, 0, 1])
 
 
@@ -36,7 +38,8 @@ class UpperBody:
         times: Seconds on the recording's clock, shape (frames,).
         stretch: For each frame, the number of gaps in the clock before it.
         head, nose: Shape (frames, 1, 3). The head's point lies between the ears.
-        yaw, pitch: Degrees by which the face is turned to the left of the trunk, and below the horizontal.
+        yaw, pitch: Degrees by which the face is turned to the left of the trunk, and below the horizontal. The yaw
+            comes from the skeleton's `head_angles` where it has them.
     """
 
     times: np.ndarray
@@ -58,7 +61,8 @@ class UpperBody:
         times, stretch = geometry.ticks(skeleton.times, RATE)
         if np.isnan(skeleton.positions).all():
             raise NoSignal("nobody is in view")
-        body = _sampled(skeleton, times)
+        nearest = np.interp(times, skeleton.times, np.arange(len(skeleton.times))).round().astype(int)
+        body = _sampled(skeleton, nearest, times)
         middle = (body.joint("left_shoulder") + body.joint("right_shoulder")) / 2
         size = _size(body)
 
@@ -75,6 +79,8 @@ class UpperBody:
         face = at("nose") - head
         axes = _axes(shoulders, hips, face[:, 0], body.flat)
         yaw, pitch = _gaze(face[:, 0], head[:, 0], axes, body.flat)
+        if skeleton.head_angles is not None:
+            yaw = _with_face(yaw, skeleton.head_angles[nearest, 0] - _trunk_yaw(skeleton, nearest))
         nose = otherwise((head + face) @ axes, head @ axes + (NOSE, 0, 0))
         shoulders, elbows, wrists, knuckles, hips = np.array([shoulders, elbows, wrists, knuckles, hips]) @ axes
         return cls(start + times, stretch, shoulders, elbows, wrists, knuckles, hips, head @ axes, nose, yaw, pitch)
@@ -85,10 +91,9 @@ def along_forearm(elbows: np.ndarray, wrists: np.ndarray) -> np.ndarray:
     return wrists + (wrists - elbows) * KNUCKLES / FOREARM
 
 
-def _sampled(skeleton: Skeleton, times: np.ndarray) -> Skeleton:
-    """The frames nearest to `times`, with short gaps filled. Of a video it is the picture that counts: a pose network
+def _sampled(skeleton: Skeleton, nearest: np.ndarray, times: np.ndarray) -> Skeleton:
+    """The frames `nearest` to `times`, with short gaps filled. Of a video it is the picture that counts: a pose network
     puts a raised hand some 40 cm before the chest, whether it touches the body or not."""
-    nearest = np.interp(times, skeleton.times, np.arange(len(skeleton.times))).round().astype(int)
     seen = skeleton if skeleton.image is None else pictured(skeleton)
     return assemble(seen.positions[nearest], seen.joints, times, flat=seen.flat)
 
@@ -125,3 +130,19 @@ def _gaze(face: np.ndarray, head: np.ndarray, axes: np.ndarray, flat: bool) -> t
         ahead = np.sqrt(np.maximum(NOSE**2 - aside**2, 0))
     pitch = np.degrees(np.arcsin(np.clip(-face[:, 2] / (NOSE if flat else length(face)), -1, 1)))
     return np.degrees(np.arctan2(aside, ahead)), otherwise(pitch, geometry.angle(head, VERTICAL) * np.sign(lean))
+
+
+def _trunk_yaw(skeleton: Skeleton, frames: np.ndarray) -> np.ndarray:
+    """Degrees by which the shoulders are turned from the camera to their own left. While unseen they keep still."""
+    across = (skeleton.joint("left_shoulder") - skeleton.joint("right_shoulder"))[frames]
+    seen = np.flatnonzero(np.isfinite(across).all(axis=1))
+    if not len(seen):
+        return np.zeros(len(frames))
+    right, away, _ = smoothed(across, DEPTH_STEADY * RATE)[seen].T
+    return np.interp(np.arange(len(frames)), seen, np.degrees(np.arctan2(away, right)))
+
+
+def _with_face(by_pose: np.ndarray, by_face: np.ndarray) -> np.ndarray:
+    """The yaw by the face where that is seen. Elsewhere the pose's, moved so that the two agree where both are."""
+    by_face = (by_face + 180) % 360 - 180
+    return otherwise(by_face, by_pose + np.nan_to_num(median(by_face - by_pose)))

@@ -104,3 +104,39 @@ def test_a_hand_before_the_chest_is_not_judged_from_the_front():
     on, before = POSES["touching_shirt"]["right_hand"], (0.28, -0.1, 0.3)
     assert (touching(on, 0), touching(before, 0)) == (1, 0)
     assert np.isnan([touching(on, np.pi / 2), touching(before, np.pi / 2)]).all()
+
+
+def filmed(head_yaw, body_yaw=0.0):
+    """Someone who faces a camera until the head, or the body, turns by so many degrees from 1 s to 2.5 s.
+
+    As with a pose network, the nose hardly shows the head's turn on the trunk.
+    """
+    still = walkers.turned(posing(), -np.pi / 2)
+    during = (still.times >= 1) & (still.times < 2.5)
+    positions = np.where(during[:, None, None], walkers.turned(still, np.radians(body_yaw)).positions, still.positions)
+    angles = np.outer(during, (head_yaw, 0, 0)).astype(float)
+    return replace(still, positions=positions, image=positions[..., ::2] * (300, -300), head_angles=angles)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_looking_around_follows_the_face_but_not_a_turn_of_the_whole_body(side):
+    glance = filmed(side * 40)
+    close_up = replace(glance, positions=glance.positions * np.nan, image=glance.image * np.nan)
+    nose = glance.joints.index("nose")
+    close_up.positions[:, nose], close_up.image[:, nose] = glance.positions[:, nose], glance.image[:, nose]
+    for view in (glance, close_up, filmed(0, body_yaw=side * 40)):
+        [span] = gesture_spans(view)
+        assert span == pytest.approx({"gesture": "looking_around", "start": 1, "stop": 2.5, "count": 1}, abs=0.2)
+    assert not gesture_spans(replace(glance, head_angles=None))
+    assert not gesture_spans(filmed(side * 45, body_yaw=side * 45))
+
+
+def test_looking_around_falls_back_to_the_pose_where_no_face_is_seen():
+    staged = walkers.turned(posing(1.0, 2.5, **POSES["looking_around"]), -np.pi / 2)
+    lost = (staged.times >= 1) & (staged.times < 2.5)
+    for unseen in (lost, np.ones_like(lost)):
+        angles = np.where(unseen[:, None], np.nan, np.zeros(3))
+        assert gesture_spans(replace(staged, head_angles=angles)) == gesture_spans(staged) != []
+    # The two sources may differ in where straight ahead is. A change from one to the other is no turn.
+    still = filmed(0)
+    assert not gesture_spans(replace(still, head_angles=np.where(lost[:, None], np.nan, still.head_angles + 35)))
