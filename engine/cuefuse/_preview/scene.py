@@ -1,6 +1,7 @@
 """What each lane found in one recording: marks to draw on its frames, and a timeline."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -26,7 +27,7 @@ from cuefuse._study.recording import Recording
 from cuefuse._study.routes import Router
 from cuefuse._study.study import Study
 from cuefuse.errors import InputError, NoSignal, UnreadableFile, listing
-from cuefuse.signals import Skeleton, Video
+from cuefuse.signals import Skeleton, Subject, Video
 from cuefuse.signals.timed import extent
 
 # Draws on an RGB frame in place, given the frame, its time in seconds, and its size relative to the original.
@@ -93,6 +94,7 @@ class Scene:
         else:
             pictured = True
         painters: dict[tuple[int, object], Painter] = {}
+        guides = [] if staged else _guides([job for _, job in alongside], signals[identity(shown.source)])
         captions = []
         for lane, jobs in lanes:
             if not any(lane is other for other, _ in (*alongside, *spoken)):
@@ -106,6 +108,8 @@ class Scene:
             except NoSignal as error:
                 caption = Caption(str(error))
             captions.append(replace(caption, text=f"{lane.name}: {caption.text}"))
+        painters |= {(id(guide), None): guide.draw for guide in guides}
+        captions += [caption for guide in guides for caption in _people(guide, shown.extractor.input)]
         return cls(video, list(painters.values()), captions, talk, pictured)
 
 
@@ -185,6 +189,29 @@ def _measure(job: ExtractionJob, signals: dict[Any, Signals]) -> Any:
     signal = own.at(job.request.route)
     (job.result,) = SourceTask(job.source, [job.request], None, signals=own)()
     return signal
+
+
+def _guides(jobs: list[ExtractionJob], signals: Signals) -> list[Subject]:
+    """Whom the lanes' converters were told to follow. That is shown even where a lane then found nothing."""
+    routes = [side for job in jobs if job.request for step in job.request.route for side in step.sides]
+    found = {}
+    for route in routes:
+        if route and route[-1].abilities.gives is Subject:
+            with suppress(NoSignal):
+                subject = signals.at(route)
+                found[id(subject)] = subject
+    return list(found.values())
+
+
+def _people(subject: Subject, column: str) -> list[Caption]:
+    """Who is followed, and how to choose another, if several people are seen."""
+    numbers = np.flatnonzero(np.isfinite(subject.people[..., 0]).any(axis=0)) + 1
+    if len(numbers) < 2:
+        return []
+    followed = ", then ".join(map(str, dict.fromkeys(subject.person[subject.person > 0].tolist()))) or "nobody"
+    guess = " (a guess)" if subject.guessed.any() else ""
+    advice = f"To follow another, give that number as {column}.person."
+    return [Caption(f"People: {listing(map(str, numbers))}. Followed: {followed}{guess}. {advice}")]
 
 
 def _drawers(lane: Lane, kind: type) -> list[Any]:
