@@ -3,33 +3,45 @@
 Lengths are in eye spans: the distance between the eyes' outer corners, which is about 9 cm in an adult.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cuefuse.geometry import length, unit
-from cuefuse_face.series import mean_of_seen, velocity
+from cuefuse_face.series import velocity
 
-# Points of MediaPipe's mesh. A pair has the person's left and then their right. One on the midline is given twice.
+
+class Pair(NamedTuple):
+    """Two points of MediaPipe's mesh, by their numbers, and where they lie in an average face, as in `Points`."""
+
+    left: int
+    right: int
+    average: tuple[float, float, float]
+
+
+# The average is the median of the meshes of 15 clips of people who testify, with the lips closed. It only sets the
+# cues' zero.
 PAIRS = {
-    "outer_eye": (263, 33),
-    "inner_eye": (362, 133),
-    "temple": (356, 127),
-    "forehead": (338, 109),
-    "nose_bridge": (351, 122),
-    "nose_side": (456, 236),
-    "nose_base": (326, 97),
-    "inner_brow": (336, 107),
-    "brow_head": (285, 55),
-    "middle_brow": (334, 105),
-    "outer_brow": (300, 70),
-    "nose_wing": (358, 129),
-    "cheek": (330, 101),
-    "lower_lid": (374, 145),
-    "mouth_corner": (291, 61),
-    "upper_lip_top": (267, 37),
-    "upper_lip_bottom": (312, 82),
-    "lower_lip_top": (317, 87),
-    "lower_lip_bottom": (314, 84),
-    "chin": (377, 148),
+    "outer_eye": Pair(263, 33, (0.5, 0.01, -0.03)),
+    "inner_eye": Pair(362, 133, (0.2, -0.01, 0.03)),
+    "temple": Pair(356, 127, (0.79, 0.03, -0.58)),
+    "forehead": Pair(338, 109, (0.21, 0.58, 0.2)),
+    "nose_bridge": Pair(351, 122, (0.06, -0.08, 0.23)),
+    "nose_side": Pair(456, 236, (0.11, -0.26, 0.28)),
+    "nose_base": Pair(326, 97, (0.08, -0.53, 0.2)),
+    "inner_brow": Pair(336, 107, (0.15, 0.21, 0.24)),
+    "brow_head": Pair(285, 55, (0.13, 0.13, 0.21)),
+    "middle_brow": Pair(334, 105, (0.44, 0.25, 0.15)),
+    "outer_brow": Pair(300, 70, (0.63, 0.18, -0.03)),
+    "nose_wing": Pair(358, 129, (0.23, -0.42, 0.1)),
+    "cheek": Pair(330, 101, (0.38, -0.29, 0.06)),
+    "lower_lid": Pair(374, 145, (0.35, -0.04, 0.04)),
+    "mouth_corner": Pair(291, 61, (0.29, -0.75, -0.02)),
+    "upper_lip_top": Pair(267, 37, (0.08, -0.68, 0.19)),
+    "upper_lip_bottom": Pair(312, 82, (0.07, -0.76, 0.12)),
+    "lower_lip_top": Pair(317, 87, (0.07, -0.76, 0.12)),
+    "lower_lip_bottom": Pair(314, 84, (0.08, -0.87, 0.12)),
+    "chin": Pair(377, 148, (0.14, -1.21, -0.11)),
 }
 # Those that lie on bone, and that no expression moves.
 RIGID = ("outer_eye", "inner_eye", "temple", "forehead", "nose_bridge", "nose_side")
@@ -45,7 +57,7 @@ Out is away from the midline on either side, so the two points of a symmetric fa
 
 def head_frame(mesh: np.ndarray) -> Points:
     """Take the head's place, turn and size out of a `mesh` of shape (frames, 468, 3)."""
-    pixels = {name: mesh[:, pair] for name, pair in PAIRS.items()}
+    pixels = {name: mesh[:, [pair.left, pair.right]] for name, pair in PAIRS.items()}
     middle = {name: pair.mean(axis=1) for name, pair in pixels.items()}
     across = {name: pair[:, 0] - pair[:, 1] for name, pair in pixels.items()}
     left = unit(across["outer_eye"] + across["inner_eye"] + across["temple"])
@@ -60,14 +72,23 @@ def head_frame(mesh: np.ndarray) -> Points:
 
 
 def shape_cues(points: Points) -> dict[str, np.ndarray]:
-    """Measure the face's shape. Each cue has the shape (frames, 2), for the left and right, and is in eye spans."""
+    """Measure the face's shape.
+
+    Returns:
+        For each cue shape (frames, 2), for the left and right: eye spans more than in the average face.
+    """
+    average = _lengths({name: np.array(pair.average) for name, pair in PAIRS.items()})
+    return {name: values - float(average[name]) for name, values in _lengths(points).items()}
+
+
+def _lengths(points: Points) -> dict[str, np.ndarray]:
     out, up, forward = ({name: pair[..., axis] for name, pair in points.items()} for axis in (OUT, UP, FORWARD))
     lips = (up["upper_lip_bottom"] + up["lower_lip_top"]) / 2
     thickness = up["upper_lip_top"] - up["upper_lip_bottom"] + up["lower_lip_top"] - up["lower_lip_bottom"]
     return {
         "inner_brow_raise": up["inner_brow"],
         "outer_brow_raise": up["outer_brow"],
-        "brow_lowering": up["forehead"] - up["middle_brow"],
+        "brow_lowering": -(up["brow_head"] + up["middle_brow"]) / 2,
         "brow_furrow": -2 * out["brow_head"],
         "brow_slant": up["inner_brow"] - up["outer_brow"],
         "lower_lid_raise": up["lower_lid"],

@@ -1,6 +1,8 @@
 """The `face-cues` extractor."""
 
 import math
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,6 +10,9 @@ from cuefuse import Face, Features, NoSignal
 from cuefuse.signals.timed import elapsed
 from cuefuse_face import expression, eyes, head
 from cuefuse_face.series import frame_seconds, mean_of_seen, smoothed
+
+if TYPE_CHECKING:
+    from cuefuse_face.traces import Traces
 
 # Directions, whose level tells where the camera stood. The summary has only their spread.
 DIRECTIONS = ("head_yaw", "head_pitch", "head_roll", "gaze_yaw", "gaze_pitch")
@@ -25,7 +30,8 @@ MIN_SECONDS = 0.5
 class FaceCues:
     """Named cues of the head, eyes, brows and mouth, which do not depend on the picture's size or the frame rate."""
 
-    reads = Face
+    reads = draws = Face
+    _drawn: "tuple[Face, Traces] | None" = None
 
     def extract(self, signal: Face) -> Features:
         """Measure the cues.
@@ -51,6 +57,23 @@ class FaceCues:
         columns = {name: values.astype(np.float32) for name, values in series.items()}
         return Features(summary, columns, times=signal.times)
 
+    def draw(self, signal: Face, image: np.ndarray, time: float, scale: float) -> None:
+        """Draw the main cues around `time` seconds on an RGB frame of a preview, in place."""
+        from cuefuse_face.traces import Traces
+
+        if not np.isfinite(signal.angles).any():
+            return
+        if self._drawn is None or self._drawn[0] is not signal:
+            self._drawn = signal, Traces(signal, self.extract(signal))
+        self._drawn[1].draw(image, time, scale)
+
+    @classmethod
+    def examples(cls, folder: Path) -> list[Face]:
+        """Give two synthetic faces that turn and blink, for `cuefuse plugins check`."""
+        from cuefuse_face.specimens import specimen
+
+        return [specimen(seconds=2, pace=1), specimen(seconds=3, pace=2)]
+
 
 def _measure(face: Face, times: np.ndarray, seconds: np.ndarray) -> tuple[dict[str, np.ndarray], dict[str, int]]:
     """Each cue's series, and the number of nods, shakes and blinks."""
@@ -66,7 +89,7 @@ def _measure(face: Face, times: np.ndarray, seconds: np.ndarray) -> tuple[dict[s
     series["looking_away"] = np.where(np.isnan(shift), np.nan, shift > eyes.AWAY)
     series["eye_opening"] = opening
     series["blink"] = eyes.closure(opening)
-    _, counts["blink"] = eyes.blinks(times, opening)
+    counts["blink"] = len(eyes.blinks(times, opening))
 
     points = expression.head_frame(face.mesh)
     sides = {name: smoothed(times, values) for name, values in expression.shape_cues(points).items()}

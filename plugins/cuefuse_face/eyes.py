@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from cuefuse_face.series import filtered, mean_of_seen, runs, smoothed, stretches, windows
+from cuefuse_face.series import RATE, filtered, held, mean_of_seen, runs, smoothed, stretches, windows
 
 # The eyes' usual opening is this quantile of the recording's, which blinks and downward looks do not reach.
 OPEN_QUANTILE = 0.75
 # Seconds. Lids that stay down for longer are shut or lowered, and do not blink.
 MAX_BLINK = 0.5
-# A blink closes the eyes by this share of their opening before and after it, and ends when under half of that.
+# A blink closes the eyes by this share of their usual opening. It lasts while they are closed by half of that.
 MIN_CLOSURE = 0.3
 # Degrees from the usual direction. At conversational distance, that is well clear of the other person's face.
 AWAY = 15.0
@@ -18,32 +18,24 @@ MAX_DIRECTIONS = 500
 
 def closure(opening: np.ndarray) -> np.ndarray:
     """How far the eyes are closed in each frame, from 0 at their usual `opening` or wider, to 1 when shut."""
-    seen = opening[np.isfinite(opening)]
-    if not len(seen):
-        return opening
-    return _closed_share(opening, np.quantile(seen, OPEN_QUANTILE))
+    return np.clip(1 - opening / _usual_opening(opening), 0, 1)
 
 
-def blinks(times: np.ndarray, opening: np.ndarray) -> tuple[np.ndarray, int]:
-    """Find the brief dips of the eyes' `opening`, of shape (frames,).
-
-    Returns:
-        Whether each frame is part of a blink, and the number of blinks.
-    """
+def blinks(times: np.ndarray, opening: np.ndarray) -> list[slice]:
+    """Find the brief dips of the eyes' `opening`, of shape (frames,). Returns the frames of each."""
 
     def without_dips(even: np.ndarray) -> np.ndarray:
         # A morphological closing, which fills every dip that is shorter than its window.
-        return windows(windows(even, MAX_BLINK / 2).max(axis=1), MAX_BLINK / 2).min(axis=1)
+        reach = round(MAX_BLINK / 2 * RATE)
+        return windows(windows(held(even, 2 * reach), reach).max(axis=1), reach).min(axis=1)
 
-    dips = _closed_share(opening, filtered(times, opening, without_dips))
-    during = np.zeros(len(times), dtype=bool)
-    count = 0
+    dips = (filtered(times, opening, without_dips) - opening) / _usual_opening(opening)
+    found = []
     for own in stretches(times, opening):
         for first, end in runs(dips[own] > MIN_CLOSURE / 2):
             if dips[own][first:end].max() >= MIN_CLOSURE:
-                during[own][first:end] = True
-                count += 1
-    return during, count
+                found.append(slice(own.start + first, own.start + end))
+    return found
 
 
 def gaze_shift(times: np.ndarray, angles: np.ndarray, gaze: np.ndarray, seconds: np.ndarray) -> np.ndarray:
@@ -74,5 +66,7 @@ def _usual_direction(directions: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     return np.average(sample, axis=0, weights=nearness[nearness.sum(axis=1).argmax()])
 
 
-def _closed_share(opening: np.ndarray, wide: np.ndarray) -> np.ndarray:
-    return np.clip(1 - opening / np.maximum(wide, np.finfo(float).eps), 0, 1)
+def _usual_opening(opening: np.ndarray) -> float:
+    """NaN for eyes that are never seen open."""
+    seen = opening[opening > 0]
+    return float(np.quantile(seen, OPEN_QUANTILE)) if len(seen) else np.nan

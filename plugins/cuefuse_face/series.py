@@ -71,11 +71,14 @@ def velocity(times: np.ndarray, values: np.ndarray) -> np.ndarray:
     return filtered(times, values, slope)
 
 
-def windows(even: np.ndarray, seconds: float) -> np.ndarray:
-    """The values within `seconds` of each step of an even stretch, along a new last axis. Its ends are held."""
-    reach = round(seconds * RATE)
-    padded = even[np.clip(np.arange(-reach, len(even) + reach), 0, len(even) - 1)]
-    return sliding_window_view(padded, 2 * reach + 1, axis=0)
+def held(even: np.ndarray, steps: int) -> np.ndarray:
+    """An even stretch with its first and last value held for so many more `steps`."""
+    return even[np.clip(np.arange(-steps, len(even) + steps), 0, len(even) - 1)]
+
+
+def windows(even: np.ndarray, reach: int) -> np.ndarray:
+    """The values within `reach` steps of each step that has so many on both sides, along a new last axis."""
+    return sliding_window_view(even, 2 * reach + 1, axis=0)
 
 
 def mean_of_seen(values: np.ndarray) -> np.ndarray:
@@ -85,10 +88,9 @@ def mean_of_seen(values: np.ndarray) -> np.ndarray:
 
 
 def _gaussian(even: np.ndarray) -> np.ndarray:
-    near = windows(even, 3 * SMOOTHING)
-    seconds = (np.arange(near.shape[-1]) - near.shape[-1] // 2) / RATE
-    kernel = np.exp(-np.square(seconds / SMOOTHING) / 2)
-    return np.einsum("...k,k->...", near, (kernel / kernel.sum()).astype(even.dtype))
+    reach = round(3 * SMOOTHING * RATE)
+    kernel = np.exp(-np.square(np.arange(-reach, reach + 1) / (SMOOTHING * RATE)) / 2)
+    return np.einsum("...k,k->...", windows(held(even, reach), reach), (kernel / kernel.sum()).astype(even.dtype))
 
 
 def _interpolated(wanted: np.ndarray, times: np.ndarray, values: np.ndarray) -> np.ndarray:
