@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from cuefuse.signals import Hands, Subject, Video
 from cuefuse.weights import Weights, fetch
-from cuefuse_pose.converter import MEDIAPIPE, Pose
+from cuefuse_pose.converter import DETECTOR, LANDMARKS, MEDIAPIPE, Pose
 
 if TYPE_CHECKING:
     from cuefuse_pose.hands.search import HandNetworks
@@ -23,7 +23,7 @@ class HandFinder:
     heavy = True
     cpu_per_second = 0.04  # By bench_blob.py, on 360p at 30 frames a second.
     downloads = Pose.downloads
-    weights = (*Pose.weights, HAND)
+    weights = (DETECTOR, LANDMARKS, HAND)
 
     @cached_property
     def _networks(self) -> "HandNetworks":

@@ -19,11 +19,13 @@ HANDS = ([15, 17, 19], [16, 18, 20])
 MIDDLE = np.array([0.2, 0.3, 0.5])
 # From the face down to the hips, and the side of the crop that holds the body: medians over seated and standing people.
 TO_HIPS, BODY_SIDE = 3.4, 12.0
+# Degrees: a head that leans further may be on a body that does.
+MAX_ROLL = 20
 # A body whose nose is further from the head is somebody else's.
 MAX_NOSE_DISTANCE = 0.6
 # Visibilities, read from contact sheets of courtroom clips. No guessed hand was as high as the first, and few real ones
 # are below the last. The second is enough for a hand that the search before has found.
-SURE, STILL_THERE, POSSIBLE = 0.8, 0.68, 0.35
+SURE, STILL_THERE, POSSIBLE = 0.85, 0.68, 0.35
 # The side of the hand network's crop, and its least probability for a hand being there.
 HAND_SIDE, MIN_PRESENCE = 2.0, 0.6
 # A hand further than this from where the arm ends is not that arm's.
@@ -58,8 +60,10 @@ class HandNetworks:
             points = body.pixels[landmarks]
             visibility = body.visibility[landmarks].mean()
             middle: np.ndarray | None = MIDDLE @ points
+            if visibility < POSSIBLE or not in_picture(MIDDLE @ points, image):
+                continue
             if visibility < (STILL_THERE if seen[side] else SURE):
-                middle = self._confirm(image, points, head[2]) if visibility > POSSIBLE else None
+                middle = self._confirm(image, points, head[2])
             if middle is not None and in_picture(middle, image):
                 places[side] = *middle, HAND_LENGTH * head[2]
         return places
@@ -68,7 +72,7 @@ class HandNetworks:
         """The body under a head: upright, or else in line with the head."""
         x, y, size, roll = head.tolist()
         self._pose.show(image, 0)
-        for lean in (0, math.radians(roll)):
+        for lean in (0, math.radians(roll)) if abs(roll) > MAX_ROLL else (0,):
             hips = x - TO_HIPS * size * math.sin(lean), y + TO_HIPS * size * math.cos(lean)
             body = self._pose.at(Crop(*hips, BODY_SIDE * size, lean))
             if body and math.dist(body.pixels[NOSE], (x, y)) < MAX_NOSE_DISTANCE * size:
