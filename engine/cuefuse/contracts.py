@@ -382,6 +382,15 @@ class KeepsLimits(Protocol):
 
 
 @contract
+class OutlivesSignals(Protocol):
+    """A converter with a `MultiSession` that goes on where the converter of a further signal raises `NoSignal`."""
+
+    @property
+    def outlives(self) -> tuple[type, ...]:
+        """A class attribute: those signals. From then on, `push` is given None in their place."""
+
+
+@contract
 class SupportsNeeds(Protocol):
     """A converter of several signals that does without some of them under certain options."""
 

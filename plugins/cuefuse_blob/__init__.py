@@ -20,4 +20,5 @@ def cuefuse_classifiers() -> Components:
 
 @hookimpl
 def cuefuse_modalities() -> dict[str, Modality]:
-    return {"blob": Modality(["blobs"], "pattern-hmm", "How the head and hands move.")}
+    description = "How the head and hands move."
+    return {"blob": Modality(["blobs"], "pattern-hmm", description, unweighted_reader={"guided": False})}

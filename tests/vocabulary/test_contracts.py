@@ -47,7 +47,10 @@ ROLES = {
     "converter": ("Converter[{reads}, {gives}]", ANY_COMPONENT),
     "whole converter": ("WholeConverter[{reads}, {gives}]", ANY_COMPONENT),
     "multi converter": ("MultiConverter[{reads}, {gives}]", ANY_COMPONENT),
-    "multi session converter": ("MultiSessionConverter[{reads}, {gives}]", [*ANY_COMPONENT, "SupportsNeeds"]),
+    "multi session converter": (
+        "MultiSessionConverter[{reads}, {gives}]",
+        [*ANY_COMPONENT, "SupportsNeeds", "OutlivesSignals"],
+    ),
     "extractor": (
         "Extractor[{reads}]",
         [

@@ -61,7 +61,12 @@ class Aligner:
 
     def lacks(self, place: int) -> bool:
         """Whether chunks wait for the signal at `place`, of which nothing at all has come."""
-        return bool(self._held) and place != self.lead and not self._others[place].pieces
+        other = self._others.get(place)
+        return bool(self._held and other and not other.pieces and not other.lost)
+
+    def lose(self, place: int) -> None:
+        """Give None for the signal at `place` from now on, as its converter has found nothing."""
+        self._others[place].lost = True
 
     def end(self, place: int) -> None:
         """Wait no longer for the signal at `place`, of which nothing more comes."""
@@ -87,11 +92,11 @@ class _Follower:
 
     def __init__(self) -> None:
         self.pieces: deque[Any] = deque()
-        self.ended = False
+        self.ended = self.lost = False
 
     def has_reached(self, chunk: Any) -> bool:
-        if not self.pieces:
-            return False
+        if self.lost or not self.pieces:
+            return self.lost
         reached, stop = max(map(_end, self.pieces)), _end(chunk)
         if self.ended or reached > stop + MARGIN:
             return True
@@ -104,6 +109,9 @@ class _Follower:
         return sum(np.sum(piece.times >= since) for piece in self.pieces) >= np.sum(chunk.times >= since)
 
     def take(self, start: float, stop: float) -> Any:
+        if self.lost:
+            self.pieces.clear()
+            return None
         parts = [self.pieces[0].cut(start, stop)]
         while len(self.pieces) > 1 and _end(self.pieces[0]) <= stop + MARGIN:
             self.pieces.popleft()

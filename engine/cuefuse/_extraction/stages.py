@@ -115,10 +115,7 @@ class Stages(Generic[K]):
             if not stage.inputs:
                 continue
             try:
-                for source in stage.inputs:
-                    if source in errors:
-                        raise errors[source]
-                made[stage] = stage.take(made, last, self.whole if self._root in stage.inputs else None)
+                made[stage] = stage.take(made, errors, last, self.whole if self._root in stage.inputs else None)
                 if self._clocked:
                     stage.check_clock(made[stage])
             except CuefuseError as error:
@@ -145,13 +142,32 @@ class _Stage:
         self._conversion: Conversion | None = None
         self._timed = self._running = False
 
-    def take(self, made: Mapping["_Stage", list[Any]], last: bool, whole: Any) -> list[Any]:
-        """Convert the pieces that the inputs have just `made`, and give those that are ready."""
+    def take(
+        self, made: Mapping["_Stage", list[Any]], errors: Mapping["_Stage", CuefuseError], last: bool, whole: Any
+    ) -> list[Any]:
+        """Convert the pieces that the inputs have just `made`, and give those that are ready.
+
+        The error of an input is raised, unless the converter outlives it and finds something without it.
+        """
+        outcomes = [errors.get(source, source.supplied) for source in self.inputs]
+        failures = {place: each for place, each in enumerate(outcomes) if isinstance(each, CuefuseError)}
+        abilities = self.route[-1].abilities
+        for place, failure in failures.items():
+            if not (isinstance(failure, NoSignal) and abilities.inputs[place] in abilities.outlives):
+                raise failure
+        try:
+            return self._convert(made, failures, last, whole)
+        except NoSignal as own:
+            raise next(iter(failures.values()), own) from None
+
+    def _convert(self, made: Mapping["_Stage", list[Any]], lost: Collection[int], last: bool, whole: Any) -> list[Any]:
         arrived = [(place, piece) for place, source in enumerate(self.inputs) for piece in made.get(source, ())]
         if arrived and not self._running:
             self._begin(whole)
         if not (self._conversion and self._running):
             return []
+        for place in lost:
+            self._conversion.aligner.lose(place)
         pieces = []
         for place, piece in arrived:
             self._timed = extent(piece) is not None
@@ -171,9 +187,7 @@ class _Stage:
         self._running = True
         self._conversion.aligner.whole = whole
         for place, source in enumerate(self.inputs):
-            if isinstance(source.supplied, CuefuseError):
-                raise source.supplied
-            if source.supplied is not None:
+            if source.supplied is not None and not isinstance(source.supplied, CuefuseError):
                 self._conversion.push(source.supplied, place)
                 self._conversion.end(place)
 

@@ -18,6 +18,7 @@ class Abilities:
     Attributes:
         reads: The class of signal that a converter or extractor takes; None for a reader of files.
         also_reads: The further classes of a converter that takes several signals.
+        outlives: Those of them without which it goes on, where their converters find nothing.
         converts_whole: A converter that has `convert`, and no `session` that could take a signal piece by piece.
         gives: The class of signal that a reader or converter makes.
         suffixes: The endings of the files that a reader claims, in lower case.
@@ -38,6 +39,7 @@ class Abilities:
 
     reads: Any
     also_reads: tuple[Any, ...]
+    outlives: tuple[Any, ...]
     converts_whole: bool
     gives: Any
     suffixes: tuple[str, ...]
@@ -87,6 +89,7 @@ class Abilities:
         suffixes = getattr(component, "suffixes", ())
         return cls(
             also_reads=also_reads,
+            outlives=tuple(getattr(component, "outlives", ())),
             converts_whole=hasattr(component, "convert") and (bool(also_reads) or not hasattr(component, "session")),
             suffixes=tuple(suffix.lower() for suffix in ([suffixes] if isinstance(suffixes, str) else suffixes)),
             heavy=bool(component.heavy) if hasattr(component, "heavy") else None,
