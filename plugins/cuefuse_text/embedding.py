@@ -1,7 +1,6 @@
 """What a text means, as the vector of a pretrained encoder."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
@@ -37,7 +36,6 @@ class TextEmbedding:
 
     Args:
         model: A hub name or a folder: a sentence-transformers model, or a plain encoder such as BERT.
-        device: "cpu" or "cuda". By default, that of the run.
     """
 
     reads = Text
@@ -46,20 +44,13 @@ class TextEmbedding:
     downloads: ClassVar = {DEFAULT_NAME: (479_725_000, "Apache-2.0")}
     cpu_per_second: ClassVar = {DEFAULT_NAME: 0.003}  # By bench_costs.py, for each second of the speech.
 
-    def __init__(self, model: Annotated[str | Path, MODEL] = DEFAULT_MODEL, device: str | None = None) -> None:
+    def __init__(self, model: Annotated[str | Path, MODEL] = DEFAULT_MODEL) -> None:
         self.model = model
-        self.device = device
+        self._loaded: dict[str, TextEncoder] = {}
 
-    @cached_property
-    def _encoder(self) -> "TextEncoder":
-        from cuefuse_text.encoder import TextEncoder
-
-        folder = MODEL.fetch(MODEL.pin(self.model, default=DEFAULT_MODEL))
-        return TextEncoder(folder, devices.device() if self.device in (None, "auto") else str(self.device))
-
-    def preload(self) -> "TextEncoder":
+    def preload(self) -> None:
         """Load the encoder now, and not at the first text."""
-        return self._encoder
+        self._load()
 
     def extract(self, signal: Text) -> Features:
         """Give the vector as the summary `text_embedding_0`, `text_embedding_1`, ...
@@ -76,8 +67,16 @@ class TextEmbedding:
         """Give for each of `signals` what `extract` gives or raises for it."""
         texts = [" ".join(signal.words) for signal in signals]
         wanted = [text for text in dict.fromkeys(texts) if tokens(text)]
-        vectors = dict(zip(wanted, self._encoder.encode(wanted).tolist(), strict=True)) if wanted else {}
+        vectors = dict(zip(wanted, self._load().encode(wanted).tolist(), strict=True)) if wanted else {}
         return [_named(vectors[text]) if text in vectors else NoSignal("the text has no words") for text in texts]
+
+    def _load(self) -> "TextEncoder":
+        from cuefuse_text.encoder import TextEncoder
+
+        device = devices.device()
+        if device not in self._loaded:
+            self._loaded[device] = TextEncoder(MODEL.fetch(MODEL.pin(self.model, default=DEFAULT_MODEL)), device)
+        return self._loaded[device]
 
 
 def _named(vector: Sequence[float]) -> Features:
