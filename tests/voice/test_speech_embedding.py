@@ -93,7 +93,17 @@ def test_a_saved_whisper_runs_at_the_true_length(form, clips, tmp_path):
 
 
 @slow
-@pytest.mark.parametrize(("family", "stable"), [("Wav2Vec2", False), ("Hubert", True), ("WavLM", True)])
+@pytest.mark.parametrize(
+    ("family", "stable"),
+    [
+        ("Wav2Vec2", False),
+        ("Hubert", True),
+        ("WavLM", True),
+        ("Data2VecAudio", False),
+        ("UniSpeech", True),
+        ("UniSpeechSat", False),
+    ],
+)
 def test_the_wav2vec_family_gives_the_states_of_transformers(family, stable, clips, tmp_path, capfd):
     import torch
     import transformers
@@ -168,6 +178,16 @@ def test_processors_without_vnni_get_the_same_features(embedding, clips, monkeyp
     expected = summary(embedding, clips[0])
     monkeypatch.setattr("cuefuse_voice.int8._signed_sums_are_exact", lambda: False)
     np.testing.assert_allclose(summary(SpeechEmbedding(TINY), clips[0]), expected, atol=1e-6)
+
+
+@slow
+def test_a_study_of_mixed_rates_is_heard_in_the_band_that_all_have(clips, spread):
+    sounds = [Waveform(clip, RATE).resample(rate) for clip in clips[:2] for rate in (RATE, 8000)]
+    rows = [{"id": str(number), "audio": sound} for number, sound in enumerate(sounds)]
+    lane = {"input": "audio", "features": {"name": "speech-embedding", "model": TINY}}
+    engine = cuefuse.Engine.from_config({"modalities": {"voice": lane}}, manifest=rows, jobs=0)
+    wide, narrow, *_ = engine.extract().summary("voice").to_numpy()
+    assert np.linalg.norm(wide - narrow) < 0.15 * spread
 
 
 @slow
