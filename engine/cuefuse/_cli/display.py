@@ -109,6 +109,8 @@ def predictions(found: Sequence[Prediction], written: Path | None) -> None:
     """Print one prediction lane by lane, or several as a table. If they were `written` to a file, only count them."""
     if len(found) == 1 and not written:
         _prediction(found[0])
+        if found[0].note:
+            say(found[0].note)
     else:
         _many(found, written, ["id"], [[str(p.id)] for p in found], [p.id or "the recording" for p in found])
 
@@ -140,6 +142,8 @@ def _many(
     for lane in found[0].modalities:
         results = zip(names, (p.modalities[lane] for p in found), strict=True)
         absences({lane: [{"id": name, "reason": r.absent, "failed": r.failed} for name, r in results if r.absent]})
+    for note in dict.fromkeys(p.note for p in found if p.note):
+        say(f"{listing([name for name, p in zip(names, found, strict=True) if p.note == note], 5)}: {note}")
 
 
 def model(metrics: Mapping[str, Any], window: float | None) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cuefuse._evaluation import cautions, speech_left_out, verdict
+from cuefuse._evaluation import cautions, guessed_subjects, speech_left_out, verdict
 from cuefuse._evaluation.amounts import audit_amounts
 from cuefuse._evaluation.anonymity import identifies
 from cuefuse._evaluation.audit import audit, file_formats, spoken_languages
@@ -59,6 +59,8 @@ def evaluate(study: Study, dataset: Dataset, executor: Executor) -> Results:
             )
     metrics["segments"] = speech_left_out.speech_left_out(study.lanes, dataset)
     metrics["summary"] += speech_left_out.findings(metrics["segments"])
+    metrics["guessed_subjects"] = guessed_subjects.guessed_subjects(dataset)
+    metrics["summary"] += guessed_subjects.findings(metrics["guessed_subjects"])
     metrics["pretrained"] = pretrained_models(dataset)
     sections, failures = plugin_sections(study, views)
     metrics["warnings"] += outcome.failures + failures

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from cuefuse._extraction.lane_data import LaneData
 from cuefuse._extraction.measurement import Measurement
 from cuefuse._study.labels import Labels
 from cuefuse._study.lanes import Lane
+from cuefuse._study.persons import asked_for, takes_video
 from cuefuse.errors import InputError, itemised
 
 # Seconds by which two people's spans may overlap, as turns in a conversation do.
@@ -46,7 +48,7 @@ def refuse_shared_sources(lanes: Sequence[Lane], jobs: JobsByLane, labels: Label
         heading = (
             "Refused as a leak: the same recording is under two subjects, perhaps rescaled or encoded again, so it "
             "would be both trained and tested on. Correct the manifest, or if the files are rightly alike, set "
-            "allow_identical = true in the lane."
+            "allow_identical = true in the lane. Of people who are filmed together, name each in <input>.person."
         )
         raise InputError(itemised(heading, dict.fromkeys(shared)))
 
@@ -71,7 +73,7 @@ def _shared_sources(recordings: Sequence[Sequence[ExtractionJob]], labels: Label
     for subject, row in zip(labels.subjects, recordings, strict=True):
         for job in row:
             if job.content and isinstance(job.result, Measurement) and job.result.distinctive:
-                by_content[job.content, job.extractor.key].append((subject, job))
+                by_content[job.content, job.extractor.key, _followed(job)].append((subject, job))
     for sharers in by_content.values():
         if len({subject for subject, _ in sharers}) < 2:
             continue
@@ -93,7 +95,12 @@ def _near_copies(recordings: Sequence[Sequence[ExtractionJob]], labels: Labels) 
     """Recordings that are the same but for their scale, rounding or encoding."""
     for jobs in zip(*recordings, strict=True):
         found = {number: job.result for number, job in enumerate(jobs) if isinstance(job.result, Measurement)}
-        pairs = _matches({number: each.sketch for number, each in found.items()}, labels)
+        # A video's sketch is of the whole picture, which two people share who are filmed together.
+        sketches: dict[Any, dict[int, Sketch | None]] = defaultdict(dict)
+        for number, each in found.items():
+            request = jobs[number].request
+            sketches[_followed(jobs[number]) if request and takes_video(request.route) else None][number] = each.sketch
+        pairs = [pair for own in sketches.values() for pair in _matches(own, labels)]
         if jobs[0].extractor.spec.abilities.verbatim:
             pairs += _matches({number: _sketch_of_kept_columns(each) for number, each in found.items()}, labels)
         for first, second in pairs:
@@ -102,6 +109,12 @@ def _near_copies(recordings: Sequence[Sequence[ExtractionJob]], labels: Labels) 
             if found[first].sketch["kind"] == "text" and labels.groups[first] == labels.groups[second]:
                 continue  # The people of one group, such as a game, quote each other, and no fold parts them.
             yield _pair(jobs[first], labels.subjects[first], jobs[second], labels.subjects[second])
+
+
+def _followed(job: ExtractionJob) -> Any:
+    """Who in its source a job measured: the person's number, or where that is not known, whom it asked for."""
+    assert isinstance(job.result, Measurement) and job.request
+    return job.result.person or asked_for(job.request.route)
 
 
 def _matches(sketches: Mapping[int, Sketch | None], labels: Labels) -> list[tuple[int, int]]:

@@ -63,6 +63,8 @@ class Measurement:
         segments: The subject's turns, where they were found in the source, in seconds on its clock.
         speech: For such turns, what `conversation.speech_figures` gives.
         language: That of the words, where it is known.
+        person: The number of the person who was followed in a video.
+        guessed: Whether that was a guess among several people.
         measured: Where `summaries` are differences from a baseline, what they were before.
         sketch: What is left of the content when it is rescaled or encoded again.
     """
@@ -84,6 +86,8 @@ class Measurement:
     segments: Spans | None = field(default=None, repr=False)
     speech: dict[str, float] | None = field(default=None, repr=False)
     language: str | None = None
+    person: int | None = None
+    guessed: bool = False
     measured: np.ndarray | None = field(default=None, repr=False)
     sketch: Any = field(default=None, repr=False)
     frames: Array | None = field(default=None, repr=False)

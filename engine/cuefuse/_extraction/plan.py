@@ -21,6 +21,7 @@ from cuefuse._extraction.batches import SourceJobs, check_spans, run_batches, ru
 from cuefuse._extraction.cache import Cache
 from cuefuse._extraction.content import Content, content, identity
 from cuefuse._extraction.cutting import Excerpt
+from cuefuse._extraction.following import on_person
 from cuefuse._extraction.job import ExtractionJob, JobsByLane
 from cuefuse._extraction.keys import RouteKeys, combined
 from cuefuse._extraction.measurement import Absent, Measurement, Overhang, Refused
@@ -34,6 +35,7 @@ from cuefuse._study import routes
 from cuefuse._study.config import AUTO
 from cuefuse._study.forms import SignalForm
 from cuefuse._study.lanes import Lane
+from cuefuse._study.persons import following
 from cuefuse._study.rates import common_rate, differs
 from cuefuse._study.recording import Recording
 from cuefuse._study.segments import Segments, Spans
@@ -210,13 +212,15 @@ def _jobs(
             spec, router = job.extractor.spec, job.extractor.router
             try:
                 job.source = input_converter.source(job.source, job.extractor)
-                route = router.route(job.source, spec.cls.reads)
+                route = on_person(router.route(job.source, spec.cls.reads), job.extractor, recording)
             except InputError as error:
                 raise InputError(f"Lane '{lane.name}', '{job.extractor.input}' of {recording}: {error}") from None
             try:
                 turns = _route_to_turns(job, route) if finds_turns else None
             except InputError as error:
                 raise InputError(f"Lane '{lane.name}': {error}") from None
+            if turns and (person := recording.person(job.extractor.input)):
+                turns = following(turns, person)
             if objection := router.objection((*route, *(turns or ()))):
                 raise NoSignal(objection)
             selection = _selection(lane, job, spans)

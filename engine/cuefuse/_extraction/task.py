@@ -12,6 +12,7 @@ from typing import Any
 from cuefuse._extraction.cache import Cache
 from cuefuse._extraction.conversation import speech_figures
 from cuefuse._extraction.cutting import Excerpt
+from cuefuse._extraction.following import note_subject
 from cuefuse._extraction.measurement import Absent, Measurement, Measuring, Overhang, Window, extract
 from cuefuse._extraction.signals import Signals
 from cuefuse._extraction.sketching import SketchedSignals, sketch
@@ -19,6 +20,7 @@ from cuefuse._files.array_store import ArrayStore
 from cuefuse._registry.abilities import batch_size, can_cut
 from cuefuse._registry.instances import InstancePool, borrowed, current_pool, pooled
 from cuefuse._registry.spec import Spec
+from cuefuse._study.persons import route_to_subject
 from cuefuse._study.routes import Route, all_steps
 from cuefuse._study.segments import subject_spans
 from cuefuse.errors import CuefuseError, InputError, NoSignal, PluginError, UnreadableFile
@@ -248,6 +250,8 @@ class _Answer:
         if request.turns is not None:
             found.segments = self._selection.segments
             found.speech = speech_figures(self._signals.at(request.turns), self._selection)
+        if to_subject := route_to_subject(request.route):
+            note_subject(found, self._signals.at(to_subject), self._selection.start, self._selection.stop)
         if not isinstance(self._signals, SketchedSignals):
             return
         if self._speaker_picked:

@@ -9,7 +9,7 @@ import numpy as np
 from cuefuse._extraction.baselines import Baselines
 from cuefuse._extraction.job import ExtractionJob, JobsByLane
 from cuefuse._extraction.lane_data import FeatureNames, LaneData
-from cuefuse._extraction.measurement import Absent
+from cuefuse._extraction.measurement import Absent, Measurement
 from cuefuse._extraction.setups import Setups, in_setups
 from cuefuse._files.array_store import ArrayStore
 from cuefuse._fusion.decision import decides
@@ -139,7 +139,8 @@ class Model:
                 reason = self._undecided(best)
             probabilities = self._named(fused[row] if present else self.fusion.priors)
             recording = jobs[lanes[0].name][row][0].recording
-            predictions.append(Prediction(probabilities, best, None if reason else best, results, reason, recording.id))
+            decision, note = None if reason else best, _guesses(present)
+            predictions.append(Prediction(probabilities, best, decision, results, reason, recording.id, note=note))
         return predictions
 
     def _answers(self, lane: Lane, rows: Sequence[Sequence[ExtractionJob]]) -> _Answers:
@@ -177,3 +178,18 @@ class Model:
         if self.fusion.threshold is None:
             return "on unseen people, the model was not accurate enough at any threshold"
         return f"the probability is below the threshold of {self.fusion.threshold:.2f}"
+
+
+def _guesses(present: Mapping[str, Sequence[ExtractionJob]]) -> str | None:
+    """Sentences on the inputs in which one recording's lanes, which have these jobs, guessed the subject."""
+    guessed = {}
+    for jobs in present.values():
+        for job in jobs:
+            if isinstance(job.result, Measurement) and job.result.guessed:
+                guessed[job.extractor.input] = job.result.person
+    sentences = (
+        f"Several people are in view in '{column}', and person {person} was followed on a guess. "
+        f"Choose with {column}.person."
+        for column, person in guessed.items()
+    )
+    return " ".join(sentences) or None

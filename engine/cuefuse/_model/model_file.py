@@ -116,7 +116,7 @@ def load(path: Path, registry: Registry) -> Model:
         homes = {saved: _find(Path(saved), content, path.parent) for saved, content in header["files"].items()}
         config = Config.parse(with_former_defaults(_moved(header["config"], homes), registry), "its config")
         try:
-            study = Study.resolve(config, path.absolute().parent, registry)
+            study = Study.resolve(config, path.absolute().parent, registry, saved=True)
         except InputError as error:
             plugins = listing(f"{name} {version}".strip() for name, version in header["plugins"].items())
             raise ModelError(f"{error}\nIt was trained with the plugins {plugins}. Install those missing.") from None

@@ -46,6 +46,7 @@ class Prediction:
         reason: Why `decision` is None.
         id: The recording's id, where it has one.
         start, stop: In a stream or timeline, the window's seconds.
+        note: Where several people are in view and nobody was named, who was followed on a guess.
     """
 
     probabilities: dict[str, float]
@@ -56,6 +57,7 @@ class Prediction:
     id: str | None = None
     start: float | None = None
     stop: float | None = None
+    note: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The same fields in JSON's types."""
@@ -69,7 +71,7 @@ class Prediction:
         for lane, result in self.modalities.items():
             row |= {f"{lane}.p_{name}": (result.probabilities or {}).get(name) for name in self.probabilities}
             row |= {f"{lane}.contribution": result.contribution, f"{lane}.absent": result.absent}
-        return row | {"reason": self.reason}
+        return row | {"reason": self.reason} | ({"note": self.note} if self.note else {})
 
     def to_frame(self) -> "pd.DataFrame":
         """The prediction as the one row of a table."""
@@ -87,7 +89,8 @@ class Prediction:
         table = pd.DataFrame([*rows.values(), fused], pd.Index([*rows, "fused"], name="lane"))
         verdict = f"Decision: {self.decision}" if self.decision else f"No decision: {self.reason}"
         note = f"Probabilities are calibrated. A contribution is what the lane adds to the log-odds of {self.best}."
-        return notebook.html(self._place() + verdict, table.dropna(axis=1, how="all"), [note] if self.best else [])
+        notes = [text for text in (self.best and note, self.note) if text]
+        return notebook.html(self._place() + verdict, table.dropna(axis=1, how="all"), notes)
 
     def _place(self) -> str:
         span = None if self.start is None else f"{self.start:.2f} to {self.stop:.2f} s"
@@ -96,7 +99,9 @@ class Prediction:
     def __repr__(self) -> str:
         probabilities = ", ".join(f"{name} {chance:.3f}" for name, chance in self.probabilities.items())
         verdict = f"decision: {self.decision}" if self.decision else f"no decision: {self.reason}"
-        return f"<Prediction {self._place()}{probabilities}; {verdict}>"
+        return (
+            f"<Prediction {self._place()}{probabilities}; {verdict}{'; the subject was a guess' if self.note else ''}>"
+        )
 
 
 class Predictions(list[Prediction]):
@@ -125,4 +130,5 @@ class Predictions(list[Prediction]):
 
 
 def write_predictions(path: Path, predictions: Sequence[Prediction]) -> None:
-    write_csv(path, list(predictions[0].row()), (prediction.row().values() for prediction in predictions))
+    header = list(next((each for each in predictions if each.note), predictions[0]).row())
+    write_csv(path, header, (map(prediction.row().get, header) for prediction in predictions))

@@ -13,6 +13,9 @@ from cuefuse._registry.spec import Spec
 # A component that takes longer to build probably holds a model, so threads take turns with it in place of building
 # one each. Imports aside, a constructor that loads nothing takes microseconds.
 SLOW_BUILD_SECONDS = 0.1
+# Each row of a manifest may give a converter another `person`, and each instance holds its networks. Those for this
+# many persons are kept: enough for the people of one table, who are followed side by side.
+MAX_PERSONS_KEPT = 6
 
 
 class Instance:
@@ -56,7 +59,14 @@ class InstancePool:
                     instance = Instance(spec)
                     instance.lock.acquire()
                     instances.append(instance)
+                    self._drop_earlier_persons(spec)
                     return instance
+
+    def _drop_earlier_persons(self, spec: Spec) -> None:
+        own = [(key, built) for key, built in list(self._instances.items()) if key[0] is spec.cls and built]
+        keys = [key for key, built in own if built[0].spec.options.get("person") is not None]
+        for key in keys[:-MAX_PERSONS_KEPT]:
+            self._instances.pop(key, None)
 
     def classes(self) -> set[type]:
         """The classes of the instances, with their bases."""

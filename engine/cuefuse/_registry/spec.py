@@ -6,7 +6,7 @@ import os
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self, get_type_hints
@@ -71,6 +71,11 @@ class Spec:
             if checked.get(name, default) is not None:
                 checked[name] = option.pin(checked.get(name, default), base, default)
         return cls(component, target, checked)
+
+    def with_option(self, name: str, value: Any) -> Self:
+        """The same with this value for one of its plain options. Raises `InputError` if it is not allowed."""
+        checked = self.create(self.component, self.options | {name: value}, Path())
+        return replace(self, options=self.options | {name: checked.options[name]})
 
     @property
     def name(self) -> str:

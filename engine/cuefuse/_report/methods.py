@@ -17,7 +17,7 @@ PIN = 12
 
 def paragraph(evaluation: "Results") -> str:
     """Describe an evaluation's data, lanes, splits, fusion, figures and controls, as a paper's methods would."""
-    parts = (_data, _lanes, _pretrained, _design, _fusion, _figures, _audit)
+    parts = (_data, _lanes, _pretrained, _subjects, _design, _fusion, _figures, _audit)
     return " ".join(sentence for part in parts for sentence in part(evaluation))
 
 
@@ -106,6 +106,12 @@ def _pretrained(evaluation: "Results") -> Iterator[str]:
     if used:
         uses = "; ".join(f"'{component}' used {_and(list(models))}" for component, models in used.items())
         yield f"Pretrained models were applied without further training: {uses}."
+
+
+def _subjects(evaluation: "Results") -> Iterator[str]:
+    guessed = {name for persons in evaluation.metrics["guessed_subjects"].values() for name in persons}
+    if guessed:
+        yield f"In {len(guessed):,} of the recordings, the subject was chosen automatically among several people."
 
 
 def _design(evaluation: "Results") -> Iterator[str]:

@@ -19,6 +19,7 @@ class Fields:
         segments: Each takes a file of segments, or `all`.
         times: Each takes a time, such as `start`.
         speakers: Each takes the subject's name in an input's words or turns.
+        persons: Each takes whom to follow in an input's video.
         takes_baseline: Whether each name may also follow `baseline.`.
     """
 
@@ -27,6 +28,7 @@ class Fields:
     segments: tuple[str, ...]
     times: tuple[str, ...]
     speakers: tuple[str, ...]
+    persons: tuple[str, ...]
     takes_baseline: bool
 
     @classmethod
@@ -41,6 +43,7 @@ class Fields:
             columns.segments,
             columns.times,
             columns.speakers,
+            tuple(filter(columns.is_followed, columns.persons)),
             bool(columns.baselines),
         )
 
@@ -56,7 +59,7 @@ class Fields:
     @property
     def plain(self) -> tuple[str, ...]:
         """The fields that take only a plain value."""
-        return ("id", *self.times, *self.speakers)
+        return ("id", *self.times, *self.speakers, *self.persons)
 
 
 def _takes_text(extractor: LaneExtractor) -> bool:

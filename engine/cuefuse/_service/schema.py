@@ -84,6 +84,8 @@ def _form(fields: Fields) -> Schema:
         "description": "Which of the speakers in that transcript, turns or sound is the subject.",
     }
     properties |= dict.fromkeys(fields.speakers, speaker)
+    person = "Whom to follow in that video: a number from 1 up, or a point 'x y' in fractions of the picture."
+    properties |= {name: {"type": "string", "description": person} for name in fields.persons}
     if fields.takes_baseline:
         about = "Of other recordings of the person: once for all of them, or once for each."
         lists = {name: {"type": "array", "items": each, "description": about} for name, each in properties.items()}

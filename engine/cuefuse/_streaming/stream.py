@@ -9,6 +9,7 @@ from copy import deepcopy
 from typing import Any, Self
 
 from cuefuse._execution.runtime import Runtime
+from cuefuse._extraction.following import on_person
 from cuefuse._extraction.measurement import Absent
 from cuefuse._extraction.plan import measure_here, segments_for
 from cuefuse._model.model import Model
@@ -22,6 +23,7 @@ from cuefuse._streaming.live import live_steps
 from cuefuse._streaming.windows import LONGEST, Tap, Windows, checked_seconds, spans_of, window_and_hop
 from cuefuse._study.baseline import references
 from cuefuse._study.lanes import LaneExtractor
+from cuefuse._study.persons import following, route_to_subject
 from cuefuse._study.recording import WHOLE, Recording
 from cuefuse._study.routes import Route
 from cuefuse.errors import InputError, NoSignal, choices, listing
@@ -47,6 +49,7 @@ class Stream:
         offsets: By input, the time on the stream's clock at which its own clock reads zero.
         segments: For lanes trained with segments: "all" if everything is the subject, or the subject's spans.
         speakers: By input, the subject's name in its words or turns, where that is not "subject".
+        persons: By input, whom to follow in its video: a number, or a point `(x, y)` in fractions of the picture.
         id: Goes into each prediction, and picks the rows of a table that has ids.
         baseline: For lanes trained with one: other recordings of the person, as `predict` takes them.
         runtime: The engine's device and built components.
@@ -67,6 +70,7 @@ class Stream:
         offsets: Mapping[str, float] | None = None,
         segments: str | Turns | Iterable[tuple[float, float]] | None = None,
         speakers: Mapping[str, str] | None = None,
+        persons: Mapping[str, Any] | None = None,
         id: str | None = None,
         baseline: Any = None,
         runtime: Runtime | None = None,
@@ -80,7 +84,9 @@ class Stream:
         given: dict[str, Any] = {"id": id, "start": None if start is None else _time("start", start)}
         given |= {f"{self._known(name)}.offset": _time("An offset", time) for name, time in (offsets or {}).items()}
         given |= {f"{self._known(name)}.speaker": speaker for name, speaker in (speakers or {}).items()}
+        given |= {f"{self._known(name)}.person": person for name, person in (persons or {}).items()}
         self._recording = Recording.given(given, study.columns)
+        self._check_persons()
         self._runtime = runtime or Runtime()
         with self._runtime.active():
             norm = model.baselines(measure_here(study.lanes, references(baseline, study.columns)))
@@ -162,7 +168,7 @@ class Stream:
 
     def _release(self) -> None:
         self._finished = True
-        for held in (self._feeds, self._routes, self._windows.taps, self._windows.turns):
+        for held in (self._feeds, self._routes, self._windows.taps, self._windows.turns, self._windows.subjects):
             held.clear()
 
     def _check_open(self) -> None:
@@ -178,6 +184,13 @@ class Stream:
                     raise InputError(f"'{name}' is a lane. Name the input that it reads: {inputs}.")
             raise InputError(f"The model has no input '{name}'. {choices(str(name), known)}")
         return name
+
+    def _check_persons(self) -> None:
+        """Refuse now, and not at the first frame, a person whom a converter of video refuses."""
+        for extractor in self._study.columns.extractors:
+            if person := self._recording.person(extractor.input):
+                for route in _routes([extractor], Video([], [])).values():
+                    following(route, person)
 
     def _follows(self, name: str) -> float:
         """Where samples without a time begin, on their input's clock."""
@@ -267,11 +280,19 @@ class Stream:
 
         for spec, route in routes.items():
             extractor = extractors[spec]
-            if objection := extractor.router.objection((*route, *turns.get(spec, ()))):
+            objection = extractor.router.objection((*route, *turns.get(spec, ())))
+            try:
+                route = on_person(route, extractor, self._recording)
+            except NoSignal as error:
+                objection = objection or str(error)
+            if objection:
                 self._windows.absent[spec] = Absent(objection)
             elif spec not in self._routes or len(route) < len(self._routes[spec][1]):
                 self._routes[spec] = feed, route
-                self._windows.taps[spec] = tap(route, bool(extractor.form and extractor.form.untimed))
+                own = self._windows.taps[spec] = tap(route, bool(extractor.form and extractor.form.untimed))
+                self._windows.subjects.pop(spec, None)
+                if to_subject := route_to_subject(route[: len(route) - len(own.route)]):
+                    self._windows.subjects[spec] = Tap(feed.stages.tap(to_subject), feed.offset)
                 if spec in turns:
                     self._windows.turns[spec] = tap(turns[spec], untimed=False)
         for each in self._feeds.values() if routes else ():

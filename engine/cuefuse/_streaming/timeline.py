@@ -21,6 +21,7 @@ from cuefuse._registry.abilities import can_cut, can_select
 from cuefuse._streaming.buffer import Buffer, is_empty
 from cuefuse._streaming.windows import Tap, WholeSource, Windows, window_and_hop
 from cuefuse._study.baseline import with_baseline
+from cuefuse._study.persons import route_to_subject
 from cuefuse._study.recording import Recording
 from cuefuse._study.routes import Route, all_steps, identity
 from cuefuse.errors import InputError, NoSignal, UnreadableFile
@@ -128,6 +129,7 @@ def _connect(
     for (source, reader, offset), served in sharers.items():
         job = served[0][0]
         routes = [request.route for each, request in served if not _needs_whole(each)]
+        routes += filter(None, [route_to_subject(route) for route in routes])
         assert job.request
         name = source, reader, frozenset(map(identity, routes))
         playback = before.pop(name, None)
@@ -143,6 +145,8 @@ def _connect(
                 windows.wholes[each.extractor.spec] = WholeSource(playback.signals, each, offset)
             else:
                 windows.taps[each.extractor.spec] = Tap(playback.stages.tap(request.route), offset)
+                if to_subject := route_to_subject(request.route):
+                    windows.subjects[each.extractor.spec] = Tap(playback.stages.tap(to_subject), offset)
     return sources
 
 

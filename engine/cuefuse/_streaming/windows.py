@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from cuefuse._extraction.baselines import Baselines
 from cuefuse._extraction.cutting import WINDOW_FILL, Excerpt
+from cuefuse._extraction.following import note_subject
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Absent, Measurement
 from cuefuse._extraction.signals import Signals
@@ -85,6 +86,7 @@ class Windows:
     Attributes:
         taps: By each extractor's `spec`, which is its own.
         turns: Likewise, where the turns are had for an extractor that finds its own segments.
+        subjects: Likewise, where the subject is had whom the extractor's signal follows.
         wholes: Likewise, the sources that serve in place of taps.
         absent: Why an extractor has no tap, where there is more to say than that nothing was given.
         prepare: Called with a window's start and stop before its signals are needed.
@@ -101,6 +103,7 @@ class Windows:
         self.origin, self.number = recording.times.get("start", math.inf), 0
         self.taps: dict[Spec, Tap] = {}
         self.turns: dict[Spec, Tap] = {}
+        self.subjects: dict[Spec, Tap] = {}
         self.wholes: dict[Spec, WholeSource] = {}
         self.absent: dict[Spec, Absent] = {}
         self.prepare: Callable[[float, float], None] = lambda start, stop: None
@@ -109,8 +112,8 @@ class Windows:
 
     @property
     def all_taps(self) -> set[Tap]:
-        """Those of signals and of turns."""
-        return {*self.taps.values(), *self.turns.values()}
+        """Those of signals, turns and subjects."""
+        return {*self.taps.values(), *self.turns.values(), *self.subjects.values()}
 
     def finds_turns(self, lane: Lane) -> bool:
         """Whether the lane's segments are to be found in its own input."""
@@ -217,6 +220,9 @@ class Windows:
             selection = replace(selection, start=limits[0], may_overhang=True)
         job.request = Request(tap.route, spec, selection, keep_frames=True)
         (job.result,) = SourceTask(signals[tap], [job.request], None, name=f"'{name}'")()
+        subject = signals[self.subjects[spec]] if spec in self.subjects else None
+        if subject is not None and isinstance(job.result, Measurement):
+            note_subject(job.result, subject)
 
     def _found_spans(self, extractor: Spec, speaker: SpeakerChoice, signals: dict[Tap, Any]) -> Spans:
         tap = self.turns[extractor]

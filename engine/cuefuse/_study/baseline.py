@@ -64,7 +64,7 @@ def gathered(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     inputs: dict[str, Any] = {}
     lists: dict[str, list[Any]] = {}
     for name, value in pairs:
-        if name.startswith(f"{BASELINE}.") and name != f"{BASELINE}.offset":
+        if name.startswith(f"{BASELINE}.") and name not in (f"{BASELINE}.offset", f"{BASELINE}.person"):
             lists.setdefault(name.partition(".")[2], []).append(value)
         elif name in inputs:
             raise InputError(f"'{name}' is given more than once. Give each input once.")

@@ -13,6 +13,7 @@ from cuefuse._registry.spec import Spec, locate_files
 from cuefuse._study import search
 from cuefuse._study.config import AUTO, LaneConfig
 from cuefuse._study.forms import SignalForm
+from cuefuse._study.persons import PERSON
 from cuefuse._study.provenance import Provenance
 from cuefuse._study.routes import Router
 from cuefuse.errors import InputError, PluginError, choices
@@ -35,6 +36,16 @@ class LaneExtractor:
     router: Router
     form: SignalForm | None = None
     rate: float | None = None
+
+    @property
+    def person(self) -> Any:
+        """Whom the lane's config has it follow, or None."""
+        return self.router.option(PERSON)
+
+    @cached_property
+    def takes_person(self) -> bool:
+        """Whether some kind of input reaches it through a step that can be told whom to follow."""
+        return self.router.offers(PERSON, self.spec.cls.reads)
 
     def trained(self, provenance: Provenance | None, form: SignalForm | None = None, rate: float | None = None) -> Self:
         """The extractor of a lane that was trained so; with None, of one that is yet to be trained."""

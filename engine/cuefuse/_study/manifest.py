@@ -21,6 +21,7 @@ from cuefuse._storage.outputs import unguarded
 from cuefuse._study.config import AUTO
 from cuefuse._study.lanes import Mark
 from cuefuse._study.mapping import STANDARD, Mapper, expected
+from cuefuse._study.persons import PERSON, Person, is_person
 from cuefuse._study.recording import WHOLE, ManifestColumns, Recording
 from cuefuse._study.rows import NAME, Rows
 from cuefuse._study.span_headings import SpanColumn, span_columns
@@ -166,7 +167,7 @@ class Manifest:
         if columns.layout.predicting and not only:
             marks = (name for mark in columns.baselines if isinstance(mark, tuple) for name, _ in mark)
             subject = ["subject"] if columns.baselines else []
-            only = ["id", *columns.files, *columns.times, *columns.speakers, *marks, *subject]
+            only = ["id", *columns.files, *columns.times, *columns.speakers, *columns.persons, *marks, *subject]
         names = [name for name in mapper.names if not only or name.casefold() in map(str.casefold, only)]
         unmade = {name: why for name in names if (why := mapper.lacking(name))}
         spared = {"label", *columns.files} if partial else {"label"}
@@ -190,7 +191,8 @@ class Manifest:
         times = {name: self._seconds(name) for name in columns.times if self.has(name)}
         ends, questions = self._span_columns(columns)
         times |= {name: self._seconds(column.heading) / (column.ticks or 1) for name, column in ends.items()}
-        problems = problems + self._repeats(ids) + self._stray_times(columns) + questions
+        persons, wrong_persons = self._persons(columns, ids)
+        problems = problems + self._repeats(ids) + self._stray_times(columns) + questions + wrong_persons
         recordings, missing = [], defaultdict(list)
         for index, row in enumerate(self.cells.index):
             inputs = {name: cells[index] for name, cells in given.items() if not is_missing(cells[index])}
@@ -207,13 +209,47 @@ class Manifest:
             names = {name: cells[index] for name, cells in speakers.items() if cells[index]}
             spans = {name: values[index] for name, values in times.items() if not math.isnan(values[index])}
             try:
-                recordings.append(Recording.checked(id=ids[index], inputs=inputs, times=spans, speakers=names))
+                own = {"inputs": inputs, "times": spans, "speakers": names, "persons": persons[index]}
+                recordings.append(Recording.checked(id=ids[index], **own))
             except InputError as error:
                 problems.append(f"row {row} ({ids[index]}): {error}")
                 recordings.append(Recording(id=ids[index]))
         for name, faults in missing.items():
             problems += _missing_files(name, faults, columns)
         return recordings, problems
+
+    def _persons(self, columns: ManifestColumns, ids: list[str]) -> tuple[list[dict[str, Person]], list[str]]:
+        """For each row, whom it names in the columns `<input>.person`; and what is wrong with those."""
+        persons: list[dict[str, Person]] = [{} for _ in ids]
+        problems = []
+        for name in filter(self.has, columns.persons):
+            for own, row, row_id, value in zip(persons, self.cells.index, ids, self.inputs(name), strict=True):
+                if is_missing(value):
+                    continue
+                try:
+                    own[name] = columns.person(name, value)
+                except InputError as error:
+                    problems.append(f"row {row} ({row_id}): {error}")
+                    if not columns.is_followed(name):
+                        break
+        return persons, problems + self._stray_persons(columns)
+
+    def _stray_persons(self, columns: ManifestColumns) -> list[str]:
+        """Columns that were surely meant to say whom to follow, and would be passed over."""
+        problems = []
+        for heading in self.cells:
+            match = re.fullmatch(rf"(.+)([._ -]){PERSON}", heading, re.IGNORECASE)
+            cells = set(filter(None, self.cells[heading])) if match else None
+            if not (match and cells and all(map(is_person, cells))) or heading in columns.layout.design:
+                continue
+            meant = next((name for name in columns.persons if name.casefold() == f"{match[1]}.{PERSON}".casefold()), "")
+            if match[2] == "." and not (meant or self.has(match[1])) and any(map(columns.is_followed, columns.persons)):
+                problems.append(
+                    f"the column {heading} names the person of no input. {choices(heading, columns.persons)}"
+                )
+            elif meant and not self.has(meant) and columns.is_followed(meant):
+                problems.append(f"rename the column {heading} to {meant}, or to something else if it is not that")
+        return problems
 
     def _with_baselines(self, baselines: Sequence[Mark], partial: bool) -> Self:
         """Tell each row's person, and set aside the marked rows. A `partial` manifest may lack both."""
@@ -293,7 +329,7 @@ class Manifest:
         held = [rules.get(name.casefold()) for name in columns.inputs]
         if switched_off or all(rule and (rule.features or rule.text) for rule in held):
             return {}, []
-        busy = [*columns.files, *columns.times, *layout.unused, *layout.design]
+        busy = [*columns.files, *columns.times, *columns.persons, *layout.unused, *layout.design]
         busy += [f"{name}{mark}offset" for name in columns.files for mark in "_ -"]
         busy += [heading for rule in rules.values() for heading in rule.features or ()]
         busy += [heading for name in columns.times if name in rules for heading in rules[name].reads]

@@ -247,7 +247,8 @@ class Mapper:
         """Never the columns that tell a row's label or whose it is, and only by name those with another job."""
         defined = (each for each in STANDARD if each in self._rules or each in self._fields)
         telling = [*STANDARD, *(source for each in defined for source in self.sources(each))]
-        busy = [*self._columns.files, *self._columns.times, *self._layout.design, *self._layout.unused]
+        busy = [*self._columns.files, *self._columns.times, *self._columns.persons]
+        busy += [*self._layout.design, *self._layout.unused]
         busy += [source for other in self._rules if other != name for source in self.sources(other)]
         named_exactly = self._sheet.has(glob)
         barred = {heading.casefold() for heading in (telling if named_exactly else telling + busy)}

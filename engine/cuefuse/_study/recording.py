@@ -11,7 +11,8 @@ from typing import Any, Self
 from pydantic import BaseModel, ValidationError, model_validator
 
 from cuefuse._study.config import ColumnConfig, Config
-from cuefuse._study.lanes import Lane, Mark
+from cuefuse._study.lanes import Lane, LaneExtractor, Mark
+from cuefuse._study.persons import PERSON, Person, parse_person
 from cuefuse._study.speakers import SpeakerChoice
 from cuefuse._study.spelling import label_key
 from cuefuse.errors import InputError, choices
@@ -70,23 +71,23 @@ class SheetLayout:
 
 @dataclass(frozen=True)
 class ManifestColumns:
-    """The manifest columns that a study's lanes read, and the `layout` by which a sheet gives them."""
+    """The manifest columns that a study's lanes read, the `layout` by which a sheet gives them, and who reads them."""
 
     inputs: tuple[str, ...]
     segments: tuple[str, ...]
     baselines: tuple[Mark, ...] = ()
     layout: SheetLayout = field(default_factory=SheetLayout, compare=False)
+    extractors: tuple[LaneExtractor, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
     def of(cls, lanes: Iterable[Lane], config: Config) -> Self:
         """The columns that these lanes read, with any candidate of their searches."""
         lanes = [variant for lane in lanes for variant in lane.variants]
-        inputs = (extractor.input for lane in lanes for extractor in lane.extractors)
-        segments = (lane.config.segments for lane in lanes if lane.config.segments)
+        extractors = tuple(extractor for lane in lanes for extractor in lane.extractors)
+        inputs = dict.fromkeys(extractor.input for extractor in extractors)
+        segments = dict.fromkeys(lane.config.segments for lane in lanes if lane.config.segments)
         baselines = dict.fromkeys(lane.baseline for lane in lanes if lane.baseline)
-        return cls(
-            tuple(dict.fromkeys(inputs)), tuple(dict.fromkeys(segments)), tuple(baselines), SheetLayout.of(config)
-        )
+        return cls(tuple(inputs), tuple(segments), tuple(baselines), SheetLayout.of(config), extractors)
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -103,6 +104,25 @@ class ManifestColumns:
         """The optional columns that name the subject in a transcript or a file of turns."""
         return tuple(f"{column}.speaker" for column in self.files)
 
+    @property
+    def persons(self) -> tuple[str, ...]:
+        """The optional columns that say whom to follow in a video."""
+        return tuple(f"{column}.{PERSON}" for column in self.inputs)
+
+    def is_followed(self, name: str) -> bool:
+        """Whether any lane could obey this one of `persons`."""
+        return any(f"{each.input}.{PERSON}" == name and each.takes_person for each in self.extractors)
+
+    def person(self, name: str, value: Any) -> Person:
+        """Whom a value for one of `persons` names. Raises `InputError` if it names nobody, or no lane could obey."""
+        if not self.is_followed(name):
+            column = name.removesuffix(f".{PERSON}")
+            raise InputError(
+                f"{name} chooses among the people in a picture, and no lane of '{column}' can. Leave it out, or for "
+                f"one of several voices give {column}.speaker."
+            )
+        return parse_person(value, name)
+
 
 class Recording(BaseModel, frozen=True):
     """One row of a manifest, or the inputs of one prediction.
@@ -111,6 +131,7 @@ class Recording(BaseModel, frozen=True):
         inputs: A path, signal or bare value per column.
         times: The seconds given for `ManifestColumns.times`.
         speakers: The names given for `ManifestColumns.speakers`, and as "subject" the row's own subject.
+        persons: Those given for `ManifestColumns.persons`.
         subject: The person, set only where a lane has a baseline.
         marks: The baselines that it serves as. With any, it is itself neither learnt from nor predicted.
     """
@@ -119,6 +140,7 @@ class Recording(BaseModel, frozen=True):
     inputs: dict[str, Any] = {}
     times: dict[str, float] = {}
     speakers: dict[str, str] = {}
+    persons: dict[str, Any] = {}
     subject: str | None = None
     marks: frozenset[Any] = frozenset()
 
@@ -143,9 +165,9 @@ class Recording(BaseModel, frozen=True):
         """From what a caller passes to `predict`, which has the keys of a manifest's row."""
         if not isinstance(values, Mapping):
             raise InputError(f"Give the inputs by name, such as {{'{columns.inputs[0]}': path}}.")
-        inputs, times, speakers = {}, {}, {}
+        inputs, times, speakers, persons = {}, {}, {}, {}
         for key, value in values.items():
-            if key not in (*columns.files, *columns.times, *columns.speakers, "id"):
+            if key not in (*columns.files, *columns.times, *columns.speakers, *columns.persons, "id"):
                 raise InputError(f"The model has no input '{key}'. {choices(key, columns.files)}")
             if is_missing(value) or key == "id":
                 continue
@@ -153,13 +175,16 @@ class Recording(BaseModel, frozen=True):
                 times[key] = _seconds(value, key)
             elif key in columns.speakers:
                 speakers[key] = cell_text(value)
+            elif key in columns.persons:
+                persons[key] = columns.person(key, value)
             elif not isinstance(value, str | os.PathLike) or (key in columns.segments and value == WHOLE):
                 inputs[key] = value
             else:
                 inputs[key] = Path(value).absolute()
                 if not os.path.exists(value):  # noqa: PTH110  (Path.exists raises on a long text)
                     raise InputError(f"{key}: there is no file {str(value)[:200]}. Give a path, or a signal.")
-        return cls.checked(id=cell_text(values.get("id")) or None, inputs=inputs, times=times, speakers=speakers)
+        name = cell_text(values.get("id")) or None
+        return cls.checked(id=name, inputs=inputs, times=times, speakers=speakers, persons=persons)
 
     def is_baseline_of(self, lane: Lane) -> bool:
         """Whether it counts towards its person's baseline in this lane."""
@@ -168,6 +193,10 @@ class Recording(BaseModel, frozen=True):
     def speaker(self, column: str) -> SpeakerChoice:
         """What is known of the subject's name in a column's transcript or turns."""
         return SpeakerChoice(column, self.speakers.get(f"{column}.speaker"), self.speakers.get("subject"))
+
+    def person(self, column: str) -> Person | None:
+        """Whom to follow in a column's video, if the row says."""
+        return self.persons.get(f"{column}.{PERSON}")
 
     def offset(self, column: str) -> float:
         """The second on the recording's clock at which a column's file begins."""

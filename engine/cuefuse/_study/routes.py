@@ -109,6 +109,14 @@ class Router:
                     found[name] = option.pin(self._options[name], self._base, default)
         return found
 
+    def option(self, name: str) -> Any:
+        """The value that the lane's config gives an option, or None."""
+        return self._options.get(name)
+
+    def offers(self, name: str, wanted: type) -> bool:
+        """Whether any step that could help to make this class of signal has the option."""
+        return any(name in parameters(step) for _, step in self._candidates([wanted]))
+
     def configures(self, step: Spec) -> bool:
         """Whether the lane's config gives this step any option."""
         return any(name in parameters(step.cls) for name in self._options)

@@ -11,6 +11,7 @@ from cuefuse._registry.registry import Registry
 from cuefuse._registry.spec import Spec, named_files
 from cuefuse._study.config import Config
 from cuefuse._study.lanes import Lane, choose
+from cuefuse._study.one_person import on_one_person
 from cuefuse._study.recording import ManifestColumns
 from cuefuse._study.rows import Rows
 from cuefuse.errors import InputError
@@ -39,9 +40,11 @@ class Study:
     listed: Path | Rows | None = None
 
     @classmethod
-    def resolve(cls, config: Config, base: Path, registry: Registry) -> Self:
-        """Look up every component that the config names, and check its options."""
+    def resolve(cls, config: Config, base: Path, registry: Registry, saved: bool = False) -> Self:
+        """Look up every component that the config names, and check its options. A `saved` one is a model's."""
         lanes = tuple(Lane.resolve(name, lane, registry, base) for name, lane in config.modalities.items())
+        if not saved:
+            lanes = on_one_person(lanes, config, registry, base)
         try:
             rule = choose(registry, "fuser", config.fusion.rule, base)
         except InputError as error:
