@@ -8,7 +8,6 @@ import time
 
 import mediapipe as mp
 from mediapipe.tasks.python import BaseOptions, vision
-
 from mediapipe_peer import frames
 
 

@@ -5,34 +5,96 @@ from pathlib import Path
 
 import numpy as np
 
+from cuefuse.signals.face import CLOSED_EYE, EYE_CORNERS
 from cuefuse_pose.detection import Crop
 from cuefuse_pose.face.angles import HeadPose
 from cuefuse_pose.face.mesh import MirroredCrop
 from cuefuse_pose.networks import LiteRtNetwork
+from cuefuse_pose.sampling import sample
 
-# The mesh's numbers for the outer and inner corner of the person's left and right eye.
-CORNERS = np.array([[263, 362], [33, 133]])
-# Millimetres between an eye's corners in the average face.
-EYE_WIDTH = 28.0
-CROP_PER_EYE = 2.3
+# Millimetres between an eye's corners in the average face, and a crop's side over that, as in MediaPipe's graph.
+EYE_WIDTH, CROP_PER_EYE = 28.0, 2.3
+# The network's numbers for the eye's corners, and for the middle three points of each lid.
+CORNERS, LOWER_LID, UPPER_LID = [0, 8], slice(3, 6), slice(11, 14)
+# Millimetres from the eyeball's pivot to the iris, and from between the corners to that pivot: outward, down and back.
+# The first two are where the iris mostly lies in 35 clips; the others are an adult's anatomy.
+EYE_RADIUS, PIVOT = 11.0, (1.0, -0.5, 6.0)
+# The fewest pixels across an eye that show its lids, and its iris. They are faces 35 and 50 pixels wide.
+MIN_LID_PIXELS, MIN_IRIS_PIXELS = 7.0, 10.0
+# Seconds between measurements: at most about 30 a second, and at least 4.
+MIN_STEP, MAX_STEP = 0.028, 0.25
+# The eyes are measured again once their pixels correlate less than this with those last measured. A quarter of the
+# frames then gives the blinks as well as all do.
+SAME_LOOK = 0.96
+# Those pixels are a square of this many samples a side, of which these rows hold the eye.
+GLIMPSE_SIDE, GLIMPSE_ROWS = 24, (slice(7, 17), slice(3, 21))
 
 
 class EyeNetwork:
-    """Measures an eye. It keeps nothing from one call to the next."""
+    """Measures an eye. It keeps nothing from one call to the next.
+
+    Args:
+        path: The file `iris_landmark.tflite`.
+    """
 
     def __init__(self, path: Path) -> None:
         self._network = LiteRtNetwork(path, outputs=(0, 1), darkest=0, repeats=True)
 
-    def measure(self, image: np.ndarray, mesh: np.ndarray, pose: HeadPose, side: int) -> np.ndarray:
-        """The opening, yaw and pitch of the left (0) or right (1) eye."""
-        x, y, _ = mesh[CORNERS[side]].mean(axis=0).tolist()
-        width = EYE_WIDTH * pose.scale
-        kind = Crop if side else MirroredCrop
-        crop = kind(x, y, CROP_PER_EYE * width, math.atan2(pose.rotation[1, 0], pose.rotation[0, 0]))
-        lids, iris = (each.reshape(-1, 3)[:, :2] / self._network.side for each in self._network(image, crop))
-        opening = CROP_PER_EYE * (lids[3:6, 1] - lids[11:14, 1]).mean()
-        lids, iris = crop.placed(lids[:16]), crop.placed(iris[:1])[0]
-        centre = lids[[0, 8]].mean(axis=0) + 6 * pose.scale * pose.rotation[:2, 2]
-        across = np.clip((iris - centre) / (11 * pose.scale), -0.7, 0.7)
-        left, down, _ = np.append(across, -math.sqrt(1 - across @ across)) @ pose.rotation
-        return np.array([max(opening, 0), math.degrees(math.asin(left)), -math.degrees(math.asin(down))])
+    def measure(self, image: np.ndarray, crop: Crop, pose: HeadPose) -> tuple[float, float, float]:
+        """The opening of the eye in one of `eye_crops`, and its yaw and pitch in the head, in degrees or NaN."""
+        lids, iris = (points.reshape(-1, 3)[:, :2] / self._network.side for points in self._network(image, crop))
+        gap = CROP_PER_EYE * float((lids[LOWER_LID, 1] - lids[UPPER_LID, 1]).mean())
+        # A head that is tipped shows the gap shortened.
+        opening = max(gap, 0) / math.hypot(*pose.rotation[:2, 1])
+        if opening < CLOSED_EYE or EYE_WIDTH * pose.scale < MIN_IRIS_PIXELS:
+            return opening, math.nan, math.nan
+        outward = 1 if isinstance(crop, MirroredCrop) else -1
+        pivot = pose.rotation[:2] @ np.multiply(PIVOT, (outward, 1, 1))
+        offset = (crop.placed(iris[0]) - crop.placed(lids[CORNERS].mean(axis=0))) / pose.scale
+        across = (offset - pivot) / EYE_RADIUS
+        left, down, back = np.append(across, -math.sqrt(max(1 - across @ across, 0))) @ pose.rotation
+        return opening, math.degrees(math.atan2(left, -back)), math.degrees(math.atan2(-down, math.hypot(left, back)))
+
+
+def eye_crops(mesh: np.ndarray, pose: HeadPose) -> tuple[Crop, Crop]:
+    """The squares around the person's left and right eye. The network knows right eyes, so the left is mirrored."""
+    left, right = mesh[EYE_CORNERS, :2].mean(axis=1).tolist()
+    side, angle = CROP_PER_EYE * EYE_WIDTH * pose.scale, math.atan2(pose.rotation[1, 0], pose.rotation[0, 0])
+    return MirroredCrop(left[0], left[1], side, angle), Crop(right[0], right[1], side, angle)
+
+
+class EyeTracker:
+    """Measures one person's eyes whenever they look different, and keeps the values in between."""
+
+    def __init__(self, network: EyeNetwork) -> None:
+        self._network = network
+        self._time = -math.inf
+        self._sides: list[int] = []
+        self._glimpse = np.empty(0)
+        self._values = np.full((2, 3), np.nan)
+
+    def see(self, image: np.ndarray, time: float, mesh: np.ndarray, pose: HeadPose, seen: np.ndarray) -> np.ndarray:
+        """The left and right eye's opening, yaw and pitch in the next frame, with shape (2, 3). NaN unless `seen`."""
+        sides = [side for side in (0, 1) if seen[side]]
+        if not sides or EYE_WIDTH * pose.scale < MIN_LID_PIXELS:
+            return np.full((2, 3), np.nan)
+        fresh = sides == self._sides and time - self._time < MAX_STEP
+        if fresh and time - self._time < MIN_STEP:
+            return self._values
+        crops = eye_crops(mesh, pose)
+        glimpse = np.array([_glimpse(image, crops[side]) for side in sides])
+        if fresh and np.vdot(glimpse, self._glimpse) > SAME_LOOK * len(sides):
+            return self._values
+        self._time, self._sides, self._glimpse = time, sides, glimpse
+        self._values = np.full((2, 3), np.nan)
+        self._values[sides] = [self._network.measure(image, crops[side], pose) for side in sides]
+        return self._values
+
+
+def _glimpse(image: np.ndarray, crop: Crop) -> np.ndarray:
+    """An eye's green levels, as a vector of zero mean and unit length."""
+    square = np.empty((GLIMPSE_SIDE, GLIMPSE_SIDE, 3), np.float32)
+    sample(image, crop, 0, True, square)
+    levels = square[GLIMPSE_ROWS][..., 1].ravel()
+    levels -= levels.mean()
+    return levels / max(math.sqrt(levels @ levels), 1e-6)

@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuefuse.signals.face import MESH_POINTS
+from cuefuse.signals.face import EYE_CORNERS, MESH_POINTS
 from cuefuse_pose.detection import Crop
 from cuefuse_pose.networks import LiteRtNetwork
 
-# The mesh's numbers for the outer corners of the person's left and right eye.
-OUTER_CORNERS = [263, 33]
 # The points down the middle of the face. The others are the right half, and then the left half in the same order.
 MIDLINE = [0, 1, 2, 4, 5, 6, *range(8, 20), 94, 151, 152, 164, 168, 175, 195, 197, 199, 200]
 _SIDES = np.setdiff1d(np.arange(MESH_POINTS), MIDLINE)
@@ -20,6 +18,14 @@ OPPOSITE = np.arange(MESH_POINTS)
 OPPOSITE[_SIDES] = np.roll(_SIDES, len(_SIDES) // 2)
 # A crop's side over the mesh's longer side, as in MediaPipe's graph, and over a head's height from brow to chin.
 CROP_PER_MESH, CROP_PER_HEAD = 1.5, 1.8
+# A crop frames a face once it moves by less than this share of its side. Two rounds mostly suffice.
+SETTLED, MAX_ROUNDS = 0.03, 4
+# The mean distance between the plain and the mirrored fit, over the crop's side. It is about 0.01 on a face, up to
+# 0.03 on one that is half covered, and over 0.05 on the back of a head.
+MAX_DISAGREEMENT = 0.045
+# A mesh belongs to a head if their middles are this close, in heights of the head. Cheek to cheek is 0.8.
+MAX_OFFSET = 0.6
+MAX_SIZE_RATIO = 2.0
 
 
 class MirroredCrop(Crop):
@@ -55,30 +61,46 @@ class MeshNetwork:
         mesh = np.column_stack([crop.placed(points[:, :2]), crop.side * points[:, 2]])
         return Fit(mesh[OPPOSITE] if mirrored else mesh, presence.item())
 
-    def fit_both_ways(self, image: np.ndarray, crop: Crop) -> Fit:
-        """The mean of the plain and the mirrored fit, in which the network's bias to one side cancels."""
-        plain, mirrored = self.fit(image, crop, False), self.fit(image, crop, True)
-        return Fit((plain.mesh + mirrored.mesh) / 2, (plain.presence + mirrored.presence) / 2)
-
     def find(self, image: np.ndarray, head: np.ndarray) -> np.ndarray | None:
         """The mesh of the face on a head (x, y, size, roll), or None if it shows none."""
         x, y, size, roll = head.tolist()
-        crop = Crop(x, y, CROP_PER_HEAD * size, math.radians(roll))
-        for _ in range(3):
-            fit = self.fit_both_ways(image, crop)
-            crop = crop_around(fit.mesh)
-        return fit.mesh if fit.presence > 0 and is_on(fit.mesh, head) else None
+        return self.settle(image, Crop(x, y, CROP_PER_HEAD * size, math.radians(roll)), head)
+
+    def settle(self, image: np.ndarray, crop: Crop, head: np.ndarray) -> np.ndarray | None:
+        """Move a crop until it frames the face, and give the mesh, or None if there is no face on this head.
+
+        The mesh is the mean of the plain and the mirrored fit, in which the network's bias to one side cancels.
+        """
+        for _ in range(MAX_ROUNDS):
+            plain, mirrored = self.fit(image, crop, False), self.fit(image, crop, True)
+            mesh = (plain.mesh + mirrored.mesh) / 2
+            former, crop = crop, crop_around(mesh)
+            if not is_on(mesh, head):
+                return None
+            if shift(former, crop) < SETTLED:
+                break
+        apart = np.linalg.norm(plain.mesh - mirrored.mesh, axis=1).mean() / crop.side
+        return mesh if plain.presence + mirrored.presence > 0 and apart < MAX_DISAGREEMENT else None
 
 
 def is_on(mesh: np.ndarray, head: np.ndarray) -> bool:
     """Whether a mesh has about the place and size of a head (x, y, size, roll)."""
+    x, y, size, _ = head.tolist()
     crop = crop_around(mesh)
-    return bool(math.dist(crop[:2], head[:2]) < 0.6 * head[2] and 0.5 < crop.side / (CROP_PER_HEAD * head[2]) < 2)
+    near = math.hypot(crop.x - x, crop.y - y) < MAX_OFFSET * size
+    return near and 1 / MAX_SIZE_RATIO < crop.side / (CROP_PER_HEAD * size) < MAX_SIZE_RATIO
+
+
+def shift(one: Crop, other: Crop) -> float:
+    """How far the edge of a crop moves to become another, roughly, as a share of its side."""
+    moved = math.hypot(one.x - other.x, one.y - other.y, (one.side - other.side) / 2) / one.side
+    return math.hypot(moved, math.remainder(one.angle - other.angle, math.tau) / 2)
 
 
 def crop_around(mesh: np.ndarray) -> Crop:
     """The square in which the network expects a face with this mesh: centred, with the eyes level."""
-    across, down = (mesh[OUTER_CORNERS[0], :2] - mesh[OUTER_CORNERS[1], :2]).tolist()
+    (left, _), (right, _) = EYE_CORNERS
+    across, down = (mesh[left, :2] - mesh[right, :2]).tolist()
     angle = math.atan2(down, across)
     turn = Crop(0, 0, 1, angle).turn()
     upright = turn.T @ mesh[:, :2].T
