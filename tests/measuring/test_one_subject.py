@@ -7,6 +7,7 @@ import json
 import weakref
 from collections import Counter
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Annotated
 
 import numpy as np
@@ -229,6 +230,22 @@ def test_one_converter_that_finds_nothing_leaves_the_others(tmp_path):
     assert [each["reason"] for each in found.absent["level"]] == ["nobody is there"]
     assert [each["reason"] for each in found.absent["echo"]] == ["no echo", "nobody is there", "no echo", "no echo"]
     assert COUNTS["decoded"] < 3.5 * FRAMES
+
+
+class Guesser(Meter):
+    outlives = (Subject,)
+
+    def session(self):
+        return SimpleNamespace(push=self.rows)
+
+
+def test_a_converter_that_outlives_the_subject_does_not_stand_in_for_a_named_person(tmp_path):
+    rows = [row | {"video.person": cell} for row, cell in zip(films(tmp_path), ["", "2"], strict=False)]
+    for row in rows:
+        np.savetxt(tmp_path / row["video"], np.zeros((FRAMES, 2)))
+    plugin = studies.plugin(readers={"film": Reader, "finder": Finder, "meter": Guesser}, features={"level": MeanLevel})
+    found = studies.engine(tmp_path, rows, {"level": lane("level")}, [plugin]).extract()
+    assert [(each["id"], each["reason"]) for each in found.absent["level"]] == [("r0_1", "person 2 is not seen")]
 
 
 def test_what_the_others_made_is_kept_when_one_converter_fails(tmp_path):

@@ -3,7 +3,7 @@
 import errno
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
@@ -251,7 +251,10 @@ class _Answer:
             found.segments = self._selection.segments
             found.speech = speech_figures(self._signals.at(request.turns), self._selection)
         if to_subject := route_to_subject(request.route):
-            note_subject(found, self._signals.at(to_subject), self._selection.start, self._selection.stop)
+            subject = None
+            with suppress(NoSignal):  # A converter may outlive it.
+                subject = self._signals.at(to_subject).cut(self._selection.start, self._selection.stop)
+            note_subject(found, subject, to_subject)
         if not isinstance(self._signals, SketchedSignals):
             return
         if self._speaker_picked:

@@ -292,7 +292,7 @@ class Stream:
                 own = self._windows.taps[spec] = tap(route, bool(extractor.form and extractor.form.untimed))
                 self._windows.subjects.pop(spec, None)
                 if to_subject := route_to_subject(route[: len(route) - len(own.route)]):
-                    self._windows.subjects[spec] = Tap(feed.stages.tap(to_subject), feed.offset)
+                    self._windows.subjects[spec] = Tap(feed.stages.tap(to_subject), feed.offset), to_subject
                 if spec in turns:
                     self._windows.turns[spec] = tap(turns[spec], untimed=False)
         for each in self._feeds.values() if routes else ():

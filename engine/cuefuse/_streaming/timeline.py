@@ -146,7 +146,7 @@ def _connect(
             else:
                 windows.taps[each.extractor.spec] = Tap(playback.stages.tap(request.route), offset)
                 if to_subject := route_to_subject(request.route):
-                    windows.subjects[each.extractor.spec] = Tap(playback.stages.tap(to_subject), offset)
+                    windows.subjects[each.extractor.spec] = Tap(playback.stages.tap(to_subject), offset), to_subject
     return sources
 
 

@@ -86,7 +86,7 @@ class Windows:
     Attributes:
         taps: By each extractor's `spec`, which is its own.
         turns: Likewise, where the turns are had for an extractor that finds its own segments.
-        subjects: Likewise, where the subject is had whom the extractor's signal follows.
+        subjects: Likewise, where the subject is had whom the extractor's signal follows, and the route to that.
         wholes: Likewise, the sources that serve in place of taps.
         absent: Why an extractor has no tap, where there is more to say than that nothing was given.
         prepare: Called with a window's start and stop before its signals are needed.
@@ -103,7 +103,7 @@ class Windows:
         self.origin, self.number = recording.times.get("start", math.inf), 0
         self.taps: dict[Spec, Tap] = {}
         self.turns: dict[Spec, Tap] = {}
-        self.subjects: dict[Spec, Tap] = {}
+        self.subjects: dict[Spec, tuple[Tap, Route]] = {}
         self.wholes: dict[Spec, WholeSource] = {}
         self.absent: dict[Spec, Absent] = {}
         self.prepare: Callable[[float, float], None] = lambda start, stop: None
@@ -113,7 +113,7 @@ class Windows:
     @property
     def all_taps(self) -> set[Tap]:
         """Those of signals, turns and subjects."""
-        return {*self.taps.values(), *self.turns.values(), *self.subjects.values()}
+        return {*self.taps.values(), *self.turns.values(), *(tap for tap, _ in self.subjects.values())}
 
     def finds_turns(self, lane: Lane) -> bool:
         """Whether the lane's segments are to be found in its own input."""
@@ -220,9 +220,9 @@ class Windows:
             selection = replace(selection, start=limits[0], may_overhang=True)
         job.request = Request(tap.route, spec, selection, keep_frames=True)
         (job.result,) = SourceTask(signals[tap], [job.request], None, name=f"'{name}'")()
-        subject = signals[self.subjects[spec]] if spec in self.subjects else None
-        if subject is not None and isinstance(job.result, Measurement):
-            note_subject(job.result, subject)
+        if spec in self.subjects and isinstance(job.result, Measurement):
+            subjects, to_subject = self.subjects[spec]
+            note_subject(job.result, signals[subjects], to_subject)
 
     def _found_spans(self, extractor: Spec, speaker: SpeakerChoice, signals: dict[Tap, Any]) -> Spans:
         tap = self.turns[extractor]
