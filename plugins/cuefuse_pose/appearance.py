@@ -64,18 +64,21 @@ class Appearance(NamedTuple):
         return cls.at(_SAMPLES @ detection.pixels, PART_WEIGHTS, image)
 
     @classmethod
-    def at(cls, points: np.ndarray, weights: np.ndarray, image: np.ndarray) -> Self:
-        """Sample the colours at parts × `GRID`² × 2 pixels of an image. `weights` says how much each part counts."""
+    def at(cls, points: np.ndarray, weights: np.ndarray, image: np.ndarray, lift: float = 1.0) -> Self:
+        """Sample the colours at parts × `GRID`² × 2 pixels of an image.
+
+        `weights` says how much each part counts, and `lift` brightens the first exposure by that factor.
+        """
         gains = MID_GREY / np.maximum(cv2.mean(image[::GREY_STRIDE, ::GREY_STRIDE])[:3], 1)
-        counts, seen = _histograms(np.ascontiguousarray(image), points, gains)
+        counts, seen = _histograms(np.ascontiguousarray(image), points, lift, gains)
         return cls(np.sqrt(counts / np.maximum(seen, 1)[:, None]), weights * (seen >= MIN_SEEN_SHARE * GRID**2))
 
 
 @compiled
-def _histograms(image: np.ndarray, points: np.ndarray, gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _histograms(image: np.ndarray, points: np.ndarray, lift: float, gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Exposures × parts × bins of the colours at parts × samples × 2 pixels, and each part's samples in the picture.
 
-    The second exposure has `gains` on red, green and blue.
+    The first exposure is brighter by `lift`, and the second has `gains` on red, green and blue.
     """
     counts, seen = np.zeros((2, len(points), BINS**3)), np.zeros(len(points))
     for part in range(len(points)):
@@ -83,7 +86,7 @@ def _histograms(image: np.ndarray, points: np.ndarray, gains: np.ndarray) -> tup
             x, y = points[part, sample, 0], points[part, sample, 1]
             if 0 <= x < image.shape[1] and 0 <= y < image.shape[0]:
                 red, green, blue = image[int(y), int(x)]
-                _count(counts[0, part], float(red), float(green), float(blue))
+                _count(counts[0, part], red * lift, green * lift, blue * lift)
                 _count(counts[1, part], red * gains[0], green * gains[1], blue * gains[2])
                 seen[part] += 1
     return counts, seen

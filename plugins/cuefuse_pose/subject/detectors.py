@@ -1,21 +1,22 @@
 """The networks that find people: BlazeFace (Bazarevsky et al., "BlazeFace: Sub-millisecond Neural Face Detection on
 Mobile GPUs") for near and for far faces, and BlazePose for those whose face is not seen."""
 
+import math
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cuefuse_pose.anchors import anchor_grid, merged_boxes
-from cuefuse_pose.blazepose import BlazePose
-from cuefuse_pose.detection import NOSE, Crop, Detection, in_picture
+from cuefuse_pose.blazepose import GRIDS, BlazePose
+from cuefuse_pose.detection import NOSE, Crop, in_picture
 from cuefuse_pose.networks import LiteRtNetwork
 from cuefuse_pose.subject.sighting import Sighting
 
-# The detectors' grids and the least probability of a face, as in MediaPipe's graphs.
-ANCHORS = {"near": anchor_grid([(16, 2), (8, 6)]), "far": anchor_grid([(48, 1)])}
+# The detectors' grids and the least probability of a detection, as in MediaPipe's graphs.
+ANCHORS = {"near": anchor_grid([(16, 2), (8, 6)]), "far": anchor_grid([(48, 1)]), "body": anchor_grid(GRIDS)}
 MIN_SCORE = 0.5
 
 
@@ -23,12 +24,11 @@ class Detectors:
     """The four networks, given as TFLite files. Each is loaded when first used, once for each thread."""
 
     def __init__(self, near: Path, far: Path, body_detector: Path, body_landmarks: Path) -> None:
-        self._faces = {"near": near, "far": far}
-        self._bodies = (body_detector, body_landmarks)
+        self._files = {"near": near, "far": far, "body": body_detector, "landmarks": body_landmarks}
         self._loaded = threading.local()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Detectors, (*self._faces.values(), *self._bodies)
+        return Detectors, tuple(self._files.values())
 
     def faces(self, reach: str, image: np.ndarray, time: float, region: Crop) -> list[Sighting]:
         """The faces in a region, the surest first.
@@ -39,33 +39,35 @@ class Detectors:
             time: Seconds.
             region: Where to look.
         """
-        if not hasattr(self._loaded, reach):
-            setattr(self._loaded, reach, LiteRtNetwork(self._faces[reach], (0, 1), darkest=-1, repeats=False))
-        network = getattr(self._loaded, reach)
-        boxes, logits = network(image, region)
         found = []
-        for score, points in merged_boxes(boxes, logits, ANCHORS[reach], network.side, MIN_SCORE):
+        for score, points in self._detect(reach, image, region):
             size = points[1, 1] * region.side
             pixels = region.placed(np.delete(points, 1, axis=0))
             if size > 0 and in_picture(pixels[0], image):
                 found.append(Sighting.of_face(image, time, score, size, pixels))
         return found
 
-    def bodies(self, image: np.ndarray, time: float, regions: Sequence[Crop]) -> list[Sighting]:
-        """The bodies in these regions, some perhaps twice."""
-        return _sightings(image, time, self._pose(image, time).within(regions))
+    def bodies(self, image: np.ndarray, time: float, region: Crop, known: Sequence[Sighting]) -> list[Sighting]:
+        """The bodies in a region. The landmark network is spared those whose heads are `known`."""
+        found = []
+        for _, points in self._detect("body", image, region):
+            # The box is the face's, and the first two key points are the body's axis.
+            pixels = region.placed(points)
+            if not any(math.dist(pixels[0], each.place) < each.size for each in known):
+                found += self.body_at(image, time, Crop.around(pixels[2:4]))
+        return found
 
     def body_at(self, image: np.ndarray, time: float, crop: Crop) -> list[Sighting]:
-        """The body that a crop fits, if there is one."""
-        return _sightings(image, time, [self._pose(image, time).at(crop)])
-
-    def _pose(self, image: np.ndarray, time: float) -> BlazePose:
+        """The body that a crop fits, if there is one whose head is in the picture."""
         if not hasattr(self._loaded, "pose"):
-            self._loaded.pose = BlazePose(*self._bodies)
-        pose: BlazePose = self._loaded.pose
-        pose.show(image, time)
-        return pose
+            self._loaded.pose = BlazePose(self._files["body"], self._files["landmarks"])
+        self._loaded.pose.show(image, time)
+        body = self._loaded.pose.at(crop)
+        return [Sighting.of_body(image, time, body)] if body and in_picture(body.pixels[NOSE], image) else []
 
-
-def _sightings(image: np.ndarray, time: float, bodies: Iterable[Detection | None]) -> list[Sighting]:
-    return [Sighting.of_body(image, time, body) for body in bodies if body and in_picture(body.pixels[NOSE], image)]
+    def _detect(self, name: str, image: np.ndarray, region: Crop) -> list[tuple[float, np.ndarray]]:
+        if not hasattr(self._loaded, name):
+            setattr(self._loaded, name, LiteRtNetwork(self._files[name], (0, 1), darkest=-1, repeats=False))
+        network = getattr(self._loaded, name)
+        boxes, logits = network(image, region)
+        return merged_boxes(boxes, logits, ANCHORS[name], network.side, MIN_SCORE)

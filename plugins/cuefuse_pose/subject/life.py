@@ -19,7 +19,7 @@ VIEWS = 4
 # Somebody is alive after this many views that changed. One is not enough: it may be a passer-by's shoulder.
 MIN_CHANGES = 2
 # The least change of a living face.
-MIN_CHANGE = 0.12
+MIN_CHANGE = 0.075
 # Grey levels added to a patch's contrast, so that noise in a dark one is no change.
 NOISE = 8.0
 ALIGNMENT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-4)
@@ -62,8 +62,10 @@ def change(before: np.ndarray, after: np.ndarray) -> float:
     one, other = (patch[MARGIN:-MARGIN, MARGIN:-MARGIN] for patch in (before, aligned))
     one, other = one - one.mean(), other - other.mean()
     gain = one.std() / max(other.std(), 1e-3)
-    # A blink or a word changes few pixels, so the largest differences count.
-    return float(np.quantile(np.abs(one - gain * other), 0.98) / (one.std() + NOISE))
+    differences = np.sort(np.abs(one - gain * other), axis=None)
+    # A blink or a word changes a few pixels much, and noise changes all a little.
+    usual, large = differences[len(differences) // 2], differences[-len(differences) // 50]
+    return float((large - 2 * usual) / (one.std() + NOISE))
 
 
 def _patch(image: np.ndarray, head: np.ndarray) -> np.ndarray:

@@ -9,10 +9,11 @@ from cuefuse.signals.subject import MAX_PEOPLE
 from cuefuse_pose.appearance import Wardrobe
 from cuefuse_pose.person import FAMILIAR
 from cuefuse_pose.shots import is_cut
-from cuefuse_pose.subject.track import MAX_GROWTH, Track
+from cuefuse_pose.subject.track import EXPECTED, MAX_GROWTH, Track
 
-# The least likeness of colours for somebody who is where a lost person was, in the same view, and for anybody else.
-EXPECTED, ELSEWHERE = 0.78, 0.86
+# The least likeness of colours for somebody who is not where a lost person was. Of the pairs of different speakers in
+# half of the trial's clips, 1% are as alike; three quarters of the pairs of one speaker's clips are above 0.9.
+ELSEWHERE = 0.86
 # A lost person is expected within this many faces of where they were.
 NEAR_BY = 2.0
 # The views of each person that are remembered.
@@ -52,10 +53,12 @@ class Identity:
 
     def likeness(self, track: Track) -> float:
         """From 0 to 1, and 0 where the track is of somebody else."""
-        if self.track.last.time >= track.start or (self.alive and not track.life.alive):
+        expected = self._expects(track)
+        # A face that has not moved, and is not in their place, may be their portrait.
+        if self.track.last.time >= track.start or (self.alive and not track.life.alive and not expected):
             return 0.0
         likeness = float(np.median([self._wardrobe.likeness(each.look).max() for each in track.sightings]))
-        return likeness if likeness >= (EXPECTED if self._expects(track) else ELSEWHERE) else 0.0
+        return likeness if likeness >= (EXPECTED if expected else ELSEWHERE) else 0.0
 
     def _expects(self, track: Track) -> bool:
         first = track.sightings[0]
@@ -67,8 +70,8 @@ class Identity:
         )
 
 
-def identify(tracks: list[Track], people: list[Identity]) -> None:
-    """Number tracks that came into view together. Newcomers are added to `people`, the largest first."""
+def recognise(tracks: list[Track], people: list[Identity]) -> None:
+    """Give the numbers of people who were lost to those of the tracks that are theirs."""
     pairs = [(person.likeness(track), number, track) for number, person in enumerate(people, 1) for track in tracks]
     taken = set()
     for likeness, number, track in sorted(pairs, key=lambda pair: -pair[0]):
@@ -77,6 +80,10 @@ def identify(tracks: list[Track], people: list[Identity]) -> None:
             people[number - 1].track.open = False
             people[number - 1].track = track
             track.number = number
+
+
+def admit(tracks: list[Track], people: list[Identity]) -> None:
+    """Give the next numbers to those of the tracks that have none, the largest first, and add them to `people`."""
     for track in sorted(tracks, key=lambda track: -track.size):
         if not track.number and len(people) < MAX_PEOPLE:
             people.append(Identity(track))

@@ -15,23 +15,25 @@ from cuefuse_pose.detection import Crop
 from cuefuse_pose.following import tiles
 from cuefuse_pose.subject.detectors import Detectors
 from cuefuse_pose.subject.sighting import FACES_PER_BODY, Sighting
-from cuefuse_pose.subject.track import SURE, Track
+from cuefuse_pose.subject.track import CONTINUED, EXPECTED, MAX_WAIT, SURE, Track
 
 # Seconds for which a track is kept open without a sighting: two looks may fail.
 MAX_GAP = 0.7
-# Seconds between searches of the whole picture for faces, and between sweeps for small faces and for bodies, while
-# somebody is in view. While nobody is, the first is made at every look.
-SEARCH_STEP, SWEEP_STEP = 0.95, 5.9
-# Seconds between sweeps while nobody is in view, and while only small figures are.
-EMPTY_SWEEP_STEP, WIDE_SWEEP_STEP = 0.95, 1.9
+# Seconds between searches of the whole picture for faces. While nobody is in view, there is one at every look.
+# This and the next fall just short of a whole number of looks, so that rounding never puts one off.
+SEARCH_STEP = 1.1
+# Seconds between sweeps: while nobody is in view, and while a large face is. In a wide shot they double in between.
+MIN_SWEEP_STEP, MAX_SWEEP_STEP = 0.93, 7.9
 # The side of the square in which each detector looks for a known face, in faces.
 AROUND = {"near": 3.0, "far": 7.0}
 # A face's height over the picture's shorter side: above the first there is no room for another body, and below the
 # second the shot is a wide one.
 CLOSE_UP, WIDE = 0.3, 0.09
-# Tiles for small faces have this share of the picture's longer side, or this many pixels, and overlap by this share.
-# That makes a face of 30 pixels in 1080p, and one of 16 in 360p, 9 pixels of the far detector's input.
-FACE_TILE, MIN_FACE_TILE, OVERLAP = 0.33, 360, 0.12
+# Tiles for small faces, as their share of the picture's longer side and their fewest pixels. The first make a face
+# of 30 pixels in 1080p, and one of 16 in 360p, 9 pixels of the far detector's input. The second are for wide shots.
+FACE_TILES, FINE_TILES = (0.33, 360), (0.22, 160)
+# The share of a tile that overlaps the next, so that a face that is too small for the whole picture fits in one.
+OVERLAP = 0.12
 # No face is looked for in a head of fewer pixels.
 MIN_FACE = 12
 # With this many faces, one search of the whole picture costs less than looking for each.
@@ -50,35 +52,44 @@ class Search:
     def __init__(self, detectors: Detectors) -> None:
         self.tracks: list[Track] = []
         self._detectors = detectors
-        self._searched = self._swept = -math.inf
+        self.end_shot()
 
     def end_shot(self) -> None:
         """Close every track, since after a cut somebody else may be in its very place."""
         for track in self.tracks:
             track.open = False
         self._searched = self._swept = -math.inf
+        self._sweep_step = MIN_SWEEP_STEP
 
-    def look(self, image: np.ndarray, time: float) -> None:
-        """Continue the tracks in an RGB frame at `time` seconds, and start one for each newcomer."""
+    def look(self, image: np.ndarray, time: float, *, everyone: bool, jolt: bool) -> None:
+        """Continue the tracks in a frame, and start one for each newcomer.
+
+        Args:
+            image: RGB, shape (height, width, 3).
+            time: Seconds.
+            everyone: Whether to look even for those who are at rest and were seen a moment ago.
+            jolt: Whether the picture has just changed suddenly. Only those who look as they did are then continued.
+        """
         self._image, self._time = image, time
+        self._min_likeness = EXPECTED if jolt else CONTINUED
         height, width = image.shape[:2]
         whole = Crop(width / 2, height / 2, max(height, width))
-        faces = [track for track in self._open() if not track.last.body]
-        searching = time - self._searched >= SEARCH_STEP or not self._people()
+        due = [track for track in self._open() if everyone or not track.rests(time)]
+        crowd = sum(not track.last.body for track in due) >= CROWD
         found = []
-        if searching or len(faces) >= CROWD:
+        if crowd or jolt or time - self._searched >= SEARCH_STEP or not self._people():
             self._searched = time
             found = self._faces("far", whole)
-        if len(faces) >= CROWD:
+        if crowd:
             self._continue(found)
-        for track in self._open():
+        for track in due:
             self._follow(track)
-        if not self._seen():
-            found += self._faces("near", whole)
         self._take(found)
+        if not self._people():
+            self._take(self._faces("near", whole))
         self._sweep(whole)
-        for track in self._open():
-            track.open = track.last.time == time or time - track.last.time < MAX_GAP
+        for track in due:
+            track.open = time - track.last.time <= (0 if jolt else MAX_GAP)
 
     def _open(self) -> list[Track]:
         return [track for track in self.tracks if track.open]
@@ -88,14 +99,21 @@ class Search:
 
     def _people(self) -> list[Track]:
         """The open tracks that are of people, or are too new to tell."""
-        hopeful = [track for track in self._open() if track.sure and self._time - track.start < SEARCH_STEP]
-        return hopeful + [track for track in self._open() if track.number or (track.real and track.life.alive)]
+        return [
+            track
+            for track in self._open()
+            if track.number or (track.sure and (track.life.alive or self._time - track.start <= MAX_WAIT))
+        ]
 
-    def _largest(self) -> float:
-        return max((track.last.size for track in self._people()), default=0) / min(self._image.shape[:2])
+    def _largest_face(self) -> float:
+        sizes = [track.last.size for track in self._people() if not track.last.body]
+        return max(sizes, default=0) / min(self._image.shape[:2])
 
     def _faces(self, reach: str, region: Crop) -> list[Sighting]:
         return self._detectors.faces(reach, self._image, self._time, region)
+
+    def _bodies(self, region: Crop) -> list[Sighting]:
+        return self._detectors.bodies(self._image, self._time, region, [track.last for track in self._seen()])
 
     def _follow(self, track: Track) -> None:
         attempts = self._attempts(track)
@@ -119,21 +137,30 @@ class Search:
             yield self._faces("far", Crop(x, y, AROUND["far"] * last.size, angle))
         if last.body or (track.real and track.life.alive):
             side = min(2 * FACES_PER_BODY * last.size, max(self._image.shape[:2]))
-            yield self._detectors.bodies(self._image, self._time, [Crop(x, y + side / 8, side)])
+            yield self._bodies(Crop(x, y + side / 8, side))
 
     def _sweep(self, whole: Crop) -> None:
+        """Look closely, if it is time to, for those whom a search of the whole picture for faces would miss."""
         height, width = self._image.shape[:2]
-        largest = self._largest()
-        step = SWEEP_STEP if largest >= WIDE else WIDE_SWEEP_STEP if largest else EMPTY_SWEEP_STEP
-        due = self._time - self._swept >= step
-        if due:
-            self._swept = self._time
-            for tile in face_tiles(height, width):
+        if not self._people():
+            self._sweep_step = MIN_SWEEP_STEP
+        if self._time - self._swept < self._sweep_step:
+            if not self._people():
+                self._take(self._bodies(whole))
+            return
+        for tile in face_tiles(height, width, *FACE_TILES):
+            self._take(self._faces("far", tile))
+        if self._largest_face() < CLOSE_UP:
+            self._take(self._bodies(whole))
+        wide = self._largest_face() < WIDE
+        if wide:
+            for tile in tiles(height, width):
+                self._take(self._bodies(tile))
+        if wide and self._people():
+            for tile in face_tiles(height, width, *FINE_TILES):
                 self._take(self._faces("far", tile))
-        if not self._people() or (due and self._largest() < CLOSE_UP):
-            self._take(self._detectors.bodies(self._image, self._time, [whole]))
-        if due and self._largest() < WIDE:
-            self._take(self._detectors.bodies(self._image, self._time, tiles(height, width)))
+        self._swept = self._time
+        self._sweep_step = min(2 * self._sweep_step, MAX_SWEEP_STEP) if wide else MAX_SWEEP_STEP
 
     def _is_new(self, found: Sighting) -> bool:
         return not any(found.coincides(track.last) for track in self._seen())
@@ -141,7 +168,7 @@ class Search:
     def _continue(self, found: list[Sighting]) -> None:
         """Give each sighting to the track that it fits best, whichever track it was sought for."""
         waiting = [track for track in self._open() if track.last.time < self._time]
-        pairs = [(track.mismatch(each), track, each) for track, each in product(waiting, found)]
+        pairs = [(track.mismatch(each, self._min_likeness), track, each) for track, each in product(waiting, found)]
         for mismatch, track, each in sorted(pairs, key=lambda pair: pair[0]):
             if mismatch < math.inf and track.last.time < self._time and self._is_new(each):
                 track.add(each, self._image)
@@ -163,9 +190,9 @@ class Search:
         return found if found.body else None
 
 
-def face_tiles(height: int, width: int) -> list[Crop]:
+def face_tiles(height: int, width: int, share: float, min_side: int) -> list[Crop]:
     """Squares that cover a picture of this many pixels, in which to look for small faces. None if it is small."""
-    side = max(FACE_TILE * max(height, width), MIN_FACE_TILE)
+    side = max(share * max(height, width), min_side)
     if side >= max(height, width):
         return []
     centres = []

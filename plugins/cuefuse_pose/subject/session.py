@@ -10,18 +10,18 @@ from cuefuse.signals.subject import MAX_PEOPLE
 from cuefuse_pose.shots import is_cut, thumbnail
 from cuefuse_pose.subject.choice import first_at, guess
 from cuefuse_pose.subject.detectors import Detectors
-from cuefuse_pose.subject.people import Identity, identify
+from cuefuse_pose.subject.people import Identity, admit, recognise
 from cuefuse_pose.subject.search import Search
-from cuefuse_pose.subject.track import Track
+from cuefuse_pose.subject.track import MAX_WAIT, Track
 
 # Seconds between looks. They fall on a grid, so that a copy at another frame rate is looked at in the same moments.
 LOOK_STEP = 0.2
 # A frame is a jolt, which may be a cut between like pictures, if its thumbnail differs from the last by more than
 # this, and by this many times more than that one did. Both frames are then looked at.
 MIN_JOLT, JOLT_RATIO = 0.03, 6
-# Seconds for which frames are held back while it is not clear who is who. The engine keeps their images meanwhile,
-# so the wait is cut short, though not below the minimum, once they fill as many bytes as 50 of 1080p.
-MAX_WAIT, MIN_WAIT, MAX_BYTES = 2.0, 1.0, 50 * 1920 * 1080 * 3
+# Frames are held back for up to `MAX_WAIT` while it is not clear who is who. The engine keeps their images meanwhile,
+# so the wait is cut short, though not below these seconds, once they fill as many bytes as 50 of 1080p.
+MIN_WAIT, MAX_BYTES = 1.0, 50 * 1920 * 1080 * 3
 # People whose tracks start within this many seconds came into view together.
 TOGETHER = 0.5
 # A face that never moves is taken for a photograph of the subject if nobody else is there and it is framed as one:
@@ -81,6 +81,7 @@ class SubjectSession:
 
     def _see(self, image: np.ndarray, time: float) -> None:
         scene = thumbnail(image)
+        jolt = False
         if self._first == -math.inf:
             self._first, self._size, due = time, (image.shape[1], image.shape[0]), True
         else:
@@ -96,17 +97,15 @@ class SubjectSession:
         self._image, self._scene, self._time = image, scene, time
         self._times.append(time)
         if due:
-            self._look()
+            self._look(everyone=jolt, jolt=jolt)
             self._settle(ended=False)
 
     def _tick(self, time: float) -> int:
         return math.floor((time - self._first) / LOOK_STEP + 0.01)
 
-    def _look(self) -> None:
-        """Run the networks on the last frame, unless that has been done."""
-        if self._looked == self._time:
-            return
-        self._search.look(self._image, self._time)
+    def _look(self, everyone: bool = True, jolt: bool = False) -> None:
+        """Run the networks on the last frame. Nobody who has been seen in it already is looked for again."""
+        self._search.look(self._image, self._time, everyone=everyone, jolt=jolt)
         halfway = (self._looked + self._time) / 2
         self._nearest += [self._looked if time < halfway else self._time for time in self._times[len(self._nearest) :]]
         self._looked = self._time
@@ -139,7 +138,9 @@ class SubjectSession:
             in_doubt = self._time - start < TOGETHER or any(track.open and track not in living for track in group)
             if in_doubt and not ended and not self._overdue(start):
                 return start
-            identify(living or self._photographed(group, ended), self._people)
+            # A glimpse is too short to make a new person, but not to know one who was just there.
+            recognise([track for track in group if track.sure], self._people)
+            admit(living or self._photographed(group, ended), self._people)
         return math.inf
 
     def _photographed(self, group: list[Track], ended: bool) -> list[Track]:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 
 from cuefuse_pose.appearance import GRID, Appearance
@@ -17,6 +18,9 @@ CHEST_DROP, CHEST_PATCH = 1.6, (1.6, 1.3)
 HAIR_RISE, HAIR_PATCH, FACE_PATCH = 0.55, (0.8, 0.45), (0.6, 0.7)
 # Hair, face and chest. Faces differ least in colour.
 PART_WEIGHTS = np.array([1.5, 1.0, 3.0])
+# In a dim picture everybody's colours are alike. So they are brightened, at most this much, to bring the face to
+# this grey level.
+MAX_LIFT, FACE_LEVEL = 4.0, 140
 # The nose is this far to one side of the ears in a full profile, as the face detectors place them.
 PROFILE = 0.6
 # Heads nearer to each other than this are one.
@@ -55,7 +59,7 @@ class Sighting:
         across, down = left_eye - right_eye, mouth - (right_eye + left_eye) / 2
         roll = math.atan2(across[1] - down[0], across[0] + down[1])
         turn = abs((nose - ears) @ (math.cos(roll), math.sin(roll))) / size
-        look = _look(image, middle, ears, ears + np.array([0, CHEST_DROP * size]), size, 1.0)
+        look = _look(image, middle, ears, ears + np.array([0, CHEST_DROP * size]), size, 1.0, _lift(image, middle, size))
         return cls(time, np.array([*middle, size, math.degrees(roll)]), look, score, max(1 - turn / PROFILE, 0))
 
     @classmethod
@@ -67,7 +71,7 @@ class Sighting:
         right, down = body.axis[1] - body.axis[0]
         # A chest is about half as wide from the side.
         breadth = np.clip(math.dist(*body.pixels[SHOULDERS]) / (2 * size), 0.5, 1)
-        look = _look(image, middle, ears, 0.8 * shoulders + 0.2 * hips, size, breadth)
+        look = _look(image, middle, ears, 0.8 * shoulders + 0.2 * hips, size, breadth, 1.0)
         return cls(time, np.array([*middle, size, math.degrees(math.atan2(right, -down))]), look, body=body)
 
     @property
@@ -86,8 +90,15 @@ class Sighting:
 
 
 def _look(
-    image: np.ndarray, face: np.ndarray, ears: np.ndarray, chest: np.ndarray, size: float, breadth: float
+    image: np.ndarray, face: np.ndarray, ears: np.ndarray, chest: np.ndarray, size: float, breadth: float, lift: float
 ) -> Appearance:
     hair = (ears + face) / 2 - (0, HAIR_RISE * size)
     patches = size * np.array([HAIR_PATCH, FACE_PATCH, (breadth * CHEST_PATCH[0], CHEST_PATCH[1])])
-    return Appearance.at(np.array([hair, face, chest])[:, None] + patches[:, None] * _PATCH, PART_WEIGHTS, image)
+    return Appearance.at(np.array([hair, face, chest])[:, None] + patches[:, None] * _PATCH, PART_WEIGHTS, image, lift)
+
+
+def _lift(image: np.ndarray, face: np.ndarray, size: float) -> float:
+    left, top = np.maximum(face - size / 4, 0).astype(int)
+    side = math.ceil(size / 2)
+    level = np.mean(cv2.mean(image[top : top + side, left : left + side])[:3])
+    return float(np.clip(FACE_LEVEL / max(level, 1), 1, MAX_LIFT))

@@ -15,12 +15,14 @@ SLACK, DRIFT = 0.6, 2.0
 WALK = 9.0
 # The most by which a head's size changes between sightings. Sizes from a face and from a body differ nearly as much.
 MAX_GROWTH = 1.8
-# The least likeness of colours for a sighting that continues a track.
-CONTINUED = 0.66
+# The least likeness of colours for a sighting that continues a track, and for one that may follow a cut.
+CONTINUED, EXPECTED = 0.66, 0.8
+# Somebody who moves less than this many faces a second is not looked for until this many seconds have passed.
+RESTING, REST = 0.7, 0.3
 # A track is real after this many sightings, if one was of a body or of a face with this probability.
 MIN_SIGHTINGS, SURE = 3, 0.75
-# Seconds for which sightings are kept, which is longer than any frame is held back.
-HISTORY = 4.0
+# Seconds that a track has to show signs of life, and for which its sightings are kept: longer than any frame is held.
+MAX_WAIT, HISTORY = 2.0, 4.0
 
 
 class Track:
@@ -64,11 +66,16 @@ class Track:
         """The face's usual height in pixels."""
         return float(np.median([each.size for each in self.sightings]))
 
+    def rests(self, time: float) -> bool:
+        """Whether it moves so little, and was seen so lately, that a look at `time` seconds can pass it over."""
+        settled = (self.real and self.life.alive) or time - self.start > MAX_WAIT
+        return settled and time - self.last.time < REST and math.hypot(*self._velocity) < RESTING * self.last.size
+
     def expected(self, time: float) -> np.ndarray:
         """The pixel where the head is heading for at `time` seconds."""
         return self.last.place + (time - self.last.time) * self._velocity
 
-    def mismatch(self, found: Sighting) -> float:
+    def mismatch(self, found: Sighting, min_likeness: float) -> float:
         """How badly a sighting continues the track: from 0, and infinite where it is of somebody else."""
         last = self.last
         away = found.time - last.time
@@ -77,7 +84,7 @@ class Track:
         if miss > 1 or not 1 / MAX_GROWTH < found.size / last.size < MAX_GROWTH:
             return math.inf
         likeness = self._wardrobe.likeness(found.look).max()
-        return miss + (1 - likeness) / (1 - CONTINUED) if likeness >= CONTINUED else math.inf
+        return miss + (1 - likeness) / (1 - CONTINUED) if likeness >= min_likeness else math.inf
 
     def add(self, found: Sighting, image: np.ndarray) -> None:
         """Continue the track with a sighting in this image."""
