@@ -1,19 +1,24 @@
-"""Which of the people is the subject."""
+"""Which of the people is the subject.
+
+The weights were set by looking at the reference clips and at half of the trial's.
+"""
 
 import math
-from collections import Counter
+from collections import defaultdict
 
 import numpy as np
 
+from cuefuse_pose.subject.detectors import MIN_SCORE
 from cuefuse_pose.subject.sighting import FACES_PER_BODY, Sighting
-from cuefuse_pose.subject.track import Track
+from cuefuse_pose.subject.track import SURE, Track
 
 # What a profile or a back counts for, where a face turned to the camera counts 1.
-TURNED_AWAY = 0.25
+TURNED_AWAY = 0.2
 # The weight of a place falls as a normal curve about the picture's middle, with these shares of its width and height.
-SPREAD = np.array([0.25, 0.6])
-# The weight of a size is its root, up to this share of the picture's shorter side: an interviewer may be nearer.
-LARGE = 0.2
+SPREAD = np.array([0.28, 0.6])
+# The weight of a size is this power of it, and stops growing at this share of the picture's shorter side, since an
+# interviewer may be nearer to the camera.
+SIZE_POWER, LARGE = 0.75, 0.2
 # Somebody who crosses the picture at this many faces a second counts half.
 PASSING = 2.0
 # What somebody counts for who is already gone.
@@ -24,19 +29,21 @@ HALF_WIDTH = 1.5
 
 def guess(tracks: list[Track], size: tuple[int, int]) -> int:
     """The number of whoever most looks like the subject, given numbered tracks and the picture's width and height."""
-    weights: Counter[int] = Counter()
+    weights: dict[int, float] = defaultdict(float)
     for track in tracks:
         first, last = track.sightings[0], track.last
         speed = abs(last.place[0] - first.place[0]) / track.size / max(last.time - first.time, 1)
         staying = (1 if track.open else GONE) / (1 + (speed / PASSING) ** 2)
-        weights[track.number] += staying * sum(_prominence(each, size) for each in track.sightings)  # type: ignore[assignment]
-    return weights.most_common(1)[0][0]
+        weights[track.number] += staying * sum(_prominence(each, size) for each in track.sightings)
+    return max(weights, key=weights.__getitem__)
 
 
 def _prominence(sighting: Sighting, size: tuple[int, int]) -> float:
-    facing = TURNED_AWAY + (1 - TURNED_AWAY) * sighting.facing
+    # The key points of a doubtful face say little.
+    trust = np.interp(sighting.score, (MIN_SCORE, SURE), (0, 1))
+    facing = TURNED_AWAY + (1 - TURNED_AWAY) * float(trust) * sighting.facing
     central = math.exp(-0.5 * np.square((sighting.place / size - 0.5) / SPREAD).sum())
-    return facing * central * math.sqrt(min(sighting.size / min(size), LARGE))
+    return facing * central * math.pow(min(sighting.size / min(size), LARGE), SIZE_POWER)
 
 
 def first_at(tracks: list[Track], point: np.ndarray) -> int:

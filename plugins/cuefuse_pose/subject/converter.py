@@ -34,7 +34,7 @@ class SubjectFinder:
 
     reads, gives = Video, Subject
     heavy = True
-    cpu_per_second = 0.02
+    cpu_per_second = 0.02  # By bench_subject.py, on 360p at 30 frames a second, without decoding.
     downloads = Pose.downloads
     weights = (NEAR_FACES, FAR_FACES, *Pose.weights)
 

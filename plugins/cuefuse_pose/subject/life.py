@@ -16,9 +16,11 @@ SAMPLES = 3
 MARGIN = 5
 # A view is compared with the earliest of this many before it.
 VIEWS = 4
-# Somebody is alive after this many views that changed. One is not enough: it may be a passer-by's shoulder.
-MIN_CHANGES = 2
-# The least change of a living face.
+# Somebody is alive after this many changed views in a row, since one may show a passer-by's shoulder. It takes more
+# once this many views have gone by, as a picture is watched for long and many may pass it.
+MIN_CHANGES, MIN_LATE_CHANGES, EARLY_VIEWS = 2, 4, 12
+# The least change of a living face. Stills with added noise and shake stayed below it, and 95% of the speakers in
+# half of the trial's clips passed it within two seconds.
 MIN_CHANGE = 0.075
 # Grey levels added to a patch's contrast, so that noise in a dark one is no change.
 NOISE = 8.0
@@ -26,28 +28,34 @@ ALIGNMENT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-4)
 
 
 class SignsOfLife:
-    """Watches one face until it has moved as no picture can."""
+    """Watches one face until it has moved as no picture can, which makes it `alive`."""
 
     def __init__(self) -> None:
+        self.alive = False
         self._views: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=VIEWS)
-        self._changes = 0
-
-    @property
-    def alive(self) -> bool:
-        """Whether it has."""
-        return self._changes >= MIN_CHANGES
+        self._watched = self._changes = 0
 
     def watch(self, image: np.ndarray, head: np.ndarray) -> None:
         """Take another view of the head (x, y, size, roll) in an RGB image."""
         if self.alive:
             return
-        if self._views:
-            then, before = self._views[0]
-            # The detector's box wavers, so the first patch is cut at the old place, which a fixed camera keeps.
-            places = (then, np.array([*head[:2], then[2]]))
-            changed = all(change(before, _patch(image, place)) >= MIN_CHANGE for place in places)
+        view = (head, _patch(image, head))
+        if not self._views:
+            self._first = view
+        else:
+            # A view that was partly hidden makes the later ones seem changed, but not from the first as well.
+            earlier = [self._views[0], self._first] if self._watched > VIEWS else [self._first]
+            changed = all(_has_changed(*each, image, head) for each in earlier)
             self._changes = self._changes + 1 if changed else 0
-        self._views.append((head, _patch(image, head)))
+        self._views.append(view)
+        self._watched += 1
+        self.alive = self._changes >= (MIN_CHANGES if self._watched <= EARLY_VIEWS else MIN_LATE_CHANGES)
+
+
+def _has_changed(then: np.ndarray, before: np.ndarray, image: np.ndarray, head: np.ndarray) -> bool:
+    # The detector's box wavers, so the patch is first cut at the old place, which a fixed camera keeps.
+    places = (then, np.array([*head[:2], then[2]]))
+    return all(change(before, _patch(image, place)) >= MIN_CHANGE for place in places)
 
 
 def change(before: np.ndarray, after: np.ndarray) -> float:

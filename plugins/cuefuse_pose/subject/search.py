@@ -11,16 +11,16 @@ from itertools import product
 import numpy as np
 
 from cuefuse.signals.subject import MAX_PEOPLE
-from cuefuse_pose.detection import Crop
+from cuefuse_pose.detection import KNEES, Crop
 from cuefuse_pose.following import tiles
 from cuefuse_pose.subject.detectors import Detectors
 from cuefuse_pose.subject.sighting import FACES_PER_BODY, Sighting
-from cuefuse_pose.subject.track import CONTINUED, EXPECTED, MAX_WAIT, SURE, Track
+from cuefuse_pose.subject.track import CONTINUED, EXPECTED, LIKELY, MAX_WAIT, SURE, Track
 
 # Seconds for which a track is kept open without a sighting: two looks may fail.
 MAX_GAP = 0.7
 # Seconds between searches of the whole picture for faces. While nobody is in view, there is one at every look.
-# This and the next fall just short of a whole number of looks, so that rounding never puts one off.
+# This and the next fall between two looks, so that rounding never moves one.
 SEARCH_STEP = 1.1
 # Seconds between sweeps: while nobody is in view, and while a large face is. In a wide shot they double in between.
 MIN_SWEEP_STEP, MAX_SWEEP_STEP = 0.93, 7.9
@@ -36,6 +36,8 @@ FACE_TILES, FINE_TILES = (0.33, 360), (0.22, 160)
 OVERLAP = 0.12
 # No face is looked for in a head of fewer pixels.
 MIN_FACE = 12
+# Faces a second above which somebody is walking.
+STROLL = 1.5
 # With this many faces, one search of the whole picture costs less than looking for each.
 CROWD = 3
 # Pictures and false detections are followed too.
@@ -75,6 +77,7 @@ class Search:
         height, width = image.shape[:2]
         whole = Crop(width / 2, height / 2, max(height, width))
         due = [track for track in self._open() if everyone or not track.rests(time)]
+        self._due = due
         crowd = sum(not track.last.body for track in due) >= CROWD
         found = []
         if crowd or jolt or time - self._searched >= SEARCH_STEP or not self._people():
@@ -91,11 +94,20 @@ class Search:
         for track in due:
             track.open = time - track.last.time <= (0 if jolt else MAX_GAP)
 
+    def shows_legs(self, track: Track) -> bool:
+        """Whether the head has a body down to the knees in the last frame."""
+        side = 2 * FACES_PER_BODY * track.size
+        x, y = track.last.place
+        found = self._detectors.bodies(self._image, self._time, Crop(x, y + side / 4, side), [])
+        bodies = [each.body for each in found if each.body and each.coincides(track.last)]
+        return any(body.visibility[KNEES].max() > LIKELY for body in bodies)
+
     def _open(self) -> list[Track]:
         return [track for track in self.tracks if track.open]
 
-    def _seen(self) -> list[Track]:
-        return [track for track in self.tracks if track.last.time == self._time]
+    def _placed(self) -> list[Sighting]:
+        """The heads that are accounted for in this frame: seen in it, or at rest."""
+        return [track.last for track in self._open() if track.last.time == self._time or track not in self._due]
 
     def _people(self) -> list[Track]:
         """The open tracks that are of people, or are too new to tell."""
@@ -113,7 +125,7 @@ class Search:
         return self._detectors.faces(reach, self._image, self._time, region)
 
     def _bodies(self, region: Crop) -> list[Sighting]:
-        return self._detectors.bodies(self._image, self._time, region, [track.last for track in self._seen()])
+        return self._detectors.bodies(self._image, self._time, region, self._placed())
 
     def _follow(self, track: Track) -> None:
         attempts = self._attempts(track)
@@ -121,23 +133,27 @@ class Search:
             self._continue(found)
 
     def _attempts(self, track: Track) -> Iterator[list[Sighting]]:
-        """What each network finds where the track is heading, the cheapest first."""
+        """What each network finds where the track is heading, the cheapest and surest first."""
         last = track.last
         x, y = track.expected(self._time)
         # The detectors know faces that are roughly upright.
         angle = math.radians(45 * round(last.head[3] / 45))
-        if last.size >= MIN_FACE or not last.body:
-            faces = self._faces("near", Crop(x, y, AROUND["near"] * last.size, angle))
-            # The back of a head may pass for a doubtful face.
-            yield [face for face in faces if not last.body or face.score >= SURE]
+        faces: list[Sighting] = []
+        for reach, span in AROUND.items():
+            if not last.body or (reach == "near" and last.size >= MIN_FACE):
+                faces += self._faces(reach, Crop(x, y, span * last.size, angle))
+                yield [face for face in faces if face.score >= SURE]
+        # A doubtful face may be the back of a head, or badly placed. It will do for somebody who stays put.
+        faces.sort(key=lambda face: -face.score)
         if last.body:
             crop = Crop.around(last.body.axis + ((x, y) - last.place))
             yield self._detectors.body_at(self._image, self._time, crop)
-        else:
-            yield self._faces("far", Crop(x, y, AROUND["far"] * last.size, angle))
-        if last.body or (track.real and track.life.alive):
+        elif track.speed < STROLL:
+            yield from ([face] for face in faces)
+        if last.body or track.life.alive:
             side = min(2 * FACES_PER_BODY * last.size, max(self._image.shape[:2]))
             yield self._bodies(Crop(x, y + side / 8, side))
+        yield faces
 
     def _sweep(self, whole: Crop) -> None:
         """Look closely, if it is time to, for those whom a search of the whole picture for faces would miss."""
@@ -163,11 +179,11 @@ class Search:
         self._sweep_step = min(2 * self._sweep_step, MAX_SWEEP_STEP) if wide else MAX_SWEEP_STEP
 
     def _is_new(self, found: Sighting) -> bool:
-        return not any(found.coincides(track.last) for track in self._seen())
+        return not any(found.coincides(other) for other in self._placed())
 
     def _continue(self, found: list[Sighting]) -> None:
         """Give each sighting to the track that it fits best, whichever track it was sought for."""
-        waiting = [track for track in self._open() if track.last.time < self._time]
+        waiting = [track for track in self._due if track.last.time < self._time]
         pairs = [(track.mismatch(each, self._min_likeness), track, each) for track, each in product(waiting, found)]
         for mismatch, track, each in sorted(pairs, key=lambda pair: pair[0]):
             if mismatch < math.inf and track.last.time < self._time and self._is_new(each):
@@ -183,11 +199,13 @@ class Search:
 
     def _closer(self, found: Sighting) -> Sighting | None:
         """A newcomer as the face detectors see them from close by. A false face seldom bears that."""
+        faces = []
         for reach, span in AROUND.items():
-            for face in self._faces(reach, Crop(*found.place, span * found.size)):
-                if face.coincides(found) and (face.score >= SURE or not found.body):
-                    return face
-        return found if found.body else None
+            faces += [face for face in self._faces(reach, Crop(*found.place, span * found.size)) if face.coincides(found)]
+            best = max(faces, key=lambda face: face.score, default=None)
+            if best and best.score >= SURE:
+                return best
+        return found if found.body else best
 
 
 def face_tiles(height: int, width: int, share: float, min_side: int) -> list[Crop]:

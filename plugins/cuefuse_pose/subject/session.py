@@ -12,22 +12,22 @@ from cuefuse_pose.subject.choice import first_at, guess
 from cuefuse_pose.subject.detectors import Detectors
 from cuefuse_pose.subject.people import Identity, admit, recognise
 from cuefuse_pose.subject.search import Search
-from cuefuse_pose.subject.track import MAX_WAIT, Track
+from cuefuse_pose.subject.track import LIKELY, MAX_WAIT, Track
 
 # Seconds between looks. They fall on a grid, so that a copy at another frame rate is looked at in the same moments.
 LOOK_STEP = 0.2
 # A frame is a jolt, which may be a cut between like pictures, if its thumbnail differs from the last by more than
-# this, and by this many times more than that one did. Both frames are then looked at.
+# this, and by this many times more than that one did. So a fast pan is none. Both frames are looked at.
 MIN_JOLT, JOLT_RATIO = 0.03, 6
 # Frames are held back for up to `MAX_WAIT` while it is not clear who is who. The engine keeps their images meanwhile,
 # so the wait is cut short, though not below these seconds, once they fill as many bytes as 50 of 1080p.
 MIN_WAIT, MAX_BYTES = 1.0, 50 * 1920 * 1080 * 3
 # People whose tracks start within this many seconds came into view together.
 TOGETHER = 0.5
-# A face that never moves is taken for a photograph of the subject if nobody else is there and it is framed as one:
-# its height over the picture's shorter side is more than this many times its distance from the middle, in widths,
-# and more than the minimum. Otherwise it is a picture on the wall.
-FRAMED, MIN_FRAMED = 1.0, 0.08
+# A face that never moves is a picture on the wall, unless nobody else is there and the video is framed on it: it is
+# within this share of the width from the middle, or more for a large face, and either the picture ends within this
+# many faces below it or it has legs.
+CENTRAL, MAX_DROP = 0.15, 7
 
 
 class SubjectSession:
@@ -39,6 +39,7 @@ class SubjectSession:
         self._people: list[Identity] = []
         self._person = 0
         self._size = (0, 0)
+        self._count = 0
         # The last frame, its thumbnail, and how much that differed from the one before.
         self._image = np.empty(0)
         self._scene = np.empty(0)
@@ -87,7 +88,6 @@ class SubjectSession:
         else:
             difference = float(np.square(scene - self._scene).sum() / 2)
             jolt = difference > max(MIN_JOLT, JOLT_RATIO * self._difference)
-            # At a low frame rate, or in a fast pan, every frame differs from the last and none is a cut.
             if jolt:
                 self._look()
                 if is_cut(self._scene, scene) or image.shape != self._image.shape:
@@ -96,6 +96,7 @@ class SubjectSession:
             self._difference = difference
         self._image, self._scene, self._time = image, scene, time
         self._times.append(time)
+        self._count += 1
         if due:
             self._look(everyone=jolt, jolt=jolt)
             self._settle(ended=False)
@@ -125,7 +126,11 @@ class SubjectSession:
 
     def _overdue(self, since: float) -> bool:
         waited = self._time - since
-        return waited >= MAX_WAIT - 0.01 or (waited >= MIN_WAIT and len(self._times) * self._image.nbytes >= MAX_BYTES)
+        if waited < MIN_WAIT:
+            return False
+        # The frames really held depend on `person`, which the numbers must not.
+        frames = waited * self._count / (self._time - self._first)
+        return waited >= MAX_WAIT - LOOK_STEP / 4 or frames * self._image.nbytes >= MAX_BYTES
 
     def _number(self, ended: bool) -> float:
         """Number the tracks that have proved to be people. Returns the start of the first that is still in doubt."""
@@ -141,6 +146,9 @@ class SubjectSession:
             # A glimpse is too short to make a new person, but not to know one who was just there.
             recognise([track for track in group if track.sure], self._people)
             admit(living or self._photographed(group, ended), self._people)
+            for track in group:
+                if not (track.number or track.open):
+                    self._search.tracks.remove(track)
         return math.inf
 
     def _photographed(self, group: list[Track], ended: bool) -> list[Track]:
@@ -149,13 +157,16 @@ class SubjectSession:
         if others or any(person.alive for person in self._people):
             return []
         if ended and self._time - self._first < MIN_WAIT:
-            return [track for track in group if track.sure]
+            return [track for track in group if track.sure or track.last.score >= LIKELY]
         real = [track for track in group if track.real]
-        for track in real:
-            off_centre = abs(track.last.place[0] / self._size[0] - 0.5)
-            if track.size / min(self._size) > max(FRAMED * off_centre, MIN_FRAMED):
-                return real
-        return []
+        return real if any(self._is_framed(track) for track in real) else []
+
+    def _is_framed(self, track: Track) -> bool:
+        if track.framed is None:
+            (x, y), (width, height) = track.last.place, self._size
+            central = abs(x / width - 0.5) < max(track.size / min(self._size), CENTRAL)
+            track.framed = central and (height - y < MAX_DROP * track.size or self._search.shows_legs(track))
+        return track.framed
 
     def _choose(self, ended: bool) -> float:
         """Settle on the subject if it is time to. Returns the seconds from which rows wait for that."""
@@ -189,6 +200,7 @@ class SubjectSession:
             shown = (nearest >= track.start) & (nearest <= track.last.time)
             if track.number and shown.any():
                 people[shown, track.number - 1] = track.heads(times[shown])
-        guessed = self._choice is None and len(self._people) > 1
+        living = sum(person.alive for person in self._people)
+        guessed = self._choice is None and (living or len(self._people)) > 1
         self._ready.append(Subject(times, people, np.full(count, self._person), np.full(count, guessed), self._size))
-        self._search.tracks = [track for track in self._search.tracks if track.open or track.last.time >= until]
+        self._search.tracks = [track for track in self._search.tracks if track.open or not track.number or track.last.time >= until]

@@ -21,6 +21,8 @@ CONTINUED, EXPECTED = 0.66, 0.8
 RESTING, REST = 0.7, 0.3
 # A track is real after this many sightings, if one was of a body or of a face with this probability.
 MIN_SIGHTINGS, SURE = 3, 0.75
+# A small or dim face never has it, so this many sightings with this probability will do too.
+MIN_LIKELY, LIKELY = 5, 0.6
 # Seconds that a track has to show signs of life, and for which its sightings are kept: longer than any frame is held.
 MAX_WAIT, HISTORY = 2.0, 4.0
 
@@ -33,8 +35,9 @@ class Track:
         start: Seconds of the first.
         number: The person's, or 0 while it is not known who it is.
         open: Whether it may yet be continued.
-        sure: Whether any sighting was beyond doubt.
+        sure: Whether the networks have left no doubt of it.
         life: Whether it has moved as no picture can.
+        framed: Whether the video is framed on it as a photograph would be, once that has been asked.
         scene: The thumbnail of the frame of the latest sighting.
     """
 
@@ -45,6 +48,7 @@ class Track:
         self.open = True
         self.sure = False
         self.life = SignsOfLife()
+        self.framed: bool | None = None
         self.scene = np.empty(0)
         self._count = 0
         self._velocity = np.zeros(2)
@@ -66,10 +70,15 @@ class Track:
         """The face's usual height in pixels."""
         return float(np.median([each.size for each in self.sightings]))
 
+    @property
+    def speed(self) -> float:
+        """Faces a second across the picture."""
+        return math.hypot(*self._velocity) / self.last.size
+
     def rests(self, time: float) -> bool:
         """Whether it moves so little, and was seen so lately, that a look at `time` seconds can pass it over."""
         settled = (self.real and self.life.alive) or time - self.start > MAX_WAIT
-        return settled and time - self.last.time < REST and math.hypot(*self._velocity) < RESTING * self.last.size
+        return settled and time - self.last.time < REST and self.speed < RESTING
 
     def expected(self, time: float) -> np.ndarray:
         """The pixel where the head is heading for at `time` seconds."""
@@ -98,7 +107,8 @@ class Track:
                 self._wardrobe.add(found.look)
         self.sightings = [each for each in self.sightings if found.time - each.time < HISTORY] + [found]
         self._count += 1
-        self.sure = self.sure or found.body is not None or found.score >= SURE
+        steady = sum(each.score >= LIKELY for each in self.sightings) >= MIN_LIKELY
+        self.sure = self.sure or found.body is not None or found.score >= SURE or steady
         self.life.watch(image, found.head)
 
     def heads(self, times: np.ndarray) -> np.ndarray:
