@@ -19,8 +19,8 @@ SPREAD = np.array([0.28, 0.6])
 # The weight of a size is this power of it, and stops growing at this share of the picture's shorter side, since an
 # interviewer may be nearer to the camera.
 SIZE_POWER, LARGE = 0.75, 0.2
-# Somebody who crosses the picture at this many faces a second counts half.
-PASSING = 2.0
+# Somebody who crosses the picture at this many faces a second, a quarter of a slow walk, counts half.
+PASSING = 1.0
 # What somebody counts for who is already gone.
 GONE = 0.3
 # A person covers the points within this many faces of the line from their head to their feet.

@@ -199,9 +199,10 @@ class Search:
 
     def _closer(self, found: Sighting) -> Sighting | None:
         """A newcomer as the face detectors see them from close by. A false face seldom bears that."""
+        x, y = found.place
         faces = []
         for reach, span in AROUND.items():
-            faces += [face for face in self._faces(reach, Crop(*found.place, span * found.size)) if face.coincides(found)]
+            faces += [face for face in self._faces(reach, Crop(x, y, span * found.size)) if face.coincides(found)]
             best = max(faces, key=lambda face: face.score, default=None)
             if best and best.score >= SURE:
                 return best

@@ -203,4 +203,6 @@ class SubjectSession:
         living = sum(person.alive for person in self._people)
         guessed = self._choice is None and (living or len(self._people)) > 1
         self._ready.append(Subject(times, people, np.full(count, self._person), np.full(count, guessed), self._size))
-        self._search.tracks = [track for track in self._search.tracks if track.open or not track.number or track.last.time >= until]
+        self._search.tracks = [
+            track for track in self._search.tracks if track.open or not track.number or track.last.time >= until
+        ]

@@ -59,7 +59,9 @@ class Sighting:
         across, down = left_eye - right_eye, mouth - (right_eye + left_eye) / 2
         roll = math.atan2(across[1] - down[0], across[0] + down[1])
         turn = abs((nose - ears) @ (math.cos(roll), math.sin(roll))) / size
-        look = _look(image, middle, ears, ears + np.array([0, CHEST_DROP * size]), size, 1.0, _lift(image, middle, size))
+        look = _look(
+            image, middle, ears, ears + np.array([0, CHEST_DROP * size]), size, 1.0, _lift(image, middle, size)
+        )
         return cls(time, np.array([*middle, size, math.degrees(roll)]), look, score, max(1 - turn / PROFILE, 0))
 
     @classmethod
