@@ -23,9 +23,9 @@ TO_HIPS, BODY_SIDE = 3.4, 12.0
 MAX_ROLL = 20
 # A body whose nose is further from the head is somebody else's.
 MAX_NOSE_DISTANCE = 0.6
-# Visibilities, read from contact sheets of courtroom clips. No guessed hand was as high as the first, and few real ones
-# are below the last. The second is enough for a hand that the search before has found.
-SURE, STILL_THERE, POSSIBLE = 0.85, 0.68, 0.35
+# Visibilities, read from contact sheets of courtroom clips. A hand that is hidden at the end of an arm in plain view
+# stays below the first. Above the second the pose network places a hand well, and below the last it seldom has one.
+SURE, LIKELY, POSSIBLE = 0.92, 0.68, 0.35
 # The side of the hand network's crop, and its least probability for a hand being there.
 HAND_SIDE, MIN_PRESENCE = 2.0, 0.6
 # A hand further than this from where the arm ends is not that arm's.
@@ -41,32 +41,31 @@ class HandNetworks:
         self._pose = BlazePose(detector, pose)
         self._hand = LiteRtNetwork(hand, (0, 1, 2, 3), darkest=0, repeats=True)
 
-    def search(self, image: np.ndarray, head: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    def search(self, image: np.ndarray, head: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Find the hands of the person with this head.
 
         Args:
             image: RGB, shape (height, width, 3).
             head: A row of `Subject.heads`.
-            seen: Shape (2,). Whether the search before found each hand.
 
         Returns:
-            A row of `Hands.places`, shape (2, 3).
+            A row of `Hands.places`, shape (2, 3), with each hand that is likely; and for each whether it is confirmed.
         """
-        places = np.full((2, 3), np.nan)
-        body = self._body(image, head)
+        places, confirmed = np.full((2, 3), np.nan), np.zeros(2, bool)
+        body = self._body(image, head) if np.isfinite(head[0]) else None
         if body is None:
-            return places
+            return places, confirmed
         for side, landmarks in enumerate(HANDS):
             points = body.pixels[landmarks]
-            visibility = body.visibility[landmarks].mean()
-            middle: np.ndarray | None = MIDDLE @ points
-            if visibility < POSSIBLE or not in_picture(MIDDLE @ points, image):
+            visibility, middle = body.visibility[landmarks].mean(), MIDDLE @ points
+            if visibility < POSSIBLE or not in_picture(middle, image):
                 continue
-            if visibility < (STILL_THERE if seen[side] else SURE):
-                middle = self._confirm(image, points, head[2])
-            if middle is not None and in_picture(middle, image):
-                places[side] = *middle, HAND_LENGTH * head[2]
-        return places
+            seen_at = middle if visibility >= SURE else self._confirm(image, points, head[2])
+            confirmed[side] = seen_at is not None
+            place = middle if visibility >= LIKELY else seen_at
+            if place is not None and in_picture(place, image):
+                places[side] = *place, HAND_LENGTH * head[2]
+        return places, confirmed
 
     def _body(self, image: np.ndarray, head: np.ndarray) -> Detection | None:
         """The body under a head: upright, or else in line with the head."""

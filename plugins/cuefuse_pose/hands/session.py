@@ -15,6 +15,8 @@ SLOW_STEP, QUICK_STEP = 0.23, 0.09
 MOVING = 1.5
 # Frames between searches, so that video of a low rate is not searched in every frame; and seconds that overrule it.
 MIN_FRAMES, MAX_STEP = 3, 0.39
+# Seconds for which a confirmed hand is believed while it is only likely, as when it is blurred or turned edge on.
+MAX_DOUBT = 0.75
 
 
 class HandsSession:
@@ -26,6 +28,7 @@ class HandsSession:
         self._searched: float | None = None  # The time of the latest search.
         self._frames = 0  # Since that search.
         self._step = QUICK_STEP
+        self._doubted = np.full(2, np.inf)  # Seconds since each hand was confirmed.
 
     def push(self, video: Video, subject: Subject) -> Hands:
         """Take the next frames with the subject's head in each, and return their rows."""
@@ -46,7 +49,9 @@ class HandsSession:
     def _search(self, image: np.ndarray, head: np.ndarray, waited: float) -> None:
         before = self._places
         seen = np.isfinite(before[:, 0])
-        self._places = self._networks.search(image, head, seen) if np.isfinite(head[0]) else np.full((2, 3), np.nan)
+        self._places, confirmed = self._networks.search(image, head)
+        self._doubted = np.where(confirmed, 0, self._doubted + waited)
+        self._places[self._doubted > MAX_DOUBT] = np.nan
         travelled = np.linalg.norm(self._places[:, :2] - before[:, :2], axis=1) / before[:, 2]
         came_or_went = seen != np.isfinite(self._places[:, 0])
         self._step = QUICK_STEP if (came_or_went | (travelled > MOVING * waited)).any() else SLOW_STEP
