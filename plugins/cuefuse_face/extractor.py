@@ -57,15 +57,15 @@ class FaceCues:
         columns = {name: values.astype(np.float32) for name, values in series.items()}
         return Features(summary, columns, times=signal.times)
 
-    def draw(self, signal: Face, image: np.ndarray, time: float, scale: float) -> None:
-        """Draw the main cues around `time` seconds on an RGB frame of a preview, in place."""
+    def draw(self, signal: Face, image: np.ndarray, time: float, scale: float) -> np.ndarray | None:
+        """Give a preview the main cues around `time` seconds, as an RGB strip to go under its `image`."""
         from cuefuse_face.traces import Traces
 
         if not np.isfinite(signal.angles).any():
-            return
+            return None
         if self._drawn is None or self._drawn[0] is not signal:
-            self._drawn = signal, Traces(signal, self.extract(signal))
-        self._drawn[1].draw(image, time, scale)
+            self._drawn = signal, Traces(self.extract(signal))
+        return self._drawn[1].at(time, image.shape[1])
 
     @classmethod
     def examples(cls, folder: Path) -> list[Face]:

@@ -1,12 +1,11 @@
-"""Traces of the main cues, which run along the edge of a preview's frames."""
+"""Traces of the main cues, which run under a preview's frames."""
 
 import cv2
 import numpy as np
 
-from cuefuse import Face, Features
+from cuefuse import Features
 from cuefuse.signals.timed import between, elapsed
 from cuefuse_face import eyes
-from cuefuse_face.expression import PAIRS
 from cuefuse_face.series import stretches
 
 # Each trace's least range, in its cue's unit, so that a still face's jitter is not blown up to fill the row.
@@ -19,57 +18,47 @@ TRACED = {
     "smile": 0.1,
     "mouth_opening": 0.1,
 }
-# The series that is 1 during the events that are marked on a trace, and their name.
-MARKED = {"head_yaw": "shake", "head_pitch": "nod", "gaze_shift": "looking_away"}
+# For the events that are marked on a trace: their word, and the series that is 1 during them.
+MARKED = {"head_yaw": ("shake", "shake"), "head_pitch": ("nod", "nod"), "gaze_shift": ("away", "looking_away")}
 # Seconds shown on either side of the present.
 REACH = 3.0
-# Pixels of a row, and of the names before the traces, on a picture 640 pixels long. Larger pictures get more.
-ROW, NAMES, USUAL_SIDE = 17, 150, 640
-# The share of its brightness that the picture keeps behind the traces.
-DIMMED = 0.25
-INK, TRACE, MARK = (240, 240, 240), (86, 180, 233), (230, 159, 0)
+# Pixels: a row's height, the room for the names before the traces, and the least width in all.
+ROW, NAMES, MIN_WIDTH = 24, 165, 480
+PAPER, INK, TRACE, MARK = (24, 28, 34), (240, 240, 240), (86, 180, 233), (230, 159, 0)
 
 
 class Traces:
-    """The cues of one recording, ready to be drawn on any of its frames."""
+    """The cues of one recording, ready to be drawn at any of its times."""
 
-    def __init__(self, face: Face, features: Features) -> None:
-        assert features.frames is not None
+    def __init__(self, features: Features) -> None:
+        assert features.frames is not None and features.times is not None
         series = dict(zip(features.columns, features.frames.T, strict=True))
-        self._times = face.times
+        self._times = features.times
         self._levels = {name: _levels(series[name], least) for name, least in TRACED.items()}
-        blinking = np.zeros(len(face.times), dtype=bool)
-        for frames in eyes.blinks(elapsed(face.times), series["eye_opening"]):
+        blinking = np.zeros(len(self._times), dtype=bool)
+        for frames in eyes.blinks(elapsed(self._times), series["eye_opening"]):
             blinking[frames] = True
-        self._marks = {name: (event, series[event] == 1) for name, event in MARKED.items()}
+        self._marks = {name: (word, series[event] == 1) for name, (word, event) in MARKED.items()}
         self._marks["eye_opening"] = "blink", blinking
-        heights = face.mesh[:, PAIRS["nose_base"].left, 1]
-        self._face_y = float(np.nanmedian(heights)) if np.isfinite(heights).any() else 0.0
 
-    def draw(self, image: np.ndarray, time: float, scale: float) -> None:
-        """Draw in place along the bottom of an RGB frame, or along its top if the face is mostly down there."""
-        zoom = max(image.shape[:2]) / USUAL_SIDE
-        row = min(round(ROW * zoom), len(image) // len(TRACED))
-        if not row:
-            return
-        height = row * len(TRACED)
-        on_top = self._face_y * scale > max(len(image) - height, len(image) / 2)
-        band = image[:height] if on_top else image[-height:]
-        band[:] = band * DIMMED
-        left, right = min(round(NAMES * zoom), image.shape[1] // 2), image.shape[1]
+    def at(self, time: float, width: int) -> np.ndarray:
+        """An RGB image about `width` pixels wide, with a row for each cue and a cursor at `time` seconds."""
+        width = max(width, MIN_WIDTH)
+        strip = np.full((ROW * len(TRACED), width, 3), PAPER, np.uint8)
         near = between(self._times, time - REACH, time + REACH)
-        x = np.interp(self._times[near], (time - REACH, time + REACH), (left, right))
+        times = self._times[near]
+        x = np.interp(times, (time - REACH, time + REACH), (NAMES, width))
         for number, (name, levels) in enumerate(self._levels.items()):
-            bottom = (number + 1) * row - 2
-            points = np.column_stack([x, bottom - levels[near] * (row - 4)])
-            _lines(band, self._times[near], points, TRACE)
-            label = name.replace("_", " ")
-            width = _write(band, label, 4, bottom - 2, zoom, INK)
+            bottom = (number + 1) * ROW - 2
+            points = np.column_stack([x, bottom - levels[near] * (ROW - 4)])
+            _lines(strip, times, points, TRACE)
+            end = _write(strip, name.replace("_", " "), 8, bottom - 5, INK)
             if name in self._marks:
-                event, during = self._marks[name]
-                _lines(band, self._times[near], np.where(during[near, None], points, np.nan), MARK, thickness=2)
-                _write(band, event.rpartition("_")[2], width + 10, bottom - 2, zoom, MARK)
-        cv2.line(band, ((left + right) // 2, 0), ((left + right) // 2, height), INK)
+                word, during = self._marks[name]
+                _lines(strip, times, np.where(during[near, None], points, np.nan), MARK, thickness=2)
+                _write(strip, word, end + 8, bottom - 5, MARK)
+        strip[:, (NAMES + width) // 2] = INK
+        return strip
 
 
 def _levels(values: np.ndarray, least_range: float) -> np.ndarray:
@@ -84,8 +73,8 @@ def _lines(image: np.ndarray, times: np.ndarray, points: np.ndarray, colour: tup
     cv2.polylines(image, lines, False, colour, thickness, cv2.LINE_AA)
 
 
-def _write(image: np.ndarray, text: str, x: int, y: int, zoom: float, colour: tuple) -> int:
-    """Write, and return the text's width."""
-    font, size = cv2.FONT_HERSHEY_SIMPLEX, 0.4 * zoom
+def _write(image: np.ndarray, text: str, x: int, y: int, colour: tuple) -> int:
+    """Write, and return where the text ends."""
+    font, size = cv2.FONT_HERSHEY_SIMPLEX, 0.45
     cv2.putText(image, text, (x, y), font, size, colour, 1, cv2.LINE_AA)
-    return cv2.getTextSize(text, font, size, 1)[0][0]
+    return x + cv2.getTextSize(text, font, size, 1)[0][0]

@@ -56,10 +56,8 @@ def write(scene: Scene, path: Path, progress: Progress | None) -> None:
 
 
 def write_still(scene: Scene, path: Path) -> None:
-    """Write the middle frame as a PNG, with the whole of any talk."""
-    times = scene.video.times
-    middle = float(times[len(times) // 2])
-    (image,) = _images(scene, scene.video.cut(middle, math.inf), still=True)
+    """Write one frame as a PNG, with the whole of any talk."""
+    (image,) = _images(scene, scene.video.cut(scene.still_time(), math.inf), still=True)
     with atomic(path) as file:
         file.write(cv2.imencode(".png", image[:, :, ::-1])[1].tobytes())
 
@@ -76,9 +74,8 @@ def _images(scene: Scene, video: Video, still: bool = False) -> Iterator[np.ndar
     for time, original in zip(video.times.tolist(), video, strict=True):
         if scene.pictured:
             image = _scaled(original)
-            for paint in scene.painters:
-                paint(image, time, max(image.shape[:2]) / max(original.shape[:2]))
-            image = _padded(image, TALK_WIDTH if scene.talk else MIN_WIDTH)
+            scale = max(image.shape[:2]) / max(original.shape[:2])
+            image = _painted(image, time, scale, scene)
         else:
             image = np.empty((0, TALK_WIDTH, 3), np.uint8)
         panel = panel or Panel(scene.captions, image.shape[1], times[0], times[-1] + _frame_seconds(times))
@@ -92,6 +89,19 @@ def _images(scene: Scene, video: Video, still: bool = False) -> Iterator[np.ndar
         yield np.vstack(strips)
         if still:
             return
+
+
+def _painted(image: np.ndarray, time: float, scale: float, scene: Scene) -> np.ndarray:
+    """The frame with all that is drawn on it, above any strips that the painters give."""
+    given = [paint(image, time, scale) for paint in scene.painters]
+    parts = [_padded(image, TALK_WIDTH if scene.talk else MIN_WIDTH)]
+    for strip in given:
+        # OpenCV's functions return the image that they drew on, and a painter may pass that on.
+        if isinstance(strip, np.ndarray) and strip.ndim == 3 and not np.may_share_memory(strip, image):
+            width = parts[0].shape[1]
+            fitted = strip if strip.shape[1] <= width else cv2.resize(strip, (width, len(strip)))
+            parts.append(_padded(fitted, width))
+    return np.vstack(parts)
 
 
 def _scaled(image: np.ndarray) -> np.ndarray:

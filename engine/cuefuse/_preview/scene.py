@@ -1,6 +1,6 @@
 """What each lane found in one recording: marks to draw on its frames, and a timeline."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -31,7 +31,8 @@ from cuefuse.signals import Skeleton, Subject, Video
 from cuefuse.signals.timed import extent
 
 # Draws on an RGB frame in place, given the frame, its time in seconds, and its size relative to the original.
-Painter = Callable[[np.ndarray, float, float], None]
+# It may return an RGB strip, to go under the frame.
+Painter = Callable[[np.ndarray, float, float], np.ndarray | None]
 
 # Frames a second where only a cursor and the words move, and frames in all: two for each second of an hour.
 TALK_RATE, MAX_TALK_FRAMES = 10, 7200
@@ -53,6 +54,7 @@ class Scene:
     Attributes:
         talk: The turns and the words, where a lane has segments or makes words of the sound.
         pictured: Whether the frames show anything. If not, they only give the times.
+        subjects: The people among whom the lanes' subject was chosen.
     """
 
     video: Video
@@ -60,6 +62,7 @@ class Scene:
     captions: list[Caption]
     talk: Talk | None = None
     pictured: bool = True
+    subjects: Sequence[Subject] = ()
 
     @classmethod
     def of(cls, study: Study, model: Model | None, recording: Recording, cache: Cache | None) -> Self:
@@ -94,7 +97,7 @@ class Scene:
         else:
             pictured = True
         painters: dict[tuple[int, object], Painter] = {}
-        guides = [] if staged else _guides([job for _, job in alongside], signals[identity(shown.source)])
+        subjects = [] if staged else _subjects([job for _, job in alongside], signals[identity(shown.source)])
         captions = []
         for lane, jobs in lanes:
             if not any(lane is other for other, _ in (*alongside, *spoken)):
@@ -108,9 +111,18 @@ class Scene:
             except NoSignal as error:
                 caption = Caption(str(error))
             captions.append(replace(caption, text=f"{lane.name}: {caption.text}"))
-        painters |= {(id(guide), None): guide.draw for guide in guides}
-        captions += [caption for guide in guides for caption in _people(guide, shown.extractor.input)]
-        return cls(video, list(painters.values()), captions, talk, pictured)
+        painters |= {(id(subject), None): subject.draw for subject in subjects}
+        captions += [caption for subject in subjects for caption in _people(subject, shown.extractor.input)]
+        return cls(video, list(painters.values()), captions, talk, pictured, subjects)
+
+    def still_time(self) -> float:
+        """The seconds of the middle frame. Among several people, of the nearest one that shows most of them."""
+        times = self.video.times
+        people = np.zeros(len(times))
+        for subject in self.subjects:
+            people += np.interp(times, subject.times, np.isfinite(subject.people[..., 0]).sum(axis=1))
+        fullest = np.flatnonzero((people == people.max()) | (people.max() <= len(self.subjects)))
+        return float(times[fullest[np.abs(fullest - len(times) // 2).argmin()]])
 
 
 def _job_to_show(lanes: list[tuple[Lane, list[ExtractionJob]]], study: Study) -> ExtractionJob:
@@ -191,7 +203,7 @@ def _measure(job: ExtractionJob, signals: dict[Any, Signals]) -> Any:
     return signal
 
 
-def _guides(jobs: list[ExtractionJob], signals: Signals) -> list[Subject]:
+def _subjects(jobs: list[ExtractionJob], signals: Signals) -> list[Subject]:
     """Whom the lanes' converters were told to follow. That is shown even where a lane then found nothing."""
     routes = [side for job in jobs if job.request for step in job.request.route for side in step.sides]
     found = {}
