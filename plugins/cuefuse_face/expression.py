@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cuefuse.geometry import length, unit
-from cuefuse_face.series import velocity
+from cuefuse_face.series import mean_of_seen, velocity
 
 
 class Pair(NamedTuple):
@@ -118,11 +118,14 @@ def movement_cues(times: np.ndarray, points: Points) -> dict[str, np.ndarray]:
 
     Points on bone cannot move, so their speed is the mesh's jitter, which is taken out of the others'.
     """
-    power = {}
-    for name in (*RIGID, *MOVING):
-        power[name] = np.square(velocity(times, points[name][..., :FORWARD])).sum(axis=2).mean(axis=1)
-    jitter = np.mean([power[name] for name in RIGID], axis=0)
+
+    def squared_speeds(name: str) -> np.ndarray:
+        sides = [velocity(times, points[name][:, side, :FORWARD]) for side in (0, 1)]
+        return np.square(np.stack(sides, axis=1)).sum(axis=2)
+
+    jitter = mean_of_seen(np.hstack([squared_speeds(name) for name in RIGID]))
+    squares = {name: mean_of_seen(squared_speeds(name)) for name in MOVING}
     cues = {}
     for cue, names in (("brow_movement", BROWS), ("mouth_movement", MOUTH), ("face_movement", MOVING)):
-        cues[cue] = np.sqrt(np.maximum(np.mean([power[name] for name in names], axis=0) - jitter, 0))
+        cues[cue] = np.sqrt(np.maximum(np.mean([squares[name] for name in names], axis=0) - jitter, 0))
     return cues

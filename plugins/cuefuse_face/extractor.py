@@ -88,14 +88,15 @@ def _measure(face: Face, times: np.ndarray, seconds: np.ndarray) -> tuple[dict[s
     series["gaze_shift"] = shift
     series["looking_away"] = np.where(np.isnan(shift), np.nan, shift > eyes.AWAY)
     series["eye_opening"] = opening
-    series["blink"] = eyes.closure(opening)
+    series["blink"] = eyes.closure(times, opening)
     counts["blink"] = len(eyes.blinks(times, opening))
 
     points = expression.head_frame(face.mesh)
-    sides = {name: smoothed(times, values) for name, values in expression.shape_cues(points).items()}
-    series |= {name: values.mean(axis=1) for name, values in sides.items()}
-    compared = smoothed(times, face.eye_opening), sides["outer_brow_raise"], sides["smile"]
-    series |= {name: values[:, 0] - values[:, 1] for name, values in zip(SIDED, compared, strict=True)}
+    sides = expression.shape_cues(points)
+    for name, values in sides.items():
+        series[name] = smoothed(times, mean_of_seen(values))
+    for name, values in zip(SIDED, (face.eye_opening, sides["outer_brow_raise"], sides["smile"]), strict=True):
+        series[name] = smoothed(times, values[:, 0] - values[:, 1])
     series["asymmetry"] = smoothed(times, expression.asymmetry(points))
     return series | expression.movement_cues(times, points), counts
 

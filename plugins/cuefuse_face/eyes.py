@@ -4,21 +4,20 @@ import numpy as np
 
 from cuefuse_face.series import RATE, filtered, held, mean_of_seen, runs, smoothed, stretches, windows
 
-# The eyes' usual opening is this quantile of the recording's, which blinks and downward looks do not reach.
-OPEN_QUANTILE = 0.75
 # Seconds. Lids that stay down for longer are shut or lowered, and do not blink.
 MAX_BLINK = 0.5
 # A blink closes the eyes by this share of their usual opening. It lasts while they are closed by half of that.
-MIN_CLOSURE = 0.3
+# The share is small because in a blurred face the lids are never measured as shut.
+MIN_CLOSURE = 0.15
 # Degrees from the usual direction. At conversational distance, that is well clear of the other person's face.
 AWAY = 15.0
 # Directions, evenly spread over the recording, among which the usual one is sought.
 MAX_DIRECTIONS = 500
 
 
-def closure(opening: np.ndarray) -> np.ndarray:
+def closure(times: np.ndarray, opening: np.ndarray) -> np.ndarray:
     """How far the eyes are closed in each frame, from 0 at their usual `opening` or wider, to 1 when shut."""
-    return np.clip(1 - opening / _usual_opening(opening), 0, 1)
+    return np.clip(1 - smoothed(times, opening) / _usual_opening(opening), 0, 1)
 
 
 def blinks(times: np.ndarray, opening: np.ndarray) -> list[slice]:
@@ -67,6 +66,6 @@ def _usual_direction(directions: np.ndarray, seconds: np.ndarray) -> np.ndarray:
 
 
 def _usual_opening(opening: np.ndarray) -> float:
-    """NaN for eyes that are never seen open."""
+    """The median, or NaN for eyes that are never seen open."""
     seen = opening[opening > 0]
-    return float(np.quantile(seen, OPEN_QUANTILE)) if len(seen) else np.nan
+    return float(np.median(seen)) if len(seen) else np.nan

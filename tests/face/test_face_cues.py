@@ -86,6 +86,7 @@ def test_an_expression_is_measured_alike_however_the_head_is_turned_and_however_
     np.testing.assert_allclose(series(face(times, **view))[cue], 0, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_movement_is_that_of_the_face_and_neither_of_the_head_nor_jitter():
     times = clock()
     assert summary(face(times, yaw=30 * np.sin(3 * times)))["face_movement_mean"] < 1e-3
@@ -115,7 +116,9 @@ def test_blinks_are_counted_in_narrow_and_wide_eyes_but_not_eyes_that_stay_shut(
     closed = sum(bump(times, middle, 0.3) for middle in (1, 4, 4.6, 9, 18)) + ((times > 12) & (times < 14))
     blinking = face(times, opening=usual * (1 - closed))
     assert summary(blinking)["blink_rate"] == pytest.approx(15)
-    np.testing.assert_allclose(series(blinking)["blink"], closed, atol=1e-6)
+    blink = series(blinking)["blink"]
+    assert (blink[times == 3], blink[times == 13]) == pytest.approx((0, 1), abs=1e-6)
+    assert np.corrcoef(blink, closed)[0, 1] > 0.97
 
 
 def test_looking_away_is_from_where_the_person_mostly_looks_by_head_or_eyes():
@@ -128,6 +131,7 @@ def test_looking_away_is_from_where_the_person_mostly_looks_by_head_or_eyes():
     assert np.isnan([dark_glasses[name] for name in ("blink_rate", "blink_mean", "gaze_yaw_std")]).all()
 
 
+@pytest.mark.slow
 def test_the_summary_is_the_same_at_any_frame_rate_and_clock():
     expected = summary(lively(clock(rate=60)))
     uneven = np.concatenate([clock(5, 60), 5 + clock(5, 15)])
@@ -172,3 +176,18 @@ def test_a_glimpse_has_no_spread_and_a_face_never_seen_is_absent():
     for nobody in (hidden(usual, slice(None)), usual.cut(0, 0)):
         with pytest.raises(NoSignal, match="no face"):
             FaceCues().extract(nobody)
+
+
+def test_a_covered_part_takes_only_its_own_cues_with_it():
+    usual = lively(clock())
+    mesh = usual.mesh.copy()
+    for name, pair in PAIRS.items():
+        if "lip" in name or name in ("mouth_corner", "chin"):
+            mesh[:, [pair.left, pair.right]] = np.nan
+        elif "brow" in name:
+            mesh[:, pair.left] = np.nan
+    found, expected = summary(replace(usual, mesh=mesh)), summary(usual)
+    lost = ["smile_mean", "lip_press_std", "mouth_movement_mean", "face_movement_mean", "brow_asymmetry_mean"]
+    assert np.isnan([found[name] for name in lost]).all()
+    for name in ("inner_brow_raise_mean", "brow_movement_mean", "nod_rate", "blink_rate"):
+        assert found[name] == pytest.approx(expected[name], abs=1e-4)
