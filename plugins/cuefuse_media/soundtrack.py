@@ -11,6 +11,7 @@ from av.stream import Disposition
 
 from cuefuse.errors import InputError, NoSignal, UnreadableFile
 from cuefuse.limits import TooLarge, limits
+from cuefuse.signals.waveform import Downmix
 from cuefuse_media.containers import (
     BARE_FORMATS,
     RESTART_SECONDS,
@@ -30,11 +31,24 @@ MAX_GAP_SECONDS = 3600
 BATCH_SAMPLES = 2**16
 
 
-def sound_track(container: InputContainer, path: Path, channel: int | None) -> av.AudioStream:
-    """Return the audio track that a player would choose, after checking that it has the `channel`, counted from 1."""
-    if not container.streams.audio:
+def sound_track(container: InputContainer, path: Path, number: int | None, channel: int | None) -> av.AudioStream:
+    """Return an audio track, after checking that it can be read.
+
+    Args:
+        container: The open file.
+        path: Its name, for messages.
+        number: Which audio track, counted from 1. None is the one that a player would choose.
+        channel: A channel that the track must have, counted from 1.
+    """
+    found = container.streams.audio
+    if not found:
         raise NoSignal("The file has no audio track.")
-    track = max(container.streams.audio, key=lambda t: Disposition.default in t.disposition)
+    if number and number > len(found):
+        raise InputError(
+            f"{path} has {len(found)} sound track(s), so `track = {number}` cannot be read. Tracks are counted from 1. "
+            "For the left or right of a stereo track, give `channel`."
+        )
+    track = found[number - 1] if number else max(found, key=lambda t: Disposition.default in t.disposition)
     if track.codec_context is None:
         raise UnreadableFile(f"{path} holds sound of an unknown codec. Export it again as WAV.")
     if channel and track.channels:
@@ -58,11 +72,12 @@ def _drained(queue: av.AudioFifo) -> Iterator[av.AudioFrame]:
 
 
 class Soundtrack:
-    """The main audio track of an open container, as mono blocks at the `rate` with which it begins."""
+    """An audio track, chosen as by `sound_track`, as mono blocks at the `rate` with which it begins."""
 
-    def __init__(self, container: InputContainer, path: Path, channel: int | None) -> None:
-        track = sound_track(container, path, channel)
+    def __init__(self, container: InputContainer, path: Path, number: int | None, channel: int | None) -> None:
+        track = sound_track(container, path, number, channel)
         self._path, self._channel = path, channel
+        self._downmix = Downmix()
         check_length(stated_duration(container, path) or 0, path)
         self._stamped = format_name(container) not in BARE_FORMATS
         # Seconds given so far, and of packets since the last frame that did not decode.
@@ -146,6 +161,6 @@ class Soundtrack:
         if not np.isfinite(samples).all():
             raise UnreadableFile(f"{self._path} holds samples that are NaN or infinite. Export it again.")
         if self._channel is None:
-            return samples[:, 0] if channels == 1 else samples @ np.full(channels, 1 / channels, np.float32)
+            return self._downmix(samples)
         _check_channel(self._channel, channels, self._path)
         return samples[:, self._channel - 1]

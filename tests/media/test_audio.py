@@ -7,7 +7,7 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuefuse import InputError, NoSignal, UnreadableFile
+from cuefuse import InputError, NoSignal, UnreadableFile, Waveform
 from cuefuse_media import containers
 from cuefuse_media.audio import AudioReader
 from media.encoding import ENCODINGS, encode, write
@@ -281,3 +281,34 @@ def test_too_long_a_file_is_refused(tmp_path, monkeypatch, suffix, codec):
     monkeypatch.setattr(containers, "MAX_HOURS", 1 / 3600)
     with pytest.raises(InputError, match="Split it"):
         read(write(tmp_path / f"a.{suffix}", sweep(3), RATE, codec))
+
+
+@pytest.mark.parametrize("gains", [(1, -1), (0.5, -1), (1, -1, 1, -1), (0, 1, -1)])
+def test_channels_of_opposite_polarity_do_not_cancel(tmp_path, gains):
+    sound = np.concatenate([np.zeros(2 * RATE, np.float32), sweep(3)])
+    channels = np.outer(sound, gains) + 0.05 + np.random.default_rng(0).normal(0, 0.001, (len(sound), len(gains)))
+    soundfile.write(tmp_path / "a.wav", channels, RATE, "FLOAT")
+    for mixed in (read(tmp_path / "a.wav"), Waveform(channels, RATE)):
+        gain = np.polyfit(sound, mixed.samples, 1)[0]
+        assert abs(gain) == pytest.approx(np.abs(gains).mean(), abs=0.01)
+
+
+def test_channels_that_differ_otherwise_are_averaged():
+    channels = np.random.default_rng(0).normal(0, 0.1, (8000, 2))
+    channels[:, 1] -= channels[:, 0] / 2
+    np.testing.assert_allclose(Waveform(channels, 8000).samples, channels.mean(axis=1), atol=1e-7)
+
+
+def test_a_sound_track_is_chosen_by_its_number(tmp_path):
+    sounds = [sweep(0.5), sweep(0.5)[::-1].copy()]
+    with av.open(tmp_path / "a.mkv", "w") as container:
+        streams = [container.add_stream("pcm_f32le", RATE, layout="mono") for _ in sounds]
+        for stream, sound in zip(streams, sounds, strict=True):
+            frame = av.AudioFrame.from_ndarray(sound[None], "flt", "mono")
+            frame.sample_rate, frame.pts = RATE, 0
+            container.mux([*stream.encode(frame), *stream.encode()])
+    for track, expected in [(None, sounds[0]), (1, sounds[0]), (2, sounds[1])]:
+        np.testing.assert_array_equal(AudioReader(track=track).read(tmp_path / "a.mkv").samples, expected)
+    for look in (AudioReader(track=3).read, AudioReader(track=3).peek):
+        with pytest.raises(InputError, match="has 2 sound track"):
+            look(tmp_path / "a.mkv")

@@ -15,6 +15,30 @@ SPOOL_BYTES = 2**27
 BLOCK_SAMPLES = 2**20
 # Samples. A cut midway between two goes to the later, however the sound was chunked and its times were rounded.
 TIE = 1e-4
+# Below this correlation, two channels hold one sound with opposite polarity. Spaced microphones stay above it.
+OPPOSED = -0.8
+
+
+class Downmix:
+    """Averages the channels of a sound, block by block. A channel of opposite polarity is turned round first."""
+
+    def __init__(self) -> None:
+        self._covariance = np.zeros((0, 0))
+
+    def __call__(self, samples: np.ndarray) -> np.ndarray:
+        """Take the next `samples`, of shape (samples, channels), and return their mix, of shape (samples,)."""
+        channels = samples.shape[1]
+        if channels == 1 or not samples.size:
+            return samples[:, :1].ravel()
+        if len(self._covariance) != channels:
+            self._covariance = np.zeros((channels, channels))
+        sums = np.ones(len(samples), samples.dtype) @ samples
+        self._covariance += samples.T @ samples - np.outer(sums, sums) / len(samples)
+        deviations = np.sqrt(np.maximum(self._covariance.diagonal(), 0))
+        loudest = deviations.argmax()
+        signs = np.where(self._covariance[loudest] < OPPOSED * deviations * deviations[loudest], -1, 1)
+        # The first channel keeps its polarity, so that the mix does not flip when another becomes the loudest.
+        return samples @ (signs * signs[0] / channels).astype(samples.dtype)
 
 
 class _Spool:
@@ -24,7 +48,8 @@ class _Spool:
         self._file = tempfile.SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._lock = threading.Lock()
-        self.size = sum(self._file.write(_mono(block).tobytes()) for block in blocks) // 4
+        downmix = Downmix()
+        self.size = sum(self._file.write(_mono(block, downmix).tobytes()) for block in blocks) // 4
 
     def __getitem__(self, samples: slice) -> np.ndarray:
         block = np.empty(samples.stop - samples.start, np.float32)
@@ -57,8 +82,8 @@ class Waveform:
     holds all of it.
 
     Args:
-        samples: Shape (samples,) or (samples, channels). Channels are averaged, and integers are scaled by their
-            type's range.
+        samples: Shape (samples,) or (samples, channels). Channels are averaged as by `Downmix`, and integers are
+            scaled by their type's range.
         rate: Samples a second.
         start: The time of the first sample, in seconds.
     """
@@ -67,7 +92,7 @@ class Waveform:
         if isinstance(rate, str) or not 0 < rate < np.inf:
             raise InputError(f"A waveform's rate must be a positive number of Hz, not {rate!r}.")
         self.rate = rate
-        mono = _mono(samples)
+        mono = _mono(samples, Downmix())
         self._stretches = [_Stretch(mono, 0, len(mono), start)]
 
     @classmethod
@@ -195,7 +220,7 @@ def resample(blocks: Iterable[np.ndarray], old_rate: float, rate: float) -> Iter
     yield stream.resample_chunk(np.empty(0, np.float32), last=True)
 
 
-def _mono(samples: Any) -> np.ndarray:
+def _mono(samples: Any, downmix: Downmix) -> np.ndarray:
     array = np.asarray(samples)
     if array.dtype.kind not in "fiu" or array.ndim not in (1, 2):
         raise InputError(f"Samples must be numbers in one or two dimensions, not {array.dtype} {array.shape}.")
@@ -207,4 +232,4 @@ def _mono(samples: Any) -> np.ndarray:
         array = array / half - (array.dtype.kind == "u")
     if not np.isfinite(array).all():
         raise InputError("The samples contain NaN or infinity. Remove or fill those values first.")
-    return np.ascontiguousarray(array.mean(axis=1) if array.ndim == 2 else array, dtype=np.float32)
+    return np.ascontiguousarray(downmix(array.astype(np.float32)) if array.ndim == 2 else array, dtype=np.float32)
