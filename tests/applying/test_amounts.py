@@ -277,3 +277,16 @@ def test_length_is_named_where_a_few_groups_of_very_unequal_size_agree(longer, n
     engine = cuefuse.Engine.from_config({"modalities": {"text": {"input": "text"}}}, manifest=rows, jobs=0)
     (amount,) = engine.evaluate().metrics["audit"]["amounts"]["text"]
     assert (amount["differs_in"] == "mean") == named
+
+
+def test_a_telephone_band_is_named_where_it_goes_with_the_class():
+    def make(random, lie):
+        spectrum = np.fft.rfft(random.normal(0, 0.1, 8000))
+        spectrum[1700:] *= 0.001 if lie else 1  # From 3.4 kHz up.
+        samples = np.fft.irfft(spectrum)
+        return cuefuse.Waveform(0.1 * samples / samples.std(), 16000)
+
+    lane = extremes(cuefuse.Waveform, lambda sound: np.diff(sound.samples))
+    metrics = study(make, **lane).evaluate().metrics
+    (finding,) = [sentence for sentence in metrics["summary"] + metrics["warnings"] if "bandwidth" in sentence]
+    assert "7.5 kHz against 3.5 kHz for lie" in finding

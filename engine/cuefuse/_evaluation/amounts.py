@@ -31,7 +31,7 @@ class AmountUnit(NamedTuple):
     """A way to count how much input a recording has.
 
     Attributes:
-        kind: "length", "share" or "level".
+        kind: "length", "share", "level" or "bandwidth".
         decimals: Values are rounded to so many, or rounding error could score.
         title: What the report calls it.
     """
@@ -51,6 +51,7 @@ UNITS = {
     "filled": AmountUnit("share", 3, "share of filled cells or joints"),
     "categories": AmountUnit("share", 3, "number of filled categories per row"),
     "level": AmountUnit("level", 1, "level in dB"),
+    "bandwidth": AmountUnit("bandwidth", 2, "bandwidth in kHz"),
 }
 
 
@@ -207,8 +208,8 @@ def _explained(entry: dict[str, Any], lane: Figures, fused: Figures) -> list[str
     if not entry["differs_in"] or alone["auc"] is None:
         return []
     rivals = {"lane": lane}
-    # A level reaches the fusion only through its own lane. Other lanes may well share a length.
-    if UNITS[entry["unit"]].kind != "level" and alone["n"] >= MIN_COVERAGE * fused["n"]:
+    # A level or a bandwidth reaches the fusion only through its own lane. Other lanes may well share a length.
+    if UNITS[entry["unit"]].kind in ("length", "share") and alone["n"] >= MIN_COVERAGE * fused["n"]:
         rivals["fused"] = fused
     return [
         name

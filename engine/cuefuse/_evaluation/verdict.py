@@ -25,6 +25,7 @@ CAUSES = {
     "length": "length",
     "share": "the length that is tracked rather than missing",
     "level": "the level of the sound",
+    "bandwidth": "a telephone line, a microphone or compression",
 }
 
 
@@ -200,7 +201,7 @@ def amount_text(value: float, unit: str) -> str:
     if unit in ("tracked", "filled"):
         return f"{100 * value:.1f}".removesuffix(".0") + "%"
     number = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-    return number + {"seconds": " s", "level": " dB"}.get(unit, "")
+    return number + {"seconds": " s", "level": " dB", "bandwidth": " kHz"}.get(unit, "")
 
 
 def _which_class(entry: dict[str, Any]) -> str:

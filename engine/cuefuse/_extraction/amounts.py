@@ -14,6 +14,12 @@ from cuefuse.signals.timed import covered, extent
 
 _BETWEEN_WORDS = '\\s.,;:!?"()/|\u3001\u3002\uff01\uff0c\uff1f'
 _WORD = re.compile(f"[{UNSPACED}]|[^{UNSPACED}{_BETWEEN_WORDS}]+")
+# The spectrum is judged in bands of this many Hz, up to where a resampler to 16 kHz begins to cut.
+BAND_HZ, MAX_BANDWIDTH_HZ = 250, 7500
+# A cliff is a fall of this many dB within two bands, with no return. Speech falls by about 6 dB an octave.
+CLIFF_DB = 25
+# Frames of this many seconds are taken from the first so many seconds of sound.
+FRAME_SECONDS, SPECTRUM_SECONDS = 0.032, 5
 
 
 def amounts(pieces: Sequence[Any], features: Sequence[Features]) -> dict[str, float]:
@@ -32,6 +38,7 @@ def amounts(pieces: Sequence[Any], features: Sequence[Features]) -> dict[str, fl
         `filled`: the share of their cells, such as joints or columns, that hold one.
         `categories`: the cells of text that are filled in, per row of a table.
         `level`: a sound's mean power, in dB below full scale.
+        `bandwidth`: the kHz at which a sound's spectrum falls off a cliff, as after a telephone or a codec.
     """
     first, found = pieces[0], {}
     timed = extent(first) is not None
@@ -42,7 +49,7 @@ def amounts(pieces: Sequence[Any], features: Sequence[Features]) -> dict[str, fl
     # A window in which the extractor found nothing counts as lost.
     kept = len(features) / len(pieces)
     if isinstance(first, Waveform):
-        return found | {"tracked": kept} | _level(pieces)
+        return found | {"tracked": kept} | _level(pieces) | _bandwidth(pieces[0])
 
     steps = sum(map(_steps, pieces)) or sum(len(each.frames) for each in features if each.frames is not None)
     if steps:
@@ -67,6 +74,20 @@ def _steps(signal: Any) -> int:
 def _level(sounds: Sequence[Waveform]) -> dict[str, float]:
     energy = sum(float(block @ block) for sound in sounds for block in sound.blocks())
     return {"level": 10 * math.log10(energy / sum(map(len, sounds)))} if energy else {}
+
+
+def _bandwidth(sound: Waveform) -> dict[str, float]:
+    width = max(round(FRAME_SECONDS * sound.rate), 1)
+    samples = next(sound.even_blocks(round(SPECTRUM_SECONDS * sound.rate) + 1), np.empty(0))
+    frames = samples[: len(samples) // width * width].reshape(-1, width)
+    if not frames.any():
+        return {}
+    power = np.square(np.abs(np.fft.rfft(frames * np.blackman(width).astype(np.float32)))).sum(axis=0)
+    bands = np.bincount((np.fft.rfftfreq(width, 1 / sound.rate) // BAND_HZ).astype(int), power)
+    loudest_above = np.maximum.accumulate(bands[::-1])[::-1]
+    cliffs = np.flatnonzero(loudest_above[2:] * 10 ** (CLIFF_DB / 10) < loudest_above[:-2])
+    hertz = BAND_HZ * (cliffs[-1] + 1) if len(cliffs) else sound.rate / 2
+    return {"bandwidth": min(float(hertz), MAX_BANDWIDTH_HZ) / 1000}
 
 
 def _own_cells(signal: Any, features: Features) -> np.ndarray | None:
