@@ -123,7 +123,7 @@ def batch(folder):
     show("The batch, against the faster", f"{min(walls[api] for api in APIS) / walls['ours']:.2f}×", "2×")
 
 
-def long_video(folder):
+def write_long_video(folder):
     """Ten seconds of the 720p clip are enlarged, and their packets repeated."""
     path, rate, frames = folder / "long.mp4", 30, 300
     with av.open(path, "w") as out, av.open(TIMED["720p"]) as source:
@@ -139,8 +139,12 @@ def long_video(folder):
                 copy.pts, copy.dts, copy.time_base = packet.pts + shift, packet.dts + shift, packet.time_base
                 copy.stream, copy.is_keyframe = track, packet.is_keyframe
                 out.mux(copy)
-    wall, peak = run([sys.executable, "-c", READ, path])
-    show("Ten minutes of 1080p", f"{peak:.2f} GB, {600 * rate / wall:.0f} frames/s", "under 1 GB")
+    return path
+
+
+def long_video(folder):
+    wall, peak = run([sys.executable, "-c", READ, write_long_video(folder)])
+    show("Ten minutes of 1080p", f"{peak:.2f} GB, {600 * 30 / wall:.0f} frames/s", "under 1 GB")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ The network sees only a crop, so the angles are from the line between the camera
 the lens has none, wherever it is in the picture, and cutting or zooming the picture changes nothing.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,9 @@ _AVERAGE = _LEFT_HALF | {int(OPPOSITE[point]): (-x, y, z) for point, (x, y, z) i
 STABLE_POINTS = np.array(list(_AVERAGE))
 _SHAPE = np.array(list(_AVERAGE.values()))
 _SHAPE -= _SHAPE.mean(axis=0)
+# The network reads large turns short: photographs laid on their own meshes and turned by 15, 30, 45 and 60 degrees
+# read 13, 26, 37 and 48. Adding this share for each degree brings all within 3, and leaves small turns alone.
+YAW_SHORTFALL = 0.004
 
 
 class HeadPose(NamedTuple):
@@ -56,7 +60,9 @@ class HeadPose(NamedTuple):
     def angles(self) -> np.ndarray:
         """Yaw, pitch and roll in degrees, as `Face.angles` has them."""
         (left_x, down_x, back_x), (_, _, back_y), (_, _, back_z) = self.rotation.tolist()
-        return np.degrees(np.arctan2([-back_x, back_y, -down_x], [np.hypot(back_y, back_z), back_z, left_x]))
+        yaw = math.degrees(math.atan2(-back_x, math.hypot(back_y, back_z)))
+        pitch, roll = math.degrees(math.atan2(back_y, back_z)), math.degrees(math.atan2(-down_x, left_x))
+        return np.array([yaw * (1 + YAW_SHORTFALL * abs(yaw)), pitch, roll])
 
 
 def head_angles(network: MeshNetwork, image: np.ndarray, head: np.ndarray) -> np.ndarray:

@@ -33,6 +33,10 @@ class FaceMesh:
         mesh, iris = fetch(*self.weights)
         return MeshNetwork(mesh), EyeNetwork(iris)
 
+    def preload(self) -> object:
+        """Load the networks now, unless they are loaded."""
+        return self._networks
+
     def session(self) -> "FaceSession":
         """Begin one recording. The weights are fetched if they are not on this machine."""
         from cuefuse_pose.face.session import FaceSession

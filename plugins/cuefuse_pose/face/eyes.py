@@ -25,7 +25,7 @@ MIN_LID_PIXELS, MIN_IRIS_PIXELS = 7.0, 10.0
 MIN_STEP, MAX_STEP = 0.028, 0.25
 # The eyes are measured again once their pixels correlate less than this with those last measured. A quarter of the
 # frames then gives the blinks as well as all do.
-SAME_LOOK = 0.96
+SAME_LOOK = 0.955
 # Those pixels are a square of this many samples a side, of which these rows hold the eye.
 GLIMPSE_SIDE, GLIMPSE_ROWS = 24, (slice(7, 17), slice(3, 21))
 
@@ -58,7 +58,7 @@ class EyeNetwork:
 
 def eye_crops(mesh: np.ndarray, pose: HeadPose) -> tuple[Crop, Crop]:
     """The squares around the person's left and right eye. The network knows right eyes, so the left is mirrored."""
-    left, right = mesh[EYE_CORNERS, :2].mean(axis=1).tolist()
+    left, right = ((mesh[outer] + mesh[inner]) / 2 for outer, inner in EYE_CORNERS)
     side, angle = CROP_PER_EYE * EYE_WIDTH * pose.scale, math.atan2(pose.rotation[1, 0], pose.rotation[0, 0])
     return MirroredCrop(left[0], left[1], side, angle), Crop(right[0], right[1], side, angle)
 
@@ -96,5 +96,5 @@ def _glimpse(image: np.ndarray, crop: Crop) -> np.ndarray:
     square = np.empty((GLIMPSE_SIDE, GLIMPSE_SIDE, 3), np.float32)
     sample(image, crop, 0, True, square)
     levels = square[GLIMPSE_ROWS][..., 1].ravel()
-    levels -= levels.mean()
+    levels -= levels.sum() / len(levels)
     return levels / max(math.sqrt(levels @ levels), 1e-6)

@@ -20,6 +20,8 @@ OPPOSITE[_SIDES] = np.roll(_SIDES, len(_SIDES) // 2)
 CROP_PER_MESH, CROP_PER_HEAD = 1.5, 1.8
 # A crop frames a face once it moves by less than this share of its side. Two rounds mostly suffice.
 SETTLED, MAX_ROUNDS = 0.03, 4
+# Log-odds. A face seen from the front has about 20. Near 0, as in a full profile, the angles are far off.
+MIN_PRESENCE = 3.0
 # The mean distance between the plain and the mirrored fit, over the crop's side. It is about 0.01 on a face, up to
 # 0.03 on one that is half covered, and over 0.05 on the back of a head.
 MAX_DISAGREEMENT = 0.045
@@ -79,8 +81,9 @@ class MeshNetwork:
                 return None
             if shift(former, crop) < SETTLED:
                 break
+        presence = (plain.presence + mirrored.presence) / 2
         apart = np.linalg.norm(plain.mesh - mirrored.mesh, axis=1).mean() / crop.side
-        return mesh if plain.presence + mirrored.presence > 0 and apart < MAX_DISAGREEMENT else None
+        return mesh if presence > MIN_PRESENCE and apart < MAX_DISAGREEMENT else None
 
 
 def is_on(mesh: np.ndarray, head: np.ndarray) -> bool:

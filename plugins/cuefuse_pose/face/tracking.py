@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from cuefuse_pose.detection import Crop
-from cuefuse_pose.face.mesh import MeshNetwork, crop_around, is_on, shift
+from cuefuse_pose.face.mesh import MIN_PRESENCE, MeshNetwork, crop_around, is_on, shift
 
 # Seconds. A face that was not found is looked for again after this, and one last seen longer ago is found anew.
 RETRY_STEP = 0.19
 MAX_STEP = 0.3
-# The points' mean movement from one fit to the next, over the crop's side, beyond which it is a jump: about 15 mm.
+# The points' movement from one fit to the next, over the crop's side, beyond which it is a jump: about 15 mm.
 MAX_MOVEMENT = 0.06
 # The crop stays until the face has left it by this share, so that its own jitter does not move a still face.
 CROP_SLACK = 0.015
@@ -49,10 +49,10 @@ class MeshTracker:
         if self._crop is not None and time - self._time < MAX_STEP:
             mesh = self._follow(image, self._crop, head)
             self.steady = mesh is not None
-            if mesh is None:
-                mesh = self._network.settle(image, self._crop, head)
         if mesh is None:
             mesh = self._network.find(image, head)
+        if mesh is None and self._crop is not None:
+            mesh = self._network.settle(image, self._crop, head)
         if not self.steady:
             self._restart(mesh)
         self._time = time
@@ -68,7 +68,8 @@ class MeshTracker:
         sign = -1 if self._mirrored else 1
         fit = self._network.fit(image, crop, self._mirrored)
         change = fit.mesh - self._raw
-        if fit.presence < 0 or np.linalg.norm(change, axis=1).mean() > MAX_MOVEMENT * crop.side:
+        movement = math.sqrt(np.vdot(change, change) / len(change))
+        if fit.presence < MIN_PRESENCE or movement > MAX_MOVEMENT * crop.side:
             return None
         if self._bias.size:
             self._bias += BIAS_GAIN * (sign * change / 2 - self._bias)

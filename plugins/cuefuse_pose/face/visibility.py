@@ -3,21 +3,21 @@
 import cv2
 import numpy as np
 
-from cuefuse.signals.face import EYE_CORNERS
+from cuefuse.signals.face import EYE_CORNERS, MESH_POINTS
 from cuefuse_pose.detection import in_picture
 from cuefuse_pose.face.angles import STABLE_POINTS, HeadPose
 from cuefuse_pose.face.mesh import OPPOSITE
 
 # Degrees of yaw at which the nose hides the far eye, and at which the far half of the face is out of sight.
-MAX_EYE_YAW, MAX_CHEEK_YAW = 40.0, 55.0
+MAX_EYE_YAW, MAX_CHEEK_YAW = 45.0, 55.0
 # The thresholds lie between what 84 faces gave when bare, and with a photograph of a hand pasted on them.
-# Contrast is the logarithm of how much darker the lids or the lips' seam are than the skin beside them. Above the
-# first, a part is seen, unless it is unlike itself before. Above the second it is seen in any case.
-FAINT_CONTRAST, CLEAR_CONTRAST = 0.08, 0.3
-# The least correlation of a part's pattern of colour with its own in the frames before.
-MIN_LIKENESS = 0.2
-# How much of the remembered pattern each sight replaces, so that it spans about two seconds.
-PATTERN_GAIN = 0.03
+# A part is seen while its pattern of colour correlates this well with its own in the frames before.
+MIN_LIKENESS = 0.25
+# Otherwise it needs as much contrast as it had, within these bounds. Contrast is the logarithm of how much darker the
+# lids or the lips' seam are than the skin beside them, plus a share of how much redder the lips are.
+FAINT_CONTRAST, CLEAR_CONTRAST, RED_SHARE = 0.1, 0.35, 0.5
+# How much of the remembered pattern and contrast each sight replaces, so that they span about two seconds.
+MEMORY_GAIN = 0.03
 # Lips differ from skin more in hue than in brightness, but hue varies about this many times less over a face.
 REDNESS_WEIGHT = 4.0
 # Added to levels of 0 to 255 before the logarithm, so that noise in black counts for little.
@@ -32,7 +32,7 @@ def _both_sides(points: list[int]) -> np.ndarray:
     return np.union1d(points, OPPOSITE[points])
 
 
-# The mesh's numbers for a part's dark line, for the skin beside it, and for the rest of its region.
+# The mesh's numbers for a part's dark line, for the skin beside it, and for the rest of its region; then the lips.
 _RIGHT_EYE = (
     [161, 160, 159, 158, 157, 144, 145, 153],
     [229, 230, 231, 119, 118],
@@ -42,30 +42,36 @@ _MOUTH = (
     [13, 14, 82, 87, 81, 178, 80, 88, 191, 95, 78, 62, 76],
     [164, 167, 165, 92, 186, 57, 43, 106, 182, 83, 18],
     [11, 72, 73, 74, 16, 85, 180, 90, 0, 37, 39, 40, 17, 84, 181, 91, 61, 206, 216, 212, 202, 204, 194, 201, 200],
+    [11, 72, 73, 74, 16, 85, 180, 90],
 )
 
 
 class _Part:
     """An eye or the mouth, and how it has looked."""
 
-    def __init__(self, dark: np.ndarray, skin: np.ndarray, rest: np.ndarray) -> None:
+    def __init__(self, dark: np.ndarray, skin: np.ndarray, rest: np.ndarray, lips: np.ndarray | None = None) -> None:
         self.dark = dark
-        self._skin = skin
-        self._region = np.concatenate([dark, skin, rest])
+        # The dark line is left out of the pattern, since blinks and speech change it.
+        self._region = np.concatenate([skin, rest])
+        self._weights = np.zeros((2, MESH_POINTS))
+        self._weights[0, dark], self._weights[0, skin] = -1 / len(dark), 1 / len(skin)
+        if lips is not None:
+            self._weights[1, lips], self._weights[1, skin] = RED_SHARE / len(lips), -RED_SHARE / len(skin)
         self._pattern: np.ndarray | None = None
+        self._contrast = 0.0
 
     def is_seen(self, colours: np.ndarray) -> bool:
         """`colours` has shape (2, points): the brightness and the redness at each point of the mesh."""
-        contrast = colours[0, self._skin].mean() - colours[0, self.dark].mean()
-        pattern = colours[:, self._region]
-        pattern = _unit((pattern - pattern.mean(axis=1, keepdims=True)).ravel())
-        if self._pattern is None:
-            if contrast < FAINT_CONTRAST:
+        contrast = float(np.vdot(colours, self._weights))
+        region = colours.take(self._region, axis=1)
+        pattern = _unit((region - region.sum(axis=1, keepdims=True) / len(self._region)).ravel())
+        if self._pattern is None or pattern @ self._pattern < MIN_LIKENESS:
+            if contrast < min(max(self._contrast, FAINT_CONTRAST), CLEAR_CONTRAST):
                 return False
-            self._pattern = pattern
-        elif contrast < CLEAR_CONTRAST and pattern @ self._pattern < MIN_LIKENESS:
-            return False
-        self._pattern = _unit(self._pattern + PATTERN_GAIN * (pattern - self._pattern))
+        if self._pattern is None:
+            self._pattern, self._contrast = pattern, contrast
+        self._pattern = _unit(self._pattern + MEMORY_GAIN * (pattern - self._pattern))
+        self._contrast += MEMORY_GAIN * (contrast - self._contrast)
         return True
 
 
