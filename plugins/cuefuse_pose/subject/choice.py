@@ -21,8 +21,8 @@ SPREAD = np.array([0.28, 0.6])
 SIZE_POWER, LARGE = 0.75, 0.2
 # Somebody who crosses the picture at this many faces a second, a quarter of a slow walk, counts half.
 PASSING = 1.0
-# What somebody counts for who is already gone.
-GONE = 0.3
+# What somebody counts for from whom the camera has already cut away.
+CUT_AWAY = 0.3
 # A person covers the points within this many faces of the line from their head to their feet.
 HALF_WIDTH = 1.5
 
@@ -33,7 +33,7 @@ def guess(tracks: list[Track], size: tuple[int, int]) -> int:
     for track in tracks:
         first, last = track.sightings[0], track.last
         speed = abs(last.place[0] - first.place[0]) / track.size / max(last.time - first.time, 1)
-        staying = (1 if track.open else GONE) / (1 + (speed / PASSING) ** 2)
+        staying = (CUT_AWAY if track.cut else 1) / (1 + (speed / PASSING) ** 2)
         weights[track.number] += staying * sum(_prominence(each, size) for each in track.sightings)
     return max(weights, key=weights.__getitem__)
 

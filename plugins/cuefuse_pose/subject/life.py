@@ -19,9 +19,10 @@ VIEWS = 4
 # Somebody is alive after this many changed views in a row, since one may show a passer-by's shoulder. It takes more
 # once this many views have gone by, as a picture is watched for long and many may pass it.
 MIN_CHANGES, MIN_LATE_CHANGES, EARLY_VIEWS = 2, 4, 12
-# The least change of a living face. Stills with added noise and shake stayed below it, and 95% of the speakers in
-# half of the trial's clips passed it within two seconds.
-MIN_CHANGE = 0.075
+# The least change of a living face, and what is added to that: over the face's pixels, since compression disturbs a
+# small one more, and for aligning by a pixel or more, which is never exact. Stills with added noise, compression and
+# shake stay below the sum, and nearly all of the trial's speakers pass it within two seconds.
+MIN_CHANGE, COMPRESSION, MISALIGNMENT = 0.04, 1.0, 0.025
 # Grey levels added to a patch's contrast, so that noise in a dark one is no change.
 NOISE = 8.0
 ALIGNMENT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 1e-4)
@@ -55,7 +56,7 @@ class SignsOfLife:
 def _has_changed(then: np.ndarray, before: np.ndarray, image: np.ndarray, head: np.ndarray) -> bool:
     # The detector's box wavers, so the patch is first cut at the old place, which a fixed camera keeps.
     places = (then, np.array([*head[:2], then[2]]))
-    return all(change(before, _patch(image, place)) >= MIN_CHANGE for place in places)
+    return all(change(before, _patch(image, place)) >= MIN_CHANGE + COMPRESSION / then[2] for place in places)
 
 
 def change(before: np.ndarray, after: np.ndarray) -> float:
@@ -73,7 +74,8 @@ def change(before: np.ndarray, after: np.ndarray) -> float:
     differences = np.sort(np.abs(one - gain * other), axis=None)
     # A blink or a word changes a few pixels much, and noise changes all a little.
     usual, large = differences[len(differences) // 2], differences[-len(differences) // 50]
-    return float((large - 2 * usual) / (one.std() + NOISE))
+    shift = np.linalg.norm(warp @ (PATCH / 2, PATCH / 2, 1) - PATCH / 2)
+    return float((large - 2 * usual) / (one.std() + NOISE)) - MISALIGNMENT * min(float(shift), 1)
 
 
 def _patch(image: np.ndarray, head: np.ndarray) -> np.ndarray:

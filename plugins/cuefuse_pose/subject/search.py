@@ -19,7 +19,9 @@ from cuefuse_pose.subject.track import CONTINUED, EXPECTED, LIKELY, MAX_WAIT, SU
 
 # Seconds for which a track is kept open without a sighting: two looks may fail.
 MAX_GAP = 0.7
-# Seconds between searches of the whole picture for faces. While nobody is in view, there is one at every look.
+# Seconds after somebody is lost in which the whole picture is searched for faces at every look, as an empty one is.
+MISSED = 2.9
+# Seconds between those searches otherwise.
 # This and the next fall between two looks, so that rounding never moves one.
 SEARCH_STEP = 1.1
 # Seconds between sweeps: while nobody is in view, and while a large face is. In a wide shot they double in between.
@@ -58,9 +60,9 @@ class Search:
 
     def end_shot(self) -> None:
         """Close every track, since after a cut somebody else may be in its very place."""
-        for track in self.tracks:
-            track.open = False
-        self._searched = self._swept = -math.inf
+        for track in self._open():
+            track.open, track.cut = False, True
+        self._searched = self._swept = self._lost = -math.inf
         self._sweep_step = MIN_SWEEP_STEP
 
     def look(self, image: np.ndarray, time: float, *, everyone: bool, jolt: bool) -> None:
@@ -80,7 +82,8 @@ class Search:
         self._due = due
         crowd = sum(not track.last.body for track in due) >= CROWD
         found = []
-        if crowd or jolt or time - self._searched >= SEARCH_STEP or not self._people():
+        missing = not self._people() or time - self._lost < MISSED
+        if crowd or jolt or missing or time - self._searched >= SEARCH_STEP:
             self._searched = time
             found = self._faces("far", whole)
         if crowd:
@@ -92,7 +95,9 @@ class Search:
             self._take(self._faces("near", whole))
         self._sweep(whole)
         for track in due:
-            track.open = time - track.last.time <= (0 if jolt else MAX_GAP)
+            if time - track.last.time > (0 if jolt else MAX_GAP):
+                track.open, track.cut = False, jolt
+                self._lost = time if track.number else self._lost
 
     def shows_legs(self, track: Track) -> bool:
         """Whether the head has a body down to the knees in the last frame."""

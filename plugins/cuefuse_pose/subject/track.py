@@ -35,6 +35,7 @@ class Track:
         start: Seconds of the first.
         number: The person's, or 0 while it is not known who it is.
         open: Whether it may yet be continued.
+        cut: Whether it was closed by a cut, and not because the head was hidden or left.
         sure: Whether the networks have left no doubt of it.
         life: Whether it has moved as no picture can.
         framed: Whether the video is framed on it as a photograph would be, once that has been asked.
@@ -46,7 +47,7 @@ class Track:
         self.start = first.time
         self.number = 0
         self.open = True
-        self.sure = False
+        self.cut = self.sure = False
         self.life = SignsOfLife()
         self.framed: bool | None = None
         self.scene = np.empty(0)
