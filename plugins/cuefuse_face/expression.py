@@ -119,12 +119,12 @@ def movement_cues(times: np.ndarray, points: Points) -> dict[str, np.ndarray]:
     Points on bone cannot move, so their speed is the mesh's jitter, which is taken out of the others'.
     """
 
-    def squared_speeds(name: str) -> np.ndarray:
-        sides = [velocity(times, points[name][:, side, :FORWARD]) for side in (0, 1)]
-        return np.square(np.stack(sides, axis=1)).sum(axis=2)
+    def squared_speeds(names: tuple[str, ...]) -> np.ndarray:
+        places = np.stack([points[name][..., :FORWARD] for name in names], axis=1)
+        return mean_of_seen(np.square(velocity(times, places)).sum(axis=-1))
 
-    jitter = mean_of_seen(np.hstack([squared_speeds(name) for name in RIGID]))
-    squares = {name: mean_of_seen(squared_speeds(name)) for name in MOVING}
+    jitter = mean_of_seen(squared_speeds(RIGID))
+    squares = dict(zip(MOVING, squared_speeds(MOVING).T, strict=True))
     cues = {}
     for cue, names in (("brow_movement", BROWS), ("mouth_movement", MOUTH), ("face_movement", MOVING)):
         cues[cue] = np.sqrt(np.maximum(np.mean([squares[name] for name in names], axis=0) - jitter, 0))

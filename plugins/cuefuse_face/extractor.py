@@ -21,8 +21,8 @@ SIDED = ("eye_asymmetry", "brow_asymmetry", "smile_asymmetry")
 # The summary has only the mean of these: a speed, or the share of the time.
 AVERAGED = ("head_speed", "nod", "shake", "gaze_shift", "looking_away", "blink", "asymmetry", *SIDED)
 AVERAGED += ("brow_movement", "mouth_movement", "face_movement")
-# A cue's low and high level. Unlike its extremes, they do not grow with the length of the recording.
-PERCENTILES = (10, 90)
+# The percentiles of a cue's low and high level. Unlike its extremes, they do not grow with the length of the recording.
+LOW, HIGH = 10, 90
 # Seconds for which a cue must be seen to have a spread or a rate.
 MIN_SECONDS = 0.5
 
@@ -105,12 +105,13 @@ def _statistics(name: str, values: np.ndarray, seconds: np.ndarray) -> dict[str,
     """One cue's part of the summary. Each frame in which it is seen counts for its `seconds`."""
     seen = np.isfinite(values) & (seconds > 0)
     values, seconds = values[seen].astype(float), seconds[seen]
-    found = dict.fromkeys(["mean", "std", *(f"p{percent}" for percent in PERCENTILES)], math.nan)
-    if len(values):
-        found["mean"] = np.average(np.abs(values) if name in SIDED else values, weights=seconds)
+    mean = np.average(np.abs(values) if name in SIDED else values, weights=seconds) if len(values) else math.nan
+    if name in AVERAGED:
+        return {f"{name}_mean": mean}
+    std = low = high = math.nan
     if seconds.sum() >= MIN_SECONDS:
-        found["std"] = math.sqrt(np.average(np.square(values - found["mean"]), weights=seconds))
-        for percent in PERCENTILES:
-            found[f"p{percent}"] = np.percentile(values, percent, weights=seconds, method="inverted_cdf")
-    kept = ["std"] if name in DIRECTIONS else ["mean"] if name in AVERAGED else list(found)
-    return {f"{name}_{statistic}": found[statistic] for statistic in kept}
+        std = math.sqrt(np.average(np.square(values - mean), weights=seconds))
+        low, high = np.percentile(values, (LOW, HIGH), weights=seconds, method="inverted_cdf")
+    if name in DIRECTIONS:
+        return {f"{name}_std": std}
+    return {f"{name}_mean": mean, f"{name}_std": std, f"{name}_p{LOW}": low, f"{name}_p{HIGH}": high}

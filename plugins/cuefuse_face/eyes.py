@@ -26,7 +26,7 @@ def blinks(times: np.ndarray, opening: np.ndarray) -> list[slice]:
     def without_dips(even: np.ndarray) -> np.ndarray:
         # A morphological closing, which fills every dip that is shorter than its window.
         reach = round(MAX_BLINK / 2 * RATE)
-        return windows(windows(held(even, 2 * reach), reach).max(axis=1), reach).min(axis=1)
+        return windows(windows(held(even, 2 * reach), reach).max(axis=-1), reach).min(axis=-1)
 
     dips = (filtered(times, opening, without_dips) - opening) / _usual_opening(opening)
     found = []

@@ -1,5 +1,6 @@
 """Steps on series in true time. Time is the first axis, NaN is unseen, and nothing reaches across a gap."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
@@ -37,22 +38,29 @@ def frame_seconds(times: np.ndarray) -> np.ndarray:
 
 
 def filtered(times: np.ndarray, values: np.ndarray, apply: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """Filter each stretch by itself, on the even clock.
+    """Filter each stretch of each series by itself, on the even clock.
 
     Args:
         times: Shape (frames,). Seconds.
         values: Shape (frames, ...).
-        apply: Takes a stretch at `RATE` steps a second, and gives an array of the same shape.
+        apply: Takes a stretch of shape (steps, series) at `RATE` steps a second, and gives an array of the same shape.
 
     Returns:
         The result at `times`, with the shape of `values`.
     """
-    result = np.full_like(values, np.nan)
-    for own in stretches(times, values):
-        seconds = times[own] - times[own.start]
-        ticks = np.arange(np.ceil(seconds[-1] * RATE) + 1) / RATE
-        result[own] = _interpolated(seconds, ticks, apply(_interpolated(ticks, seconds, values[own])))
-    return result
+    columns = values.reshape(len(values), -1)
+    result = np.full_like(columns, np.nan)
+    # Columns that are seen in the same frames are filtered together.
+    alike = defaultdict(list)
+    for number, column in enumerate(columns.T):
+        alike[np.isfinite(column).tobytes()].append(number)
+    for numbers in alike.values():
+        for own in stretches(times, columns[:, numbers[0]]):
+            seconds = times[own] - times[own.start]
+            ticks = np.arange(np.ceil(seconds[-1] * RATE) + 1) / RATE
+            even = _interpolated(ticks, seconds, columns[own, numbers])
+            result[own, numbers] = _interpolated(seconds, ticks, apply(even))
+    return result.reshape(values.shape)
 
 
 def smoothed(times: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -97,5 +105,5 @@ def _interpolated(wanted: np.ndarray, times: np.ndarray, values: np.ndarray) -> 
     places = np.interp(wanted, times, np.arange(len(times)))
     before = places.astype(int)
     after = np.minimum(before + 1, len(times) - 1)
-    share = (places - before).astype(values.dtype).reshape(-1, *[1] * (values.ndim - 1))
+    share = (places - before).astype(values.dtype)[:, None]
     return values[before] + share * (values[after] - values[before])
