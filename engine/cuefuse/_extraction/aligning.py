@@ -15,8 +15,8 @@ from cuefuse.signals.timed import INSTANT, extent
 
 # Seconds after a chunk's last frame at which the other signals are cut: more than rounding, and less than any step.
 MARGIN = 10 * INSTANT
-# Bytes of frames that wait for other signals: 77 frames of 1080p, which leaves a worker under 1 GB.
-MAX_HELD_BYTES = 480_000_000
+# Bytes of frames that wait for other signals: 2 s of 1080p at 30 a second, which finding the subject may take.
+MAX_HELD_BYTES = 375_000_000
 # Live frames cannot be read again, so they are held beyond that size, but not for longer than these seconds.
 MAX_HELD_SECONDS = 10.0
 
@@ -29,7 +29,7 @@ class Aligner:
 
     Attributes:
         lead: The place of the signal whose chunks are kept as they are: the video if there is one, or else the first.
-        whole: All of that video, where it is at hand. Once too many frames wait, the rest are read from it again.
+        whole: All of that video, where it is at hand. Frames for which there is no room are read from it again.
     """
 
     def __init__(self, classes: Sequence[type]) -> None:
@@ -44,10 +44,11 @@ class Aligner:
         """Take the next piece of the signal at this `place` among the converter's."""
         if place != self.lead:
             self._others[place].pieces.append(piece)
-        elif not (self._others and isinstance(piece, Video) and (self._again or self._is_full())):
+        elif not (self._others and isinstance(piece, Video) and self._is_full()):
             self._held.append(piece)
+            self._again = None
         elif self.whole is not None:
-            # A second decoder follows the first at a distance. Chunks are read from it in the order that they came.
+            # Only the times are held. Chunks in a row share a decoder, as they are read in the order that they came.
             frames = self._again = self._again or iter(self.whole.cut(piece.times[0], math.inf))
             self._held.append(Video(lambda first, last: islice(frames, last - first), piece.times))
         elif piece.times[-1] - self._held[0].times[0] <= MAX_HELD_SECONDS:
@@ -56,8 +57,7 @@ class Aligner:
             raise NoSignal(f"what is made of the video fell more than {MAX_HELD_SECONDS:g} s behind it")
 
     def _is_full(self) -> bool:
-        frames = sum(map(len, self._held))
-        return bool(frames) and frames * next(iter(self._held[0])).nbytes >= MAX_HELD_BYTES
+        return sum(frame.nbytes for chunk in self._held if chunk.in_memory for frame in chunk) >= MAX_HELD_BYTES
 
     def lacks(self, place: int) -> bool:
         """Whether chunks wait for the signal at `place`, of which nothing at all has come."""
@@ -77,7 +77,7 @@ class Aligner:
         """The chunks for which all signals have come, each as the arguments of the session's `push`."""
         while self._held and all(other.has_reached(self._held[0]) for other in self._others.values()):
             chunk = self._held.popleft()
-            if self._again and not chunk.in_memory:
+            if isinstance(chunk, Video) and not chunk.in_memory:
                 chunk = Video(list(chunk), chunk.times)
             arguments = {self.lead: chunk}
             if self._others:
