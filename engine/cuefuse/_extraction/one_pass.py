@@ -12,6 +12,10 @@ from cuefuse._study.routes import Route, identity, input_routes, subroutes
 from cuefuse.errors import CuefuseError
 from cuefuse.signals import Video
 
+# Pieces that are joined as they come. Each small array that is kept can stop the allocator from using the room of a
+# whole frame again, which adds megabytes a frame.
+JOINED_PIECES = 16
+
 
 def watched_video(route: Route) -> Route | None:
     """The route to the video that a route's last step takes chunk by chunk, if it is such a converter."""
@@ -106,10 +110,16 @@ class _Pieces:
 
     def __init__(self) -> None:
         self._pieces: list[Any] = []
+        self._loose = 0
         self.error: CuefuseError | None = None
 
     def add(self, signal: Any, since: float) -> None:
         self._pieces.append(signal)
+        self._loose += 1
+        if self._loose == JOINED_PIECES:
+            self._loose = 0
+            with suppress(Exception):  # The last join fails too, and names the converter.
+                self._pieces[-JOINED_PIECES:] = [type(signal).join(self._pieces[-JOINED_PIECES:])]
 
     def sever(self) -> None:
         pass
