@@ -8,6 +8,7 @@ import av
 import cv2
 import numpy as np
 
+import cuefuse
 from cuefuse import Video
 from cuefuse_blob.converter import BlobTracker
 from cuefuse_blob.tracks import Tracks
@@ -95,18 +96,33 @@ class Puppet:
         return Video(self.frames, self.times)
 
     def write(self, path):
-        """As H.264, with its loss."""
-        with av.open(str(path), "w") as container:
-            stream = container.add_stream("libx264", Fraction(self.rate), {"crf": "26", "preset": "veryfast"})
-            stream.width, stream.height = self.size
-            for image in self.video():
-                container.mux(stream.encode(av.VideoFrame.from_ndarray(image)))
-            container.mux(stream.encode(None))
-        return path
+        return write(self.video(), path)
 
     def hits(self, tracks):
         """For each blob, the share of frames in which its centre is within 2% of the frame's width."""
         return (np.linalg.norm(tracks.ellipses[..., :2] - self.truth, axis=2) < 0.02 * self.size[0]).mean(axis=0)
+
+
+def write(video, path):
+    """As H.264, with its loss."""
+    rate = Fraction((len(video) - 1) / np.ptp(video.times)).limit_denominator(1001)
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", rate, {"crf": "26", "preset": "veryfast"})
+        stream.height, stream.width = next(iter(video)).shape[:2]
+        for image in video:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image)))
+        container.mux(stream.encode(None))
+    return path
+
+
+def smaller_mirror(video, path):
+    """The tracks of a mirrored copy of about half the size, written to `path`, put back in the video's terms."""
+    height, width = next(iter(video)).shape[:2]
+    size = width // 4 * 2, height // 4 * 2
+    frames = [cv2.flip(cv2.resize(image, size, interpolation=cv2.INTER_AREA), 1) for image in video]
+    tracks = cuefuse.read(write(Video(frames, video.times), path), Tracks)
+    ellipses = tracks.ellipses[:, [0, 2, 1]] * [-width / size[0], height / size[1], 2, 2, -1] + [width, 0, 0, 0, 180]
+    return Tracks(video.times, ellipses, (width, height), tracks.cuts)
 
 
 def agreement(tracks, skeleton):

@@ -145,7 +145,7 @@ def test_a_wooden_floor_is_nobody(data):
 @pytest.mark.parametrize("name", ["seated_talker_dark_scene.mp4", "signer_hand_to_mouth.mp4"])
 def test_real_people_agree_with_pose_estimation(data, name):
     path = data / "video" / name
-    right = agreement(cuefuse.read(path, Tracks), cuefuse.read(path, cuefuse.Skeleton))
+    right = agreement(cuefuse.read(path, Tracks, guided=False), cuefuse.read(path, cuefuse.Skeleton))
     assert (right >= (0.95, 0.8, 0.8)).all(), right
 
 

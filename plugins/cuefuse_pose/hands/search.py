@@ -26,8 +26,10 @@ MAX_NOSE_DISTANCE = 0.6
 # Visibilities, read from contact sheets of courtroom clips. A hand that is hidden at the end of an arm in plain view
 # stays below the first. Above the second the pose network places a hand well, and below the last it seldom has one.
 SURE, LIKELY, POSSIBLE = 0.92, 0.68, 0.35
-# The side of the hand network's crop, and its least probability for a hand being there.
-HAND_SIDE, MIN_PRESENCE = 2.0, 0.6
+# Sides of the hand network's crop, tried in turn: for most hands, for a curled or clasped one, and for a near one.
+HAND_SIDES = (1.4, 1.0, 2.0)
+# The hand network's least probability for a hand being there, and for another crop being worth a try.
+MIN_PRESENCE, MIN_HINT = 0.6, 0.1
 # A hand further than this from where the arm ends is not that arm's.
 MAX_HAND_DISTANCE = 0.6
 # A hand is about 18 cm long, and a face 16 cm from brow to chin.
@@ -82,7 +84,16 @@ class HandNetworks:
         """The middle of the hand that the hand network sees at the pose network's three points, if it sees one."""
         knuckles = points[1:].mean(axis=0)
         right, down = knuckles - points[0]
-        crop = Crop(knuckles[0], knuckles[1], HAND_SIDE * size, math.atan2(right, -down))
+        for side in HAND_SIDES:
+            crop = Crop(knuckles[0], knuckles[1], side * size, math.atan2(right, -down))
+            middle, presence = self._hand_in(image, crop)
+            if presence > MIN_PRESENCE and math.dist(middle, knuckles) < MAX_HAND_DISTANCE * size:
+                return middle
+            if presence < MIN_HINT:
+                break
+        return None
+
+    def _hand_in(self, image: np.ndarray, crop: Crop) -> tuple[np.ndarray, float]:
+        """The mean of the hand network's landmarks in pixels, and the probability that the crop holds a hand."""
         landmarks, presence, *_ = self._hand(image, crop)
-        middle = crop.placed(landmarks.reshape(-1, 3)[:, :2].mean(axis=0) / self._hand.side)
-        return middle if presence[0] > MIN_PRESENCE and math.dist(middle, knuckles) < MAX_HAND_DISTANCE * size else None
+        return crop.placed(landmarks.reshape(-1, 3)[:, :2].mean(axis=0) / self._hand.side), float(presence[0])
