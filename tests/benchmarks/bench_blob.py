@@ -1,4 +1,4 @@
-"""Blob tracking: accuracy on synthetic and real video, the skin model's F1, and speed beside a plain OpenCV loop."""
+"""Blob tracking: accuracy on synthetic and real video, the skin model's F1, and speed beside pose and OpenCV."""
 
 import sys
 import tempfile
@@ -21,7 +21,7 @@ from cuefuse_blob.training import masked_images
 from measuring import DATA, ROOT, fastest, show
 
 sys.path.insert(0, str(ROOT / "tests"))
-from blob.puppets import TONES, Puppet, agreement, pooled_f1, track
+from blob.puppets import TONES, Puppet, agreement, pooled_f1, smaller_mirror, track
 
 TALKER, SIGNER = (DATA / "video" / name for name in ("seated_talker_dark_scene.mp4", "signer_hand_to_mouth.mp4"))
 
@@ -38,10 +38,36 @@ def synthetic(folder):
             show(f"Synthetic, {name}, {'drawn' if face else 'no'} face: head / left / right", shares(hits), "0.95")
 
 
-def real():
+def real(folder):
     for path in TALKER, SIGNER:
-        right = agreement(cuefuse.read(path, Tracks), cuefuse.read(path, cuefuse.Skeleton))
-        show(f"{path.name}: head / left / right", shares(right), "0.95 / 0.80 / 0.80")
+        skeleton, tracks = cuefuse.read(path, cuefuse.Skeleton), cuefuse.read(path, Tracks)
+        copy = smaller_mirror(cuefuse.read(path, cuefuse.Video), folder / "mirrored.mp4")
+        head = np.nanmedian(np.sqrt(tracks.ellipses[:, 0, 2:4].prod(axis=1)))
+        together = np.linalg.norm(tracks.ellipses[..., :2] - copy.ellipses[..., :2], axis=2) < head / 2
+        show(f"{path.name}: head / left / right", shares(agreement(tracks, skeleton)), "0.90")
+        show("  a smaller, mirrored copy", shares(agreement(copy, skeleton)), "0.90")
+        show("  the copy within half a head of the original", shares(together.mean(axis=0)), "0.90")
+        show("  unguided", shares(agreement(cuefuse.read(path, Tracks, guided=False), skeleton)), "0.95 / 0.80 / 0.80")
+
+
+def portraits():
+    paths = sorted((DATA / "emotion-av" / "videos").iterdir())
+    seen = [np.isfinite(cuefuse.read(path, Tracks).ellipses[..., 0]) for path in paths]
+    frames = np.concatenate(seen)
+    show("Portraits with a head", f"{sum(each[:, 0].any() for each in seen)} of {len(paths)}", "all")
+    show("Their frames with a head", f"{frames[:, 0].mean():.4f}")
+    show("Their frames with a hand, where none shows", f"{frames[:, 1:].any(axis=1).mean():.4f}", "0.05")
+
+
+def beside_pose():
+    for path in TALKER, SIGNER, DATA / "real-life-trial" / "clips" / "trial_truth_012.mp4":
+        jobs = [partial(cuefuse.read, path, signal) for signal in (Tracks, cuefuse.Skeleton)]
+        blobs, pose = np.min([[fastest(job, 1) for job in jobs] for _ in range(2)], axis=0)
+        show(
+            f"{path.name}: CPU to Tracks over CPU to Skeleton",
+            f"{blobs:.2f} s / {pose:.2f} s = {blobs / pose:.2f}",
+            "1",
+        )
 
 
 def photographs():
@@ -67,14 +93,15 @@ def speed(name, path):
         for _ in cuefuse.read(path, cuefuse.Video):
             pass
 
+    unguided = partial(cuefuse.read, path, Tracks, guided=False)
     # In turns, so that a busy spell of the machine falls on both.
-    turns = [(fastest(decode, 1), fastest(lambda: cuefuse.read(path, Tracks), 1)) for _ in range(4)]
+    turns = [(fastest(decode, 1), fastest(unguided, 1)) for _ in range(4)]
     decoding, tracking = np.min(turns, axis=0)
     frames = len(cuefuse.read(path, cuefuse.Video))
     show(f"{name}: CPU ms a frame, decoding included", f"{1000 * tracking / frames:.2f}")
     show(f"{name}: tracking over decoding alone, CPU", f"{tracking / decoding:.2f}", "2")
     # Frames are decoded in a thread beside the tracker, so a second core shortens the wait.
-    both = decode, lambda: cuefuse.read(path, Tracks)
+    both = decode, unguided
     walls = with_cores(2, lambda: [[timeit(work, number=1) for work in both] for _ in range(4)])
     show(f"{name}: the same in elapsed time on 2 cores", f"{np.divide(*np.min(walls, axis=0)[::-1]):.2f}", "2")
     show(f"{name}: tracking over a plain OpenCV loop", f"{tracking / fastest(lambda: plain_loop(path), 1):.2f}", "0.5")
@@ -99,10 +126,12 @@ def main():
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as folder:
         synthetic(Path(folder))
-        real()
+        real(Path(folder))
+        portraits()
+        beside_pose()
         photographs()
-        speed("Real 720p", TALKER)
-        speed("Synthetic 720p", Puppet(size=(1280, 720), seconds=12).write(Path(folder) / "large.mp4"))
+        speed("Unguided, real 720p", TALKER)
+        speed("Unguided, synthetic 720p", Puppet(size=(1280, 720), seconds=12).write(Path(folder) / "large.mp4"))
         features()
         memory()
 
