@@ -41,7 +41,7 @@ test-install:
 test-mediapipe:
 	$(PYTHON) -m venv build/mediapipe
 	build/mediapipe/bin/python $(INSTALL) --editable ".[mediapipe]" pytest hypothesis
-	build/mediapipe/bin/cuefuse models fetch pose
+	build/mediapipe/bin/cuefuse models fetch pose subject
 	CUEFUSE_TEST_MEDIAPIPE=1 unshare --map-root-user --net build/mediapipe/bin/pytest tests/pose/test_mediapipe.py
 
 # One benchmark: make bench ONLY=emd

@@ -45,7 +45,7 @@ class BlazePose:
         self._detector = LiteRtNetwork(detector, (0, 1), darkest=-1, repeats=False)
         self._landmarks = LiteRtNetwork(landmarks, WITHOUT_MASK, darkest=0, repeats=True)
 
-    def show(self, image: np.ndarray, time: float) -> None:
+    def show(self, image: np.ndarray, time: float, people: int = 1) -> None:
         """Take the next frame."""
         self._image = image
 

@@ -1,17 +1,21 @@
 """The converter from `Video` to `Skeleton`."""
 
+from collections.abc import Mapping
+from functools import cached_property
 from importlib.util import find_spec
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
 from cuefuse.errors import PluginError
-from cuefuse.signals import Skeleton, Video
+from cuefuse.signals import Skeleton, Subject, Video
 from cuefuse.weights import Weights, Wheel, fetch
 
 if TYPE_CHECKING:
-    from cuefuse_pose.session import PoseSession
+    from cuefuse_pose.detection import Finder
+    from cuefuse_pose.face.mesh import MeshNetwork
+    from cuefuse_pose.session import GuidedSession, UnguidedSession
 
 # Later releases of MediaPipe bundle no models. These are under Apache-2.0.
 MEDIAPIPE = Wheel("mediapipe-0.10.21-cp311-cp311-manylinux_2_28_x86_64.whl")
@@ -22,56 +26,81 @@ LANDMARKS = Weights(
     "pose_landmark_full.tflite", "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f", MEDIAPIPE
 )
 MESH = Weights("face_landmark.tflite", "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814", MEDIAPIPE)
-# Everyone before the chosen person is followed too, at the cost of one more pass of the network a frame.
+# Unguided, everyone before the chosen person is followed too, at the cost of one more pass of the network a frame.
 MAX_PERSON = 10
 
 ZeroToOne = Annotated[float, Field(ge=0, le=1)]
 
 
 class Pose:
-    """One person's skeleton in a video, by BlazePose.
+    """The subject's skeleton in a video, by BlazePose.
 
     Args:
-        person: Whom to follow. People are numbered as they come into view, and from the largest where they do so
-            together. A point `[x, y]`, in fractions of the picture from its top left, means whoever is there first.
+        person: Whom to follow if it is not `guided`; otherwise this goes to the converter that finds the subject.
+            People are numbered as they come into view, and from the largest where they do so together. A point
+            `[x, y]`, in fractions of the picture from its top left, means whoever is there first.
         min_confidence: A joint that the network is less sure of seeing is NaN.
         backend: What runs the networks: LiteRT, or the MediaPipe library.
+        guided: Take the body of the video's `Subject`, whom all its lanes follow. Otherwise it searches for itself,
+            and gives no `head_angles`.
     """
 
-    reads, gives = Video, Skeleton
+    reads, gives = (Video, Subject), Skeleton
     heavy = True
     cpu_per_second = 0.19  # By bench_costs.py, on 360p at 30 frames a second, with decoding.
     downloads = MappingProxyType({MEDIAPIPE.file: (35_600_000, "Apache-2.0")})
     weights = (DETECTOR, LANDMARKS)
+    former_defaults = MappingProxyType({"guided": False})
 
     def __init__(
         self,
         person: Annotated[int, Field(ge=1, le=MAX_PERSON)] | tuple[ZeroToOne, ZeroToOne] = 1,
         min_confidence: ZeroToOne = 0.5,
         backend: Literal["litert", "mediapipe"] = "litert",
+        guided: bool = True,
     ) -> None:
         self.person = person
         self.min_confidence = min_confidence
         self.backend = backend
+        self.guided = guided
 
-    def session(self) -> "PoseSession":
+    @staticmethod
+    def needs(options: Mapping[str, Any]) -> tuple[type, ...]:
+        """The signals that it takes with these options."""
+        return (Video, Subject) if options["guided"] else (Video,)
+
+    def session(self) -> "GuidedSession | UnguidedSession":
         """Begin one recording. The weights are fetched if they are not on this machine."""
-        from cuefuse_pose.detection import Finder
+        from cuefuse_pose.bodies import BodyTracker
         from cuefuse_pose.following import PersonTracker
-        from cuefuse_pose.session import PoseSession
+        from cuefuse_pose.session import GuidedSession, UnguidedSession
 
-        finder: Finder
+        if not self.guided:
+            return UnguidedSession(PersonTracker(self._finder(self.person), self.person), self.min_confidence)
+        tracker = BodyTracker(self._finder(1))
+        return GuidedSession(tracker, self._mesh_network, self.min_confidence)
+
+    def _finder(self, person: int | tuple[float, float]) -> "Finder":
         if self.backend == "litert":
-            _require("ai_edge_litert", "Install it with `pip install ai-edge-litert`; Intel Macs have no build.")
-            from cuefuse_pose.blazepose import BlazePose
+            return self._blazepose
+        _require("mediapipe", 'Install it with `pip install "cuefuse[mediapipe]"`.')
+        from cuefuse_pose.landmarker import Landmarker
 
-            finder = BlazePose(*fetch(*self.weights))
-        else:
-            _require("mediapipe", 'Install it with `pip install "cuefuse[mediapipe]"`.')
-            from cuefuse_pose.landmarker import Landmarker
+        # The library follows people itself, so each recording needs its own.
+        return Landmarker(person, *fetch(DETECTOR, LANDMARKS))
 
-            finder = Landmarker(self.person, *fetch(*self.weights))
-        return PoseSession(PersonTracker(finder, self.person), self.min_confidence)
+    @cached_property
+    def _blazepose(self) -> "Finder":
+        _require("ai_edge_litert", "Install it with `pip install ai-edge-litert`; Intel Macs have no build.")
+        from cuefuse_pose.blazepose import BlazePose
+
+        return BlazePose(*fetch(DETECTOR, LANDMARKS))
+
+    @cached_property
+    def _mesh_network(self) -> "MeshNetwork":
+        from cuefuse_pose.face.mesh import MeshNetwork
+
+        return MeshNetwork(*fetch(MESH))
 
 
 def _require(module: str, remedy: str) -> None:

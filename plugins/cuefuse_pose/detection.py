@@ -72,13 +72,13 @@ class Detection:
 
 
 class Finder(Protocol):
-    """A back end. It is shown each frame in turn, and then asked about it."""
+    """A back end. It is shown frames in order, and then asked about it."""
 
     smoothed: bool
     """Whether its landmarks are already filtered over time."""
 
-    def show(self, image: np.ndarray, time: float) -> None:
-        """Take the next frame: RGB, shape (height, width, 3), at `time` seconds."""
+    def show(self, image: np.ndarray, time: float, people: int = 1) -> None:
+        """Take the next frame: RGB, shape (height, width, 3), at `time` seconds, with at least so many `people`."""
 
     def at(self, crop: Crop) -> Detection | None:
         """The person whom this crop fits, if any."""

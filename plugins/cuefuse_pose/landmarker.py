@@ -29,9 +29,15 @@ class Landmarker:
     """A `Finder` that runs the MediaPipe library. `choice` is the converter's option `person`."""
 
     def __init__(self, choice: int | tuple[float, float], detector: Path, landmarks: Path) -> None:
-        people = choice if isinstance(choice, int) else CROWD
+        self._bundle = bundle(detector, landmarks)
+        self._began: float | None = None
+        self._milliseconds = -1
+        self._look_for(choice if isinstance(choice, int) else CROWD)
+
+    def _look_for(self, people: int) -> None:
+        self._people = people
         options = vision.PoseLandmarkerOptions(
-            BaseOptions(model_asset_buffer=bundle(detector, landmarks)),
+            BaseOptions(model_asset_buffer=self._bundle),
             vision.RunningMode.VIDEO,
             num_poses=people,
             min_pose_presence_confidence=PRESENT,
@@ -39,13 +45,13 @@ class Landmarker:
         self._landmarker = vision.PoseLandmarker.create_from_options(options)
         # Left to itself at exit, it would close after the modules that it needs have gone.
         weakref.finalize(self, self._landmarker.close)
-        self._began: float | None = None
-        self._milliseconds = -1
         # The library filters only a single person's landmarks.
         self.smoothed = people == 1
 
-    def show(self, image: np.ndarray, time: float) -> None:
+    def show(self, image: np.ndarray, time: float, people: int = 1) -> None:
         """Take the next frame, and have the library find the people in it."""
+        if people > self._people:
+            self._look_for(people)
         # Its timestamps must rise, from no less than zero.
         self._began = time if self._began is None else self._began
         self._milliseconds = max(round(1000 * (time - self._began)), self._milliseconds + 1)

@@ -1,19 +1,58 @@
 """One recording's way from frames to a skeleton."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from cuefuse.errors import InputError, NoSignal
 from cuefuse.layouts import LAYOUTS, assemble
-from cuefuse.signals import Skeleton, Video
+from cuefuse.signals import Skeleton, Subject, Video
+from cuefuse_pose.bodies import BodyTracker
 from cuefuse_pose.detection import LANDMARKS, Detection, in_picture
 from cuefuse_pose.following import PersonTracker
 from cuefuse_pose.person import Person
+
+if TYPE_CHECKING:
+    from cuefuse_pose.face.mesh import MeshNetwork
 
 # A frame is landmarks × (x, y, z, image x, image y, confidence).
 NOBODY = np.full((LANDMARKS, 6), np.nan)
 
 
-class PoseSession:
+class GuidedSession:
+    """Gives a frame of the subject's skeleton for each frame of video."""
+
+    def __init__(self, tracker: BodyTracker, mesh: "MeshNetwork", min_confidence: float) -> None:
+        # It needs LiteRT, which an unguided session on the other back end does not.
+        from cuefuse_pose.head_turns import HeadTurns
+
+        self._tracker = tracker
+        self._turns = HeadTurns(mesh)
+        self._min_confidence = min_confidence
+        self._seen = False
+
+    def push(self, chunk: Video, subject: Subject) -> Skeleton | None:
+        """Take the next frames of video, with the heads in each, and return the skeleton in them."""
+        frames, angles = [], []
+        for (image, time), head, people in zip(_checked(chunk), subject.heads, subject.people, strict=True):
+            body = self._tracker.see(image, time, head, people)
+            self._seen = self._seen or body is not None
+            frames.append(_frame(body, image) if body else NOBODY)
+            angles.append(self._turns.see(image, time, head, body))
+        if not frames:
+            return None
+        return replace(_skeleton(frames, chunk.times.tolist(), self._min_confidence), head_angles=np.array(angles))
+
+    def finish(self) -> Skeleton | None:
+        """Raise `NoSignal` if the body was never seen."""
+        if not self._seen:
+            raise NoSignal("the subject's body is never seen")
+        return None
+
+
+class UnguidedSession:
     """Gives a skeleton frame for each video frame. A newcomer's are held back until they prove to be a person."""
 
     def __init__(self, tracker: PersonTracker, min_confidence: float) -> None:
@@ -27,11 +66,7 @@ class PoseSession:
 
     def push(self, chunk: Video) -> Skeleton | None:
         """Take the next frames of video, and return those of the skeleton that are no longer held back."""
-        for image, time in zip(chunk, chunk.times.tolist(), strict=True):
-            if image.dtype != np.uint8 or image.shape[2:] != (3,):
-                raise InputError(
-                    f"A frame must be RGB, height × width × 3 of uint8, not {image.shape} of {image.dtype}."
-                )
+        for image, time in _checked(chunk):
             detection = self._tracker.see(image, time)
             chosen = self._tracker.chosen
             if chosen is not self._newcomer:
@@ -51,22 +86,35 @@ class PoseSession:
     def _release(self, count: int) -> Skeleton | None:
         if not count:
             return None
-        frames, times = np.array(self._frames[:count]), np.array(self._times[:count])
+        skeleton = _skeleton(self._frames[:count], self._times[:count], self._min_confidence)
         del self._frames[:count], self._times[:count]
-        # Joints are derived before any is hidden, and no gap is filled, so that each frame depends on itself alone.
-        skeleton = assemble(
-            frames[..., :3],
-            LAYOUTS["mediapipe33"],
-            times,
-            confidence=frames[..., 5],
-            image=frames[..., 3:5],
-            max_gap=0,
-            root_relative=True,
-        )
-        assert skeleton.confidence is not None and skeleton.image is not None
-        unseen = (skeleton.confidence < self._min_confidence) | (skeleton.confidence == 0)
-        skeleton.positions[unseen] = skeleton.image[unseen] = np.nan
         return skeleton
+
+
+def _checked(chunk: Video) -> Iterator[tuple[np.ndarray, float]]:
+    """Each image with its time."""
+    for image, time in zip(chunk, chunk.times.tolist(), strict=True):
+        if image.dtype != np.uint8 or image.shape[2:] != (3,):
+            raise InputError(f"A frame must be RGB, height × width × 3 of uint8, not {image.shape} of {image.dtype}.")
+        yield image, time
+
+
+def _skeleton(frames: list[np.ndarray], times: list[float], min_confidence: float) -> Skeleton:
+    landmarks = np.array(frames)
+    # Joints are derived before any is hidden, and no gap is filled, so that each frame depends on itself alone.
+    skeleton = assemble(
+        landmarks[..., :3],
+        LAYOUTS["mediapipe33"],
+        np.array(times),
+        confidence=landmarks[..., 5],
+        image=landmarks[..., 3:5],
+        max_gap=0,
+        root_relative=True,
+    )
+    assert skeleton.confidence is not None and skeleton.image is not None
+    unseen = (skeleton.confidence < min_confidence) | (skeleton.confidence == 0)
+    skeleton.positions[unseen] = skeleton.image[unseen] = np.nan
+    return skeleton
 
 
 def _frame(detection: Detection, image: np.ndarray) -> np.ndarray:

@@ -49,6 +49,11 @@ class Smoother:
         self._axis = OneEuro(first.axis, 0.01, 10)
         self._visibility = first.visibility
 
+    @property
+    def axis(self) -> np.ndarray:
+        """The filtered `Detection.axis`, from which the next crop is made."""
+        return self._axis.value
+
     def add(self, raw: Detection, seconds: float) -> Detection:
         """Take in a detection `seconds` after the last, and return it filtered."""
         if seconds > 0:

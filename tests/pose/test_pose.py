@@ -10,22 +10,33 @@ import pytest
 
 import cuefuse
 import studies
-from cuefuse import InputError, NoSignal, PluginError, Skeleton, Video
+from cuefuse import Face, InputError, NoSignal, PluginError, Skeleton, Subject, Video
+from cuefuse._extraction.signal_state import from_state, to_state
+from cuefuse.geometry import from_zero
 from cuefuse.signals.video import shrink
 from cuefuse.threads import with_cores
 from cuefuse.weights import WeightsError
 from cuefuse_pose.converter import Pose
+from cuefuse_pose.subject.converter import SubjectFinder
 from media.filming import film
 
 
-def convert(video, size=None, cores=1, **options):
+both_ways = pytest.mark.parametrize("guided", [True, False], ids=["guided", "unguided"])
+
+
+def through(converter, size, video, *others):
+    session, images, pieces = converter.session(), iter(video), []
+    for first in range(0, len(video), size):
+        times = video.times[first : first + size]
+        beside = [other.cut(times[0], times[-1] + 1e-4) for other in others]
+        pieces.append(session.push(Video(list(islice(images, len(times))), times), *beside))
+    return converter.gives.join([piece for piece in [*pieces, session.finish()] if piece])
+
+
+def convert(video, size=8, cores=1, guided=True, **options):
     def work():
-        session = Pose(**options).session()
-        images, pieces = iter(video), []
-        for first in range(0, len(video), size or 8):
-            times = video.times[first : first + (size or 8)]
-            pieces.append(session.push(Video(list(islice(images, len(times))), times)))
-        return Skeleton.join([piece for piece in [*pieces, session.finish()] if piece])
+        subject = [through(SubjectFinder(**options), size, video)] if guided else []
+        return through(Pose(guided=guided, **options), size, video, *subject)
 
     return with_cores(cores, work)
 
@@ -64,7 +75,7 @@ def test_positions_are_metres_from_the_pelvis_with_z_up_and_left_on_the_left(wal
 @pytest.mark.parametrize(("size", "cores"), [(1, 1), (1000, 2)])
 def test_chunk_size_threads_and_earlier_videos_change_no_bit(clip, walk, size, cores):
     again, first = convert(clip("walk_side.mp4").cut(0, 1), size, cores), walk.cut(0, 1)
-    for field in ("positions", "image", "confidence", "times"):
+    for field in ("positions", "image", "confidence", "head_angles", "times"):
         np.testing.assert_array_equal(getattr(again, field), getattr(first, field))
 
 
@@ -84,17 +95,19 @@ def test_no_hands_are_invented_in_a_close_up(data):
 
 
 @pytest.mark.slow
-def test_nobody_in_view_is_no_signal_and_furniture_is_nobody(clip):
+@both_ways
+def test_nobody_in_view_is_no_signal_and_furniture_is_nobody(clip, guided):
     for video in (clip("iphone_rotated.mov").cut(0, 1), clip("people_come_and_go.mp4").cut(0, 3)):
         with pytest.raises(NoSignal, match="nobody is in view"):
-            convert(video)
+            convert(video, guided=guided)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("person", [1, 2])
-def test_the_next_person_to_stand_in_the_same_place_is_another_person(clip, person):
+@both_ways
+def test_the_next_person_to_stand_in_the_same_place_is_another_person(clip, person, guided):
     video = clip("people_come_and_go.mp4").cut(16.5, 26)
-    skeleton = convert(video, person=person)
+    skeleton = convert(video, person=person, guided=guided)
     assert np.array_equal(skeleton.times, video.times)
     woman, man = seen(skeleton.cut(0, 21)), seen(skeleton.cut(21, 99))
     own, other = (woman, man) if person == 1 else (man, woman)
@@ -102,25 +115,30 @@ def test_the_next_person_to_stand_in_the_same_place_is_another_person(clip, pers
 
 
 @pytest.mark.slow
-def test_a_small_walker_is_lost_behind_a_tree_and_found_again(clip):
-    skeleton = convert(clip("walk_occluded.mp4").cut(2, 4.5))
+@both_ways
+def test_a_small_walker_is_lost_behind_a_tree_and_found_again(clip, guided):
+    skeleton = convert(clip("walk_occluded.mp4").cut(2, 4.5), guided=guided)
     assert seen(skeleton.cut(2, 2.7)).all() and seen(skeleton.cut(3.6, 4.5)).all()
     assert not seen(skeleton.cut(3.1, 3.2)).any()
 
 
 @pytest.mark.slow
-def test_each_of_three_abreast_can_be_chosen_by_place_and_they_never_change_places(clip):
+@both_ways
+def test_each_of_three_abreast_can_be_chosen_by_place_and_they_never_change_places(clip, guided):
     video = thinned(clip("walk_front_group.mp4").cut(5.2, 8), 2)
-    left, middle, right = (pixels(convert(video, person=(x, 0.45)), "neck")[:, 0] for x in (0.39, 0.47, 0.56))
+    left, middle, right = (
+        pixels(convert(video, person=(x, 0.45), guided=guided), "neck")[:, 0] for x in (0.39, 0.47, 0.56)
+    )
     for one, next_to in ((left, middle), (middle, right)):
         apart = (next_to - one)[np.isfinite(next_to - one)]
         assert len(apart) > 0.7 * len(video) and apart.min() > 60
     with pytest.raises(NoSignal, match=r"nobody is seen at \[0.1, 0.9\]"):
-        convert(video.cut(0, 5.5), person=(0.1, 0.9))
+        convert(video.cut(0, 5.5), person=(0.1, 0.9), guided=guided)
 
 
 @pytest.mark.slow
-def test_a_passer_by_who_hides_the_person_does_not_take_the_skeleton_away(clip):
+@both_ways
+def test_a_passer_by_who_hides_the_person_does_not_take_the_skeleton_away(clip, guided):
     """Synthetic: the signer is cut out of his green screen, and slid in front of the seated talker."""
     signer = shrink(next(iter(clip("signer_hand_to_mouth.mp4"))), 450)[50:410]
     body = np.abs(signer.astype(int) - signer[0, 0]).sum(axis=2) > 70
@@ -130,46 +148,78 @@ def test_a_passer_by_who_hides_the_person_does_not_take_the_skeleton_away(clip):
         left = int(np.clip((number - 10) * 18, 0, 1090))
         wide[:, left : left + 450][body] = signer[body]
         images.append(wide[:, 450:-450])
-    skeleton = convert(Video(images, np.arange(len(images)) / 15))
+    skeleton = convert(Video(images, np.arange(len(images)) / 15), guided=guided)
     assert seen(skeleton)[:20].all() and seen(skeleton)[-15:].all()
     # While they overlap, the nose may stray by half a head. The signer walks on for 340 pixels.
     assert np.nanmax(np.abs(pixels(skeleton, "nose")[:, 0] - pixels(skeleton, "nose")[0, 0])) < 70
 
 
 @pytest.mark.slow
-def test_a_cut_to_another_speaker_in_the_same_place_is_not_followed(data):
+@both_ways
+def test_a_cut_to_another_speaker_in_the_same_place_is_not_followed(data, guided):
     names = ("trial_lie_032.mp4", "trial_truth_028.mp4", "trial_lie_032.mp4")
     images = [i for name in names for i in cuefuse.read(data / "real-life-trial/clips" / name, Video).cut(2, 2.8)]
-    skeleton = convert(Video(images, np.arange(len(images)) / 25))
+    skeleton = convert(Video(images, np.arange(len(images)) / 25), guided=guided)
     first, other, again = np.array_split(seen(skeleton, "nose"), 3)
     assert first[:-3].all() and not other[3:-3].any() and again[-10:].all()
 
 
 @pytest.mark.slow
-def test_a_walker_is_kept_at_five_frames_a_second_and_known_when_he_walks_back(clip):
+@both_ways
+def test_a_walker_is_kept_at_five_frames_a_second_and_known_when_he_walks_back(clip, guided):
     there = list(thinned(clip("walk_side.mp4"), 6))
     images = there + [there[0] * 0] * 12 + [image[:, ::-1] for image in there]
-    found = seen(convert(Video(images, np.arange(len(images)) / 5)))
+    found = seen(convert(Video(images, np.arange(len(images)) / 5), guided=guided))
     assert found[: len(there)].all() and found[-len(there) :].mean() > 0.8
 
 
 @pytest.mark.slow
-def test_a_light_switched_off_makes_no_stranger(clip):
+@both_ways
+def test_a_light_switched_off_makes_no_stranger(clip, guided):
     video = thinned(clip("signer_hand_to_mouth.mp4"), 6)
     images = [image // 3 if number > 15 else image for number, image in enumerate(video)]
-    assert seen(convert(Video(images, video.times))).all()
+    assert seen(convert(Video(images, video.times), guided=guided)).all()
 
 
 @pytest.mark.slow
-def test_a_glimpse_of_somebody_else_is_forgotten(clip):
+@both_ways
+def test_a_glimpse_of_somebody_else_is_forgotten(clip, guided):
     glimpse, walker = list(clip("signer_hand_to_mouth.mp4").cut(0, 0.08)), list(clip("walk_side.mp4").cut(0, 1))
-    skeleton = convert(Video(glimpse + walker, np.arange(35) / 30), size=1)
+    skeleton = convert(Video(glimpse + walker, np.arange(35) / 30), size=1, guided=guided)
     assert seen(skeleton).tolist() == [False] * 5 + [True] * 30
 
 
-def test_frames_must_be_rgb_bytes():
+@pytest.mark.slow
+def test_the_body_is_that_of_the_subjects_head_and_of_no_other(clip):
+    """Synthetic: the head is first the talker's, then unseen, then on the wall beside him, and then his again."""
+    video = thinned(clip("seated_talker_dark_scene.mp4").cut(0, 2), 3)
+    real = through(SubjectFinder(), 8, video)
+    people = real.people.copy()
+    people[5:10] = np.nan
+    people[10:15, :, 0] += 2.2 * people[10:15, :, 2]
+    subject = Subject(real.times, people, real.person, real.guessed, real.size)
+    skeleton = through(Pose(), 8, video, subject)
+    assert seen(skeleton, "nose").tolist() == [True] * 5 + [False] * 10 + [True] * 5
+    assert np.array_equal(np.isfinite(skeleton.head_angles[:, 0]), seen(skeleton, "nose"))
+
+
+@pytest.mark.slow
+def test_head_angles_are_the_faces_and_are_kept_by_cuts_joins_and_the_cache(data, tmp_path, walk):
+    video = cuefuse.read(data / "real-life-trial/clips/trial_lie_001.mp4", Video).cut(0, 2)
+    path = film(tmp_path / "talker.mp4", list(video), rate=30)
+    skeleton, face = cuefuse.read(path, Skeleton), cuefuse.read(path, Face)
+    assert np.median(np.abs(skeleton.head_angles - face.angles), axis=0).max() < 3
+    again = Skeleton.join([skeleton.cut(0, 0.7), skeleton.cut(0.7, 9)])
+    again = from_state(to_state(from_zero(again)[1], Skeleton), Skeleton)
+    np.testing.assert_array_equal(again.head_angles, skeleton.head_angles)
+    # The walker's face is 15 pixels high.
+    assert np.isnan(walk.head_angles).all()
+
+
+@both_ways
+def test_frames_must_be_rgb_bytes(guided):
     with pytest.raises(InputError, match="uint8"):
-        convert(Video(np.zeros((2, 8, 8, 3)), [0, 1]))
+        convert(Video(np.zeros((2, 8, 8, 3)), [0, 1]), guided=guided)
 
 
 class Height:
