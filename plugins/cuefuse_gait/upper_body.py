@@ -133,9 +133,13 @@ def _gaze(face: np.ndarray, head: np.ndarray, axes: np.ndarray, flat: bool) -> t
 
 
 def _trunk_yaw(skeleton: Skeleton, frames: np.ndarray) -> np.ndarray:
-    """Degrees by which the shoulders are turned from the camera to their own left. While unseen they keep still."""
+    """Degrees by which the shoulders are turned from the camera to their own left.
+
+    They are taken to keep still unless the hips are seen too. In a close view, a pose network turns them with the head.
+    """
     across = (skeleton.joint("left_shoulder") - skeleton.joint("right_shoulder"))[frames]
-    seen = np.flatnonzero(np.isfinite(across).all(axis=1))
+    hips = np.fmax(skeleton.joint("left_hip"), skeleton.joint("right_hip"))[frames]
+    seen = np.flatnonzero(np.isfinite(across + hips).all(axis=1))
     if not len(seen):
         return np.zeros(len(frames))
     right, away, _ = smoothed(across, DEPTH_STEADY * RATE)[seen].T

@@ -128,6 +128,11 @@ def test_looking_around_follows_the_face_but_not_a_turn_of_the_whole_body(side):
         [span] = gesture_spans(view)
         assert span == pytest.approx({"gesture": "looking_around", "start": 1, "stop": 2.5, "count": 1}, abs=0.2)
     assert not gesture_spans(replace(glance, head_angles=None))
+    # Without the hips in view, the shoulders' depth is a guess that follows the head.
+    portrait = filmed(side * 40, body_yaw=side * 20)
+    assert not gesture_spans(portrait)
+    portrait.positions[:, [portrait.joints.index("left_hip"), portrait.joints.index("right_hip")]] = np.nan
+    assert [span["gesture"] for span in gesture_spans(portrait)] == ["looking_around"]
     assert not gesture_spans(filmed(side * 45, body_yaw=side * 45))
 
 
