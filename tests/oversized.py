@@ -61,7 +61,7 @@ def cases():
     """By file name: the content, or its start and the size to which a hole extends it; and words of the refusal."""
     laughs = "".join(f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(9))
     laughs = f'<!DOCTYPE a [<!ENTITY e0 "ha">{laughs}]>'
-    wide = "".join(f'<row r="{row}"><c r="XFD{row}"/></row>' for row in range(1, 1222))
+    wide = "".join(f'<row r="{row}"><c r="XFD{row}"><v>1</v></c></row>' for row in range(1, 1222))
     joint = "JOINT a\n{\nOFFSET 0 0 0\n"
     c3d = packed_c3d(LIMBS, gliding(LIMBS, 1), 84, -1)
     return {

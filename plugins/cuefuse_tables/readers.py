@@ -9,7 +9,7 @@ from pydantic import Field
 
 from cuefuse.errors import InputError, NoSignal, choices, listing
 from cuefuse.npy import open_npy
-from cuefuse.sheets import read_measurements, total_rows
+from cuefuse.sheets import SUFFIXES, Sheet, total_rows
 from cuefuse.sheets.memory import frame_measurements, is_scalar
 from cuefuse.signals import Table
 from cuefuse_tables.clock import in_order, repeats_ids, steps_of, times_of
@@ -25,7 +25,7 @@ FrameRate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class SheetReader:
-    """CSV, TSV or xlsx: a row per recording, or per time step.
+    """CSV, TSV, ARFF or a workbook: a row per recording, or per time step.
 
     Args:
         sheet: The sheet of a workbook.
@@ -40,7 +40,7 @@ class SheetReader:
     """
 
     gives = Table
-    suffixes = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm")
+    suffixes = SUFFIXES
     former_defaults: ClassVar = {"totals": True}
 
     def __init__(
@@ -67,28 +67,32 @@ class SheetReader:
 
     def read(self, path: Path) -> Table:
         """Read a file as a table. A series is sorted by time, and its times are in seconds."""
-        data = self._measurements(path, self.id if isinstance(self.id, str) else "id")
+        expect = [*LANDMARKS, *(name for name in (self.time, self.id) if isinstance(name, str))]
+        sheet = Sheet(path, self.sheet, expect, self.header)
+        # openSMILE's ARFF begins with each recording's name. A series of one recording has only a stand-in there.
+        is_keyed = (
+            path.suffix.lower() == ".arff" and sheet.names[0] == "name" and not any(map(self._is_time, sheet.names))
+        )
+        if is_keyed and not self.id and not named("id", sheet.names):
+            sheet.names[0] = "id"
+        data = self._measurements(sheet, self.id if isinstance(self.id, str) else "id")
         if self.id is True and data.columns[0] != "id":
             # Ids that look like numbers are read again as text, so that 007 stays 007.
-            data = self._measurements(path, data.columns[0])
-        data = self._ids_named(data, path)
-        if len(data) and data.attrs.pop("headless", False) and "id" not in data and self._is_vector(data):
+            data = self._measurements(sheet, data.columns[0])
+        data = self._ids_named(data, path, sheet.has_header)
+        if len(data) and not sheet.has_header and "id" not in data and self._is_vector(data):
             return Table(data.to_numpy().reshape(1, -1), series=False)
         return self._table(data if self.totals else _without_totals(data), path)
 
-    def _measurements(self, path: Path, ids: str) -> "pd.DataFrame":
-        return read_measurements(
-            path,
-            self.sheet,
-            [*LANDMARKS, *(name for name in (self.time, self.id) if isinstance(name, str))],
+    def _measurements(self, sheet: Sheet, ids: str) -> "pd.DataFrame":
+        return sheet.measurements(
             as_text=lambda name: name.casefold() == ids.casefold() or self._is_text(name),
             is_time=self._is_time,
-            header=self.header,
             decimal=self.decimal,
             totals=self.totals,
         )
 
-    def _ids_named(self, data: "pd.DataFrame", where: object) -> "pd.DataFrame":
+    def _ids_named(self, data: "pd.DataFrame", where: object, has_header: bool) -> "pd.DataFrame":
         """The table with the column that the option `id` picks called `id`, in place of any other of that name."""
         if not self.id:
             return data
@@ -96,7 +100,7 @@ class SheetReader:
         if column is None:
             raise InputError(f"{where} has no column '{self.id}'. {choices(str(self.id), data.columns)}")
         others = [name for name in data.columns.tolist() if name != column and name.lower() != "id"]
-        names = list(map(str, range(len(others)))) if data.attrs.get("headless") else others
+        names = others if has_header else list(map(str, range(len(others))))
         return data[[column, *others]].set_axis(["id", *names], axis=1)
 
     def take(self, value: Any) -> Table:

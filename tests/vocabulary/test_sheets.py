@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import oversized
 from cuefuse import InputError, UnreadableFile
-from cuefuse.sheets import parsing, read_measurements, read_sheet, read_text, seconds, workbook
+from cuefuse.sheets import decoding, delimited, read_measurements, read_sheet, read_text, seconds
 
 ROWS = [["id", "subject", "label"], ["a", "007", "NA"], ["b", "7", "None"], ["c", "Søren, José", ""]]
 
@@ -110,7 +110,7 @@ def test_what_is_no_sheet_is_unreadable(save, name, content):
 
 
 def test_input_past_a_limit_is_refused(save, monkeypatch):
-    monkeypatch.setattr(workbook, "MAX_CELLS", 5)
+    monkeypatch.setattr(decoding, "MAX_CELLS", 5)
     with pytest.raises(InputError, match="more than 5 cells"):
         read_sheet(save(written(ROWS)))
     with pytest.raises(InputError, match="the limit is"):
@@ -120,7 +120,7 @@ def test_input_past_a_limit_is_refused(save, monkeypatch):
 def test_workbook_cells_without_addresses_in_rich_text_or_with_formulas(tmp_path):
     names = "<c t='inlineStr'><is><t>a</t></is></c><c t='inlineStr'><is><r><t>b</t></r><r><t>c</t></r></is></c>"
     names += "<c r='D2' t='str'><f>A1</f><v> d </v></c><c t='inlineStr'><is><t>e</t><rPh><t>sound</t></rPh></is></c>"
-    cells = "<c><v>0.10000000000000001</v></c><c><v>9007199254740993</v></c><c r='D3' t='e'><v>#N/A</v></c>"
+    cells = "<c><v>0.10000000000000001</v></c><c r='B3'><v>9007199254740993</v></c><c r='D3' t='e'><v>#N/A</v></c>"
     cells += "<c t='d'><v>2020-01-02T00:00:00</v></c>"
     (path := tmp_path / "a.xlsx").write_bytes(oversized.workbook(f"<row r='2'>{names}</row><row>{cells}</row>"))
     found = read_sheet(path).to_dict("index")
@@ -217,7 +217,7 @@ def test_an_ambiguous_mark_is_asked_about(save, content, mark):
 
 @pytest.mark.parametrize("typo", ["1.2.3", "O.5", "12 kg"])
 def test_a_late_typo_is_named(save, monkeypatch, typo):
-    monkeypatch.setattr(parsing, "PIECE_CELLS", 64)
+    monkeypatch.setattr(delimited, "PIECE_CELLS", 64)
     with pytest.raises(InputError, match=rf"column 'y': not a number in row 202 \('{typo}'\)"):
         read_measurements(save("x,y\n" + "1,0.5\n" * 200 + f"1,{typo}\n"))
 
@@ -231,7 +231,7 @@ def test_numbers_come_back_as_pandas_wrote_them(save, rows, marks, named):
     frame = pd.DataFrame([(0.5, 1.5, 2.5), *rows], columns=list("xyz"), dtype=float)
     text = frame.to_csv(sep=marks[0], decimal=marks[1], index=named, index_label="id", na_rep="NA")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(parsing, "PIECE_CELLS", 12)
+        patch.setattr(delimited, "PIECE_CELLS", 12)
         found = read_measurements(save(text), as_text="id".__eq__)
     np.testing.assert_allclose(found[list("xyz")], frame, rtol=1e-9, atol=1e-15)
 

@@ -1,9 +1,11 @@
 """Numbers and times, as people and spreadsheets spell them."""
 
+import os
 import re
 from collections.abc import Collection, Iterable
+from datetime import timedelta
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -113,6 +115,26 @@ def is_ambiguous(cell: str) -> bool:
 def is_date(cell: str) -> bool:
     """Whether a cell is a date, a time of day or both, in one of the usual spellings."""
     return bool(_DATE.fullmatch(cell))
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a value is None, NaN, empty text, or pandas' NA or NaT. It does not import pandas."""
+    if isinstance(value, str):
+        return not value.strip()
+    if isinstance(value, float | np.floating):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def cell_text(value: Any) -> str:
+    """A value as a sheet would hold it. A gap makes pandas turn integers into floats, so 1.0 is "1"."""
+    if is_missing(value):
+        return ""
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else str(value).strip()
 
 
 def quoted(cells: "pd.Series") -> str:

@@ -1,4 +1,4 @@
-"""Bytes to text."""
+"""Bytes to text, and the limits on both."""
 
 from pathlib import Path
 
@@ -10,6 +10,8 @@ from cuefuse.errors import InputError, UnreadableFile
 MAX_BYTES = 2 * 2**30
 # Lines: two days at 100 a second. Characters in one: a whole transcript of the largest size.
 MAX_LINES, MAX_LINE = 20_000_000, 2**26
+# Cells that are held as text take some 70 bytes each.
+MAX_CELLS = 20_000_000
 # Other code pages are left out because short files cannot tell them from the Western one.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
@@ -22,6 +24,15 @@ def contents(path: Path, most_bytes: int = MAX_BYTES) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise UnreadableFile(f"{path} cannot be opened: {error.strerror}.") from error
+
+
+def check_cells(count: int, path: Path) -> None:
+    """Refuse a sheet of more than `MAX_CELLS` cells."""
+    if count > MAX_CELLS:
+        raise InputError(
+            f"{path} has more than {MAX_CELLS:,} cells, empty ones included, which is the limit. "
+            "Delete unused rows and columns, or split it."
+        )
 
 
 def decoded(raw: bytes, path: Path) -> CharsetMatch:

@@ -1,97 +1,252 @@
-"""Rows of CSV, TSV and their kin."""
+"""Cells of CSV, TSV and their kin.
 
+pandas parses the table. The `csv` module only splits the rows that pandas cannot judge: those around the header,
+and a table whose rows differ in length, which pandas would fill up without a word.
+"""
+
+import codecs
 import csv
+import io
 import re
-from collections import Counter, deque
-from collections.abc import Collection, Generator, Iterable, Iterator
-from contextlib import closing, suppress
-from itertools import chain, islice
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice, takewhile
 from pathlib import Path
-from typing import TextIO
 
-from cuefuse.errors import InputError
-from cuefuse.sheets.cells import number
-from cuefuse.sheets.decoding import contents, decoded
-from cuefuse.sheets.header import HEAD_ROWS, Row, hits
+import numpy as np
+
+from cuefuse.errors import InputError, listing
+from cuefuse.sheets.cells import MISSING, cell_text, number
+from cuefuse.sheets.decoding import check_cells, contents, decoded
+from cuefuse.sheets.header import HEAD_ROWS, Row, extent, hits, read_head
+from cuefuse.sheets.measurements import Body
 
 # On a tie the earlier wins, since commas also stand inside numbers and sentences.
 DELIMITERS = "\t;,|"
 # The largest sets of acoustic features have some 6,000 columns. As many float64 cells as take 2 GiB.
 MAX_COLUMNS, MAX_VALUES = 100_000, 2**28
+# pandas holds some 25 bytes a cell while it parses, so a large file goes through in pieces.
+PIECE_CELLS = 2**21
+# Bytes that are counted at a time, so that they stay in the processor's cache.
+PIECE_BYTES = 2**18
 _OPEN_EXPONENT = re.compile(r"\d[eE][+-]?$")
 _HINT = re.compile(r'"?sep=(.)"?\W*', re.I)
+_QUOTED = re.compile(rb'"[^"]*"')
 # No text holds this character, so it comes back as a row of its own unless a quotation swallowed it.
 _END = "\0"
 
 
-class Delimited:
-    """A text file of cells: its `delimiter`, its first rows (`head`) and all its `rows()`."""
+def as_utf8(path: Path) -> bytes:
+    """Read a text file in any of the known encodings, and give it as UTF-8 with \\n at the ends of lines."""
+    raw = contents(path)
+    match = decoded(raw, path)
+    data = raw.removeprefix(codecs.BOM_UTF8) if match.encoding == "utf_8" else str(match).encode()
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
-    def __init__(self, path: Path, expect: Collection[str]) -> None:
-        self.path, self._hinted = path, False
-        match = decoded(contents(path), path)
-        text, self._encoding = str(match), "utf_8_sig" if match.encoding == "utf_8" and match.bom else match.encoding
-        self._unended = text[text.rfind("\n") + 1 :].rpartition("\r")[2]
-        with self._open() as file:
-            lines = list(islice(filter(str.strip, file), HEAD_ROWS))
-        hint = _HINT.fullmatch(lines[0]) if lines else None
-        if hint and not hint[1].isascii():
-            raise InputError(f"{path}, row 1: '{hint[1]}' cannot stand between cells. Save it with commas or tabs.")
-        self._hinted = hint is not None
+
+class Delimited:
+    """A text file of cells: its `delimiter`, its first rows (`head`), all its `rows()`, and a table's `body()`."""
+
+    def __init__(self, path: Path, data: bytes, expect: Collection[str], delimiter: str | None = None) -> None:
+        self.path, self._data, self._start = path, data, 0
+        # Where in `data` each row that has been split begins.
+        self._offsets: dict[int, int] = {}
+        lines = list(islice(filter(str.strip, map(bytes.decode, io.BytesIO(data))), HEAD_ROWS))
+        if hint := _HINT.fullmatch(lines[0]) if lines else None:
+            if not hint[1].isascii() or hint[1] == '"':
+                raise InputError(f"{path}, row 1: '{hint[1]}' cannot stand between cells. Save it with commas or tabs.")
+            delimiter, self._start = hint[1], data.index(lines[0].encode()) + len(lines[0].encode())
         _check_width(lines, DELIMITERS, path)
-        self.delimiter = hint[1] if hint else _delimiter(lines, expect)
-        _check_width([re.sub("  +", " ", line) for line in lines], self.delimiter, path)
-        if len(text) > MAX_VALUES and text.count(self.delimiter) + text.count("\n") > MAX_VALUES:
-            raise InputError(f"{path} has more than {MAX_VALUES:,} cells, which is the limit. Split it.")
-        self.head: list[Row] = []
+        self.delimiter = delimiter or _delimiter(lines, expect)
+        if self.delimiter not in DELIMITERS:
+            _check_width([re.sub("  +", " ", line) for line in lines], self.delimiter, path)
+        self.head = read_head(self._whole_rows())
+
+    def _whole_rows(self) -> Iterator[Row]:
         try:
-            with closing(self.rows()) as rows:
-                self.head.extend(islice(rows, HEAD_ROWS))
+            yield from self.rows()
         except InputError:
             # Whoever reads on meets the fault again, and can judge it against the rows before.
-            if not (self.head and self.is_cut(0)):
+            if not (self._offsets and self.is_cut(0)):
                 raise
 
     def is_cut(self, width: int) -> bool:
         """Whether the file breaks off, without a line end, in a quotation, an exponent or a row of `width` cells."""
-        last = self._unended.strip(" ")
+        last = self._data[self._data.rfind(b"\n") + 1 :].decode().strip(" ")
         short = any(len(cells) < width for cells in _sample([last], self.delimiter))
         return bool(last and (short or last.count('"') % 2 or _OPEN_EXPONENT.search(last[-3:])))
 
-    def _open(self) -> TextIO:
-        """The text, from below any `sep=` line."""
-        file = self.path.open(encoding=self._encoding)
-        if self._hinted:
-            next(filter(str.strip, file))
-        return file
+    def last_row(self) -> int:
+        """The number of the last row, if no cell spans two lines."""
+        return self._data[self._start :].rstrip().count(b"\n") + 1
 
-    def lines(self, below: int) -> Generator[tuple[int, str], None, None]:
-        """The lines that are not blank below a row, with their row numbers if no cell spans two lines."""
-        blank = f"{self.delimiter} \t\n\xa0"
-        with self._open() as file:
-            deque(islice(split(file, self.delimiter), below), maxlen=0)
-            yield from ((row, line) for row, line in enumerate(file, start=below + 1) if line.lstrip(blank))
-
-    def rows(self) -> Generator[Row, None, None]:
+    def rows(self) -> Iterator[Row]:
         """The rows that hold anything."""
+        file = io.BytesIO(self._data)
+        offset = file.seek(self._start)
         row, cells = 0, [_END]
-        with self._open() as file:
-            try:
-                for row, cells in enumerate(split(chain(file, [_END]), self.delimiter), start=1):
-                    if any(stripped := list(map(str.strip, cells))) and not cells[-1].endswith(_END):
-                        yield row, stripped
-            except csv.Error as error:
-                raise InputError(
-                    f"{self.path}, row {row + 1}: a cell has more than {csv.field_size_limit():,} "
-                    "characters. Close any quotation mark left open there, or shorten the cell."
-                ) from error
+        try:
+            for row, cells in enumerate(_split(chain(map(bytes.decode, file), [_END]), self.delimiter), start=1):
+                if any(stripped := list(map(str.strip, cells))) and not cells[-1].endswith(_END):
+                    if len(self._offsets) <= HEAD_ROWS:
+                        self._offsets[row] = offset
+                    yield row, stripped
+                offset = file.tell()
+        except csv.Error as error:
+            raise InputError(
+                f"{self.path}, row {row + 1}: a cell has more than {csv.field_size_limit():,} "
+                "characters. Close any quotation mark left open there, or shorten the cell."
+            ) from error
         if cells != [_END]:
             raise InputError(f"{self.path}, row {row}: a quotation mark is never closed. Close or remove it.")
 
+    def body(self, span: range, header: list[str] | None, width: int, texts: Collection[int], decimal: str) -> Body:
+        """Read the filled rows whose numbers are in `span`.
 
-def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
-    """Split lines into cells, minding quotation marks."""
+        Args:
+            span: Numbers of rows.
+            header: The cells of the header, which each row must match in number. With None, any row will do.
+            width: The number of columns to give.
+            texts: The places of the columns to leave as they are written.
+            decimal: The decimal mark.
+        """
+        first = next((row for row in self.head if row[0] in span), None)
+        if first and span.stop > len(self._data) and extent(header or []) <= len(first[1]) <= width:
+            # Most tables have as many delimiters in every line, and go to pandas as they are.
+            start, columns = self._offsets[first[0]], len(first[1])
+            if count := _even_rows(self._data, start, self.delimiter, columns):
+                with suppress(_Uneven):
+                    body = self._parse(self._data, start, np.arange(count) + first[0], columns, texts, decimal)
+                    if _is_sound(body, len(header) if header else width):
+                        return body
+        rows, text = self._evened(span, header, width)
+        return self._parse(text, 0, np.array(rows, dtype=np.int64), width, texts, decimal)
+
+    def _evened(self, span: range, header: list[str] | None, width: int) -> tuple[list[int], bytes]:
+        """The numbers of the filled rows, and those rows with `width` cells each. A faulty row is refused."""
+        least, most = (extent(header), len(header)) if header else (0, MAX_COLUMNS)
+        rows, short, long = [], [], []
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter=self.delimiter, lineterminator="\n", quoting=csv.QUOTE_ALL)
+        for row, cells in takewhile(lambda row: row[0] < span.stop, self.rows()):
+            if row < span.start:
+                continue
+            if len(cells) < least:
+                short.append(row)
+            elif any(cells[most:]):
+                long.append(row)
+            else:
+                rows.append(row)
+                self._check_size(len(rows) * width)
+                writer.writerow(cells[:width] + [""] * (width - len(cells)))
+        if long:
+            raise InputError(
+                f"{self.path}, row {listing(long)}: more cells than the header's {most}. "
+                f"Put quotation marks round any cell that holds {self.delimiter!r}, or name the extra column."
+            )
+        if short:
+            raise InputError(
+                f"{self.path}, row {listing(short)}: fewer cells than the header's {least}. "
+                f"Keep the {self.delimiter!r} for each empty cell, or delete the row."
+            )
+        return rows, text.getvalue().encode()
+
+    def _check_size(self, cells: int) -> None:
+        if cells > MAX_VALUES:
+            raise InputError(f"{self.path} has more than {MAX_VALUES:,} cells, which is the limit. Split it.")
+
+    def _parse(
+        self, data: bytes, start: int, rows: np.ndarray, width: int, texts: Collection[int], decimal: str
+    ) -> Body:
+        import pandas as pd
+
+        self._check_size(len(rows) * width)
+        texts = {place for place in texts if place < width}
+        check_cells(len(rows) * len(texts), self.path)
+        body = Body(rows, np.empty((width, len(rows))), {place: np.empty(len(rows), object) for place in texts})
+        if not len(rows):
+            return body
+        # Each word for a gap costs time in every column. One that is not listed is understood later, more slowly.
+        seen = set(chain.from_iterable(cells for _, cells in self.head))
+        gaps = ["", "NA", "NaN", "nan", *(cell for cell in seen if cell.lower() in MISSING)]
+        file = io.BytesIO(data)
+        file.seek(start)
+        done = 0
+        try:
+            with pd.read_csv(
+                file,
+                sep=self.delimiter,
+                names=range(width),
+                nrows=len(rows),
+                decimal=decimal,
+                dtype=dict.fromkeys(texts, object) or None,
+                na_values={place: gaps for place in range(width) if place not in texts} if texts else gaps,
+                keep_default_na=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                low_memory=False,
+                chunksize=max(PIECE_CELLS // width, 1),
+            ) as pieces:
+                for piece in pieces:
+                    here = slice(done, done + len(piece))
+                    for place, kind in enumerate(piece.dtypes.tolist()):
+                        if kind.kind not in "fiu" and place not in body.cells:
+                            check_cells(len(rows) * (len(body.cells) + 1), self.path)
+                            body.cells[place] = np.empty(len(rows), object)
+                            body.cells[place][:done] = body.numbers[place, :done]
+                    for place, cells in body.cells.items():
+                        cells[here] = piece[place].to_numpy(object)
+                    plain = [place for place in range(width) if place not in body.cells]
+                    body.numbers[plain, here] = (piece[plain] if body.cells else piece).to_numpy(np.float64).T
+                    done = here.stop
+        except pd.errors.ParserError as error:
+            raise _Uneven(f"{self.path} cannot be split into cells ({error}). Save it again as CSV.") from None
+        if done != len(rows) or file.read().strip():
+            raise _Uneven(f"{self.path} cannot be split into rows. Save it again as CSV.")
+        return body
+
+
+class _Uneven(InputError):
+    """pandas did not find the rows that were counted."""
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _even_rows(data: bytes, start: int, delimiter: str, width: int) -> int:
+    """The number of rows from `start` on, if the delimiters outside quotations come to `width` cells a row; or 0."""
+    if data.find(b'"', start) >= 0:
+        data, start = _QUOTED.sub(b"q", data[start:]), 0
+    tail = data[-PIECE_BYTES:]
+    codes = np.frombuffer(data, np.uint8)[start : len(data) - len(tail) + len(tail.rstrip(b"\n"))]
+    rows, delimiters = 1, 0
+    for place in range(0, len(codes), PIECE_BYTES):
+        piece = codes[place : place + PIECE_BYTES]
+        rows += int(np.count_nonzero(piece == ord("\n")))
+        delimiters += int(np.count_nonzero(piece == ord(delimiter)))
+    return rows if delimiters == rows * (width - 1) and data.find(b'"', start) < 0 else 0
+
+
+def _is_sound(body: Body, named: int) -> bool:
+    """Whether no row may be empty, no cell is oversized, and the columns past the `named` ones are empty."""
+    blank = np.arange(len(body.rows))
+    for place, numbers in enumerate(body.numbers):
+        if place in body.cells:
+            cells = body.cells[place]
+            distinct = [cell for cell in set(cells.tolist()) if isinstance(cell, str)]
+            if max(map(len, distinct), default=0) > csv.field_size_limit() or place >= named:
+                return False
+            if not all(map(str.strip, distinct)) or (cells != cells).any():
+                blank = blank[[not cell_text(cell) for cell in cells[blank].tolist()]]
+            else:
+                blank = blank[:0]
+        elif place >= named and not np.isnan(numbers).all():
+            return False
+        else:
+            blank = blank[np.isnan(numbers[blank])]
+    return not len(blank)
 
 
 def _check_width(lines: list[str], delimiters: str, path: Path) -> None:
@@ -103,7 +258,7 @@ def _sample(lines: list[str], delimiter: str) -> list[list[str]]:
     rows: list[list[str]] = []
     # `Delimited.rows` reports an oversized cell; here it only ends the sample.
     with suppress(csv.Error):
-        rows.extend(split(lines, delimiter))
+        rows.extend(_split(lines, delimiter))
     return rows
 
 
@@ -117,9 +272,11 @@ def _delimiter(lines: list[str], expect: Collection[str]) -> str:
 
     text = "".join(lines)
     present = [delimiter for delimiter in DELIMITERS if delimiter in text]
+    last = lines[-1].split() if lines else []
+    if len(last) > 1 and not any(mark in lines[-1] for mark in present) and None not in map(number, last):
+        return " "
     if not present:
-        last = lines[-1].split() if lines else []
-        return " " if len(last) > 1 and all(number(cell) is not None for cell in last) else ","
+        return ","
     if present == [","] and "," not in lines[0] and all(number(c.strip(), ",") is not None for c in lines[1:]):
         return ";"  # One column of decimal commas.
     return present[0] if len(present) == 1 else max(present, key=merit)

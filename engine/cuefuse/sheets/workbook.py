@@ -1,41 +1,41 @@
-"""Rows of a worksheet in an xlsx file."""
+"""Cells of a worksheet, read by calamine.
+
+calamine runs in a process of its own. It allocates a sheet's whole rectangle before its size can be asked for, so one
+far-off cell or a damaged file can abort the process or exhaust the memory, and no `except` would catch either.
+"""
 
 import io
+import marshal
+import re
+import subprocess
+import sys
 from collections.abc import Collection, Iterator
-from itertools import islice
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
+from xml.etree.ElementTree import fromstring
+from zipfile import ZipFile
+
+import numpy as np
 
 from cuefuse._files.zips import Oversized, open_zip
 from cuefuse.errors import CuefuseError, InputError, UnreadableFile, choices, listing
-from cuefuse.sheets.decoding import MAX_BYTES, contents
-from cuefuse.sheets.header import HEAD_ROWS, Row, hits
-
-if TYPE_CHECKING:
-    from cuefuse.sheets.xlsx import Book, Sheet
+from cuefuse.sheets.cells import cell_text
+from cuefuse.sheets.decoding import MAX_BYTES, MAX_CELLS, check_cells, contents
+from cuefuse.sheets.header import HEAD_ROWS, Row, read_head
+from cuefuse.sheets.measurements import Body
 
 # Excel's own limit.
 MAX_ROWS = 2**20
-# Cells that are held as text take some 70 bytes each.
-MAX_CELLS = 20_000_000
-
-
-def check_cells(count: int, path: Path) -> None:
-    """Refuse a sheet of more than `MAX_CELLS` cells."""
-    if count > MAX_CELLS:
-        raise InputError(
-            f"{path} has more than {MAX_CELLS:,} cells, empty ones included, which is the limit. "
-            "Delete unused rows and columns, or split it."
-        )
-
-
-def limited(rows: Iterator[Row], path: Path) -> Iterator[Row]:
-    """The same rows, up to `MAX_CELLS` in the rectangle that they span."""
-    width = 0
-    for count, row in enumerate(rows, start=1):
-        width = max(width, len(row[1]))
-        check_cells(count * width, path)
-        yield row
+# What calamine may use for any file, and beyond that for each byte of it: several times what full sheets need.
+BASE_MEMORY, MEMORY_PER_BYTE = 2**30, 200
+BASE_SECONDS, SECONDS_PER_BYTE = 20, 5e-6
+# Seconds between two looks at what it uses.
+WATCH_SECONDS = 0.05
+_FORMULA = re.compile(rb"(?:</f>|<f [^<>]*/>)\s*(?:<v>([^<]*))?")
+_LONG_INTEGER = re.compile(rb"<v>(\d{16,40})<")
+_ADDRESS = re.compile(rb"""\br=["']([A-Z]{1,3})(\d{1,7})""")
 
 
 class Worksheet:
@@ -44,53 +44,123 @@ class Worksheet:
     delimiter = None
 
     def __init__(self, path: Path, sheet: str | None, expect: Collection[str]) -> None:
-        from cuefuse.sheets.xlsx import Book
-
         self.path = path
-        file = io.BytesIO(contents(path))
+        raw = contents(path)
         try:
-            open_zip(file, MAX_BYTES).close()
-            book = Book(file)
-            self._rows = list(limited(_rows(book, _choose(book, sheet, expect, path), path), path))
+            archive = open_zip(io.BytesIO(raw), MAX_BYTES) if raw.startswith(b"PK") else None
+            found = _run_calamine(raw, sheet, expect, path)
+            _check_choice(found, sheet, path)
+            self._grid: list[list[Any]] = found["rows"]
+            if archive and self._grid and "xl/workbook.xml" in archive.namelist():
+                _amend(self._grid, archive, found["title"], path)
         except Oversized as error:
             raise InputError(f"{path}: {error}. Split it, or save it as CSV.") from None
         except CuefuseError:
             raise
-        except Exception as error:  # openpyxl has no error class of its own for a damaged file.
+        except Exception as error:  # A damaged zip or its XML can raise nearly anything.
             raise UnreadableFile(f"{path} is not a readable workbook ({error}). Save it as .xlsx.") from error
-        self.head = self._rows[:HEAD_ROWS]
+        self.head = read_head(self.rows())
+
+    def _filled(self) -> Iterator[int]:
+        return (row for row, cells in enumerate(self._grid, start=1) if cells.count(None) < len(cells))
+
+    def last_row(self) -> int:
+        """The number of the last row."""
+        return len(self._grid)
 
     def rows(self) -> Iterator[Row]:
         """The rows that hold anything."""
-        return iter(self._rows)
+        return ((row, list(map(cell_text, self._grid[row - 1]))) for row in self._filled())
+
+    def body(self, span: range, header: list[str] | None, width: int, texts: Collection[int], decimal: str) -> Body:
+        """As `Delimited.body`. A workbook's rows are all of one width, and its numbers have no decimal mark."""
+        from pandas.api.types import infer_dtype
+
+        rows = [row for row in self._filled() if row in span]
+        columns = np.array([self._grid[row - 1] for row in rows], dtype=object).reshape(len(rows), width).T
+        body = Body(np.array(rows, dtype=np.int64), np.empty(columns.shape), {})
+        for place, column in enumerate(columns):
+            if place not in texts and infer_dtype(column) in ("floating", "empty"):
+                body.numbers[place] = column
+            else:
+                body.cells[place] = column
+        return body
 
 
-def _choose(book: "Book", name: str | None, expect: Collection[str], path: Path) -> "Sheet":
-    if name is not None:
-        for sheet in book.sheets:
-            if sheet.title.strip().casefold() == name.strip().casefold():
-                return sheet
-        raise InputError(f"{path} has no sheet '{name}'. {choices(name, (sheet.title for sheet in book.sheets))}")
-    visible = [sheet for sheet in book.sheets if sheet.visible]
-    if len(visible) == 1:
-        return visible[0]
-    heads = {sheet: head for sheet in visible if (head := list(islice(_rows(book, sheet, path), HEAD_ROWS)))}
-    found = {sheet: max(hits(cells, expect) for _, cells in head) for sheet, head in heads.items()}
-    if len(found) > 1 and not any(found.values()):
-        titles = listing(repr(sheet.title) for sheet in found)
+def _run_calamine(raw: bytes, sheet: str | None, expect: Collection[str], path: Path) -> dict[str, Any]:
+    import psutil
+
+    job = marshal.dumps((raw, sheet, {name.casefold() for name in expect}, HEAD_ROWS, MAX_CELLS))
+    command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("_calamine.py")), *filter(None, sys.path)]
+    pipe = subprocess.PIPE
+    is_stopped = False
+    with psutil.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as child, ThreadPoolExecutor(1) as pool:
+        talk = pool.submit(child.communicate, job)
+        while not wait([talk], WATCH_SECONDS).done:
+            with suppress(psutil.Error):
+                # On Windows, a virtual environment's Python starts the real one as its child.
+                for process in [child, *(child.children() if sys.platform == "win32" else [])]:
+                    is_large = process.memory_info().rss > BASE_MEMORY + MEMORY_PER_BYTE * len(raw)
+                    if is_large or process.cpu_times().user > BASE_SECONDS + SECONDS_PER_BYTE * len(raw):
+                        is_stopped = True
+                        process.kill()
+        output, errors = talk.result()
+    if not child.returncode and output:
+        return marshal.loads(output)
+    if is_stopped or b"memory allocation" in errors:
+        if raw.startswith(b"PK"):  # Its checksums were right, so it is large rather than damaged.
+            check_cells(MAX_CELLS + 1, path)
+        raise ValueError(f"it is damaged, or spans more than {MAX_CELLS:,} cells")
+    raise ValueError(errors.decode(errors="replace").strip().rpartition("\n")[2].split(": ", 1)[-1][:200])
+
+
+def _check_choice(found: dict[str, Any], name: str | None, path: Path) -> None:
+    if name is not None and "title" not in found:
+        raise InputError(f"{path} has no sheet '{name}'. {choices(name, found['titles'])}")
+    if len(found["hits"]) > 1 and not any(found["hits"].values()):
+        titles = listing(map(repr, found["hits"]))
         raise InputError(f'{path} has several sheets: {titles}. Choose one with the option sheet = "NAME".')
-    return max(found, key=found.__getitem__, default=book.sheets[0])
+    rows, columns = found["size"]
+    if rows > MAX_ROWS:
+        raise InputError(f"{path} has more than {MAX_ROWS:,} rows, which is the limit. Save it as CSV.")
+    check_cells(rows * columns, path)
 
 
-def _rows(book: "Book", sheet: "Sheet", path: Path) -> Iterator[Row]:
-    passed = last = 0
-    for row, texts in book.rows(sheet):
-        if row > MAX_ROWS:
-            raise InputError(f"{path} has more than {MAX_ROWS:,} rows, which is the limit. Save it as CSV.")
-        if row <= last:
-            raise ValueError(f"row {row} follows row {last}")
-        # One formatted cell far to the right makes its row cost as much as a full one.
-        check_cells(passed := passed + len(texts), path)
-        last = row
-        if any(texts):
-            yield row, texts
+def _amend(grid: list[list[Any]], archive: ZipFile, title: str, path: Path) -> None:
+    """Add what calamine does not tell of an xlsx file: formulas without values, zeros in front, and 16 digits."""
+    book = fromstring(archive.read("xl/workbook.xml"))
+    sheet = next(sheet for sheet in book.iterfind("{*}sheets/*") if sheet.get("name") == title)
+    link = next(value for key, value in sheet.items() if key.endswith("}id"))
+    target = {part.get("Id"): part.get("Target", "") for part in fromstring(archive.read("xl/_rels/workbook.xml.rels"))}
+    xml = archive.read("xl/" + target[link].removeprefix("/").removeprefix("xl/"))
+
+    def tag(match: re.Match[bytes]) -> bytes:
+        start = xml.rfind(b"<c", max(match.start() - 2**14, 0), match.start())
+        return xml[start : xml.find(b">", start)]
+
+    formulas = list(_FORMULA.finditer(xml)) if b"</f>" in xml else []
+    # A program that cannot compute leaves the value out, or writes 0 and asks for all to be computed on opening.
+    is_stale = book.find("{*}calcPr[@fullCalcOnLoad]") is not None and all(match[1] == b"0" for match in formulas)
+    if empty := [match for match in formulas if is_stale or not (match[1] or b"str" in tag(match))]:
+        cells = listing(b"".join(address).decode() for match in empty[:99] for address in _ADDRESS.findall(tag(match)))
+        raise InputError(
+            f"{path}: the formulas in {cells} were never computed. Open it in a spreadsheet program and save it."
+        )
+    changes = [(match, 0) for match in _LONG_INTEGER.finditer(xml)]
+    for style, digits in _padded_styles(archive).items():
+        changes += [(match, digits) for match in re.finditer(rb""" s=["']%d["'][^<]*<v>(\d+)<""" % style, xml)]
+    for match, digits in changes:
+        for letters, row in _ADDRESS.findall(tag(match)):
+            column = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters))) - 1
+            if isinstance(grid[int(row) - 1][column], float):
+                grid[int(row) - 1][column] = match[1].decode().zfill(digits)
+
+
+def _padded_styles(archive: ZipFile) -> dict[int, int]:
+    """The styles that show 7 as 007, each with its number of digits."""
+    if "xl/styles.xml" not in archive.namelist():
+        return {}
+    styles = fromstring(archive.read("xl/styles.xml"))
+    codes = {form.get("numFmtId"): form.get("formatCode", "") for form in styles.iterfind("{*}numFmts/*")}
+    used = (codes.get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/*"))
+    return {style: len(code) for style, code in enumerate(used) if re.fullmatch("0{2,40}", code)}
