@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import cuefuse
 import studies
 from cuefuse import Features, InputError, Skeleton, Video, Waveform
-from cuefuse._extraction import signals, task
+from cuefuse._extraction import signals, stages, task
 from media import encoding
 from studies import lane, people, tone, write_csv, write_wav
 
@@ -228,6 +228,8 @@ def test_twelve_spans_read_their_file_once_and_an_edit_measures_only_that_span(t
     clock_table(tmp_path / "a.csv", 4)
     steps, taken, advance, take = [], [], signals.advance, task.Measuring
     monkeypatch.setattr(signals, "advance", lambda step, source: steps.append(step.name) or advance(step, source))
+    begin = stages.Conversion
+    monkeypatch.setattr(stages, "Conversion", lambda step: steps.append(step.name) or begin(step))
     monkeypatch.setattr(task, "Measuring", lambda *given: taken.append(given[3].id) or take(*given))
     one = height() if kind == "video" else lane(kind)
     lanes = {"whole": one, "windowed": one | {"window": 0.15}}

@@ -20,7 +20,6 @@ from cuefuse_pose.converter import Pose
 from cuefuse_pose.subject.converter import SubjectFinder
 from media.filming import film
 
-
 both_ways = pytest.mark.parametrize("guided", [True, False], ids=["guided", "unguided"])
 
 

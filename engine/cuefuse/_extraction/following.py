@@ -1,14 +1,11 @@
-"""Putting a lane's route on the person whom a recording names, and telling whom it then followed."""
+"""Putting a lane's route on the person whom a recording names."""
 
-import numpy as np
-
-from cuefuse._extraction.measurement import Measurement
 from cuefuse._study.lanes import LaneExtractor
-from cuefuse._study.persons import PERSON, asked_for, can_follow, following, takes_video
+from cuefuse._study.persons import PERSON, can_follow, following, takes_video
 from cuefuse._study.recording import Recording
 from cuefuse._study.routes import Route
 from cuefuse.errors import InputError, NoSignal
-from cuefuse.signals import Subject, Video
+from cuefuse.signals import Video
 
 
 def on_person(route: Route, extractor: LaneExtractor, recording: Recording) -> Route:
@@ -39,20 +36,3 @@ def on_person(route: Route, extractor: LaneExtractor, recording: Recording) -> R
             "its reader, or give this lane a column of its own."
         )
     return route
-
-
-def note_subject(found: Measurement, subject: Subject | None, route: Route) -> None:
-    """Tell a measurement who the subject mostly was, and whether that was a guess.
-
-    Args:
-        subject: That of the seconds which were measured, or None if nobody was found.
-        route: The steps that looked for the subject.
-
-    Raises:
-        NoSignal: A person was asked for and is not there, so whatever was measured is somebody else.
-    """
-    if subject is not None and subject.person.any():
-        numbers = subject.person[subject.person > 0].astype(int)
-        found.person, found.guessed = int(np.bincount(numbers).argmax()), bool(subject.guessed.any())
-    elif (person := asked_for(route)) is not None:
-        raise NoSignal(f"person {person} is not seen")

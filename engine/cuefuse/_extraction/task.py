@@ -12,10 +12,10 @@ from typing import Any
 from cuefuse._extraction.cache import Cache
 from cuefuse._extraction.conversation import speech_figures
 from cuefuse._extraction.cutting import Excerpt
-from cuefuse._extraction.following import note_subject
 from cuefuse._extraction.measurement import Absent, Measurement, Measuring, Overhang, Window, extract
 from cuefuse._extraction.signals import Signals
 from cuefuse._extraction.sketching import SketchedSignals, sketch
+from cuefuse._extraction.subjects import note_subject
 from cuefuse._files.array_store import ArrayStore
 from cuefuse._registry.abilities import batch_size, can_cut
 from cuefuse._registry.instances import InstancePool, borrowed, current_pool, pooled

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from cuefuse._extraction.baselines import Baselines
 from cuefuse._extraction.cutting import WINDOW_FILL, Excerpt
-from cuefuse._extraction.following import note_subject
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Absent, Measurement
 from cuefuse._extraction.signals import Signals
+from cuefuse._extraction.subjects import note_subject
 from cuefuse._extraction.task import Request, SourceTask
 from cuefuse._model.model import Model
 from cuefuse._model.prediction import Prediction
