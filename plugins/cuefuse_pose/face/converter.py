@@ -21,7 +21,7 @@ class FaceMesh:
 
     reads, gives = (Video, Subject), Face
     heavy = True
-    cpu_per_second = 0.04
+    cpu_per_second = 0.04  # On 360p at 30 frames a second, without decoding.
     downloads = Pose.downloads
     weights = (MESH, IRIS)
 

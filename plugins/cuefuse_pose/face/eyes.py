@@ -15,7 +15,7 @@ from cuefuse_pose.sampling import sample
 # Millimetres between an eye's corners in the average face, and a crop's side over that, as in MediaPipe's graph.
 EYE_WIDTH, CROP_PER_EYE = 28.0, 2.3
 # The network's numbers for the eye's corners, and for the middle three points of each lid.
-CORNERS, LOWER_LID, UPPER_LID = [0, 8], slice(3, 6), slice(11, 14)
+OUTER, INNER, LOWER_LID, UPPER_LID = 0, 8, slice(3, 6), slice(11, 14)
 # Millimetres from the eyeball's pivot to the iris, and from between the corners to that pivot: outward, down and back.
 # The first two are where the iris mostly lies in 35 clips; the others are an adult's anatomy.
 EYE_RADIUS, PIVOT = 11.0, (1.0, -0.5, 6.0)
@@ -23,9 +23,9 @@ EYE_RADIUS, PIVOT = 11.0, (1.0, -0.5, 6.0)
 MIN_LID_PIXELS, MIN_IRIS_PIXELS = 7.0, 10.0
 # Seconds between measurements: at most about 30 a second, and at least 4.
 MIN_STEP, MAX_STEP = 0.028, 0.25
-# The eyes are measured again once their pixels correlate less than this with those last measured. A quarter of the
-# frames then gives the blinks as well as all do.
-SAME_LOOK = 0.955
+# The eyes are measured again once their pixels correlate less than this with those last measured. A fifth of the
+# frames then gives the blinks nearly as well as all do.
+SAME_LOOK = 0.935
 # Those pixels are a square of this many samples a side, of which these rows hold the eye.
 GLIMPSE_SIDE, GLIMPSE_ROWS = 24, (slice(7, 17), slice(3, 21))
 
@@ -50,7 +50,7 @@ class EyeNetwork:
             return opening, math.nan, math.nan
         outward = 1 if isinstance(crop, MirroredCrop) else -1
         pivot = pose.rotation[:2] @ np.multiply(PIVOT, (outward, 1, 1))
-        offset = (crop.placed(iris[0]) - crop.placed(lids[CORNERS].mean(axis=0))) / pose.scale
+        offset = crop.turn() @ (iris[0] - (lids[OUTER] + lids[INNER]) / 2) * CROP_PER_EYE * EYE_WIDTH
         across = (offset - pivot) / EYE_RADIUS
         left, down, back = np.append(across, -math.sqrt(max(1 - across @ across, 0))) @ pose.rotation
         return opening, math.degrees(math.atan2(left, -back)), math.degrees(math.atan2(-down, math.hypot(left, back)))

@@ -36,7 +36,7 @@ def _both_sides(points: list[int]) -> np.ndarray:
 _RIGHT_EYE = (
     [161, 160, 159, 158, 157, 144, 145, 153],
     [229, 230, 231, 119, 118],
-    [33, 133, 30, 29, 27, 28, 56, 24, 23, 22, 26, 110, 225, 224, 223, 222, 46, 53, 52, 65, 63, 105, 66, 107, 104, 69],
+    [33, 133, 30, 29, 27, 28, 56, 24, 23, 22, 26, 110, 225, 224, 223, 222, 46, 53, 52, 65, 190, 130, 247, 7, 155],
 )
 _MOUTH = (
     [13, 14, 82, 87, 81, 178, 80, 88, 191, 95, 78, 62, 76],
@@ -65,9 +65,9 @@ class _Part:
         contrast = float(np.vdot(colours, self._weights))
         region = colours.take(self._region, axis=1)
         pattern = _unit((region - region.sum(axis=1, keepdims=True) / len(self._region)).ravel())
-        if self._pattern is None or pattern @ self._pattern < MIN_LIKENESS:
-            if contrast < min(max(self._contrast, FAINT_CONTRAST), CLEAR_CONTRAST):
-                return False
+        familiar = self._pattern is not None and pattern @ self._pattern >= MIN_LIKENESS
+        if not familiar and contrast < min(max(self._contrast, FAINT_CONTRAST), CLEAR_CONTRAST):
+            return False
         if self._pattern is None:
             self._pattern, self._contrast = pattern, contrast
         self._pattern = _unit(self._pattern + MEMORY_GAIN * (pattern - self._pattern))
