@@ -16,6 +16,8 @@ from cuefuse_pose.sampling import sample
 EYE_WIDTH, CROP_PER_EYE = 28.0, 2.3
 # The network's numbers for the eye's corners, and for the middle three points of each lid.
 OUTER, INNER, LOWER_LID, UPPER_LID = 0, 8, slice(3, 6), slice(11, 14)
+# Eye widths by which the lower lid's middle lies below the corners, and ahead of them, in the average face.
+LID_BELOW, LID_AHEAD = 0.08, 0.17
 # Millimetres from the eyeball's pivot to the iris, and from between the corners to that pivot: outward, down and back.
 # The first two are where the iris mostly lies in 35 clips; the others are an adult's anatomy.
 EYE_RADIUS, PIVOT = 11.0, (1.0, -0.5, 6.0)
@@ -43,9 +45,7 @@ class EyeNetwork:
     def measure(self, image: np.ndarray, crop: Crop, pose: HeadPose) -> tuple[float, float, float]:
         """The opening of the eye in one of `eye_crops`, and its yaw and pitch in the head, in degrees or NaN."""
         lids, iris = (points.reshape(-1, 3)[:, :2] / self._network.side for points in self._network(image, crop))
-        gap = CROP_PER_EYE * float((lids[LOWER_LID, 1] - lids[UPPER_LID, 1]).mean())
-        # A head that is tipped shows the gap shortened.
-        opening = max(gap, 0) / math.hypot(*pose.rotation[:2, 1])
+        opening = _opening(lids, crop, pose)
         if opening < CLOSED_EYE or EYE_WIDTH * pose.scale < MIN_IRIS_PIXELS:
             return opening, math.nan, math.nan
         outward = 1 if isinstance(crop, MirroredCrop) else -1
@@ -54,6 +54,19 @@ class EyeNetwork:
         across = (offset - pivot) / EYE_RADIUS
         left, down, back = np.append(across, -math.sqrt(max(1 - across @ across, 0))) @ pose.rotation
         return opening, math.degrees(math.atan2(left, -back)), math.degrees(math.atan2(-down, math.hypot(left, back)))
+
+
+def _opening(lids: np.ndarray, crop: Crop, pose: HeadPose) -> float:
+    """The gap between the lids in eye widths, from their points in fractions of the crop.
+
+    In a blurred eye the network moves both lids together. So the lower lid, which hardly moves in truth, is put
+    halfway between where the network has it and where it lies in the average face.
+    """
+    upper, lower = (CROP_PER_EYE * (float(lids[lid, 1].sum()) / 3 - 0.5) for lid in (UPPER_LID, LOWER_LID))
+    _, down, back = (crop.turn()[:, 1] @ pose.rotation[:2]).tolist()
+    usual = LID_BELOW * down - LID_AHEAD * back
+    # A head that is tipped shows the gap shortened.
+    return max((lower + usual) / 2 - upper, 0) / down
 
 
 def eye_crops(mesh: np.ndarray, pose: HeadPose) -> tuple[Crop, Crop]:
