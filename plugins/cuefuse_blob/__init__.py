@@ -21,4 +21,13 @@ def cuefuse_classifiers() -> Components:
 @hookimpl
 def cuefuse_modalities() -> dict[str, Modality]:
     description = "How the head and hands move."
-    return {"blob": Modality(["blobs"], "pattern-hmm", description, unweighted_reader={"guided": False})}
+    return {
+        "blob": Modality(
+            ["blobs"],
+            "pattern-hmm",
+            description,
+            needs="hands in view",
+            judge="cuefuse_blob.suitability:judge",
+            unweighted_reader={"guided": False},
+        )
+    }

@@ -34,7 +34,14 @@ def cuefuse_classifiers() -> Components:
 
 @hookimpl
 def cuefuse_modalities() -> dict[str, Modality]:
-    return {"body": Modality(["body-cues"], "voting-bayes", "Posture and movement of the whole body.")}
+    return {
+        "body": Modality(
+            ["body-cues"],
+            "voting-bayes",
+            "Posture and movement of the whole body.",
+            judge="cuefuse_mocap.body.suitability:judge",
+        )
+    }
 
 
 def __getattr__(name: str) -> Any:

@@ -23,6 +23,7 @@ from cuefuse._init.annotations.export import read_export
 from cuefuse._init.annotations.sheets import read_answers
 from cuefuse._storage.toml_text import assignment, table_header
 from cuefuse.errors import CuefuseError, InputError, UnreadableFile
+from media.encoding import write, write_with_cover
 
 
 def wav(seconds=0.1):
@@ -234,7 +235,7 @@ def test_kinds_are_told_by_content(init):
     files = {"a.mp4": mp4(sound=True), "b.mp4": mp4(sound=True), "a.txt": None, "b.txt": None}
     files |= {"e/a.npy": buffer.getvalue(), "e/b.npy": buffer.getvalue(), "codes.csv": "id,nods\na,1\nb,2\n"}
     lanes = init(files).config["modalities"].values()
-    expected = {("speech", "video"), ("voice", "video"), ("text", "text"), ("table", "array"), ("table", "codes")}
+    expected = {("face", "video"), ("voice", "video"), ("text", "text"), ("table", "array"), ("table", "codes")}
     assert {(lane["kind"], lane["input"]) for lane in lanes} == expected
 
 
@@ -246,9 +247,9 @@ def test_sound_in_an_mp4_is_audio_and_a_damaged_file_keeps_its_row(init):
 def test_every_offer_is_valid_once_uncommented(init, tmp_path):
     tiers = {"label": [*ANSWERS, (70000, 71000, "unsure")], "topic": [(0, 5000, "work"), (60000, 80000, "home")]}
     result = init({"a.wav": None, "a.mp4": None, "a.txt": None, "a.eaf": eaf(tiers)})
-    assert list(result.config["modalities"]) == ["speech", "text", "voice"]
+    assert list(result.config["modalities"]) == ["text", "voice", "face"]
     (tmp_path / "study.toml").write_text(re.sub(r"(?m)^# ", "", result.text), encoding="utf-8")
-    offered = {"text_text", "body", "gait", "blob"}
+    offered = {"text_text", "face", "body", "gait", "blob"}
     assert set(cuefuse.Engine.from_config(tmp_path / "study.toml").lanes) == {"speech", "text", "voice", *offered}
 
 
@@ -272,7 +273,8 @@ FILMED = {"a.mp4": mp4(sound=True), "b.mp4": mp4(sound=True)}
 )
 def test_voice_and_words_come_from_the_best_source_of_each(init, files, sound, words):
     result = init(files)
-    assert drafted(result) == {"speech": sound, "voice": sound, "text": words}
+    assert drafted(result).items() - {("face", "video")} == {("voice", sound), ("text", words)}
+    assert "and usually better.\n# [modalities.speech" in result.text.replace("\n## ", " ")
     assert (f"# [modalities.text_{sound}]" in result.text) == (words != sound)
 
 
@@ -288,9 +290,9 @@ def test_a_few_transcripts_do_not_stand_for_the_words_of_all(init):
 @pytest.mark.parametrize(("seconds", "segments"), [(3, None), (30, "auto")])
 def test_turns_are_sought_only_in_what_could_be_a_conversation(init, tmp_path, seconds, segments):
     result = init({"a.wav": wav(seconds), "b.wav": wav(seconds)})
-    assert drafted(result, "segments") == dict.fromkeys(("speech", "text", "voice"), segments)
+    assert drafted(result, "segments") == dict.fromkeys(("text", "voice"), segments)
     assert ("audio.speaker" in result.text) == bool(segments)
-    assert ('\n# segments = "auto"' in result.text) != bool(segments)
+    assert ('\n# segments = "auto"  # Where' in result.text) != bool(segments)
 
 
 def test_short_answers_in_a_long_interview_are_no_conversations(init):
@@ -300,7 +302,7 @@ def test_short_answers_in_a_long_interview_are_no_conversations(init):
 def test_annotated_turns_serve_every_lane_that_listens(init):
     tiers = {"label": [(0, 30000, "lie"), (30000, 60000, "truth")], "speaker": [(0, 40000, "subject")]}
     result = init({"a.wav": wav(60), "a.eaf": eaf(tiers)})
-    assert drafted(result, "segments") == dict.fromkeys(("speech", "text", "voice"), "turns")
+    assert drafted(result, "segments") == dict.fromkeys(("text", "voice"), "turns")
 
 
 @pytest.mark.parametrize("pretrained", [True, False])
@@ -352,14 +354,68 @@ def test_a_plugins_modalities_are_drafted_from_what_they_declare(init, tmp_path_
     result = init({"a.wav": None, "b.wav": None, "a.csv": table, "b.csv": table}, "--plugin", plugin)
     lanes = result.config["modalities"]
     assert lanes["timbre"] == {"kind": "timbre", "input": "audio", "classifier": {"name": "knn"}}
-    assert lanes["speech"] == {"kind": "speech", "input": "audio", "classifier": "logistic"}
     assert lanes["grid"]["features"] == [{"name": "cells", "exclude": ["x", "label", "class"]}]
     assert lanes["table"]["features"] == [{"name": "columns", "exclude": ["label", "class"]}]
     assert "song" not in lanes and "only recordings with singing.\n# [modalities.song]" in result.text
 
 
 def test_silent_videos_alone_get_one_lane_that_suits_any_recording(init):
-    assert list(init("a.mp4 b.mp4").config["modalities"]) == ["body"]
+    assert list(init("a.mp4 b.mp4").config["modalities"]) == ["face"]
+
+
+def test_without_weights_silent_videos_get_a_lane_that_needs_none(init):
+    result = init("a.mp4 b.mp4", "--no-pretrained")
+    assert result.config["modalities"] == {"blob": {"kind": "blob", "input": "video", "reader": {"guided": False}}}
+    assert "will download" not in result.out
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [("mp3", "libmp3lame"), ("opus", "libopus")])
+def test_cover_art_makes_no_video(init, tmp_path_factory, suffix, codec):
+    plain = write(tmp_path_factory.mktemp("songs") / f"plain.{suffix}", np.zeros(48000), 48000, codec)
+    content = write_with_cover(plain.with_stem("covered"), plain).read_bytes()
+    result = init({f"a.{suffix}": content, f"b.{suffix}": content})
+    assert "video" not in result.rows[0] and drafted(result) == {"text": "audio", "voice": "audio"}
+
+
+def comments(result):
+    return result.text.replace("\n## ", " ")
+
+
+@pytest.mark.slow
+def test_portraits_get_the_face_and_the_reasons_against_the_other_lanes(init, data):
+    paths = sorted((data / "emotion-av" / "videos").glob("*.mp4"))[::48]
+    result = init({path.name: path.read_bytes() for path in paths})
+    assert set(drafted(result)) == {"face", "voice", "text"}
+    assert "the hands are mostly out of view.\n# [modalities.body]" in comments(result)
+    assert re.search(r"the hands are mostly out of view.*\n# \[modalities.blob]", comments(result))
+
+
+def test_without_a_network_videos_get_the_cheapest_lane_and_a_note(init, data, tmp_path_factory, monkeypatch):
+    empty = tmp_path_factory.mktemp("weights")
+    for name, value in {"CUEFUSE_WEIGHTS": empty, "PIP_NO_INDEX": 1, "PIP_FIND_LINKS": empty}.items():
+        monkeypatch.setenv(name, str(value))
+    result = init({"a.mp4": (data / "emotion-av/videos/01-01-01_01.mp4").read_bytes()})
+    assert set(drafted(result)) == {"face", "voice", "text"}
+    assert re.search("without a look at the files.*mediapipe.*35.6 MB", result.out)
+
+
+JUDGED = """
+import cuefuse
+def judge(sound):
+    if not sound.samples.any():
+        raise cuefuse.NoSignal("nobody sings")
+@cuefuse.hookimpl
+def cuefuse_modalities(): return {"song": cuefuse.Modality(["prosody"], "svm", needs="singing", judge=judge)}
+"""
+
+
+@pytest.mark.parametrize("singers", [2, 3])
+def test_a_modalitys_judge_decides_by_most_samples(init, tmp_path_factory, singers):
+    (plugin := tmp_path_factory.mktemp("plugin") / "judged.py").write_text(JUDGED)
+    song = write(plugin.with_name("song.wav"), np.sin(np.arange(16000)), 8000).read_bytes()
+    result = init({f"s{n}.wav": song if n < singers else wav(2) for n in range(5)}, "--plugin", plugin)
+    assert ("song" in drafted(result)) == (singers == 3)
+    assert ("samples of the files: nobody sings." in comments(result)) == (singers == 2)
 
 
 def test_columns_that_the_engine_would_mistake_are_renamed(init):
@@ -490,7 +546,7 @@ def test_one_tier_gives_labels_and_those_that_cover_its_spans_give_columns(init)
 def test_tier_turns_and_baseline_can_be_named(init, tmp_path):
     result = init({"a.wav": None, "a.eaf": eaf(TIERS, "", "Ann")}, "--speaker", "p", "--baseline", "phase=warmup")
     assert spans(result) == [(0, 0.9, ""), *SPANS]
-    lane = result.config["modalities"]["speech"]
+    lane = result.config["modalities"]["voice"]
     assert (lane["segments"], lane["baseline"]) == ("turns", {"phase": "warmup"})
     assert (tmp_path / result.rows[0]["turns"]).read_text().split() == ["start,stop", "1,2", "3,62"]
 

@@ -130,7 +130,7 @@ def draft(folder: Path, out: Path, options: DraftOptions, plugins: Iterable[obje
     # What can measure them?
     materials = {column: Material(column, kind, rows, out, registry) for column, kind in inputs.items()}
     segments = TURNS if turns or TURNS in inputs else None
-    lanes = choose_lanes(materials, registry, label_tier is not None, segments, options.pretrained)
+    lanes = choose_lanes(materials, registry, label_tier is not None, segments, options.pretrained, notes)
     if not lanes:
         raise InputError(f"No extractor reads what was found ({listing(inputs)}). Give one with --plugin.")
     drafted = [lane.settings for lane in lanes if not lane.objection]

@@ -1,5 +1,6 @@
 """A lane for each input that a modality suits, and the others to offer, from what the plugins declare."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +8,9 @@ from typing import Any
 
 from cuefuse._init.kinds import COLUMNS, LABEL_COLUMNS, FileKind
 from cuefuse._init.material import Material
-from cuefuse._registry.abilities import Abilities
+from cuefuse._init.notes import Notes
+from cuefuse._init.samples import judged
+from cuefuse._registry.abilities import Abilities, cpu_per_second
 from cuefuse._registry.presets import Preset, converted_from, declared, presets
 from cuefuse._registry.registry import Registry
 from cuefuse._registry.spec import parameters
@@ -51,7 +54,7 @@ class _Pairing:
 
 
 def choose_lanes(
-    inputs: Mapping[str, Material], registry: Registry, spans: bool, turns: str | None, pretrained: bool
+    inputs: Mapping[str, Material], registry: Registry, spans: bool, turns: str | None, pretrained: bool, notes: Notes
 ) -> list[DraftLane]:
     """Pair each input with each modality that can read it. Those that are only offered come last.
 
@@ -61,6 +64,7 @@ def choose_lanes(
         spans: Whether rows are spans of their files.
         turns: The column of the subject's turns, if there is one.
         pretrained: Whether lanes that need pretrained weights are wanted.
+        notes: Is told what kept the files from being looked at.
     """
     # The first may have to serve for want of any other, so it should suit any recording and read a common signal.
     modalities = sorted(
@@ -69,10 +73,17 @@ def choose_lanes(
     makeshifts = _makeshift_presets(registry, served=[preset.reads for preset in modalities])
     pairings = _pairings(inputs, modalities + makeshifts, registry)
     finds_turns = Turns in converted_from(registry, Waveform)
+    verdicts = {}
+    for column, material in inputs.items():
+        with_judge = [each.preset for each in pairings if each.column == column and each.preset.modality.judge]
+        verdicts[column] = {} if _unusable(material.kind, spans) else judged(material, with_judge, pretrained, notes)
     lanes: list[DraftLane] = []
     for pairing in pairings:
         lane = _lane(pairing, is_modality=pairing.preset not in makeshifts)
-        lane.objection = _objection(pairing, pairings, spans)
+        lane.objection = _unusable(pairing.material.kind, spans) or _unsuited(pairing, pairings, verdicts)
+        lane.objection = lane.objection or _outdone(pairing, pairings, spans)
+        if not pretrained and pairing.preset.modality.unweighted_reader and pairing.material.weighted(lane.settings):
+            lane.settings["reader"] = dict(pairing.preset.modality.unweighted_reader)
         if not (pretrained or lane.objection) and pairing.material.weighted(lane.settings):
             lane.objection = "It needs pretrained weights."
         if turns and (pairing.hears or (pairing.signal is Text and pairing.material.kind.timed)):
@@ -81,10 +92,17 @@ def choose_lanes(
             wanted = pretrained and pairing.material.long_seconds >= MIN_CONVERSATION_SECONDS
             (lane.settings if wanted else lane.offers)["segments"] = AUTO
         lanes.append(lane)
+    drafted = {(lane.name, lane.settings["input"]) for lane in lanes if not lane.objection}
+    for lane, pairing in zip(lanes, pairings, strict=True):
+        better = pairing.preset.modality.yields_to
+        if not lane.objection and (better, pairing.column) in drafted:
+            lane.objection = f"The lane {better} measures the same, and usually better."
     # A config needs a lane, however slow or doubtful.
     if lanes and all(lane.objection for lane in lanes):
-        lanes[0].description += f" {lanes[0].objection}"
-        lanes[0].objection = ""
+        unweighted = (lane for lane in lanes if not inputs[lane.settings["input"]].weighted(lane.settings))
+        lane = lanes[0] if pretrained else next(unweighted, lanes[0])
+        lane.description += f" {lane.objection}"
+        lane.objection = ""
     lanes.sort(key=lambda lane: bool(lane.objection))
     for number, lane in enumerate(lanes):
         lane.name = _free_name(lane.name, lane.settings["input"], lanes[:number])
@@ -120,17 +138,32 @@ def _lane(pairing: _Pairing, is_modality: bool) -> DraftLane:
     return DraftLane(preset.name, settings, description, "")
 
 
-def _objection(pairing: _Pairing, pairings: Sequence[_Pairing], spans: bool) -> str:
-    """Why a modality that can read these files should only be offered, or nothing."""
-    kind, modality = pairing.material.kind, pairing.preset.modality
-    if reason := _unusable(kind, spans):
-        return reason
+def _unsuited(pairing: _Pairing, pairings: Sequence[_Pairing], verdicts: Mapping[str, Mapping[str, str]]) -> str:
+    """Why these files may not suit a modality, or nothing. `verdicts` is what `judged` gave for each column."""
+    modality = pairing.preset.modality
+    if pairing.preset.name in verdicts[pairing.column]:
+        return verdicts[pairing.column][pairing.preset.name]
     if modality.needs:
         return f"It suits only recordings with {modality.needs}."
-    if pairing.converted and not pairing.hears:
-        return "A converter must first go through every file, which takes long."
+    if not pairing.converted or pairing.hears:
+        return ""
+    # Where the files could not be judged, the cheapest lane that suits any recording is worth a try.
+    rivals = [each for each in pairings if each.column == pairing.column and each.converted and not each.hears]
+    if _cost(pairing) == min(_cost(each) for each in rivals if not each.preset.modality.needs) < math.inf:
+        return ""
+    return "A converter must first go through every file, which takes long."
 
-    # Does another input serve the same modality better?
+
+def _cost(pairing: _Pairing) -> float:
+    """CPU seconds that the pretrained networks take for a second of recording. Infinite if not stated."""
+    specs = pairing.material.weighted({"kind": pairing.preset.name, "input": pairing.column})
+    costs = {spec.name: cpu_per_second(spec.cls, [each.name for each in spec.weights]) for spec in specs}
+    return sum(math.inf if cost is None else cost for cost in costs.values()) or math.inf
+
+
+def _outdone(pairing: _Pairing, pairings: Sequence[_Pairing], spans: bool) -> str:
+    """How another input serves the same modality better, or nothing."""
+    kind = pairing.material.kind
     for rival in pairings:
         if rival.preset is not pairing.preset or _unusable(rival.material.kind, spans):
             continue

@@ -38,9 +38,12 @@ class Material:
     @cached_property
     def paths(self) -> list[Path]:
         """Its files, each once."""
-        cells = dict.fromkeys(row.inputs[self.column] for row in self.rows if self.column in row.inputs)
+        return list(dict.fromkeys(self.path_of(row) for row in self.rows if self.column in row.inputs))
+
+    def path_of(self, row: ManifestRow) -> Path:
+        """Give the file of a row that has one."""
         # `out` may not exist yet, and then no path leads through it.
-        return [Path(os.path.normpath(self.out / cell)) for cell in cells]
+        return Path(os.path.normpath(self.out / row.inputs[self.column]))
 
     @cached_property
     def coverage(self) -> float:
