@@ -443,7 +443,7 @@ def test_an_array_of_joints_is_mocap_whose_lane_is_only_offered(init):
 def test_sound_files_and_videos_of_other_takes_feed_one_lane(init):
     result = init({"a.wav": None, "b.mp4": mp4(sound=True), "c.mp4": mp4(sound=True)})
     assert result.cells("audio", "video") == [("a.wav", ""), ("b.mp4", "b.mp4"), ("c.mp4", "c.mp4")]
-    assert [lane["input"] for lane in result.config["modalities"].values()] == ["audio"] * 3
+    assert drafted(result) == {"text": "audio", "voice": "audio", "face": "video"}
 
 
 def test_a_sheet_of_labels_and_one_of_people_are_joined(init):
@@ -804,4 +804,4 @@ def test_one_take_without_the_subjects_turns_does_not_advise_another_speaker(ini
 
 def test_lanes_of_two_tables_are_named_alike(init):
     result = init(" ".join(f"{take}/{name}" for take in ("p1", "p2") for name in ("audio.wav", "eda.csv", "face.csv")))
-    assert set(result.config["modalities"]) == {"speech", "text", "voice", "table_eda", "table_face"}
+    assert set(result.config["modalities"]) == {"text", "voice", "table_eda", "table_face"}
