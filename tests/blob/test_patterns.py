@@ -92,6 +92,21 @@ def test_a_common_class_is_no_more_likely():
 
 
 @pytest.mark.slow
+def test_hands_that_are_only_glimpsed_leave_the_states_and_classes_to_the_head():
+    def glimpsed(states, random):
+        series = blobs(states, random)
+        seen = np.repeat((states == 2) & (random.random(len(states)) < 0.1), 10)
+        frames = np.where(seen[:, None] | (np.arange(6) == 0), series.frames, np.nan)
+        return Features(frames=frames, columns=series.columns, times=series.times)
+
+    random, chains = np.random.default_rng(0), [chain(0.9), chain(0.6)]
+    model = PatternHmm().fit(*sample(chains, 15, 30, random, glimpsed)[:2])
+    X, y, truth = sample(chains, 15, 30, random, glimpsed)
+    assert recovered(model, X, truth) > 0.9
+    assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.9
+
+
+@pytest.mark.slow
 def test_whether_hands_are_in_view_does_not_tell_the_class():
     def framed(random):
         y = np.arange(60) % 2
