@@ -163,7 +163,7 @@ def test_a_video_alone_is_shown_by_every_modality_that_only_video_can_feed(tmp_p
     (tmp_path / "theirs.py").write_text(THIRD_PARTY)
     video = save(tmp_path / "dark.mp4", 1)
     done = cli("preview", video, "--out", tmp_path / "p.png", "--plugin", tmp_path / "theirs.py")
-    assert [line.partition(":")[0] for line in done.out.splitlines()[:-1]] == ["blob", "glow"]
+    assert [line.partition(":")[0] for line in done.out.splitlines()[:-1]] == ["blob", "face", "glow"]
     assert "glow: too dark" in done.out
 
 
