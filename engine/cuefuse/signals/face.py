@@ -73,7 +73,7 @@ class Face(Frames):
         head = _rotation(*self.angles[frame])
         for axis, colour in zip((head * (1, -1, -1)).T, _AXIS_COLOURS, strict=True):
             _line(image, points[_BRIDGE], points[_BRIDGE] + 0.7 * size * axis[:2], colour, width)
-        looking = -(head @ _rotation(*self.gaze[frame], 0))[:2, 2]
+        looking = -(head @ _rotation(*self.gaze[frame]))[:2, 2]
         for side, corners, opening in zip(
             ("left", "right"), points[EYE_CORNERS, :], self.eye_opening[frame], strict=True
         ):
@@ -84,7 +84,7 @@ class Face(Frames):
                 _line(image, middle, middle + 0.7 * size * looking, SIDE_COLOURS[side], width)
 
 
-def _rotation(yaw: float, pitch: float, roll: float) -> np.ndarray:
+def _rotation(yaw: float, pitch: float, roll: float = 0.0) -> np.ndarray:
     """Its columns are left, down and back after a turn by these degrees, in the picture's axes."""
     angles = np.radians([yaw, pitch, roll])
     (cos_y, cos_p, cos_r), (sin_y, sin_p, sin_r) = np.cos(angles), np.sin(angles)

@@ -92,7 +92,7 @@ class Visibility:
     def parts_seen(self, image: np.ndarray, mesh: np.ndarray, pose: HeadPose) -> np.ndarray:
         """Whether the left eye, the right eye and the mouth are seen in the next frame, with shape (3,)."""
         places = mesh[None, :, :2].astype(np.float32)
-        levels = cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]  # type: ignore[call-overload]
+        levels = cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]
         red, green, _ = np.log(levels + BLACK_LEVEL).T
         colours = np.array([green, REDNESS_WEIGHT * (red - green)])
         inside = in_picture(mesh, image)
