@@ -330,8 +330,12 @@ class DrawsSignal(Protocol[S]):
 
     draws: type[S]
 
-    def draw(self, signal: S, image: np.ndarray, time: float, scale: float, /) -> None:
-        """Draw `signal` in place. `image`, `time` and `scale` are as in `SupportsDraw`."""
+    def draw(self, signal: S, image: np.ndarray, time: float, scale: float, /) -> np.ndarray | None:
+        """Draw `signal` in place. `image`, `time` and `scale` are as in `SupportsDraw`.
+
+        Returns:
+            None, or an RGB strip to show under the frame.
+        """
 
 
 # Abilities of readers and converters
@@ -399,6 +403,7 @@ class SupportsNeeds(Protocol):
         """Return the leading part of `reads` that it takes with these `options`, which include the defaults.
 
         It is then given only those signals, and nothing is built or downloaded to make the others.
+        As the arguments of its session's `push` thus depend on its options, mypy cannot check them.
         """
 
 

@@ -193,6 +193,8 @@ def test_every_shipped_component_and_each_of_its_abilities_type_checks(monkeypat
         arguments = {name: ", ".join(map(dotted, classes)) for name, classes in named.items()}
         arguments["X"] = "list[Features]" if getattr(cls, "takes_features", False) else "np.ndarray"
         kind, abilities = ROLES[role]
+        if hasattr(cls, "needs"):  # What its session takes depends on its options, which no type can say.
+            kind = None
         followed = [name for name in abilities if has_any_member(cls, PROTOCOLS[name.partition("[")[0]])]
         for protocol in filter(None, [kind, *followed]):
             lines.append(f"def _{len(lines)}(it: {dotted(cls)}) -> contracts.{protocol.format(**arguments)}: return it")
