@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from cuefuse import Turns, Waveform
 from cuefuse.devices import device
 from cuefuse_voice import segmentation, speaker_encoder
+from cuefuse_voice.delivery import delivery
 from cuefuse_voice.listening import FRAME_MARGIN, FRAME_SECONDS, MAX_PIECE_FRAMES, Listener, Piece, Window
 from cuefuse_voice.segmentation import RATE, WINDOW_FRAMES, Segmentation
 from cuefuse_voice.speaker_encoder import SpeakerEncoder
@@ -98,8 +99,7 @@ class Diariser:
         if pieces:
             self._encoder = self._encoder or SpeakerEncoder(device())
             utterances = [samples for window in windows for samples in window.utterances]
-            power = np.array([samples.var(dtype=float) for samples in utterances])
-            voices.add(pieces, self._encoder(utterances), 10 * np.log10(power + np.finfo(np.float32).tiny))
+            voices.add(pieces, self._encoder(utterances), np.array([delivery(samples) for samples in utterances]))
 
 
 class LiveSession:
@@ -173,7 +173,7 @@ class LiveSession:
 
 def _claims(speakers: Clusters) -> NDArray[np.float64]:
     """Each speaker's claim to be the subject, in seconds of speech."""
-    levels = speakers.decibels / speakers.seconds
+    levels = speakers.level
     loudest = levels[speakers.seconds >= MIN_LEVEL_SECONDS].max(initial=-np.inf)
     claims: NDArray[np.float64] = speakers.seconds - DISTANT_SECONDS * (levels < loudest - DISTANT_DECIBELS)
     return claims

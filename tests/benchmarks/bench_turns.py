@@ -75,7 +75,7 @@ def interview(answers, questions, minutes):
     while now < 60 * minutes:
         for speaker, seconds in [("other", random.uniform(2, 8)), ("subject", random.uniform(5, 30))]:
             until = now + seconds
-            while now < until and not (speaker == "other" and 0.4 < now / 60 / minutes < 0.5):
+            while now < until and (speaker == "subject" or (questions and not 0.4 < now / 60 / minutes < 0.5)):
                 parts += [next(voices[speaker]), np.zeros(random.integers(RATE // 10, RATE // 2), np.float32)]
                 reference.append((now, now + len(parts[-2]) / RATE, speaker))
                 now += (len(parts[-2]) + len(parts[-1])) / RATE
@@ -96,7 +96,7 @@ def hour():
     for name, work, minutes in [
         ("file", DIARISER.convert_whole, 10),
         ("file", DIARISER.convert_whole, 60),
-        ("stream", live, 10),
+        ("stream", live, 4),
     ]:
         sound, reference = interview(*people, minutes)
         began = time.process_time()
@@ -123,6 +123,9 @@ def acted():
             made = [interview(utterances(one, calm), utterances(other, True), 2) for one, other in people]
             seconds = sum(kept(DIARISER.convert_whole(sound), reference) for sound, reference in made)
             show(f"emodb, {kind}, the subject {'calm' if calm else 'in four emotions'}", shares(seconds))
+    alone = [interview(utterances(one, False), [], 2) for one in ("s12", "s14", "s16")]
+    seconds = sum(kept(DIARISER.convert_whole(sound), reference) for sound, reference in alone)
+    show("emodb, one speaker in four emotions", shares(seconds))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import pytest
 import cuefuse
 from cuefuse import Turns, Waveform
 from cuefuse_voice import speaker_encoder
+from cuefuse_voice.delivery import delivery
 from cuefuse_voice.diariser import Diariser
 
 pytestmark = pytest.mark.slow
@@ -93,6 +94,40 @@ def test_one_speaker_has_the_whole_with_its_pauses(diariser, people, data):
     sounds.append(spliced(people, [(None, 1), ("Ann", 8), (None, 3), ("Ann", 8), (None, 2)])[0])
     for sound in sounds:
         assert diariser.convert_whole(sound).spans("subject") == (sound.extent,)
+
+
+def acted(data, actor, *emotions):
+    """An actor's sentences from emodb, one emotion after another."""
+    rows = pd.read_csv(data / "emodb/manifest.csv").set_index(["subject", "label"]).sort_index()
+    names = [name for emotion in emotions for name in rows.loc[(actor, emotion), "audio"]]
+    return np.concatenate([cuefuse.read(data / "emodb" / name, Waveform).resample(RATE).samples for name in names])
+
+
+def test_a_subject_who_starts_to_shout_is_still_the_subject(diariser, data):
+    people = {"calm": acted(data, "s09", "neutral"), "angry": acted(data, "s09", "angry")}
+    people["asks"] = acted(data, "s03", "neutral")
+    sound, truth = spliced(people, [("asks", 5), ("calm", 15), ("asks", 5), ("angry", 15)])
+    turns = diariser.convert_whole(sound)
+    assert min(share(turns, "subject", truth.spans(mood)) for mood in ("calm", "angry")) > 0.9
+    assert share(turns, "other", truth.spans("asks")) > 0.85
+
+
+def test_two_calm_men_who_take_turns_are_told_apart(diariser, data):
+    people = {actor: acted(data, actor, "neutral") for actor in ("s03", "s11")}
+    sound, truth = spliced(people, [("s11", 5), (None, 0.4), ("s03", 9), (None, 0.4)] * 5)
+    turns = diariser.convert_whole(sound)
+    assert share(turns, "subject", truth.spans("s03")) > 0.85
+    assert share(turns, "subject", truth.spans("s11")) < 0.25
+
+
+@pytest.mark.parametrize("hertz", [80, 210, 450])
+def test_the_delivery_of_a_synthetic_vowel(hertz):
+    harmonics = np.arange(1, 4000 // hertz)
+    waves = np.sin(2 * np.pi * hertz * np.outer(np.arange(RATE) / RATE, harmonics))
+    soft, pressed = (delivery((waves @ harmonics**-slope).astype(np.float32)) for slope in (2.0, 1.0))
+    assert [2 ** soft[1], 2 ** pressed[1]] == pytest.approx([hertz, hertz], rel=0.03)
+    assert pressed[2] > soft[2] + 3
+    assert np.isnan(delivery(np.random.default_rng(0).normal(size=RATE).astype(np.float32))[1])
 
 
 def test_times_skip_the_gaps_of_joined_sound(diariser, people):
