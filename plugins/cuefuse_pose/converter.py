@@ -10,22 +10,15 @@ from pydantic import Field
 
 from cuefuse.errors import PluginError
 from cuefuse.signals import Skeleton, Subject, Video
-from cuefuse.weights import Weights, Wheel, fetch
+from cuefuse.weights import fetch
+from cuefuse_pose.wheel import DETECTOR, DOWNLOADS, LANDMARKS, MESH
+from cuefuse_pose.wheel import MEDIAPIPE as MEDIAPIPE
 
 if TYPE_CHECKING:
     from cuefuse_pose.detection import Finder
     from cuefuse_pose.face.mesh import MeshNetwork
     from cuefuse_pose.session import GuidedSession, UnguidedSession
 
-# Later releases of MediaPipe bundle no models. These are under Apache-2.0.
-MEDIAPIPE = Wheel("mediapipe-0.10.21-cp311-cp311-manylinux_2_28_x86_64.whl")
-DETECTOR = Weights(
-    "pose_detection.tflite", "9ba9dd3d42efaaba86b4ff0122b06f29c4122e756b329d89dca1e297fd8f866c", MEDIAPIPE
-)
-LANDMARKS = Weights(
-    "pose_landmark_full.tflite", "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f", MEDIAPIPE
-)
-MESH = Weights("face_landmark.tflite", "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814", MEDIAPIPE)
 # Unguided, everyone before the chosen person is followed too, at the cost of one more pass of the network a frame.
 MAX_PERSON = 10
 
@@ -48,7 +41,7 @@ class Pose:
     reads, gives = (Video, Subject), Skeleton
     heavy = True
     cpu_per_second = 0.19  # By bench_costs.py, on 360p at 30 frames a second, with decoding.
-    downloads = MappingProxyType({MEDIAPIPE.file: (35_600_000, "Apache-2.0")})
+    downloads = DOWNLOADS
     weights = (DETECTOR, LANDMARKS)
     former_defaults = MappingProxyType({"guided": False})
 
