@@ -19,8 +19,10 @@ DIRECTIONS = ("head_yaw", "head_pitch", "head_roll", "gaze_yaw", "gaze_pitch")
 # Left minus right. The summary takes their size, since many cameras mirror their picture.
 SIDED = ("eye_asymmetry", "brow_asymmetry", "smile_asymmetry")
 # The summary has only the mean of these: a speed, or the share of the time.
-AVERAGED = ("head_speed", "nod", "shake", "gaze_shift", "looking_away", "blink", "asymmetry", *SIDED)
-AVERAGED += ("brow_movement", "mouth_movement", "face_movement")
+AVERAGED = (
+    *("head_speed", "nod", "shake", "gaze_shift", "looking_away", "blink"),
+    *("asymmetry", *SIDED, "brow_movement", "mouth_movement", "face_movement"),
+)
 # The percentiles of a cue's low and high level. Unlike its extremes, they do not grow with the length of the recording.
 LOW, HIGH = 10, 90
 # Seconds for which a cue must be seen to have a spread or a rate.
@@ -48,7 +50,7 @@ class FaceCues:
         times = elapsed(signal.times)
         seconds = frame_seconds(times)
         series, counts = _measure(signal, times, seconds)
-        summary = {}
+        summary: dict[str, float] = {}
         for name, values in series.items():
             summary |= _statistics(name, values, seconds)
         for name, count in counts.items():
