@@ -391,3 +391,8 @@ def test_the_report_names_the_guesses_also_from_the_cache(tmp_path):
     assert metrics["guessed_subjects"] == {"video": {"r0_1": 1, "r2_1": 1}}
     assert any("r0_1, r2_1" in line and "video.person" in line for line in metrics["summary"])
     assert "Guessed subjects" in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_a_preview_decodes_once_for_all_its_lanes_and_once_to_draw(tmp_path):
+    engine(tmp_path, films(tmp_path)).preview("r0_0", tmp_path / "seen.png")
+    assert COUNTS["decoded"] < 2 * FRAMES

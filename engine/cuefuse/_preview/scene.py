@@ -86,6 +86,9 @@ class Scene:
             if talk and source != shown.source:
                 offsets = [recording.offset(job.extractor.input) for job in (spoken[0][1], shown)]
                 talk = talk.shifted(offsets[0] - offsets[1])
+        for _, job in alongside:
+            assert job.request
+            job.request.announce(signals[identity(job.source)])
         staged = not _filmed(shown)
         pictured = not staged or any(_stageable(lane, job) for lane, job in alongside)
         video = _backdrop(shown, signals) if pictured else _footage(shown, signals, study)
