@@ -15,6 +15,7 @@ from cuefuse._registry.registry import Registry
 from cuefuse._study.config import Config, FusionConfig
 from cuefuse._study.lanes import Lane
 from cuefuse._study.manifest import Manifest
+from cuefuse._study.one_person import on_one_person
 from cuefuse._study.study import Study
 from cuefuse.threads import cores
 from cuefuse.weights import no_downloads
@@ -48,6 +49,8 @@ def _sound_part(config: Config, base: Path, registry: Registry, found: Check) ->
             lanes.append(Lane.resolve(name, lane, registry, base))
     if len(lanes) < len(config.modalities):
         found.unchecked.append("The inputs of a lane whose settings are wrong were not checked.")
+    with noting(found):
+        lanes = list(on_one_person(lanes, config, registry, base))
     bare = config.model_copy(update={"modalities": {}})
     with noting(found):
         return Study.resolve(bare, base, registry).having(lanes)

@@ -65,7 +65,9 @@ def _evaluation_lines(rows: list[ManifestRow]) -> list[str]:
     for row in rows:
         for name, cell in row.details.items():
             values[name].add(cell)
-    confounds = [name for name in values if 1 < len(values[name]) < len(rows)]
+    confounds = [
+        name for name in values if 1 < len(values[name]) < len(rows) and not name.casefold().endswith(".person")
+    ]
     if confounds:
         lines.append(_offer("confounds", confounds, "Columns that might explain the result"))
     return lines
