@@ -23,8 +23,13 @@ MISSING = frozenset(
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0, "none": np.nan} | dict.fromkeys(
     [*MISSING, "inf", "+inf", "-inf", "infinity", "-infinity"], np.nan
 )
+# Cells enough to tell categories from ids. Only speed depends on it.
+_SAMPLE = 1000
+_FLOATS = (float, np.floating)
 _OTHER = {".": ",", ",": "."}
 _PLAIN = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+_NUMBER_START = re.compile(r"[+−-]?[\d.,]")
+_ONES = str.maketrans("023456789", "111111111")
 _EITHER = r"[+−-]?[1-9]\d{0,2}[.,]\d{3}%?"
 _AMBIGUOUS = re.compile(_EITHER)
 # One separator throughout, or the comma of 1 200,125 would pass for a second.
@@ -79,6 +84,8 @@ class Marks(NamedTuple):
 
 def number(cell: str, marks: Collection[str] = ".,") -> float | None:
     """The value of a stripped cell under the first decimal mark that fits it; None if it is no number."""
+    if not _NUMBER_START.match(cell):
+        return None
     text = cell.replace("−", "-")
     scale = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").rstrip()
@@ -107,6 +114,12 @@ def values(cells: Collection[str], around: Collection[Marks] = ()) -> dict[str, 
     return {cell: value(cell) for cell in cells}
 
 
+def shapes(cells: list[str]) -> set[str]:
+    """The distinct cells once every digit is made 1. A million ids or dates have few, which are quickly looked at."""
+    repeats = 2 * len(set(cells[:_SAMPLE])) < _SAMPLE
+    return set("\0".join(set(cells) if repeats else cells).translate(_ONES).split("\0"))
+
+
 def is_ambiguous(cell: str) -> bool:
     """Whether a cell's one mark may as well stand before decimals as between thousands."""
     return bool(_AMBIGUOUS.fullmatch(cell))
@@ -121,19 +134,19 @@ def is_missing(value: Any) -> bool:
     """Whether a value is None, NaN, empty text, or pandas' NA or NaT. It does not import pandas."""
     if isinstance(value, str):
         return not value.strip()
-    if isinstance(value, float | np.floating):
+    if isinstance(value, _FLOATS):
         return bool(value != value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
 def cell_text(value: Any) -> str:
     """A value as a sheet would hold it. A gap makes pandas turn integers into floats, so 1.0 is "1"."""
-    if is_missing(value):
-        return ""
     if isinstance(value, timedelta):
         value = value.total_seconds()
-    if isinstance(value, float | np.floating) and value.is_integer():
-        return str(int(value))
+    if isinstance(value, _FLOATS) and value == value:
+        return str(int(value)) if value.is_integer() else str(value)
+    if is_missing(value):
+        return ""
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value).strip()
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 from charset_normalizer import CharsetMatch, from_bytes
 
 from cuefuse.errors import InputError, UnreadableFile
@@ -12,6 +13,8 @@ MAX_BYTES = 2 * 2**30
 MAX_LINES, MAX_LINE = 20_000_000, 2**26
 # Cells that are held as text take some 70 bytes each.
 MAX_CELLS = 20_000_000
+# Bytes that are counted at a time: they fit the processor's cache, and are half of the longest cell.
+PIECE_BYTES = 2**16
 # Other code pages are left out because short files cannot tell them from the Western one.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
@@ -44,13 +47,20 @@ def decoded(raw: bytes, path: Path) -> CharsetMatch:
     ).best()
     if match is None or "\0" in str(match):
         raise UnreadableFile(f"{path} holds bytes that are not text. Save it as UTF-8, or a workbook as .xlsx.")
-    _check_lines(str(match), path)
+    _check_lines(raw, str(match), path)
     return match
 
 
-def _check_lines(text: str, path: Path) -> None:
+def byte_counts(data: bytes | memoryview, character: str) -> np.ndarray:
+    """Count an ASCII character in each piece of `data`, several times as fast as `bytes.count`."""
+    codes = np.frombuffer(data, np.uint8)
+    starts = range(0, len(codes), PIECE_BYTES)
+    return np.array([np.count_nonzero(codes[start : start + PIECE_BYTES] == ord(character)) for start in starts])
+
+
+def _check_lines(raw: bytes, text: str, path: Path) -> None:
     """Splitting text takes many times its memory where the pieces are very many."""
-    if len(text) > MAX_LINES and any(end in text and text.count(end) > MAX_LINES for end in "\r\n"):
+    if len(text) > MAX_LINES and any(end in text and byte_counts(raw, end).sum() > MAX_LINES for end in "\r\n"):
         raise InputError(f"{path} has more than {MAX_LINES:,} lines, which is the limit. Split it.")
     start = 0
     while (stop := start + MAX_LINE + 1) <= len(text):

@@ -17,8 +17,8 @@ from pathlib import Path
 import numpy as np
 
 from cuefuse.errors import InputError, listing
-from cuefuse.sheets.cells import MISSING, cell_text, number
-from cuefuse.sheets.decoding import check_cells, contents, decoded
+from cuefuse.sheets.cells import MISSING, is_missing, number
+from cuefuse.sheets.decoding import PIECE_BYTES, byte_counts, check_cells, contents, decoded
 from cuefuse.sheets.header import HEAD_ROWS, Row, extent, hits, read_head
 from cuefuse.sheets.measurements import Body
 
@@ -26,23 +26,25 @@ from cuefuse.sheets.measurements import Body
 DELIMITERS = "\t;,|"
 # The largest sets of acoustic features have some 6,000 columns. As many float64 cells as take 2 GiB.
 MAX_COLUMNS, MAX_VALUES = 100_000, 2**28
-# pandas holds some 25 bytes a cell while it parses, so a large file goes through in pieces.
-PIECE_CELLS = 2**21
-# Bytes that are counted at a time, so that they stay in the processor's cache.
-PIECE_BYTES = 2**18
+# pandas holds some 25 bytes a cell while it parses, so a large file goes through in pieces. It is fastest with
+# pieces that fit the processor's cache, but each also costs time for every column.
+PIECE_ROWS, PIECE_CELLS = 2**14, 2**22
 _OPEN_EXPONENT = re.compile(r"\d[eE][+-]?$")
 _HINT = re.compile(r'"?sep=(.)"?\W*', re.I)
-_QUOTED = re.compile(rb'"[^"]*"')
+_QUOTED = re.compile(rb'"[^"]{0,%d}"' % PIECE_BYTES)
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
 # No text holds this character, so it comes back as a row of its own unless a quotation swallowed it.
 _END = "\0"
 
 
 def as_utf8(path: Path) -> bytes:
-    """Read a text file in any of the known encodings, and give it as UTF-8 with \\n at the ends of lines."""
+    """Read a text file in any of the known encodings, and give it as UTF-8 whose lines end in a line feed."""
     raw = contents(path)
     match = decoded(raw, path)
     data = raw.removeprefix(codecs.BOM_UTF8) if match.encoding == "utf_8" else str(match).encode()
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+    if b"\r" in data and (b'"' in data or _LONE_RETURN.search(data)):
+        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data
 
 
 class Delimited:
@@ -186,7 +188,7 @@ class Delimited:
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 low_memory=False,
-                chunksize=max(PIECE_CELLS // width, 1),
+                chunksize=min(PIECE_ROWS, max(PIECE_CELLS // width, 1)),
             ) as pieces:
                 for piece in pieces:
                     here = slice(done, done + len(piece))
@@ -220,33 +222,28 @@ def _even_rows(data: bytes, start: int, delimiter: str, width: int) -> int:
     if data.find(b'"', start) >= 0:
         data, start = _QUOTED.sub(b"q", data[start:]), 0
     tail = data[-PIECE_BYTES:]
-    codes = np.frombuffer(data, np.uint8)[start : len(data) - len(tail) + len(tail.rstrip(b"\n"))]
-    rows, delimiters = 1, 0
-    for place in range(0, len(codes), PIECE_BYTES):
-        piece = codes[place : place + PIECE_BYTES]
-        rows += int(np.count_nonzero(piece == ord("\n")))
-        delimiters += int(np.count_nonzero(piece == ord(delimiter)))
-    return rows if delimiters == rows * (width - 1) and data.find(b'"', start) < 0 else 0
+    text = memoryview(data)[start : len(data) - len(tail) + len(tail.rstrip(b"\r\n"))]
+    ends, delimiters = byte_counts(text, "\n"), byte_counts(text, delimiter)
+    # A piece with neither lies in a cell that may be past the limit.
+    if data.find(b'"', start) >= 0 or not (ends + delimiters)[:-1].all():
+        return 0
+    rows = int(ends.sum()) + 1
+    return rows if delimiters.sum() == rows * (width - 1) else 0
 
 
 def _is_sound(body: Body, named: int) -> bool:
-    """Whether no row may be empty, no cell is oversized, and the columns past the `named` ones are empty."""
-    blank = np.arange(len(body.rows))
-    for place, numbers in enumerate(body.numbers):
+    """Whether no row may be an empty one, and the columns past the `named` ones are empty."""
+    if any(map(body.is_filled, range(named, len(body.numbers)))):
+        return False
+    blank = np.ones(len(body.rows), dtype=bool)
+    for place in sorted(range(len(body.numbers)), key=body.cells.__contains__):
         if place in body.cells:
-            cells = body.cells[place]
-            distinct = [cell for cell in set(cells.tolist()) if isinstance(cell, str)]
-            if max(map(len, distinct), default=0) > csv.field_size_limit() or place >= named:
-                return False
-            if not all(map(str.strip, distinct)) or (cells != cells).any():
-                blank = blank[[not cell_text(cell) for cell in cells[blank].tolist()]]
-            else:
-                blank = blank[:0]
-        elif place >= named and not np.isnan(numbers).all():
-            return False
+            blank[blank] = list(map(is_missing, body.cells[place][blank]))
         else:
-            blank = blank[np.isnan(numbers[blank])]
-    return not len(blank)
+            blank &= np.isnan(body.numbers[place])
+        if not blank.any():
+            return True
+    return False
 
 
 def _check_width(lines: list[str], delimiters: str, path: Path) -> None:

@@ -10,9 +10,9 @@ from unicodedata import normalize
 from cuefuse.errors import InputError, listing
 from cuefuse.sheets.cells import MISSING, is_date, number
 
-# The header is looked for in this many filled rows, or in fewer once they hold `HEAD_CELLS` filled cells.
+# The header is looked for in this many filled rows, or in `SPARE_ROWS` more than hold `HEAD_CELLS` filled cells.
 # Exports have up to some 70 lines of metadata, a dozen of them as wide as the table.
-HEAD_ROWS, MIN_HEAD_ROWS, HEAD_CELLS = 200, 30, 10_000
+HEAD_ROWS, SPARE_ROWS, HEAD_CELLS = 200, 25, 1000
 # Enough of the head to tell which columns hold numbers.
 SAMPLE_ROWS, SAMPLE_COLUMNS = 7, 30
 # Rows between the names and the data. Surveys have two, and so do older Shimmer exports.
@@ -45,11 +45,12 @@ def hits(cells: Sequence[str], expect: Collection[str]) -> int:
 
 def read_head(rows: Iterable[Row]) -> list[Row]:
     """Take the first rows, in which the header is looked for."""
-    head, cells = [], 0
+    head, cells, spare = [], 0, SPARE_ROWS
     for row in islice(rows, HEAD_ROWS):
         head.append(row)
         cells += _filled(row[1])
-        if cells > HEAD_CELLS and len(head) >= MIN_HEAD_ROWS:
+        spare -= cells > HEAD_CELLS
+        if not spare:
             break
     return head
 

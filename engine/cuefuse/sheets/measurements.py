@@ -2,13 +2,25 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from cuefuse.errors import InputError
-from cuefuse.sheets.cells import MISSING, Marks, cell_text, is_ambiguous, is_date, number, quoted, values
+from cuefuse.sheets.cells import (
+    MISSING,
+    Marks,
+    cell_text,
+    is_ambiguous,
+    is_date,
+    is_missing,
+    number,
+    quoted,
+    shapes,
+    values,
+)
 from cuefuse.sheets.totals import without_worded_totals
 
 if TYPE_CHECKING:
@@ -29,6 +41,12 @@ class Body(NamedTuple):
     rows: np.ndarray
     numbers: np.ndarray
     cells: dict[int, np.ndarray]
+
+    def is_filled(self, place: int) -> bool:
+        """Whether the column at `place` holds anything."""
+        if place in self.cells:
+            return not all(map(is_missing, self.cells[place]))
+        return place < len(self.numbers) and not np.isnan(self.numbers[place]).all()
 
 
 def evidence(cells: Iterable[str], decimal: str | None, delimiter: str | None = None) -> Marks:
@@ -55,27 +73,47 @@ def typed(
     numbers = body.numbers if len(plain) == len(body.numbers) else body.numbers[plain]
     data = pd.DataFrame(numbers.T, body.rows, [names[place] for place in plain], copy=False)
     texts, exact = {}, {}
-    for place in names.keys() & body.cells.keys():
-        name, cells = names[place], body.cells[place].tolist()
-        texts[name] = [cell.strip() if type(cell) is str else cell_text(cell) for cell in cells]
-        given = [] if as_text(name) else zip(texts[name], cells, strict=True)
-        exact[name] = {
-            text: cell if type(cell) is float else number(text, ".") for text, cell in given if type(cell) is not str
-        }
+    for place, name in names.items():
+        if place in body.cells:
+            texts[name], exact[name] = _as_text(body.cells[place])
     if not texts:
         return data
     data = pd.concat([data, pd.DataFrame(texts, body.rows, dtype=object)], axis=1)[list(names.values())]
     data = data if totals else without_worded_totals(data)
-    written = {name: set(data[name].tolist()) for name in names.values() if name in texts and not as_text(name)}
-    if not written:
-        return data
+    read, written = {}, {}
+    for name in (name for name in texts if not as_text(name)):
+        kinds = shapes(data[name].tolist())
+        if not _are_words(kinds):
+            written[name] = set(data[name].tolist())
+        elif gaps := MISSING.intersection(kind.lower().replace("1", "0") for kind in kinds if kind):
+            read[name] = data[name].mask(data[name].str.lower().isin(gaps), "")
     marks = marks_of(chain.from_iterable(cells - exact[name].keys() for name, cells in written.items()))
-    read = {}
     for name, cells in written.items():
-        known = {text: value for text, value in exact[name].items() if value is not None and text in cells}
-        worth = values(cells - known.keys(), [marks]) | known
-        read[name] = _typed_column(data[name], worth, where, is_time(name))
+        known = {text: exact[name][text] for text in cells & exact[name].keys()}
+        read[name] = _typed_column(data[name], values(cells - known.keys(), [marks]) | known, where, is_time(name))
+    if not read:
+        return data
     return pd.concat([data.drop(columns=list(read)), pd.DataFrame(read, data.index)], axis=1)[data.columns]
+
+
+def _are_words(kinds: set[str]) -> bool:
+    """Whether cells of these shapes are surely text: none looks like a number, and some are no gap, yes or no."""
+    if any(_WITH_UNIT.fullmatch(kind) or number(kind) is not None for kind in kinds):
+        return False
+    return None in values({kind.replace("1", "0") for kind in kinds}).values()
+
+
+def _as_text(cells: np.ndarray) -> tuple[np.ndarray, dict[str, float]]:
+    """The cells as stripped text; and by that text, the values of those that were numbers."""
+    import pandas as pd
+
+    if pd.api.types.infer_dtype(cells, skipna=False) != "string":
+        cells = np.where(pd.isna(cells), "", cells)
+    with suppress(TypeError):
+        return np.fromiter(map(str.strip, cells), object, len(cells)), {}
+    texts = np.fromiter(map(cell_text, cells), object, len(cells))
+    given = {text for text, cell in zip(texts, cells, strict=True) if not isinstance(cell, str)}
+    return texts, {text: value for text in given if (value := number(text, ".")) is not None}
 
 
 def _typed_column(

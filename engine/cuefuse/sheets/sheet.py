@@ -7,11 +7,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from cuefuse.errors import InputError, UnreadableFile
 from cuefuse.sheets.arff import arff_as_csv
-from cuefuse.sheets.cells import MISSING, Marks, is_missing, number
+from cuefuse.sheets.cells import MISSING, Marks, number
 from cuefuse.sheets.delimited import Delimited, as_utf8
 from cuefuse.sheets.header import Row, column_names, count_notes, extent, find_header, has_names
 from cuefuse.sheets.measurements import Body, evidence, typed
@@ -42,7 +40,7 @@ class Sheet:
         header: Whether there is a row of names; by default there is unless that row holds measurements.
 
     Attributes:
-        head: The first filled rows, 30 to 200 of them, each as its number and its stripped cells.
+        head: The first filled rows, 25 to 200 of them, each as its number and its stripped cells.
     """
 
     def __init__(
@@ -173,7 +171,7 @@ class Sheet:
         width = max(map(len, [header, *first[:1]]))
         texts = {place for place, name in enumerate(self.names) if as_text(name)}
         body, marks_of = self._body(range(start, sys.maxsize), header, width, texts, first, decimal)
-        names = {place: name for place, name in enumerate(self.names) if header[place] or _is_filled(body, place)}
+        names = {place: name for place, name in enumerate(self.names) if header[place] or body.is_filled(place)}
         return typed(body, names, self.path, as_text, is_time, marks_of, totals)
 
     def _body(
@@ -196,12 +194,6 @@ class Sheet:
         mark = "".join(marks_of([]).decimal)
         mark = mark if len(mark) == 1 and mark != delimiter else _NO_MARK
         return self._source.body(span, header, width, texts, mark), marks_of
-
-
-def _is_filled(body: Body, place: int) -> bool:
-    if place in body.cells:
-        return not all(map(is_missing, body.cells[place]))
-    return place < len(body.numbers) and not np.isnan(body.numbers[place]).all()
 
 
 def read_sheet(path: str | Path, sheet: str | None = None, expect: Collection[str] = ()) -> "pd.DataFrame":

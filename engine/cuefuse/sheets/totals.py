@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cuefuse.sheets.cells import MISSING, is_date, number
+from cuefuse.sheets.cells import MISSING, is_date, number, shapes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,12 +59,18 @@ def without_worded_totals(data: "pd.DataFrame") -> "pd.DataFrame":
     for place, kind in enumerate(data.dtypes.tolist()):
         if kind.kind == "O":
             cells = data.iloc[:, place].tolist()
-            distinct = set(cells)
-            labels = {cell for cell in distinct if _LABEL.fullmatch(cell) and number(cell) is None}
-            if labels and _are_numbers(distinct - labels):
+            labels = {cell for cell in _labels(cells) if number(cell) is None}
+            if labels and _are_numbers(set(cells) - labels):
                 before = data.iloc[:, :place]
                 found |= np.isin(cells, list(labels)) & (before.isna() | (before == "")).all(axis=1).to_numpy()
     return data[~found] if found.any() else data
+
+
+def _labels(cells: list[str]) -> dict[str, str | None]:
+    """The cells that name a statistic, each with that statistic."""
+    if not any(shape.startswith("11%") or _LABEL.fullmatch(shape) for shape in shapes(cells)):
+        return {}
+    return {match.string: match.lastgroup for match in map(_LABEL.fullmatch, set(cells)) if match}
 
 
 def _are_numbers(cells: set[str]) -> bool:
@@ -90,18 +96,20 @@ def total_rows(data: "pd.DataFrame") -> np.ndarray:
     kinds = [kind.kind for kind in data.dtypes.tolist()]
     numeric = [place for place, kind in enumerate(kinds) if kind == "f"][:MAX_COLUMNS]
     numbers = (data if len(numeric) == len(kinds) else data.iloc[:, numeric]).to_numpy(np.float64)
-    numbers = np.where(np.isfinite(numbers), numbers, np.nan)
+    if np.isinf(numbers).any():
+        numbers = np.where(np.isinf(numbers), np.nan, numbers)
     texts = [data.iloc[:, place].to_numpy(object) for place, kind in enumerate(kinds) if kind == "O"]
-    labels = np.full(len(data), "", dtype=object)
+    labels = np.broadcast_to(np.array("", dtype=object), len(data))
+    is_labelled = False
     for cells in texts:
-        matches = filter(None, map(_LABEL.fullmatch, set(cells)))
-        named = {match.string: match.lastgroup for match in matches}
-        if named:
+        if named := _labels(cells.tolist()):
+            is_labelled = True
             labels = np.array([label or named.get(cell, "") for label, cell in zip(labels, cells, strict=True)], object)
     with np.errstate(all="ignore"):
         foot = _foot(numbers, texts, labels)
         found[foot:] = True
-        found[:foot] = _subtotals(numbers[:foot], labels[:foot])
+        if is_labelled:
+            found[:foot] = _subtotals(numbers[:foot], labels[:foot])
     return found
 
 
@@ -121,10 +129,15 @@ def _foot(numbers: np.ndarray, texts: list[np.ndarray], labels: np.ndarray) -> i
 def _near_running_statistics(numbers: np.ndarray, first: int) -> np.ndarray:
     """For each row from `first`, whether any cell is the sum, mean or deviation of those above. A quick screen."""
     centre = np.nan_to_num(numbers[0])
-    shifted = numbers - centre
+    above_first = np.empty((3, 1, len(centre)))
+    for place, column in enumerate(numbers[:first].T):
+        shifted = column - centre[place]
+        if np.isnan(shifted.sum()):
+            shifted = shifted[~np.isnan(shifted)]
+        above_first[:, 0, place] = len(shifted), shifted.sum(), shifted @ shifted
+    shifted = numbers[first:] - centre
     terms = np.array([~np.isnan(shifted), np.nan_to_num(shifted), np.nan_to_num(shifted) ** 2])
-    above_first = terms[:, :first].sum(axis=1, keepdims=True)
-    count, total, squares = above_first + terms[:, first:].cumsum(axis=1) - terms[:, first:]
+    count, total, squares = above_first + terms.cumsum(axis=1) - terms
     scatter = squares - total**2 / count
     statistics = [total + count * centre, total / count + centre, (scatter / (count - 1)) ** 0.5]
     cells = numbers[first:]

@@ -62,7 +62,7 @@ class Worksheet:
         self.head = read_head(self.rows())
 
     def _filled(self) -> Iterator[int]:
-        return (row for row, cells in enumerate(self._grid, start=1) if cells.count(None) < len(cells))
+        return (row for row, cells in enumerate(self._grid, start=1) if any(cells) or 0 in cells)
 
     def last_row(self) -> int:
         """The number of the last row."""
