@@ -21,7 +21,7 @@ class HandFinder:
 
     reads, gives = (Video, Subject), Hands
     heavy = True
-    cpu_per_second = 0.04  # By bench_blob.py, on 360p at 30 frames a second.
+    cpu_per_second = 0.045  # On courtroom clips of 360p at 30 frames a second.
     downloads = Pose.downloads
     weights = (DETECTOR, LANDMARKS, HAND)
 
