@@ -12,4 +12,11 @@ def cuefuse_features() -> Components:
 @hookimpl
 def cuefuse_modalities() -> dict[str, Modality]:
     """Offer the modality `face`."""
-    return {"face": Modality(["face-cues"], "logistic", "Head movement, gaze, blinks and expression")}
+    return {
+        "face": Modality(
+            ["face-cues"],
+            "logistic",
+            "Head movement, gaze, blinks and expression",
+            judge="cuefuse_face.suitability:judge",
+        )
+    }

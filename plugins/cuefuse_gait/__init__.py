@@ -33,6 +33,7 @@ def cuefuse_modalities() -> dict[str, Modality]:
             description="The way of walking, and gestures on the way.",
             needs="a person who walks",
             quick_classifier="logistic",
+            judge="cuefuse_gait.walk:Walk.of",
         )
     }
 

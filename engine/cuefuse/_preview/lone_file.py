@@ -16,7 +16,7 @@ def lone_config(path: Path, kind: str | None, plugins: Collection[object] = ()) 
     """Make a config whose lanes show one file.
 
     Args:
-        kind: The one modality to show. With None, each that only a video can feed and that suits any recording, and
+        kind: The one modality to show. With None, each that only a video can feed and that may suit any video, and
             if the file has sound, its turns and words.
         plugins: Plugins to use beside the installed ones.
 
@@ -60,7 +60,9 @@ def _video_modalities(registry: Registry) -> list[str]:
     from_files = [reader.gives for _, reader in file_readers(registry)]
     signals = [Video, *(signal for signal in converted_from(registry, Video) if signal not in from_files)]
     installed = presets(registry)
-    found = [preset.name for preset in installed if preset.reads in signals and not preset.modality.needs]
+    # A need that is judged from the footage is one that the preview lets the user see for themselves.
+    shown = [preset for preset in installed if preset.modality.judge or not preset.modality.needs]
+    found = [preset.name for preset in shown if preset.reads in signals]
     if not found:
         names = listing(preset.name for preset in installed)
         raise InputError(f"No modality is made for video alone. Name one with --kind: {names}.{registry.failures()}")
