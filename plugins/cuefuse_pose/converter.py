@@ -12,7 +12,6 @@ from cuefuse.errors import PluginError
 from cuefuse.signals import Skeleton, Subject, Video
 from cuefuse.weights import fetch
 from cuefuse_pose.wheel import DETECTOR, DOWNLOADS, LANDMARKS, MESH
-from cuefuse_pose.wheel import MEDIAPIPE as MEDIAPIPE
 
 if TYPE_CHECKING:
     from cuefuse_pose.detection import Finder
@@ -42,7 +41,7 @@ class Pose:
     heavy = True
     cpu_per_second = 0.19  # By bench_costs.py, on 360p at 30 frames a second, with decoding.
     downloads = DOWNLOADS
-    weights = (DETECTOR, LANDMARKS)
+    weights = (DETECTOR, LANDMARKS, MESH)
     former_defaults = MappingProxyType({"guided": False})
 
     def __init__(

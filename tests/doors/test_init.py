@@ -387,7 +387,14 @@ def test_portraits_get_the_face_and_the_reasons_against_the_other_lanes(init, da
     result = init({path.name: path.read_bytes() for path in paths})
     assert set(drafted(result)) == {"face", "voice", "text"}
     assert "the hands are mostly out of view.\n# [modalities.body]" in comments(result)
+    assert "no gait to measure.\n# [modalities.gait]" in comments(result)
     assert re.search(r"the hands are mostly out of view.*\n# \[modalities.blob]", comments(result))
+
+
+@pytest.mark.slow
+def test_a_small_walker_gets_gait_and_body_and_no_face(init, data):
+    result = init({"a.mp4": (data / "video/walk_occluded.mp4").read_bytes()})
+    assert {"body", "gait"} <= set(drafted(result)) and "face" not in drafted(result)
 
 
 def test_without_a_network_videos_get_the_cheapest_lane_and_a_note(init, data, tmp_path_factory, monkeypatch):

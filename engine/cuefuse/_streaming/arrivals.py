@@ -64,7 +64,8 @@ def form(signal: Any) -> Any:
     if isinstance(signal, Waveform):
         return signal.rate
     if isinstance(signal, Skeleton):
-        return signal.joints, signal.flat, signal.root_relative, signal.confidence is None, signal.image is None
+        absent = signal.confidence is None, signal.image is None, signal.head_angles is None
+        return signal.joints, signal.flat, signal.root_relative, *absent
     if isinstance(signal, Table):
         return set(signal.data.columns)
     if isinstance(signal, Video):

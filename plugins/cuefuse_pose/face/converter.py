@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING
 
 from cuefuse.signals import Face, Subject, Video
 from cuefuse.weights import Weights, fetch
-from cuefuse_pose.converter import MEDIAPIPE, Pose
+from cuefuse_pose.wheel import DOWNLOADS, MEDIAPIPE, MESH
 
 if TYPE_CHECKING:
     from cuefuse_pose.face.eyes import EyeNetwork
     from cuefuse_pose.face.mesh import MeshNetwork
     from cuefuse_pose.face.session import FaceSession
 
-MESH = Weights("face_landmark.tflite", "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814", MEDIAPIPE)
 IRIS = Weights("iris_landmark.tflite", "d1744d2a09c25f501d39eba4faff47e53ecca8852c5ce19bce8eeac39357521f", MEDIAPIPE)
 
 
@@ -22,7 +21,7 @@ class FaceMesh:
     reads, gives = (Video, Subject), Face
     heavy = True
     cpu_per_second = 0.04  # On 360p at 30 frames a second, without decoding.
-    downloads = Pose.downloads
+    downloads = DOWNLOADS
     weights = (MESH, IRIS)
 
     @cached_property

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from cuefuse.signals import Hands, Subject, Video
 from cuefuse.weights import Weights, fetch
-from cuefuse_pose.converter import DETECTOR, LANDMARKS, MEDIAPIPE, Pose
+from cuefuse_pose.wheel import DETECTOR, DOWNLOADS, LANDMARKS, MEDIAPIPE
 
 if TYPE_CHECKING:
     from cuefuse_pose.hands.search import HandNetworks
@@ -22,7 +22,7 @@ class HandFinder:
     reads, gives = (Video, Subject), Hands
     heavy = True
     cpu_per_second = 0.045  # On courtroom clips of 360p at 30 frames a second.
-    downloads = Pose.downloads
+    downloads = DOWNLOADS
     weights = (DETECTOR, LANDMARKS, HAND)
 
     @cached_property

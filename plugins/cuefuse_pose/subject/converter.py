@@ -7,7 +7,8 @@ from pydantic import Field
 from cuefuse.signals import Subject, Video
 from cuefuse.signals.subject import MAX_PEOPLE
 from cuefuse.weights import Weights, fetch
-from cuefuse_pose.converter import MEDIAPIPE, Pose, ZeroToOne
+from cuefuse_pose.converter import ZeroToOne
+from cuefuse_pose.wheel import DETECTOR, DOWNLOADS, LANDMARKS, MEDIAPIPE
 
 if TYPE_CHECKING:
     from cuefuse_pose.subject.detectors import Detectors
@@ -35,8 +36,8 @@ class SubjectFinder:
     reads, gives = Video, Subject
     heavy = True
     cpu_per_second = 0.02  # By bench_subject.py, on 360p at 30 frames a second, without decoding.
-    downloads = Pose.downloads
-    weights = (NEAR_FACES, FAR_FACES, *Pose.weights)
+    downloads = DOWNLOADS
+    weights = (NEAR_FACES, FAR_FACES, DETECTOR, LANDMARKS)
 
     def __init__(
         self, person: Annotated[int, Field(ge=1, le=MAX_PEOPLE)] | tuple[ZeroToOne, ZeroToOne] | None = None
