@@ -36,7 +36,6 @@ class Modality:
             recordings, as the signal that the extractors read. It raises `NoSignal` with the reason where one does not
             suit. The lane is drafted if at least half of them do.
         unweighted_reader: Reader options with which the lane needs no pretrained weights, for `init --no-pretrained`.
-        yields_to: A modality that measures the same better. Where `cuefuse init` drafts that, it only offers this.
     """
 
     features: Sequence[str | Mapping[str, Any]]
@@ -46,7 +45,6 @@ class Modality:
     quick_classifier: str | Mapping[str, Any] | None = None
     judge: Callable[[Any], object] | str | None = None
     unweighted_reader: Mapping[str, Any] | None = None
-    yields_to: str = ""
 
 
 class Hooks(Protocol):

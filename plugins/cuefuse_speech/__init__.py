@@ -35,11 +35,7 @@ def cuefuse_classifiers() -> Components:
 @hookimpl
 def cuefuse_modalities() -> dict[str, Modality]:
     """Register the modality `speech`, with the paper's features and network."""
-    return {
-        "speech": Modality(
-            ["emd-mfcc"], "tcn-lstm", "The sound of the voice.", quick_classifier="logistic", yields_to="voice"
-        )
-    }
+    return {"speech": Modality(["emd-mfcc"], "tcn-lstm", "The sound of the voice.", quick_classifier="logistic")}
 
 
 def __getattr__(name: str) -> Any:

@@ -236,6 +236,7 @@ def test_kinds_are_told_by_content(init):
     files |= {"e/a.npy": buffer.getvalue(), "e/b.npy": buffer.getvalue(), "codes.csv": "id,nods\na,1\nb,2\n"}
     lanes = init(files).config["modalities"].values()
     expected = {("face", "video"), ("voice", "video"), ("text", "text"), ("table", "array"), ("table", "codes")}
+    expected.add(("speech", "video"))
     assert {(lane["kind"], lane["input"]) for lane in lanes} == expected
 
 
@@ -247,7 +248,7 @@ def test_sound_in_an_mp4_is_audio_and_a_damaged_file_keeps_its_row(init):
 def test_every_offer_is_valid_once_uncommented(init, tmp_path):
     tiers = {"label": [*ANSWERS, (70000, 71000, "unsure")], "topic": [(0, 5000, "work"), (60000, 80000, "home")]}
     result = init({"a.wav": None, "a.mp4": None, "a.txt": None, "a.eaf": eaf(tiers)})
-    assert list(result.config["modalities"]) == ["text", "voice", "face"]
+    assert list(result.config["modalities"]) == ["speech", "text", "voice", "face"]
     (tmp_path / "study.toml").write_text(re.sub(r"(?m)^# ", "", result.text), encoding="utf-8")
     offered = {"text_text", "face", "body", "gait", "blob"}
     assert set(cuefuse.Engine.from_config(tmp_path / "study.toml").lanes) == {"speech", "text", "voice", *offered}
@@ -273,8 +274,7 @@ FILMED = {"a.mp4": mp4(sound=True), "b.mp4": mp4(sound=True)}
 )
 def test_voice_and_words_come_from_the_best_source_of_each(init, files, sound, words):
     result = init(files)
-    assert drafted(result).items() - {("face", "video")} == {("voice", sound), ("text", words)}
-    assert "and usually better.\n# [modalities.speech" in result.text.replace("\n## ", " ")
+    assert drafted(result).items() - {("face", "video")} == {("speech", sound), ("voice", sound), ("text", words)}
     assert (f"# [modalities.text_{sound}]" in result.text) == (words != sound)
 
 
@@ -290,7 +290,7 @@ def test_a_few_transcripts_do_not_stand_for_the_words_of_all(init):
 @pytest.mark.parametrize(("seconds", "segments"), [(3, None), (30, "auto")])
 def test_turns_are_sought_only_in_what_could_be_a_conversation(init, tmp_path, seconds, segments):
     result = init({"a.wav": wav(seconds), "b.wav": wav(seconds)})
-    assert drafted(result, "segments") == dict.fromkeys(("text", "voice"), segments)
+    assert drafted(result, "segments") == dict.fromkeys(("speech", "text", "voice"), segments)
     assert ("audio.speaker" in result.text) == bool(segments)
     assert ('\n# segments = "auto"  # Where' in result.text) != bool(segments)
 
@@ -302,7 +302,7 @@ def test_short_answers_in_a_long_interview_are_no_conversations(init):
 def test_annotated_turns_serve_every_lane_that_listens(init):
     tiers = {"label": [(0, 30000, "lie"), (30000, 60000, "truth")], "speaker": [(0, 40000, "subject")]}
     result = init({"a.wav": wav(60), "a.eaf": eaf(tiers)})
-    assert drafted(result, "segments") == dict.fromkeys(("text", "voice"), "turns")
+    assert drafted(result, "segments") == dict.fromkeys(("speech", "text", "voice"), "turns")
 
 
 @pytest.mark.parametrize("pretrained", [True, False])
@@ -354,6 +354,7 @@ def test_a_plugins_modalities_are_drafted_from_what_they_declare(init, tmp_path_
     result = init({"a.wav": None, "b.wav": None, "a.csv": table, "b.csv": table}, "--plugin", plugin)
     lanes = result.config["modalities"]
     assert lanes["timbre"] == {"kind": "timbre", "input": "audio", "classifier": {"name": "knn"}}
+    assert lanes["speech"] == {"kind": "speech", "input": "audio", "classifier": "logistic"}
     assert lanes["grid"]["features"] == [{"name": "cells", "exclude": ["x", "label", "class"]}]
     assert lanes["table"]["features"] == [{"name": "columns", "exclude": ["label", "class"]}]
     assert "song" not in lanes and "only recordings with singing.\n# [modalities.song]" in result.text
@@ -374,7 +375,7 @@ def test_cover_art_makes_no_video(init, tmp_path_factory, suffix, codec):
     plain = write(tmp_path_factory.mktemp("songs") / f"plain.{suffix}", np.zeros(48000), 48000, codec)
     content = write_with_cover(plain.with_stem("covered"), plain).read_bytes()
     result = init({f"a.{suffix}": content, f"b.{suffix}": content})
-    assert "video" not in result.rows[0] and drafted(result) == {"text": "audio", "voice": "audio"}
+    assert "video" not in result.rows[0] and drafted(result) == {"speech": "audio", "text": "audio", "voice": "audio"}
 
 
 def comments(result):
@@ -385,7 +386,7 @@ def comments(result):
 def test_portraits_get_the_face_and_the_reasons_against_the_other_lanes(init, data):
     paths = sorted((data / "emotion-av" / "videos").glob("*.mp4"))[::48]
     result = init({path.name: path.read_bytes() for path in paths})
-    assert set(drafted(result)) == {"face", "voice", "text"}
+    assert set(drafted(result)) == {"face", "speech", "voice", "text"}
     assert "the hands are mostly out of view.\n# [modalities.body]" in comments(result)
     assert "no gait to measure.\n# [modalities.gait]" in comments(result)
     assert re.search(r"the hands are mostly out of view.*\n# \[modalities.blob]", comments(result))
@@ -402,7 +403,7 @@ def test_without_a_network_videos_get_the_cheapest_lane_and_a_note(init, data, t
     for name, value in {"CUEFUSE_WEIGHTS": empty, "PIP_NO_INDEX": 1, "PIP_FIND_LINKS": empty}.items():
         monkeypatch.setenv(name, str(value))
     result = init({"a.mp4": (data / "emotion-av/videos/01-01-01_01.mp4").read_bytes()})
-    assert set(drafted(result)) == {"face", "voice", "text"}
+    assert set(drafted(result)) == {"face", "speech", "voice", "text"}
     assert re.search("without a look at the files.*mediapipe.*35.6 MB", result.out)
 
 
@@ -450,7 +451,7 @@ def test_an_array_of_joints_is_mocap_whose_lane_is_only_offered(init):
 def test_sound_files_and_videos_of_other_takes_feed_one_lane(init):
     result = init({"a.wav": None, "b.mp4": mp4(sound=True), "c.mp4": mp4(sound=True)})
     assert result.cells("audio", "video") == [("a.wav", ""), ("b.mp4", "b.mp4"), ("c.mp4", "c.mp4")]
-    assert drafted(result) == {"text": "audio", "voice": "audio", "face": "video"}
+    assert drafted(result) == {"speech": "audio", "text": "audio", "voice": "audio", "face": "video"}
 
 
 def test_a_sheet_of_labels_and_one_of_people_are_joined(init):
@@ -811,4 +812,4 @@ def test_one_take_without_the_subjects_turns_does_not_advise_another_speaker(ini
 
 def test_lanes_of_two_tables_are_named_alike(init):
     result = init(" ".join(f"{take}/{name}" for take in ("p1", "p2") for name in ("audio.wav", "eda.csv", "face.csv")))
-    assert set(result.config["modalities"]) == {"text", "voice", "table_eda", "table_face"}
+    assert set(result.config["modalities"]) == {"speech", "text", "voice", "table_eda", "table_face"}

@@ -92,11 +92,6 @@ def choose_lanes(
             wanted = pretrained and pairing.material.long_seconds >= MIN_CONVERSATION_SECONDS
             (lane.settings if wanted else lane.offers)["segments"] = AUTO
         lanes.append(lane)
-    drafted = {(lane.name, lane.settings["input"]) for lane in lanes if not lane.objection}
-    for lane, pairing in zip(lanes, pairings, strict=True):
-        better = pairing.preset.modality.yields_to
-        if not lane.objection and (better, pairing.column) in drafted:
-            lane.objection = f"The lane {better} measures the same, and usually better."
     # A config needs a lane, however slow or doubtful.
     if lanes and all(lane.objection for lane in lanes):
         unweighted = (lane for lane in lanes if not inputs[lane.settings["input"]].weighted(lane.settings))
