@@ -17,9 +17,9 @@ from cuefuse._init.annotations.sheets import MAX_COLUMNS, read_answers, read_fac
 from cuefuse._init.kinds import FOLDER, FileKind, KindFinder
 from cuefuse._init.notes import Notes
 from cuefuse.errors import InputError, UnreadableFile
+from cuefuse.sheets import SUFFIXES
 
 MANIFEST, CONFIG, SEGMENTS = "manifest.csv", "study.toml", "drafted-segments"
-SHEET_ENDINGS = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm")
 # A hundred times a large study: more likely a whole disk was named by mistake.
 MAX_FILES = 1_000_000
 # Three files of each group are read, so beyond this many groups of one ending they are made coarser.
@@ -147,7 +147,7 @@ def _read_annotations(path: Path, ending: str, contents: Contents, fields: list[
         except UnreadableFile as error:
             notes.doubt("Damaged", [str(error)])
         return True
-    if ending not in SHEET_ENDINGS or path.stat().st_size > MAX_BYTES:
+    if ending not in SUFFIXES or path.stat().st_size > MAX_BYTES:
         return False
     documents = read_answers(path)
     with suppress(UnreadableFile):

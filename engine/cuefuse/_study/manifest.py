@@ -27,14 +27,14 @@ from cuefuse._study.rows import NAME, Rows
 from cuefuse._study.span_headings import SpanColumn, span_columns
 from cuefuse._study.spelling import label_key, people
 from cuefuse.errors import InputError, UnreadableFile, choices, itemised, listing
-from cuefuse.sheets import read_sheet, seconds
+from cuefuse.sheets import WORKBOOKS, read_sheet, seconds
 from cuefuse.sheets.cells import number
 from cuefuse.sheets.memory import cell_text, is_missing, is_scalar
 from cuefuse.sheets.totals import total_rows
 
 # A cell of more words than this is likelier a transcript than a path.
 MAX_WORDS_IN_PATH = 6
-SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
+SHEETS = (".csv", ".tsv", *WORKBOOKS)
 
 Locate = Callable[[str], Path | None]
 

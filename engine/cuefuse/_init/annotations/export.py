@@ -15,10 +15,9 @@ import pandas as pd
 
 from cuefuse._init.annotations.document import MAX_BYTES, Document, Link
 from cuefuse.errors import InputError, listing
-from cuefuse.sheets import read_text, seconds
+from cuefuse.sheets import WORKBOOKS, Sheet, read_text, seconds
 from cuefuse.sheets.cells import number
 from cuefuse.sheets.header import HEAD_ROWS, Row, extent
-from cuefuse.sheets.rows import WORKBOOKS, open_sheet
 
 # The formats of time, by ELAN's names. A cell has the first that fits it.
 _FORMATS = {
@@ -93,7 +92,7 @@ def _rows(path: Path) -> Iterator[Row]:
         lines = enumerate(re.split(r"\r\n?|\n", text), start=1)
         return ((row, [_unquoted(cell.strip()) for cell in line.split("\t")]) for row, line in lines if line.strip())
     try:
-        return iter(open_sheet(path, None, ()).rows())
+        return iter(Sheet(path).rows())
     except InputError:  # Prose, with a stray quotation mark.
         return iter(())
 

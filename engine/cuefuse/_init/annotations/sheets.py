@@ -10,8 +10,7 @@ import pandas as pd
 from cuefuse._init.annotations.document import Document
 from cuefuse._study.spelling import folded
 from cuefuse.errors import CuefuseError, InputError, listing
-from cuefuse.sheets import read_sheet, seconds
-from cuefuse.sheets.rows import open_sheet
+from cuefuse.sheets import Sheet, read_sheet, seconds
 
 # A sheet with more columns than this holds measurements, unless one is the label.
 MAX_COLUMNS = 20
@@ -78,7 +77,7 @@ def read_facts(path: Path, fields: Collection[str]) -> pd.DataFrame | None:
 
 def _first_rows(path: Path) -> list[list[str]]:
     try:
-        return [cells for _, cells in open_sheet(path, None, _EXPECTED).head]
+        return [cells for _, cells in Sheet(path, None, _EXPECTED).head]
     except CuefuseError:  # Prose, with a stray quotation mark.
         return []
 
