@@ -62,6 +62,8 @@ def cases():
     laughs = "".join(f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(9))
     laughs = f'<!DOCTYPE a [<!ENTITY e0 "ha">{laughs}]>'
     wide = "".join(f'<row r="{row}"><c r="XFD{row}"><v>1</v></c></row>' for row in range(1, 1222))
+    corners = '<row><c r="A1"><v>1</v></c></row><row><c r="{}"><v>1</v></c></row>'
+    attributes = "".join(f"@attribute x{i} real\n" for i in range(10_000))
     joint = "JOINT a\n{\nOFFSET 0 0 0\n"
     c3d = packed_c3d(LIMBS, gliding(LIMBS, 1), 84, -1)
     return {
@@ -75,6 +77,12 @@ def cases():
         "digits.csv": ("x\n1\n2\n" + "1" * 131_000 + "x\n", "not a number"),
         "rows.xlsx": (workbook('<row r="1048577"><c><v>1</v></c></row>'), "more than 1,048,576 rows"),
         "sparse.xlsx": (workbook(wide), "more than 20,000,000 cells"),
+        "corners.xlsx": (workbook(corners.format("XFD1048576")), "more than 20,000,000 cells"),
+        "far.xlsx": (workbook(corners.format("Z1000000")), "more than 20,000,000 cells"),
+        "sparse.arff": (attributes + "@data\n" + "{}\n" * 2001, "more than 20,000,000 cells"),
+        "quotes.arff": (lambda: "@attribute a string\n@data\n" + "'\\" * 2**19, "more than 131,072 characters"),
+        "short rows.csv": (",".join(f"x{i}" for i in range(50_000)) + "\n1,1" * 300_000 + "\n", "fewer cells"),
+        "late cell.csv": ("x,y\n" + "1,a\n" * 300 + "1," + "a" * 131_073 + "\n2,b\n", "more than 131,072 characters"),
         "bomb.xlsx": (lambda: workbook(" " * 2**24), "more than 200 times its size"),
         "large.xlsx": (claiming(2**31 + 1, workbook("")), "more than 2 GiB"),
         "understated.xlsx": (claiming(9, workbook("")), "not a readable workbook"),
@@ -109,7 +117,7 @@ def cases():
 
 
 def attempt(path):
-    kinds = {".md": cuefuse.Text, ".csv": cuefuse.Table, ".npy": cuefuse.Table}
+    kinds = {".md": cuefuse.Text, ".csv": cuefuse.Table, ".arff": cuefuse.Table, ".npy": cuefuse.Table}
     if path.suffix == ".json":
         for frame in ("0.json", "1.json"):
             path.with_name(frame).touch()

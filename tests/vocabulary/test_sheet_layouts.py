@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cuefuse import InputError
+from cuefuse import InputError, UnreadableFile
 from cuefuse.sheets import Sheet
 
 VALUES = [[0.0, 1.5, 20.25], [0.5, 2.5, 21.75], [1.0, 3.5, 22.5], [1.5, 4.5, 23.5]]
@@ -163,3 +163,34 @@ def test_arff_with_quotes_gaps_comments_weights_and_sparse_rows(save):
 def test_faulty_arff_is_refused_by_row(save, lines, message):
     with pytest.raises(InputError, match=message):
         Sheet(save([*ARFF, *lines], "a.arff")).measurements()
+
+
+FUZZED = {
+    "a.csv": table(ABOVE["imotions"], ["s,uS,°C"]),
+    "b.txt": table(BIOPAC, ["\t4\t4\t"], "\t", "\t"),
+    "c.csv": ['"sep=;"', "id;x;y", '"a;""b";1,5;NA', "", "c;2;3"],
+    "d.arff": [*ARFF, "@data", "'a b',1.5,no", "{0 d, 2 'a, b'}", "c,?,no"],
+}
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", FUZZED)
+def test_damaged_text_is_read_or_refused_by_the_files_name(save, name):
+    random = np.random.default_rng(0)
+    outcomes = set()
+    for _ in range(150):
+        text = list("\n".join(FUZZED[name]))
+        for place in random.integers(len(text), size=random.integers(1, 6)):
+            text[place] = random.choice(["", *"\n\r\t ,;\"'{}%#\\09²e.-é\ufeff"])
+        try:
+            sheet = Sheet(save(["".join(text)], name))
+            assert list(sheet.below) == sheet.names
+            # The csv module and pandas must see the same rows.
+            assert set(sheet.measurements().index) == set(sheet.text().index) <= {row for row, _ in sheet.rows()}
+            sheet.columns(len(FUZZED[name]) - 1)
+            outcomes.add("read")
+        except (InputError, UnreadableFile) as error:
+            assert name in str(error)
+            outcomes.add("refused")
+    assert outcomes == {"read", "refused"}
