@@ -86,7 +86,7 @@ def cases():
         "bomb.xlsx": (lambda: workbook(" " * 2**24), "more than 200 times its size"),
         "large.xlsx": (claiming(2**31 + 1, workbook("")), "more than 2 GiB"),
         "understated.xlsx": (claiming(9, workbook("")), "not a readable workbook"),
-        "entities.xlsx": (workbook("&e9;", laughs), "not a readable workbook"),
+        "entities.xlsx": (workbook("&e9;", laughs), "is empty"),
         "large.npy": ((npy_header(2**28 + 1, kind="|u1"), 2**28 + 200), "limit is 268,435,456"),
         "claim.npy": (npy_header(10**12), "not a plain NumPy array"),
         "deep.bvh": (joint * 201 + BVH_END, "more than 200 deep"),

@@ -1,7 +1,9 @@
 """Reading synthetic tables and workbooks beside pandas, and linear fits beside a plain scikit-learn pipeline."""
 
+import os
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -14,13 +16,27 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
+import cuefuse
 from cuefuse_learners.linear import LDA, Logistic
-from cuefuse_tables.readers import SheetReader
-from measuring import fastest, run, show
+from measuring import run, show
 
 RANDOM = np.random.default_rng(0)
-OURS = "import sys, pathlib, cuefuse_tables.readers as r; r.SheetReader().read(pathlib.Path(sys.argv[1]))"
+OURS = "import sys, cuefuse; cuefuse.read(sys.argv[1], cuefuse.Table)"
 THEIRS = "import sys, pandas; pandas.read_csv(sys.argv[1])"
+
+
+def fastest(work, repeats):
+    """The least CPU seconds, those of child processes included: calamine runs in one."""
+
+    def clock():
+        return time.process_time() + os.times().children_user + os.times().children_system
+
+    spent = []
+    for _ in range(repeats):
+        start = clock()
+        work()
+        spent.append(clock() - start)
+    return min(spent)
 
 
 def compare(what, ours, theirs, peer, repeats):
@@ -38,20 +54,27 @@ def write(path, rows, columns, gaps):
 
 
 def reading(path):
-    for rows, columns, gaps in [(150, 45, 0), (10_000, 700, 0), (10_000, 700, 0.01), (100_000, 700, 0)]:
+    narrow = [(150, 45, 0), (500_000, 4, 0), (5_000_000, 4, 0), (200_000, 50, 0)]
+    for rows, columns, gaps in [*narrow, (10_000, 700, 0), (10_000, 700, 0.01), (100_000, 700, 0)]:
         write(path, rows, columns, gaps)
         what = f"Read {rows:,} × {columns}" + (" with gaps" if gaps else "")
         repeats = 30 if rows < 1000 else 2
-        compare(what, partial(SheetReader().read, path), partial(pd.read_csv, path), "pandas", repeats)
+        compare(what, partial(cuefuse.read, path, cuefuse.Table), partial(pd.read_csv, path), "pandas", repeats)
     ours, theirs = (run([sys.executable, "-c", code, path])[1] for code in (OURS, THEIRS))
     show(f"{what}, peak memory", f"{ours:.2f} GB; pandas {theirs:.2f} GB")
 
 
 def workbooks(path):
-    for rows in (200, 2000, 20_000):
+    for rows in (4000, 40_000):
         pd.DataFrame(RANDOM.normal(0, 50, (rows, 50)).round(4)).add_prefix("x_").to_excel(path, index=False)
-        theirs = partial(pd.read_excel, path, engine="openpyxl")
-        compare(f"Read a workbook of {rows:,} × 50", partial(SheetReader().read, path), theirs, "pandas", 2)
+        theirs = partial(pd.read_excel, path, engine="calamine")
+        compare(
+            f"Read a workbook of {rows:,} × 50",
+            partial(cuefuse.read, path, cuefuse.Table),
+            theirs,
+            "pandas with calamine",
+            2,
+        )
 
 
 def fitting():

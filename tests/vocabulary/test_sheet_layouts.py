@@ -52,6 +52,7 @@ BIOPAC = ["a.acq", "500 msec/sample", "2 channels", "EDA", "microsiemens", "SKT"
 BELOW = {
     "shimmer": (['"sep=\t"'], [["ms", "uS", "Degrees Celsius"]]),
     "older shimmer": ([], [["CAL", "CAL", "RAW"], ["mSecs", "kOhms", "no_units"]]),
+    "dashes": ([], [["", "-", "-"]]),
     "brackets": ([], [["", "[µS]", "(°C)"]]),
     "biopac": (BIOPAC, [["", "4", "4"]]),
     "biopac student lab": (BIOPAC, [["", "4 samples", "4 samples"]]),
@@ -71,7 +72,7 @@ def test_units_counts_and_questions_below_the_header_are_set_aside(save, above, 
     assert sheet.below["eda"][0] == below[0][1]
 
 
-@pytest.mark.parametrize("row", ["a,refused,ill", "a,not done,", "a,not done,not done", "a,4 kg,5 kg"])
+@pytest.mark.parametrize("row", ["a,refused,ill", "a,not done,", "a,not done,not done", "a,4 kg,5 kg", "a,m,"])
 def test_a_faulty_first_row_is_not_taken_for_units(save, row):
     with pytest.raises(InputError, match="not a number in row 2"):
         Sheet(save(["who,x,y", row, "b,1,2", "c,3,4"])).measurements()
@@ -116,6 +117,11 @@ def test_a_start_and_a_rate_over_every_column_are_metadata(save, columns, start)
 def test_trailing_delimiters_make_no_column(save, header, rows):
     data = Sheet(save([f"x,y{header}", f"1,2{rows}", f"3,4{rows}"])).measurements()
     assert data.to_dict("list") == {"x": [1, 3], "y": [2, 4]}
+
+
+def test_sensors_that_are_described_above_may_share_a_name(save):
+    lines = ["#Device,,Camera,Camera,Wrist", "#DATA", "Row,Timestamp,Sample,Joy,Sample", "1,0.5,1,9,", "2,0.7,,,1"]
+    assert list(Sheet(save(lines)).measurements()) == ["Row", "Timestamp", "Sample", "Joy", "Sample.1"]
 
 
 def test_a_caller_reads_its_own_header_and_then_the_columns(save):

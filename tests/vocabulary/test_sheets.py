@@ -57,6 +57,8 @@ SAVED = {
     "all quoted": written(ROWS, quoting=csv.QUOTE_ALL),
     "titles": "Study 1, second wave\n\nExported;today\n" + written(ROWS, ";"),
     "padded titles": "Study 1,,\nExported,2024,\n,,\n" + written(ROWS),
+    "code fence": f"```csv\n{written(ROWS)}```\n",
+    "comments": f"# Study 1\n{written(ROWS)}# End\n",
     "empty rows": written([ROWS[0], [], ROWS[1], ["", "", ""], *ROWS[2:], [" "], []]),
     "empty columns": written([["", *row, "", ""] for row in ROWS]),
     "spaces": written([[f" {cell} " for cell in row] for row in ROWS]),
@@ -74,6 +76,10 @@ def test_a_sheet_reads_the_same_however_it_was_saved(save, content, expect):
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(save, read):
     assert read(save("sep=,\nTitle\n\nid,x\na,1\n\nb,2\n")).index.tolist() == [4, 6]
     assert read(save('id,x\n"two\nlines",1\nb,2\n')).index.tolist() == [2, 3]
+
+
+def test_quotation_marks_within_cells_hide_no_rows(save):
+    assert read_sheet(save('id,size\na,5"\nb,6"\nc,7\n'))["size"].tolist() == ['5"', '6"', "7"]
 
 
 def test_expected_names_find_a_header_below_rows_as_wide(save):
@@ -196,6 +202,7 @@ def test_every_bad_time_is_named():
         ("x,y\n1.234,1\n−3.125,2\n", [1.234, -3.125]),
         ("x\n0,5\n1,25\n", [0.5, 1.25]),
         ("x y\n0.5 1\n1e-3 2\n", [0.5, 0.001]),
+        ("x,y\n(3.5),1\n2.25-,2\n\uff14\uff0e\uff15,3\n(1.234),4\n", [-3.5, -2.25, 4.5, -1.234]),
         ("x,y\n50%,1\n", [0.5]),
         ("x,y\nTRUE,1\nfalse,2\nYes,3\n no ,4\n", [1, 0, 1, 0]),
         ("x,y\nNA,1\n,2\n#N/A,3\nn/a ,4\nNone,5\n1,6\n", [np.nan] * 5 + [1]),

@@ -182,7 +182,7 @@ def test_damage_is_harmless_or_refused_by_the_files_name(save, name):
             raw = damaged(whole[:2048]) + whole[2048:]
         else:
             parts = members(io.BytesIO(whole))
-            largest = max(parts, key=lambda part: len(parts[part]))  # noqa: B023
+            largest = max(parts, key=lambda part: len(parts[part]))
             raw = zipped(parts | {largest: damaged(parts[largest])})
         try:
             read_sheet(save(raw, name))

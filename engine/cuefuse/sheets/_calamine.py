@@ -15,7 +15,7 @@ def read(raw: bytes, name: str | None, expect: set[str], head_rows: int, most_ce
 
     Returns:
         `titles`: all worksheets. `hits`: by title, the expected names in each candidate that is not empty.
-        Of the chosen one, if any, its `title`, its `size` in rows and columns and, unless it has more than
+        Of the chosen one, if any, its `title`, the number of `cells` that it spans and, unless that is more than
         `most_cells`, its `rows`. A cell is a float, text or None.
     """
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -27,7 +27,7 @@ def read(raw: bytes, name: str | None, expect: set[str], head_rows: int, most_ce
     else:
         titles = [sheet.name for sheet in sheets if sheet.name.strip().casefold() == name.strip().casefold()]
     hits: dict[str, int] = {}
-    found: dict[str, Any] = {"titles": [sheet.name for sheet in sheets], "hits": hits, "size": (0, 0), "rows": []}
+    found: dict[str, Any] = {"titles": [sheet.name for sheet in sheets], "hits": hits, "cells": 0, "rows": []}
     best = None
     for title in titles:
         sheet = book.get_sheet_by_name(title, load_merged_cells=False)
@@ -37,8 +37,8 @@ def read(raw: bytes, name: str | None, expect: set[str], head_rows: int, most_ce
             hits[title] = max((len(expect & {str(cell).strip().casefold() for cell in row}) for row in head), default=0)
             if best is None or hits[title] > hits[best.name]:
                 best = sheet
-                found.update(title=title, size=(sheet.end[0] + 1, sheet.end[1] + 1))
-    if best and found["size"][0] * found["size"][1] <= most_cells:
+                found.update(title=title, cells=(sheet.end[0] + 1) * (sheet.end[1] + 1))
+    if best and found["cells"] <= most_cells:
         rows = best.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
         found["rows"] = [
             [cell if cell is None or type(cell) is float else _plain(cell) for cell in row] for row in rows

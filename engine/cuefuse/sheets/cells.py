@@ -28,9 +28,13 @@ _SAMPLE = 1000
 _FLOATS = (float, np.floating)
 _OTHER = {".": ",", ",": "."}
 _PLAIN = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
-_NUMBER_START = re.compile(r"[+−-]?[\d.,]")
+_NUMBER_START = re.compile(r"[+−(\uff0d-]?[\d.,]")
+# A true minus sign, and the full-width signs and digits of East Asian keyboards.
+_ASCII = {ord("−"): "-"} | {ord(plain) + 0xFEE0: plain for plain in "0123456789.,-%"}
+# Accountants' negatives. Without decimals, the last would also be a school mark.
+_ACCOUNTED = re.compile(r"\((\d[\d.,]*)\)|(\d[\d,.]{0,20}[.,]\d+)-")
 _ONES = str.maketrans("023456789", "111111111")
-_EITHER = r"[+−-]?[1-9]\d{0,2}[.,]\d{3}%?"
+_EITHER = r"[+−(-]?[1-9]\d{0,2}[.,]\d{3}[%)-]?"
 _AMBIGUOUS = re.compile(_EITHER)
 # One separator throughout, or the comma of 1 200,125 would pass for a second.
 _GROUPED = {
@@ -86,7 +90,9 @@ def number(cell: str, marks: Collection[str] = ".,") -> float | None:
     """The value of a stripped cell under the first decimal mark that fits it; None if it is no number."""
     if not _NUMBER_START.match(cell):
         return None
-    text = cell.replace("−", "-")
+    text = cell if cell.isascii() else cell.translate(_ASCII)
+    if text.endswith((")", "-")) and (negative := _ACCOUNTED.fullmatch(text)):
+        text = f"-{negative[1] or negative[2]}"
     scale = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").rstrip()
     for mark in marks:

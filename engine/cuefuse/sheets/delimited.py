@@ -19,7 +19,7 @@ import numpy as np
 from cuefuse.errors import InputError, listing
 from cuefuse.sheets.cells import MISSING, is_missing, number
 from cuefuse.sheets.decoding import PIECE_BYTES, byte_counts, check_cells, contents, decoded
-from cuefuse.sheets.header import HEAD_ROWS, Row, extent, hits, read_head
+from cuefuse.sheets.header import COMMENT, HEAD_ROWS, Row, extent, hits, read_head
 from cuefuse.sheets.measurements import Body
 
 # On a tie the earlier wins, since commas also stand inside numbers and sentences.
@@ -79,10 +79,6 @@ class Delimited:
         short = any(len(cells) < width for cells in _sample([last], self.delimiter))
         return bool(last and (short or last.count('"') % 2 or _OPEN_EXPONENT.search(last[-3:])))
 
-    def last_row(self) -> int:
-        """The number of the last row, if no cell spans two lines."""
-        return self._data[self._start :].rstrip().count(b"\n") + 1
-
     def rows(self) -> Iterator[Row]:
         """The rows that hold anything."""
         file = io.BytesIO(self._data)
@@ -132,7 +128,7 @@ class Delimited:
         text = io.StringIO()
         writer = csv.writer(text, delimiter=self.delimiter, lineterminator="\n", quoting=csv.QUOTE_ALL)
         for row, cells in takewhile(lambda row: row[0] < span.stop, self.rows()):
-            if row < span.start:
+            if row < span.start or (len(cells) == 1 < least and COMMENT.match(cells[0])):
                 continue
             if len(cells) < least:
                 short.append(row)
@@ -175,38 +171,35 @@ class Delimited:
         file = io.BytesIO(data)
         file.seek(start)
         done = 0
-        try:
-            with pd.read_csv(
+        with suppress(pd.errors.ParserError):
+            for piece in pd.read_csv(
                 file,
                 sep=self.delimiter,
                 names=range(width),
-                nrows=len(rows),
                 decimal=decimal,
                 dtype=dict.fromkeys(texts, object) or None,
                 na_values={place: gaps for place in range(width) if place not in texts} if texts else gaps,
                 keep_default_na=False,
                 skipinitialspace=True,
-                skip_blank_lines=False,
                 low_memory=False,
                 chunksize=min(PIECE_ROWS, max(PIECE_CELLS // width, 1)),
-            ) as pieces:
-                for piece in pieces:
-                    here = slice(done, done + len(piece))
-                    for place, kind in enumerate(piece.dtypes.tolist()):
-                        if kind.kind not in "fiu" and place not in body.cells:
-                            check_cells(len(rows) * (len(body.cells) + 1), self.path)
-                            body.cells[place] = np.empty(len(rows), object)
-                            body.cells[place][:done] = body.numbers[place, :done]
-                    for place, cells in body.cells.items():
-                        cells[here] = piece[place].to_numpy(object)
-                    plain = [place for place in range(width) if place not in body.cells]
-                    body.numbers[plain, here] = (piece[plain] if body.cells else piece).to_numpy(np.float64).T
-                    done = here.stop
-        except pd.errors.ParserError as error:
-            raise _Uneven(f"{self.path} cannot be split into cells ({error}). Save it again as CSV.") from None
-        if done != len(rows) or file.read().strip():
-            raise _Uneven(f"{self.path} cannot be split into rows. Save it again as CSV.")
-        return body
+            ):
+                here = slice(done, done + len(piece))
+                done = here.stop
+                if done > len(rows):
+                    break
+                for place, kind in enumerate(piece.dtypes.tolist()):
+                    if kind.kind not in "fiu" and place not in body.cells:
+                        check_cells(len(rows) * (len(body.cells) + 1), self.path)
+                        body.cells[place] = np.empty(len(rows), object)
+                        body.cells[place][: here.start] = body.numbers[place, : here.start]
+                for place, cells in body.cells.items():
+                    cells[here] = piece[place].to_numpy(object)
+                plain = [place for place in range(width) if place not in body.cells]
+                body.numbers[plain, here] = (piece[plain] if body.cells else piece).to_numpy(np.float64).T
+            if done == len(rows):
+                return body
+        raise _Uneven(f"{self.path} cannot be split into rows of cells. Save it again as CSV.")
 
 
 class _Uneven(InputError):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice, zip_longest
 from pathlib import Path
 from unicodedata import normalize
@@ -19,11 +19,12 @@ SAMPLE_ROWS, SAMPLE_COLUMNS = 7, 30
 MAX_NOTE_ROWS = 3
 # Samples a second. Wearables stay far below it.
 MAX_RATE = 10_000
-_COMMENT = re.compile(r"#(?![\d#]*\d|N/A$)|%\s*[A-Za-z]|//")
+# As programs, MATLAB and Markdown begin one. "#12" and "#N/A" are cells.
+COMMENT = re.compile(r"#(?![\d#]*\d|N/A$)|%\s*[A-Za-z]|//|```")
 # Unix seconds from 2001 to 2033, or a date with a time.
 _MOMENT = re.compile(r"1\d{9}([.,]\d*)?|\d{4}-\d\d-\d\d[ T][\d:.]+")
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|%|°.?|\d+ samples|[a-zµμ°(][\w()^*]{0,7}(/[\w()^*]{1,8}){1,2}|[hms:.0]{5,}|(no[ _])?units?|a\.?u\.?"
+    r"[(\[].*[)\]]|%|°.?|\d+ samples|[a-zµμ°(1][\w()^*]{0,7}(/[\w()^*]{1,8}){1,2}|[hms:.0]{5,}|(no[ _])?units?|a\.?u\.?"
     r"|(milli|micro|kilo|centi|[kmcnuµμ])?(s|sec|seconds?|v|volts?|g|m|met(er|re)s?|n|nm|w|hz|pa|ohms?|Ω|siemens|mho|l)"
     r"|min|minutes|h|bpm|rpm|mmhg|db|deg(rees?)? ?[cf]?|rad|celsius|px|pixels?|percent|ticks|counts?|years|kcal|lux",
     re.I,
@@ -84,7 +85,7 @@ def find_header(head: list[Row], expect: Collection[str]) -> int:
     rows = [cells for _, cells in head]
     if len(rows) > 2 and _is_start_and_rate(rows[0], rows[1]):
         return 2
-    comments = next((i for i, cells in enumerate(rows) if not _COMMENT.match(cells[0])), 0)
+    comments = next((i for i, cells in enumerate(rows) if not COMMENT.match(cells[0])), 0)
     if not comments:
         return _below_titles(head, expect)
     # The last comment may hold the names, as numpy.savetxt writes them.
@@ -144,7 +145,7 @@ def _below_titles(head: list[Row], expect: Collection[str]) -> int:
     return first - 1 if above and _has_number(rows[first]) else first
 
 
-def count_notes(head: list[Row], place: int, last_row: Callable[[], int]) -> int:
+def count_notes(head: list[Row], place: int, all_rows: Iterable[Row]) -> int:
     """Count the rows of units, questions or numbers of samples below the header at `place`.
 
     A row that may be a faulty measurement is not one of them, so that it is reported rather than lost.
@@ -153,14 +154,14 @@ def count_notes(head: list[Row], place: int, last_row: Callable[[], int]) -> int
     count = 0
     for i, cells in enumerate(rows[:MAX_NOTE_ROWS]):
         if any(map(_is_value, cells)):
-            is_counts = place > 0 and _is_counts(cells, rows[i + 1 :], lambda: last_row() - head[place + 1 + i][0])  # noqa: B023
-            return i + 1 if is_counts else count
+            later = (row for row in all_rows if row[0] > head[place + 1 + i][0])
+            return i + 1 if place > 0 and _is_counts(cells, rows[i + 1 :], later) else count
         if _is_json(cells) or _describes(cells, rows[i + 1 :]):
             count = i + 1
     return count
 
 
-def _is_counts(cells: list[str], below: list[list[str]], rows_below: Callable[[], int]) -> bool:
+def _is_counts(cells: list[str], below: list[list[str]], all_below: Iterable[Row]) -> bool:
     """Whether a row gives each channel's number of samples: under no time, or as many as there are rows."""
     filled = [cell for cell in cells if cell]
     if not below or not all(cell.isdecimal() and len(cell) < 10 for cell in filled):
@@ -168,21 +169,21 @@ def _is_counts(cells: list[str], below: list[list[str]], rows_below: Callable[[]
     if not cells[0]:
         return number(below[0][0]) == 0 and max(map(int, filled)) >= len(below)
     has_fractions = not all(cell.isdecimal() for row in below for cell in row if cell)
-    return has_fractions and len(set(filled)) == 1 and int(filled[0]) == rows_below()
+    return has_fractions and len(set(filled)) == 1 and int(filled[0]) == sum(1 for _ in all_below)
 
 
 def _describes(cells: list[str], below: list[list[str]]) -> bool:
     """Whether a row of words has units or questions over the columns of numbers, and nothing that they repeat."""
+    for row in below[MAX_NOTE_ROWS:] or below[-1:]:
+        if any(cell and cell == other for cell, other in zip(cells, row, strict=False)):
+            return False
+    if below and set(cells) <= {"", "-", "–"}:
+        return True
     over = [cells[place] for place in _value_columns(below) if place < len(cells)]
     words = [cell for cell in over if cell.lower() not in MISSING]
-    if not words or any(
-        a == b
-        for row in below[MAX_NOTE_ROWS:] or below[-1:]
-        for a, b in zip(cells, row, strict=False)
-        if a.lower() not in MISSING
-    ):
-        return False
-    if 2 * sum(bool(_UNIT.fullmatch(word)) for word in words) >= len(words):
+    units = sum(bool(_UNIT.fullmatch(word)) for word in words)
+    # One short word beside an id may as well be a typing error.
+    if 2 * units >= len(words) and (units > 1 or units == _filled(cells)):
         return True
     phrases = sum(" " in cell for cell in cells)
     is_asked = any(word.endswith("?") for word in words) or (phrases > 2 and 2 * phrases >= _filled(cells))
@@ -217,11 +218,18 @@ def tidy(name: str) -> str:
     return normalize("NFC", " ".join(name.split()))
 
 
-def column_names(header: Row, width: int, path: Path) -> list[str]:
-    """A distinct name for each of `width` columns. One without a name is called as pandas would call it."""
+def column_names(header: Row, above: list[list[str]], path: Path) -> list[str]:
+    """Give each column a distinct name. One without a name is called as pandas would call it.
+
+    An export that describes each column `above` the header may use a name for several sensors. The second is `name.1`.
+    """
     row, cells = header
-    padded = cells[:width] + [""] * (width - len(cells))
-    names = [tidy(cell) or f"Unnamed: {i}" for i, cell in enumerate(padded)]
+    names = [tidy(cell) or f"Unnamed: {i}" for i, cell in enumerate(cells)]
+    if any(COMMENT.match(line[0]) and 2 * _filled(line) > len(cells) > 2 for line in above):
+        seen: Counter[str] = Counter()
+        for place, name in enumerate(names):
+            names[place] += f".{seen[name]}" if seen[name] else ""
+            seen[name] += 1
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
             f"{path}, row {row}: more than one column is called {listing(map(repr, repeated))}. "

@@ -70,7 +70,7 @@ class Sheet:
 
     @cached_property
     def _notes(self) -> list[Row]:
-        count = count_notes(self.head, self._place, self._source.last_row) if self.has_header else 0
+        count = count_notes(self.head, self._place, self.rows()) if self.has_header else 0
         return self.head[self._place + 1 :][:count]
 
     @cached_property
@@ -81,7 +81,7 @@ class Sheet:
     @cached_property
     def names(self) -> list[str]:
         """The names of the columns. One that has none is called as pandas would call it."""
-        return column_names(self._heading, len(self._heading[1]), self.path)
+        return column_names(self._heading, self.above, self.path)
 
     @property
     def above(self) -> list[list[str]]:

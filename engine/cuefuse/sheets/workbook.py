@@ -1,7 +1,7 @@
 """Cells of a worksheet, read by calamine.
 
 calamine runs in a process of its own. It allocates a sheet's whole rectangle before its size can be asked for, so one
-far-off cell or a damaged file can abort the process or exhaust the memory, and no `except` would catch either.
+far-off cell can take gigabytes, and a damaged file can abort the process. No `except` would catch either.
 """
 
 import io
@@ -64,10 +64,6 @@ class Worksheet:
     def _filled(self) -> Iterator[int]:
         return (row for row, cells in enumerate(self._grid, start=1) if any(cells) or 0 in cells)
 
-    def last_row(self) -> int:
-        """The number of the last row."""
-        return len(self._grid)
-
     def rows(self) -> Iterator[Row]:
         """The rows that hold anything."""
         return ((row, list(map(cell_text, self._grid[row - 1]))) for row in self._filled())
@@ -107,11 +103,13 @@ def _run_calamine(raw: bytes, sheet: str | None, expect: Collection[str], path: 
         output, errors = talk.result()
     if not child.returncode and output:
         return marshal.loads(output)
-    if is_stopped or b"memory allocation" in errors:
-        if raw.startswith(b"PK"):  # Its checksums were right, so it is large rather than damaged.
-            check_cells(MAX_CELLS + 1, path)
-        raise ValueError(f"it is damaged, or spans more than {MAX_CELLS:,} cells")
-    raise ValueError(errors.decode(errors="replace").strip().rpartition("\n")[2].split(": ", 1)[-1][:200])
+    reason = errors.decode(errors="replace").strip().rpartition("\n")[2].split(": ", 1)[-1][:200]
+    if "row number overflow" in reason:
+        raise InputError(f"{path} has more than {MAX_ROWS:,} rows, which is the limit. Save it as CSV.")
+    is_large = is_stopped or b"memory allocation" in errors or "limit exceeded" in reason
+    if is_large and raw.startswith(b"PK"):  # Its checksums were right, so it is large rather than damaged.
+        check_cells(MAX_CELLS + 1, path)
+    raise ValueError(f"it is damaged, or spans more than {MAX_CELLS:,} cells" if is_large else reason)
 
 
 def _check_choice(found: dict[str, Any], name: str | None, path: Path) -> None:
@@ -120,10 +118,7 @@ def _check_choice(found: dict[str, Any], name: str | None, path: Path) -> None:
     if len(found["hits"]) > 1 and not any(found["hits"].values()):
         titles = listing(map(repr, found["hits"]))
         raise InputError(f'{path} has several sheets: {titles}. Choose one with the option sheet = "NAME".')
-    rows, columns = found["size"]
-    if rows > MAX_ROWS:
-        raise InputError(f"{path} has more than {MAX_ROWS:,} rows, which is the limit. Save it as CSV.")
-    check_cells(rows * columns, path)
+    check_cells(found["cells"], path)
 
 
 def _amend(grid: list[list[Any]], archive: ZipFile, title: str, path: Path) -> None:
@@ -140,7 +135,7 @@ def _amend(grid: list[list[Any]], archive: ZipFile, title: str, path: Path) -> N
 
     formulas = list(_FORMULA.finditer(xml)) if b"</f>" in xml else []
     # A program that cannot compute leaves the value out, or writes 0 and asks for all to be computed on opening.
-    is_stale = book.find("{*}calcPr[@fullCalcOnLoad]") is not None and all(match[1] == b"0" for match in formulas)
+    is_stale = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None and all(match[1] == b"0" for match in formulas)
     if empty := [match for match in formulas if is_stale or not (match[1] or b"str" in tag(match))]:
         cells = listing(b"".join(address).decode() for match in empty[:99] for address in _ADDRESS.findall(tag(match)))
         raise InputError(
