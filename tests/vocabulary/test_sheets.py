@@ -203,6 +203,8 @@ def test_every_bad_time_is_named():
         ("x\n0,5\n1,25\n", [0.5, 1.25]),
         ("x y\n0.5 1\n1e-3 2\n", [0.5, 0.001]),
         ("x,y\n(3.5),1\n2.25-,2\n\uff14\uff0e\uff15,3\n(1.234),4\n", [-3.5, -2.25, 4.5, -1.234]),
+        ('y, x\n1, 0.5\n2, \n3,  NA\n4, "2"\n', [0.5, np.nan, np.nan, 2]),
+        ("y, x\n1, 0.5\n2, \n3,  NA\n4, 2\n", [0.5, np.nan, np.nan, 2]),
         ("x,y\n50%,1\n", [0.5]),
         ("x,y\nTRUE,1\nfalse,2\nYes,3\n no ,4\n", [1, 0, 1, 0]),
         ("x,y\nNA,1\n,2\n#N/A,3\nn/a ,4\nNone,5\n1,6\n", [np.nan] * 5 + [1]),

@@ -28,7 +28,7 @@ DELIMITERS = "\t;,|"
 MAX_COLUMNS, MAX_VALUES = 100_000, 2**28
 # pandas holds some 25 bytes a cell while it parses, so a large file goes through in pieces. It is fastest with
 # pieces that fit the processor's cache, but each also costs time for every column.
-PIECE_ROWS, PIECE_CELLS = 2**14, 2**22
+PIECE_ROWS, PIECE_CELLS = 2**15, 2**21
 _OPEN_EXPONENT = re.compile(r"\d[eE][+-]?$")
 _HINT = re.compile(r'"?sep=(.)"?\W*', re.I)
 _QUOTED = re.compile(rb'"[^"]{0,%d}"' % PIECE_BYTES)
@@ -115,7 +115,7 @@ class Delimited:
             start, columns = self._offsets[first[0]], len(first[1])
             if count := _even_rows(self._data, start, self.delimiter, columns):
                 with suppress(_Uneven):
-                    body = self._parse(self._data, start, np.arange(count) + first[0], columns, texts, decimal)
+                    body = self._parse(self._data, start, range(first[0], first[0] + count), columns, texts, decimal)
                     if _is_sound(body, len(header) if header else width):
                         return body
         rows, text = self._evened(span, header, width)
@@ -155,7 +155,7 @@ class Delimited:
             raise InputError(f"{self.path} has more than {MAX_VALUES:,} cells, which is the limit. Split it.")
 
     def _parse(
-        self, data: bytes, start: int, rows: np.ndarray, width: int, texts: Collection[int], decimal: str
+        self, data: bytes, start: int, rows: range | np.ndarray, width: int, texts: Collection[int], decimal: str
     ) -> Body:
         import pandas as pd
 
@@ -168,6 +168,9 @@ class Delimited:
         # Each word for a gap costs time in every column. One that is not listed is understood later, more slowly.
         seen = set(chain.from_iterable(cells for _, cells in self.head))
         gaps = ["", "NA", "NaN", "nan", *(cell for cell in seen if cell.lower() in MISSING)]
+        gaps += [f" {gap}" for gap in gaps]
+        # Skipping spaces takes half as long again, and numbers and stripped text can do without.
+        is_spaced = self.delimiter == " " or (data.find(b'"', start) >= 0 and data.find(b' "', start) >= 0)
         file = io.BytesIO(data)
         file.seek(start)
         done = 0
@@ -180,7 +183,7 @@ class Delimited:
                 dtype=dict.fromkeys(texts, object) or None,
                 na_values={place: gaps for place in range(width) if place not in texts} if texts else gaps,
                 keep_default_na=False,
-                skipinitialspace=True,
+                skipinitialspace=is_spaced,
                 low_memory=False,
                 chunksize=min(PIECE_ROWS, max(PIECE_CELLS // width, 1)),
             ):

@@ -38,7 +38,7 @@ class Body(NamedTuple):
         cells: By their places, the columns that hold other things than numbers, or were asked for as text.
     """
 
-    rows: np.ndarray
+    rows: range | np.ndarray
     numbers: np.ndarray
     cells: dict[int, np.ndarray]
 
