@@ -35,7 +35,7 @@ def init(
 ) -> None:
     """Draft a manifest and a config from a folder of recordings."""
     from cuefuse._init.draft import draft
-    from cuefuse._init.folder import CONFIG, MANIFEST
+    from cuefuse._init.folder import CONFIG, MANIFEST, SEGMENTS
     from cuefuse._init.options import DraftOptions
 
     out = out or folder
@@ -45,6 +45,9 @@ def init(
     study.write()
     typer.echo(f"Wrote {out / MANIFEST} ({len(study.rows)} rows) and {out / CONFIG}.")
     typer.echo("\n".join(_summary(study)))
+    if study.notes.guesses or study.notes.remedies or study.notes.doubts(1):
+        written = [MANIFEST, CONFIG, *[SEGMENTS] * bool(study.turns)]
+        typer.echo(f"To draft again, first delete {listing(out / name for name in written)}, or give another --out.")
     plugins = "".join(f" --plugin {_quoted(str(path))}" for path in plugin or ())
     typer.echo(f"Next: cuefuse check {_quoted(str(out / CONFIG))}{plugins}")
 
@@ -57,7 +60,7 @@ def _summary(study: "Draft") -> list[str]:
     lines = [
         f"  Subjects: {len(subjects) or 'unknown'}",
         f"  Labels: {listing(f'{notes.shown(label)} ({count})' for label, count in labels.most_common()) or 'unknown'}",
-        f"  Files: {listing(f'{column} ({len(paths)})' for column, paths in files.items())}",
+        f"  Files: {listing(f'{column} ({len(paths)})' for column, paths in files.items()) or 'none'}",
         f"  Lanes: {listing(lane.name for lane in study.lanes if not lane.objection)}",
     ]
     if offered := [lane.name for lane in study.lanes if lane.objection]:

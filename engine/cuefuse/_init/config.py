@@ -16,14 +16,18 @@ from cuefuse._study.spelling import one_spelling
 MAX_WIDTH, MAX_NAMED = 110, 1000
 
 
-def config_text(rows: list[ManifestRow], lanes: list[DraftLane], options: DraftOptions, notes: Notes) -> str:
-    """Write the whole of `study.toml`."""
+def config_text(
+    rows: list[ManifestRow], columns: dict[str, Any], lanes: list[DraftLane], options: DraftOptions, notes: Notes
+) -> str:
+    """Write the whole of `study.toml`, with `columns` as its `[columns]`."""
     lines = _prose("Drafted by cuefuse init. To use a setting or lane that is offered, remove the # before it.")
     for note in (*notes.guesses, *notes.doubts(MAX_NAMED)):
         lines += _prose(note)
     lines.append(assignment("manifest", MANIFEST))
     if options.synthetic:
         lines.append(assignment("synthetic", True))
+    if columns:
+        lines += ["", "[columns]", *(assignment(*item) for item in columns.items())]
     lines += _label_lines(rows, options.baseline_cell)
     baseline = _baseline_lines(rows, options)
     for lane in lanes:

@@ -10,28 +10,30 @@ from typing import Any
 
 from cuefuse._check.downloads import Download, downloads_ahead
 from cuefuse._files.atomic import write_text
+from cuefuse._init.advice import note_remedies
 from cuefuse._init.annotations.document import Annotation
 from cuefuse._init.config import config_text
-from cuefuse._init.folder import CONFIG, MANIFEST, SEGMENTS, read_folder
+from cuefuse._init.folder import CONFIG, MANIFEST, SEGMENTS, Contents, read_folder
 from cuefuse._init.inputs import TURNS, add_files, add_tables, add_turns
 from cuefuse._init.kinds import KindFinder
 from cuefuse._init.lanes import DraftLane, choose_lanes
 from cuefuse._init.linking import attach_documents
+from cuefuse._init.listed import add_cells, listed_rows
 from cuefuse._init.material import Material
 from cuefuse._init.notes import Notes
 from cuefuse._init.options import DraftOptions
 from cuefuse._init.patterns import Pattern
 from cuefuse._init.rows import (
     ManifestRow,
+    label_by_column,
     label_by_folder,
     span_rows,
     take_rows,
     time_cell,
-    with_label_column,
     without_unlabelled,
 )
-from cuefuse._init.takes import name_takes, pair_files, without_strays
-from cuefuse._init.tiers import choose_tiers
+from cuefuse._init.takes import Take, name_takes, pair_files, without_strays
+from cuefuse._init.tiers import choose_labels, choose_turns, has_tier
 from cuefuse._registry.registry import Registry
 from cuefuse._storage.outputs import write_csv
 from cuefuse._study.config import AUTO
@@ -46,7 +48,7 @@ class Draft:
 
     Attributes:
         out: The folder to write to, from which the manifest's paths lead.
-        inputs: The manifest's columns that lanes may read.
+        inputs: The manifest's columns that name files for lanes to read.
         turns: The subject's turns, by the path of the file that is to hold them.
         config: The text of the config.
         downloads: What the first run will download.
@@ -99,7 +101,7 @@ def draft(folder: Path, out: Path, options: DraftOptions, plugins: Iterable[obje
     notes.doubt("Plugins that failed to load", registry.broken)
 
     # What is in the folder?
-    contents = read_folder(folder, KindFinder(registry), fields, notes)
+    contents = read_folder(folder, KindFinder(registry), fields, options, notes)
 
     # Which files belong together?
     takes = pair_files(contents, folder, patterns)
@@ -107,25 +109,23 @@ def draft(folder: Path, out: Path, options: DraftOptions, plugins: Iterable[obje
     takes = without_strays(takes, patterns, notes)
     name_takes(takes)
 
-    # Whose are they, and of what class? Without documents, --tier names a column of a sheet.
-    relabelled = with_label_column(contents.sheets, options.tier) if options.tier and not contents.documents else {}
-    label_tier, turn_tier = choose_tiers(takes, None if relabelled else options.tier, options.turns, notes)
-    rows = take_rows(takes, contents.sheets | relabelled, fields, notes)
-    if label_tier is not None:
-        rows = span_rows(rows, label_tier, turn_tier, baseline, notes)
-    label_by_folder(rows, notes)
+    # Whose are they, and of what class?
+    rows, label_tier, turn_tier = _labelled_rows(takes, contents, fields, options, notes)
     rows = without_unlabelled(rows, baseline, notes)
     if not rows:
-        cause = itemised(f"Found no recordings to list in {folder}.", notes.doubts(5))
-        raise InputError(f"{cause}\nFor another format, give its reader with --plugin.")
+        raise _nothing_found(folder, notes)
     if baseline and not any(row.has(baseline) for row in rows):
         raise InputError(f"--baseline {options.baseline}: no field, tier or column '{baseline[0]}' has that value.")
-    _note_remedies(rows, notes)
+    note_remedies(rows, contents, patterns, notes)
 
     # Which column gets each file?
     inputs = add_files(rows, contents.inputs, out, notes)
-    inputs |= add_tables(rows, contents.inputs, out, notes)
+    inputs |= add_tables(rows, contents, out, notes)
+    columns = add_cells(rows, inputs, notes)
     turns = add_turns(rows, turn_tier, options.speaker, notes) if turn_tier else {}
+    if not inputs:
+        notes.doubt("Sheets without texts or numbers, whose recordings are not in the folder", contents.sheets)
+        raise _nothing_found(folder, notes)
 
     # What can measure them?
     materials = {column: Material(column, kind, rows, out, registry) for column, kind in inputs.items()}
@@ -136,7 +136,34 @@ def draft(folder: Path, out: Path, options: DraftOptions, plugins: Iterable[obje
     drafted = [lane.settings for lane in lanes if not lane.objection]
     _note_found_turns(drafted, notes)
     downloads = downloads_ahead(spec for lane in drafted for spec in materials[lane["input"]].weighted(lane))
-    return Draft(out, rows, list(inputs), turns, lanes, config_text(rows, lanes, options, notes), notes, downloads)
+    config = config_text(rows, columns, lanes, options, notes)
+    files = [column for column, kind in inputs.items() if not kind.in_cells]
+    return Draft(out, rows, files, turns, lanes, config, notes, downloads)
+
+
+def _labelled_rows(
+    takes: list[Take], contents: Contents, fields: list[str], options: DraftOptions, notes: Notes
+) -> tuple[list[ManifestRow], str | None, str | None]:
+    """The rows, and the tiers that give their spans and their turns."""
+    sheets, tier = contents.sheets, options.tier
+    columns = [name for sheet in sheets.values() for name in (*sheet.cells, *sheet.written.values())]
+    turn_tier = choose_turns(takes, options.turns, tier)
+    # Where --tier names a column of a sheet, that has been read as the sheet's label.
+    names_a_column = tier and not has_tier(takes, tier) and folded(tier) in map(folded, columns)
+    label_tier = None if names_a_column else choose_labels(takes, tier, turn_tier, columns, notes)
+    rows = listed_rows(sheets, notes) if sheets and not takes else take_rows(takes, sheets, fields, notes)
+    if label_tier is not None:
+        rows = span_rows(rows, label_tier, turn_tier, options.baseline_cell, notes)
+    label_by_folder(rows, notes)
+    label_by_column(rows, notes)
+    return rows, label_tier, turn_tier
+
+
+def _nothing_found(folder: Path, notes: Notes) -> InputError:
+    cause = itemised(f"Found no recordings to list in {folder}.", notes.doubts(5))
+    return InputError(
+        f"{cause}\nName a folder that holds the recordings too. For another format, give its reader with --plugin."
+    )
 
 
 def _note_found_turns(lanes: list[dict[str, Any]], notes: Notes) -> None:
@@ -146,19 +173,4 @@ def _note_found_turns(lanes: list[dict[str, Any]], notes: Notes) -> None:
             "who is taken for the subject. `cuefuse transcribe` shows who that is. Where it is wrong, put the right "
             f"speaker's name in a column {listing(f'{column}.speaker' for column in columns)} of the manifest. "
             "If nobody else speaks, remove those lines."
-        )
-
-
-def _note_remedies(rows: list[ManifestRow], notes: Notes) -> None:
-    if unknown := list(dict.fromkeys(row.take.id for row in rows if not row.subject)):
-        notes.remedies.append(
-            f"The subject is unknown for {listing(unknown, 5)}. Fill in that column, or draft again with a pattern: "
-            '--pattern "{subject}_*" where names begin with the person, "{subject}/**" where folders do, or '
-            '"{subject}" where each name is another person.'
-        )
-    labels = {folded(row.label) for row in rows} - {""}
-    if len(labels) < 2:
-        notes.remedies.append(
-            f"Found {'only one label' if labels else 'no labels'}. Fill in that column, or draft again with "
-            "{label} in --pattern, or with --tier and the tier or column that holds them."
         )

@@ -3,19 +3,21 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-
-import pandas as pd
 
 from cuefuse._init.annotations.document import MAX_BYTES, Document
 from cuefuse._init.annotations.eaf import read_eaf
 from cuefuse._init.annotations.export import read_export
-from cuefuse._init.annotations.sheets import MAX_COLUMNS, read_answers, read_facts
+from cuefuse._init.annotations.facts import Facts, read_facts
+from cuefuse._init.annotations.sheets import read_answers
 from cuefuse._init.kinds import FOLDER, FileKind, KindFinder
 from cuefuse._init.notes import Notes
+from cuefuse._init.options import DraftOptions
+from cuefuse._study.spelling import folded
 from cuefuse.errors import InputError, UnreadableFile
 from cuefuse.sheets import SUFFIXES
 
@@ -31,7 +33,7 @@ _JUNK = re.compile(
     re.I | re.X | re.S,
 )
 _RESULTS = {"metrics.json", "predictions.csv"}
-_SHEET_WORDS = re.compile("answer|label|annot|export|subject|participant", re.I)
+_SHEET_WORDS = re.compile("answer|label|annot|export|subject|participant|speaker|list|meta|codebook", re.I)
 # Python puts these in place of the bytes of a name that are no text. A manifest cannot hold them.
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
@@ -42,10 +44,10 @@ class Contents:
 
     inputs: dict[Path, FileKind] = field(default_factory=dict)
     documents: list[Document] = field(default_factory=list)
-    sheets: dict[Path, pd.DataFrame] = field(default_factory=dict)
+    sheets: dict[Path, Facts] = field(default_factory=dict)
 
 
-def read_folder(folder: Path, finder: KindFinder, fields: list[str], notes: Notes) -> Contents:
+def read_folder(folder: Path, finder: KindFinder, fields: list[str], options: DraftOptions, notes: Notes) -> Contents:
     """Find what each file is. `fields` are those of the patterns, by which a sheet may name recordings."""
     by_ending: dict[str, list[Path]] = defaultdict(list)
     for path in _list_files(folder):
@@ -55,9 +57,11 @@ def read_folder(folder: Path, finder: KindFinder, fields: list[str], notes: Note
             notes.doubt("No installed reader takes", [path])
 
     contents = Contents()
+    stems = {folded(path.stem) for paths in by_ending.values() for path in paths}
     unknown: list[Path] = []
     for ending, paths in by_ending.items():
-        unknown += _read_files(paths, ending, contents, finder, fields, notes)
+        tells = partial(_read_annotations, contents=contents, fields=fields, options=options, stems=stems, notes=notes)
+        unknown += _read_files(paths, ending, contents, finder, tells)
 
     # A folder of nothing but unknown files may be one recording, with a file for each frame.
     known = [*contents.inputs, *contents.sheets, *(document.source for document in contents.documents)]
@@ -95,14 +99,18 @@ def _list_files(folder: Path) -> list[Path]:
 
 
 def _read_files(
-    paths: list[Path], ending: str, contents: Contents, finder: KindFinder, fields: list[str], notes: Notes
+    paths: list[Path], ending: str, contents: Contents, finder: KindFinder, tells: Callable[[Path], bool]
 ) -> list[Path]:
-    """Add the files of one ending to `contents`, and return those of no known kind."""
+    """Add the files of one ending to `contents`, and return those of no known kind. `tells` takes annotations."""
     kinds: dict[Path, FileKind | None] = {}
 
     def examine(path: Path) -> None:
-        if not _read_annotations(path, ending, contents, fields, notes):
-            kinds[path] = finder.kind(path, ending)
+        if tells(path):
+            return
+        kind = finder.kind(path, ending)
+        # A wide sheet of labels is an input too, if it serves the recordings as a table.
+        if path not in contents.sheets or (kind and kind.ids):
+            kinds[path] = kind
 
     usual = None
     for group in _groups(paths):
@@ -139,8 +147,11 @@ def _groups(paths: list[Path]) -> Iterable[list[Path]]:
     return groups.values()
 
 
-def _read_annotations(path: Path, ending: str, contents: Contents, fields: list[str], notes: Notes) -> bool:
+def _read_annotations(
+    path: Path, contents: Contents, fields: list[str], options: DraftOptions, stems: set[str], notes: Notes
+) -> bool:
     """Add to `contents` what a file tells about recordings, and return whether that is all that it is for."""
+    ending = path.suffix.lower()
     if ending == ".eaf":
         try:
             contents.documents.append(read_eaf(path))
@@ -149,13 +160,12 @@ def _read_annotations(path: Path, ending: str, contents: Contents, fields: list[
         return True
     if ending not in SUFFIXES or path.stat().st_size > MAX_BYTES:
         return False
-    documents = read_answers(path)
+    documents = read_answers(path, options.tier)
     with suppress(UnreadableFile):
         documents = documents or read_export(path)
     contents.documents += documents
-    sheet = None if documents else read_facts(path, fields)
+    sheet = None if documents else read_facts(path, fields, options.tier, stems)
     if sheet is None:
         return bool(documents)
     contents.sheets[path] = sheet
-    # A wide table with ids holds measurements beside its labels.
-    return sheet.shape[1] <= MAX_COLUMNS or "id" not in map(str.casefold, sheet)
+    return not sheet.is_wide

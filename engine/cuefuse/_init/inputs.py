@@ -4,10 +4,11 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from cuefuse._init.annotations.document import Annotation
-from cuefuse._init.folder import SEGMENTS
+from cuefuse._init.folder import SEGMENTS, Contents
 from cuefuse._init.kinds import COLUMNS, FileKind
 from cuefuse._init.marks import FoundFile, words
 from cuefuse._init.notes import Notes
@@ -104,12 +105,12 @@ def _rename_details(rows: list[ManifestRow], inputs: Collection[str]) -> None:
         row.details = {renamed[name]: cell for name, cell in row.details.items() if name not in moved}
 
 
-def add_tables(rows: list[ManifestRow], kinds: dict[Path, FileKind], out: Path, notes: Notes) -> dict[str, FileKind]:
+def add_tables(rows: list[ManifestRow], contents: Contents, out: Path, notes: Notes) -> dict[str, FileKind]:
     """Give every row the tables whose `id` column serves many recordings. Returns each new column's kind."""
     ids = {row.id for row in rows}
     taken = {*RESERVED, *map(folded, {name for row in rows for name in row.cells})}
     inputs: dict[str, FileKind] = {}
-    for path, kind in kinds.items():
+    for path, kind in contents.inputs.items():
         if not kind.ids:
             continue
         if ids.isdisjoint(kind.ids) and ids.isdisjoint(name.rpartition(".")[0] for name in kind.ids):
@@ -119,7 +120,9 @@ def add_tables(rows: list[ManifestRow], kinds: dict[Path, FileKind], out: Path, 
         if not column.isidentifier() or column in taken:
             column = next(name for n in range(len(taken) + 1) if (name := f"table_{n + 1}") not in taken)
         taken.add(column)
-        inputs[column] = kind
+        written = contents.sheets[path].written.values() if path in contents.sheets else ()
+        telling = [name for name in written if folded(name) not in (*kind.telling, "subject")]
+        inputs[column] = replace(kind, telling=(*kind.telling, *telling))
         cell = _path_cell(path, out)
         for row in rows:
             row.inputs[column] = cell

@@ -38,16 +38,18 @@ class FileKind:
         timed: Whether a span can be cut from it.
         obstacle: What its reader asked for, if it needs an option.
         ids: The recordings that a table serves, if there are several.
-        labelled: Whether a table has a column of labels.
+        telling: The columns of a table that may tell the label or the subject, and so are no features.
         array: Whether a table is a bare array.
+        in_cells: Whether the manifest holds the signal itself, in place of a path.
     """
 
     signals: tuple[type, ...]
     timed: bool = True
     obstacle: str = ""
     ids: frozenset[str] = frozenset()
-    labelled: bool = False
+    telling: tuple[str, ...] = ()
     array: bool = False
+    in_cells: bool = False
 
     @property
     def column(self) -> str:
@@ -97,7 +99,7 @@ def _kind_by(component: Component, reader: Abilities, path: Path, last: bool) ->
             (Table,),
             timed=outcome.times is not None,
             ids=ids if len(ids) > 1 else frozenset(),
-            labelled=any(str(name).casefold() in LABEL_COLUMNS for name in data),
+            telling=LABEL_COLUMNS if any(str(name).casefold() in LABEL_COLUMNS for name in data) else (),
             array=path.suffix.lower() == ".npy",
         )
     if isinstance(outcome, InputError) and (last or _holds_points(path)):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cuefuse._init.kinds import COLUMNS, LABEL_COLUMNS, FileKind
+from cuefuse._init.kinds import COLUMNS, FileKind
 from cuefuse._init.material import Material
 from cuefuse._init.notes import Notes
 from cuefuse._init.samples import judged
@@ -128,8 +128,9 @@ def _lane(pairing: _Pairing, is_modality: bool) -> DraftLane:
         slow = preset.modality.classifier
         slow = slow if isinstance(slow, str) else slow["name"]
         description += f" Without the line for the classifier it trains {slow}, which is slower."
-    if pairing.material.kind.labelled and any(_can_exclude(extractor) for extractor, _ in preset.extractors):
-        settings["features"] = [_without_labels(*extractor) for extractor in preset.extractors]
+    telling = pairing.material.kind.telling
+    if telling and any(_can_exclude(extractor) for extractor, _ in preset.extractors):
+        settings["features"] = [_excluding(telling, *extractor) for extractor in preset.extractors]
     return DraftLane(preset.name, settings, description, "")
 
 
@@ -194,12 +195,12 @@ def _can_exclude(extractor: type) -> bool:
     return Abilities.of(extractor).verbatim and "exclude" in parameters(extractor)
 
 
-def _without_labels(extractor: type, choice: dict[str, Any]) -> dict[str, Any]:
+def _excluding(columns: Sequence[str], extractor: type, choice: dict[str, Any]) -> dict[str, Any]:
     if not _can_exclude(extractor):
         return choice
     excluded = choice.get("exclude", [])
     excluded = [excluded] if isinstance(excluded, str) else excluded
-    return choice | {"exclude": [*excluded, *LABEL_COLUMNS]}
+    return choice | {"exclude": [*excluded, *columns]}
 
 
 def _free_name(preset: str, column: str, lanes: list[DraftLane]) -> str:

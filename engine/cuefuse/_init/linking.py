@@ -8,11 +8,12 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from cuefuse._init.annotations.document import Document, Link
-from cuefuse._init.annotations.sheets import KEYS, heading
+from cuefuse._init.annotations.headings import heading, names_files
 from cuefuse._init.marks import FoundFile, words
 from cuefuse._init.notes import Notes
 from cuefuse._init.takes import Take
 from cuefuse._study.spelling import folded
+from cuefuse.sheets.cells import number
 
 # Of a path, only this many last parts are compared, so that the index stays small.
 MAX_PARTS = 16
@@ -71,9 +72,10 @@ class TakeIndex:
         """
         headings = {folded(heading(name)): name for name in columns}
         options = []
-        for name in (headings[key] for key in KEYS if key in headings):
-            named = {text: self.named(text) for text in set(columns[name])}
-            options.append(([name], [named[text] for text in columns[name]]))
+        keys = [name for name in columns if names_files(name)]
+        keys.sort(key=lambda name: folded(name) in ("id", "name"))
+        for name in keys + [name for name in columns if heading(name) == "subject"]:
+            options.append(([name], self._named_by(columns[name])))
         fields = [field for field in fields if field in headings and field != "label"]
         if fields:
             by_fields = defaultdict(list)
@@ -83,7 +85,17 @@ class TakeIndex:
             names = [headings[field] for field in fields]
             rows = zip(*(map(words, columns[name]) for name in names), strict=True)
             options.append((names, [by_fields[row] for row in rows]))
+        if not any(any(takes) for _, takes in options):
+            # Under any other heading, a column must name files in most rows, and not by numbers, which may be chance.
+            for name, cells in columns.items():
+                takes = self._named_by([cell if number(cell) is None else "" for cell in cells])
+                if heading(name) != "label" and 2 * sum(map(bool, takes)) > len(takes):
+                    options.append(([name], takes))
         return max(options, key=lambda option: sum(map(bool, option[1])), default=([], []))
+
+    def _named_by(self, cells: Sequence[str]) -> list[list[Take]]:
+        named = {text: self.named(text) for text in set(cells)}
+        return [named[text] for text in cells]
 
 
 def _tails(parts: Sequence[str]) -> list[tuple[str, ...]]:

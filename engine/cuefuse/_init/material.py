@@ -38,7 +38,8 @@ class Material:
     @cached_property
     def paths(self) -> list[Path]:
         """Its files, each once."""
-        return list(dict.fromkeys(self.path_of(row) for row in self.rows if self.column in row.inputs))
+        rows = [] if self.kind.in_cells else self.rows
+        return list(dict.fromkeys(self.path_of(row) for row in rows if self.column in row.inputs))
 
     def path_of(self, row: ManifestRow) -> Path:
         """Give the file of a row that has one."""
@@ -48,7 +49,7 @@ class Material:
     @cached_property
     def coverage(self) -> float:
         """The share of the rows that have a file."""
-        return sum(self.column in row.inputs for row in self.rows) / len(self.rows)
+        return sum(bool(row.inputs.get(self.column)) for row in self.rows) / len(self.rows)
 
     @cached_property
     def long_seconds(self) -> float:
@@ -70,6 +71,8 @@ class Material:
             specs.append(lane.classifier)
             for extractor in lane.extractors:
                 specs.append(extractor.spec)
+                if self.kind.in_cells:
+                    continue
                 specs += all_steps(extractor.router.route(self.paths[0], extractor.spec.cls.reads))
                 if lane.config.segments == AUTO:
                     specs += all_steps(extractor.router.route_to_turns(self.paths[0]))

@@ -7,18 +7,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import pandas as pd
-
-from cuefuse._init.annotations.sheets import MAX_COLUMNS, heading
+from cuefuse._init.annotations.facts import Facts
+from cuefuse._init.annotations.headings import are_classes, is_role, names_categories
 from cuefuse._init.linking import TakeIndex
 from cuefuse._init.marks import words
 from cuefuse._init.notes import Notes
 from cuefuse._init.takes import Take
-from cuefuse._init.tiers import SUBJECT_ROLES, labelled_spans
+from cuefuse._init.tiers import labelled_spans
 from cuefuse._study.spelling import folded, one_spelling
 from cuefuse.errors import listing
 
-_ROLES = (*SUBJECT_ROLES, "speaker", "interviewer", "experimenter", "unknown", "unspecified")
 _SPLITS = {"train", "test", "val", "dev", "valid", "validation", "training", "testing"}
 _NUMBERED_CLASS = re.compile(r"[01]|(class|label|cond|condition) ?\d+")
 _BASELINE = re.compile("baseline|warm.?up|practice|neutral")
@@ -58,35 +56,24 @@ def time_cell(seconds: float) -> str:
     return f"{text}0" if len(text.partition(".")[2]) == 3 else text
 
 
-def with_label_column(sheets: dict[Path, pd.DataFrame], column: str) -> dict[Path, pd.DataFrame]:
-    """Give the sheets that have this column, with it as their label."""
-    found = {}
-    for path, sheet in sheets.items():
-        chosen = [name for name in sheet if folded(name) == folded(column)]
-        if chosen:
-            others = {name: f"other {name}" for name in sheet if heading(name) == "label"}
-            found[path] = sheet.rename(columns=others | {chosen[0]: "label"})
-    return found
-
-
-def take_rows(
-    takes: list[Take], sheets: dict[Path, pd.DataFrame], fields: list[str], notes: Notes
-) -> list[ManifestRow]:
+def take_rows(takes: list[Take], sheets: dict[Path, Facts], fields: list[str], notes: Notes) -> list[ManifestRow]:
     """Make a row for each take, from what the pattern says of it and then what sheets do."""
     facts = {take: dict(take.fields) for take in takes}
     index = TakeIndex(takes if sheets else [])
     for path, sheet in sheets.items():
-        keys, matches = index.match_rows(sheet.to_dict("list"), fields)
+        keys, matches = index.match_rows(sheet.cells.to_dict("list"), fields)
         if not any(matches):
             notes.doubt("Sheets that name none of the recordings", [path])
             continue
-        columns = [name for name in sheet if _is_fact(name, sheet, keys, path)]
-        notes.guesses.append(f"Took {listing(columns)} from {notes.shown(path)}, by its column {listing(keys)}.")
-        for cells, named in zip(sheet.to_dict("records"), matches, strict=True):
+        columns = [name for name in sheet.cells if _is_fact(name, sheet, keys, path)]
+        taken = [f"{sheet.written[name]} as the {name}" if name in sheet.written else name for name in columns]
+        by = listing(sheet.written.get(key, key) for key in keys)
+        notes.guesses.append(f"Took {listing(taken) or 'nothing'} from {notes.shown(path)}, by its column {by}.")
+        for cells, named in zip(sheet.cells.to_dict("records"), matches, strict=True):
             if not named:
                 key = cells[keys[0]] or "(empty)"
                 notes.doubt(f"Rows of {notes.shown(path)} that name no recording, or several", [key])
-            told = {heading(name): cells[name] for name in columns if cells[name]}
+            told = {name: cells[name] for name in columns if cells[name]}
             for take in named:
                 for name, cell in told.items():
                     kept = facts[take].setdefault(name, cell)
@@ -101,13 +88,12 @@ def take_rows(
     return rows
 
 
-def _is_fact(column: str, sheet: pd.DataFrame, keys: list[str], path: Path) -> bool:
-    # An older manifest's paths are relative to another folder. Unlike Path's, this check takes text of any length.
-    if os.path.isfile(path.parent / max(sheet[column])):  # noqa: PTH113
-        return False
-    if heading(column) in ("subject", "label"):
+def _is_fact(column: str, sheet: Facts, keys: list[str], path: Path) -> bool:
+    if column in sheet.written:
         return True
-    return column not in keys and sheet.shape[1] <= MAX_COLUMNS
+    # An older manifest's paths are relative to another folder. Unlike Path's, this check takes text of any length.
+    is_path = os.path.isfile(path.parent / max(sheet.cells[column]))  # noqa: PTH113
+    return not (is_path or column in keys or sheet.is_wide)
 
 
 def span_rows(
@@ -141,7 +127,7 @@ def _take_participants_for_subjects(participants: dict[ManifestRow, str], notes:
         takes[folded(name)].add(row.take)
     n_takes = len({row.take for row in participants})
     for row, name in participants.items():
-        if folded(name) in _ROLES or len(takes[folded(name)]) == n_takes > 1:
+        if is_role(name) or len(takes[folded(name)]) == n_takes > 1:
             notes.doubt("Not taken for a subject, as this participant is a role, or in every take", [name])
         else:
             row.subject = name
@@ -154,8 +140,8 @@ def label_by_folder(rows: list[ManifestRow], notes: Notes) -> None:
     levels: dict[int, dict[ManifestRow, str]] = defaultdict(dict)
     for row in rows:
         known = [words(value) for value in (row.subject, *row.take.fields.values()) if value]
-        deepest = max(row.take.files, key=lambda file: len(file.folders))
-        for depth, folder in enumerate(deepest.folders):
+        deepest = max((file.folders for file in row.take.files), key=len, default=[])
+        for depth, folder in enumerate(deepest):
             if not any(f" {value} " in f" {words(folder)} " for value in known):
                 levels[depth][row] = folder
     plausible = filter(_may_be_classes, levels.values())
@@ -169,6 +155,16 @@ def label_by_folder(rows: list[ManifestRow], notes: Notes) -> None:
         notes.guesses.append(f"Took the folders {names} for labels.{people}")
     elif any(row.span and words(row.label) != words(folder) for row, folder in level.items()):
         notes.guesses.append(f"Did not take the folders {names} for labels. If they are, put {{label}} in --pattern.")
+
+
+def label_by_column(rows: list[ManifestRow], notes: Notes) -> None:
+    """Where no row has a label, take it from a column such as `emotion` or `condition`."""
+    names = dict.fromkeys(name for row in rows for name in row.details if name not in row.take.fields)
+    for name in filter(names_categories, names):
+        if not any(row.label for row in rows) and are_classes(row.details.get(name, "") for row in rows):
+            for row in rows:
+                row.label = row.details.pop(name, "")
+            notes.guesses.append(f"Took the column {name} for labels. Choose another with --tier.")
 
 
 def _may_be_classes(level: dict[ManifestRow, str]) -> bool:

@@ -76,8 +76,8 @@ def judged(material: Material, presets: Sequence[Preset], pretrained: bool, note
         By name, the objection to each modality that could be judged. It is empty if the modality suits.
     """
     router = Router(material.registry, {}, material.out)
-    rows = [row for row in material.rows if material.column in row.inputs]
-    samples = (_sample(material, row, place, router) for row, place in _places(rows) if presets)
+    rows = [row for row in material.rows if material.column in row.inputs and material.paths]
+    samples = (_sample(material, row, place, router) for row, place in (_places(rows) if presets and rows else ()))
     routes: dict[str, Route] | None = None
     votes = {preset.name: Votes() for preset in presets}
     with pooled(InstancePool()):

@@ -8,51 +8,66 @@ from fnmatch import fnmatchcase
 from itertools import pairwise
 
 from cuefuse._init.annotations.document import Annotation, Document
-from cuefuse._init.annotations.sheets import heading
+from cuefuse._init.annotations.headings import MAX_CLASSES, SUBJECT_ROLES, heading
 from cuefuse._init.notes import Notes
 from cuefuse._init.takes import Take
-from cuefuse._study.segments import SUBJECT
 from cuefuse._study.spelling import folded
 from cuefuse.errors import InputError, choices, listing
 
-# A tier with more values than this holds words or codes, and is taken for the labels only when it is named.
-MAX_CLASSES = 10
 # The share of a span that another tier's annotation must cover to describe it.
 MIN_COVER = 0.8
-# What people write for the person who is studied.
-SUBJECT_ROLES = (SUBJECT, "participant", "interviewee", "respondent")
 # Names of tiers that suggest labels, the surest first. The last fits any name.
-_LABEL_HINTS = ("label|class|truth|veracity|condition", "answer|response", "")
+_LABEL_HINTS = ("label|class|truth|veracity|decept|condition|emotion", "answer|response", "")
 
 
-def choose_tiers(
-    takes: list[Take], label: str | None, turns: str | None, notes: Notes
-) -> tuple[str | None, str | None]:
-    """Check the globs that the user gave for the tiers of labels and of turns, and guess those that are None."""
-    names: set[str] = set()
-    spellings: dict[str, str] = {}
-    values: dict[str, list[str]] = defaultdict(list)
-    for document in (document for take in takes for document in take.documents):
-        for name, tier in document.tiers.items():
-            names.add(name)
-            family = spellings.setdefault(folded(_family(name)), _family(name))
-            values[family] += [annotation.value for annotation in tier if annotation.value]
-    for option, glob in (("--tier", label), ("--turns", turns)):
-        if glob is not None and not any(_fits(name, glob) for name in names):
-            raise InputError(f"{option} {glob}: no recording has such a tier or column. {choices(glob, names)}")
-    if turns is None:
-        turns = next((n for n in values if re.search("speaker|turn", folded(n)) and not _fits(n, label)), None)
+def has_tier(takes: list[Take], glob: str) -> bool:
+    """Tell whether any take's documents have a tier or column that fits."""
+    return any(_fits(name, glob) for take in takes for document in take.documents for name in document.tiers)
+
+
+def choose_turns(takes: list[Take], turns: str | None, label: str | None) -> str | None:
+    """Check the glob that the user gave for the tier of `turns`, or guess it. `label` is that for the labels."""
+    if turns is not None:
+        _check_tier("--turns", turns, takes, [])
+        return turns
+    return next(
+        (name for name in _values(takes) if re.search("speaker|turn", folded(name)) and not _fits(name, label)), None
+    )
+
+
+def choose_labels(
+    takes: list[Take], label: str | None, turns: str | None, columns: list[str], notes: Notes
+) -> str | None:
+    """Check the glob that the user gave for the tier of labels, or guess it. They may have meant one of `columns`."""
     if label is not None:
-        return label, turns
-
+        _check_tier("--tier", label, takes, columns)
+        return label
+    values = _values(takes)
     ranked = _rank_as_labels({name: written for name, written in values.items() if not _fits(name, turns)})
     if not ranked or any("label" in take.fields for take in takes):
         unused = [name for name in values if name != turns]
         notes.doubt("Unused tiers; to make a row of each span of one, name it with --tier", unused)
-        return None, turns
+        return None
     rivals = f" Choose another with --tier: {listing(ranked[1:])}." if ranked[1:] else ""
     notes.guesses.append(f"Took each annotation of '{ranked[0]}' for a row, and its value for the label.{rivals}")
-    return ranked[0], turns
+    return ranked[0]
+
+
+def _check_tier(option: str, glob: str, takes: list[Take], columns: list[str]) -> None:
+    if not has_tier(takes, glob):
+        names = {name for take in takes for document in take.documents for name in document.tiers}.union(columns)
+        raise InputError(f"{option} {glob}: no recording has such a tier or column. {choices(glob, names)}")
+
+
+def _values(takes: list[Take]) -> dict[str, list[str]]:
+    """What is written in each family of tiers."""
+    spellings: dict[str, str] = {}
+    values: dict[str, list[str]] = defaultdict(list)
+    for document in (document for take in takes for document in take.documents):
+        for name, tier in document.tiers.items():
+            family = spellings.setdefault(folded(_family(name)), _family(name))
+            values[family] += [annotation.value for annotation in tier if annotation.value]
+    return values
 
 
 def _rank_as_labels(values: dict[str, list[str]]) -> list[str]:

@@ -1,45 +1,47 @@
-"""Spreadsheets that tell about recordings: their answers, or their labels and subjects."""
+"""Spreadsheets with a row for each span of a recording, such as an answer or a turn."""
 
 import re
-from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from cuefuse._init.annotations import headings
 from cuefuse._init.annotations.document import Document
+from cuefuse._init.annotations.headings import MAX_CLASSES, heading
 from cuefuse._study.spelling import folded
 from cuefuse.errors import CuefuseError, InputError, listing
 from cuefuse.sheets import Sheet, read_sheet, seconds
+from cuefuse.sheets.cells import number
 
 # A sheet with more columns than this holds measurements, unless one is the label.
 MAX_COLUMNS = 20
 # Spans that all last this many seconds, in whole numbers, may well be in milliseconds.
 LONG_SECONDS = 300
-# The headings of columns that name a recording.
-FILE_KEYS = ("file", "filename", "file name", "path", "recording", "interview", "video", "audio", "clip", "id")
-KEYS = (*FILE_KEYS, "subject")
-_EXPECTED = ("start", "stop", "end", "label", *KEYS)
+# Headings by which to know a sheet's header.
+EXPECTED = ("start", "stop", "end", "label", "subject", "id", "file", "filename", "path", "video", "audio", "clip")
 _TIME = re.compile(
     r"(?:t[ _]?)?(?:(?P<start>start|begin|onset)|(?P<stop>stop|end|offset)|(?P<duration>duration))"
     r"(?:[ _.]?time)?[ _.(\[]*(?:(?P<ms>ms|msec|milliseconds)|s|secs?|seconds|[hms]+(?::[hms.]+)+)?[)\]]?"
 )
 
 
-def heading(name: str) -> str:
-    """Give `subject` or `label` for a column or tier that tells one of those, and otherwise its own name."""
-    if re.fullmatch(r"(subject|participant|person)([ _]?id)?", folded(name)):
-        return "subject"
-    return "label" if folded(name) in ("label", "class") else name
+def read_answers(path: Path, label: str | None = None) -> list[Document]:
+    """Read a sheet with a row for each span, and each other column as a tier. Any other file gives no document.
 
-
-def read_answers(path: Path) -> list[Document]:
-    """Read a sheet with a row for each span, and each other column as a tier. Any other file gives no document."""
-    header = next(filter(_time_headings, _first_rows(path)), None)
-    if header is None or (len(header) > MAX_COLUMNS and "label" not in map(heading, header)):
+    `label` is the heading that the user gave for the labels.
+    """
+    header = next(filter(_time_headings, first_rows(path)), None)
+    if header is None:
         return []
-    sheet = read_sheet(path, expect=[*_EXPECTED, *_time_headings(header).values()])
-    times = {role: _seconds(sheet.pop(name), path) for role, name in _time_headings(list(sheet)).items()}
+    labels = [name for name in header if headings.names_labels(name) or (label and folded(name) == folded(label))]
+    if len(header) > MAX_COLUMNS and not labels:
+        return []
+    sheet = read_sheet(path, expect=[*EXPECTED, *_time_headings(header).values()])
+    columns = {role: sheet.pop(name) for role, name in _time_headings(list(sheet)).items()}
+    if not labels and _holds_measurements(sheet):
+        return []
+    times = {role: _seconds(column, path) for role, column in columns.items()}
     if not times:
         return []
     starts = times["start"]
@@ -51,7 +53,9 @@ def read_answers(path: Path) -> list[Document]:
     names = {folded(heading(name)): name for name in sheet}
     value = names.get("annotation") or names.get("value") or names.get("label")
     # ELAN's export, to which someone has added headings.
-    is_export = value and "tier" in names and names.keys().isdisjoint(FILE_KEYS)
+    is_export = value and "tier" in names and not any(map(headings.names_files, names))
+    if not is_export and "subject" not in names:
+        sheet = _with_subject(sheet, labels)
     document = Document(path, tabular=not is_export)
     for start, stop, cells in zip(starts.tolist(), stops.tolist(), sheet.to_dict("records"), strict=False):
         if is_export:
@@ -64,26 +68,32 @@ def read_answers(path: Path) -> list[Document]:
     return [document]
 
 
-def read_facts(path: Path, fields: Collection[str]) -> pd.DataFrame | None:
-    """Read a sheet with a label or subject, whose rows one key or the pattern's `fields` tell apart; or give None."""
-    if not any(map(_has_facts, _first_rows(path))):
-        return None
-    sheet = read_sheet(path, expect=_EXPECTED)
-    keys = [[name] for name in sheet if folded(heading(name)) in KEYS]
-    keys.append([name for name in sheet if folded(heading(name)) in set(fields) - {"label"}])
-    is_unique = any(key and not sheet.duplicated(key).any() for key in keys)
-    return sheet if _has_facts(list(sheet)) and is_unique and min(sheet.shape) > 1 else None
+def _holds_measurements(sheet: pd.DataFrame) -> bool:
+    """Whether all that is told of the spans is numbers, and in no column the small whole ones that code classes."""
+    columns = [name for name in sheet if not (headings.names_files(name) or headings.names_people(name))]
+    for name in columns:
+        values = {number(cell) for cell in set(sheet[name]) if cell}
+        if None in values or values <= set(range(-1, MAX_CLASSES + 1)):
+            return False
+    return bool(columns)
 
 
-def _first_rows(path: Path) -> list[list[str]]:
+def _with_subject(sheet: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
+    """A column such as `Speaker` tells the subject if it names a person for each labelled span, and otherwise turns."""
+    labels = [name for name in sheet if name in labels or headings.names_categories(name)]
+    for name in filter(headings.names_people, sheet if labels else ()):
+        speakers = sheet[name][sheet[labels[0]] != ""]
+        if name != labels[0] and all(speakers) and headings.are_people(speakers):
+            return sheet.rename(columns={name: "subject"})
+    return sheet
+
+
+def first_rows(path: Path) -> list[list[str]]:
+    """Give the cells of a file's first rows, or none if it is no sheet."""
     try:
-        return [cells for _, cells in Sheet(path, None, _EXPECTED).head]
+        return [cells for _, cells in Sheet(path, None, EXPECTED).head]
     except CuefuseError:  # Prose, with a stray quotation mark.
         return []
-
-
-def _has_facts(header: list[str]) -> bool:
-    return any(heading(name) in ("label", "subject") for name in header)
 
 
 def _time_headings(header: list[str]) -> dict[str, str]:

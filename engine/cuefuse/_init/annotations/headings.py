@@ -1,0 +1,89 @@
+"""What a column or tier tells, by its heading and, where that leaves doubt, by what is written in it."""
+
+import re
+from collections.abc import Collection, Iterable
+from statistics import mean
+
+from cuefuse._study.speakers import NOT_THE_SUBJECT, SUBJECT
+from cuefuse._study.spelling import folded
+
+# A column or tier with more values than this holds words or codes, and is taken for the labels only when it is named.
+MAX_CLASSES = 10
+# Cells with this many words on average are sentences. Names and categories have fewer.
+MIN_WORDS = 4
+# What people and transcription tools write for the person who is studied, and for the others.
+SUBJECT_ROLES = (SUBJECT, "participant", "interviewee", "respondent", "par")
+OTHER_ROLES = (*sorted(NOT_THE_SUBJECT), "experimenter", "investigator", "researcher", "moderator", "inv")
+# A diariser's names, which mean another person in each file.
+_NUMBERED_SPEAKER = re.compile(r"speaker[ _-]?(\d{1,2}|[a-z])|speaker|unknown|unspecified")
+
+# These are matched against a heading's letters and digits alone.
+_NUMBER = "(id|no|nr|num|number|code|name)?"
+_SUBJECT = re.compile(f"(subject|participant|person){_NUMBER}")
+_PERSON = re.compile(f"(subj|pid|speaker|spk|talker|actor|interviewee|respondent|patient|user|sender|author){_NUMBER}")
+_VERACITY = re.compile(
+    r"(class|true|gold|veracity)label|(ground)?truth|(is)?(veracity|truthful(ness)?|decepti(on|ve)|lie|lying|honesty?)"
+    r"|(truth|true)(or)?(lie|false)|lie(or)?truth"
+)
+_CATEGORY = re.compile(r"(emotion|condition|category|sentiment|diagnosis|target|outcome)(label)?")
+_FILE = re.compile(
+    r"(?=.)(video|audio|sound|wav|media|clip|recording|interview|utterance|stimulus)?(file)?(id|name|path)?"
+)
+_TEXT = re.compile(r"text|transcript(ion)?|message|statement|utterance|sentence|review")
+
+
+def _fits(name: str, form: re.Pattern[str]) -> bool:
+    return bool(form.fullmatch(re.sub(r"[\W_]", "", folded(name))))
+
+
+def heading(name: str) -> str:
+    """Give `subject` or `label` for a column or tier that surely tells one of those, and otherwise its own name."""
+    if _fits(name, _SUBJECT):
+        return "subject"
+    return "label" if folded(name) in ("label", "class") else name
+
+
+def names_files(name: str) -> bool:
+    """Tell whether a heading is a usual one for recordings, as `File name`, `VideoID` and `id` are."""
+    return _fits(name, _FILE)
+
+
+def names_people(name: str) -> bool:
+    """Tell whether a heading may be that of the subjects. `Speaker` may also mark turns."""
+    return _fits(name, _SUBJECT) or _fits(name, _PERSON)
+
+
+def names_labels(name: str) -> bool:
+    """Tell whether a heading is `label`, `class`, or one of the field's words for whether somebody lies."""
+    return heading(name) == "label" or _fits(name, _VERACITY)
+
+
+def names_categories(name: str) -> bool:
+    """Tell whether a heading, such as `condition`, may serve for the labels where nothing else does."""
+    return _fits(name, _CATEGORY)
+
+
+def names_texts(name: str) -> bool:
+    """Tell whether a heading is a usual one for what was said or written."""
+    return _fits(name, _TEXT)
+
+
+def is_role(name: str) -> bool:
+    """Tell whether a speaker's name is a part in a conversation, which tells nothing of who the person is."""
+    return folded(name) in (*SUBJECT_ROLES, *OTHER_ROLES) or bool(_NUMBERED_SPEAKER.fullmatch(folded(name)))
+
+
+def are_people(cells: Collection[str]) -> bool:
+    """Tell whether the speakers in a column are persons. Numbered ones are, if there are more than a talk has."""
+    names = set(filter(None, cells))
+    return bool(names) and (len(names) > MAX_CLASSES or not any(map(is_role, names)))
+
+
+def are_classes(cells: Iterable[str]) -> bool:
+    """Tell whether there are as few different values as classes have."""
+    return 2 <= len(set(map(folded, cells)) - {""}) <= MAX_CLASSES
+
+
+def are_sentences(cells: Iterable[str]) -> bool:
+    """Tell whether the filled cells hold running text."""
+    return mean([len(cell.split()) for cell in cells if cell] or [0]) >= MIN_WORDS
