@@ -11,6 +11,7 @@ import numpy as np
 import openpyxl
 
 import cuefuse
+from cuefuse._init.annotations.eaf import read_eaf
 from cuefuse.errors import CuefuseError
 from cuefuse.sheets import read_sheet
 from mocap.recordings import LIMBS, gliding, packed_c3d
@@ -102,6 +103,11 @@ def cases():
         "deep/0.json": ("[" * 100_000, "limit on recursion"),
         "large/0.json": ((b"", 2**22 + 1), "limit is 4 MiB"),
         "stray/108003.json": ("{}", "more than 108,000 frames"),
+        "large.eaf": ((b"", 2**26 + 1), "limit is 64 MiB"),
+        "deep.eaf": ("<ANNOTATION_DOCUMENT>" + "<a>" * 32, "<a> is out of place"),
+        "elements.eaf": (lambda: "<ANNOTATION_DOCUMENT>" + "<a/>" * 2**20, "more than 1,048,576 elements"),
+        "attributes.eaf": (lambda: "<ANNOTATION_DOCUMENT" + ' a=""' * (2**21 + 1), "more than 2,097,152 attributes"),
+        "entities.eaf": (f"{laughs}<ANNOTATION_DOCUMENT>&e9;</ANNOTATION_DOCUMENT>", "has a DOCTYPE"),
         "large.toml": ((b"", 2**20 + 1), "limit is 1 MiB"),
         "deep.toml": ("a = " + "[" * 33 + "]" * 33, "more than 32 deep"),
         "deeper.toml": ("a = " + "[" * 100_000, "more than 32 deep"),
@@ -123,7 +129,12 @@ def attempt(path):
             path.with_name(frame).touch()
         return cuefuse.read(path.parent, cuefuse.Skeleton, rate=30)
     read = partial(cuefuse.read, signal=kinds.get(path.suffix, cuefuse.Skeleton))
-    others = {".xlsx": read_sheet, ".cuefuse": cuefuse.Engine.load, ".toml": cuefuse.Engine.from_config}
+    others = {
+        ".eaf": read_eaf,
+        ".xlsx": read_sheet,
+        ".cuefuse": cuefuse.Engine.load,
+        ".toml": cuefuse.Engine.from_config,
+    }
     return others.get(path.suffix, read)(path)
 
 

@@ -22,7 +22,7 @@ from cuefuse._init.annotations.eaf import read_eaf
 from cuefuse._init.annotations.export import read_export
 from cuefuse._init.annotations.sheets import read_answers
 from cuefuse._storage.toml_text import assignment, table_header
-from cuefuse.errors import CuefuseError, InputError, UnreadableFile
+from cuefuse.errors import CuefuseError, UnreadableFile
 from media.encoding import write, write_with_cover
 
 
@@ -595,29 +595,32 @@ def test_unaligned_slots_and_references_share_their_parents_time(tmp_path):
     assert "no time" in document.remarks[0]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "text",
-    [
-        '<!DOCTYPE a [<!ENTITY a "a">]><ANNOTATION_DOCUMENT>&a;</ANNOTATION_DOCUMENT>',
-        f"<ANNOTATION_DOCUMENT>{'<a>' * 40}{'</a>' * 40}</ANNOTATION_DOCUMENT>",
-        eaf({"a": [(0, "1e999", "b")]}),
-        "<html/>",
-        f"<ANNOTATION_DOCUMENT>{'<a/>' * 2**20}</ANNOTATION_DOCUMENT>",
-    ],
-    ids=["entity", "deep", "time", "other", "many"],
-)
+@pytest.mark.parametrize("text", [eaf({"a": [(0, "1e999", "b")]}), "<html/>"], ids=["time", "other"])
 def test_xml_beyond_the_format_is_refused(tmp_path, text):
     fill(tmp_path, {"a.eaf": text})
     with pytest.raises(UnreadableFile, match="not a whole ELAN file"):
         read_eaf(tmp_path / "a.eaf")
 
 
-def test_a_huge_document_is_refused_unread(tmp_path):
-    with (tmp_path / "a.eaf").open("wb") as file:
-        file.truncate(2**26 + 1)
-    with pytest.raises(InputError, match="the limit is 64"):
-        read_eaf(tmp_path / "a.eaf")
+@pytest.mark.parametrize("whole", [DEPENDENT, eaf(TIERS, link("a.wav", 5))], ids=["dependent", "aligned"])
+def test_well_formed_nonsense_gives_finite_times_or_the_remedy(tmp_path, whole):
+    """Exchanging the attributes' names and values makes cycles, loose ends and repeated ids."""
+    random, outcomes = np.random.default_rng(0), set()
+    pieces = re.split(r'(\w+)="([^"]*)"', whole)
+    for _ in range(200):
+        own = list(pieces)
+        for first in random.choice([1, 2, 2, 2], random.integers(1, 5)):
+            own[random.choice(range(first, len(own), 3))] = random.choice(pieces[first::3])
+        attributes = [f'{name}="{value}"' for name, value in zip(own[1::3], own[2::3], strict=True)]
+        fill(tmp_path, {"a.eaf": "".join(map(str.__add__, own[::3], [*attributes, ""]))})
+        try:
+            tiers = read_eaf(tmp_path / "a.eaf").tiers
+            assert np.isfinite([each[:2] for tier in tiers.values() for each in tier]).all()
+            outcomes.add("read")
+        except UnreadableFile as error:
+            assert re.search(r"a\.eaf is not a whole ELAN file \(.+\)\. Save it again", str(error))
+            outcomes.add("refused")
+    assert outcomes == {"read", "refused"}
 
 
 FORMATS = {

@@ -17,6 +17,8 @@ from cuefuse.sheets.decoding import contents
 MAX_DEPTH = 32
 # ELAN takes over 64 bytes for an element, so no file of its own reaches this within `MAX_BYTES`.
 MAX_ELEMENTS = MAX_BYTES // 64
+# An annotation with its two slots has five elements and seven attributes.
+MAX_ATTRIBUTES = 2 * MAX_ELEMENTS
 _LINKS = {"MEDIA_DESCRIPTOR": "MEDIA_URL", "LINKED_FILE_DESCRIPTOR": "LINK_URL"}
 
 
@@ -32,6 +34,8 @@ def read_eaf(path: Path) -> Document:
 
 def _parse(raw: bytes) -> Element:
     """Build the tree, but stop at a DOCTYPE, which could define entities, and at more than ELAN ever writes."""
+    if raw.count(b"=") > MAX_ATTRIBUTES:  # Counted beforehand, since one element may hold them all.
+        raise ValueError(f"it has more than {MAX_ATTRIBUTES:,} attributes")
     builder, depth, count = TreeBuilder(), 0, 0
 
     def start(tag: str, attributes: dict[str, str]) -> None:
