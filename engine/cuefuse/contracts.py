@@ -253,6 +253,18 @@ class HasWeights(Protocol):
 
 
 @contract
+class SparesWeights(Protocol):
+    """A component that does without some of its `weights` under certain options."""
+
+    @staticmethod
+    def unused_weights(options: Mapping[str, Any], /) -> Sequence[Pretrained]:
+        """Return those that it never fetches with these `options`, which include the defaults.
+
+        They are not downloaded for it, and a saved model does not record them.
+        """
+
+
+@contract
 class StatesDownloads(Protocol):
     """A component that says what its weights are like, so that `cuefuse check` can without the network."""
 

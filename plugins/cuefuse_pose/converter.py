@@ -10,8 +10,8 @@ from pydantic import Field
 
 from cuefuse.errors import PluginError
 from cuefuse.signals import Skeleton, Subject, Video
-from cuefuse.weights import fetch
-from cuefuse_pose.wheel import DETECTOR, DOWNLOADS, LANDMARKS, MESH
+from cuefuse.weights import Weights, fetch
+from cuefuse_pose.wheel import DETECTOR, DOWNLOADS, LANDMARKS, MESH, require_litert
 
 if TYPE_CHECKING:
     from cuefuse_pose.detection import Finder
@@ -61,6 +61,11 @@ class Pose:
         """The signals that it takes with these options."""
         return (Video, Subject) if options["guided"] else (Video,)
 
+    @staticmethod
+    def unused_weights(options: Mapping[str, Any]) -> tuple[Weights, ...]:
+        """The mesh serves only the `head_angles` of a guided skeleton."""
+        return () if options["guided"] else (MESH,)
+
     def session(self) -> "GuidedSession | UnguidedSession":
         """Begin one recording. The weights are fetched if they are not on this machine."""
         from cuefuse_pose.bodies import BodyTracker
@@ -75,7 +80,11 @@ class Pose:
     def _finder(self, person: int | tuple[float, float]) -> "Finder":
         if self.backend == "litert":
             return self._blazepose
-        _require("mediapipe", 'Install it with `pip install "cuefuse[mediapipe]"`.')
+        if find_spec("mediapipe") is None:
+            raise PluginError(
+                "This back end of the converter 'pose' needs the package mediapipe. "
+                'Install it with `pip install "cuefuse[mediapipe]"`.'
+            )
         from cuefuse_pose.landmarker import Landmarker
 
         # The library follows people itself, so each recording needs its own.
@@ -83,18 +92,14 @@ class Pose:
 
     @cached_property
     def _blazepose(self) -> "Finder":
-        _require("ai_edge_litert", "Install it with `pip install ai-edge-litert`; Intel Macs have no build.")
+        require_litert()
         from cuefuse_pose.blazepose import BlazePose
 
         return BlazePose(*fetch(DETECTOR, LANDMARKS))
 
     @cached_property
     def _mesh_network(self) -> "MeshNetwork":
+        require_litert()
         from cuefuse_pose.face.mesh import MeshNetwork
 
         return MeshNetwork(*fetch(MESH))
-
-
-def _require(module: str, remedy: str) -> None:
-    if find_spec(module) is None:
-        raise PluginError(f"This back end of the converter 'pose' needs the package {module}. {remedy}")

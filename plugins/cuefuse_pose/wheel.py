@@ -1,7 +1,9 @@
-"""The wheel that holds all of this plugin's networks, and those of them that several converters use."""
+"""The wheel that holds all of this plugin's networks, those of them that several converters use, and what runs them."""
 
+from importlib.util import find_spec
 from types import MappingProxyType
 
+from cuefuse.errors import PluginError
 from cuefuse.weights import Weights, Wheel
 
 # Later releases of MediaPipe bundle no models. These are under Apache-2.0.
@@ -14,3 +16,13 @@ LANDMARKS = Weights(
 )
 MESH = Weights("face_landmark.tflite", "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814", MEDIAPIPE)
 DOWNLOADS = MappingProxyType({MEDIAPIPE.file: (35_600_000, "Apache-2.0")})
+
+
+def require_litert() -> None:
+    """Raise `PluginError` if LiteRT is not installed. Call it before importing a network or fetching its weights."""
+    if find_spec("ai_edge_litert") is None:
+        raise PluginError(
+            "Finding people in video needs the package ai-edge-litert. Install it with `pip install ai-edge-litert`. "
+            "Where it has no build, as on Intel Macs, a blob lane works with reader = {guided = false}, and a body or "
+            'gait lane with reader = {guided = false, backend = "mediapipe"}. A face lane cannot do without it.'
+        )

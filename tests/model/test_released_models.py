@@ -46,6 +46,19 @@ def test_a_released_model_predicts_as_it_did_also_when_saved_again(number, famil
     assert_as_released(Engine.load(tmp_path / "again", jobs=0, cache=tmp_path / "cache"), expected)
 
 
+def test_a_model_of_format_3_from_before_sparse_words_still_opens(tmp_path):
+    engine = studies.engine(tmp_path, studies.add_table(tmp_path, people(6))).fit()
+    engine.save(tmp_path / "model")
+    with zipfile.ZipFile(tmp_path / "model") as new, zipfile.ZipFile(tmp_path / "earlier", "w") as earlier:
+        saved = json.loads(new.read("index.json"))
+        for lane in saved["lanes"].values():
+            del lane["sparse_words"]
+        for name in new.namelist():
+            earlier.writestr(name, json.dumps(saved) if name == "index.json" else new.read(name))
+    inputs = {"table": cuefuse.Table({"x": 1.5, "noise": 0.0})}
+    assert Engine.load(tmp_path / "earlier").predict(inputs).probabilities == engine.predict(inputs).probabilities
+
+
 class Reader:
     gives, suffixes = cuefuse.Table, (".num",)
 

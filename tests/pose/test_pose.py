@@ -1,11 +1,13 @@
 """The converter on real video. Where people stand in the clips is model-labelled, from looking at frames."""
 
+import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cuefuse
@@ -15,9 +17,11 @@ from cuefuse._extraction.signal_state import from_state, to_state
 from cuefuse.geometry import from_zero
 from cuefuse.signals.video import shrink
 from cuefuse.threads import with_cores
-from cuefuse.weights import WeightsError
+from cuefuse.weights import WeightsError, fetch, no_downloads
+from cuefuse_blob.tracks import Tracks
 from cuefuse_pose.converter import Pose
 from cuefuse_pose.subject.converter import SubjectFinder
+from cuefuse_pose.wheel import DETECTOR, LANDMARKS
 from media.filming import film
 
 both_ways = pytest.mark.parametrize("guided", [True, False], ids=["guided", "unguided"])
@@ -249,6 +253,44 @@ def test_missing_weights_or_library_name_the_remedy(data, tmp_path, monkeypatch)
         monkeypatch.setenv(name, str(value))
     with pytest.raises(WeightsError, match="cuefuse models fetch"):
         cuefuse.read(path, Skeleton)
+
+
+@pytest.mark.parametrize("signal", [Face, Skeleton, Tracks])
+def test_without_litert_the_error_says_what_each_lane_can_do(data, monkeypatch, signal):
+    monkeypatch.setitem(sys.modules, "ai_edge_litert", None)
+    with pytest.raises(PluginError, match=r"pip install ai-edge-litert.*blob lane .* reader = \{guided = false"):
+        cuefuse.read(data / "video" / "walk_side.mp4", signal)
+
+
+@pytest.mark.slow
+def test_a_model_from_before_guiding_predicts_with_only_the_weights_that_it_used(data, tmp_path, monkeypatch):
+    class Earlier:
+        reads, gives, weights = Video, Skeleton, (DETECTOR, LANDMARKS)
+
+        def session(self):
+            return Pose(guided=False).session()
+
+    video = cuefuse.read(data / "video" / "walk_side.mp4", Video)
+    rows = studies.people(3)
+    for number, row in enumerate(rows):
+        row["video"] = video.cut(1 + number / 4, 1.6 + number / 4)
+    lanes = {"body": {"input": "video", "features": "height", "classifier": "logistic"}}
+    plugins = [studies.plugin(features={"height": Height})]
+    with monkeypatch.context() as then:
+        then.setattr("cuefuse_pose.converter.Pose", Earlier)
+        trained = cuefuse.Engine.from_config(
+            {"manifest": pd.DataFrame(rows), "modalities": lanes, "evaluation": {"folds": 3}}, plugins=plugins, jobs=0
+        ).fit()
+        trained.save(tmp_path / "model")
+        expected = trained.predict({"video": rows[0]["video"]}).probabilities
+
+    (tmp_path / "weights").mkdir()
+    for path in fetch(DETECTOR, LANDMARKS):
+        shutil.copy(path, tmp_path / "weights")
+    monkeypatch.setenv("CUEFUSE_WEIGHTS", str(tmp_path / "weights"))
+    with no_downloads():
+        loaded = cuefuse.Engine.load(tmp_path / "model", plugins, jobs=0)
+        assert loaded.predict({"video": rows[0]["video"]}).probabilities == pytest.approx(expected)
 
 
 @pytest.mark.slow

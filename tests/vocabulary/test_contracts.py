@@ -32,6 +32,7 @@ PROTOCOLS = {
 ANY_COMPONENT = [
     "Heavy",
     "HasWeights",
+    "SparesWeights",
     "StatesDownloads",
     "HasCost",
     "SupportsPreload",

@@ -40,7 +40,8 @@ def upgraded_lanes(saved: dict[str, Any]) -> dict[str, dict[str, Any]]:
             lane = _from_format_1(lane, config["window"])
         if saved["format"] < 3:
             lane = _from_format_2(lane)
-        lanes[name] = lane
+        # The first models of format 3 lack this too.
+        lanes[name] = {"sparse_words": None} | lane
     return lanes
 
 
@@ -56,7 +57,6 @@ def _from_format_2(lane: dict[str, Any]) -> dict[str, Any]:
         "inputs": inputs,
         "weights": {},
         "preparation": None,
-        "sparse_words": None,
         "ranges": None,
         "norm": None,
         "setups": {},

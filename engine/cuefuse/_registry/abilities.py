@@ -139,6 +139,11 @@ def cpu_per_second(component: type, models: Iterable[str]) -> float | None:
     return float(cost) if isinstance(cost, int | float) else None
 
 
+def unused_weights(component: type, options: Mapping[str, Any]) -> tuple[Any, ...]:
+    """Those of a class's declared weights that it does without, given all its options."""
+    return tuple(component.unused_weights(options)) if hasattr(component, "unused_weights") else ()
+
+
 def stated_download(component: type, name: str) -> tuple[int | None, str | None]:
     """The bytes and the licence of one of a class's downloads, as far as it says."""
     stated = getattr(component, "downloads", None)

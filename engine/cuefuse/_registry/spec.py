@@ -14,7 +14,7 @@ from typing import Any, Self, get_type_hints
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from cuefuse._files.digests import digest, file_digest
-from cuefuse._registry.abilities import Abilities
+from cuefuse._registry.abilities import Abilities, unused_weights
 from cuefuse._registry.registry import Component, describe
 from cuefuse._registry.source import data_digest, is_plain, make_portable, source_digest
 from cuefuse.devices import device
@@ -88,14 +88,20 @@ class Spec:
         declared = Abilities.of(self.cls)
         if not declared.also_reads:
             return declared
-        defaults = {name: p.default for name, p in parameters(self.cls).items() if p.default is not EMPTY}
         with self.blamed("failed to say what it needs"):
-            return declared.with_options(self.cls, defaults | self.options)
+            return declared.with_options(self.cls, self._all_options)
+
+    @property
+    def _all_options(self) -> dict[str, Any]:
+        defaults = {name: p.default for name, p in parameters(self.cls).items() if p.default is not EMPTY}
+        return defaults | self.options
 
     @property
     def weights(self) -> list[Pretrained]:
-        """The pretrained weights that the class declares, and those that the options choose."""
-        return needed(self.cls, self.options)
+        """The pretrained weights that the class declares and these options use, and those that they choose."""
+        with self.blamed("failed to say which weights it uses"):
+            unused = unused_weights(self.cls, self._all_options)
+        return [each for each in needed(self.cls, self.options) if each not in unused]
 
     @property
     def heavy(self) -> bool:

@@ -8,7 +8,7 @@ from cuefuse.signals import Subject, Video
 from cuefuse.signals.subject import MAX_PEOPLE
 from cuefuse.weights import Weights, fetch
 from cuefuse_pose.converter import ZeroToOne
-from cuefuse_pose.wheel import DETECTOR, DOWNLOADS, LANDMARKS, MEDIAPIPE
+from cuefuse_pose.wheel import DETECTOR, DOWNLOADS, LANDMARKS, MEDIAPIPE, require_litert
 
 if TYPE_CHECKING:
     from cuefuse_pose.subject.detectors import Detectors
@@ -47,6 +47,7 @@ class SubjectFinder:
 
     def session(self) -> "SubjectSession":
         """Begin one recording. The weights are fetched if they are not on this machine."""
+        require_litert()
         from cuefuse_pose.subject.detectors import Detectors
         from cuefuse_pose.subject.session import SubjectSession
 
