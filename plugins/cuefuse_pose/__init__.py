@@ -10,5 +10,5 @@ def cuefuse_readers() -> Components:
         "pose": "cuefuse_pose.converter:Pose",
         "face-mesh": "cuefuse_pose.face.converter:FaceMesh",
         "hands": "cuefuse_pose.hands.converter:HandFinder",
-        "subject": "cuefuse_pose.subject.converter:SubjectFinder",
+        "subject-finder": "cuefuse_pose.subject.converter:SubjectFinder",
     }

@@ -1,4 +1,4 @@
-"""How often the converter `subject` has a head, and what it costs beside decoding. Takes five minutes."""
+"""How often the converter `subject-finder` has a head, and what it costs beside decoding. Takes five minutes."""
 
 import time
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuefuse_pose.face.mesh import OPPOSITE, MeshNetwork
+from cuefuse_pose.face.mesh import OPPOSITE
 
 # Points on bone, which speech, smiles and brows hardly move: the bridge of the nose, the eyes' corners, the top of the
 # forehead, the temples and before the ears. Each is the network's mean over 50 faces seen from the front, scaled to
@@ -63,18 +63,3 @@ class HeadPose(NamedTuple):
         yaw = math.degrees(math.atan2(-back_x, math.hypot(back_y, back_z)))
         pitch, roll = math.degrees(math.atan2(back_y, back_z)), math.degrees(math.atan2(-down_x, left_x))
         return np.array([yaw * (1 + YAW_SHORTFALL * abs(yaw)), pitch, roll])
-
-
-def head_angles(network: MeshNetwork, image: np.ndarray, head: np.ndarray) -> np.ndarray:
-    """Measure one head in one frame, with the mesh network alone.
-
-    Args:
-        network: `MeshNetwork(*fetch(MESH))`, with `MESH` from the converter's module.
-        image: The RGB frame, with shape (height, width, 3).
-        head: (x, y, size, roll), a row of `Subject.heads`.
-
-    Returns:
-        Yaw, pitch and roll in degrees, as `Face.angles` has them. NaN where the head shows no face.
-    """
-    mesh = network.find(image, head) if np.isfinite(head).all() else None
-    return np.full(3, np.nan) if mesh is None else HeadPose.of(mesh).angles
