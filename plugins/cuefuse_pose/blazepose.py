@@ -3,6 +3,7 @@ tracking"), decoded with the settings of MediaPipe's own graph."""
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -42,8 +43,13 @@ class BlazePose:
     smoothed = False
 
     def __init__(self, detector: Path, landmarks: Path) -> None:
-        self._detector = LiteRtNetwork(detector, (0, 1), darkest=-1, repeats=False)
+        self._detector_file = detector
         self._landmarks = LiteRtNetwork(landmarks, WITHOUT_MASK, darkest=0, repeats=True)
+
+    @cached_property
+    def _detector(self) -> LiteRtNetwork:
+        # Those who know where the head is may never need it.
+        return LiteRtNetwork(self._detector_file, (0, 1), darkest=-1, repeats=False)
 
     def show(self, image: np.ndarray, time: float, people: int = 1) -> None:
         """Take the next frame."""

@@ -50,6 +50,7 @@ def film(levels, times=None):
     """A video of `levels`, frames × 2, that counts the frames which it decodes, and those that are still held."""
 
     def frames(first, last):
+        COUNTS["seeks"] += 1
         for pair in levels[first:last]:
             # The scenery below them changes as they do, so that a copy of the video can be told by it.
             image = np.random.default_rng(int(np.ptp(pair))).integers(0, 255, (8, 8, 3), np.uint8)
@@ -262,6 +263,14 @@ def test_frames_that_wait_too_long_are_read_again_and_not_held(tmp_path, monkeyp
     echo = cuefuse.read(tmp_path / "long.film", Echo, plugins=[PLUGIN], lag=500)
     assert np.array_equal(echo.values, 2 * levels(0, frames=1000)[:, 0])
     assert COUNTS["held"] < 80
+
+
+def test_frames_that_are_held_and_read_again_in_turn_need_no_seeking(tmp_path, monkeypatch):
+    monkeypatch.setattr(aligning, "MAX_HELD_BYTES", 16 * 8 * 8 * 3)
+    np.savetxt(tmp_path / "long.film", levels(0, frames=1000))
+    echo = cuefuse.read(tmp_path / "long.film", Echo, plugins=[PLUGIN], lag=30)
+    assert np.array_equal(echo.values, 2 * levels(0, frames=1000)[:, 0])
+    assert COUNTS["seeks"] <= 5
 
 
 def test_frames_that_share_a_time_keep_their_own_rows(model):

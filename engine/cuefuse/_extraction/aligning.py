@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -11,12 +12,17 @@ import numpy as np
 from cuefuse._registry.abilities import states_extent
 from cuefuse.errors import NoSignal
 from cuefuse.signals import Video
-from cuefuse.signals.timed import INSTANT, extent
+from cuefuse.signals.timed import INSTANT, between, extent
 
 # Seconds after a chunk's last frame at which the other signals are cut: more than rounding, and less than any step.
 MARGIN = 10 * INSTANT
-# Bytes of frames that wait for other signals: 2 s of 1080p at 30 a second, which finding the subject may take.
-MAX_HELD_BYTES = 375_000_000
+# Bytes of frames that wait for other signals: 2 s of 720p at 30 a second, which judging a newcomer may take.
+MAX_HELD_BYTES = 175_000_000
+# Frames of more bytes than 720p overflow that at each newcomer anyway. So they get only this share of it, which holds
+# the 0.6 s of 1080p that following somebody takes.
+LARGE_FRAME, LARGE_SHARE = 1280 * 720 * 3, 0.65
+# Frames that a second decoder reads past to reach those wanted, before it seeks. Key frames are mostly closer.
+MAX_SKIPPED = 250
 # Live frames cannot be read again, so they are held beyond that size, but not for longer than these seconds.
 MAX_HELD_SECONDS = 10.0
 
@@ -38,7 +44,7 @@ class Aligner:
         self._others = {place: _Follower() for place in range(len(classes)) if place != self.lead}
         self._cut_at: float | None = None
         self.whole: Video | None = None
-        self._again: Iterator[np.ndarray] | None = None
+        self._second_decoder = _Decoder()
 
     def add(self, piece: Any, place: int) -> None:
         """Take the next piece of the signal at this `place` among the converter's."""
@@ -46,18 +52,18 @@ class Aligner:
             self._others[place].pieces.append(piece)
         elif not (self._others and isinstance(piece, Video) and self._is_full()):
             self._held.append(piece)
-            self._again = None
         elif self.whole is not None:
-            # Only the times are held. Chunks in a row share a decoder, as they are read in the order that they came.
-            frames = self._again = self._again or iter(self.whole.cut(piece.times[0], math.inf))
-            self._held.append(Video(lambda first, last: islice(frames, last - first), piece.times))
+            # Only the times are held.
+            self._held.append(Video(partial(self._second_decoder.frames, self.whole, piece.times[0]), piece.times))
         elif piece.times[-1] - self._held[0].times[0] <= MAX_HELD_SECONDS:
             self._held.append(piece)
         else:
             raise NoSignal(f"what is made of the video fell more than {MAX_HELD_SECONDS:g} s behind it")
 
     def _is_full(self) -> bool:
-        return sum(frame.nbytes for chunk in self._held if chunk.in_memory for frame in chunk) >= MAX_HELD_BYTES
+        sizes = [frame.nbytes for chunk in self._held if chunk.in_memory for frame in chunk]
+        share = LARGE_SHARE if sizes and sizes[0] > LARGE_FRAME else 1
+        return sum(sizes) >= share * MAX_HELD_BYTES
 
     def lacks(self, place: int) -> bool:
         """Whether chunks wait for the signal at `place`, of which nothing at all has come."""
@@ -79,12 +85,42 @@ class Aligner:
             chunk = self._held.popleft()
             if isinstance(chunk, Video) and not chunk.in_memory:
                 chunk = Video(list(chunk), chunk.times)
+                if all(each.in_memory for each in self._held):
+                    self._second_decoder.rest()
             arguments = {self.lead: chunk}
             if self._others:
                 start = extent(chunk)[0] if self._cut_at is None else self._cut_at  # type: ignore[index]
                 self._cut_at = _end(chunk)
                 arguments |= {place: other.take(start, self._cut_at) for place, other in self._others.items()}
             yield tuple(arguments[place] for place in sorted(arguments))
+
+
+class _Decoder:
+    """Reads stretches of a video in order.
+
+    An open decoder takes the room of six frames, and a new one must seek, which costs all frames since a key frame.
+    So it is let go after a lone stretch, and reads on over the gaps where stretches follow each other closely.
+    """
+
+    def __init__(self) -> None:
+        self._frames: Iterator[np.ndarray] | None = None
+        self._next = -math.inf  # The number of the frame after the last that it gave.
+        self._often = False
+
+    def frames(self, video: Video, start: float, first: int, last: int) -> Iterator[np.ndarray]:
+        """The frames from `first` up to `last`, counted from the second `start`."""
+        before = between(video.times, start, math.inf).start
+        near = before - self._next <= MAX_SKIPPED
+        if self._frames is None or not near:
+            self._frames, self._next, self._often = iter(video.cut(start, math.inf)), before, near
+        skipped = int(before - self._next)
+        self._next = before + last
+        return islice(self._frames, skipped + first, skipped + last)
+
+    def rest(self) -> None:
+        """End a stretch."""
+        if not self._often:
+            self._frames = None
 
 
 class _Follower:
