@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from cuefuse.errors import InputError
 from cuefuse.sheets import read_text
 from cuefuse.signals import Text, Turns
-from cuefuse_text.phrases import MAX_BYTES, Phrase, speaker_names, split_label, to_text, to_turns
+from cuefuse_text.phrases import MAX_BYTES, Phrase, Transcript, speaker_names, split_label, stamp_seconds
 
 if TYPE_CHECKING:
     from webvtt import Caption, WebVTT
@@ -58,7 +58,7 @@ class SubtitleTurnsReader(_Subtitles):
 
     def read(self, path: Path) -> Turns:
         """Read a file in UTF-8, UTF-16, UTF-32 or Windows-1252."""
-        return to_turns(_phrases(_parse(read_text(path, MAX_BYTES), path)))
+        return parse_subtitles(read_text(path, MAX_BYTES), path).to_turns(path)
 
 
 def are_subtitles(content: str) -> bool:
@@ -66,18 +66,19 @@ def are_subtitles(content: str) -> bool:
     return _BEGINNING.match(content) is not None
 
 
+def parse_subtitles(content: str, path: Path) -> Transcript:
+    """The phrases in the `content` of a WebVTT or SRT file. `path` is for messages."""
+    return Transcript(_phrases(_parse(content, path)))
+
+
 def subtitle_text(content: str, path: Path) -> Text:
     """The words of subtitles, with the language and the seconds covered if notes state them. `path` is for messages."""
-    text = to_text(_phrases(_parse(content, path)))
+    text = parse_subtitles(content, path).to_text(path)
     head = content.partition("-->")[0]
     language, covers = _LANGUAGE.search(head), _COVERS.search(head)
     if covers:
-        text = replace(text, covers=(*(text.covers or ()), (_seconds(covers[1]), _seconds(covers[2]))))
+        text = replace(text, covers=(*(text.covers or ()), (stamp_seconds(covers[1]), stamp_seconds(covers[2]))))
     return replace(text, language=language[1].lower()) if language else text
-
-
-def _seconds(stamp: str) -> float:
-    return sum(float(part) * 60**place for place, part in enumerate(reversed(stamp.split(":"))))
 
 
 def _parse(content: str, path: Path) -> "WebVTT":
@@ -151,7 +152,7 @@ def _timed(pieces: list[tuple[str | None, str]], start: float, stop: float) -> I
         first, *stamped = _TIME_STAMP.split(piece)
         waiting.append((speaker, _words(first)))
         for stamp, words in zip(stamped[::2], stamped[1::2], strict=True):
-            time = min(max(_seconds(stamp), start), stop)
+            time = min(max(stamp_seconds(stamp), start), stop)
             yield from _shared([each for each in waiting if each[1]], start, time)
             start, waiting = time, [(speaker, _words(words))]
     yield from _shared([each for each in waiting if each[1]] or waiting[-1:], start, stop)

@@ -7,7 +7,7 @@ import pytest
 
 from cuefuse import InputError, NoSignal, Table, UnreadableFile
 from cuefuse_tables.readers import ArrayReader, SheetReader
-from cuefuse_text.plain import TextReader
+from cuefuse_text.readers import TextReader
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ import pytest
 
 import cuefuse
 from cuefuse import Text, Turns
-from cuefuse_text.plain import TextReader
+from cuefuse_text.readers import TextReader
 
 ZOOM = """WEBVTT
 

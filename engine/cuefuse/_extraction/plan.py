@@ -40,6 +40,7 @@ from cuefuse._study.rates import common_rate, differs
 from cuefuse._study.recording import Recording
 from cuefuse._study.segments import Segments, Spans
 from cuefuse.errors import InputError, NoSignal, UnreadableFile, itemised
+from cuefuse.sheets.intervals import NoTimes
 from cuefuse.signals import Text, Turns
 
 HASHING_THREADS = 4
@@ -239,8 +240,11 @@ def _route_to_turns(job: ExtractionJob, route: routes.Route) -> routes.Route | N
     router = job.extractor.router
     if not issubclass(route[0].cls.gives if route else type(job.source), Text) or (route and route[0].abilities.reads):
         return router.route_to_turns(job.source)
-    if isinstance(job.source, Path) and router.route_to_listed_turns(job.source):
-        return router.route_to_turns(job.source)
+    if isinstance(job.source, Path) and (listed := router.route_to_listed_turns(job.source)):
+        # Only its content shows whether a document has times.
+        with suppress(NoTimes):
+            Signals(job.source).at(listed)
+            return router.route_to_turns(job.source)
     if router.provenance:
         return None
     raise InputError(

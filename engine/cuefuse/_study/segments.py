@@ -2,23 +2,20 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import numpy as np
 
 from cuefuse._study.recording import WHOLE, Recording
 from cuefuse._study.speakers import SUBJECT as SUBJECT
 from cuefuse._study.speakers import SpeakerChoice
-from cuefuse.errors import InputError, NoSignal, listing
-from cuefuse.sheets import read_sheet, seconds
+from cuefuse.errors import InputError, NoSignal
+from cuefuse.sheets.intervals import UNNAMED, SeveralRecordings, intervals, own_turns, read_intervals
 from cuefuse.sheets.memory import frame_text
 from cuefuse.signals import Turns
 from cuefuse.signals.timed import Spans as Spans
 from cuefuse.signals.timed import merged
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Segments:
@@ -30,7 +27,7 @@ class Segments:
     """
 
     def __init__(self, read_turns: Callable[[Path], Turns | None] = lambda path: None, complete: bool = True) -> None:
-        self._read = cache(lambda path: read_turns(path) or _read_sheet(path))
+        self._read = cache(lambda path: _turns(lambda: read_turns(path) or own_turns(read_intervals(path), path)))
         self._complete = complete
 
     def of(self, recording: Recording, column: str) -> Spans | None:
@@ -39,7 +36,7 @@ class Segments:
         Raises:
             NoSignal: The recording has no segments in this column, or none of the subject's.
         """
-        given = self._given(recording, column)
+        given: Turns | np.ndarray | Spans | None = self._given(recording, column)
         if given is None:
             return None
         if isinstance(given, Turns):
@@ -62,10 +59,19 @@ class Segments:
             return None
         where = f"'{column}' of {recording}"
         if isinstance(given, Path):
-            return self._read(given)
-        if hasattr(given, "columns"):
-            return _of_sheet(frame_text(given, where), where)
-        return given if isinstance(given, Turns) else _pairs(given, where if recording.id else column)
+            turns = _own(self._read(given), recording)
+        elif hasattr(given, "columns"):
+            turns = _own(_turns(lambda: own_turns(intervals(frame_text(given, where), where), where)), recording)
+        else:
+            return given if isinstance(given, Turns) else _pairs(given, where if recording.id else column)
+        if set(turns.speakers) - {UNNAMED}:
+            return turns
+        if turns.speakers and (name := recording.speaker(column).name):
+            raise InputError(
+                f"{column}.speaker is '{name}', but {where} names no speakers. Name them, in a table under the "
+                f"heading speaker, or leave {column}.speaker empty if every turn is the subject's."
+            )
+        return np.column_stack([turns.starts, turns.stops])
 
 
 def subject_spans(turns: Turns, speaker: SpeakerChoice) -> Spans:
@@ -83,22 +89,26 @@ def _pairs(given: Any, column: str) -> np.ndarray:
     return spans
 
 
-def _read_sheet(path: Path) -> Turns | np.ndarray:
-    return _of_sheet(read_sheet(path, expect=("start", "stop", "speaker")), path)
+def _own(found: Turns | SeveralRecordings, recording: Recording) -> Turns:
+    """The recording's turns. Those of several recordings are told apart by its id, or by the name of an input."""
+    if isinstance(found, Turns):
+        return found
+    stems = [each.stem for each in recording.inputs.values() if isinstance(each, Path)]
+    for wanted in (recording.id, *stems):
+        if wanted in found.turns:
+            return found.turns[wanted]
+    for wanted in (recording.id, *stems):
+        fitting = [name for name in found.turns if PureWindowsPath(name).stem == wanted]
+        if len(fitting) == 1:
+            return found.turns[fitting[0]]
+    raise InputError(f"{recording} has no turns of its own. {found}")
 
 
-def _of_sheet(sheet: "pd.DataFrame", where: object) -> Turns | np.ndarray:
-    """Its turns, or if it names no speakers, the subject's spans × (start, stop)."""
-    sheet = sheet.rename(columns=str.casefold)
-    if "start" not in sheet or "stop" not in sheet:
-        raise InputError(f"{where} needs the columns start and stop, and has {listing(sheet)}.")
-    spans = np.column_stack([seconds(sheet[name], f"{where}, column {name}") for name in ("start", "stop")])
-    wrong = sheet.index[~(spans[:, 0] <= spans[:, 1])]
-    if len(wrong):
-        raise InputError(f"{where}, rows {listing(wrong)}: each span needs a start that is before its stop.")
-    if "speaker" not in sheet or not len(spans):
-        return spans
-    return Turns(spans[:, 0], spans[:, 1], tuple(sheet["speaker"]))
+def _turns(read: Callable[[], Turns]) -> Turns | SeveralRecordings:
+    try:
+        return read()
+    except SeveralRecordings as several:
+        return several
 
 
 def _not_empty(spans: Iterable[Any]) -> Spans:

@@ -8,7 +8,7 @@ from cuefuse.errors import InputError, NoSignal, listing
 
 SUBJECT = "subject"
 # These names say that somebody is not the subject, even where nobody else speaks.
-NOT_THE_SUBJECT = frozenset({"other", "interviewer"})
+NOT_THE_SUBJECT = frozenset({"other", "interviewer", "investigator", "inv"})
 
 
 class SpeakerChoice(NamedTuple):

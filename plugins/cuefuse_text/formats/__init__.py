@@ -1,0 +1,1 @@
+"""A module for each format of transcript. Each turns a file into a `Transcript`."""
