@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import Literal
 
 import numpy as np
 
@@ -30,6 +31,28 @@ def _layout(text: str) -> Layout:
 _KINECT_LEGS = "<hip <knee <foot <toe >hip >knee >foot >toe"
 _OPENPOSE_ARMS = "nose neck >shoulder >elbow >hand <shoulder <elbow <hand"
 _OPENPOSE_REST = ">hip >knee >foot <hip <knee <foot >eye <eye >ear <ear"
+_COCO = "nose <eye >eye <ear >ear <shoulder >shoulder <elbow >elbow <hand >hand <hip >hip <knee >knee <foot >foot"
+# Its point 17 is the top of the head, so the head's centre is derived.
+_HALPE = f"{_COCO} - neck pelvis <toe >toe - - <heel >heel"
+_FEET = "<toe - <heel >toe - >heel"
+# 68 points of the face, and 21 of each hand, left first, of which the 13th is the middle finger's tip.
+_FACE_AND_HANDS = "- " * 68 + "".join(f"{'- ' * 12}{side}fingertip {'- ' * 8}" for side in "<>")
+
+LayoutName = Literal[
+    "kinect20",
+    "kinect25",
+    "mediapipe33",
+    "coco17",
+    "coco18",
+    "coco133",
+    "body25",
+    "body25b",
+    "halpe26",
+    "halpe136",
+    "h36m17",
+    "gait16",
+    "xsens23",
+]
 LAYOUTS: dict[str, Layout] = {
     "kinect20": _layout(
         f"pelvis spine neck head <shoulder <elbow <hand <fingertip >shoulder >elbow >hand >fingertip {_KINECT_LEGS}"
@@ -42,11 +65,17 @@ LAYOUTS: dict[str, Layout] = {
         "nose - <eye - - >eye - <ear >ear - - <shoulder >shoulder <elbow >elbow <hand >hand - - "
         "<fingertip >fingertip - - <hip >hip <knee >knee <foot >foot <heel >heel <toe >toe"
     ),
-    "coco17": _layout(
-        "nose <eye >eye <ear >ear <shoulder >shoulder <elbow >elbow <hand >hand <hip >hip <knee >knee <foot >foot"
-    ),
+    "coco17": _layout(_COCO),
     "coco18": _layout(f"{_OPENPOSE_ARMS} {_OPENPOSE_REST}"),
-    "body25": _layout(f"{_OPENPOSE_ARMS} pelvis {_OPENPOSE_REST} <toe - <heel >toe - >heel"),
+    "body25": _layout(f"{_OPENPOSE_ARMS} pelvis {_OPENPOSE_REST} {_FEET}"),
+    # Its points 17 and 18 are the top of the neck and of the head. As in BODY_25, the neck is between the shoulders.
+    "body25b": _layout(f"{_COCO} - - {_FEET}"),
+    "halpe26": _layout(_HALPE),
+    "halpe136": _layout(f"{_HALPE} {_FACE_AND_HANDS}"),
+    "coco133": _layout(f"{_COCO} {_FEET} {_FACE_AND_HANDS}"),
+    "h36m17": _layout(
+        "pelvis >hip >knee >foot <hip <knee <foot spine neck nose head <shoulder <elbow <hand >shoulder >elbow >hand"
+    ),
     "gait16": _layout(
         "pelvis spine neck head <shoulder <elbow <hand >shoulder >elbow >hand <hip <knee <foot >hip >knee >foot"
     ),

@@ -17,6 +17,7 @@ def cuefuse_readers() -> Components:
         "c3d": "cuefuse_mocap.readers.c3d:C3dReader",
         "joint-array": "cuefuse_mocap.readers.arrays:JointArrayReader",
         "mvnx": "cuefuse_mocap.readers.mvnx:MvnxReader",
+        "ntu": "cuefuse_mocap.readers.ntu:NtuReader",
         "openpose": "cuefuse_mocap.readers.openpose:OpenPoseReader",
         "trc": "cuefuse_mocap.readers.trc:TrcReader",
     }

@@ -156,13 +156,13 @@ def test_shares_of_the_picture_beside_a_confidence_are_not_taken_for_depth(npy):
     shares = np.tile(pictured("coco17") / [600, 600, 1], (5, 1, 1))
     with pytest.raises(InputError, match="flat = true"):
         npy(shares, layout="coco17")
-    assert npy(shares, layout="coco17", flat=True).confidence.max() == 0.8
+    assert npy(shares, layout="coco17", flat=True, image_size=[600, 600]).confidence.max() == 0.8
 
 
 @pytest.mark.parametrize(
     ("array", "options", "message"),
     [
-        (KINECT, {}, 'layout = "kinect20"'),
+        (gliding(LAYOUTS["gait16"]), {}, 'layout = "gait16"'),
         (KINECT, {"layout": "coco17"}, 'frames × 17 × 3. Give the reader layout = "kinect20"'),
         (KINECT, {"layout": "kinect20", "rate": None}, "rate = 30"),
         (KINECT.astype(str), {"layout": "kinect20"}, "Save numbers"),

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,8 +17,8 @@ POINTS = np.random.default_rng(0).uniform(size=(20, 33, 3))
 def test_a_layout_has_its_number_of_points_and_gives_all_of_xsenss_trunk_and_limbs(name):
     layout = LAYOUTS[name]
     named = [joint for joint in layout if joint]
-    assert len(layout) == int(name[-2:]) and len(set(named)) == len(named)
-    skeleton = assemble(POINTS[:, : len(layout)], layout, TIMES)
+    assert len(layout) == int(re.search(r"(\d+)b?$", name)[1]) and len(set(named)) == len(named)
+    skeleton = assemble(np.tile(POINTS, (1, 5, 1))[:, : len(layout)], layout, TIMES)
     assert set(skeleton.joints) >= set(LAYOUTS["xsens23"]) - {"left_toe", "right_toe"}
 
 

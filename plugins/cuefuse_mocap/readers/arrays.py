@@ -1,37 +1,55 @@
-"""Joint positions as bare numbers, in NumPy arrays or sheets, whose order a named layout gives."""
+"""Joint positions in arrays and sheets, whose names or a layout say which joints they are."""
 
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from cuefuse.errors import InputError
-from cuefuse.layouts import LAYOUTS, MAX_GAP, Layout, assemble
-from cuefuse.npy import open_npy
+from cuefuse.layouts import LAYOUTS, MAX_GAP, LayoutName, assemble
+from cuefuse.sheets import WORKBOOKS
 from cuefuse.signals import Skeleton
+from cuefuse_mocap.readers.anatomy import OUT_OF_PROPORTION, Anatomy, in_layout, layout_for, other_layouts, refusal
 from cuefuse_mocap.readers.base import (
     Confidence,
+    ImageSize,
     JointMap,
     PositiveNumber,
     Seconds,
     SkeletonReader,
+    are_markers,
     check_size,
     without_placeholders,
 )
-from cuefuse_mocap.readers.columns import read_points
-from cuefuse_mocap.readers.keypoints import MIN_CONFIDENCE, in_space, lacks_depth, standing
+from cuefuse_mocap.readers.clock import checked_rate, true_times
+from cuefuse_mocap.readers.columns import are_numbered
+from cuefuse_mocap.readers.exports import ExportReader
+from cuefuse_mocap.readers.keypoints import (
+    BEYOND_EDGE,
+    MIN_CONFIDENCE,
+    in_space,
+    is_in_fractions,
+    lacks_depth,
+    picture_size,
+    standing,
+)
+from cuefuse_mocap.readers.markers import MARKERS
+from cuefuse_mocap.readers.names import plain
 from cuefuse_mocap.readers.placement import Axis, PoseSample, Unit
+from cuefuse_mocap.readers.points import Points
 from cuefuse_mocap.readers.rigs import RIGS
+from cuefuse_mocap.readers.variables import ARRAY_FILES, WIDTHS, read_variables
 
-LayoutName = Literal["kinect20", "kinect25", "mediapipe33", "coco17", "coco18", "body25", "gait16", "xsens23"]
-
-# No body has one bone this many times as long for its kind as another; joints in the wrong order do.
-OUT_OF_PROPORTION = 3.0
+# Layouts that are never taken unasked, as others differ from them only in left and right, which no length shows.
+NOT_GUESSED = ("gait16", "h36m17")
+# Frames, spread over the recording, on which a layout is tried.
+TRIED_FRAMES = 1000
 # Coordinates that span more than this beside a third between 0 and 1 are pixels beside a confidence.
 PIXELS = 20
-# How far outside the picture, as a share of its size, a pose estimator may put a point.
-BEYOND_EDGE = 0.05
+# A body in pixels whose depth is less than this share of its extent has its depth in another unit.
+THIN = 0.02
 # The share of the body's extent that a joint may move in one frame.
 FIRST_STEP = 0.1
 # Metres within which a pelvis that is pinned to the origin stays.
@@ -40,12 +58,23 @@ PINNED = 0.02
 MAX_STEP = 2.0
 
 
+class _Reading(NamedTuple):
+    """One way to take a file's numbers: as frames × points × 2, 3 or 4 in a layout, and what body that gives."""
+
+    layout: str
+    values: np.ndarray
+    anatomy: Anatomy
+
+
 class JointArrayReader(SkeletonReader):
-    """Joint positions in .npy, CSV or xlsx: a row for each frame, with named columns or in a named layout.
+    """Joints or markers in arrays (.npy, .npz, .mat), CSV or workbooks, with names or in a known layout.
+
+    It reads the exports of Vicon Nexus, Motive, Qualisys, Xsens, DeepLabCut and MediaPipe.
 
     Args:
-        layout: The order of the points: a known layout, or a name for each.
-        rate: Frames a second, where there is no time column or it is not to be used.
+        layout: The order of the points: a known layout, or a name for each. By default it is the one known layout
+            in which they are a body.
+        rate: Frames a second, where the file does not tell or is not to be believed.
         joints: For a joint of the vocabulary, the file's name for it, or several names whose mean it is.
         subject: The prefix of one person's names, in a file of several people.
         up: The file's axis that points up.
@@ -56,9 +85,15 @@ class JointArrayReader(SkeletonReader):
         max_gap: The longest gap to fill, in seconds.
         header: Whether a sheet has column names, where it leaves that open.
         decimal: A sheet's decimal mark, where it leaves that open.
+        sheet: The name of a workbook's sheet. By default it is "Segment Position", or the only one.
+        variable: The name of the array in an .npz or .mat file, such as "take.joints", where several could be meant.
+        image_size: The picture's width and height in pixels, for points that are fractions of them.
+        world: Whether to take MediaPipe's world landmarks from a sheet that has those in the picture too.
+        check_body: Whether to refuse a skeleton that no person could have.
     """
 
-    suffixes = (".npy", ".csv", ".tsv", ".txt", ".xlsx")
+    suffixes = (*ARRAY_FILES, ".csv", ".tsv", ".txt", *WORKBOOKS)
+    former_defaults: ClassVar[dict[str, object]] = {"world": False}
 
     def __init__(
         self,
@@ -74,63 +109,123 @@ class JointArrayReader(SkeletonReader):
         max_gap: Seconds = MAX_GAP,
         header: bool | None = None,
         decimal: Literal[".", ","] | None = None,
+        sheet: str | None = None,
+        variable: str | None = None,
+        image_size: ImageSize | None = None,
+        world: bool = True,
+        check_body: bool = True,
     ) -> None:
-        super().__init__(joints, subject, up, units, mirrored, max_gap)
+        super().__init__(joints, subject, up, units, mirrored, max_gap, check_body)
         self.layout = layout
         self.rate = rate
         self.flat = flat
         self.min_confidence = min_confidence
         self.header = header
         self.decimal = decimal
+        self.sheet = sheet
+        self.variable = variable
+        self.image_size = image_size
+        self.world = world
 
     def _duration(self, path: Path) -> float | None:
-        return len(_array(path)) / self.rate if self.rate and path.suffix.lower() == ".npy" else None
+        if not self.rate or path.suffix.lower() != ".npy":
+            return None
+        values = read_variables(path, None).values
+        given = LAYOUTS[self.layout] if isinstance(self.layout, str) else self.layout
+        counts = [len(given)] if given else [len(layout) for layout in LAYOUTS.values()]
+        frames = {len(each) for count in counts for each in _arrangements(values, count)}
+        return frames.pop() / self.rate if len(frames) == 1 else None
 
     def _read(self, path: Path) -> Skeleton:
-        values, names, times = self._load(path)
-        layout: Layout = ()
-        # Columns that name their joints need no layout, and are believed before one.
-        if isinstance(self.layout, list):
-            names = self.layout
-        elif self.layout and 2 * len(RIGS.find(names, self.subject)) <= len(names):
-            layout = LAYOUTS[self.layout]
-        elif not names:
-            raise InputError(f"its joints have no names. {_layouts_that_fit(values)}")
-        points, confidence, flat = self._split(_by_point(values, len(layout or names)))
-        if layout:
-            layout = _head_first(layout, points) if self.layout == "kinect20" else layout
-            skeleton = assemble(points, layout, times, confidence=confidence, max_gap=self.max_gap)
+        if path.suffix.lower() in ARRAY_FILES:
+            file = read_variables(path, self.variable)
         else:
-            skeleton = self._from_names(points, names, times)
-        flat = flat or (self.flat is None and lacks_depth(skeleton))
-        if layout:
+            file = ExportReader(self._count_known, self.sheet, self.header, self.decimal, self.world).read(path)
+        check_size(len(file.values), 1)
+        if not (self.rate or file.rate or file.times is not None):
+            raise InputError("it has no times. Give the frames a second, as in reader = {rate = 30}.")
+        names = self.layout if isinstance(self.layout, list) else file.names
+        if self._goes_by_names(names):
+            values = _arranged(file.values, len(names))[0]
+            # No marker stays at the origin, so its zeros are gaps.
+            is_markers = self.check_body and are_markers(*(each.find(names, self.subject) for each in (RIGS, MARKERS)))
+            points, _, flat = self._split(values, may_hold_origin=not is_markers)
+            skeleton, flat = self._in_one_scale(self._from_names(points, names, self._times(file, len(points))), flat)
+        else:
+            layout, values = self._reading(file.values)
+            points, confidence, flat = self._split(values)
+            times = self._times(file, len(points))
+            skeleton = assemble(points, layout_for(layout, points), times, confidence=confidence, max_gap=self.max_gap)
+            skeleton, flat = self._in_one_scale(skeleton, flat)
             self._check_proportions(skeleton, flat)
-        skeleton = self._placed(replace(skeleton, flat=flat), "-y" if flat else "y")
+        skeleton = self._placed(replace(skeleton, flat=flat), "-y" if flat else file.up, file.unit, file.fixed_up)
         reach = np.linalg.norm(skeleton.joint("pelvis"), axis=1)
         pinned = (reach < PINNED).any() and not (reach >= PINNED).any()  # NaN is neither.
         skeleton = replace(skeleton, root_relative=bool(pinned))
         return standing(skeleton) if flat else skeleton
 
-    def _load(self, path: Path) -> tuple[np.ndarray, list[str], np.ndarray]:
-        """The values, the names of the points if the file has them, and the times."""
-        names: list[str] = []
-        if path.suffix.lower() == ".npy":
-            values = _array(path)
-            check_size(len(values), values[:1].size // 3)
-            times, frames = None, np.arange(len(values))
-        else:
-            values, names, times, frames = read_points(path, self.header, self.decimal)
-            check_size(len(values), values.shape[1])
-        if self.rate:
-            times = frames / self.rate
-        elif times is None:
-            raise InputError("it has no times. Give the frames a second, as in reader = {rate = 30}.")
-        elif times[-1] > MAX_STEP * len(times):
-            raise InputError("its times do not look like seconds. Call the column time_ms, or give the option rate.")
-        return np.asarray(values, dtype=np.float64), names, times
+    def _count_known(self, names: list[str]) -> int:
+        """How many joints or markers the names stand for. One that the option `joints` gives outweighs them all."""
+        wanted = [name for given in self.joints.values() for name in ([given] if isinstance(given, str) else given)]
+        keys = {plain(name.rpartition(":")[2]) for name in names}
+        mapped = sum(plain(name.rpartition(":")[2]) in keys for name in wanted)
+        return 100 * mapped + max(RIGS.count(names), MARKERS.count(names))
 
-    def _split(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray | None, bool]:
+    def _goes_by_names(self, names: list[str]) -> bool:
+        """Points that name their joints need no layout, and are believed before one."""
+        if isinstance(self.layout, list):
+            return True
+        if self.layout:
+            return 2 * len(RIGS.find(names, self.subject)) > len(names)
+        has_layout = are_numbered(names) and any(len(layout) == len(names) for layout in LAYOUTS.values())
+        return bool(names) and (bool(self.joints) or not has_layout)
+
+    def _times(self, file: Points, count: int) -> np.ndarray:
+        frames = np.arange(count) if file.frames is None else file.frames
+        if len(frames) != count:
+            raise InputError("its rows are numbered as frames, but do not hold a whole body each. Check the layout.")
+        if self.rate:
+            return frames / self.rate
+        if file.times is None or len(file.times) != count:
+            if not file.rate:
+                raise InputError("its times are not one for each frame. Give the option rate.")
+            return frames / checked_rate(file.rate)
+        if file.times[-1] > MAX_STEP * count:
+            raise InputError("its times do not look like seconds. Call the column time_ms, or give the option rate.")
+        return true_times(file.times, file.rate) if file.rate and file.unit else file.times
+
+    def _reading(self, values: np.ndarray) -> tuple[str, np.ndarray]:
+        """The layout in which the numbers are a body, and those numbers as frames × points × 2, 3 or 4."""
+        if isinstance(self.layout, str):
+            faults = []
+            for each in _arranged(values, len(LAYOUTS[self.layout])):
+                faults.append(self._tried(self.layout, each).anatomy.fault if self.check_body else "")
+                if not faults[-1]:
+                    return self.layout, each
+            fitting = dict.fromkeys(reading.layout for reading in self._bodies(values))
+            raise refusal(faults[0], other_layouts(list(fitting)), self.layout)
+        # Bare columns are too often another kind of table.
+        bodies = self._bodies(values) if self.check_body and values.ndim == 3 else []
+        if len(bodies) == 1 and bodies[0].anatomy.is_whole and bodies[0].layout not in NOT_GUESSED:
+            return bodies[0].layout, bodies[0].values
+        raise InputError(f"its joints have no names. {_layouts_that_fit(values, [body.layout for body in bodies])}")
+
+    def _bodies(self, values: np.ndarray) -> list[_Reading]:
+        """Each reading in a known layout that gives a possible body."""
+        readings = []
+        for name, layout in LAYOUTS.items():
+            readings += [self._tried(name, each) for each in _arrangements(values, len(layout))]
+        return [reading for reading in readings if not reading.anatomy.fault and np.isfinite(reading.anatomy.strain)]
+
+    def _tried(self, layout: str, values: np.ndarray) -> _Reading:
+        points, _, flat = self._split(values[:: len(values) // TRIED_FRAMES + 1])
+        skeleton, flat = self._in_one_scale(in_layout(layout, points), flat)
+        return _Reading(layout, values, Anatomy(PoseSample(skeleton), flat))
+
+    def _split(self, values: np.ndarray, may_hold_origin: bool = True) -> tuple[np.ndarray, np.ndarray | None, bool]:
         """Points (frames × points × 3, NaN where unseen), their confidence, and whether they are in a picture."""
+        check_size(*values.shape[:2])
+        values = np.asarray(values, dtype=np.float64)
         third = values[..., 2:3]
         low = np.fmin.reduce(third, axis=None, initial=np.nan)
         high = np.fmax.reduce(third, axis=None, initial=np.nan)
@@ -139,15 +234,33 @@ class JointArrayReader(SkeletonReader):
             flat = True
         else:
             flat = bool(self.flat is None and is_share and _is_in_pixels(values[..., :2]))
-        points = _with_origin(values[..., : 2 if flat else 3])
+        coordinates = values[..., : 2 if flat else 3]
+        points = _with_origin(coordinates) if may_hold_origin else without_placeholders(coordinates)
         confidence = None
         if values.shape[2] == 4 or (flat and is_share):
             confidence = np.nan_to_num(values[..., -1]).clip(0, 1)
             points[confidence < self.min_confidence] = np.nan
         return in_space(points) if flat else points, confidence, flat
 
+    def _in_one_scale(self, skeleton: Skeleton, flat: bool) -> tuple[Skeleton, bool]:
+        """The skeleton with one unit on all its axes, and whether it is flat."""
+        flat = flat or (self.flat is None and lacks_depth(skeleton))
+        if not (self.image_size or (self.check_body and not self.units)):
+            return skeleton, flat
+        if is_in_fractions(skeleton, flat):
+            width, height = picture_size(self.image_size)
+            # MediaPipe's depth in the picture has the scale of x, but is so rough that it is kept only on request.
+            flat = flat or self.flat is None
+            return replace(skeleton, positions=skeleton.positions * [width, height, 0 if flat else width]), flat
+        if self.flat is None and not flat:
+            extents = np.fmax.reduce(_extent(PoseSample(skeleton).at(skeleton.joints)))
+            if extents[:2].max() > PIXELS and 0 < extents[2] < THIN * extents[:2].max():
+                return replace(skeleton, positions=skeleton.positions * [1, 1, 0]), True
+        return skeleton, flat
+
     def _check_proportions(self, skeleton: Skeleton, flat: bool) -> None:
-        if flat or not np.isfinite(skeleton.positions).any():
+        """Even without `check_body`, a named layout may not give bones out of all proportion."""
+        if self.check_body or flat:
             return
         sizes = PoseSample(skeleton).sizes
         if len(sizes) and sizes[-1] > OUT_OF_PROPORTION * sizes[0]:
@@ -155,13 +268,6 @@ class JointArrayReader(SkeletonReader):
                 f"in the layout '{self.layout}' its bones are not a person's, so its joints are in another order. "
                 'Name them in order, as in layout = ["head", "neck", "left_shoulder", ...].'
             )
-
-
-def _array(path: Path) -> np.ndarray:
-    stored = open_npy(path)
-    if stored.dtype.kind not in "fiu" or stored.ndim not in (2, 3):
-        raise InputError(f"it holds {stored.dtype} of shape {stored.shape}. Save numbers as frames × joints × 3.")
-    return stored
 
 
 def _is_in_pixels(points: np.ndarray) -> bool:
@@ -197,29 +303,30 @@ def _with_origin(raw: np.ndarray) -> np.ndarray:
     return points
 
 
-def _fits(values: np.ndarray, points: int) -> bool:
-    """Whether each frame has 2, 3 or 4 numbers for each of so many points."""
-    shapes = [(points, width) if values.ndim == 3 else (points * width,) for width in (2, 3, 4)]
-    return values.shape[1:] in shapes
+def _arrangements(values: np.ndarray, points: int) -> list[np.ndarray]:
+    """Each way to see the numbers as frames × so many points × 2, 3 or 4. The stored order comes first."""
+    if not points:
+        return []
+    if values.ndim == 2:
+        fitting = [each for each in (values, values.T) if each.shape[1] in [points * width for width in WIDTHS]]
+        return [each.reshape(len(each), points, -1) for each in fitting]
+    turned = (values.transpose(order) for order in permutations(range(3)))
+    return [each for each in turned if each.shape[1] == points and each.shape[2] in WIDTHS]
 
 
-def _by_point(values: np.ndarray, points: int) -> np.ndarray:
-    """Frames × points × 2, 3 or 4."""
-    if not points or not _fits(values, points):
+def _arranged(values: np.ndarray, points: int) -> list[np.ndarray]:
+    """As `_arrangements`, but raises `InputError` if there are none."""
+    found = _arrangements(values, points)
+    if not found:
         raise InputError(
-            f"its shape is {values.shape}, and the layout needs frames × {points} × 3. {_layouts_that_fit(values)}"
+            f"its shape is {values.shape}, and the layout needs frames × {points} × 3. {_layouts_that_fit(values, [])}"
         )
-    return values.reshape(len(values), points, -1)
+    return found
 
 
-def _layouts_that_fit(values: np.ndarray) -> str:
-    fitting = [f'layout = "{name}"' for name, layout in LAYOUTS.items() if _fits(values, len(layout))]
+def _layouts_that_fit(values: np.ndarray, possible: list[str]) -> str:
+    """Advice that names the `possible` layouts, or else those that have as many points."""
+    names = possible or [name for name, layout in LAYOUTS.items() if _arrangements(values, len(layout))]
+    fitting = [f'layout = "{name}"' for name in dict.fromkeys(names)]
     listed = 'layout = ["pelvis", "neck", ...] with a name for each point'
     return f"Give the reader {', or '.join([*fitting, listed])}. Layouts: {', '.join(LAYOUTS)}."
-
-
-def _head_first(layout: Layout, points: np.ndarray) -> Layout:
-    """Kinect's SDK lists the trunk from the pelvis up, and UTD-MHAD from the head down. The hips tell which."""
-    hips = points[:, [layout.index("left_hip"), layout.index("right_hip")]].mean(axis=1)
-    first, fourth = (np.linalg.norm(points[:, place] - hips, axis=1) for place in (0, 3))
-    return (*layout[3::-1], *layout[4:]) if (first > fourth).sum() > (first < fourth).sum() else layout

@@ -1,10 +1,10 @@
 """What all readers share: their options, and the way from a file's named points to a `Skeleton`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -13,6 +13,7 @@ from cuefuse.errors import CuefuseError, InputError, NoSignal, UnreadableFile, c
 from cuefuse.layouts import MAX_GAP, ON_SPINE, assemble, fill_gaps
 from cuefuse.signals import Skeleton
 from cuefuse.signals.skeleton import JOINTS
+from cuefuse_mocap.readers.anatomy import Anatomy, refusal
 from cuefuse_mocap.readers.markers import CLUSTERS, MARKERS, joint_centres
 from cuefuse_mocap.readers.names import MIN_NAMES, plain
 from cuefuse_mocap.readers.placement import METRES, TURNS, Axis, PoseSample, Unit
@@ -28,6 +29,7 @@ FAR = 9e6
 PositiveNumber = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Confidence = Annotated[float, Field(ge=0, le=1)]
+ImageSize = Annotated[list[PositiveNumber], Field(min_length=2, max_length=2)]
 JointMap = dict[str, str | Annotated[list[str], Field(min_length=1)]]
 
 
@@ -43,9 +45,11 @@ class SkeletonReader:
         units: The file's unit of length, by name or in metres.
         mirrored: Whether the file's axes are left-handed.
         max_gap: The longest gap to fill, in seconds.
+        check_body: Whether to refuse a skeleton that no person could have.
     """
 
     gives = Skeleton
+    former_defaults: ClassVar[dict[str, object]] = {"check_body": False}
     suffixes: tuple[str, ...]
 
     def __init__(
@@ -56,6 +60,7 @@ class SkeletonReader:
         units: Unit | PositiveNumber | None = None,
         mirrored: bool | None = None,
         max_gap: Seconds = MAX_GAP,
+        check_body: bool = True,
     ) -> None:
         self.joints = joints or {}
         self.subject = subject
@@ -63,6 +68,7 @@ class SkeletonReader:
         self.units = units
         self.mirrored = mirrored
         self.max_gap = max_gap
+        self.check_body = check_body
 
     @classmethod
     def examples(cls, folder: Path) -> Sequence[object]:
@@ -143,8 +149,7 @@ class SkeletonReader:
         def tracks(chosen: list[int]) -> np.ndarray:
             return fill_gaps(points[:, chosen], times, self.max_gap)
 
-        # Names such as RKnee serve for both. Only markers are ever put on the iliac spines.
-        if "left_asis" in markers or len(markers) > len(rig):
+        if are_markers(rig, markers):
             found = {role: list(tracks(chosen).swapaxes(0, 1)) for role, chosen in markers.items()}
             mended = {role: own if role in CLUSTERS else _mended(own) for role, own in found.items()}
             body = joint_centres(mended, len(times))
@@ -163,7 +168,7 @@ class SkeletonReader:
         return assemble(np.stack([*body.values(), *spine], axis=1), joints, times, max_gap=self.max_gap)
 
     def _placed(self, skeleton: Skeleton, usual_up: Axis, unit: str = "", fixed_up: bool = False) -> Skeleton:
-        """Convert a skeleton to metres, Z up and right-handed.
+        """Check that a skeleton is a possible body, and convert it to metres, Z up and right-handed.
 
         Args:
             skeleton: In the file's units and axes.
@@ -174,6 +179,13 @@ class SkeletonReader:
         if not np.isfinite(skeleton.positions).any():
             raise NoSignal("nobody is seen in it")
         sample = PoseSample(skeleton)
+        fault = Anatomy(sample, skeleton.flat).fault if self.check_body else ""
+        if fault:
+            raise refusal(
+                fault,
+                "Its points are mislabelled, or its axes have unequal scales. Say which points are which joints, "
+                'as in reader = {joints = {left_knee = "NAME"}}, and give all axes one unit.',
+            )
         scale = METRES[self.units] if isinstance(self.units, str) else self.units
         stated = METRES.get(unit.strip().lower())
         if not scale and len(sample.sizes):
@@ -187,6 +199,12 @@ class SkeletonReader:
             turn[1] *= -1
         positions = skeleton.positions.reshape(-1, 3) @ (scale * turn.T)
         return replace(skeleton, positions=positions.reshape(skeleton.positions.shape))
+
+
+def are_markers(rig: Collection[str], markers: Collection[str]) -> bool:
+    """Whether points are markers on the skin, from the roles that `RIGS` and `MARKERS` find among their names."""
+    # Names such as RKnee serve for both. Only markers are ever put on the iliac spines.
+    return "left_asis" in markers or len(markers) > len(rig)
 
 
 def unknown_names(names: Sequence[str], known: Sequence[int]) -> InputError:

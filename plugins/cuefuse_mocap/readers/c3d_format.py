@@ -53,9 +53,16 @@ class C3dFile:
         self._start = len(raw) - len(head) + (start - 1) * BLOCK
         held = (path.stat().st_size - self._start) // max(self._words * self._word.itemsize, 1)
         stated = last - first + 1
+        is_overrun = first + held - 1 > LAST_FRAME
+        if is_overrun or last == LAST_FRAME:
+            # The header's 16 bits may have stuck or wrapped round, so the parameters count before them.
+            counted = self._long_count(_group(section, b"TRIAL", self._order))
+            if 0 < counted <= held:
+                stated, is_overrun = counted, False
         if start < 2 or self.count < 0 or held < max(stated - 1, 0):
             raise UnreadableFile(f"it is cut short or damaged: it should hold {stated:,} frames.")
-        self.frames = held if first + held - 1 > LAST_FRAME else max(min(stated, held), 0)
+        self._is_overrun = is_overrun
+        self.frames = held if is_overrun else max(min(stated, held), 0)
 
     def points(self, places: list[int]) -> np.ndarray:
         """Read the points with the indices `places`.
@@ -65,7 +72,8 @@ class C3dFile:
         """
         words: np.ndarray = np.memmap(self._path, self._word, "r", self._start, (self.frames, self._words))
         # Beyond the frames that a header can count, only zeros tell where the last block's padding begins.
-        while len(words) > LAST_FRAME and len(words) > self.frames - BLOCK and not words[-1].any():
+        padding = BLOCK if len(words) > LAST_FRAME else (BLOCK - 1) // max(words[:1].nbytes, 1)
+        while self._is_overrun and len(words) > max(self.frames - padding, 1) and not words[-1].any():
             words = words[:-1]
         chosen = np.asarray(words[:, : 4 * self.count]).reshape(len(words), -1, 4)[:, places]
         values = chosen * self._scale if self._scale > 0 else self._floats(chosen)
@@ -82,6 +90,16 @@ class C3dFile:
             part += 1
             key = f"{name}{part}"
         return texts
+
+    def _long_count(self, trial: dict[str, tuple[int, bytes, bytes]]) -> int:
+        """The number of frames by the parameters of the groups TRIAL and POINT, or 0 if they do not tell."""
+        fields = [trial.get(name, (TEXT, b"", b"")) for name in ("ACTUAL_START_FIELD", "ACTUAL_END_FIELD")]
+        if all(kind == 2 and len(raw) >= 4 for kind, _, raw in fields):
+            # Each is two 16-bit words, the low one first.
+            first, last = (np.frombuffer(raw, f"{self._order}u2", 2) @ [1, 2**16] for _, _, raw in fields)
+            if last > LAST_FRAME:
+                return int(last - first + 1)
+        return int(self._number("LONG_FRAMES", 0))
 
     def _number(self, name: str, default: float) -> float:
         """A numeric POINT parameter, or `default` if it is missing, zero or not finite."""

@@ -1,88 +1,141 @@
-"""A sheet of joint positions, a row for each frame: which columns hold the time, and which each point."""
+"""A table with one row of names: which columns hold the time, and which each point."""
 
 import re
-from pathlib import Path
-from typing import Literal
+from collections import defaultdict
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cuefuse.errors import InputError, listing
-from cuefuse.sheets import read_measurements, seconds
+from cuefuse.errors import InputError
+from cuefuse.sheets import seconds
+from cuefuse_mocap.readers.base import check_size
+from cuefuse_mocap.readers.points import CONFIDENCE, FRAME, TIME, Points, from_zero
 
-_TIME = re.compile(r"(?:# ?)?(?:time|time[ _]?stamp|t|seconds)[ _]?[(\[]?(s|secs?|seconds|ms|)[)\]]?", re.I)
-_FRAME = re.compile(r"frame[ _]?(#|index|idx|number|num|no|id)?", re.I)
-_INDEX = re.compile(r"index|unnamed: \d+", re.I)
-_CONFIDENCE = "visibility|confidence|likelihood|score|conf|vis"
+if TYPE_CHECKING:
+    import pandas as pd
+
 # Characters in the name of a point's column. Matching takes time as the square of this.
 MAX_NAME = 200
-# As in LeftKneeX, knee_l.x (mm), x_12 and v12.
+_INDEX = re.compile(r"index|unnamed: \d+", re.I)
+# As in LeftKneeX and knee_l.x (mm); x_12 and v12; pose_x12.
 _FORMS = [
-    re.compile(rf"(?P<point>.+?)[\W_]*(?P<part>[xyz]|{_CONFIDENCE}|(?<=[\W_])[vc])(?: ?[(\[]\w+[)\]])?", re.I),
-    re.compile(rf"(?P<part>{_CONFIDENCE}|[xyzvc])(?=[\W_\d])[\W_]*(?P<point>.+)", re.I),
+    re.compile(rf"(?P<point>.+?)[\W_]*(?P<part>[xyz]|{CONFIDENCE}|(?<=[\W_])[vc])(?: ?[(\[]\w+[)\]])?", re.I),
+    re.compile(rf"(?P<part>{CONFIDENCE}|[xyzvc])(?=[\W_\d])[\W_]*(?P<point>.+)", re.I),
+    re.compile(rf"(?P<group>.+?[\W_])(?P<part>{CONFIDENCE}|[xyzvc])[\W_]?(?P<point>\d+)", re.I),
 ]
+_PART = re.compile(rf"[xyz]|{CONFIDENCE}", re.I)
+# The column that says which point a row is about, in a table with a row for each point of each frame.
+_POINT = re.compile(
+    r"(landmark|lm|joint|key_?point|marker|body_?part|point|node)[ _]?(name|id|index|idx)?|name|id", re.I
+)
+_WORLD = re.compile(r"world[\W_]|[\W_]?world", re.I)
+_NUMBERED = re.compile(r"(\D*)(\d{1,9})")
+_BODY = re.compile("pose|body", re.I)
 
 
-def read_points(
-    path: Path, header: bool | None, decimal: Literal[".", ","] | None
-) -> tuple[np.ndarray, list[str], np.ndarray | None, np.ndarray]:
-    """Read a sheet with a row for each frame.
+def named_points(data: "pd.DataFrame", world: bool = False) -> Points:
+    """Find the points in a table.
 
     Args:
-        path: A CSV or xlsx file.
-        header, decimal: Whether it has column names, and its decimal mark. None infers them.
+        data: A row for each frame, or for each point of each frame. Columns of numbers are float64.
+        world: Whether to take the columns that are called "world", where it has others as well.
 
     Returns:
-        values: Shape (rows, points, 3), or (rows, points, 4) if the sheet has confidences. A missing z is NaN, and
-            a missing confidence 1. If the columns do not name points, the shape is (rows, columns).
-        names: The points' names, if any.
-        times: Seconds from the first row, shape (rows,), or None without a time column.
-        frames: Frame numbers from zero, shape (rows,).
+        Values of shape (frames, points, 3), or (frames, points, 4) if it has confidences. A missing z is NaN, and a
+        missing confidence 1. If the columns do not name points, the shape is (rows, columns).
     """
-    data = read_measurements(path, header=header, decimal=decimal, is_time=lambda name: bool(_TIME.fullmatch(name)))
     # numpy.savetxt puts "# " before the first name.
     data = data.rename(columns=lambda name: name.removeprefix("# "))
-    columns = data.columns.tolist()
-    times = None
-    frames = np.arange(len(data), dtype=np.float64)
-    clock = next(filter(None, map(_TIME.fullmatch, columns)), None)
+    data = _row_for_each_frame(_world_landmarks(data) if world else data)
+    numeric = [name for name, kind in data.dtypes.items() if kind.kind == "f"]
+    rest = [name for name in numeric if not any(form.fullmatch(name) for form in (TIME, FRAME, _INDEX))]
+    points = _in_order(max((find_points(rest, form) for form in _FORMS), key=len))
+    times, frames = clocks(data)
+    if not points:
+        return Points(data[rest].to_numpy(), [], times, frames)
+    return Points(gathered(data, list(points.values())), list(points), times, frames)
+
+
+def clocks(data: "pd.DataFrame") -> tuple[np.ndarray | None, np.ndarray | None]:
+    """A table's seconds and its frame numbers, both from zero. Either is None if no column is named so."""
+    times = frames = None
+    clock = next(filter(None, map(TIME.fullmatch, data.columns)), None)
     if clock:
         cells = data[clock[0]]
-        times = cells.to_numpy() if cells.dtype.kind == "f" else seconds(cells, f"{path}, column '{clock[0]}'")
-        times = _from_zero(times, clock[0]) / (1000 if clock[1].lower() == "ms" else 1)
-    numeric = [name for name in columns if data[name].dtype.kind == "f"]
-    counter = next(filter(_FRAME.fullmatch, numeric), None)
+        times = cells.to_numpy() if cells.dtype.kind == "f" else seconds(cells, f"column '{clock[0]}'")
+        times = from_zero(times, clock[0]) / (1000 if clock[1].lower() == "ms" else 1)
+    counter = next((name for name in filter(FRAME.fullmatch, data.columns) if data[name].dtype.kind == "f"), None)
     if counter:
-        frames = _from_zero(data[counter].to_numpy(), counter)
-    rest = [name for name in numeric if not any(form.fullmatch(name) for form in (_TIME, _FRAME, _INDEX))]
-    points = max((_points(rest, form) for form in _FORMS), key=len)
-    if not points:
-        return data[rest].to_numpy(), [], times, frames
-    values = np.full((len(data), len(points), 4), np.nan)
-    values[..., 3] = 1
-    for place, parts in enumerate(points.values()):
-        values[:, place, list(parts)] = data[list(parts.values())].to_numpy()
-    is_rated = any(3 in parts for parts in points.values())
-    return values if is_rated else values[..., :3], list(points), times, frames
+        frames = from_zero(data[counter].to_numpy(), counter)
+    return times, frames
 
 
-def _points(columns: list[str], form: re.Pattern[str]) -> dict[str, dict[int, str]]:
+def gathered(data: "pd.DataFrame", points: list[dict[int, str]] | list[dict[int, int]]) -> np.ndarray:
+    """Frames × points × 3 or 4, from each point's columns by their place in (x, y, z, confidence)."""
+    check_size(len(data), len(points))
+    is_rated = any(3 in parts for parts in points)
+    values = np.full((len(data), len(points), 4 if is_rated else 3), np.nan)
+    values[..., 3:] = 1
+    for place, parts in enumerate(points):
+        for part, column in parts.items():
+            if data[column].dtype.kind != "f":
+                raise InputError("it has words among its coordinates. Correct or empty those cells.")
+            values[:, place, part] = data[column].to_numpy()
+    return values
+
+
+def find_points(columns: list[str], form: re.Pattern[str] = _FORMS[0]) -> dict[str, dict[int, str]]:
     """For each point with an x and a y, its columns by their place in (x, y, z, confidence)."""
-    points: dict[str, dict[int, str]] = {}
+    points: dict[str, dict[int, str]] = defaultdict(dict)
     for match in filter(None, (form.fullmatch(name) for name in columns if len(name) <= MAX_NAME)):
-        place = {"x": 0, "y": 1, "z": 2}.get(match["part"].lower(), 3)
-        points.setdefault(match["point"], {})[place] = match[0]
-    names = [name for name, parts in points.items() if parts.keys() >= {0, 1}]
-    # Numbered columns may have been sorted as text: x1, x10, x11.
-    if "".join(names).isdecimal():
-        names.sort(key=float)
-    return {name: points[name] for name in names}
+        name = match.groupdict().get("group", "") + match["point"]
+        points[name][{"x": 0, "y": 1, "z": 2}.get(match["part"].lower(), 3)] = match[0]
+    return {name: parts for name, parts in points.items() if parts.keys() >= {0, 1}}
 
 
-def _from_zero(values: np.ndarray, column: str) -> np.ndarray:
-    wrong = ~np.isfinite(values) | (np.diff(values, prepend=-np.inf) <= 0)
-    if wrong.any():
-        raise InputError(
-            f"the column '{column}' is empty or does not go up in data row {listing(np.flatnonzero(wrong) + 1)}. "
-            "Keep one row for each frame, in order, and one person to a file."
-        )
-    return values - values[:1]
+def are_numbered(names: list[str]) -> bool:
+    """Whether the names, such as landmark_0 and landmark_1, say nothing but an order."""
+    return all(map(_NUMBERED.fullmatch, names))
+
+
+def _in_order(points: dict[str, dict[int, str]]) -> dict[str, dict[int, str]]:
+    """Numbered points by their numbers, as they may have been sorted as text, and without a face's and hands'."""
+    matches = list(filter(None, map(_NUMBERED.fullmatch, points)))
+    if len(matches) < len(points):
+        return points
+    matches = [match for match in matches if _BODY.search(match[1])] or matches
+    if len({match[1] for match in matches}) > 1:
+        return points
+    return {match[0]: points[match[0]] for match in sorted(matches, key=lambda match: int(match[2]))}
+
+
+def _world_landmarks(data: "pd.DataFrame") -> "pd.DataFrame":
+    """The table with each column such as nose_world_x in the place of nose_x."""
+    shorter = {name: _WORLD.sub("", name) for name in data.columns if _WORLD.search(name)}
+    if len(set(shorter.values())) < len(shorter):
+        return data
+    return data.drop(columns=list(shorter.values()), errors="ignore").rename(columns=shorter)
+
+
+def _row_for_each_frame(data: "pd.DataFrame") -> "pd.DataFrame":
+    """The table itself, unless it has columns x and y and a row for each point of each frame."""
+    import pandas as pd
+
+    parts = [name for name in filter(_PART.fullmatch, data.columns) if data[name].dtype.kind == "f"]
+    keys = [*filter(FRAME.fullmatch, data.columns), *filter(TIME.fullmatch, data.columns)]
+    labels = list(filter(_POINT.fullmatch, data.columns))
+    if not (keys and labels and {"x", "y"} <= {name.lower() for name in parts}):
+        return data
+    # Names say more than numbers, and a column of one value is a person's.
+    label = max(labels, key=lambda name: (data[name].nunique(), data[name].dtype.kind != "f"))
+    data = data.dropna(subset=[keys[0], label])
+    if data.duplicated([keys[0], label]).any():
+        raise InputError(f"a '{label}' comes twice in one '{keys[0]}'. Keep one person to a file.")
+    rows, _ = pd.factorize(data[keys[0]])
+    places, names = pd.factorize(data[label])
+    wide = data.drop_duplicates(keys[0])[keys].reset_index(drop=True)
+    check_size(len(wide), len(names))
+    values = np.full((len(wide), len(names), len(parts)), np.nan)
+    values[rows, places] = data[parts].to_numpy()
+    columns = [f"{str(name).removesuffix('.0')}_{part}" for name in names for part in parts]
+    return pd.concat([wide, pd.DataFrame(values.reshape(len(wide), -1), columns=columns)], axis=1)

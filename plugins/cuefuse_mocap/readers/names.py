@@ -63,6 +63,11 @@ class Glossary:
             found.setdefault(role, []).append(place)
         return found
 
+    def count(self, names: Sequence[str]) -> int:
+        """How many of the names end in a known one, after a prefix and a separator or with no prefix."""
+        endings = ([name, *re.split("[:_]", name, maxsplit=1)[1:], name.rpartition(":")[2]] for name in set(names))
+        return sum(any(plain(ending) in self._roles for ending in own) for own in endings)
+
     def _prefix(self, keys: set[str], subject: str | None) -> str:
         """What stands before the known names: the name of a rig or of a person, or nothing."""
         votes = Counter(

@@ -10,25 +10,32 @@ import numpy as np
 from pydantic import Field
 
 from cuefuse.errors import InputError, NoSignal, UnreadableFile, listing
-from cuefuse.layouts import LAYOUTS, MAX_GAP, assemble
+from cuefuse.layouts import LAYOUTS, MAX_GAP, LayoutName, assemble
 from cuefuse.sheets.decoding import contents
 from cuefuse.signals import Skeleton
+from cuefuse_mocap.readers.anatomy import Anatomy, in_layout, other_layouts, refusal
 from cuefuse_mocap.readers.base import (
     Confidence,
+    ImageSize,
     PositiveNumber,
     Seconds,
     SkeletonReader,
     check_size,
     without_placeholders,
 )
-from cuefuse_mocap.readers.keypoints import MIN_CONFIDENCE, in_space, standing
+from cuefuse_mocap.readers.keypoints import BEYOND_EDGE, MIN_CONFIDENCE, in_space, picture_size, standing
+from cuefuse_mocap.readers.placement import PoseSample
 
 # OpenPose finds at most 127 people, each of some 5 kB with face and hands.
 MAX_PEOPLE, MAX_FRAME_BYTES = 127, 2**22
 # Frames without a file: an hour at 30 a second. Each takes memory, so a stray number could take it all.
 MAX_MISSING = 108_000
-MODELS = {len(LAYOUTS[name]): LAYOUTS[name] for name in ("body25", "coco18", "coco17")}
+# The layouts that pose estimators write into such files. Of those with as many points, the usual one comes first.
+MODELS = ("body25", "body25b", "coco18", "coco17", "halpe26", "halpe136", "coco133", "mediapipe33")
+# No person is found within so few pixels of the picture's corner, so smaller coordinates are fractions.
+MAX_FRACTION = 1.5
 
+_COUNTS = {len(layout) for layout in LAYOUTS.values()}
 _NAME = re.compile(r"(|[^.].*?)(\d{1,15})(?:_keypoints)?\.json", re.I)
 
 
@@ -40,6 +47,9 @@ class OpenPoseReader(SkeletonReader):
         person: Whom to follow: 1 is the most prominent person, 2 the next, and so on.
         min_confidence: Keypoints below this are unseen.
         max_gap: The longest gap to fill, in seconds.
+        layout: The order of the keypoints. By default it is the one in which they are a body.
+        image_size: The picture's width and height in pixels, for keypoints that are fractions of them.
+        check_body: Whether to refuse a skeleton that no person could have.
     """
 
     suffixes = ("/",)
@@ -50,8 +60,13 @@ class OpenPoseReader(SkeletonReader):
         person: Annotated[int, Field(ge=1)] = 1,
         min_confidence: Confidence = MIN_CONFIDENCE,
         max_gap: Seconds = MAX_GAP,
+        layout: LayoutName | None = None,
+        image_size: ImageSize | None = None,
+        check_body: bool = True,
     ) -> None:
-        super().__init__(max_gap=max_gap)
+        super().__init__(max_gap=max_gap, check_body=check_body)
+        self.layout = layout
+        self.image_size = image_size
         self.rate = rate
         self.person = person
         self.min_confidence = min_confidence
@@ -70,20 +85,41 @@ class OpenPoseReader(SkeletonReader):
         frames = max(files) // step + 1
         if frames - len(files) > MAX_MISSING:
             raise UnreadableFile(f"more than {MAX_MISSING:,} frames before {files[max(files)].name} have no file.")
-        check_size(frames, max(MODELS))
+        check_size(frames, len(LAYOUTS[MODELS[0]]))
         tracks = follow(self._detections(files), self.rate)
         if len(tracks) < self.person:
             raise NoSignal(f"it shows only {len(tracks)} people" if tracks else "nobody is seen in it")
         track = tracks[self.person - 1]
         times = np.arange(0, max(files) + 1, step) / self.rate
+        check_size(frames, len(track.poses[0]))
         keypoints = np.full((len(times), *track.poses[0].shape), np.nan)
         keypoints[np.array(track.frames) // step] = track.poses
         pixels, confidence = keypoints[..., :2], keypoints[..., 2]
-        layout = MODELS[pixels.shape[1]]
+        layout = LAYOUTS[self._layout(in_space(pixels))]
         skeleton = assemble(
             in_space(pixels), layout, times, confidence=confidence, image=pixels, max_gap=self.max_gap, flat=True
         )
         return standing(self._placed(skeleton, "-y", fixed_up=True))
+
+    def _layout(self, points: np.ndarray) -> str:
+        """The name of the layout of frames × keypoints × 3."""
+        known = [
+            name for name in dict.fromkeys([self.layout, *MODELS]) if name and len(LAYOUTS[name]) == points.shape[1]
+        ]
+        if not known or self.layout not in (None, known[0]):
+            fitting = [name for name, layout in LAYOUTS.items() if len(layout) == points.shape[1]]
+            raise InputError(f"it has {points.shape[1]} keypoints a person. {other_layouts(fitting)}")
+        if not self.check_body:
+            return known[0]
+        bodies = {name: Anatomy(PoseSample(in_layout(name, points)), flat=True) for name in known}
+        possible = sorted((name for name in known if not bodies[name].fault), key=lambda name: bodies[name].strain)
+        first = bodies[known[0]]
+        # Too little may be seen to judge a layout. It then neither gives way to another nor takes its place.
+        judged = [name for name in possible if np.isfinite(bodies[name].strain)]
+        if first.fault and (self.layout or not judged):
+            unknown = "Its keypoints are in no known layout. Save them as an array, and name them in the option layout."
+            raise refusal(first.fault, other_layouts(judged) if judged else unknown, known[0])
+        return known[0] if self.layout or not np.isfinite(first.strain) else judged[0]
 
     def _detections(self, files: dict[int, Path]) -> list[tuple[int, list[np.ndarray]]]:
         """Each frame's number and its people, as keypoints × (x, y, confidence) with x and y NaN where unseen."""
@@ -97,6 +133,11 @@ class OpenPoseReader(SkeletonReader):
         poses[..., 2] = np.nan_to_num(poses[..., 2]).clip(0, 1)
         poses[..., :2] = without_placeholders(poses[..., :2])
         poses[poses[..., 2] < self.min_confidence, :2] = np.nan
+        places = poses[..., :2]
+        if (self.check_body or self.image_size) and not (np.abs(places) > MAX_FRACTION).any() and (places > -1).any():
+            # --keypoint_scale 3 runs from 0 to 1, and 4 from -1 to 1.
+            fractions = (places + 1) / 2 if np.nanmin(places) < -BEYOND_EDGE else places
+            poses[..., :2] = fractions * picture_size(self.image_size)
         cleaned = iter(poses)
         return [(frame, list(islice(cleaned, len(own)))) for frame, own in zip(files, people, strict=True)]
 
@@ -112,9 +153,9 @@ def _people(file: Path) -> list[np.ndarray]:
         raise UnreadableFile(f"{file.name} is nested deeper than Python's limit on recursion.") from None
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         raise UnreadableFile(f"{file.name} is not a whole frame from OpenPose ({str(error)[:200]}).") from error
-    odd = [len(pose) for pose in poses if len(pose) not in MODELS]
+    odd = [len(pose) for pose in poses if len(pose) not in _COUNTS]
     if odd:
-        raise InputError(f"{file.name} has {odd[0]} keypoints a person. Use the BODY_25 or COCO model.")
+        raise InputError(f"{file.name} has {odd[0]} keypoints a person. Use one of the layouts {', '.join(MODELS)}.")
     return poses
 
 

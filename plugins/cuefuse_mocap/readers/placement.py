@@ -55,19 +55,20 @@ class PoseSample:
 
     def __init__(self, skeleton: Skeleton) -> None:
         counts = np.isfinite(skeleton.positions[..., 0]).sum(axis=1)
-        fullest = np.flatnonzero(2 * counts > counts.max())
+        fullest = np.flatnonzero(2 * counts > counts.max()) if counts.any() else np.arange(1)
         poses = skeleton.positions[fullest[:: len(fullest) // SAMPLE + 1]]
         self._poses = np.concatenate([poses, np.full((len(poses), 1, 3), np.nan)], axis=1)
         self._places = {joint: place for place, joint in enumerate(skeleton.joints)}
-        self._bones = self._at(_UPPER) - self._at(_LOWER)
+        self._bones = self.at(_UPPER) - self.at(_LOWER)
         self._lengths = length(self._bones)
         self._lengths[self._lengths == 0] = np.nan
         # In a picture, a bone shows its whole length only now and then.
-        sizes = (_quantile(self._lengths, 0.75 if skeleton.flat else 0.5) / _LENGTHS)[_RULERS]
+        sizes = (quantile(self._lengths, 0.75 if skeleton.flat else 0.5) / _LENGTHS)[_RULERS]
         self.sizes = np.sort(sizes[np.isfinite(sizes)])
         """For each bone that is seen, its length over the standard person's."""
 
-    def _at(self, joints: Sequence[str]) -> np.ndarray:
+    def at(self, joints: Sequence[str]) -> np.ndarray:
+        """Poses × `joints` × 3, with NaN for a joint that is unseen or that the skeleton lacks."""
         return self._poses[:, [self._places.get(joint, -1) for joint in joints]]
 
     @property
@@ -95,7 +96,7 @@ class PoseSample:
 
     def is_pictured(self) -> bool:
         """Whether poses in the X–Y plane are a picture's: its Y runs downward, or its bones change their lengths."""
-        changes = _quantile(self._lengths, 0.9) / _quantile(self._lengths, 0.1) - 1
+        changes = quantile(self._lengths, 0.9) / quantile(self._lengths, 0.1) - 1
         return self.up("y") == "-y" or (changes > RIGID).sum() > (changes <= RIGID).sum()
 
     def is_mirrored(self, scale: float) -> bool:
@@ -104,18 +105,16 @@ class PoseSample:
         Args:
             scale: Metres in one of the source's units.
         """
-        pairs = [
-            self._at([f"{side}_{joint}" for side in SIDES]) for joint in ("shoulder", "hip", "knee", "foot", "toe")
-        ]
+        pairs = [self.at([f"{side}_{joint}" for side in SIDES]) for joint in ("shoulder", "hip", "knee", "foot", "toe")]
         shoulders, hips, knees, feet, toes = (pair[:, 0] / 2 + pair[:, 1] / 2 for pair in pairs)
-        ahead = np.stack([toes - feet, knees - feet, self._at(["nose"])[:, 0] - shoulders], axis=1)
+        ahead = np.stack([toes - feet, knees - feet, self.at(["nose"])[:, 0] - shoulders], axis=1)
         # Along the body's own segments, so that it holds for people who lie down.
         upward = np.stack([knees - feet, hips - feet, shoulders - hips], axis=1)
         reach = (ahead * unit(np.cross(pairs[1][:, :1] - pairs[1][:, 1:], upward))).sum(axis=2)
-        return bool(scale * np.nansum(_quantile(reach, 0.5)) < -CLEARLY_BACKWARD)
+        return bool(scale * np.nansum(quantile(reach, 0.5)) < -CLEARLY_BACKWARD)
 
 
-def _quantile(values: np.ndarray, share: float) -> np.ndarray:
-    """Of each column, leaving out NaN. Unlike NumPy's, it does not warn of an empty column."""
+def quantile(values: np.ndarray, share: float) -> np.ndarray:
+    """The quantile of each column, leaving out NaN. Unlike NumPy's, it does not warn of an empty column."""
     ranks = (share * np.isfinite(values).sum(axis=0)).astype(int)
     return np.sort(values, axis=0)[ranks, np.arange(values.shape[1])]

@@ -77,6 +77,16 @@ def mvnx(folder: Path) -> list[Example]:
     return _written(folder / "take.mvnx", [start, *segments, "</segments><frames>", *frames, end])
 
 
+def ntu(folder: Path) -> list[Example]:
+    """Write an NTU skeleton file, in metres with Y up."""
+    lines = [str(FRAMES)]
+    for points in POINTS:
+        places = dict(zip(BODY, points[:, [1, 2, 0]] + [0, 0, 3], strict=True))
+        joints = [_numbers(np.r_[places.get(str(joint), np.zeros(3)), np.zeros(8), 2]) for joint in LAYOUTS["kinect25"]]
+        lines += ["1", "1 0 0 0 0 0 0 0 0 2", "25", *joints]
+    return _written(folder / "take.skeleton", lines)
+
+
 def openpose(folder: Path) -> list[Example]:
     """Write a folder of BODY_25 frames, seen from the front."""
     clip = folder / "clip"
@@ -96,4 +106,4 @@ def trc(folder: Path) -> list[Example]:
     return _written(folder / "take.trc", header + rows)
 
 
-BY_SUFFIX = {".bvh": bvh, ".c3d": c3d, ".npy": joint_array, ".mvnx": mvnx, "/": openpose, ".trc": trc}
+BY_SUFFIX = {".bvh": bvh, ".c3d": c3d, ".npy": joint_array, ".mvnx": mvnx, "/": openpose, ".skeleton": ntu, ".trc": trc}

@@ -13,7 +13,7 @@ from cuefuse.sheets import read_text
 from cuefuse.signals import Skeleton
 from cuefuse_mocap.readers.base import SkeletonReader, check_size, drop_cut_line, without_placeholders
 from cuefuse_mocap.readers.clock import duration_between, true_times
-from cuefuse_mocap.readers.ends import ends, filled_lines
+from cuefuse_mocap.readers.ends import END_BYTES, ends, filled_lines
 from cuefuse_mocap.readers.keypoints import lacks_depth, standing
 
 # The file's type, the names of its settings, their values, the markers' names, and X1 Y1 Z1 ...
@@ -22,6 +22,8 @@ HEADER_LINES = 5
 LEADING = 2
 
 _HEADING = re.compile(r"\s*frame\S*( #)?\s+time", re.I)
+_DELIMITER = re.compile(r'^"?frame ?#?"? ?([,;]) ?"?time', re.I | re.M)
+_QUOTED_DECIMAL = re.compile(r'"(-?\d+),(\d+)"')
 _LABEL = re.compile(r"\b([XYZ])(\d{0,9})\b", re.I)
 
 
@@ -31,7 +33,8 @@ class TrcReader(SkeletonReader):
     suffixes = (".trc",)
 
     def _duration(self, path: Path) -> float:
-        head, tail = (filled_lines(_plain(text)) for text in ends(path))
+        start, end = ends(path)
+        head, tail = (filled_lines(_plain(text, start)) for text in (start, end))
         first = [float(cell) for cell in _cells(head[HEADER_LINES])[:LEADING]]
         last = [float(cell) for cell in _cells(tail[-1])[:LEADING]]
         return duration_between(first, last, float(_settings(head)["datarate"]))
@@ -55,7 +58,8 @@ class TrcReader(SkeletonReader):
 
 def _sections(path: Path) -> tuple[dict[str, str], list[str], list[str]]:
     """The settings by their names in lower case, the markers' names, and the lines of frames."""
-    text = _plain(read_text(path))
+    text = read_text(path)
+    text = _plain(text, text[:END_BYTES])
     lines = filled_lines(text)
     settings = _settings(lines)
     names = _names(lines[3])
@@ -66,14 +70,17 @@ def _sections(path: Path) -> tuple[dict[str, str], list[str], list[str]]:
     return settings, names, rows
 
 
-def _plain(text: str) -> str:
-    """Without the decimal commas and quotation marks that a spreadsheet may add."""
+def _plain(text: str, start: str) -> str:
+    """With tabs between cells, and without decimal commas and quotation marks. `start` is the file's beginning."""
+    delimiter = _DELIMITER.search(start)
+    if delimiter:
+        text = _QUOTED_DECIMAL.sub(r"\1.\2", text).replace(delimiter[1], "\t")
     return text.replace(",", ".").replace('"', "")
 
 
 def _settings(lines: list[str]) -> dict[str, str]:
     if len(lines) < HEADER_LINES or not _HEADING.match(lines[3]):
-        raise UnreadableFile("it is not a TRC file, whose fourth line begins with 'Frame#' and 'Time' between tabs.")
+        raise UnreadableFile("it is not a TRC file, whose fourth line begins with 'Frame#' and 'Time'.")
     return dict(zip(lines[1].lower().split(), lines[2].split(), strict=False))
 
 

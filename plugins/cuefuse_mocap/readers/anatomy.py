@@ -1,0 +1,192 @@
+"""Whether a skeleton is a body that somebody could have, and in which layout bare points are one.
+
+Lengths are medians over a sample of poses, so noise and a tracker's passing mistakes do not count. They are compared
+with each other and never with metres, so a child passes as an adult does.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cuefuse.errors import InputError
+from cuefuse.geometry import length
+from cuefuse.layouts import LAYOUTS, SIDES, Layout, assemble
+from cuefuse.signals import Skeleton
+from cuefuse_mocap.readers.placement import SAMPLE, PoseSample, quantile
+
+# Bones that give a body's size, with their metres in a person of 1.72 m. The limbs' come left, then right.
+RULERS = [("neck", "pelvis", 0.50), ("left_shoulder", "right_shoulder", 0.35)] + [
+    (f"{side}_{upper}", f"{side}_{lower}", metres)
+    for side in SIDES
+    for upper, lower, metres in [
+        ("shoulder", "elbow", 0.29),
+        ("elbow", "hand", 0.25),
+        ("hip", "knee", 0.42),
+        ("knee", "foot", 0.42),
+    ]
+]
+# The most metres between neighbours in a body of that size: two to four times an adult's, which leaves room for an
+# infant's head and for what is nearer a camera.
+REACHES = [("left_eye", "right_eye", 0.22), ("left_ear", "right_ear", 0.4), ("left_hip", "right_hip", 0.65)]
+REACHES += [("neck", "head", 0.65), ("neck", "nose", 0.65)] + [
+    (first.replace("*", side), second.replace("*", side), metres)
+    for side in SIDES
+    for first, second, metres in [
+        ("nose", "*_eye", 0.22),
+        ("nose", "*_ear", 0.4),
+        ("neck", "*_shoulder", 0.5),
+        ("pelvis", "*_hip", 0.45),
+        ("*_hand", "*_fingertip", 0.5),
+        ("*_foot", "*_heel", 0.35),
+        ("*_foot", "*_toe", 0.55),
+    ]
+]
+# No body has one bone this many times as long for its kind as another, or one this many times its twin.
+OUT_OF_PROPORTION, LOPSIDED = 3.0, 1.8
+# In a picture a bone may be as short as it likes. But trunk and shoulders are at right angles, so one of them shows
+# 0.71 of its length or more. With a half more for build and perspective, no bone is this many times as long.
+TOO_LONG = 2.2
+# Fewer bones than this say too little of a body's size.
+MIN_RULERS = 3
+# The median share by which bones differ from their usual length. Noise of 5 cm gives 0.14, and random numbers 0.3.
+LOOSE = 0.25
+# An axis has a scale of its own if bones vary by more than `STEADY`, and stretching that axis by `STRETCHED` or more
+# takes away all but `LEFT_OVER` of this.
+STEADY, STRETCHED, LEFT_OVER = 0.015, 1.25, 0.4
+_FACTORS = np.geomspace(1 / 4, 4, 37)
+
+
+class ImpossibleBody(InputError):
+    """A file's skeleton is one that nobody could have. `fault` says why."""
+
+    fault = ""
+
+
+class Anatomy:
+    """What the lengths in a skeleton say of it, in any unit and axes.
+
+    Attributes:
+        fault: Why nobody could have it, as in "left_eye is too far from nose"; empty if somebody could.
+        strain: The mean share of their reach that neighbours are apart. It is lowest in the right layout.
+        is_whole: Whether nearly all of trunk and limbs were seen, so that having no fault means something.
+    """
+
+    def __init__(self, sample: PoseSample, flat: bool) -> None:
+        self._bones, self._sizes = _spans(sample, RULERS)
+        self._flat = flat
+        seen = np.sort(self._sizes[np.isfinite(self._sizes)])
+        self.is_whole = len(seen) >= len(RULERS) - 2
+        self.fault, self.strain = "", np.inf
+        if len(seen) < MIN_RULERS:
+            return
+        if not flat:
+            size = seen[len(seen) // 2]
+        elif np.isfinite(self._sizes[:2]).all():
+            size = max(*self._sizes[:2], seen[len(seen) // 2])
+        else:
+            size = seen[-1]
+        reaches = _spans(sample, REACHES)[1] / size
+        if np.isfinite(reaches).any():
+            self.strain = float(np.nanmean(reaches))
+        self.fault = self._stretch() or self._proportions(size) or _too_far(reaches)
+
+    def _proportions(self, size: float) -> str:
+        longest, shortest = np.nanargmax(self._sizes), np.nanargmin(self._sizes)
+        if self._flat:
+            return f"{_bone(longest)} is too long for its trunk" if self._sizes[longest] > TOO_LONG * size else ""
+        if self._sizes[longest] > OUT_OF_PROPORTION * self._sizes[shortest]:
+            return f"{_bone(longest)} is too long beside {_bone(shortest)}"
+        left, right = self._sizes[2:].reshape(2, -1)
+        lopsided = np.flatnonzero(np.maximum(left / right, right / left) > LOPSIDED)
+        if len(lopsided):
+            return f"{_bone(2 + lopsided[0])} is far from the length of its twin on the right"
+        changes = np.abs(length(self._bones) / quantile(length(self._bones), 0.5) - 1)
+        return "its bones do not keep their lengths" if np.nanmedian(changes) > LOOSE else ""
+
+    def _stretch(self) -> str:
+        """A picture cannot tell: a walker who is seen at an angle is narrowed just as by another scale."""
+        squares = self._bones[:, 2:] ** 2
+        if self._flat or not np.isfinite(squares).any():
+            return ""
+        whole = squares.sum(axis=2)
+        given = _unsteadiness(whole)
+        if given < STEADY:
+            return ""
+        # Axes × factors.
+        tried = _unsteadiness(whole + (_FACTORS**2 - 1)[:, None, None] * squares.transpose(2, 0, 1)[:, None])
+        axis, best = np.unravel_index(tried.argmin(), tried.shape)
+        factor = _FACTORS[best]
+        # Noise along one axis is helped by any shrinking, however great.
+        if 0 < best < len(_FACTORS) - 1 and max(factor, 1 / factor) >= STRETCHED and tried.min() < LEFT_OVER * given:
+            return f"its bones keep their lengths only if {'xyz'[axis]} is multiplied by about {factor:.2g}"
+        return ""
+
+
+def _spans(sample: PoseSample, pairs: Sequence[tuple[str, str, float]]) -> tuple[np.ndarray, np.ndarray]:
+    """Poses × pairs × 3 from one joint to the other, and each usual length over its metres; NaN if seldom seen."""
+    first, second, metres = zip(*pairs, strict=True)
+    offsets = sample.at(first) - sample.at(second)
+    offsets[~(length(offsets) > 0)] = np.nan
+    # What a tracker finds in a quarter of the frames or fewer is often something else.
+    offsets[:, 4 * np.isfinite(offsets[..., 0]).sum(axis=0) <= len(offsets)] = np.nan
+    return offsets, quantile(length(offsets), 0.5) / metres
+
+
+def _unsteadiness(squares: np.ndarray) -> np.ndarray:
+    """The mean share by which bones differ from their mean length, from squared lengths as ... × poses × bones."""
+    seen = np.isfinite(squares)
+    logs = np.log(np.where(seen, squares, 1)) / 2
+    means = logs.sum(axis=-2, keepdims=True) / np.maximum(seen.sum(axis=-2, keepdims=True), 1)
+    return (np.abs(logs - means) * seen).sum(axis=(-2, -1)) / seen.sum(axis=(-2, -1))
+
+
+def _bone(place: int | np.intp) -> str:
+    return f"the bone from {RULERS[place][0]} to {RULERS[place][1]}"
+
+
+def _too_far(reaches: np.ndarray) -> str:
+    if not (reaches > 1).any():
+        return ""
+    first, second, _ = REACHES[np.nanargmax(reaches)]
+    return f"{second} is too far from {first}"
+
+
+def refusal(fault: str, remedy: str, layout: str | None = None) -> ImpossibleBody:
+    """The error for a skeleton with this `fault`, when read in `layout` if it has one."""
+    where = f"in the layout '{layout}' " if layout else ""
+    error = ImpossibleBody(
+        f"{where}it is no possible body: {fault}. {remedy} If it is right as it is, give check_body = false."
+    )
+    error.fault = fault
+    return error
+
+
+def layout_for(name: str, points: np.ndarray) -> Layout:
+    """The named layout of frames × points × 3.
+
+    Kinect's SDK lists the trunk from the pelvis up, and UTD-MHAD from the head down. The hips tell which.
+    """
+    layout = LAYOUTS[name]
+    if name != "kinect20":
+        return layout
+    hips = points[:, [layout.index("left_hip"), layout.index("right_hip")]].mean(axis=1)
+    first, fourth = (np.linalg.norm(points[:, place] - hips, axis=1) for place in (0, 3))
+    return (*layout[3::-1], *layout[4:]) if (first > fourth).sum() > (first < fourth).sum() else layout
+
+
+def in_layout(name: str, points: np.ndarray) -> Skeleton:
+    """A sample of frames × points × 3 as a skeleton in the named layout, to be judged."""
+    counts = np.isfinite(points[..., 0]).sum(axis=1)
+    fullest = np.flatnonzero(2 * counts >= counts.max())
+    poses = points[fullest[:: len(fullest) // SAMPLE + 1]]
+    return assemble(poses, layout_for(name, poses), np.arange(len(poses), dtype=np.float64), max_gap=0)
+
+
+def other_layouts(fitting: Sequence[str]) -> str:
+    """The remedy for points in the wrong order, given the layouts in which they would be a body."""
+    if fitting:
+        return f"""Its joints are in another order: give {" or ".join(f'layout = "{name}"' for name in fitting)}."""
+    return (
+        "Its joints are in another order than any known layout's, or its axes have unequal scales. Name the points in "
+        'order, as in layout = ["head", "neck", "left_shoulder", ...], and give all axes one unit.'
+    )
