@@ -11,7 +11,10 @@ from cuefuse_tables.roles import named, ticks_per_second
 if TYPE_CHECKING:
     import pandas as pd
 
-_NO_CLOCK = "If the rows are not time steps, give the reader the option series = false."
+NO_CLOCK = "If the rows are not time steps, give the reader the option series = false."
+# A clock that does not repeat its times exactly has started again if it falls back over this many rows, at most once in
+# as many. Rows that merely arrive out of order fall back less far, or more often.
+MIN_RUN = 20
 
 
 def repeats_ids(ids: "pd.Series", where: object, series: bool | None) -> bool:
@@ -37,7 +40,7 @@ def repeats_ids(ids: "pd.Series", where: object, series: bool | None) -> bool:
 
 
 def times_of(cells: "pd.Series", ids: "pd.Series | None", where: object) -> np.ndarray:
-    """Convert a time column to seconds. Dates count from each recording's earliest.
+    """Convert a time column to seconds, for `detect = false`. Dates count from each recording's earliest.
 
     Args:
         cells: Numbers, `h:mm:ss.f` or ISO dates, indexed by row number.
@@ -60,11 +63,16 @@ def times_of(cells: "pd.Series", ids: "pd.Series | None", where: object) -> np.n
         try:
             times = seconds(cells, place) / ticks_per_second(str(cells.name))
         except InputError as error:
-            raise InputError(f"{error} {_NO_CLOCK}") from None
-    if not np.isfinite(times).all():
-        rows = listing(cells.index[~np.isfinite(times)])
-        raise InputError(f"{place}: no time in row {rows}. Fill it in or delete the row. {_NO_CLOCK}")
+            raise InputError(f"{error} {NO_CLOCK}") from None
+    refuse_gaps(times, cells.index, place)
     return times
+
+
+def refuse_gaps(times: np.ndarray, rows: "pd.Index", place: str) -> None:
+    """Raise `InputError` if any of the `rows` has no time. `place` names the file and column."""
+    if not np.isfinite(times).all():
+        lacking = listing(rows[~np.isfinite(times)])
+        raise InputError(f"{place}: no time in row {lacking}. Fill it in or delete the row. {NO_CLOCK}")
 
 
 def steps_of(data: "pd.DataFrame") -> np.ndarray:
@@ -76,24 +84,41 @@ def steps_of(data: "pd.DataFrame") -> np.ndarray:
     return data.groupby("id").cumcount().to_numpy() if "id" in data else np.arange(len(data))
 
 
-def in_order(data: "pd.DataFrame", times: np.ndarray, where: object) -> tuple["pd.DataFrame", np.ndarray]:
-    """Sort the rows and their times, in seconds, by time.
+def refuse_restarts(
+    data: "pd.DataFrame", times: np.ndarray, where: object, eye: str | None = None, jittered: bool = False
+) -> None:
+    """Raise `InputError` if a clock starts again, which shows two recordings run together.
 
-    Raises:
-        InputError: If a clock starts again, which shows two recordings run together.
+    Args:
+        data: The rows. Each `id` and `face_id` has a clock of its own.
+        times: Shape (rows,), in any unit.
+        where: The file, for messages.
+        eye: A column of eyes, which also have a clock each.
+        jittered: Whether to find a new start that repeats none of the times before it, too.
     """
     import pandas as pd
 
-    if "id" not in data and (times[1:] >= times[:-1]).all():
-        return data, times
-    owners = [name for name in ("id", named("face_id", data.columns)) if name in data]
+    if (times[1:] >= times[:-1]).all():
+        return
+    owners = [name for name in ("id", named("face_id", data.columns), eye) if name in data]
     clock = pd.Series(times, data.index)
-    back = (clock.groupby([data[name] for name in owners]).diff() if owners else clock.diff()) < 0
+    steps = clock.groupby([data[name] for name in owners]).diff() if owners else clock.diff()
+    back = steps < 0
+    if not back.any():
+        return
     again = back & data[owners].assign(time=times).duplicated()
+    if jittered and back.sum() * MIN_RUN <= len(times):
+        again |= steps < -MIN_RUN * steps[steps > 0].median()
     if again.any():
         raise InputError(
             f"{where}: time starts again in row {listing(data.index[again])}. "
             "Give each recording a file, or an id, of its own."
         )
+
+
+def in_order(data: "pd.DataFrame", times: np.ndarray) -> tuple["pd.DataFrame", np.ndarray]:
+    """Sort the rows and their times by time."""
+    if (times[1:] >= times[:-1]).all():
+        return data, times
     order = np.argsort(times, kind="stable")
     return data.iloc[order], times[order]

@@ -11,8 +11,10 @@ from pydantic import Field
 
 from cuefuse.errors import InputError, NoSignal, choices, listing
 from cuefuse.features import Features, pool
+from cuefuse.sheets.roles import word_categories
 from cuefuse.signals import Table
 from cuefuse_tables.roles import is_feature, matches, named
+from cuefuse_tables.trackers import one_face
 from cuefuse_tables.wild import without_wild_cells
 
 
@@ -20,7 +22,7 @@ class Columns:
     """The table's own columns; of a series, also each column's mean and deviation.
 
     Args:
-        include: Globs for the columns to use; by default all. One that is named exactly is never taken for a clock.
+        include: Globs for the columns to use; by default all. One that is named exactly is never bookkeeping.
         exclude: Globs for columns to leave out.
         parts: Pool each of this many equal shares of a series by itself.
         face: Which `face_id` to follow where a tracker saw several, or "longest" for the one seen most.
@@ -66,7 +68,7 @@ class Columns:
         if success and signal.series:
             tracked = data.iloc[:, names.index(success)].to_numpy() != 0
         if face_id := named("face_id", names):
-            rows = self._one_face(data.iloc[:, names.index(face_id)].to_numpy(), tracked)
+            rows = one_face(data.iloc[:, names.index(face_id)].to_numpy(), tracked, self.face)
             if not rows.all():
                 data, tracked = data[rows], tracked[rows]
                 times = None if times is None else times[rows]
@@ -94,12 +96,13 @@ class Columns:
 
     def _chosen(self, names: list[str]) -> list[int]:
         """The places of the columns that are features."""
-        usable = {place: name for place, name in enumerate(names) if is_feature(name)}
+        kept = {name.casefold() for name in (*self.include, *word_categories(names))}
+        usable = {place: name for place, name in enumerate(names) if is_feature(name) or name.casefold() in kept}
         for glob in self.include:
             if not any(matches(name, glob) for name in usable.values()):
                 problem = f"include = '{glob}' matches no column"
                 if any(matches(name, glob) for name in names):
-                    raise InputError(f"{problem} but bookkeeping. Rename it to use it as a feature.")
+                    raise InputError(f"{problem} but bookkeeping. Name it exactly to use it as a feature.")
                 raise InputError(f"{problem}. {choices(glob, usable.values())}")
         chosen = [
             place
@@ -113,21 +116,6 @@ class Columns:
                 "header and the option exclude."
             )
         return chosen
-
-    def _one_face(self, faces: np.ndarray, tracked: np.ndarray) -> np.ndarray:
-        """Which rows are of the face to follow."""
-        seen = Counter(faces[tracked & ~pd.isna(faces)].tolist())
-        if isinstance(self.face, int):
-            if self.face not in seen:
-                raise NoSignal(f"face {self.face} is never seen")
-            return faces == self.face
-        if len(seen) > 1 and self.face is None:
-            found = listing(f"{str(face).removesuffix('.0')} in {rows} rows" for face, rows in seen.items())
-            raise InputError(
-                f"The table holds several faces (face_id {found}). Choose one with the option "
-                'face = NUMBER or face = "longest" of columns.'
-            )
-        return faces == seen.most_common(1)[0][0] if seen else np.ones(len(faces), dtype=bool)
 
 
 def _matrix(numbers: pd.DataFrame, tracked: np.ndarray) -> np.ndarray:

@@ -1,6 +1,8 @@
-"""Files to `Table` and `Text`."""
+"""Files to `Table`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
@@ -11,9 +13,12 @@ from cuefuse.errors import InputError, NoSignal, choices, listing
 from cuefuse.npy import open_npy
 from cuefuse.sheets import SUFFIXES, Sheet, total_rows
 from cuefuse.sheets.memory import frame_measurements, is_scalar
-from cuefuse.signals import Table
-from cuefuse_tables.clock import in_order, repeats_ids, steps_of, times_of
+from cuefuse.sheets.roles import CLOCK, FILE, ClockHeading, bookkeeping, names_a_clock, names_a_file
+from cuefuse.signals.table import Table, TableNotes
+from cuefuse_tables import keys, trackers, units
+from cuefuse_tables.clock import in_order, refuse_restarts, repeats_ids, steps_of, times_of
 from cuefuse_tables.roles import LANDMARKS, is_feature, is_time, matches, named
+from cuefuse_tables.timing import Clocks, Timing, clock_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,13 +40,18 @@ class SheetReader:
         header: Whether the file has column names.
         decimal: The decimal mark, where the file leaves it open.
         categories: Globs for columns that hold categories although they look like numbers.
-        id: The column of ids, where it has another name; true for the first column.
+        id: The column of ids, where it has another name; true for the first column; false if all rows are of one
+            recording.
         totals: Whether to keep the rows in which a spreadsheet gives its own totals, means and the like.
+        time_unit: What the time column counts, or its ticks a second, where the file leaves that open.
+        from_first_row: Whether times count from each recording's first row. By default a device's clock does.
+        eye: The eye to keep, where rows are of two. By default each has columns of its own.
+        detect: With false, only the plainest headings are known: `id`, `time` and `frame`.
     """
 
     gives = Table
     suffixes = SUFFIXES
-    former_defaults: ClassVar = {"totals": True}
+    former_defaults: ClassVar = {"totals": True, "detect": False}
 
     def __init__(
         self,
@@ -52,8 +62,12 @@ class SheetReader:
         header: bool | None = None,
         decimal: Literal[".", ","] | None = None,
         categories: Sequence[str] = (),
-        id: str | Literal[True] | None = None,
+        id: str | bool | None = None,
         totals: bool = False,
+        time_unit: Literal["s", "ms", "us", "ns", "min", "h"] | FrameRate | None = None,
+        from_first_row: bool | None = None,
+        eye: int | str | None = None,
+        detect: bool = True,
     ) -> None:
         self.sheet = sheet
         self.rate = rate
@@ -64,33 +78,46 @@ class SheetReader:
         self.categories = categories
         self.id = id
         self.totals = totals
+        self.time_unit = time_unit
+        self.from_first_row = from_first_row
+        self.eye = eye
+        self.detect = detect
 
     def read(self, path: Path) -> Table:
         """Read a file as a table. A series is sorted by time, and its times are in seconds."""
         expect = [*LANDMARKS, *(name for name in (self.time, self.id) if isinstance(name, str))]
         sheet = Sheet(path, self.sheet, expect, self.header)
-        # openSMILE's ARFF begins with each recording's name. A series of one recording has only a stand-in there.
-        is_keyed = (
-            path.suffix.lower() == ".arff" and sheet.names[0] == "name" and not any(map(self._is_time, sheet.names))
-        )
-        if is_keyed and not self.id and not named("id", sheet.names):
-            sheet.names[0] = "id"
-        data = self._measurements(sheet, self.id if isinstance(self.id, str) else "id")
-        if self.id is True and data.columns[0] != "id":
+        if self.detect and sheet.has_header and len(sheet.names) > 1 and units.is_moment(sheet.names[0]):
+            # A list of beats or other events has the moment at which it began over the seconds since.
+            sheet.names[0] = "seconds"
+        ids = self.id if isinstance(self.id, str) else "id"
+        data = self._measurements(sheet, ids)
+        column = data.columns[0] if self.id is True else self._detected_ids(data)
+        if column and data[column].dtype.kind == "f":
             # Ids that look like numbers are read again as text, so that 007 stays 007.
-            data = self._measurements(sheet, data.columns[0])
+            data = self._measurements(sheet, column)
         data = self._ids_named(data, path, sheet.has_header)
-        if len(data) and not sheet.has_header and "id" not in data and self._is_vector(data):
+        is_clocked = self.detect and units.stated_rate(sheet.above)
+        if len(data) and not sheet.has_header and "id" not in data and self._is_vector(data) and not is_clocked:
             return Table(data.to_numpy().reshape(1, -1), series=False)
-        return self._table(data if self.totals else _without_totals(data), path)
+        return self._table(data if self.totals else _without_totals(data), path, sheet=sheet)
 
     def _measurements(self, sheet: Sheet, ids: str) -> "pd.DataFrame":
         return sheet.measurements(
             as_text=lambda name: name.casefold() == ids.casefold() or self._is_text(name),
-            is_time=self._is_time,
+            is_time=self._may_be_text(sheet.names),
             decimal=self.decimal,
             totals=self.totals,
         )
+
+    def _may_be_text(self, names: list[str]) -> Callable[[str], bool]:
+        """Which columns may hold what is nearly a number, as times and IP addresses are."""
+
+        @cache
+        def others() -> set[str]:
+            return {*bookkeeping(names, series=False), *clock_columns(names)} if self.detect else set()
+
+        return lambda name: self._is_time(name) or name in others()
 
     def _ids_named(self, data: "pd.DataFrame", where: object, has_header: bool) -> "pd.DataFrame":
         """The table with the column that the option `id` picks called `id`, in place of any other of that name."""
@@ -123,8 +150,9 @@ class SheetReader:
             # These are a manifest's own columns. With each row in its place there, a message names the right one.
             where, rows, totals = sheet, frame.index, True
             frame = frame.reindex(range(frame.index.max() + 1), fill_value="")
+        may_be_text = self._may_be_text(list(map(str, frame.columns)))
         data = frame_measurements(
-            frame, where, as_text=self._is_text, is_time=self._is_time, decimal=self.decimal, totals=totals
+            frame, where, as_text=self._is_text, is_time=may_be_text, decimal=self.decimal, totals=totals
         )
         data = data.loc[rows] if totals else _without_totals(data, frame.index)
         return self._table(data, where, is_row)
@@ -135,27 +163,98 @@ class SheetReader:
             frame = frame.rename_axis(self.time or "time")
         names = [name for name in frame.index.names if isinstance(name, str) and name not in frame.columns]
         levels = [name for name in names if self._is_time(name) or not is_feature(name)]
+        if self.detect:
+            levels += [name for name in bookkeeping(names, series=True) if name not in levels]
         return frame.reset_index(levels) if levels else frame
 
-    def _table(self, data: "pd.DataFrame", where: object, is_row: bool = False) -> Table:
+    def _table(self, data: "pd.DataFrame", where: object, is_row: bool = False, sheet: Sheet | None = None) -> Table:
         if data.empty:
             raise NoSignal("the table has no rows")
-        data = _with_ids(data, where)
+        data = data.drop(columns=named("id", data.columns) or []) if self.id is False else _with_ids(data, where)
         clock = next(filter(self._is_time, data.columns.tolist()), None)
         if self.time and not clock:
             raise InputError(f"{where} has no column '{self.time}'. {choices(self.time, data.columns)}")
-        ids = data.get("id")
+        if self.detect:
+            return self._detected(data, where, is_row, sheet)
         if not self._is_series(data, clock, where, is_row):
             return Table(data.drop(columns=clock) if clock else data, series=False)
         if self.rate:
             times = steps_of(data) / self.rate
         elif clock:
-            times = times_of(data[clock], ids, where)
+            times = times_of(data[clock], data.get("id"), where)
         else:
             return Table(data, series=True)
-        if clock:
-            del data[clock]
-        return Table(*in_order(data, times, where), series=True)
+        refuse_restarts(data, times, where)
+        return Table(*in_order(data.drop(columns=clock) if clock else data, times), series=True)
+
+    def _clocks(self, data: "pd.DataFrame") -> list[str]:
+        names = data.columns.tolist()
+        return list(filter(self._is_time, names))[:1] if self.time else clock_columns(names)
+
+    def _detected_ids(self, data: "pd.DataFrame") -> str | None:
+        """The column that tells the table's recordings apart, where neither the user nor a heading `id` says."""
+        if not self.detect or self.id is not None or data.empty or named("id", data.columns):
+            return None
+        files = keys.file_column(data)
+        if files and keys.has_several(data[files]) and not keys.runs_on(data, next(iter(self._clocks(data)), None)):
+            return files
+        return keys.owner_column(data)
+
+    def _detected(self, data: "pd.DataFrame", where: object, is_row: bool, sheet: Sheet | None) -> Table:
+        """The table with its ids, clocks, validity flags, faces and eyes found by the general rules."""
+        files, column = keys.file_column(data), self._detected_ids(data)
+        left_out = {}
+        if files == "name" and sheet and sheet.path.suffix.lower() == ".arff" and data.columns[-1] == "class":
+            left_out["class"] = "openSMILE's place for the label"
+        if files and files != column:
+            left_out[files] = FILE
+        data = data.drop(columns=list(left_out)) if left_out else data
+        if column:
+            data = keys.keyed_by(data, column)
+        heading = column or (self.id if isinstance(self.id, str) else "id")
+        by_file = "id" in data and (
+            heading == files or names_a_file(heading) or keys.looks_like_a_file(data["id"].iloc[0])
+        )
+        clocks = self._clocks(data)
+        sure = [name for name in clocks if self._is_time(name) or names_a_clock(name) is ClockHeading.SURELY]
+        if column:
+            series = self.series or repeats_ids(data["id"], where, self.series)
+        elif files and len(data) == 1 and not named("frame", data.columns):
+            series = bool(self.series)
+        else:
+            series = self._is_series(data, next(filter(self._is_time, clocks), None), where, is_row)
+        if series:
+            data = trackers.with_one_eye(trackers.with_one_method(data), self.eye, where)
+            data = trackers.with_face_ids(data, next(iter(sure), None))
+        times, notes = self._timing(data, clocks, where, sheet) if series else Timing(None, TableNotes())
+        # A further clock of numbers stays, for `include`. Some have the day of the recording in their heading.
+        spare = [name for name in sure if data[name].dtype.kind != "f" or self._is_time(name) or ":" in name]
+        left_out |= {name: CLOCK for name in spare if name != notes.time}
+        for name in {*spare, notes.time} - {None}:
+            del data[name]
+        if series:
+            data = trackers.with_eyes_apart(trackers.without_invalid(data))
+        if times is not None:
+            data, times = in_order(data, times)
+        notes = replace(notes, id=heading if "id" in data else None, by_file=by_file, left_out=left_out)
+        return Table(data, None if notes.question else times, series=series, notes=notes)
+
+    def _timing(self, data: "pd.DataFrame", clocks: list[str], where: object, sheet: Sheet | None) -> Timing:
+        """The times by the option `rate`, or else by the best clock, or else by a rate that the file states."""
+        timing = Timing(None, TableNotes())
+        if not self.rate:
+            ticks = units.UNITS[self.time_unit] if isinstance(self.time_unit, str) else self.time_unit
+            timing = Clocks(data, where, sheet, ticks, self.from_first_row).best(clocks, chosen=bool(self.time))
+        if timing.times is not None:
+            return timing
+        if rate := self.rate or (sheet and units.stated_rate(sheet.above)):
+            times = steps_of(data) / rate
+            refuse_restarts(data, times, where)
+            return Timing(times, TableNotes(unit=f"{rate:g} rows a second"))
+        if not timing.notes.question and (frame := named("frame", data.columns)):
+            question = f"Its column '{frame}' counts frames. Give the frames a second as the reader's option rate."
+            return Timing(None, TableNotes(question=question))
+        return timing
 
     def _is_text(self, name: str) -> bool:
         return name.lower() in ("id", "subject") or any(matches(name, glob) for glob in self.categories)

@@ -1,19 +1,30 @@
 """Another system's class probabilities as features."""
 
+from typing import ClassVar, Literal
+
 import numpy as np
 
 from cuefuse.errors import InputError, NoSignal, listing
 from cuefuse.features import Features
 from cuefuse.signals import Table
+from cuefuse_tables.trackers import one_face
 
 PREFIX = "p_"
 
 
 class Scores:
-    """Another system's class probabilities, from columns `p_<class>` or `<class>`; rows are averaged."""
+    """Another system's class probabilities, from columns `p_<class>` or `<class>`; rows are averaged.
+
+    Args:
+        face: Which `face_id` to follow where there are several, "longest" for the one seen most, or "all".
+    """
 
     reads = Table
     quick = True
+    former_defaults: ClassVar = {"face": "all"}
+
+    def __init__(self, face: int | Literal["longest", "all"] | None = None) -> None:
+        self.face = face
 
     def extract(self, signal: Table) -> Features:
         """Give the mean of each column of probabilities over the recording's rows, as the summary."""
@@ -29,6 +40,8 @@ class Scores:
                 "Give it a column p_<class> for each class."
             )
         frames = cells[:, [numbers[name] for name in names]].astype(np.float64)
+        if self.face != "all" and "face_id" in headings:
+            frames = frames[one_face(cells[:, headings.index("face_id")], np.ones(len(frames), dtype=bool), self.face)]
         seen = np.isfinite(frames)
         if not seen.any():
             raise NoSignal("the table gives no scores here")

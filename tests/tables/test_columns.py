@@ -80,7 +80,7 @@ def test_include_and_exclude(table):
     }
     for options, message in [
         ({"include": ["AU*", "AU2_r"]}, "Did you mean 'AU1_r'"),
-        ({"include": "confidence"}, "bookkeeping"),
+        ({"include": "conf*"}, "bookkeeping"),
         ({"exclude": "*"}, "is left as a feature"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -9,6 +9,7 @@ from cuefuse._check import clocks
 from cuefuse._check.downloads import downloads_ahead
 from cuefuse._check.result import Check, gathered, noting
 from cuefuse._check.survey import FileProbe, Unmeasured, survey
+from cuefuse._check.tables import table_readings
 from cuefuse._evaluation.audit import absence_by_class
 from cuefuse._evaluation.cautions import about_absence
 from cuefuse._execution import Progress
@@ -60,9 +61,11 @@ def check_inputs(
     with noting(found):
         refuse_overhangs(_every(raw))
     own = {name: rows[: len(recordings)] for name, rows in raw.items()}
+    left_out: dict[str, dict[str, str]] = {}
     for lane in lanes:
         with noting(found):
-            _check_columns(lane, raw[lane.name], len(recordings), labels, found)
+            _check_columns(lane, raw[lane.name], len(recordings), labels, found, left_out)
+    found.tables = table_readings(raw, probes, left_out)
     if labels:
         with noting(found):
             refuse_shared_sources(lanes, own, labels)
@@ -78,9 +81,17 @@ def _every(jobs: JobsByLane) -> Iterator[ExtractionJob]:
 
 
 def _check_columns(
-    lane: Lane, rows: list[list[ExtractionJob]], recordings: int, labels: Labels | None, found: Check
+    lane: Lane,
+    rows: list[list[ExtractionJob]],
+    recordings: int,
+    labels: Labels | None,
+    found: Check,
+    left_out: dict[str, dict[str, str]],
 ) -> None:
-    """Of the extractors that were run, in the files that were read. Baselines' rows follow the `recordings`."""
+    """Of the extractors that were run, in the files that were read. Baselines' rows follow the `recordings`.
+
+    The columns that measure nothing are added to `left_out`, under the lane's name.
+    """
 
     def known(job: ExtractionJob) -> ExtractionJob:
         return replace(job, result=Absent("it was not read")) if isinstance(job.result, Unmeasured) else job
@@ -91,6 +102,7 @@ def _check_columns(
         subjects = labels.subjects.tolist() if labels else None
         jobs, notes = without_bookkeeping([lane], jobs, subjects, None, labels.y if labels else None)
         found.warnings += notes.sentences()
+        left_out.update(notes.left_out)
         data = LaneData.assemble(lane, jobs[lane.name][:recordings])
         if labels:
             refuse_label_columns([lane], {lane.name: data}, labels)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from cuefuse._check.downloads import Download
+from cuefuse._check.tables import TableReading
 from cuefuse._check.timing import TimeAhead
 from cuefuse.errors import CuefuseError, itemised
 
@@ -24,6 +25,7 @@ class Check:
         ignored: The rows that `labels.ignore` leaves out, counted by label.
         design: The split, in words.
         lanes: Per lane, the `recordings` that are not known to lack it, and the `fits` that `evaluate` makes.
+        tables: How the tables were understood, those that are alike once.
         downloads: The weights that are not on this machine, each with its `name`, `size`, `licence` and `command`.
         time: An estimate of the `seconds` that measuring the recordings takes, with its parts.
     """
@@ -37,6 +39,7 @@ class Check:
     ignored: dict[str, int] = field(default_factory=dict)
     design: str | None = None
     lanes: dict[str, dict[str, int]] = field(default_factory=dict)
+    tables: list[TableReading] = field(default_factory=list)
     downloads: list[Download] = field(default_factory=list)
     time: TimeAhead | None = None
 

@@ -19,11 +19,12 @@ from cuefuse._extraction.cutting import file_length
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Absent, Measurement, Overhang, Refused
 from cuefuse._extraction.reading import advance
-from cuefuse._registry.abilities import can_cut, can_select, is_distinctive
+from cuefuse._registry.abilities import can_cut, is_distinctive
 from cuefuse._registry.instances import borrowed
 from cuefuse._registry.spec import Spec
 from cuefuse._study.routes import identity as route_identity
 from cuefuse.errors import CuefuseError, NoSignal, UnreadableFile
+from cuefuse.signals.table import Table, TableNotes
 from cuefuse.signals.timed import extent
 from cuefuse.weights import located
 
@@ -55,6 +56,7 @@ class FileProbe:
         source: A path, or a signal held in memory, which has no `reader`.
         length: The second at which the source ends, where known.
         settled: Whether it was read through, or found unreadable.
+        table: Of a table that was read, the reader's notes, the other headings, and whether it is a series.
     """
 
     source: Any
@@ -62,6 +64,7 @@ class FileProbe:
     jobs: list[ExtractionJob] = field(default_factory=list)
     length: float | None = None
     settled: bool = False
+    table: tuple[TableNotes, list[str], bool] | None = None
 
     @property
     def heavy(self) -> bool:
@@ -115,6 +118,8 @@ class FileProbe:
             self._fail(error)
             return
         self.settled = True
+        if isinstance(signal, Table):
+            self.table = signal.notes, [str(name) for name in signal.data.columns if name != "id"], signal.series
         for job in self.jobs:
             job.result = _outcome(self._measured, job, signal)
 
@@ -123,7 +128,7 @@ class FileProbe:
         request = job.request
         converted = len(request.route) > (1 if self.reader else 0)
         with request.extractor.blamed(f"failed on {job.source_name}"):
-            own = whole.select(job.recording.id) if can_select(whole) else whole
+            own = request.selection.rows(whole)
             limits = extent(own)
             # A table that serves several recordings has no one length.
             self.length = file_length(own) if own is whole or len(self.jobs) == 1 else None

@@ -11,6 +11,7 @@ from cuefuse.errors import listing
 
 if TYPE_CHECKING:
     from cuefuse._check.result import Check
+    from cuefuse._check.tables import TableReading
     from cuefuse._check.timing import TimeAhead
 
 
@@ -50,6 +51,8 @@ def _show(found: "Check") -> None:
         rows = [[name, *(str(own.get(column, "-")) for column in columns)] for name, own in counts.items()]
         if rows:
             display.table([title, *columns], rows, [1, 2])
+    for reading in found.tables:
+        display.say(*_table_lines(reading), "")
     for download in found.downloads:
         display.say(f"To download: {download}. The run fetches it, and so does:")
         typer.echo(f"  {download.command}")  # Unwrapped, so that it can be copied.
@@ -60,6 +63,26 @@ def _show(found: "Check") -> None:
     fits = sum(lane.get("fits", 0) for lane in found.lanes.values())
     ahead = f" Evaluating makes {fits} fits." if found.ok else ""
     display.say(f"{_counted(len(found.errors), 'error')}, {_counted(len(found.warnings), 'warning')}.{ahead}")
+
+
+def _table_lines(reading: "TableReading") -> list[str]:
+    files = reading.example if reading.files == 1 else f"{reading.files} tables like {reading.example}"
+    rows = "time steps" if reading.series else "one for each recording"
+    lines = [
+        f"{listing(reading.lanes)}: {files}",
+        f"  Rows: {rows}{f', by the column {reading.id}' * bool(reading.id)}",
+    ]
+    if reading.unit:
+        clock = f"{reading.time}, in {reading.unit}" if reading.time else reading.unit
+        lines.append(f"  Time: {clock}{', counted from the first row' * reading.from_first_row}")
+    elif reading.series:
+        lines.append(f"  Time: none. {reading.question or 'Spans, segments and windows do not cut it.'}")
+    if reading.features is not None:
+        lines.append(f"  Features ({len(reading.features)}): {listing(reading.features)}")
+    for reason in dict.fromkeys(reading.left_out.values()):
+        names = [name for name, why in reading.left_out.items() if why == reason]
+        lines.append(f"  Left out, {reason}: {listing(names)}")
+    return lines
 
 
 def _time_lines(time: "TimeAhead") -> list[str]:

@@ -35,7 +35,9 @@ class InputConverter:
             return value
         if type(value) is Table:
             # A table remembers where its ids are, and the caller may have changed its data since.
-            return self._once(value, None, lambda: Table(value.data, value.times, series=value.series))
+            return self._once(
+                value, None, lambda: Table(value.data, value.times, series=value.series, notes=value.notes)
+            )
         try:
             extractor.router.route(value, extractor.spec.cls.reads)
         except InputError as error:

@@ -21,7 +21,7 @@ from cuefuse._extraction.ramps import Ramp
 from cuefuse._files.array_store import ArrayStore
 from cuefuse._registry.abilities import named_columns
 from cuefuse._study.lanes import Lane
-from cuefuse.sheets import headings
+from cuefuse.sheets import headings, roles
 from cuefuse.sheets.cells import is_date
 from cuefuse.sheets.codes import may_be_code, missing_codes
 
@@ -165,6 +165,12 @@ def _all_sources(found: list[Measurement]) -> dict[str, str]:
     return sources
 
 
+def used_columns(found: Measurement) -> set[str]:
+    """The columns of a table that a `verbatim` extractor made its features of."""
+    texts = {word.partition("=")[0] for counts in found.counts for word in counts}
+    return texts.union(_sources(found.names, found.columns))
+
+
 def _without_codes(
     found: list[Measurement], store: ArrayStore | None
 ) -> tuple[list[Measurement], dict[str, dict[str, int]]]:
@@ -230,7 +236,18 @@ def _judge(found: list[Measurement], roll: _Roll) -> dict[str, str]:
             verdicts[name] = numbering.judge_values(name, roll.having(values), len(names))
     for name, cells in _text_columns(found).items():
         verdicts[name] = _judge_text(name, cells, roll)
-    return {name: reason for name, reason in verdicts.items() if reason}
+    by_heading = _by_heading(found)
+    return {name: reason or by_heading[name] for name, reason in verdicts.items() if reason or name in by_heading}
+
+
+def _by_heading(found: list[Measurement]) -> dict[str, str]:
+    """What the headings alone show, among all those of each table."""
+    reasons: dict[str, str] = {}
+    for names, series in dict.fromkeys(
+        (each.form.numbers + each.form.categories, bool(each.columns)) for each in found
+    ):
+        reasons |= roles.bookkeeping(names, series)
+    return reasons
 
 
 def _text_columns(found: list[Measurement]) -> dict[str, dict[int, dict[str, float]]]:

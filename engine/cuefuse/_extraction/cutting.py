@@ -9,7 +9,8 @@ from cuefuse._registry.abilities import can_join, can_select
 from cuefuse._study.forms import SignalForm
 from cuefuse._study.speakers import SUBJECT, SpeakerChoice
 from cuefuse.errors import InputError, NoSignal
-from cuefuse.signals import Text, Turns
+from cuefuse.signals import Table, Text, Turns
+from cuefuse.signals._file_keys import OwnFile
 from cuefuse.signals.timed import Spans, duration, extent
 
 # Seconds by which a span may overhang its file: annotations are rounded, and tracks end a few frames apart.
@@ -24,6 +25,7 @@ class Excerpt:
 
     Attributes:
         id: Picks the rows of a table that serves many recordings.
+        files: The recording's files, which pick them too where the table is keyed by file.
         segments: When the subject speaks, or None if all of the span counts.
         window: The length of the windows, of which number 0 begins at `origin`.
         form: What the signal is brought to, if anything.
@@ -40,6 +42,7 @@ class Excerpt:
     form: SignalForm | None = None
     speaker: SpeakerChoice | None = None
     may_overhang: bool = False
+    files: tuple[OwnFile, ...] = ()
 
     @property
     def spanned(self) -> bool:
@@ -51,10 +54,26 @@ class Excerpt:
         """Whether it has a span, segments or windows."""
         return self.spanned or self.segments is not None or self.window is not None
 
+    def rows(self, signal: Any) -> Any:
+        """The recording's own part of a signal that may serve many. Any other is given back."""
+        if type(signal) is not Table:
+            return signal.select(self.id) if can_select(signal) else signal
+        table = signal.select(self.id, self.files)
+        if self.cuts:
+            table.require_times()
+        if table.times is None or not table.notes.origin:
+            return table
+        # Spans and segments may also be written on the device's own clock.
+        start = self.segments[0][0] if self.segments else self.start if math.isfinite(self.start) else self.stop
+        length, origin = table.times[-1], table.notes.origin
+        if not 0 <= start <= length and abs(start - origin) < abs(start) and abs(origin) > length:
+            return Table(table.data, table.times + origin, series=True)
+        return table
+
     def own(self, signal: Any) -> Any:
         """The recording's own rows of a table, or the subject's words of a text. In turns, the subject is named so."""
         if can_select(signal):
-            return signal.select(self.id)
+            return self.rows(signal)
         if self.speaker and isinstance(signal, Text) and signal.speakers:
             names = self.speaker.among(signal.speakers)
             if names != set(signal.speakers):
@@ -94,6 +113,11 @@ class Excerpt:
             return signal
         part = signal.cut(self.start, self.stop)
         if extent(part) == (0, 0) and not len(part.times):
+            if isinstance(signal, Table) and len(signal.data) and self.stop <= signal.times[0]:
+                raise NoSignal(
+                    "there is nothing within the span, which ends before the table's first row. If the table has a "
+                    "device's clock, give the reader the option from_first_row = true"
+                )
             raise NoSignal("there is nothing within the span")
         return part
 

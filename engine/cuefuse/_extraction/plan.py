@@ -35,13 +35,14 @@ from cuefuse._study import routes
 from cuefuse._study.config import AUTO
 from cuefuse._study.forms import SignalForm
 from cuefuse._study.lanes import Lane
+from cuefuse._study.own_files import own_files
 from cuefuse._study.persons import following
 from cuefuse._study.rates import common_rate, differs
 from cuefuse._study.recording import Recording
 from cuefuse._study.segments import Segments, Spans
 from cuefuse.errors import InputError, NoSignal, UnreadableFile, itemised
 from cuefuse.sheets.intervals import NoTimes
-from cuefuse.signals import Text, Turns
+from cuefuse.signals import Table, Text, Turns
 
 HASHING_THREADS = 4
 CHECKING = "Checking inputs"
@@ -228,6 +229,8 @@ def _jobs(
             # Elsewhere the speaker stays out of the cache's key.
             if finds_turns or _has_speakers(job.source, route):
                 selection = replace(selection, speaker=recording.speaker(job.extractor.input))
+            if (route[-1].cls.gives if route else type(job.source)) is Table:
+                selection = replace(selection, files=own_files(recording))
             job.request = Request(route, spec, selection, keep_frames or lane.takes_features, turns=turns)
     except (NoSignal, UnreadableFile) as error:
         absent = Absent(str(error), isinstance(error, UnreadableFile))

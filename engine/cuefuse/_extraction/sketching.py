@@ -14,7 +14,7 @@ from cuefuse._extraction.cutting import Excerpt
 from cuefuse._extraction.measurement import Measurement
 from cuefuse._extraction.signals import Signals
 from cuefuse._files.digests import digest
-from cuefuse._registry.abilities import can_select, is_distinctive
+from cuefuse._registry.abilities import is_distinctive
 from cuefuse._study.routes import Route, identity
 from cuefuse.errors import CuefuseError
 from cuefuse.signals import Table, Video, Waveform
@@ -90,7 +90,7 @@ def sketch(whole: Any, selection: Excerpt, found: Measurement) -> Sketch | None:
 
 
 def _selected(whole: Any, selection: Excerpt) -> Any:
-    own = whole.select(selection.id) if can_select(whole) else whole
+    own = selection.rows(whole)
     if not extent(own):
         return own
     _, part = next(replace(selection, window=None).windows(selection.span(own)))

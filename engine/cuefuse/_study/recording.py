@@ -17,6 +17,7 @@ from cuefuse._study.speakers import SpeakerChoice
 from cuefuse._study.spelling import label_key
 from cuefuse.errors import InputError, choices
 from cuefuse.sheets.memory import cell_text, is_missing
+from cuefuse.signals._file_keys import OwnFile
 
 # In place of a file of segments: the whole recording is the subject.
 WHOLE = "all"
@@ -132,6 +133,7 @@ class Recording(BaseModel, frozen=True):
         times: The seconds given for `ManifestColumns.times`.
         speakers: The names given for `ManifestColumns.speakers`, and as "subject" the row's own subject.
         persons: Those given for `ManifestColumns.persons`.
+        files: The files that its row names, by which a table that is keyed by file knows it.
         subject: The person, set only where a lane has a baseline.
         marks: The baselines that it serves as. With any, it is itself neither learnt from nor predicted.
     """
@@ -141,6 +143,7 @@ class Recording(BaseModel, frozen=True):
     times: dict[str, float] = {}
     speakers: dict[str, str] = {}
     persons: dict[str, Any] = {}
+    files: tuple[OwnFile, ...] = ()
     subject: str | None = None
     marks: frozenset[Any] = frozenset()
 

@@ -12,6 +12,7 @@ from cuefuse._registry.spec import Spec, named_files
 from cuefuse._study.config import Config
 from cuefuse._study.lanes import Lane, choose
 from cuefuse._study.one_person import on_one_person
+from cuefuse._study.own_files import with_own_files
 from cuefuse._study.recording import ManifestColumns
 from cuefuse._study.rows import Rows
 from cuefuse.errors import InputError
@@ -97,9 +98,10 @@ class Study:
             )
         layout = replace(self.columns.layout, own=not (path or self.listed))
         columns = replace(self.columns, layout=layout.for_prediction() if predicting else layout)
-        return Manifest.read(
+        manifest = Manifest.read(
             source if isinstance(source, Rows) else self.base / source, columns, partial=partial, errors=errors
         )
+        return with_own_files(manifest, self.columns)
 
     def spelt_out(self) -> dict[str, object]:
         """The config with every preset and default written in, and without the manifests' paths."""

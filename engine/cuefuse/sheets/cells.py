@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "-nan(ind)", "null", "missing", "--undefined--"}
     | {".", "?", "-", "--", "–", "—", "#n/a", "#div/0!", "#value!", "#num!", "#null!"}
+    # What trackers write where they found no face or eyes.
+    | {"find_failed", "fit_failed", "not analyzed", "eyesnotfound"}
 )
 # "none" is a gap among numbers, but a value among words.
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0, "none": np.nan} | dict.fromkeys(

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, Self
 from unicodedata import normalize
 
 import numpy as np
 
 from cuefuse.errors import InputError, NoSignal
+from cuefuse.signals._file_keys import FileKeys, OwnFile
 from cuefuse.signals.timed import between, checked_times
 
 if TYPE_CHECKING:
@@ -27,6 +28,31 @@ def stem(name: str) -> str:
     return _MEDIA.sub("", name)
 
 
+@dataclass(frozen=True)
+class TableNotes:
+    """How a reader understood a table.
+
+    Attributes:
+        id: The heading in the file of the column that is now called `id`.
+        by_file: Whether that column names files, so that a recording's own files also find its rows.
+        time: The column that gave the times.
+        unit: What that column counts, or else the rate of the rows, in words.
+        from_first_row: Whether times count from each recording's first row.
+        origin: The second on the file's own clock that is then time 0, where there is just one.
+        question: What the user must say before the rows have times. It is an error for those who need them.
+        left_out: By heading, what each column is that the reader dropped.
+    """
+
+    id: str | None = None
+    by_file: bool = False
+    time: str | None = None
+    unit: str | None = None
+    from_first_row: bool = False
+    origin: float = 0.0
+    question: str | None = None
+    left_out: dict[str, str] = field(default_factory=dict)
+
+
 class Table:
     """Rows of named columns.
 
@@ -37,11 +63,15 @@ class Table:
         data: A DataFrame, or what one can be made of. `{name: value}` is a single row.
         times: Seconds of each row, shape (rows,), where they are known.
         series: Whether rows are time steps. By default they are if there are times, or several rows a recording.
+        notes: How a reader understood the file.
     """
 
-    def __init__(self, data: Any, times: Any = None, *, series: bool | None = None) -> None:
+    def __init__(
+        self, data: Any, times: Any = None, *, series: bool | None = None, notes: TableNotes | None = None
+    ) -> None:
         import pandas as pd
 
+        self.notes = notes or TableNotes()
         # `{name: value}` is a single row.
         is_row = isinstance(data, dict) and all(np.ndim(value) == 0 for value in data.values())
         data = [data] if is_row else data
@@ -55,52 +85,75 @@ class Table:
     @cached_property
     def _rows(self) -> dict[str, np.ndarray]:
         ids = self.data["id"].astype(str).str.strip().str.normalize("NFC")
-        rows = ids.groupby(ids, sort=False).indices
-        # Corpora often name a row by its file, as in `clip_01.mp4`.
-        stems: dict[str, list[str]] = {}
-        for name in rows:
-            suffix = PurePosixPath(name).suffix
-            if suffix[1:2].isalpha():
-                stems.setdefault(name.removesuffix(suffix), []).append(name)
-        return {stem: rows[names[0]] for stem, names in stems.items() if len(names) == 1} | rows
+        return ids.groupby(ids, sort=False).indices
+
+    @cached_property
+    def _file_keys(self) -> FileKeys:
+        return FileKeys(self._rows)
 
     @property
     def _longest(self) -> Any:
         return max(self._rows.values(), key=len, default=()) if "id" in self.data else self.data
 
     def _take(self, data: "pd.DataFrame", rows: Any) -> Self:
-        return type(self)(data.iloc[rows], None if self.times is None else self.times[rows], series=self.series)
+        part = type(self)(data.iloc[rows], None if self.times is None else self.times[rows], series=self.series)
+        part.notes = self.notes
+        return part
 
     @cached_property
     def _without_ids(self) -> "pd.DataFrame":
         return self.data.drop(columns="id")
 
-    def select(self, recording: str | None) -> Self:
+    def select(self, recording: str | None, files: Sequence[OwnFile] = ()) -> Self:
         """Give the rows of one recording, without the `id` column.
+
+        An id in the table may be a file's name or path, with or without its ending.
 
         Args:
             recording: Its id. A table that holds only one recording needs none.
+            files: Its files, by which it is also found in a table that is keyed by file.
 
         Raises:
             NoSignal: If no row has that id.
+            InputError: If the rows of several ids could be meant.
         """
         if "id" not in self.data:
             return self
+        key = self._key(recording, [file for file in files if self.notes.by_file or file.path == recording])
+        if key is not None:
+            return self._take(self._without_ids, self._rows[key])
         if recording is None:
-            count = self.data["id"].nunique()
-            if count > 1:
-                raise InputError(f"The table holds {count} recordings. Say which one is meant, as id=NAME.")
+            if len(self._rows) > 1:
+                raise InputError(f"The table holds {len(self._rows)} recordings. Say which one is meant, as id=NAME.")
             return self._take(self._without_ids, slice(None))
-        # macOS spells the accents of file names, and so of ids, as separate characters.
-        recording = normalize("NFC", recording)
-        # A CSV that is safe in a spreadsheet has an apostrophe before an id such as `-a`.
-        for name in (recording, stem(recording), f"'{recording}"):
-            if name in self._rows:
-                return self._take(self._without_ids, self._rows[name])
+        if self.notes.id and self.notes.id.casefold() != "id":
+            raise NoSignal(
+                f"the table has no row with this id in its column '{self.notes.id}'. The reader's option id names "
+                "another column, and id = false says that all rows are of one recording"
+            )
         raise NoSignal("the table has no row with this id")
+
+    def _key(self, recording: str | None, files: Sequence[OwnFile]) -> str | None:
+        if recording is None:
+            return self._file_keys.find(files)
+        # macOS spells the accents of file names, and so of ids, as separate characters.
+        name = normalize("NFC", recording)
+        # A CSV that is safe in a spreadsheet has an apostrophe before an id such as `-a`.
+        for spelling in (name, stem(name), f"'{name}"):
+            if spelling in self._rows:
+                return spelling
+        if not any(file.path == recording for file in files):
+            files = [*files, OwnFile(name, depth=name.count("/") + 1, has_ending=stem(name) != name)]
+        return self._file_keys.find(files)
+
+    def require_times(self) -> None:
+        """Raise `InputError` if the rows would have times, had the user said something that the file does not."""
+        if self.notes.question:
+            raise InputError(f"Spans, segments and windows need the table's times. {self.notes.question}")
 
     def cut(self, start: float, stop: float) -> Self:
         """Give the rows from `start` up to `stop`, in seconds."""
+        self.require_times()
         if self.times is None:
             raise InputError("A table without times cannot be cut.")
         return self._take(self.data, between(self.times, start, stop))
