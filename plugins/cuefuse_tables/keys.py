@@ -1,6 +1,7 @@
 """The column that says which recording a row belongs to, in a table that has none called `id`."""
 
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from cuefuse.sheets.cells import cell_text
@@ -29,9 +30,9 @@ def looks_like_a_file(cell: str) -> bool:
 
 
 def file_column(data: "pd.DataFrame") -> str | None:
-    """The column of text that names the file in which each row was measured, if there is one."""
+    """The column that names the file in which each row was measured, if there is one."""
     for place, (name, kind) in enumerate(zip(data.columns.tolist(), data.dtypes.tolist(), strict=True)):
-        if kind.kind in "fiub" or name == "id":
+        if name == "id" or (kind.kind in "fiub" and (place or not (name == "name" or names_a_file(name)))):
             continue
         first = cell_text(data[name].iloc[0])
         if names_a_file(name) or (_SOURCE.fullmatch(plain(name)) and looks_like_a_file(first)):
@@ -41,13 +42,19 @@ def file_column(data: "pd.DataFrame") -> str | None:
     return None
 
 
-def owner_column(data: "pd.DataFrame") -> str | None:
-    """The column that names several recordings or participants, if there is one."""
-    for pattern in _OWNERS:
-        for name in data.columns.tolist():
-            if pattern.fullmatch(plain(name)) and has_several(data[name]):
-                return name
+def owner_column(data: "pd.DataFrame", clock: str | None) -> str | None:
+    """The column that names several recordings or participants, if there is one. `clock` is any time column."""
+    is_sampled = clock is not None and data[clock].dtype.kind == "f"
+    for name in _owner_headings(tuple(data.columns.tolist())):
+        # Beside a clock, a new number in each row is a counter.
+        if has_several(data[name]) and not (is_sampled and data[name].dtype.kind == "f" and data[name].is_unique):
+            return name
     return None
+
+
+@lru_cache(maxsize=64)
+def _owner_headings(names: tuple[str, ...]) -> list[str]:
+    return [name for pattern in _OWNERS for name in names if pattern.fullmatch(plain(name))]
 
 
 def keyed_by(data: "pd.DataFrame", column: str) -> "pd.DataFrame":

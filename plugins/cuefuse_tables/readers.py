@@ -115,7 +115,7 @@ class SheetReader:
 
         @cache
         def others() -> set[str]:
-            return {*bookkeeping(names, series=False), *clock_columns(names)} if self.detect else set()
+            return {*bookkeeping(names, series=False), *clock_columns(tuple(names))} if self.detect else set()
 
         return lambda name: self._is_time(name) or name in others()
 
@@ -188,17 +188,17 @@ class SheetReader:
         return Table(*in_order(data.drop(columns=clock) if clock else data, times), series=True)
 
     def _clocks(self, data: "pd.DataFrame") -> list[str]:
-        names = data.columns.tolist()
+        names = tuple(data.columns.tolist())
         return list(filter(self._is_time, names))[:1] if self.time else clock_columns(names)
 
     def _detected_ids(self, data: "pd.DataFrame") -> str | None:
         """The column that tells the table's recordings apart, where neither the user nor a heading `id` says."""
         if not self.detect or self.id is not None or data.empty or named("id", data.columns):
             return None
-        files = keys.file_column(data)
-        if files and keys.has_several(data[files]) and not keys.runs_on(data, next(iter(self._clocks(data)), None)):
+        files, clock = keys.file_column(data), next(filter(self._is_time, self._clocks(data)), None)
+        if files and keys.has_several(data[files]) and not keys.runs_on(data, clock):
             return files
-        return keys.owner_column(data)
+        return keys.owner_column(data, clock)
 
     def _detected(self, data: "pd.DataFrame", where: object, is_row: bool, sheet: Sheet | None) -> Table:
         """The table with its ids, clocks, validity flags, faces and eyes found by the general rules."""

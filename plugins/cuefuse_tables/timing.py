@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -34,7 +35,8 @@ class Timing(NamedTuple):
     notes: TableNotes
 
 
-def clock_columns(names: list[str]) -> list[str]:
+@lru_cache(maxsize=64)
+def clock_columns(names: tuple[str, ...]) -> list[str]:
     """The headings that may be a clock's, the likeliest first."""
     found = [name for name in names if names_a_clock(name) and name not in word_categories(names)]
     # A unit alone, such as `min`, heads a clock only in the first column.

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -28,8 +29,13 @@ _BOX = [rf"(face ?rect|face box|face|bbox|box) {part}" for part in ("(x|left)", 
 
 def _column(data: "pd.DataFrame", pattern: str) -> str | None:
     """The first heading whose words fit a pattern."""
+    return _heading(tuple(data.columns.tolist()), pattern)
+
+
+@lru_cache(maxsize=1024)
+def _heading(names: tuple[str, ...], pattern: str) -> str | None:
     fits = re.compile(pattern).fullmatch
-    return next((name for name in data.columns.tolist() if fits(plain(name))), None)
+    return next((name for name in names if fits(plain(name))), None)
 
 
 def eye_column(data: "pd.DataFrame") -> str | None:

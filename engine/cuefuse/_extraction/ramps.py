@@ -83,7 +83,8 @@ def _ramp(column: np.ndarray, times: np.ndarray | None) -> Ramp:
     else:
         regularity, pace = _regularity(changes / np.diff(rows), resolution)
     rate = 0.0
-    if seconds is not None and (seconds > 0).any():
+    # A clock that mostly stands still, as whole seconds do, tells nothing of single steps.
+    if seconds is not None and 2 * np.count_nonzero(seconds > 0) > len(seconds):
         ticking = seconds > 0
         rate = pace / _regularity((seconds / np.diff(rows))[ticking], 0)[1]
         # Rows may come at uneven times, which a second clock follows.
