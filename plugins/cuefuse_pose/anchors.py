@@ -33,7 +33,8 @@ def merged_boxes(
     """
     kept = np.flatnonzero(logits[:, 0] >= math.log(min_score / (1 - min_score)))
     kept = kept[np.argsort(-logits[kept, 0], kind="stable")]
-    scores = 0.5 + 0.5 * np.tanh(0.5 * logits[kept, 0].astype(float))
+    # In single precision, as for released models: tracking magnifies any change in rounding.
+    scores = (0.5 + 0.5 * np.tanh(0.5 * logits[kept, 0])).astype(float)
     points = boxes[kept].reshape(len(kept), boxes.shape[1] // 2, 2) / side + anchors[kept, None]
     points[:, 1] -= anchors[kept]
     objects = []

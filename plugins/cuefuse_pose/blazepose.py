@@ -9,16 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from cuefuse.compiling import compiled
+from cuefuse_pose.anchors import anchor_grid, merged_boxes
 from cuefuse_pose.detection import HIPS, LANDMARKS, SHOULDERS, Crop, Detection
 from cuefuse_pose.networks import LiteRtNetwork
 
-# The detector's grids, as cells a side and anchors a cell. Each anchor is the middle of its cell.
-GRIDS = ((28, 2), (14, 2), (7, 6))
-ANCHORS = np.concatenate(
-    [np.repeat((np.indices((cells, cells)).T.reshape(-1, 2) + 0.5) / cells, each, axis=0) for cells, each in GRIDS]
-)
-# Faces whose boxes share more than this of their union are one.
-SAME_FACE = 0.3
+# The detector's grids, as cells a side and anchors a cell.
+ANCHORS = anchor_grid([(28, 2), (14, 2), (7, 6)])
 # The least probability for a detection, for a person being in a crop, and for a heat map's peak.
 LIKELY = 0.5
 # The landmark network's outputs: points, presence, heat maps and world points. The one left out is a
@@ -89,20 +85,7 @@ def detected_axes(side: int, boxes: np.ndarray, logits: np.ndarray) -> list[np.n
         boxes: Anchors × (the face's centre and size, then key points), in pixels of the input from the anchor.
         logits: Anchors × 1.
     """
-    scores = _sigmoid(logits[:, 0])
-    left = np.flatnonzero(scores >= LIKELY)
-    left = left[np.argsort(-scores[left], kind="stable")]
-    people = []
-    while len(left):
-        centres, sizes = boxes[left, :2] / side + ANCHORS[left], boxes[left, 2:4] / side
-        lows, highs = centres - sizes / 2, centres + sizes / 2
-        shared = (np.minimum(highs, highs[0]) - np.maximum(lows, lows[0])).clip(0).prod(axis=1)
-        same = shared > SAME_FACE * (sizes.prod(axis=1) + sizes[0].prod() - shared)
-        same[0] = True
-        axes = boxes[left[same], 4:8].reshape(-1, 2, 2) / side + ANCHORS[left[same], None]
-        people.append(np.average(axes, axis=0, weights=scores[left[same]]))
-        left = left[~same]
-    return people
+    return [points[2:4] for _, points in merged_boxes(boxes, logits, ANCHORS, side, LIKELY)]
 
 
 @compiled

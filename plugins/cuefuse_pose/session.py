@@ -1,17 +1,17 @@
 """One recording's way from frames to a skeleton."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cuefuse.errors import InputError, NoSignal
+from cuefuse.errors import NoSignal
 from cuefuse.layouts import LAYOUTS, assemble
 from cuefuse.signals import Skeleton, Subject, Video
 from cuefuse_pose.bodies import BodyTracker
 from cuefuse_pose.detection import LANDMARKS, Detection, in_picture
 from cuefuse_pose.following import PersonTracker
+from cuefuse_pose.frames import checked_frames
 from cuefuse_pose.person import Person
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class GuidedSession:
     def push(self, chunk: Video, subject: Subject) -> Skeleton | None:
         """Take the next frames of video, with the heads in each, and return the skeleton in them."""
         frames, angles = [], []
-        for (image, time), head, people in zip(_checked(chunk), subject.heads, subject.people, strict=True):
+        for (image, time), head, people in zip(checked_frames(chunk), subject.heads, subject.people, strict=True):
             body = self._tracker.see(image, time, head, people)
             self._seen = self._seen or body is not None
             frames.append(_frame(body, image) if body else NOBODY)
@@ -66,7 +66,7 @@ class UnguidedSession:
 
     def push(self, chunk: Video) -> Skeleton | None:
         """Take the next frames of video, and return those of the skeleton that are no longer held back."""
-        for image, time in _checked(chunk):
+        for image, time in checked_frames(chunk):
             detection = self._tracker.see(image, time)
             chosen = self._tracker.chosen
             if chosen is not self._newcomer:
@@ -89,14 +89,6 @@ class UnguidedSession:
         skeleton = _skeleton(self._frames[:count], self._times[:count], self._min_confidence)
         del self._frames[:count], self._times[:count]
         return skeleton
-
-
-def _checked(chunk: Video) -> Iterator[tuple[np.ndarray, float]]:
-    """Each image with its time."""
-    for image, time in zip(chunk, chunk.times.tolist(), strict=True):
-        if image.dtype != np.uint8 or image.shape[2:] != (3,):
-            raise InputError(f"A frame must be RGB, height × width × 3 of uint8, not {image.shape} of {image.dtype}.")
-        yield image, time
 
 
 def _skeleton(frames: list[np.ndarray], times: list[float], min_confidence: float) -> Skeleton:

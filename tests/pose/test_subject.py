@@ -182,6 +182,10 @@ def test_a_video_of_one_photograph_gives_its_face(clip, woman, frames):
         assert seen(find(filmed([photograph] * frames))).all()
 
 
+def test_a_short_video_of_a_photograph_gives_a_face_that_is_off_to_one_side(room, woman):
+    assert seen(find(filmed([pasted(room, (woman[0], 10, 200, 230))] * 2 * RATE))).all()
+
+
 def test_the_next_person_in_the_same_place_has_the_next_number_though_no_face_shows(clip):
     subject = find(clip("people_come_and_go.mp4").cut(15, 26))
     woman, man = (np.isfinite(part.people[:, :2, 0]).sum(axis=0) for part in (subject.cut(0, 21), subject.cut(21, 99)))

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from cuefuse_pose.anchors import anchor_grid, merged_boxes
-from cuefuse_pose.blazepose import GRIDS, BlazePose
+from cuefuse_pose.blazepose import ANCHORS as BODY_ANCHORS
+from cuefuse_pose.blazepose import BlazePose
 from cuefuse_pose.detection import NOSE, Crop, in_picture
 from cuefuse_pose.networks import LiteRtNetwork
 from cuefuse_pose.subject.sighting import Sighting
 
 # The detectors' grids and the least probability of a detection, as in MediaPipe's graphs.
-ANCHORS = {"near": anchor_grid([(16, 2), (8, 6)]), "far": anchor_grid([(48, 1)]), "body": anchor_grid(GRIDS)}
+ANCHORS = {"near": anchor_grid([(16, 2), (8, 6)]), "far": anchor_grid([(48, 1)]), "body": BODY_ANCHORS}
 MIN_SCORE = 0.5
 
 

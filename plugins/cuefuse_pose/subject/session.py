@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from cuefuse.errors import InputError, NoSignal
+from cuefuse.errors import NoSignal
 from cuefuse.signals import Subject, Video
 from cuefuse.signals.subject import MAX_PEOPLE
+from cuefuse_pose.frames import checked_frames
 from cuefuse_pose.shots import is_cut, thumbnail
 from cuefuse_pose.subject.choice import first_at, guess
 from cuefuse_pose.subject.detectors import Detectors
@@ -52,11 +53,7 @@ class SubjectSession:
 
     def push(self, chunk: Video) -> Subject | None:
         """Take the next frames of video, and return the rows that are no longer held back."""
-        for image, time in zip(chunk, chunk.times.tolist(), strict=True):
-            if image.dtype != np.uint8 or image.shape[2:] != (3,):
-                raise InputError(
-                    f"A frame must be RGB, height × width × 3 of uint8, not {image.shape} of {image.dtype}."
-                )
+        for image, time in checked_frames(chunk):
             self._see(np.ascontiguousarray(image), time)
         return self._take_ready()
 
@@ -156,7 +153,8 @@ class SubjectSession:
         others = [track for track in self._search.tracks if track.real and track.life.alive]
         if others or any(person.alive for person in self._people):
             return []
-        if ended and self._time - self._first < MIN_WAIT:
+        # A clip this short is too short to tell a picture by, wherever the face is.
+        if ended and self._time - self._first < MAX_WAIT:
             return [track for track in group if track.sure or track.last.score >= LIKELY]
         real = [track for track in group if track.real]
         return real if any(self._is_framed(track) for track in real) else []
