@@ -309,10 +309,10 @@ class Router:
         """Lower is better, and None cannot serve.
 
         The longest suffix claimed wins, then the converters that the lane was trained with, then the fewest steps,
-        then converters that the caller passed in.
+        then readers and converters that the caller passed in.
         """
         component, first = chain[0]
-        installed = sum(each.installed for each, step in chain if Abilities.of(step).reads)
+        installed = sum(each.installed for each, _ in chain)
         cost = self._strangers(chain), len(chain), installed
         if isinstance(kind, type):
             return (0, *cost) if issubclass(kind, Abilities.of(first).reads or ()) else None

@@ -16,7 +16,7 @@ _KINDS = {
     "phrases": "utterances?|utt|phrases?|sentences?|text|transcript|transcription|speech|orthography|ortho|ipus?|tx|trn"
     "|default|turns?",
     "speakers": "speakers?|who|diari[sz]ation|silences",
-    "other": "phones?|phon|phonemes?|phonalign|segments?|mau|kan|mas|syll|syllables?|tones?|breaks|pos|gloss|ft|notes?"
+    "other": "phone?s?|phonemes?|phonalign|segments?|mau|kan|mas|syll|syllables?|tones?|breaks|pos|gloss|ft|notes?"
     "|comments?|translation|noises?|events?|gestures?|gaze|misc|labels?|veracity|conditions?|questions?",
 }
 _SEPARATORS = " -_@:."

@@ -71,7 +71,18 @@ def parse(raw: Sequence[str]) -> Transcript | None:
     stamped = _are_stamps(lines)
     lines = _with_bare_names(lines) if stamped else [_split_name(line.whole) for line in lines]
     names = _speakers(lines, stamped)
-    return Transcript(_phrases(lines, names)) if names or stamped else None
+    if not (names or stamped):
+        return None
+    first = next(place for place, line in enumerate(lines) if line.timed or line.name in names)
+    opening = [line.whole for line in lines[:first]]
+    if len(" ".join(opening).split()) <= MAX_TITLE_WORDS:
+        # It is a title, unless it reads as speech in a transcript that names nobody.
+        speech = [line for line in opening if line.endswith(tuple(".?!")) or len(line.split()) > MAX_FACT_WORDS]
+        opening = [] if names else speech
+    elif not any(map(is_a_role, names)) and 10 * sum(line.timed or line.name in names for line in lines) < len(lines):
+        return None  # Prose that quotes a few lines.
+    unnamed = [Phrase(spoken(" ".join(opening)))] if opening else []
+    return Transcript(unnamed + _phrases(lines[first:], names))
 
 
 def row_as_line(cells: Sequence[str]) -> str:
@@ -208,12 +219,10 @@ def _speakers(lines: Sequence[_Line], stamped: bool) -> set[str]:
 
 def _phrases(lines: Sequence[_Line], names: set[str]) -> list[Phrase]:
     """A phrase from each name or stamp to the next. Words without a name belong to whoever spoke last."""
-    first = next(place for place, line in enumerate(lines) if line.timed or line.name in names)
-    title = [line.whole for line in lines[:first]]
-    heads = [Phrase("")] if len(" ".join(title).split()) > MAX_TITLE_WORDS else []
-    texts = [title] if heads else []
+    heads: list[Phrase] = []
+    texts: list[list[str]] = []
     speaker = None
-    for line in lines[first:]:
+    for line in lines:
         named = line.name in names
         speaker = line.name if named else speaker
         if named or line.timed:

@@ -49,6 +49,9 @@ def parse(content: str, path: Path) -> Transcript:
         # OpenAI's service leaves the punctuation out of its list of words.
         words = _aligned(Phrase(_text(result) or ""), segments) or segments
         turns = words
+    elif _are_pieces(items):
+        words = _aligned(Phrase(spoken("".join(_text(item) or "" for item in items))), segments) or segments
+        turns = words
     else:
         pieces = [_aligned(segment, own) or [segment] for segment, own in zip(segments, inner, strict=True)]
         words = [word for own in pieces for word in own]
@@ -73,6 +76,12 @@ def _load(content: str, path: Path) -> dict[str, Any]:
     if isinstance(result, list):
         return {"segments": result} if not result or _text(result[0]) is not None else {"a list": result}
     return result if isinstance(result, dict) else {}
+
+
+def _are_pieces(items: list[Any]) -> bool:
+    """Whether each segment is a word or a part of one, as whisper.cpp writes them with --max-len 1."""
+    texts = [_text(item) or "" for item in items]
+    return all(len(text.split()) < 2 for text in texts) and any(text.startswith(" ") for text in texts)
 
 
 def _text(item: Any) -> str | None:
