@@ -15,6 +15,7 @@ from cuefuse._init.annotations.eaf import read_eaf
 from cuefuse.errors import CuefuseError
 from cuefuse.sheets import read_sheet
 from mocap.recordings import LIMBS, gliding, packed_c3d
+from text.transcript_files import docx
 
 MEMORY, CPU_SECONDS = 2**30, 30
 SHEET = "xl/worksheets/sheet1.xml"
@@ -108,6 +109,20 @@ def cases():
         "elements.eaf": (lambda: "<ANNOTATION_DOCUMENT>" + "<a/>" * 2**20, "more than 1,048,576 elements"),
         "attributes.eaf": (lambda: "<ANNOTATION_DOCUMENT" + ' a=""' * (2**21 + 1), "more than 2,097,152 attributes"),
         "entities.eaf": (f"{laughs}<ANNOTATION_DOCUMENT>&e9;</ANNOTATION_DOCUMENT>", "has a DOCTYPE"),
+        "talk lines.txt": ("\n" * 1_000_001, "more than 1,000,000 lines"),
+        "talk words.txt": ("Speaker 1: " + "a " * 1_000_001, "more than 1,000,000 lines, intervals or words"),
+        "talk speakers.txt": ("".join(f"Speaker {n}: a\n" for n in range(1001)), "more than 1,000 speakers"),
+        "talk claim.TextGrid": ('"ooTextFile" "TextGrid" 0 1 1 "IntervalTier" "a" 0 1 1e9', "more than 1,000,000"),
+        "talk lines.cha": ("\n" * 1_000_001, "more than 1,000,000 lines"),
+        "talk repeats.cha": ("*A:\t" + "<" * 10**5 + "&=a" + "> [x 999999999]" * 10**4, "no words"),
+        "talk lines.rttm": ("\n" * 1_000_001, "more than 1,000,000 lines"),
+        "talk deep.json": ("[" * 100_000, "limit on recursion"),
+        "talk wide.json": ("[]," * 2_000_001, "more than 2,000,000 lists"),
+        "talk bomb.docx": (lambda: docx(" " * 2**24), "more than 200 times its size"),
+        "talk large.docx": (claiming(2**28, docx("")), "more than 0.25 GiB"),
+        "talk tags.docx": (lambda: docx("<a/>" * 3_000_000), "more than 3,000,000 tags"),
+        "talk deep.docx": (docx("<a>" * 300 + "</a>" * 300), "not a readable Word document"),
+        "talk entities.docx": (docx("&e9;", laughs), "not a readable Word document"),
         "large.toml": ((b"", 2**20 + 1), "limit is 1 MiB"),
         "deep.toml": ("a = " + "[" * 33 + "]" * 33, "more than 32 deep"),
         "deeper.toml": ("a = " + "[" * 100_000, "more than 32 deep"),
@@ -123,6 +138,8 @@ def cases():
 
 
 def attempt(path):
+    if path.name.startswith("talk "):
+        return cuefuse.read(path, cuefuse.Text)
     kinds = {".md": cuefuse.Text, ".csv": cuefuse.Table, ".arff": cuefuse.Table, ".npy": cuefuse.Table}
     if path.suffix == ".json":
         for frame in ("0.json", "1.json"):

@@ -29,7 +29,7 @@ MAX_TRACK_SPEAKERS = 12
 MAX_NAME_WORDS = 7
 
 # "Ann: ", "[Ann]: " or ">> Ann: ". The colon of "10:30" has no space after it.
-_LABEL = re.compile(r"(?:>>|-)? ?(?:\[(?P<bracketed>[^\]]+)\]|(?P<bare>[^:\uff1a\[\]\"“?!]+)) ?(?::(?: |$)|\uff1a ?)")
+_LABEL = re.compile(r"(?:>>|-)? ?(?:\[(?P<bracketed>[^\]]+)\]|(?P<bare>[^:\uff1a\[\]\"“?!]+)) ?(?::(?:\s|$)|\uff1a ?)")
 
 _NOTE = re.compile(
     r"\[[^\[\]]*\]|</?[^\s\d<>][^<>]*>|\{[^{}]*\}|\(\([^()]*\)\)|\((?:\.+|\d+[.,]\d+)\)|[♪♫]"
@@ -70,6 +70,7 @@ class Transcript(NamedTuple):
     def to_text(self, path: Path) -> Text:
         """The words, with times if most phrases have them, and speakers if any is named. `path` is for messages."""
         _check(self.phrases, path)
+        check_count(sum(phrase.text.count(" ") + 1 for phrase in self.phrases), path)
         if self.phrases and self.phrases is self.turns:
             raise InputError(f"{path} says who speaks when, but holds no words. Use it as a lane's segments.")
         if not any(phrase.text.strip() for phrase in self.phrases):
@@ -98,9 +99,9 @@ class Transcript(NamedTuple):
 
 
 def check_count(count: float, path: Path) -> None:
-    """Refuse a file whose `count` of lines, intervals or words with times is more than `MAX_PHRASES`."""
+    """Refuse a file whose `count` of lines, intervals or words is more than `MAX_PHRASES`."""
     if count > MAX_PHRASES:
-        raise InputError(f"{path} has more than {MAX_PHRASES:,} lines or intervals, which is the limit. Split it.")
+        raise InputError(f"{path} has more than {MAX_PHRASES:,} lines, intervals or words, which is the limit.")
 
 
 def split_lines(content: str, path: Path) -> list[str]:

@@ -101,9 +101,11 @@ def _read(path: Path) -> Transcript | Intervals | str:
     lines = split_lines(content, path)
     if suffix == ".rttm" or rttm.is_rttm(lines):
         return rttm.parse(lines, path)
+    if tables.has_headings(lines):
+        return read_intervals(path)
     if labels.are_labels(lines):
         return labels.parse(lines, path)
-    if suffix in (".csv", ".tsv") or tables.has_headings(lines):
+    if suffix in (".csv", ".tsv"):
         return read_intervals(path)
     tables.refuse_numbers(lines, path)
     return typed.parse(lines) or content

@@ -89,7 +89,7 @@ def _parse(content: str, path: Path) -> "WebVTT":
     if not content.strip():
         return webvtt.WebVTT()
     skipped_lines = content[: len(content) - len(content.lstrip())].count("\n")
-    content = content.lstrip()
+    content = content.strip()
     try:
         subtitles = webvtt.from_string(content, format="vtt" if content.startswith("WEBVTT") else "srt")
     except webvtt.WebVTTError as error:

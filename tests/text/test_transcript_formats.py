@@ -115,6 +115,18 @@ def test_the_services_words_get_their_punctuation_back(read):
         assert (text.text, text.starts.tolist(), text.language) == ("Ja, gut.", [1, 3], "de")
 
 
+def test_segments_that_are_parts_of_words_are_joined(read):
+    parts = [
+        {"offsets": {"from": 100 * n, "to": 100 * n + 100}, "text": t} for n, t in enumerate([" ko", "mm", ",", " ja"])
+    ]
+    text = read("a.json", json.dumps({"transcription": parts}))
+    assert (text.text, text.starts.tolist()) == ("komm, ja", [0, 0.3])
+
+
+def test_speech_before_the_first_stamp_is_kept(read):
+    assert read("a.txt", "Interview 7\nI left.\n[00:05] Then\n[00:09] home.").text == "I left. Then home."
+
+
 def test_a_last_chunk_may_lack_its_end(read):
     chunks = [{"timestamp": [0, 2], "text": " [BLANK_AUDIO]"}, {"timestamp": [2, None], "text": " so long"}]
     assert read("a.json", json.dumps({"chunks": chunks})).cut(2, 3).text == "so long"
@@ -202,7 +214,8 @@ def test_spans_without_speakers_are_the_subjects_unless_a_speaker_is_asked_for(t
             "again",
         ),
         ("a.json", '{"segments": [{"text": "a", "start": "soon"}]}', Text, "'soon' is no time"),
-        ("a.txt", "time x y\n" + "0.1 2 3\n" * 5, Text, "table of numbers"),
+        ("a.txt", "time x y\n" + "0.1 2 3.5\n" * 5, Text, "line 2 is no label"),
+        ("a.txt", "x y\n" + "1 2\n" * 5, Text, "table of numbers"),
         ("a.txt", "I was at home.", Turns, "has no times"),
         ("a.txt", "0.5\t1.0\tAnn\n1.0\t2.0\tBob\n3.0\t2.0\tAnn", Turns, "line 3 is no label"),
         ("a.csv", "time,pulse\n0,60\n", Text, "column called text"),

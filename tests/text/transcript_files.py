@@ -130,6 +130,7 @@ def turns_only(turns=TURNS):
         "a.rttm": ";; made up\n" + each("SPEAKER a 1 {a} {d} <NA> <NA> {who} <NA> <NA>", turns),
         "audacity.txt": each("{a:.6f}\t{b:.6f}\t{who}\n\\\t100.0\t3000.0", turns).replace(".", ","),
         "onsets.tsv": "onset\tduration\tlabel\n" + each("{a}\t{d}\t{who}", turns),
+        "headless.csv": "Turns of 3 May\n" + each('"{a:e}";"{b}";"{who}"', turns),
         "spaced.lab": each("{a} {b} {who}", turns),
         "one tier.TextGrid": textgrid([("turns", [row[:3] for row in turns])]),
     }

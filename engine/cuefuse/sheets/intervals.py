@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 # The speaker of what nobody is named for.
 UNNAMED = "unknown"
 # Nobody takes this many seconds for a word, or fewer milliseconds.
-MAX_SECONDS_A_WORD = 50
+MAX_SECONDS_A_WORD = 100
 # Likewise for a typical turn, of which only the length is known.
 MAX_SECONDS_A_TURN = 500
 
@@ -98,7 +98,9 @@ def intervals(sheet: "pd.DataFrame", where: object) -> Intervals:
     # A label may as well name a question, and then every span is the subject's.
     if "label" in cells and (any(map(is_a_role, set(cells["label"]))) or words(columns["label"]) != ["label"]):
         cells.setdefault("speaker", cells["label"])
-    has_words = any(letter.isalpha() for text in cells.get("text", ()) for letter in text)
+    # A column such as `value` may hold numbers instead. One that is empty is the transcript of silence.
+    said = "".join(cells.get("text", ()))
+    has_words = "text" in cells and (not said or any(map(str.isalpha, said)))
     has_spans = "start" in columns and ("stop" in columns or "duration" in columns)
     if not (has_spans or has_words):
         raise InputError(
@@ -131,7 +133,7 @@ def _times(
     starts, stops = times[0], times[1] if end == "stop" else times[0] + times[1]
     if units or on_a_clock or not look_like_milliseconds(starts, stops, texts):
         return starts, stops
-    if texts and list(sheet.columns[:2]) == ["start", "end"] and sheet.columns[-1] == "text":  # As Whisper writes it.
+    if {"start", "end", "text"} <= set(map(str.casefold, sheet.columns)):  # As Whisper writes it.
         return starts / 1000, stops / 1000
     first = headings[0]
     raise InputError(

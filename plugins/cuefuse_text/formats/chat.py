@@ -12,10 +12,8 @@ _UTTERANCE = re.compile(r"\*[^\s:]+:")
 # Milliseconds between two control characters. Older files name the sound there too, and editors show a bullet.
 _BULLET = re.compile(r"[\x15•](?:%[^\x15•\n]{0,200}?_)?(\d{1,12})_(\d{1,12})-?[\x15•]")
 _REPEATED = re.compile(r"(?<!\S)([\w']{1,30}) \[x ([2-9])\]")
-# Codes in brackets, the scope of one, events such as &=laughs, and a word that somebody else puts in.
-_CODE = re.compile(r"\[[^\[\]]*\]|\+<|[<>]|&[=*{}]\S*")
-# The sounds that are left out of a word such as (be)cause.
-_OMITTED = re.compile(r"\(([^\W\d]+)\)")
+# Codes in brackets, their scopes, pauses, events such as &=laughs, and a word that somebody else puts in.
+_CODE = re.compile(r"\[[^\[\]]*\]|\+<|[<>\[\]]|\([\d.:]+\)|&[=*{}]\S*")
 _UNTRANSCRIBED = {"xxx", "yyy", "www", "xx", "yy"}
 _NOT_IN_A_WORD = re.compile(r"[:ˈˌ^↑↓↗↘→⇗⇘°◉▁▔☺∆∇≈≋∙⁎⁇§∬Ϋ∮⌈⌉⌊⌋“”]")  # noqa: RUF001
 
@@ -30,7 +28,7 @@ def parse(content: str, path: Path) -> Transcript:
     lines = _main_lines(content, path)
     # The library expands nested codes without limit, so it gets none.
     plain = (_CODE.sub(" ", _REPEATED.sub(_repeated, _BULLET.sub(" ", line))) for line in lines)
-    text = "\n".join(_OMITTED.sub(r"\1", line) for line in plain)
+    text = re.sub("[()]", "", "\n".join(plain))  # A shortened word such as (be)cause is spelt in full.
     chat = pylangacq.CHAT.from_strs([text], parallel=False, strict=False, mor_tier=None, gra_tier=None)
     utterances = chat.utterances()
     if len(utterances) != len(lines):

@@ -11,39 +11,46 @@ from cuefuse.sheets.intervals import Intervals, look_like_milliseconds
 from cuefuse_text.formats.tables import head
 from cuefuse_text.phrases import MAX_TRACK_SPEAKERS, Phrase, are_names, stamp_seconds, with_names
 
-# Audacity writes the decimal mark of the user's language. Other programs write spaces in place of its tabs.
-_SECONDS = r"-?\d{1,9}(?:[.,]\d+)?"
-_LABEL = re.compile(rf"\s*({_SECONDS})[\t ]+({_SECONDS})(?:[\t ](.*))?")
-# A line that begins so gives the frequencies of the label above it.
-_SPECTRAL = "\\"
+# Audacity writes the decimal mark of the user's language. Other programs write something else in place of its tabs.
+_SECONDS = r"-?\d{1,9}(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?"
+_LABEL = re.compile(rf"\s*(?P<start>{_SECONDS})(?P<gap>[\t ;,])\s*(?P<stop>{_SECONDS})(?:(?P=gap)(?P<label>.*))?")
+# A backslash begins the frequencies of the label above it. The others begin comments.
+_NO_LABEL = re.compile(r"\\|# |```|[\s;,]*$")
+# A further fraction shows a table of measurements.
+_MEASURED = re.compile(r"-?\d+[.,]\d+(?:[:;,]|$)")
 # A few labels that are all as short as this are names, even if none comes twice.
 MAX_NAME_WORDS = 2
 
 
 def are_labels(lines: Sequence[str]) -> bool:
     """Whether the `lines` of a text file are a label track. Those of prose seldom begin with two fractions."""
-    first = [line for line in head(lines) if not line.startswith(_SPECTRAL)]
-    matches = [match for line in first if (match := _LABEL.fullmatch(line))]
-    marked = any("\t" in match[0] or not (match[1].isdigit() or match[2].isdigit()) for match in matches)
-    return marked and 2 * len(matches) > len(first) and _LABEL.fullmatch(first[0]) is not None
+    first = [line for line in head(lines) if not _NO_LABEL.match(line)]
+    matches = [match for line in first if (match := _match(line))]
+    marked = any(each["gap"] == "\t" or not (each["start"] + each["stop"]).isdigit() for each in matches)
+    return marked and 2 * len(matches) > len(first)
+
+
+def _match(line: str) -> re.Match[str] | None:
+    return _LABEL.fullmatch(line.replace('"', "").rstrip())
 
 
 def parse(lines: Sequence[str], path: Path) -> Intervals:
     """The labels in a file's `lines`, as speakers, as words, or as both where they read "Ann: words"."""
-    phrases = []
+    phrases: list[Phrase] = []
     for row, line in enumerate(lines, 1):
-        if not line.strip() or line.startswith(_SPECTRAL):
+        match = _match(line)
+        is_title = not (phrases or match or re.search(r"[\t;,]\S|\d\s+\d", line.strip("\t;, ")))
+        if is_title or _NO_LABEL.match(line):
             continue
-        match = _LABEL.fullmatch(line)
-        if not match or stamp_seconds(match[1]) > stamp_seconds(match[2]):
+        label = (match["label"] or "").strip("\t ").replace("\t", ": ", 1) if match else ""
+        if not match or stamp_seconds(match["start"]) > stamp_seconds(match["stop"]) or _MEASURED.match(label):
             raise InputError(
                 f"{path}, line {row} is no label. One has a start, a later stop and a name, with tabs between them. "
-                "Any other table needs headings."
+                "Any other table of turns or words needs the headings start and stop, and speaker or text."
             )
-        label = (match[3] or "").strip().replace("\t", ": ", 1)
-        phrases.append(Phrase(label, stamp_seconds(match[1]), stamp_seconds(match[2])))
+        phrases.append(Phrase(label, stamp_seconds(match["start"]), stamp_seconds(match["stop"])))
     starts, stops = np.array([(phrase.start, phrase.stop) for phrase in phrases]).reshape(-1, 2).T
-    if look_like_milliseconds(starts, stops, None) and not re.search("[.,]", head(lines)[0].split()[0]):
+    if look_like_milliseconds(starts, stops, None) and not any(re.search(r"\d[.,]0{3}", line) for line in head(lines)):
         raise InputError(f"{path}: the times look too large for seconds. Head them start_ms, stop_ms and speaker.")
     labels = [phrase.text for phrase in phrases]
     if not any(letter.isalpha() for label in labels for letter in label):

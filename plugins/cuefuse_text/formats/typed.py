@@ -143,7 +143,7 @@ def _split(line: str) -> _Line:
 
 
 def _split_name(line: str) -> _Line:
-    name, rest = split_label(line[:HEAD_LENGTH].replace("\t", " "))
+    name, rest = split_label(line[:HEAD_LENGTH])
     if name:
         return _Line(line, rest + line[HEAD_LENGTH:], name)
     name, tab, rest = line.partition("\t")

@@ -122,7 +122,9 @@ def _aligned(segment: Phrase, pieces: Sequence[Phrase]) -> list[Phrase]:
 
     They disagree where somebody has corrected the segment's text, and then that is what counts.
     """
-    words = segment.text.split()
+    if not pieces:
+        return []
+    words = segment.text.split(maxsplit=MAX_PHRASES)
     word_letters = ["".join(filter(str.isalnum, word.casefold())) for word in words]
     pieces = [piece for piece in pieces if any(map(str.isalnum, piece.text.casefold()))]
     piece_letters = ["".join(filter(str.isalnum, piece.text.casefold())) for piece in pieces]
