@@ -52,6 +52,13 @@ def test_the_speaker_of_spans_is_the_subject_or_marks_turns(init, speakers, subj
     assert drafted(result, "segments")["voice"] == (None if subjects else "turns")
 
 
+@pytest.mark.parametrize(("numbers", "are_people"), [("0101", False), ("1234", True)])
+def test_numbered_speakers_are_people_only_if_they_are_more_than_a_diariser_finds(init, numbers, are_people):
+    rows = [(name, f"SPEAKER_0{number}", label) for (name, _, label), number in zip(CLIPS, numbers, strict=True)]
+    result = init(FILES | {"corpus.csv": sheet("Video,Speaker,Veracity", rows)})
+    assert result.cells("subject") == [(row[1] * are_people,) for row in rows]
+
+
 def follow(init, tmp_path, result, advice):
     """Draft again as the output says."""
     for path in re.search("first delete (.*), or give", result.out)[1].split(", "):

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 from cuefuse._init.annotations.headings import are_classes
 from cuefuse._init.folder import Contents
+from cuefuse._init.kinds import PICTURE_OPTIONS
+from cuefuse._init.material import Material
 from cuefuse._init.notes import Notes
 from cuefuse._init.patterns import Pattern
 from cuefuse._init.rows import ManifestRow
+from cuefuse._storage.toml_text import assignment
 from cuefuse._study.spelling import folded
 from cuefuse.errors import listing
 
@@ -38,6 +41,16 @@ def note_remedies(rows: list[ManifestRow], contents: Contents, patterns: Sequenc
         if has_files:
             ways.append("{label} in --pattern")
         notes.remedies.append(f"Found {'only one label' if labels else 'no labels'}. {_remedy(ways)}")
+
+
+def note_lacking_options(material: Material, notes: Notes) -> None:
+    """Ask for what a reader lacks and no video tells."""
+    if material.kind.lacks and not material.options_from_video:
+        example = assignment("reader", {name: PICTURE_OPTIONS[name] for name in material.kind.lacks})
+        notes.remedies.append(
+            f"The files in {material.column} do not state their {listing(material.kind.lacks)}. To use them, put a "
+            f"line such as {example}, with the true values, into their lanes in study.toml, and uncomment those."
+        )
 
 
 def _subject_patterns(rows: list[ManifestRow]) -> list[str]:

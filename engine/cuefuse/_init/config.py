@@ -32,7 +32,7 @@ def config_text(
     baseline = _baseline_lines(rows, options)
     for lane in lanes:
         block = [table_header("modalities", lane.name), *(assignment(*item) for item in lane.settings.items())]
-        block += [_offer(*item, "Where others speak too, find the subject's turns") for item in lane.offers.items()]
+        block += [_offer(*item, "Where others speak too, use only the subject's turns") for item in lane.offers.items()]
         block += baseline
         if lane.objection:
             block = [f"# {line}" for line in block if not line.startswith("#")]

@@ -10,7 +10,7 @@ from typing import Any
 
 from cuefuse._check.downloads import Download, downloads_ahead
 from cuefuse._files.atomic import write_text
-from cuefuse._init.advice import note_remedies
+from cuefuse._init.advice import note_lacking_options, note_remedies
 from cuefuse._init.annotations.document import Annotation
 from cuefuse._init.config import config_text
 from cuefuse._init.folder import CONFIG, MANIFEST, SEGMENTS, Contents, read_folder
@@ -32,6 +32,7 @@ from cuefuse._init.rows import (
     time_cell,
     without_unlabelled,
 )
+from cuefuse._init.speakers import add_speakers
 from cuefuse._init.takes import Take, name_takes, pair_files, without_strays
 from cuefuse._init.tiers import choose_labels, choose_turns, has_tier
 from cuefuse._registry.registry import Registry
@@ -129,7 +130,11 @@ def draft(folder: Path, out: Path, options: DraftOptions, plugins: Iterable[obje
 
     # What can measure them?
     materials = {column: Material(column, kind, rows, out, registry) for column, kind in inputs.items()}
-    segments = TURNS if turns or TURNS in inputs else None
+    for material in materials.values():
+        note_lacking_options(material, notes)
+        if material.kind.has_speakers:
+            add_speakers(material, options.speaker, notes)
+    segments = TURNS if turns or TURNS in inputs else next((c for c in materials if materials[c].tells_turns), None)
     lanes = choose_lanes(materials, registry, label_tier is not None, segments, options.pretrained, notes)
     if not lanes:
         raise InputError(f"No extractor reads what was found ({listing(inputs)}). Give one with --plugin.")

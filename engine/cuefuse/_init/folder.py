@@ -3,15 +3,15 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from cuefuse._init.annotations import headings
 from cuefuse._init.annotations.document import MAX_BYTES, Document
 from cuefuse._init.annotations.eaf import read_eaf
-from cuefuse._init.annotations.export import read_export
+from cuefuse._init.annotations.export import UNNAMED_TIER, read_export
 from cuefuse._init.annotations.facts import Facts, read_facts
 from cuefuse._init.annotations.sheets import read_answers
 from cuefuse._init.kinds import FOLDER, FileKind, KindFinder
@@ -20,6 +20,7 @@ from cuefuse._init.options import DraftOptions
 from cuefuse._study.spelling import folded
 from cuefuse.errors import InputError, UnreadableFile
 from cuefuse.sheets import SUFFIXES
+from cuefuse.signals import Text, Turns
 
 MANIFEST, CONFIG, SEGMENTS = "manifest.csv", "study.toml", "drafted-segments"
 # A hundred times a large study: more likely a whole disk was named by mistake.
@@ -56,12 +57,10 @@ def read_folder(folder: Path, finder: KindFinder, fields: list[str], options: Dr
         else:
             notes.doubt("No installed reader takes", [path])
 
-    contents = Contents()
     stems = {folded(path.stem) for paths in by_ending.values() for path in paths}
-    unknown: list[Path] = []
-    for ending, paths in by_ending.items():
-        tells = partial(_read_annotations, contents=contents, fields=fields, options=options, stems=stems, notes=notes)
-        unknown += _read_files(paths, ending, contents, finder, tells)
+    sorter = _Sorter(Contents(), finder, fields, options, stems, notes)
+    contents = sorter.contents
+    unknown = [path for ending, paths in by_ending.items() for path in sorter.read_files(paths, ending)]
 
     # A folder of nothing but unknown files may be one recording, with a file for each frame.
     known = [*contents.inputs, *contents.sheets, *(document.source for document in contents.documents)]
@@ -69,7 +68,12 @@ def read_folder(folder: Path, finder: KindFinder, fields: list[str], options: Dr
     for parent, count in Counter(path.parent for path in unknown).items():
         if count > 1 and parent not in used and (kind := finder.kind(parent, FOLDER)):
             contents.inputs[parent] = kind
-    notes.doubt("No installed reader takes", [path for path in unknown if path.parent not in contents.inputs])
+    unknown = [path for path in unknown if path.parent not in contents.inputs]
+    notes.doubt("No installed reader takes", unknown)
+    # One file's reason stands for all of its kind.
+    reasons = {path.suffix: finder.refusals[path] for path in unknown if path in finder.refusals}
+    reasons |= {kind.column: kind.obstacle for kind in contents.inputs.values() if kind.obstacle and not kind.lacks}
+    notes.doubt("Not readable as they are", reasons.values())
     return contents
 
 
@@ -89,6 +93,8 @@ def _list_files(folder: Path) -> list[Path]:
             continue
         entered.add(parent.resolve())
         ours = {MANIFEST} if CONFIG in names else set()
+        if "EDA.csv" in names:  # A wristband's notes on its format, and the times at which its button was pressed.
+            ours |= {"info.txt", "tags.csv"}
         if has_results:
             ours |= {*_RESULTS, "cues.csv", "report.html"}
         subfolders[:] = sorted(name for name in subfolders if name != SEGMENTS and not _JUNK.fullmatch(name))
@@ -98,40 +104,93 @@ def _list_files(folder: Path) -> list[Path]:
     return found
 
 
-def _read_files(
-    paths: list[Path], ending: str, contents: Contents, finder: KindFinder, tells: Callable[[Path], bool]
-) -> list[Path]:
-    """Add the files of one ending to `contents`, and return those of no known kind. `tells` takes annotations."""
-    kinds: dict[Path, FileKind | None] = {}
+@dataclass
+class _Sorter:
+    """Puts files into `contents`. `stems` are the folded names of all the folder's files, without their endings."""
 
-    def examine(path: Path) -> None:
-        if tells(path):
-            return
-        kind = finder.kind(path, ending)
-        # A wide sheet of labels is an input too, if it serves the recordings as a table.
-        if path not in contents.sheets or (kind and kind.ids):
-            kinds[path] = kind
+    contents: Contents
+    finder: KindFinder
+    fields: list[str]
+    options: DraftOptions
+    stems: set[str]
+    notes: Notes
 
-    usual = None
-    for group in _groups(paths):
-        samples = sorted({group[0], group[(len(group) - 1) // 2], group[-1]})
-        for path in samples:
-            examine(path)
-        found = [kind for kind in map(kinds.get, samples) if kind]
-        all_inputs = all(path in kinds for path in samples)
-        if not all_inputs or len({kind.column for kind in found}) > 1 or any(kind.ids for kind in found):
-            for path in group:
-                if path not in samples:
-                    examine(path)
-        else:
-            # One video without sound, or one damaged file, does not speak for the rest.
-            best = min(found, key=lambda kind: (kind.obstacle, -len(kind.signals)), default=None)
-            kinds |= dict.fromkeys(group, best)
-            usual = usual or best
-    for path, kind in kinds.items():
-        if kind := kind or usual:
-            contents.inputs[path] = kind
-    return [path for path in kinds if path not in contents.inputs]
+    def read_files(self, paths: list[Path], ending: str) -> list[Path]:
+        """Add the files of one ending, and return those of no known kind."""
+        kinds: dict[Path, FileKind | None] = {}
+        usual: dict[Path, FileKind] = {}
+        for group in _groups(paths):
+            samples = sorted({group[0], group[(len(group) - 1) // 2], group[-1]})
+            for path in samples:
+                kinds |= self._examine(path, ending)
+            found = [kind for kind in map(kinds.get, samples) if kind]
+            all_inputs = all(path in kinds for path in samples)
+            if not all_inputs or len({kind.column for kind in found}) > 1 or any(kind.ids for kind in found):
+                for path in group:
+                    if path not in samples:
+                        kinds |= self._examine(path, ending)
+                kinds |= _words_or_turns({path: kind for path in group if (kind := kinds.get(path))})
+            else:
+                # One video without sound, or one damaged file, does not speak for the rest.
+                best = min(found, key=_rank, default=None)
+                kinds |= dict.fromkeys(group, best)
+                usual |= {path.parent: best for path in group if best and path.parent not in usual}
+        for path, kind in kinds.items():
+            # Among files of a known kind, one that cannot be read is a damaged one.
+            if kind := kind or usual.get(path.parent):
+                self.contents.inputs[path] = kind
+        return [path for path in kinds if path not in self.contents.inputs]
+
+    def _examine(self, path: Path, ending: str) -> dict[Path, FileKind | None]:
+        """Keep what a file tells about recordings. Returns it with its kind, unless that is all that it is for."""
+        if ending == ".eaf":
+            try:
+                self.contents.documents.append(read_eaf(path))
+            except UnreadableFile as error:
+                self.notes.doubt("Damaged", [str(error)])
+            return {}
+        if ending not in SUFFIXES or path.stat().st_size > MAX_BYTES:
+            return {path: self.finder.kind(path, ending)}
+        documents = read_answers(path, self.options.tier)
+        with suppress(UnreadableFile):
+            documents = documents or read_export(path)
+        if len(documents) == 1 and (kind := self._spoken_kind(documents[0])):
+            return {path: kind}
+        if documents:
+            self.contents.documents += documents
+            return {}
+        sheet = read_facts(path, self.fields, self.options.tier, self.stems)
+        if sheet is None:
+            return {path: self.finder.kind(path, ending)}
+        self.contents.sheets[path] = sheet
+        # A table that serves many recordings may hold measurements beside its labels.
+        kind = self.finder.kind(path, ending) if sheet.has_measurements else None
+        return {path: kind} if kind and kind.ids else {}
+
+    def _spoken_kind(self, document: Document) -> FileKind | None:
+        """The kind of a document that tells no more than who speaks and what they say, so that a lane can read it."""
+        options = self.options
+        is_wanted = options.turns or options.speaker == "*" or folded(options.tier or "") in map(folded, document.tiers)
+        if is_wanted or document.links or not (document.tabular or list(document.tiers) == [UNNAMED_TIER]):
+            return None
+        cells = {name: [each.value for each in tier] for name, tier in document.tiers.items()}
+        words = [name for name in cells if headings.names_texts(name) or headings.are_sentences(cells[name])]
+        others = [name for name in cells if name not in words]
+        if all(headings.tells_turns(name, cells[name]) for name in others):
+            return self.finder.spoken_kind(document.source, bool(words))
+        return None
+
+
+def _words_or_turns(kinds: dict[Path, FileKind]) -> dict[Path, FileKind]:
+    """A transcript of very few words looks like a file of turns. Most files of its group decide which it is."""
+    spoken = {path: kind for path, kind in kinds.items() if kind.signals[0] in (Text, Turns) and not kind.ids}
+    counts = Counter(kind.signals for kind in spoken.values())
+    return {path: replace(kind, signals=counts.most_common(1)[0][0]) for path, kind in spoken.items()}
+
+
+def _rank(kind: FileKind) -> tuple[object, ...]:
+    """The kind that tells most about a group of files is the least."""
+    return kind.obstacle, -len(kind.signals), not kind.has_speakers, not kind.several_tracks
 
 
 def _groups(paths: list[Path]) -> Iterable[list[Path]]:
@@ -145,27 +204,3 @@ def _groups(paths: list[Path]) -> Iterable[list[Path]]:
     for shape, path in zip(shapes, paths, strict=True):
         groups[shape].append(path)
     return groups.values()
-
-
-def _read_annotations(
-    path: Path, contents: Contents, fields: list[str], options: DraftOptions, stems: set[str], notes: Notes
-) -> bool:
-    """Add to `contents` what a file tells about recordings, and return whether that is all that it is for."""
-    ending = path.suffix.lower()
-    if ending == ".eaf":
-        try:
-            contents.documents.append(read_eaf(path))
-        except UnreadableFile as error:
-            notes.doubt("Damaged", [str(error)])
-        return True
-    if ending not in SUFFIXES or path.stat().st_size > MAX_BYTES:
-        return False
-    documents = read_answers(path, options.tier)
-    with suppress(UnreadableFile):
-        documents = documents or read_export(path)
-    contents.documents += documents
-    sheet = None if documents else read_facts(path, fields, options.tier, stems)
-    if sheet is None:
-        return bool(documents)
-    contents.sheets[path] = sheet
-    return not sheet.is_wide

@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from cuefuse._init.annotations.document import Annotation
 from cuefuse._init.folder import SEGMENTS, Contents
@@ -43,6 +43,13 @@ def add_files(rows: list[ManifestRow], kinds: dict[Path, FileKind], out: Path, n
     for column, files in columns.items():
         commonest = Counter(kinds[file.path] for file in files.values()).most_common(1)[0][0]
         inputs[column] = FileKind((Waveform,)) if column == audio and Video in commonest.signals else commonest
+        if any(kinds[file.path].has_speakers for file in files.values()):
+            inputs[column] = replace(inputs[column], has_speakers=True)
+        notes.doubt(
+            "Several sound tracks, of which a player's choice is read. For another, give the lanes of sound "
+            "reader = {track = 2}",
+            [file.path for file in files.values() if kinds[file.path].several_tracks],
+        )
         notes.doubt(f"Unpaired, with no {column}", [take.id for take in takes if take not in files])
         for take, file in files.items():
             cells[take][column] = _path_cell(file.path, out)
@@ -107,17 +114,21 @@ def _rename_details(rows: list[ManifestRow], inputs: Collection[str]) -> None:
 
 def add_tables(rows: list[ManifestRow], contents: Contents, out: Path, notes: Notes) -> dict[str, FileKind]:
     """Give every row the tables whose `id` column serves many recordings. Returns each new column's kind."""
-    ids = {row.id for row in rows}
+    # A table may call a recording by its id, by the name of one of its files, or by its subject.
+    ids = {row.id for row in rows} | {row.subject for row in rows}
+    ids |= {file.path.stem for row in rows for file in row.take.inputs}
     taken = {*RESERVED, *map(folded, {name for row in rows for name in row.cells})}
     inputs: dict[str, FileKind] = {}
     for path, kind in contents.inputs.items():
         if not kind.ids:
             continue
-        if ids.isdisjoint(kind.ids) and ids.isdisjoint(name.rpartition(".")[0] for name in kind.ids):
+        if ids.isdisjoint(kind.ids) and ids.isdisjoint(PureWindowsPath(name).stem for name in kind.ids):
             notes.doubt("Tables with none of the manifest's ids", [path])
             continue
         column = words(path.stem).replace(" ", "_")
-        if not column.isidentifier() or column in taken:
+        if kind.signals[0] is Turns and not any(TURNS in row.inputs for row in rows):
+            column = TURNS
+        elif not column.isidentifier() or column in taken:
             column = next(name for n in range(len(taken) + 1) if (name := f"table_{n + 1}") not in taken)
         taken.add(column)
         written = contents.sheets[path].written.values() if path in contents.sheets else ()

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cuefuse._init.kinds import COLUMNS, FileKind
+from cuefuse._init.kinds import COLUMNS
 from cuefuse._init.material import Material
 from cuefuse._init.notes import Notes
 from cuefuse._init.samples import judged
@@ -76,26 +76,31 @@ def choose_lanes(
     verdicts = {}
     for column, material in inputs.items():
         with_judge = [each.preset for each in pairings if each.column == column and each.preset.modality.judge]
-        verdicts[column] = {} if _unusable(material.kind, spans) else judged(material, with_judge, pretrained, notes)
+        verdicts[column] = {} if _unusable(material, spans) else judged(material, with_judge, pretrained, notes)
     lanes: list[DraftLane] = []
     for pairing in pairings:
         lane = _lane(pairing, is_modality=pairing.preset not in makeshifts)
-        lane.objection = _unusable(pairing.material.kind, spans) or _unsuited(pairing, pairings, verdicts)
+        lane.objection = _unusable(pairing.material, spans) or _unsuited(pairing, pairings, verdicts)
         lane.objection = lane.objection or _outdone(pairing, pairings, spans)
         if not pretrained and pairing.preset.modality.unweighted_reader and pairing.material.weighted(lane.settings):
             lane.settings["reader"] = dict(pairing.preset.modality.unweighted_reader)
         if not (pretrained or lane.objection) and pairing.material.weighted(lane.settings):
             lane.objection = "It needs pretrained weights."
-        if turns and (pairing.hears or (pairing.signal is Text and pairing.material.kind.timed)):
+        # A transcript that names its speakers needs no other file to tell whose words they are.
+        kind = pairing.material.kind
+        if turns and (pairing.hears or (pairing.signal is Text and kind.timed and not kind.has_speakers)):
             lane.settings["segments"] = turns
+        elif turns and kind.timed and pairing.signal is not Text:
+            lane.offers["segments"] = turns
         elif finds_turns and pairing.hears:
             wanted = pretrained and pairing.material.long_seconds >= MIN_CONVERSATION_SECONDS
             (lane.settings if wanted else lane.offers)["segments"] = AUTO
         lanes.append(lane)
     # A config needs a lane, however slow or doubtful.
     if lanes and all(lane.objection for lane in lanes):
-        unweighted = (lane for lane in lanes if not inputs[lane.settings["input"]].weighted(lane.settings))
-        lane = lanes[0] if pretrained else next(unweighted, lanes[0])
+        readable = [lane for lane in lanes if not _unusable(inputs[lane.settings["input"]], spans)] or lanes
+        unweighted = (lane for lane in readable if not inputs[lane.settings["input"]].weighted(lane.settings))
+        lane = readable[0] if pretrained else next(unweighted, readable[0])
         lane.description += f" {lane.objection}"
         lane.objection = ""
     lanes.sort(key=lambda lane: bool(lane.objection))
@@ -128,6 +133,9 @@ def _lane(pairing: _Pairing, is_modality: bool) -> DraftLane:
         slow = preset.modality.classifier
         slow = slow if isinstance(slow, str) else slow["name"]
         description += f" Without the line for the classifier it trains {slow}, which is slower."
+    if pairing.material.options_from_video:
+        settings["reader"] = pairing.material.options_from_video
+        description += " The reader's options are those of the videos."
     telling = pairing.material.kind.telling
     if telling and any(_can_exclude(extractor) for extractor, _ in preset.extractors):
         settings["features"] = [_excluding(telling, *extractor) for extractor in preset.extractors]
@@ -161,7 +169,7 @@ def _outdone(pairing: _Pairing, pairings: Sequence[_Pairing], spans: bool) -> st
     """How another input serves the same modality better, or nothing."""
     kind = pairing.material.kind
     for rival in pairings:
-        if rival.preset is not pairing.preset or _unusable(rival.material.kind, spans):
+        if rival.preset is not pairing.preset or _unusable(rival.material, spans):
             continue
         if pairing.converted and not rival.converted and rival.material.coverage >= MIN_COVERAGE:
             return f"It could be made from the sound, but the files in {rival.column} are usually better."
@@ -170,9 +178,10 @@ def _outdone(pairing: _Pairing, pairings: Sequence[_Pairing], spans: bool) -> st
     return ""
 
 
-def _unusable(kind: FileKind, spans: bool) -> str:
+def _unusable(material: Material, spans: bool) -> str:
     """Why no lane should read these files as they are, or nothing."""
-    if kind.obstacle:
+    kind = material.kind
+    if kind.obstacle and not material.options_from_video:
         return f"Its reader needs more: {kind.obstacle}"
     if spans and not kind.timed and not kind.ids:
         return "These files have no clock, so every span of a file would get the same features."

@@ -29,7 +29,14 @@ _IN_NAME = re.compile(
 )
 _FOLDER = re.compile(rf"(?:(?:{_NUMBERED} [a-z]|{_DEVICE}(?: ?\d)?|files|recordings)(?: |$))+")
 # On other kinds of file these may be classes, so they are marks only as a folder or a last word of this kind.
-_OF_KIND = {ANNOTATIONS: re.compile("(annotation|answer|label|turn|export)s?"), "video": re.compile("front|side")}
+_OF_KIND = {
+    ANNOTATIONS: re.compile("(annotation|answer|label|turn|export)s?"),
+    "turns": re.compile("(label|turn|segment|speaker|diari[sz]ation)s?"),
+    "table": re.compile("acc|bvp|ecg|eda|eeg|emg|gsr|hr|ibi|ppg|resp|temp"),
+    "video": re.compile("front|side"),
+}
+# What DeepLabCut appends to a video's name.
+_MODEL = re.compile(r"DLC_\w+?shuffle\d.*")
 
 
 def words(name: str) -> str:
@@ -67,7 +74,7 @@ class FoundFile:
                 marks.append(words(folder))
             else:
                 folders.append(folder)
-        stem = name[: len(name) - len(ending)]
+        stem = _MODEL.sub("", name[: len(name) - len(ending)])
         if found := _IN_NAME.findall(stem):
             marks += [words(word or numbered) for word, numbered in found]
             stem = _IN_NAME.sub(lambda match: "_" if match[2] else "", stem).lstrip("_-. ")
@@ -126,7 +133,9 @@ def without_own_marks(files: list[FoundFile], patterns: Sequence[Pattern]) -> li
     series = Counter(re.sub(r"\d+", "#", mark) for mark in bearers)
     marks = set()
     for mark in bearers.keys() - mixed - people:
-        is_common = len(bearers[mark]) >= max(2, MIN_SHARE * sizes[bearers[mark][0].kind])
+        # A kind with several files in each take outnumbers the takes.
+        n_takes = min(sizes[bearers[mark][0].kind], sizes.most_common(2)[1][1])
+        is_common = len(bearers[mark]) >= max(2, MIN_SHARE * n_takes)
         if is_common and mark.removesuffix("/") not in field_values and series[re.sub(r"\d+", "#", mark)] == 1:
             marks.add(mark)
     if not marks:

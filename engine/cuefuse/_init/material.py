@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from cuefuse._init.kinds import FileKind
+from cuefuse._extraction.signals import Signals
+from cuefuse._init.kinds import COLUMNS, FileKind
 from cuefuse._init.rows import ManifestRow
 from cuefuse._registry.registry import Registry
 from cuefuse._registry.spec import Spec
@@ -19,10 +20,14 @@ from cuefuse._study.config import AUTO, LaneConfig
 from cuefuse._study.lanes import Lane
 from cuefuse._study.routes import Router, all_steps
 from cuefuse.errors import CuefuseError
-from cuefuse.signals import Waveform
+from cuefuse.signals import Video, Waveform
 
 # So many files of an input, spread through the manifest, are asked for their length.
 MAX_HEADERS = 24
+# So many videos are asked for their rate and size.
+MAX_VIDEOS = 5
+# A tracker may drop this share of the frames. Usual rates, such as 24 and 25, differ by more.
+SAME_LENGTH = 0.03
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,34 @@ class Material:
                 with suppress(Exception):  # As in a run, a failure of `duration` tells nothing.
                     lengths.append(float(router.route(path, Waveform)[0].build().duration(path)))
         return float(np.quantile(lengths, 0.75)) if lengths else 0.0
+
+    @property
+    def tells_turns(self) -> bool:
+        """Whether every row has a transcript with times and several speakers."""
+        return self.kind.timed and all(f"{self.column}.speaker" in row.inputs for row in self.rows)
+
+    @cached_property
+    def options_from_video(self) -> dict[str, Any]:
+        """What its reader lacks, if the rows' videos tell it: they agree, and have as many frames as these files."""
+        video = COLUMNS[Video]
+        rows = [row for row in self.rows if self.kind.lacks and self.column in row.inputs and video in row.inputs]
+        found = []
+        for row in rows[:: len(rows) // MAX_VIDEOS + 1]:
+            try:
+                footage = self._read(Path(os.path.normpath(self.out / row.inputs[video])), Video, {})
+                height, width = next(iter(footage)).shape[:2]
+                rate = (len(footage.times) - 1) / (np.ptp(footage.times) or math.inf)
+                told = {"rate": round(float(rate), 2), "image_size": [width, height]}
+                found.append({name: told[name] for name in self.kind.lacks})
+                points = self._read(self.path_of(row), self.kind.signals[0], found[-1])
+            except CuefuseError:
+                return {}
+            if not math.isclose(np.ptp(points.times), np.ptp(footage.times), rel_tol=SAME_LENGTH):
+                return {}
+        return found[0] if found and all(each == found[0] for each in found) else {}
+
+    def _read(self, path: Path, signal: type, options: dict[str, Any]) -> Any:
+        return Signals(path).at(Router(self.registry, options, self.out).route(path, signal))
 
     def weighted(self, settings: Mapping[str, Any]) -> list[Spec]:
         """List the components with pretrained weights that a lane with these settings would run on the files."""

@@ -66,7 +66,8 @@ def take_rows(takes: list[Take], sheets: dict[Path, Facts], fields: list[str], n
             notes.doubt("Sheets that name none of the recordings", [path])
             continue
         columns = [name for name in sheet.cells if _is_fact(name, sheet, keys, path)]
-        taken = [f"{sheet.written[name]} as the {name}" if name in sheet.written else name for name in columns]
+        renamed = {name: f"{own} as the {name}" for name, own in sheet.written.items() if folded(own) != name}
+        taken = [renamed.get(name, name) for name in columns]
         by = listing(sheet.written.get(key, key) for key in keys)
         notes.guesses.append(f"Took {listing(taken) or 'nothing'} from {notes.shown(path)}, by its column {by}.")
         for cells, named in zip(sheet.cells.to_dict("records"), matches, strict=True):
@@ -93,7 +94,7 @@ def _is_fact(column: str, sheet: Facts, keys: list[str], path: Path) -> bool:
         return True
     # An older manifest's paths are relative to another folder. Unlike Path's, this check takes text of any length.
     is_path = os.path.isfile(path.parent / max(sheet.cells[column]))  # noqa: PTH113
-    return not (is_path or column in keys or sheet.is_wide)
+    return not (is_path or column in keys or sheet.has_measurements)
 
 
 def span_rows(
@@ -127,7 +128,7 @@ def _take_participants_for_subjects(participants: dict[ManifestRow, str], notes:
         takes[folded(name)].add(row.take)
     n_takes = len({row.take for row in participants})
     for row, name in participants.items():
-        if is_role(name) or len(takes[folded(name)]) == n_takes > 1:
+        if is_role(name, len(takes)) or len(takes[folded(name)]) == n_takes > 1:
             notes.doubt("Not taken for a subject, as this participant is a role, or in every take", [name])
         else:
             row.subject = name

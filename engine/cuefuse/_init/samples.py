@@ -75,7 +75,7 @@ def judged(material: Material, presets: Sequence[Preset], pretrained: bool, note
     Returns:
         By name, the objection to each modality that could be judged. It is empty if the modality suits.
     """
-    router = Router(material.registry, {}, material.out)
+    router = Router(material.registry, material.options_from_video, material.out)
     rows = [row for row in material.rows if material.column in row.inputs and material.paths]
     samples = (_sample(material, row, place, router) for row, place in (_places(rows) if presets and rows else ()))
     routes: dict[str, Route] | None = None

@@ -33,6 +33,7 @@ _DURATION = re.compile(r"dur|dauer|duur", re.I)
 _MEDIA = re.compile(r"#(.+) -- offset: (-?[0-9]{1,15})\b")
 _CLOCK = re.compile(r"\d\d:\d\d:\d\d\.\d{3}")
 _ANNOTATION_ID = re.compile(r"\s*\[a\d+\]$")
+UNNAMED_TIER = "annotation"
 # After the times: the value, its description, and the file's name and path.
 MAX_AFTER = 4
 # Tier and participant, three times in every format, and what follows them.
@@ -225,6 +226,6 @@ def _annotations(cells: list[str], layout: _ExportLayout) -> list[tuple[str, str
     """The tier, value and participant of each annotation in a row."""
     if layout.tiers is not None:
         return [(tier, cells[place], "") for place, tier in layout.tiers.items() if cells[place]]
-    tier = cells[0] if layout.lead else "annotation"
+    tier = cells[0] if layout.lead else UNNAMED_TIER
     participant = cells[1] if layout.lead > 1 else ""
     return [(tier, cells[layout.value], participant)]

@@ -10,7 +10,7 @@ from cuefuse._init.annotations import headings
 from cuefuse._init.annotations.sheets import EXPECTED, MAX_COLUMNS, first_rows
 from cuefuse._study.spelling import folded
 from cuefuse.errors import CuefuseError
-from cuefuse.sheets import read_sheet
+from cuefuse.sheets import Sheet
 from cuefuse.sheets.cells import number
 
 
@@ -21,15 +21,12 @@ class Facts:
     Attributes:
         cells: Its text, with the columns of labels and of people called `label` and `subject`.
         written: The sheet's own heading for each of those two that it has.
+        has_measurements: Whether it is so wide, or has such a row of units or questions, as a program's export.
     """
 
     cells: pd.DataFrame
     written: dict[str, str]
-
-    @property
-    def is_wide(self) -> bool:
-        """Whether it has so many columns that they must be measurements."""
-        return self.cells.shape[1] > MAX_COLUMNS
+    has_measurements: bool
 
 
 def read_facts(path: Path, fields: Collection[str], label: str | None, stems: Collection[str]) -> Facts | None:
@@ -46,14 +43,20 @@ def read_facts(path: Path, fields: Collection[str], label: str | None, stems: Co
     if not telling and (len(head) < 2 or any(number(cell) is not None for cell in head[-1][1:])):
         return None
     try:
-        sheet = read_sheet(path, expect=[*EXPECTED, *telling])
+        file = Sheet(path, expect=[*EXPECTED, *telling], header=True)
+        sheet = file.text()
     except CuefuseError:
         if any(headings.heading(name) in ("label", "subject") for name in telling):
             raise
         return None  # Prose, or an export that is for a reader to make sense of.
     if min(sheet.shape) < 2:
         return None
+    has_measurements = sheet.shape[1] > MAX_COLUMNS or any(file.below.values())
     written = _label_and_subject(sheet, label)
+    # A program that was told no classes still writes their column, with a question mark or one value throughout.
+    classes = set(sheet[written["label"]]) if "label" in written else set()
+    if classes == {"?"} or (has_measurements and len(classes) == 1):
+        del written["label"]
     displaced = {name: f"other {name}" for name in sheet if folded(name) in written}
     cells = sheet.rename(columns=displaced | {name: role for role, name in written.items()})
 
@@ -66,7 +69,7 @@ def read_facts(path: Path, fields: Collection[str], label: str | None, stems: Co
         keys.append([name for name in cells if folded(name) in set(fields) - {"label"}])
     # A slip may repeat a few keys. A series repeats most.
     is_keyed = any(key and 2 * cells.duplicated(key).sum() < len(cells) for key in keys)
-    return Facts(cells, written) if is_keyed or (has_texts and "label" in written) else None
+    return Facts(cells, written, has_measurements) if is_keyed or (has_texts and "label" in written) else None
 
 
 def _may_tell(name: str, label: str | None) -> bool:

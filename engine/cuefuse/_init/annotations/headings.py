@@ -13,9 +13,11 @@ MAX_CLASSES = 10
 MIN_WORDS = 4
 # What people and transcription tools write for the person who is studied, and for the others.
 SUBJECT_ROLES = (SUBJECT, "participant", "interviewee", "respondent", "par")
-OTHER_ROLES = (*sorted(NOT_THE_SUBJECT), "experimenter", "investigator", "researcher", "moderator", "inv")
+OTHER_ROLES = (*sorted(NOT_THE_SUBJECT), "experimenter", "researcher", "moderator", "examiner")
 # A diariser's names, which mean another person in each file.
-_NUMBERED_SPEAKER = re.compile(r"speaker[ _-]?(\d{1,2}|[a-z])|speaker|unknown|unspecified")
+_NUMBERED_SPEAKER = re.compile(r"speaker[ _-]?(\d{1,2}|[a-z])")
+# A diariser finds up to this many in an interview. A corpus that numbers its speakers has more.
+MAX_VOICES = 3
 
 # These are matched against a heading's letters and digits alone.
 _NUMBER = "(id|no|nr|num|number|code|name)?"
@@ -68,15 +70,25 @@ def names_texts(name: str) -> bool:
     return _fits(name, _TEXT)
 
 
-def is_role(name: str) -> bool:
-    """Tell whether a speaker's name is a part in a conversation, which tells nothing of who the person is."""
-    return folded(name) in (*SUBJECT_ROLES, *OTHER_ROLES) or bool(_NUMBERED_SPEAKER.fullmatch(folded(name)))
+def is_role(name: str, among: int = 1) -> bool:
+    """Tell whether a name, `among` so many, is only a part in a conversation and tells nothing of who the person is."""
+    is_numbered = among <= MAX_VOICES and bool(_NUMBERED_SPEAKER.fullmatch(folded(name)))
+    return is_numbered or folded(name) in (*SUBJECT_ROLES, *OTHER_ROLES, "speaker", "unknown", "unspecified")
+
+
+def tells_turns(name: str, cells: Collection[str]) -> bool:
+    """Tell whether a column or tier of spans says who speaks: by its name, or by roles among its values."""
+    if re.search("speaker|turn", folded(name)):
+        return True
+    # These two are as often classes.
+    values = {cell for cell in cells if folded(cell) not in ("other", "unknown")}
+    return any(map(is_role, values)) and heading(name) != "subject"
 
 
 def are_people(cells: Collection[str]) -> bool:
-    """Tell whether the speakers in a column are persons. Numbered ones are, if there are more than a talk has."""
-    names = set(filter(None, cells))
-    return bool(names) and (len(names) > MAX_CLASSES or not any(map(is_role, names)))
+    """Tell whether most of the names in a column of speakers are those of persons."""
+    names = set(map(folded, cells)) - {""}
+    return 2 * sum(is_role(name, len(names)) for name in names) < len(names)
 
 
 def are_classes(cells: Iterable[str]) -> bool:
