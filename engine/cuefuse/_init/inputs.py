@@ -123,7 +123,7 @@ def add_tables(rows: list[ManifestRow], contents: Contents, out: Path, notes: No
         if not kind.ids:
             continue
         if ids.isdisjoint(kind.ids) and ids.isdisjoint(PureWindowsPath(name).stem for name in kind.ids):
-            notes.doubt("Tables with none of the manifest's ids", [path])
+            notes.doubt("Tables with none of the manifest's ids; if a column has them, head it id", [path])
             continue
         column = words(path.stem).replace(" ", "_")
         if kind.signals[0] is Turns and not any(TURNS in row.inputs for row in rows):
