@@ -55,6 +55,13 @@ def test_names_of_turns_are_never_words(read, name):
     ("name", "content"),
     [
         ("a.txt", each("{who}: {text}")),
+        ("a.txt", each("{who}\n{text}")),
+        ("a.txt", each("{who} - {text}")),
+        ("a.txt", each("{who}:{text}")),
+        ("a.txt", each("{who}: {m} {text}")),
+        ("a.txt", each("{who} {h:.8} {text}")),
+        ("a.txt", each("[{a} - {b}] {who}: {text}")),
+        ("a.txt", each("{h}\t{e}\t{who}\t{text}")),
         ("a.txt", "Interviewer: Dr Lee\nDate: 3 May\n\n" + each("{n}. {who}:\t{text} (laughs)")),
         ("a.txt", each("{who}: {text} #00:00:0{n}-3#")),
         ("a.txt", each("[{who}] 14:30:0{n}\n{text}")),
@@ -89,6 +96,11 @@ def test_prose_stays_as_it_is(read, prose):
 def test_colons_and_clock_times_within_a_turn_are_words(read):
     text = read("a.txt", "Q: When?\nA: 10:30 or so.\nI said: wait.\nQ: Sure?\nA: 10:45")
     assert said(text) == {"Q": "When? Sure?", "A": "10:30 or so. I said: wait. 10:45"}
+
+
+def test_turns_on_one_line_and_names_in_lower_case(read):
+    assert said(read("a.txt", "Interviewer: Where? P01: Home.")) == {"Interviewer": "Where?", "P01": "Home."}
+    assert said(read("b.txt", "Ann   0:03\nHi.\nbob lee   0:05\nYes.")) == {"Ann": "Hi.", "bob lee": "Yes."}
 
 
 def test_older_models_keep_all_of_a_text_file(tmp_path):

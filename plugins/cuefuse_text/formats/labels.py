@@ -12,7 +12,7 @@ from cuefuse_text.formats.tables import head
 from cuefuse_text.phrases import MAX_TRACK_SPEAKERS, Phrase, are_names, stamp_seconds, with_names
 
 # Audacity writes the decimal mark of the user's language. Other programs write something else in place of its tabs.
-_SECONDS = r"-?\d{1,9}(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?"
+_SECONDS = r"-?(?:\d{1,3}:){0,2}\d{1,9}(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?"
 _LABEL = re.compile(rf"\s*(?P<start>{_SECONDS})(?P<gap>[\t ;,])\s*(?P<stop>{_SECONDS})(?:(?P=gap)(?P<label>.*))?")
 # A backslash begins the frequencies of the label above it. The others begin comments.
 _NO_LABEL = re.compile(r"\\|# |```|[\s;,]*$")
@@ -26,7 +26,7 @@ def are_labels(lines: Sequence[str]) -> bool:
     """Whether the `lines` of a text file are a label track. Those of prose seldom begin with two fractions."""
     first = [line for line in head(lines) if not _NO_LABEL.match(line)]
     matches = [match for line in first if (match := _match(line))]
-    marked = any(each["gap"] == "\t" or not (each["start"] + each["stop"]).isdigit() for each in matches)
+    marked = any(each["gap"] == "\t" or re.search("[.,]", each["start"] + each["stop"]) for each in matches)
     return marked and 2 * len(matches) > len(first)
 
 

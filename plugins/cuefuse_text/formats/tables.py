@@ -46,7 +46,7 @@ def refuse_numbers(lines: Sequence[str], path: Path) -> None:
         cells = cells if len(cells) > 1 else row.split()
         numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
         numeric += numbers == len(cells) or (numbers > 1 and ("\t" in row or 2 * numbers >= len(cells)))
-    if numeric > 2 and 3 * numeric >= 2 * len(rows):
+    if numeric > 1 and 3 * numeric >= 2 * len(rows):
         raise InputError(
             f"{path} holds a table of numbers. If it is a transcript or a list of turns, put the headings start, "
             "stop, speaker and text above its columns, with tabs or commas between the cells. Measurements belong in "

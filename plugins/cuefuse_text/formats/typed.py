@@ -25,10 +25,15 @@ _TIME = rf"(?:{_CLOCK}|\d{{1,6}}\.\d{{1,3}}s)"
 _STAMP = rf"(?P<open>[\[(#])? ?(?P<start>{_TIME})(?: ?(?:-{{1,2}}>|[-–—,]) ?(?P<stop>{_TIME}))? ?(?(open)[\])#])"
 _STAMP_FIRST = re.compile(rf"{_STAMP}(?:\s+[-–|]\s|:?\s+|:?$|(?<=[\])]))(?![AaPp]\.?[Mm]\b)")
 _NAME_FIRST = re.compile(
-    rf"\[?(?P<name>[^:\[\]]+?)\]?(?P<gap>:?\s+(?:[-–|]\s)?|(?=[\[(])){_STAMP}(?P<colon>:)?(?:\s+|$)"
+    rf"\[?(?P<name>[^:\[\]\t]+?)\]?(?P<gap>:?\s+(?:[-–|]\s)?|(?=[\[(])){_STAMP}(?P<colon>:)?(?:\s+|$)"
 )
 _STAMP_LAST = re.compile(rf"(?<=\s)(?=[\[(#]){_STAMP}$")
 _STAMP_WITHIN = re.compile(rf"(?=[(#]){_STAMP}|(?<!\S)\d\d:\d\d:\d\d(?:[.,]\d+)?(?!\S)")
+_BARE_SECONDS = re.compile(r"^\[ ?(\d{1,6}\.\d{1,3}) ?(?:-{1,2}>|[-–,]) ?(\d{1,6}\.\d{1,3}) ?\]")
+_TIME_AFTER_COLON = re.compile(rf"[^:]{{1,60}}:\s{_CLOCK}")
+# A role such as "Speaker 1" needs less to mark it: it may stand alone, or before a dash or a colon without a space.
+_SHORT_LABEL = re.compile(r"([A-Z][\w ]{0,20}?)(?::| [-–] |$)")
+_NEXT_LABEL = re.compile(r"(?<=[.?!]) +(?=([A-Z][\w ]{0,20}): )")
 _LINE_NUMBER = re.compile(r"\d{1,5}[.)]?(?:\s+|$)")
 _PROGRAMS_NOTE = re.compile(r"Transcribed by https://otter\.ai|.{1,100} (?:started|stopped) transcription")
 _PARTICLES = {"de", "del", "la", "le", "van", "von", "der", "den", "da", "di", "du", "bin", "al", "el"}
@@ -41,7 +46,7 @@ _FACTS = re.compile(
 # Words that stand before a colon in prose.
 _NO_NAMES = re.compile(
     r"notes?|n\.?b\.?|p\.?s\.?|warning|update|edit|example|summary|conclusion|reasons?|results?|pros?|cons?|tip|first"
-    r"|second|third|finally|look|listen|well|so|okay|ok|yes|no|ingredients|method"
+    r"|at|by|about|around|second|third|finally|look|listen|well|so|okay|ok|yes|no|ingredients|method"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
     r"|morning|afternoon|evening|(?:step|day|part|chapter|week) \w+",
     re.IGNORECASE,
@@ -67,7 +72,9 @@ def parse(raw: Sequence[str]) -> Transcript | None:
     """The turns in a document's `raw` lines, or None if it is prose."""
     tidy = [line.replace("**", "").replace("\xa0", " ").strip() for line in raw]
     filled = _without_numbers([line for line in tidy if line and not _PROGRAMS_NOTE.fullmatch(line)])
-    lines = _without_facts([_split(line) for line in filled])
+    filled = [_BARE_SECONDS.sub(r"[\1s - \2s]", turn) for line in filled for turn in _turns_within(line)]
+    always_timed = 3 * sum(bool(_TIME_AFTER_COLON.match(line)) for line in filled) > 2 * len(filled) > 2
+    lines = _without_facts([_split(line, always_timed) for line in filled])
     stamped = _are_stamps(lines)
     lines = _with_bare_names(lines) if stamped else [_split_name(line.whole) for line in lines]
     names = _speakers(lines, stamped)
@@ -97,6 +104,14 @@ def row_as_line(cells: Sequence[str]) -> str:
     return " ".join([f"[{times}]"] * bool(times) + [f"{name}:" for name in others] + filled[-1:])
 
 
+def _turns_within(line: str) -> list[str]:
+    """A line that runs several turns together, split before each role."""
+    if not is_a_role(line.partition(":")[0]):
+        return [line]
+    places = [match.end() for match in _NEXT_LABEL.finditer(line) if is_a_role(match[1])]
+    return [line[start:stop].strip() for start, stop in pairwise([0, *places, len(line)])]
+
+
 def _without_numbers(lines: list[str]) -> list[str]:
     """The lines without their running numbers, if most have one."""
     matches = [_LINE_NUMBER.match(line) for line in lines]
@@ -112,7 +127,8 @@ def _without_facts(lines: list[_Line]) -> list[_Line]:
     """The lines below a block such as "Interviewer: Dr Lee" and "Date: 3 May", whose names are no words."""
     end = 0
     for place, line in enumerate(lines[:MAX_FACT_LINES]):
-        if len(line.whole.split()) > MAX_FACT_WORDS or line.whole.endswith("?"):
+        is_speech = line.whole.endswith("?") or (line.whole.endswith(".") and is_a_role(line.name or ""))
+        if is_speech or len(line.whole.split()) > MAX_FACT_WORDS:
             break
         label = split_label(line.whole)[0] or ""
         if _FACTS.fullmatch(label) or (label == "Subject" and lines[0].name in ("From", "To")):
@@ -120,21 +136,16 @@ def _without_facts(lines: list[_Line]) -> list[_Line]:
     return lines[end:]
 
 
-def _split(line: str) -> _Line:
+def _split(line: str, always_timed: bool) -> _Line:
+    """Find a line's name and times. In a document that is `always_timed`, a time after "Ann:" is a stamp."""
     head = line[:HEAD_LENGTH]
     if ":" not in line and not head.startswith("["):
         return _split_name(line)
     if match := _STAMP_FIRST.match(head):
         return _with_times(_split_name(line[match.end() :].strip()), line, match)
     match = _NAME_FIRST.match(head)
-    if match and _may_be_a_name(match["name"]):
-        rest = line[match.end() :]
-        # In "Ann: 10:30 I think" and "At 10:30 we left", the time is something that is said.
-        if match["open"] or match["colon"] or not rest or match["gap"].startswith(("  ", "\t")):
-            found = _with_times(_Line(line, rest, match["name"].strip()), line, match)
-            alone = match["gap"].startswith(("  ", "\t")) or is_a_role(match["name"])
-            if found.plain or alone or ":" not in match["gap"]:
-                return found._replace(plain=found.plain or alone)
+    if match and (found := _name_then_stamp(line, match, always_timed)):
+        return found
     found = _split_name(line)
     if match := _STAMP_LAST.search(line[-HEAD_LENGTH:]):
         timed = _with_times(found, line, match)
@@ -142,10 +153,28 @@ def _split(line: str) -> _Line:
     return found
 
 
+def _name_then_stamp(line: str, match: re.Match[str], always_timed: bool) -> _Line | None:
+    """None where the time is something that is said, as in "Ann: 10:30 I think" and "At 10:30 we left"."""
+    name, rest = match["name"].strip(), line[match.end() :]
+    found = _with_times(_Line(line, rest, name), line, match)
+    set_apart = match["gap"].startswith(("  ", "\t"))
+    if set_apart and not rest and len(name.split()) <= MAX_NAME_WORDS:
+        return found._replace(plain=True)  # Meeting programs show whatever name a person has typed.
+    if not _may_be_a_name(name):
+        return None
+    if ":" in match["gap"]:
+        return found._replace(plain=True) if found.plain or always_timed else None
+    if found.plain or set_apart or match["colon"] or not rest:
+        return found._replace(plain=found.plain or set_apart or is_a_role(name))
+    return None
+
+
 def _split_name(line: str) -> _Line:
     name, rest = split_label(line[:HEAD_LENGTH])
     if name:
         return _Line(line, rest + line[HEAD_LENGTH:], name)
+    if (match := _SHORT_LABEL.match(line)) and is_a_role(match[1]):
+        return _Line(line, line[match.end() :], match[1])
     name, tab, rest = line.partition("\t")
     return _Line(line, rest, name.strip()) if tab and _may_be_a_name(name.strip()) else _Line(line, line)
 
@@ -204,6 +233,7 @@ def _speakers(lines: Sequence[_Line], stamped: bool) -> set[str]:
         names |= {
             name for name in labels if labels[name] > 1 and len(name.split()) == 1 and not _NO_NAMES.fullmatch(name)
         }
+    names |= {line.name for line in lines if line.name and line.plain and not line.words}
     heads = sum(labels[name] for name in names)
     roles = sum(labels[name] for name in names if is_a_role(name))
     first_is_named = bool(lines) and lines[0].name in names
