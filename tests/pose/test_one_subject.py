@@ -62,6 +62,16 @@ def test_all_lanes_follow_one_of_two_talkers_and_the_manifest_moves_them_all(dat
 
 
 @pytest.mark.slow
+def test_a_span_without_the_guessed_person_says_who_is_there(data, tmp_path):
+    """Synthetic: a cut from one real portrait to another."""
+    shots = (cuefuse.read(data / f"emotion-av/videos/{n}-01-01_01.mp4", Video).cut(0, 2.4) for n in ("10", "03"))
+    film(tmp_path / "cut.mp4", [image for shot in shots for image in list(shot)[::3]], rate=10)
+    rows = [{"id": "late", "video": "cut.mp4", "start": 3}, {"id": "early", "video": "cut.mp4", "stop": 2}]
+    (late,) = studies.engine(tmp_path, rows, {"face": {"input": "video"}}).extract().absent["face"]
+    assert late["id"] == "late" and "for person 2, set <input>.person" in late["reason"]
+
+
+@pytest.mark.slow
 def test_all_lanes_follow_the_chosen_one_of_three_who_walk_abreast(clip, tmp_path):
     path = film(tmp_path / "group.mp4", list(clip("walk_front_group.mp4").cut(6.5, 8))[::2], rate=12)
     lanes = lanes_on(tmp_path, path, {"left": "0.42 0.45", "right": "0.62 0.45"})

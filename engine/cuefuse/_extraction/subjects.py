@@ -3,7 +3,7 @@
 import numpy as np
 
 from cuefuse._extraction.measurement import Measurement
-from cuefuse._study.persons import asked_for
+from cuefuse._study.persons import PERSON, asked_for
 from cuefuse._study.routes import Route
 from cuefuse.errors import NoSignal
 from cuefuse.signals import Subject
@@ -24,3 +24,14 @@ def note_subject(found: Measurement, subject: Subject | None, route: Route) -> N
         found.person, found.guessed = int(np.bincount(numbers).argmax()), bool(subject.guessed.any())
     elif (person := asked_for(route)) is not None:
         raise NoSignal(f"person {person} is not seen")
+
+
+def with_others_in_view(reason: str, subject: Subject | None) -> str:
+    """The reason for an absent lane, with the people who are in view if the one who was guessed is not."""
+    if subject is None or not subject.guessed.any() or np.isfinite(subject.heads).any():
+        return reason
+    in_view = np.flatnonzero(np.isfinite(subject.people).any(axis=(0, 2))) + 1
+    if not len(in_view):
+        return reason
+    others = " or ".join(map(str, in_view))
+    return f"{reason} (person {subject.person[-1]} was followed on a guess; for person {others}, set <input>.{PERSON})"

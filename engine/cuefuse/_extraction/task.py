@@ -15,7 +15,7 @@ from cuefuse._extraction.cutting import Excerpt
 from cuefuse._extraction.measurement import Absent, Measurement, Measuring, Overhang, Window, extract
 from cuefuse._extraction.signals import Signals
 from cuefuse._extraction.sketching import SketchedSignals, sketch
-from cuefuse._extraction.subjects import note_subject
+from cuefuse._extraction.subjects import note_subject, with_others_in_view
 from cuefuse._files.array_store import ArrayStore
 from cuefuse._registry.abilities import batch_size, can_cut
 from cuefuse._registry.instances import InstancePool, borrowed, current_pool, pooled
@@ -25,7 +25,7 @@ from cuefuse._study.routes import Route, all_steps
 from cuefuse._study.segments import subject_spans
 from cuefuse.errors import CuefuseError, InputError, NoSignal, PluginError, UnreadableFile
 from cuefuse.features import Features
-from cuefuse.signals import Text
+from cuefuse.signals import Subject, Text
 from cuefuse.signals.timed import extent
 
 # A window that waits for its batch keeps its whole source in memory. Once the waiting sources last this many seconds
@@ -251,10 +251,7 @@ class _Answer:
             found.segments = self._selection.segments
             found.speech = speech_figures(self._signals.at(request.turns), self._selection)
         if to_subject := route_to_subject(request.route):
-            subject = None
-            with suppress(NoSignal):  # A converter may outlive it.
-                subject = self._signals.at(to_subject).cut(self._selection.start, self._selection.stop)
-            note_subject(found, subject, to_subject)
+            note_subject(found, self._subject(to_subject), to_subject)
         if not isinstance(self._signals, SketchedSignals):
             return
         if self._speaker_picked:
@@ -264,13 +261,23 @@ class _Answer:
             route, keys = request.route[: self._count], request.step_keys[: self._count]
             found.sketch = self._signals.sketch(route, keys, self._selection, found)
 
+    def _subject(self, route: Route) -> Subject | None:
+        """The people in the recording's span, or None if nobody was found, which a converter may outlive."""
+        with suppress(NoSignal, UnreadableFile):
+            subject: Subject = self._signals.at(route)
+            return subject.cut(self._selection.start, self._selection.stop)
+        return None
+
     @contextmanager
     def _absent_on_failure(self) -> Iterator[None]:
         try:
             yield
         except (NoSignal, UnreadableFile) as error:
             _refuse_full_disk(error, self._name)
-            self._settle(Absent.of(error))
+            absent = Absent.of(error)
+            if not absent.failed and (to_subject := route_to_subject(self._request.route)):
+                absent = Absent(with_others_in_view(absent.reason, self._subject(to_subject)))
+            self._settle(absent)
 
     def _settle(self, result: Result) -> None:
         request, cache = self._request, self.task.cache
