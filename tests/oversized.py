@@ -4,7 +4,8 @@ import io
 import json
 import struct
 import zipfile
-from functools import partial
+import zlib
+from functools import partial, reduce
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +56,20 @@ def npy_header(*shape, kind="<f8"):
     return buffer.getvalue()
 
 
+def element(kind, data):
+    return struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8)
+
+
+def matrix(kind, rows, content):
+    """A MATLAB array of one class and so many rows."""
+    flags, shape = struct.pack("<II", kind, 0), struct.pack("<II", rows, 1)
+    return element(14, element(6, flags) + element(5, shape) + element(1, b"a") + content)
+
+
+def mat(content):
+    return b"MATLAB 5.0".ljust(124) + b"\0\1IM" + content
+
+
 def model(config, **others):
     return zipped({"index.json": f'{{"config": {config}}}', **others})
 
@@ -98,6 +113,21 @@ def cases():
         "coordinates.trc": (TRC.format("a\t" * 4096) + "1\t0\n" * 21_846, "more than 268,435,456 coordinates"),
         "claim.c3d": (c3d[:8] + b"\xff\xff" + c3d[10:], "should hold 65,535 frames"),
         "large.c3d": ((c3d, 1536 + 16 * (2**28 // 3 + 12)), "more than 268,435,456 coordinates"),
+        "bomb.npz": (
+            lambda: zipped({"a.npy": npy_header(2**21 + 1) + bytes(2**24 + 8)}),
+            "more than 200 times its size",
+        ),
+        "large.npz": (claiming(2**31 + 1, zipped({"a.npy": npy_header(0)})), "more than 2 GiB"),
+        "claim.npz": (zipped({"a.npy": npy_header(10**10, 20, 3)}), "not a whole .npz"),
+        "bomb.mat": (lambda: mat(element(15, zlib.compress(bytes(2**24 + 1)))), "more than 200 times its size"),
+        "claim.mat": (mat(matrix(6, 2**31 - 1, element(9, bytes(8)))), "not a whole MATLAB file"),
+        "deep.mat": (mat(reduce(lambda inner, _: matrix(1, 1, inner), range(18), b"")), "more than 16 deep"),
+        "cells.mat": (mat(matrix(1, 2**31 - 1, element(14, b"") * 100_001)), "more than 100,000 arrays"),
+        "large.skeleton": ((b"", 2**28 + 1), "limit is 256 MiB"),
+        "frames.skeleton": ("108001\n" + "0\n" * 108_001, "more than 108,000 frames"),
+        "bodies.skeleton": ("1\n999999999999\n", "more than 6 bodies"),
+        "sections.txt": ("Devices\n100\n" * 101, "more than 100 sections"),
+        "markers.txt": ("x,y," * 4096 + "x,y\n" + "1,2," * 4096 + "1,2\n", "more than 4,096 joints"),
         "deep.mvnx": ("<mvnx>" + "<a>" * 64, "more than 64 deep"),
         "element.mvnx": ('<mvnx a="' + "a" * 2**22, "more than 4,194,304 bytes"),
         "entities.mvnx": (f"{laughs}<mvnx>&e9;</mvnx>", "defines the entity"),

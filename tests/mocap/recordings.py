@@ -146,6 +146,43 @@ def packed_c3d(names, points, processor, scale):
     return header.ljust(512, b"\0") + section.ljust(1024, b"\0") + data + bytes(-len(data) % 512)
 
 
+def cells(values, form="{:.6f}", gap=""):
+    return [gap if np.isnan(value) else form.format(value) for value in np.ravel(values)]
+
+
+def nexus_section(title, names, points, unit="mm", rate=100):
+    """The lines of one section of a Vicon Nexus export."""
+    head = [title, str(rate), ",," + "".join(f"Pat:{name},,," for name in names)]
+    head += ["Frame,Sub Frame" + ",X,Y,Z" * len(names), "," + f",{unit}" * 3 * len(names)]
+    return [*head, *(",".join([str(41 + i), "0", *cells(frame)]) for i, frame in enumerate(points)), ""]
+
+
+def qualisys(names, points, header=True, clock=True, types=False, gap="0.000"):
+    """The text of a QTM export at 100 Hz."""
+    settings = {"NO_OF_FRAMES": len(points), "NO_OF_MARKERS": len(names), "FREQUENCY": 100, "ANALOG_FREQUENCY": 2000}
+    settings |= {"TIME_STAMP": "2024-01-02, 10:47:36.627\t94247.45", "DATA_INCLUDED": "3D", "EVENT": "Go\t5\t0.04"}
+    settings |= {"MARKER_NAMES": "\t".join(names), "TRAJECTORY_TYPES": "\t".join(["Measured"] * len(names))}
+    lines = [f"{name}\t{value}" for name, value in settings.items()]
+    if header:
+        parts = ["X", "Y", "Z", *["Type"] * types]
+        lines.append("\t".join([*["Frame", "Time"] * clock, *(f"{n} {part}" for n in names for part in parts), ""]))
+    for i, frame in enumerate(points):
+        row = [cell for point in frame for cell in [*cells(point, gap=gap), *["Measured"] * types]]
+        lines.append("\t".join([*[str(i + 7), f"{(i + 6) / 100:.5f}"] * clock, *row]))
+    return "\r\n".join(lines) + "\r\n"
+
+
+def ntu(frames):
+    """The text of an NTU file. `frames` holds each frame's bodies, as pairs of an id and 25 × 3."""
+    lines = [str(len(frames))]
+    for bodies in frames:
+        lines.append(str(len(bodies)))
+        for name, points in bodies:
+            lines += [f"{name} 0 1 1 1 1 0 0.03 0.06 2", "25"]
+            lines += [" ".join(cells(point)) + " 277.4 191.8 1036.2 519.1 0 0 0 0 2" for point in points]
+    return "\r\n".join(lines) + "\r\n"
+
+
 def write_openpose(folder, frames, step=1):
     """`frames` holds each frame's people, as keypoints × 3."""
     folder.mkdir()

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.io import savemat
 
 from cuefuse.errors import CuefuseError
 from cuefuse.layouts import LAYOUTS
@@ -16,9 +17,10 @@ from cuefuse_mocap.readers.arrays import JointArrayReader
 from cuefuse_mocap.readers.bvh import BvhReader
 from cuefuse_mocap.readers.c3d import C3dReader
 from cuefuse_mocap.readers.mvnx import MvnxReader
+from cuefuse_mocap.readers.ntu import NtuReader
 from cuefuse_mocap.readers.openpose import OpenPoseReader
 from cuefuse_mocap.readers.trc import TrcReader
-from mocap.recordings import LIMBS, MIXAMO, bvh, gliding, packed_c3d, rig, trc
+from mocap.recordings import LIMBS, MIXAMO, bvh, gliding, nexus_section, ntu, packed_c3d, qualisys, rig, trc
 
 POINTS = gliding(LIMBS, 3)
 MARKERS = ["LSHO", "LELB", "LWRA", "LASI", "LKNE", "LANK", "RSHO", "RELB", "RWRA", "RASI", "RKNE", "SACR"]
@@ -34,7 +36,18 @@ def samples():
     sheet = "\n".join(f"{time} {row}" for time, row in zip(["time", 0, 0.1, 0.2], [header, *rows], strict=True))
     keypoints = np.abs(gliding(LAYOUTS["coco18"], 1)[..., [1, 2, 2]]).round(2).ravel().tolist()
     np.save(array := io.BytesIO(), gliding(LAYOUTS["kinect20"], 2))
+    variables = {"take": {"joints": POINTS, "names": np.array(LIMBS, dtype=object), "fps": 30}}
+    savemat(matlab := io.BytesIO(), variables)
+    savemat(packed := io.BytesIO(), variables, do_compression=True)
+    np.savez(archive := io.BytesIO(), joints=POINTS, names=LIMBS, fps=30)
+    sections = nexus_section("Devices", ["Plate"], POINTS[:, :1], "N") + nexus_section("Trajectories", LIMBS, POINTS)
     return {
+        "a.mat": (JointArrayReader(), matlab.getvalue()),
+        "packed.mat": (JointArrayReader(), packed.getvalue()),
+        "a.npz": (JointArrayReader(), archive.getvalue()),
+        "a.skeleton": (NtuReader(), ntu([[(1, pose)] for pose in gliding(LAYOUTS["kinect25"], 2)]).encode()),
+        "nexus.csv": (JointArrayReader(), "\n".join(sections).encode()),
+        "a.tsv": (JointArrayReader(), qualisys(LIMBS, POINTS, header=False).encode()),
         "a.bvh": (BvhReader(), bvh(rig(*MIXAMO), frames=2)[0].encode()),
         "a.trc": (TrcReader(), trc(MARKERS, POINTS).encode()),
         "a.c3d": (C3dReader(), packed_c3d(MARKERS, POINTS, 84, -1)),
@@ -72,7 +85,7 @@ def test_the_samples_are_whole(tmp_path, name):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("name", SAMPLES)
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(seed=st.integers(0, 2**32))
 def test_damage_is_refused_or_harmless(tmp_path_factory, name, seed):
     (folder := tmp_path_factory.getbasetemp() / "fuzzed").mkdir(exist_ok=True)

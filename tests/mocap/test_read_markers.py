@@ -1,13 +1,16 @@
 """C3D and TRC."""
 
 import re
+import struct
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from cuefuse.errors import InputError, NoSignal, UnreadableFile
+from cuefuse_mocap.readers.c3d_format import C3dFile
 from cuefuse_mocap.readers.clusters import pivot
+from cuefuse_mocap.readers.trc import TrcReader
 from mocap.recordings import LIMBS, STANDING, gliding, joints, packed_c3d, read, trc, write_c3d, y_up
 
 # On the left of the standing person: iliac spines, both sides of knee and ankle, heel, toe, acromion, elbow, wrist.
@@ -192,6 +195,64 @@ def test_trc_of_joint_centres_is_taken_as_it_is(from_trc):
     names = labels("*Shoulder *Elbow *Wrist *Hip *Knee *Ankle *Heel *BigToe")
     sources = [*LIMBS[:6], "left_heel", "left_toe", *LIMBS[6:], "right_heel", "right_toe"]
     assert_true(from_trc(trc(names, y_up(gliding(sources, 100)), "m")))
+
+
+def test_trc_with_commas_or_semicolons_between_cells(from_trc, tmp_path):
+    points = y_up(MARKERS) * 1000
+    points[40:43, 2] = np.nan
+    text = trc(NAMES, points)
+    for saved in (text.replace("\t", ","), text.replace(".", ",").replace("\t", ";")):
+        assert_true(from_trc(saved))
+        assert TrcReader().duration(tmp_path / "take.trc") == pytest.approx(100 / 60, abs=1e-3)
+
+
+@pytest.mark.parametrize("stated", [1.0, -1.0])
+def test_c3d_whose_point_scale_is_not_its_headers(tmp_path, stated):
+    import ezc3d
+
+    path = write_c3d(tmp_path / "take.c3d", NAMES, MARKERS * 1000)
+    raw = bytearray(path.read_bytes())
+    start = 512 * (struct.unpack_from("<H", raw, 16)[0] - 1)
+    struct.pack_into("<f", raw, 12, 7.0)
+    struct.pack_into("<f", raw, raw.index(b"\x01SCALE") + 10, stated / 10)
+    if stated > 0:
+        raw[start:] = np.pad(MARKERS * 10_000, [(0, 0), (0, 0), (0, 1)]).round().astype("<i2").tobytes()
+    path.write_bytes(raw)
+    expected = ezc3d.c3d(str(path))["data"]["points"][:3].T
+    np.testing.assert_allclose(C3dFile(path).points(list(range(len(NAMES)))), expected, atol=1e-3)
+    assert_true(read(path), within=3e-4)
+
+
+@pytest.mark.parametrize("first", [65_500, 70_000, 140_000])
+@pytest.mark.parametrize("header", ["wrapped", "stuck"])
+def test_a_c3d_excerpt_that_lies_past_frame_65535(tmp_path, first, header):
+    import ezc3d
+
+    few = NAMES[:7] + NAMES[11:18]  # So that the last block's padding is as long as a frame or two.
+    points = MARKERS[:97, [NAMES.index(name) for name in few]] * 1000
+    path = write_c3d(tmp_path / "take.c3d", few, points)
+    expected = ezc3d.c3d(str(path))["data"]["points"][:3].T
+    raw = bytearray(path.read_bytes())
+    ends = [frame % 2**16 if header == "wrapped" else min(frame, 65_535) for frame in (first, first + 96)]
+    struct.pack_into("<2H", raw, 6, *ends)
+    path.write_bytes(raw)
+    np.testing.assert_allclose(C3dFile(path).points(list(range(len(few)))), expected)
+    np.testing.assert_allclose(read(path).times, np.arange(97) / 100)
+
+
+def test_a_c3d_excerpts_length_is_its_trials_even_if_other_data_follows(tmp_path):
+    import ezc3d
+
+    file = ezc3d.c3d(str(write_c3d(tmp_path / "take.c3d", NAMES, MARKERS * 1000)))
+    for name, low in {"ACTUAL_START_FIELD": 4465, "ACTUAL_END_FIELD": 4554}.items():
+        parameter = ezc3d.ezc3d.Parameter(name)
+        parameter.set([low, 1])
+        file.c3d_swig.parameter("TRIAL", parameter)
+    file.c3d_swig.write(str(tmp_path / "take.c3d"))
+    raw = bytearray((tmp_path / "take.c3d").read_bytes())
+    struct.pack_into("<2H", raw, 6, 65_535, 65_535)
+    (tmp_path / "take.c3d").write_bytes(raw)
+    assert_true(read(tmp_path / "take.c3d"), TRUTH[:90])
 
 
 def test_a_hinge_is_found_between_two_clusters():

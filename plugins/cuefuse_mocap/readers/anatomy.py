@@ -36,23 +36,28 @@ REACHES += [("neck", "head", 0.65), ("neck", "nose", 0.65)] + [
         ("nose", "*_ear", 0.4),
         ("neck", "*_shoulder", 0.5),
         ("pelvis", "*_hip", 0.45),
-        ("*_hand", "*_fingertip", 0.5),
         ("*_foot", "*_heel", 0.35),
         ("*_foot", "*_toe", 0.55),
     ]
 ]
+# The most metres from the neck to midway between the shoulders, and from the pelvis to midway between the hips.
+MIDWAY = 0.3
 # No body has one bone this many times as long for its kind as another, or one this many times its twin.
 OUT_OF_PROPORTION, LOPSIDED = 3.0, 1.8
 # In a picture a bone may be as short as it likes. But trunk and shoulders are at right angles, so one of them shows
-# 0.71 of its length or more. With a half more for build and perspective, no bone is this many times as long.
+# 0.71 of its length or more. With `BUILD` on top of that, no bone is this many times as long for its kind.
 TOO_LONG = 2.2
+# Build and perspective make one bone at most this many times as long for its kind as another.
+BUILD = 1.5
 # Fewer bones than this say too little of a body's size.
 MIN_RULERS = 3
 # The median share by which bones differ from their usual length. Noise of 5 cm gives 0.14, and random numbers 0.3.
 LOOSE = 0.25
-# An axis has a scale of its own if bones vary by more than `STEADY`, and stretching that axis by `STRETCHED` or more
-# takes away all but `LEFT_OVER` of this.
-STEADY, STRETCHED, LEFT_OVER = 0.015, 1.25, 0.4
+# An axis has a scale of its own if bones vary by more than `STEADY`, and stretching it by one of these factors or more
+# leaves less than that share of their variation. None of UTD-MHAD's Kinect skeletons, the noisiest at hand, does so.
+STEADY, STRETCHES = 0.015, ((1.25, 0.4), (1.5, 0.6))
+# Noise along one axis is lessened by any shrinking. With a true scale, going too far is this many times worse.
+OVERSHOOT = 1.3
 _FACTORS = np.geomspace(1 / 4, 4, 37)
 
 
@@ -67,8 +72,10 @@ class Anatomy:
 
     Attributes:
         fault: Why nobody could have it, as in "left_eye is too far from nose"; empty if somebody could.
-        strain: The mean share of their reach that neighbours are apart. It is lowest in the right layout.
-        is_whole: Whether nearly all of trunk and limbs were seen, so that having no fault means something.
+        strain: The mean share of their reach that neighbours are apart. It is lowest in the right layout, and
+            infinite if too little is seen.
+        is_likely: Whether it has no fault although enough was seen to find one, and from an ordinary angle.
+        is_whole: Whether nearly all of trunk and limbs were seen.
     """
 
     def __init__(self, sample: PoseSample, flat: bool) -> None:
@@ -76,19 +83,26 @@ class Anatomy:
         self._flat = flat
         seen = np.sort(self._sizes[np.isfinite(self._sizes)])
         self.is_whole = len(seen) >= len(RULERS) - 2
-        self.fault, self.strain = "", np.inf
+        self.fault, self.strain, self.is_likely = "", np.inf, False
         if len(seen) < MIN_RULERS:
             return
         if not flat:
             size = seen[len(seen) // 2]
         elif np.isfinite(self._sizes[:2]).all():
-            size = max(*self._sizes[:2], seen[len(seen) // 2])
+            trunk, shoulders = self._sizes[:2]
+            if len(seen) == len(RULERS):
+                # Where the trunk shows its whole length, so do a few other bones.
+                trunk = min(trunk, BUILD * seen[-4])
+            size = max(trunk, shoulders, seen[len(seen) // 2])
         else:
-            size = seen[-1]
+            size = seen[-1] if len(seen) <= len(RULERS) / 2 else min(seen[-1], BUILD * seen[-2])
         reaches = _spans(sample, REACHES)[1] / size
         if np.isfinite(reaches).any():
             self.strain = float(np.nanmean(reaches))
-        self.fault = self._stretch() or self._proportions(size) or _too_far(reaches)
+        self.fault = self._stretch() or self._proportions(size) or _too_far(reaches) or _off_centre(sample, size)
+        # Shoulders that dwarf the trunk are seen from straight above, or are no shoulders.
+        is_from_above = self._sizes[1] > TOO_LONG * self._sizes[0]
+        self.is_likely = bool(not self.fault and self.strain < np.inf and not is_from_above)
 
     def _proportions(self, size: float) -> str:
         longest, shortest = np.nanargmax(self._sizes), np.nanargmin(self._sizes)
@@ -115,9 +129,9 @@ class Anatomy:
         # Axes × factors.
         tried = _unsteadiness(whole + (_FACTORS**2 - 1)[:, None, None] * squares.transpose(2, 0, 1)[:, None])
         axis, best = np.unravel_index(tried.argmin(), tried.shape)
-        factor = _FACTORS[best]
-        # Noise along one axis is helped by any shrinking, however great.
-        if 0 < best < len(_FACTORS) - 1 and max(factor, 1 / factor) >= STRETCHED and tried.min() < LEFT_OVER * given:
+        factor, left = _FACTORS[best], tried.min()
+        helps = any(max(factor, 1 / factor) >= least and left < share * given for least, share in STRETCHES)
+        if helps and tried[axis, [0, -1]].min() > OVERSHOOT * left:
             return f"its bones keep their lengths only if {'xyz'[axis]} is multiplied by about {factor:.2g}"
         return ""
 
@@ -149,6 +163,14 @@ def _too_far(reaches: np.ndarray) -> str:
         return ""
     first, second, _ = REACHES[np.nanargmax(reaches)]
     return f"{second} is too far from {first}"
+
+
+def _off_centre(sample: PoseSample, size: float) -> str:
+    for centre, pair in (("neck", "shoulder"), ("pelvis", "hip")):
+        middle = sample.at([f"{side}_{pair}" for side in SIDES]).mean(axis=1, keepdims=True)
+        if quantile(length(sample.at([centre]) - middle), 0.5)[0] > MIDWAY * size:
+            return f"its {centre} is not between its {pair}s"
+    return ""
 
 
 def refusal(fault: str, remedy: str, layout: str | None = None) -> ImpossibleBody:

@@ -11,7 +11,15 @@ from cuefuse.errors import InputError
 from cuefuse.layouts import LAYOUTS, MAX_GAP, LayoutName, assemble
 from cuefuse.sheets import WORKBOOKS
 from cuefuse.signals import Skeleton
-from cuefuse_mocap.readers.anatomy import OUT_OF_PROPORTION, Anatomy, in_layout, layout_for, other_layouts, refusal
+from cuefuse_mocap.readers.anatomy import (
+    OUT_OF_PROPORTION,
+    Anatomy,
+    ImpossibleBody,
+    in_layout,
+    layout_for,
+    other_layouts,
+    refusal,
+)
 from cuefuse_mocap.readers.base import (
     Confidence,
     ImageSize,
@@ -145,6 +153,7 @@ class JointArrayReader(SkeletonReader):
         if not (self.rate or file.rate or file.times is not None):
             raise InputError("it has no times. Give the frames a second, as in reader = {rate = 30}.")
         names = self.layout if isinstance(self.layout, list) else file.names
+        layout = None
         if self._goes_by_names(names):
             values = _arranged(file.values, len(names))[0]
             # No marker stays at the origin, so its zeros are gaps.
@@ -158,7 +167,13 @@ class JointArrayReader(SkeletonReader):
             skeleton = assemble(points, layout_for(layout, points), times, confidence=confidence, max_gap=self.max_gap)
             skeleton, flat = self._in_one_scale(skeleton, flat)
             self._check_proportions(skeleton, flat)
-        skeleton = self._placed(replace(skeleton, flat=flat), "-y" if flat else file.up, file.unit, file.fixed_up)
+        try:
+            skeleton = self._placed(replace(skeleton, flat=flat), "-y" if flat else file.up, file.unit, file.fixed_up)
+        except ImpossibleBody as error:
+            if not layout:
+                raise
+            fitting = dict.fromkeys(reading.layout for reading in self._bodies(file.values) if reading.layout != layout)
+            raise refusal(error.fault, other_layouts(list(fitting)), layout) from None
         reach = np.linalg.norm(skeleton.joint("pelvis"), axis=1)
         pinned = (reach < PINNED).any() and not (reach >= PINNED).any()  # NaN is neither.
         skeleton = replace(skeleton, root_relative=bool(pinned))
@@ -197,13 +212,10 @@ class JointArrayReader(SkeletonReader):
     def _reading(self, values: np.ndarray) -> tuple[str, np.ndarray]:
         """The layout in which the numbers are a body, and those numbers as frames × points × 2, 3 or 4."""
         if isinstance(self.layout, str):
-            faults = []
-            for each in _arranged(values, len(LAYOUTS[self.layout])):
-                faults.append(self._tried(self.layout, each).anatomy.fault if self.check_body else "")
-                if not faults[-1]:
-                    return self.layout, each
-            fitting = dict.fromkeys(reading.layout for reading in self._bodies(values))
-            raise refusal(faults[0], other_layouts(list(fitting)), self.layout)
+            arrangements = _arranged(values, len(LAYOUTS[self.layout]))
+            if self.check_body and len(arrangements) > 1:
+                arrangements.sort(key=lambda each: bool(self._tried(str(self.layout), each).anatomy.fault))
+            return self.layout, arrangements[0]
         # Bare columns are too often another kind of table.
         bodies = self._bodies(values) if self.check_body and values.ndim == 3 else []
         if len(bodies) == 1 and bodies[0].anatomy.is_whole and bodies[0].layout not in NOT_GUESSED:
@@ -215,7 +227,7 @@ class JointArrayReader(SkeletonReader):
         readings = []
         for name, layout in LAYOUTS.items():
             readings += [self._tried(name, each) for each in _arrangements(values, len(layout))]
-        return [reading for reading in readings if not reading.anatomy.fault and np.isfinite(reading.anatomy.strain)]
+        return [reading for reading in readings if reading.anatomy.is_likely]
 
     def _tried(self, layout: str, values: np.ndarray) -> _Reading:
         points, _, flat = self._split(values[:: len(values) // TRIED_FRAMES + 1])

@@ -93,22 +93,24 @@ class C3dFile:
 
     def _long_count(self, trial: dict[str, tuple[int, bytes, bytes]]) -> int:
         """The number of frames by the parameters of the groups TRIAL and POINT, or 0 if they do not tell."""
-        fields = [trial.get(name, (TEXT, b"", b"")) for name in ("ACTUAL_START_FIELD", "ACTUAL_END_FIELD")]
-        if all(kind == 2 and len(raw) >= 4 for kind, _, raw in fields):
-            # Each is two 16-bit words, the low one first.
-            first, last = (np.frombuffer(raw, f"{self._order}u2", 2) @ [1, 2**16] for _, _, raw in fields)
-            if last > LAST_FRAME:
-                return int(last - first + 1)
+        start, end = (self._values(trial, name, 2) for name in ("ACTUAL_START_FIELD", "ACTUAL_END_FIELD"))
+        # Each is two 16-bit words, the low one first.
+        if start and end and end[1]:
+            return int(end[0] - start[0] + (end[1] - start[1]) * 2**16 + 1)
         return int(self._number("LONG_FRAMES", 0))
 
     def _number(self, name: str, default: float) -> float:
         """A numeric POINT parameter, or `default` if it is missing, zero or not finite."""
-        kind, _, raw = self._point.get(name, (TEXT, b"", b""))
-        if kind not in (2, 4) or len(raw) < kind:
-            return default
-        words = np.frombuffer(raw, f"{self._order}u{kind}", 1)
-        value = float((words if kind == 2 else self._floats(words))[0])
-        return value if value and math.isfinite(value) else default
+        return next(filter(None, self._values(self._point, name, 1)), default)
+
+    def _values(self, group: dict[str, tuple[int, bytes, bytes]], name: str, count: int) -> list[float]:
+        """The first `count` numbers of a parameter, or none if it lacks so many finite ones."""
+        kind, _, raw = group.get(name, (TEXT, b"", b""))
+        if kind not in (2, 4) or len(raw) < count * kind:
+            return []
+        words = np.frombuffer(raw, f"{self._order}u{kind}", count)
+        values = words.astype(np.float64) if kind == 2 else self._floats(words)
+        return values.tolist() if np.isfinite(values).all() else []
 
     def _floats(self, words: np.ndarray) -> np.ndarray:
         """Decode 32-bit words as the file's processor wrote floats."""

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -70,7 +71,7 @@ def clocks(data: "pd.DataFrame") -> tuple[np.ndarray | None, np.ndarray | None]:
     return times, frames
 
 
-def gathered(data: "pd.DataFrame", points: list[dict[int, str]] | list[dict[int, int]]) -> np.ndarray:
+def gathered(data: "pd.DataFrame", points: Sequence[Mapping[int, str | int]]) -> np.ndarray:
     """Frames × points × 3 or 4, from each point's columns by their place in (x, y, z, confidence)."""
     check_size(len(data), len(points))
     is_rated = any(3 in parts for parts in points)
@@ -95,7 +96,8 @@ def find_points(columns: list[str], form: re.Pattern[str] = _FORMS[0]) -> dict[s
 
 def are_numbered(names: list[str]) -> bool:
     """Whether the names, such as landmark_0 and landmark_1, say nothing but an order."""
-    return all(map(_NUMBERED.fullmatch, names))
+    numbers = [int(match[2]) if match else -1 for match in map(_NUMBERED.fullmatch, names)]
+    return numbers in (list(range(len(names))), list(range(1, len(names) + 1)))
 
 
 def _in_order(points: dict[str, dict[int, str]]) -> dict[str, dict[int, str]]:

@@ -299,12 +299,12 @@ def _described(above: list[list[str]], axes: list[str], units: list[str]) -> lis
     namings = namings if len(set(namings[0])) == len(starts) else []
     for cells in above:
         words = _over(cells, starts)
-        found = set(map(plain, words))
+        keys = [word.lower().replace(" ", "") for word in words]
         label = plain(next(filter(None, cells[: starts[0]]), ""))
-        if found & _QUANTITIES:
-            is_position &= [plain(word) == "position" for word in words]
-        elif words and (label == "type" or found <= set(KINDS)):
-            columns = [replace(column, kind=plain(word)) for column, word in zip(columns, words, strict=True)]
+        if _QUANTITIES.intersection(keys):
+            is_position &= [key == "position" for key in keys]
+        elif words and (label == "type" or set(keys) <= set(KINDS)):
+            columns = [replace(column, kind=key) for column, key in zip(columns, keys, strict=True)]
         elif words and label in ("individuals", "individual", "subject", "person"):
             columns = [replace(column, person=word) for column, word in zip(columns, words, strict=True)]
         elif words and label not in ("id", "parent", "scorer") and not all(map(_ID.fullmatch, words)):

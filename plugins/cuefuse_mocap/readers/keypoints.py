@@ -16,8 +16,9 @@ BEYOND_EDGE = 0.05
 FAR_OUTSIDE = 6
 # The share of sightings in which the shoulders are within the picture.
 MOSTLY = 0.8
-# MediaPipe measures depth from the hips' midpoint, which stays this near zero.
-AT_HIPS = 0.01
+# MediaPipe measures depth from the hips, away from the camera. Some point is this far in front of them, and the
+# shoulders are less than this far behind.
+MIN_DEPTH, MAX_LEAN = 0.02, 0.35
 
 
 def in_space(pixels: np.ndarray) -> np.ndarray:
@@ -37,15 +38,17 @@ def is_in_fractions(skeleton: Skeleton, flat: bool) -> bool:
     points = sample.at(skeleton.joints)
     shoulders = sample.at(["left_shoulder", "right_shoulder"])
     inner = shoulders if np.isfinite(shoulders).any() else points
-    inner = inner[np.isfinite(inner[..., 0])][:, :2]
+    inner = inner[np.isfinite(inner[..., 0])]
     if not len(inner) or np.nanmax(np.abs(points)) > FAR_OUTSIDE:
         return False
-    if ((inner >= 0) & (inner <= 1)).all(axis=1).mean() < MOSTLY:
+    if ((inner[:, :2] >= 0) & (inner[:, :2] <= 1)).all(axis=1).mean() < MOSTLY:
         return False
-    # Metres may lie between 0 and 1 too, but then not with y running down and a depth that is measured from the body.
-    depth = np.abs(sample.at(["pelvis"])[..., 2])
-    from_hips = (depth < AT_HIPS).any() and not (depth >= AT_HIPS).any() and sample.up("y") != "z"
-    return flat or bool((points[..., 2] < 0).any() and (from_hips or sample.up("y") == "-y"))
+    if flat:
+        return True
+    # Metres may lie between 0 and 1 too, but then y runs upward, or z is a height or the distance from a camera.
+    in_picture = PoseSample(replace(skeleton, positions=skeleton.positions * [1, 1, 0]))
+    is_from_hips = np.nanmin(points[..., 2]) < -MIN_DEPTH and np.nanmean(inner[:, 2]) < MAX_LEAN
+    return bool(is_from_hips and in_picture.up("-y") != "y")
 
 
 def picture_size(image_size: list[float] | None) -> np.ndarray:

@@ -112,14 +112,13 @@ class OpenPoseReader(SkeletonReader):
         if not self.check_body:
             return known[0]
         bodies = {name: Anatomy(PoseSample(in_layout(name, points)), flat=True) for name in known}
-        possible = sorted((name for name in known if not bodies[name].fault), key=lambda name: bodies[name].strain)
+        likely = sorted((name for name in known if bodies[name].is_likely), key=lambda name: bodies[name].strain)
         first = bodies[known[0]]
-        # Too little may be seen to judge a layout. It then neither gives way to another nor takes its place.
-        judged = [name for name in possible if np.isfinite(bodies[name].strain)]
-        if first.fault and (self.layout or not judged):
+        if first.fault and (self.layout or not likely):
             unknown = "Its keypoints are in no known layout. Save them as an array, and name them in the option layout."
-            raise refusal(first.fault, other_layouts(judged) if judged else unknown, known[0])
-        return known[0] if self.layout or not np.isfinite(first.strain) else judged[0]
+            raise refusal(first.fault, other_layouts(likely) if likely else unknown, known[0])
+        # The usual layout gives way only if enough is seen to judge it.
+        return likely[0] if likely and not self.layout and (first.fault or first.strain < np.inf) else known[0]
 
     def _detections(self, files: dict[int, Path]) -> list[tuple[int, list[np.ndarray]]]:
         """Each frame's number and its people, as keypoints × (x, y, confidence) with x and y NaN where unseen."""

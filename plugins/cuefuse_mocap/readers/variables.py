@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from cuefuse.errors import InputError, choices, listing
-from cuefuse.npy import open_npy, read_npz
+from cuefuse.npy import open_npy
+from cuefuse.sheets.npz import read_npz
 from cuefuse_mocap.readers.base import check_size
 from cuefuse_mocap.readers.matlab import read_mat
 from cuefuse_mocap.readers.names import MIN_NAMES, plain
