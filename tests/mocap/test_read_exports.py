@@ -108,6 +108,16 @@ def test_nexus_gaps_and_what_it_lacks(text):
         text(TRAJECTORIES[:5])
 
 
+def test_a_last_row_that_breaks_off_is_dropped(text):
+    assert_true(text("\n".join(TRAJECTORIES)[:-407]), 100, TRUTH[:-1])
+    assert_true(text("\n".join(TRAJECTORIES).rstrip()), 100)
+
+
+def test_names_above_axes_beside_a_time(text):
+    head = [",".join(["time", *np.repeat(LIMBS, 3)]), ",x,y,z" * 12]
+    assert_true(text(head + [",".join([str(i / 25), *cells(frame)]) for i, frame in enumerate(TRUTH)]), 25)
+
+
 def motive(groups, space="Global", labelled=True):
     """`groups` holds a kind, names and points in metres. Bones and rigid bodies have rotations too."""
     columns = []
@@ -245,7 +255,15 @@ def assert_world(skeleton):
 
 @pytest.mark.parametrize(
     "form",
-    ["{name}_{part}", "PoseLandmark.{NAME}.{part}", "{P}_{NAME}", "{p}{n}", "landmark_{i}_{part}", "pose_{p}{i}"],
+    [
+        "{name}_{part}",
+        "PoseLandmark.{NAME}.{part}",
+        "{P}_{NAME}",
+        "{p}{n}",
+        "landmark_{i}_{part}",
+        "pose_{p}{i}",
+        "{i}_{name}_pos_{part}",
+    ],
 )
 def test_mediapipes_landmarks_by_name_or_number(text, form):
     assert_world(text(landmark_table(form, True).to_csv(), rate=30))

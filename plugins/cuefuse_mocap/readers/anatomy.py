@@ -102,7 +102,8 @@ class Anatomy:
         self.fault = self._stretch() or self._proportions(size) or _too_far(reaches) or _off_centre(sample, size)
         # Shoulders that dwarf the trunk are seen from straight above, or are no shoulders.
         is_from_above = self._sizes[1] > TOO_LONG * self._sizes[0]
-        self.is_likely = bool(not self.fault and self.strain < np.inf and not is_from_above)
+        has_trunk = np.isfinite(self._sizes[:2]).any()
+        self.is_likely = bool(not self.fault and self.strain < np.inf and has_trunk and not is_from_above)
 
     def _proportions(self, size: float) -> str:
         longest, shortest = np.nanargmax(self._sizes), np.nanargmin(self._sizes)

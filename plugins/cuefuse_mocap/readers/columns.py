@@ -31,6 +31,8 @@ _POINT = re.compile(
 )
 _WORLD = re.compile(r"world[\W_]|[\W_]?world", re.I)
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
+# What may stand around every point's name, as in 11_left_shoulder and LASI Pos.
+_EXTRAS = [re.compile(r"^\d+[\W_]+(?=[^\W\d])"), re.compile(r"[\W_]pos(ition)?$", re.I)]
 _BODY = re.compile("pose|body", re.I)
 
 
@@ -54,7 +56,11 @@ def named_points(data: "pd.DataFrame", world: bool = False) -> Points:
     times, frames = clocks(data)
     if not points:
         return Points(data[rest].to_numpy(), [], times, frames)
-    return Points(gathered(data, list(points.values())), list(points), times, frames)
+    names = list(points)
+    for extra in _EXTRAS:
+        if all(map(extra.search, names)):
+            names = [extra.sub("", name) for name in names]
+    return Points(gathered(data, list(points.values())), names, times, frames)
 
 
 def clocks(data: "pd.DataFrame") -> tuple[np.ndarray | None, np.ndarray | None]:

@@ -14,8 +14,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice, pairwise
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,8 +24,12 @@ from cuefuse.errors import InputError, NoSignal, UnreadableFile, listing
 from cuefuse.sheets import WORKBOOKS, Sheet, read_text
 from cuefuse.sheets.cells import number
 from cuefuse_mocap.readers.columns import clocks, find_points, gathered, named_points
+from cuefuse_mocap.readers.ends import ends
 from cuefuse_mocap.readers.names import plain
 from cuefuse_mocap.readers.points import CONFIDENCE, FRAME, TIME, Points, stated_rate
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # The sheets of an Xsens workbook that hold its positions, in metres with Z up, and its settings.
 POSITIONS, SETTINGS = "Segment Position", "General Information"
@@ -106,7 +111,7 @@ class ExportReader:
             points = self._below_axes(sheet, section)
             if points:
                 return points
-        if len(sections) > 1:
+        if len(sections) > 1 or any("Sub Frame" in cells for _, cells in sheet.head[:SECTION_HEAD]):
             titles = listing(section.title for section in sections)
             raise InputError(f"none of its sections holds positions: {titles}. Export it with its trajectories.")
         if "noofframes" in _settings(sheet.head) or _marker_names(sheet.head):
@@ -117,7 +122,7 @@ class ExportReader:
     def _below_axes(self, sheet: Sheet, section: _Section) -> Points | None:
         """The points of a table that has a row of bare axes, or None if it has no such row."""
         head = section.head
-        place = next((place for place, (_, cells) in enumerate(head) if _has_axes(cells)), None)
+        place = next((place for place, (_, cells) in enumerate(head) if _has_axes(cells, head[place - 1][1])), None)
         if place is None:
             return None
         start = next((row for row, cells in head[place + 1 :] if _is_data(cells)), None)
@@ -136,7 +141,7 @@ class ExportReader:
         if not columns:
             raise InputError("it holds no positions, only rotations or other quantities. Export its markers or bones.")
         columns = self._best_kind(columns)
-        data = sheet.columns(start, section.stop, self.decimal)
+        data = _body(sheet, start, section.stop, self.decimal)
         data = data.reindex(columns=range(max(len(axes), data.shape[1])))
         values = gathered(data, [column.parts for column in columns])
         # A tracker that was told to expect more people than came leaves their columns empty.
@@ -144,9 +149,10 @@ class ExportReader:
         present = {column.person for column, seen in zip(columns, is_seen, strict=True) if seen}
         kept = [place for place, column in enumerate(columns) if column.person in present or not present]
         names = [f"{columns[place].person}:{columns[place].name}".removeprefix(":") for place in kept]
-        leading = {
-            name: data[place] for place, name in enumerate(axes) if TIME.fullmatch(name) or FRAME.fullmatch(name)
-        }
+        # The first columns' names stand in the row of axes, or in the one above if that leaves them empty.
+        above = head[place - 1][1] if place else []
+        titles = [own or other for own, other in zip_longest(axes, above[: len(axes)], fillvalue="")]
+        leading = {name: data[at] for at, name in enumerate(titles) if TIME.fullmatch(name) or FRAME.fullmatch(name)}
         if axes[0] == "coords":  # DeepLabCut's frame numbers stand below the labels of its header rows.
             leading["frame"] = data[0]
         times, frames = clocks(data[[]].assign(**leading))
@@ -182,9 +188,9 @@ class ExportReader:
         if not names:
             raise InputError("it names no markers, so it holds other data than their positions. Export it as 3D.")
         rate = _rate(settings)
-        data = sheet.columns(start, decimal=self.decimal)
+        data = _body(sheet, start, None, self.decimal)
         stated = number(settings.get("noofframes", ""))
-        if stated and len(data) < stated - 1 and not sheet.path.read_bytes().endswith((b"\n", b"\r")):
+        if stated and len(data) < stated - 1 and _lacks_line_end(sheet):
             raise UnreadableFile(f"it is cut short in frame {len(data):,} of {stated:,.0f}.")
         header = head[-1][1]
         if find_points(header):
@@ -278,9 +284,23 @@ def _count_clocks(numbers: np.ndarray, rate: float | None, spare: int) -> int:
     return 0
 
 
-def _has_axes(cells: list[str]) -> bool:
-    """Whether a row has X and Y side by side, more than once."""
-    return sum(pair == ("x", "y") for pair in pairwise(map(str.lower, cells))) > 1
+def _has_axes(cells: list[str], above: list[str]) -> bool:
+    """Whether a row has X and Y side by side: more than once, or below a row that says Position."""
+    pairs = sum(pair == ("x", "y") for pair in pairwise(map(str.lower, cells)))
+    return pairs > 1 or (pairs == 1 and "Position" in above)
+
+
+def _body(sheet: Sheet, start: int, stop: int | None, decimal: str | None) -> "pd.DataFrame":
+    """The rows of a table, without a last one in which the file breaks off, perhaps amid a number."""
+    data = sheet.columns(start, stop, decimal)
+    if stop is None and len(data) > 1 and _lacks_line_end(sheet):
+        before, last = (np.flatnonzero(filled).max(initial=0) for filled in data.iloc[-2:].notna().to_numpy())
+        return data.iloc[:-1] if last < before else data
+    return data
+
+
+def _lacks_line_end(sheet: Sheet) -> bool:
+    return sheet.path.suffix.lower() not in WORKBOOKS and not ends(sheet.path)[1].endswith(("\n", "\r"))
 
 
 def _described(above: list[list[str]], axes: list[str], units: list[str]) -> list[_Column]:
@@ -294,9 +314,7 @@ def _described(above: list[list[str]], axes: list[str], units: list[str]) -> lis
             columns.append(_Column(parts | ({3: place + width} if _CONFIDENCE.fullmatch(lower[place + width]) else {})))
     starts = [column.parts[0] for column in columns]
     is_position = np.ones(len(columns), dtype=bool)
-    # Qualisys puts a bone's name in the row of axes, before its X.
-    namings = [["" if lower[start - 1] in ("z", "y", "") else axes[start - 1] for start in starts]]
-    namings = namings if len(set(namings[0])) == len(starts) else []
+    namings = []
     for cells in above:
         words = _over(cells, starts)
         keys = [word.lower().replace(" ", "") for word in words]
@@ -309,7 +327,10 @@ def _described(above: list[list[str]], axes: list[str], units: list[str]) -> lis
             columns = [replace(column, person=word) for column, word in zip(columns, words, strict=True)]
         elif words and label not in ("id", "parent", "scorer") and not all(map(_ID.fullmatch, words)):
             namings.append(words)
-    names = max(namings, key=lambda words: len(set(words)), default=[""] * len(columns))
+    # Qualisys puts a bone's name in the row of axes, before its X.
+    inline = [axes[start - 1] for start in starts]
+    is_inline = len(set(inline)) == len(starts) > 2
+    names = max(namings, key=lambda words: len(set(words)), default=inline if is_inline else [""] * len(columns))
     for place, (column, name, start) in enumerate(zip(columns, names, starts, strict=True)):
         unit = "".join(units[start : start + 1]).strip("()[]").lower()
         column.name, column.unit = name, UNITS.get(unit, "")
