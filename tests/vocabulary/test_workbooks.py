@@ -3,9 +3,11 @@
 import datetime as dt
 import io
 import struct
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import openpyxl
+import psutil
 import pytest
 import xlwt
 
@@ -190,3 +192,20 @@ def test_damage_is_harmless_or_refused_by_the_files_name(save, name):
             assert name in str(error)
             refused += 1
     assert refused
+
+
+def test_small_workbooks_share_one_process_which_a_damaged_one_does_not_spoil(save, monkeypatch):
+    started, popen = [], psutil.Popen
+    monkeypatch.setattr(psutil, "Popen", lambda *args, **options: started.append(args) or popen(*args, **options))
+    for value in "abc":
+        assert read_sheet(save(xlsx([["x"], [value]])))["x"].tolist() == [value]
+    assert len(started) <= 1
+    with pytest.raises(UnreadableFile):
+        read_sheet(save(b"no workbook"))
+    assert read_sheet(save(xlsx([["x"], ["d"]])))["x"].tolist() == ["d"]
+
+
+def test_threads_each_get_their_own_workbook(save):
+    paths = [save(xlsx([["x"], [f"cell {i}"]]), f"{i}.xlsx") for i in range(12)]
+    with ThreadPoolExecutor(3) as pool:
+        assert [sheet.iat[0, 0] for sheet in pool.map(read_sheet, paths)] == [f"cell {i}" for i in range(12)]

@@ -1,6 +1,6 @@
 """The program that reads one worksheet with calamine, for `workbook`. It imports nothing of cuefuse, to start quickly.
 
-It takes the arguments of `read` on standard input and gives the result on standard output, both marshalled.
+It takes arguments for `read` on standard input until that ends, and gives each result on standard output, marshalled.
 """
 
 import datetime as dt
@@ -65,4 +65,7 @@ def _plain(value: Any) -> float | str | None:
 
 if __name__ == "__main__":
     sys.path += sys.argv[1:]
-    sys.stdout.buffer.write(marshal.dumps(read(*marshal.loads(sys.stdin.buffer.read())), 2))
+    while sys.stdin.buffer.read(1):
+        # Wrapped in bytes, the result crosses the pipe in one read rather than one for each cell.
+        marshal.dump(marshal.dumps(read(*marshal.load(sys.stdin.buffer)), 2), sys.stdout.buffer)
+        sys.stdout.buffer.flush()

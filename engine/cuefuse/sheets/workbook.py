@@ -2,10 +2,12 @@
 
 calamine runs in a process of its own. It allocates a sheet's whole rectangle before its size can be asked for, so one
 far-off cell can take gigabytes, and a damaged file can abort the process. No `except` would catch either.
+The process is kept for the next workbook, since starting it takes longer than reading a small one.
 """
 
 import io
 import marshal
+import os
 import re
 import subprocess
 import sys
@@ -33,6 +35,10 @@ BASE_MEMORY, MEMORY_PER_BYTE = 2**30, 200
 BASE_SECONDS, SECONDS_PER_BYTE = 20, 5e-6
 # Seconds between two looks at what it uses.
 WATCH_SECONDS = 0.05
+# It is not kept if it holds more memory than this, some five times what it starts with.
+MAX_IDLE_MEMORY = 2**26
+# Those that are kept, by the id of the process that started them, so that a fork starts its own.
+_IDLE: dict[int, list[Any]] = {}
 _FORMULA = re.compile(rb"(?:</f>|<f [^<>]*/>)\s*(?:<v>([^<]*))?")
 _LONG_INTEGER = re.compile(rb"<v>(\d{16,40})<")
 _ADDRESS = re.compile(rb"""\br=["']([A-Z]{1,3})(\d{1,7})""")
@@ -83,26 +89,45 @@ class Worksheet:
         return body
 
 
+def _calamine() -> Any:
+    import psutil
+
+    with suppress(IndexError):
+        if (child := _IDLE.setdefault(os.getpid(), []).pop()).poll() is None:
+            return child
+    command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("_calamine.py")), *filter(None, sys.path)]
+    return psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def _ask(child: Any, job: tuple[Any, ...]) -> dict[str, Any] | None:
+    with suppress(OSError, EOFError):
+        child.stdin.write(b"\n" + marshal.dumps(job))
+        child.stdin.flush()
+        return marshal.loads(marshal.load(child.stdout))
+    return None
+
+
 def _run_calamine(raw: bytes, sheet: str | None, expect: Collection[str], path: Path) -> dict[str, Any]:
     import psutil
 
-    job = marshal.dumps((raw, sheet, {name.casefold() for name in expect}, HEAD_ROWS, MAX_CELLS))
-    command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("_calamine.py")), *filter(None, sys.path)]
-    pipe = subprocess.PIPE
-    is_stopped = False
-    with psutil.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as child, ThreadPoolExecutor(1) as pool:
-        talk = pool.submit(child.communicate, job)
-        while not wait([talk], WATCH_SECONDS).done:
+    child, is_stopped = _calamine(), False
+    most_seconds = child.cpu_times().user + BASE_SECONDS + SECONDS_PER_BYTE * len(raw)
+    with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(_ask, child, (raw, sheet, {name.casefold() for name in expect}, HEAD_ROWS, MAX_CELLS))
+        while not wait([answer], WATCH_SECONDS).done:
             with suppress(psutil.Error):
                 # On Windows, a virtual environment's Python starts the real one as its child.
                 for process in [child, *(child.children() if sys.platform == "win32" else [])]:
                     is_large = process.memory_info().rss > BASE_MEMORY + MEMORY_PER_BYTE * len(raw)
-                    if is_large or process.cpu_times().user > BASE_SECONDS + SECONDS_PER_BYTE * len(raw):
+                    if is_large or process.cpu_times().user > most_seconds:
                         is_stopped = True
                         process.kill()
-        output, errors = talk.result()
-    if not child.returncode and output:
-        return marshal.loads(output)
+    if (found := answer.result()) and child.memory_info().rss < MAX_IDLE_MEMORY:
+        _IDLE[os.getpid()].append(child)
+        return found
+    errors = child.communicate()[1]
+    if found:
+        return found
     reason = errors.decode(errors="replace").strip().rpartition("\n")[2].split(": ", 1)[-1][:200]
     if "row number overflow" in reason:
         raise InputError(f"{path} has more than {MAX_ROWS:,} rows, which is the limit. Save it as CSV.")
