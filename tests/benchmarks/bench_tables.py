@@ -1,6 +1,5 @@
 """Reading synthetic tables and workbooks beside pandas, and linear fits beside a plain scikit-learn pipeline."""
 
-import os
 import sys
 import tempfile
 import time
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -29,7 +29,9 @@ def fastest(work, repeats):
     """The least CPU seconds, those of child processes included: calamine runs in one."""
 
     def clock():
-        return time.process_time() + os.times().children_user + os.times().children_system
+        ended = psutil.Process().cpu_times()[2:4]
+        living = [sum(child.cpu_times()[:2]) for child in psutil.Process().children()]
+        return time.process_time() + sum(ended) + sum(living)
 
     spent = []
     for _ in range(repeats):
@@ -60,6 +62,15 @@ def reading(path):
         what = f"Read {rows:,} × {columns}" + (" with gaps" if gaps else "")
         repeats = 30 if rows < 1000 else 2
         compare(what, partial(cuefuse.read, path, cuefuse.Table), partial(pd.read_csv, path), "pandas", repeats)
+    write(path, 1_000_000, 4, 0)
+    numbers = pd.read_csv(path)
+    words = numbers.assign(state=RANDOM.choice(["rest", "talk", "walk"], len(numbers)))
+    dates = numbers.assign(timestamp=pd.date_range("2024-01-01", periods=len(numbers), freq="10ms"))
+    for kind, frame in [("words", words), ("ISO times", dates)]:
+        frame.to_csv(other := path.with_name("text.csv"), index=False)
+        ours, theirs = partial(cuefuse.read, other, cuefuse.Table), partial(pd.read_csv, other)
+        compare(f"Read 1,000,000 × 4 with a column of {kind}", ours, theirs, "pandas", 2)
+    write(path, rows, columns, gaps)
     ours, theirs = (run([sys.executable, "-c", code, path])[1] for code in (OURS, THEIRS))
     show(f"{what}, peak memory", f"{ours:.2f} GB; pandas {theirs:.2f} GB")
 
@@ -75,6 +86,14 @@ def workbooks(path):
             "pandas with calamine",
             2,
         )
+    pd.DataFrame(RANDOM.normal(0, 50, (100, 10))).add_prefix("x_").to_excel(path, index=False)
+    compare(
+        "Read a workbook of 100 × 10, 100 times",
+        lambda: [cuefuse.read(path, cuefuse.Table) for _ in range(100)],
+        lambda: [pd.read_excel(path, engine="calamine") for _ in range(100)],
+        "pandas with calamine",
+        2,
+    )
 
 
 def fitting():

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import oversized
 from cuefuse import InputError, UnreadableFile
-from cuefuse.sheets import decoding, delimited, read_measurements, read_sheet, read_text, seconds
+from cuefuse.sheets import Sheet, decoding, delimited, read_measurements, read_sheet, read_text, seconds
 
 ROWS = [["id", "subject", "label"], ["a", "007", "NA"], ["b", "7", "None"], ["c", "Søren, José", ""]]
 
@@ -291,3 +291,17 @@ def test_a_table_cut_anywhere_is_shorter_or_damaged_but_a_manifest_is_refused(sa
         read_sheet(save('id,subject,label\na,s1,lie\nb,s1,"tr'))
     with pytest.raises(InputError, match="row 3: fewer cells"):
         read_measurements(save("x,y\n1,2\n3\n5,6"))
+
+
+@given(
+    st.lists(st.lists(st.text('ab 1,;"\n\té', max_size=5), max_size=4), max_size=6),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_rows_of_any_length_come_back_wherever_the_text_is_cut_into_blocks(save, rows, delimiter, end):
+    rows = [["id", "x"], *rows]
+    expected = [(i, [cell.strip() for cell in row]) for i, row in enumerate(rows, start=1) if "".join(row).strip()]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "BLOCK", 3)
+        patch.setattr(delimited, "PIECE_TEXTS", 4)
+        assert list(Sheet(save(written(rows, delimiter, end)), expect=["id"]).rows()) == expected

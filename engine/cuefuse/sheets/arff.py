@@ -14,8 +14,8 @@ _MARKUP = re.compile(r"""['"%{\s]""")
 _ESCAPES = {"n": "\n", "r": "\n", "t": "\t"}
 
 
-def arff_as_csv(path: Path) -> bytes:
-    """Give a file's names and rows as CSV in UTF-8. Each row keeps the number of its line."""
+def arff_as_csv(path: Path) -> str:
+    """Give a file's names and rows as CSV. Each row keeps the number of its line."""
     names: list[str] = []
     # What a sparse row means by leaving a value out: zero, or the first of the categories.
     zeros: list[str] = []
@@ -42,7 +42,7 @@ def arff_as_csv(path: Path) -> bytes:
         lines.append(line)
     if not in_data:
         raise UnreadableFile(f"{path} has no @data line, so it is not a whole ARFF file.")
-    return "\n".join(lines).encode()
+    return "\n".join(lines)
 
 
 def _values(line: str) -> list[str]:

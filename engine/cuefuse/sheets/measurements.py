@@ -1,9 +1,10 @@
 """A sheet's columns as numbers, and as text where they are not."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from cuefuse.sheets.cells import (
     shapes,
     values,
 )
+from cuefuse.sheets.decoding import check_cells
 from cuefuse.sheets.totals import without_worded_totals
 
 if TYPE_CHECKING:
@@ -41,6 +43,39 @@ class Body(NamedTuple):
     rows: range | np.ndarray
     numbers: np.ndarray
     cells: dict[int, np.ndarray]
+
+    @classmethod
+    def of(
+        cls, pieces: Iterable["pd.DataFrame"], rows: range | np.ndarray, width: int, texts: Collection[int], path: Path
+    ) -> "Body | None":
+        """Join the pieces of a table, with the columns at `texts` as cells. None if they have other rows."""
+        body = cls(rows, np.empty((width, len(rows))), {} if len(rows) else dict.fromkeys(texts, np.empty(0, object)))
+        done = 0
+        for piece in pieces if len(rows) else []:
+            here = slice(done, done + len(piece))
+            done = here.stop
+            if done > len(rows):
+                return None
+            for place, kind in enumerate(piece.dtypes.tolist()):
+                if place not in body.cells and (place in texts or kind.kind not in "fiu"):
+                    check_cells(len(rows) * (len(body.cells) + 1), path)
+                    body.cells[place] = np.empty(len(rows), object)
+                    body.cells[place][: here.start] = body.numbers[place, : here.start]
+            for place, cells in body.cells.items():
+                cells[here] = piece[place].array
+            plain = [place for place in range(width) if place not in body.cells]
+            body.numbers[plain, here] = (piece[plain] if body.cells else piece).to_numpy(np.float64).T
+        return body if done == len(rows) else None
+
+    def has_gap_row(self) -> bool:
+        """Whether some row holds nothing but gaps."""
+        blank = np.ones(len(self.rows), dtype=bool)
+        for place in sorted(range(len(self.numbers)), key=self.cells.__contains__):
+            if place in self.cells:
+                blank[blank] = list(map(is_missing, self.cells[place][blank]))
+            elif blank.any():
+                blank &= np.isnan(self.numbers[place])
+        return bool(blank.any())
 
     def is_filled(self, place: int) -> bool:
         """Whether the column at `place` holds anything."""

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from cuefuse.errors import InputError, UnreadableFile
 from cuefuse.sheets.arff import arff_as_csv
 from cuefuse.sheets.cells import MISSING, Marks, number
-from cuefuse.sheets.delimited import Delimited, as_utf8
+from cuefuse.sheets.decoding import read_text
+from cuefuse.sheets.delimited import Delimited
 from cuefuse.sheets.header import Row, column_names, count_notes, extent, find_header, has_names
 from cuefuse.sheets.measurements import Body, evidence, typed
 from cuefuse.sheets.workbook import Worksheet
@@ -55,7 +56,7 @@ class Sheet:
             self._source = Delimited(self.path, arff_as_csv(self.path), expect, ",")
             self._place, self._header = 0, True
         else:
-            self._source = Delimited(self.path, as_utf8(self.path), expect)
+            self._source = Delimited(self.path, read_text(self.path), expect)
         self.head = self._source.head
         if not self.head:
             raise UnreadableFile(f"{path} is empty.")
