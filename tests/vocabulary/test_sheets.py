@@ -75,6 +75,7 @@ def test_a_sheet_reads_the_same_however_it_was_saved(save, content, expect):
 @pytest.mark.parametrize("read", [read_sheet, read_measurements])
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(save, read):
     assert read(save("sep=,\nTitle\n\nid,x\na,1\n\nb,2\n")).index.tolist() == [4, 6]
+    assert read(save("id,x\r\r\na,1\r\r\nb,2\r\r\n")).index.tolist() == [3, 5]
     assert read(save('id,x\n"two\nlines",1\nb,2\n')).index.tolist() == [2, 3]
 
 
@@ -99,6 +100,7 @@ def test_expected_names_find_a_header_below_rows_as_wide(save):
         ("id,x,y\na,1,2\nb,2\nc,4,5\n", "row 3: fewer cells"),
         ('id,x,y\na,1,2\n"b,c",2\nc,4,5\n', "row 3: fewer cells"),
         ('id,x\na,1\n"b,2\nc,3\n', "row 3: a quotation mark is never closed"),
+        ('id;x\na;",5\nb;2\n', "row 2: a quotation mark is never closed"),
         ("id,x\na," + "x" * 200_000, "row 2: a cell has more than"),
     ],
     ids=lambda text: text[:24],
@@ -201,6 +203,7 @@ def test_every_bad_time_is_named():
         ("x;y\n1\xa0234,5;1\n−2;2\n", [1234.5, -2]),
         ("x,y\n1.234,1\n−3.125,2\n", [1.234, -3.125]),
         ("x\n0,5\n1,25\n", [0.5, 1.25]),
+        ("x y \n0.5 1 \n2 3 \n", [0.5, 2]),
         ("x y\n0.5 1\n1e-3 2\n", [0.5, 0.001]),
         ("x,y\n(3.5),1\n2.25-,2\n\uff14\uff0e\uff15,3\n(1.234),4\n", [-3.5, -2.25, 4.5, -1.234]),
         ('y, x\n1, 0.5\n2, \n3,  NA\n4, "2"\n', [0.5, np.nan, np.nan, 2]),

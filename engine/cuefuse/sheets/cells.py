@@ -36,6 +36,8 @@ _ASCII = {ord("−"): "-"} | {ord(plain) + 0xFEE0: plain for plain in "012345678
 # Accountants' negatives. Without decimals, the last would also be a school mark.
 _ACCOUNTED = re.compile(r"\((\d[\d.,]*)\)|(\d[\d,.]{0,20}[.,]\d+)-")
 _ONES = str.maketrans("023456789", "111111111")
+# A cell and its repeats, each ended by a null character.
+_RUN = re.compile(r"([^\0]*+)\0(?:\1\0)*+")
 _EITHER = r"[+−(-]?[1-9]\d{0,2}[.,]\d{3}[%)-]?"
 _AMBIGUOUS = re.compile(_EITHER)
 # One separator throughout, or the comma of 1 200,125 would pass for a second.
@@ -125,7 +127,8 @@ def values(cells: Collection[str], around: Collection[Marks] = ()) -> dict[str, 
 def shapes(cells: list[str]) -> set[str]:
     """The distinct cells once every digit is made 1. A million ids or dates have few, which are quickly looked at."""
     repeats = 2 * len(set(cells[:_SAMPLE])) < _SAMPLE
-    return set("\0".join(set(cells) if repeats else cells).translate(_ONES).split("\0"))
+    text = "\0".join(set(cells) if repeats else cells).translate(_ONES)
+    return set(_RUN.findall(text + "\0"))
 
 
 def is_ambiguous(cell: str) -> bool:

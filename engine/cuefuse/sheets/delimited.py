@@ -22,8 +22,10 @@ if TYPE_CHECKING:
 
 # On a tie the earlier wins, since commas also stand inside numbers and sentences.
 DELIMITERS = "\t;,|"
-# The largest sets of acoustic features have some 6,000 columns. As many float64 cells as take 2 GiB. Characters.
-MAX_COLUMNS, MAX_VALUES, MAX_CELL = 100_000, 2**28, 2 * BLOCK
+# The largest sets of acoustic features have some 6,000 columns. As many float64 cells as take 2 GiB.
+MAX_COLUMNS, MAX_VALUES = 100_000, 2**28
+# Characters in a cell: two hours of speech. A longer one covers a whole block, which is how it is noticed.
+MAX_CELL = 2 * BLOCK
 # pandas holds some 25 bytes a cell while it parses, so a large file goes through in pieces. It is fastest with
 # pieces that fit the processor's cache, but each also costs time for every column.
 PIECE_ROWS, PIECE_CELLS, PIECE_TEXTS = 2**15, 2**20, 2**13
@@ -133,8 +135,6 @@ class Delimited:
         self, text: str, start: int, rows: range | np.ndarray, width: int, texts: Collection[int], decimal: str
     ) -> Body | None:
         """The table from `start` on, or None if pandas finds other rows there than those that were counted."""
-        from pandas.errors import ParserError
-
         check_cells(len(rows) * width, self.path, MAX_VALUES)
         # Each word for a gap costs time in every column. One that is not listed is understood later, more slowly.
         seen = set(chain.from_iterable(cells for _, cells in self.head))
@@ -151,9 +151,12 @@ class Delimited:
             skipinitialspace=self.delimiter == " " or (text.find('"', start) >= 0 and text.find(' "', start) >= 0),
             chunksize=min(PIECE_ROWS, max(PIECE_CELLS // width, 1)),
         )
-        with suppress(ParserError):
+        try:
             return Body.of(pieces, rows, width, texts, self.path)
-        return None
+        except InputError:
+            raise
+        except ValueError:  # pandas' ParserError is one too.
+            return None
 
 
 class _Stream(io.TextIOBase):
@@ -186,25 +189,25 @@ def _with_line_feeds(text: str) -> str:
 def _split(text: str, delimiter: str) -> Iterator[list[str]]:
     """Every row's cells as text, however many it has. A fault is a ValueError.
 
-    pandas reads only rectangles, so it is given all cells as one column, with each line end as a cell of its own.
+    pandas reads only rectangles, so it is given all cells as one column, where a row's last cell ends in a line feed.
     A last cell, `x"`, closes any open quotation, and so shows whether there was one.
     """
-    line_end = f"{delimiter}\n{delimiter}"
+    line_end = "\n" + delimiter
     blocks = (_with_line_feeds(block).replace("\n", line_end) for block in chain(_blocks(text), ['\nx"']))
     options = {"names": [0], "dtype": object, "skipinitialspace": True, "skip_blank_lines": delimiter == " "}
     rest = ""
     for piece in _read_csv(blocks, sep="\0", lineterminator=delimiter, chunksize=PIECE_TEXTS, **options):
         # No text holds a null character, so it can part the cells.
-        *lines, rest = (rest + "\0" + "\0".join(piece[0].tolist())).split("\0\n")
+        *lines, rest = (rest + "\0".join(piece[0].tolist()) + "\0").split("\n\0")
         for line in lines:
-            yield _checked(line.replace(line_end, "\n")).split("\0")[1:]
+            yield _checked(line.replace(line_end, "\n")).split("\0")
         _checked(rest)
-    if rest != '\0x"':
+    if rest != 'x"\0':
         raise ValueError("a quotation mark is never closed. Close or remove it.")
 
 
 def _checked(line: str) -> str:
-    if len(line) > MAX_COLUMNS and line.count("\0") > MAX_COLUMNS:
+    if len(line) > MAX_COLUMNS and line.count("\0") >= MAX_COLUMNS:
         raise ValueError(f"it has more than {MAX_COLUMNS:,} columns, which is the limit. Save it as .npy.")
     if len(line) > MAX_CELL and max(map(len, line.split("\0"))) > MAX_CELL:
         raise ValueError(f"a cell has more than {MAX_CELL:,} characters. Close any open quotation, or shorten it.")
@@ -219,8 +222,9 @@ def _even_rows(text: str, start: int, delimiter: str, width: int) -> int:
     tail = text[-BLOCK:]
     ends, delimiters = found.sum(axis=0).tolist()
     rows = ends + 1 - tail.count("\n", len(tail.rstrip("\r\n")))
-    # A block with neither lies in a cell that may be past the limit.
-    is_even = delimiters == rows * (width - 1) and found[:-1].any(axis=1).all() and text.find('"', start) < 0
+    # A block with neither lies in a cell that may be past the limit. Doubled returns are empty rows.
+    is_even = delimiters == rows * (width - 1) and found[:-1].any(axis=1).all()
+    is_even = is_even and text.find('"', start) < 0 and "\r\r" not in tail
     return rows if is_even else 0
 
 
@@ -234,7 +238,8 @@ def _sample(text: str, delimiter: str) -> list[list[str]]:
 
 def _delimiter(lines: list[str], expect: Collection[str]) -> str:
     """The delimiter that reveals most expected names, and then gives most rows the same width."""
-    text = "".join(lines)
+    # With any open quotation closed, its row counts too.
+    text = "".join(lines) + '\nx"'
 
     def merit(delimiter: str) -> tuple[int, int]:
         rows = [list(map(str.strip, cells)) for cells in _sample(text, delimiter) if len(cells) > 1]

@@ -47,15 +47,15 @@ class Body(NamedTuple):
     @classmethod
     def of(
         cls, pieces: Iterable["pd.DataFrame"], rows: range | np.ndarray, width: int, texts: Collection[int], path: Path
-    ) -> "Body | None":
-        """Join the pieces of a table, with the columns at `texts` as cells. None if they have other rows."""
+    ) -> "Body":
+        """Join the pieces of a table, keeping the columns at `texts` as cells. Miscounted `rows` are a ValueError."""
         body = cls(rows, np.empty((width, len(rows))), {} if len(rows) else dict.fromkeys(texts, np.empty(0, object)))
         done = 0
         for piece in pieces if len(rows) else []:
             here = slice(done, done + len(piece))
             done = here.stop
             if done > len(rows):
-                return None
+                break
             for place, kind in enumerate(piece.dtypes.tolist()):
                 if place not in body.cells and (place in texts or kind.kind not in "fiu"):
                     check_cells(len(rows) * (len(body.cells) + 1), path)
@@ -65,7 +65,9 @@ class Body(NamedTuple):
                 cells[here] = piece[place].array
             plain = [place for place in range(width) if place not in body.cells]
             body.numbers[plain, here] = (piece[plain] if body.cells else piece).to_numpy(np.float64).T
-        return body if done == len(rows) else None
+        if done != len(rows):
+            raise ValueError("it cannot be split into rows of cells")
+        return body
 
     def has_gap_row(self) -> bool:
         """Whether some row holds nothing but gaps."""

@@ -76,17 +76,11 @@ class Worksheet:
 
     def body(self, span: range, header: list[str] | None, width: int, texts: Collection[int], decimal: str) -> Body:
         """As `Delimited.body`. A workbook's rows are all of one width, and its numbers have no decimal mark."""
-        from pandas.api.types import infer_dtype
+        import pandas as pd
 
         rows = [row for row in self._filled() if row in span]
-        columns = np.array([self._grid[row - 1] for row in rows], dtype=object).reshape(len(rows), width).T
-        body = Body(np.array(rows, dtype=np.int64), np.empty(columns.shape), {})
-        for place, column in enumerate(columns):
-            if place not in texts and infer_dtype(column) in ("floating", "empty"):
-                body.numbers[place] = column
-            else:
-                body.cells[place] = column
-        return body
+        table = pd.DataFrame([self._grid[row - 1] for row in rows])
+        return Body.of([table], np.array(rows, dtype=np.int64), width, texts, self.path)
 
 
 def _calamine() -> Any:
