@@ -64,7 +64,7 @@ class SheetReader:
         categories: Sequence[str] = (),
         id: str | bool | None = None,
         totals: bool = False,
-        time_unit: Literal["s", "ms", "us", "ns", "min", "h"] | FrameRate | None = None,
+        time_unit: Literal["s", "ms", "us", "ns", "min", "h", "d"] | FrameRate | None = None,
         from_first_row: bool | None = None,
         eye: int | str | None = None,
         detect: bool = True,
@@ -219,7 +219,7 @@ class SheetReader:
         sure = [name for name in clocks if self._is_time(name) or names_a_clock(name) is ClockHeading.SURELY]
         if column:
             series = self.series or repeats_ids(data["id"], where, self.series)
-        elif files and len(data) == 1 and not named("frame", data.columns):
+        elif len(data) == 1 and (files or named("ResponseId", data.columns)) and not named("frame", data.columns):
             series = bool(self.series)
         else:
             series = self._is_series(data, next(filter(self._is_time, clocks), None), where, is_row)

@@ -83,14 +83,14 @@ class Clocks:
                 if is_sure or names_a_clock(name) is ClockHeading.SURELY:
                     faults[name] = error
                 continue
-            if timing and not timing.notes.question and not _is_coarse(timing.times):
+            if timing and timing.times is not None and not timing.notes.question and not _is_coarse(timing.times):
                 return timing
             found += [timing] if timing else []
         if found:
             return min(found, key=lambda timing: bool(timing.notes.question))
-        for name, error in faults.items():
+        for name, fault in faults.items():
             if chosen or is_time(name):
-                raise error
+                raise fault
         return Timing(None, TableNotes(question=str(next(iter(faults.values()))) if faults else None))
 
     def _read(self, name: str, is_sure: bool) -> Timing | None:
@@ -174,12 +174,12 @@ class Clocks:
 def _is_coarse(times: np.ndarray) -> bool:
     """Whether most rows have the time of the one before."""
     steps = np.diff(times[: units.SAMPLE_ROWS])
-    return 2 * np.count_nonzero(steps) < len(steps)
+    return bool(2 * np.count_nonzero(steps) < len(steps))
 
 
 def _question(name: str, values: np.ndarray) -> str:
     return (
         f"The column '{name}' goes up by {units.usual_step(values):.6g} a row, and the file does not say whether it "
         "counts seconds, milliseconds or something else. Say which with the reader's option time_unit: "
-        '"s", "ms", "us", "ns", "min", "h", or the ticks a second.'
+        '"s", "ms", "us", "ns", "min", "h", "d", or the ticks a second.'
     )

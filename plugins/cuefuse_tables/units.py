@@ -10,7 +10,7 @@ from cuefuse.sheets.cells import is_date, number
 from cuefuse.sheets.roles import plain
 
 # Ticks a second.
-UNITS = {"h": 1 / 3600, "min": 1 / 60, "s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+UNITS = {"d": 1 / 86400, "h": 1 / 3600, "min": 1 / 60, "s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _SPELLINGS = {
     "ms": r"ms|m ?secs?|milli ?sec(ond)?s?|millis",
     "us": r"[uμ] ?s(ec)?|micro ?sec(ond)?s?|micros",
@@ -18,8 +18,10 @@ _SPELLINGS = {
     "s": r"s|sec(ond)?s?",
     "min": r"min(ute)?s?",
     "h": r"h|hrs?|hours?",
+    "d": r"days?",
 }
 _NAMES = {
+    "d": "days",
     "h": "hours",
     "min": "minutes",
     "s": "seconds",
@@ -67,7 +69,7 @@ def _spelled(text: str) -> float | None:
 def stated_unit(heading: str, sheet: Sheet | None) -> float | None:
     """The ticks a second of a column by its heading, a row of units or the metadata. None if they do not say."""
     words = plain(heading).split()
-    texts = [*re.findall(r"[(\[](.*?)[)\]]", heading), " ".join(words[-2:]), *reversed(words)]
+    texts = [*re.findall(r"[(\[](.*?)[)\]]", heading), " ".join(words[-2:]), *words[-1:]]
     if sheet and heading in sheet.names:
         place = sheet.names.index(heading)
         texts += sheet.below[heading]
@@ -75,6 +77,8 @@ def stated_unit(heading: str, sheet: Sheet | None) -> float | None:
             if re.fullmatch(r"\W*units?\W*", cells[0], re.I):
                 texts += cells[place : place + 1]
             texts += re.findall(r"time\w*[ _]units?\W+(\w+)", " ".join(cells), re.I)
+    # Further to the front, a lone letter is likelier part of a device's name.
+    texts += [word for word in words if len(word) > 1]
     return next(filter(None, map(_spelled, texts)), None)
 
 

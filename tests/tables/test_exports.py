@@ -54,7 +54,7 @@ def quarters(spell):
         ["start,x", *quarters(lambda t: pd.Timedelta(seconds=t))],
         ["DateTime,x", *quarters(lambda t: f"13/02/2024 10:00:{t:06.3f}")],
         ["Shimmer_A1_Timestamp_FormattedUnix_CAL,x", *quarters(lambda t: f"2024/02/13 10:00:{t:06.3f}")],
-        ["sep=,", "Shimmer_A1_Timestamp_Unix_CAL,x", "ms,kOhms", *quarters(lambda t: f"{1.7e12 + t * 1e3:.13E}")],
+        ["sep=,", "S_5F_Timestamp_Unix_CAL,x", "ms,kOhms", *quarters(lambda t: f"{1.7e12 + t * 1e3:.13E}")],
         [
             "#INFO,",
             "#Unit,Millisecond,",
@@ -89,6 +89,7 @@ def test_a_wristband_states_its_start_and_rate_above_its_values(table):
 UNITLESS = lines("Timestamp,Joy", *[f"{step * 1000 / 30:.3f},{9 if 60 <= step < 120 else 1}" for step in range(180)])
 
 
+@pytest.mark.slow
 def test_an_open_unit_is_asked_for_only_where_it_matters(summary):
     assert summary(UNITLESS)["Joy_mean"].item() == pytest.approx(11 / 3)
     for cut in ({"start": 2, "stop": 4}, {"lane": {"window": 2}}):
@@ -258,6 +259,24 @@ def test_rows_are_found_by_their_files(summary):
 def test_ids_that_are_no_file_names_are_not_matched_to_files(summary):
     features = summary("id,x\n1,5\n2,6\n", ids=("2", "17"), video=["2.mp4", "1.mp4"])
     assert features["x"].dropna().to_dict() == {"2": 6}
+
+
+@pytest.mark.slow
+def test_a_model_finds_rows_by_file_and_needs_no_bookkeeping(tmp_path):
+    labels = ["calm", "tense"] * 10
+    pitch = np.random.default_rng(0).normal(size=20) + [20, 30] * 10
+    shared = pd.DataFrame({"file": [f"/x/take{row}.wav" for row in range(20)], "FaceScore": 0.9, "F0": pitch})
+    shared.to_csv(tmp_path / "all.csv", index=False)
+    names = [f"r{chr(97 + row)}" for row in range(20)]
+    rows = {"id": names, "subject": names, "label": labels, "x": str(tmp_path / "all.csv")}
+    manifest = pd.DataFrame(rows | {"audio": [f"take{row}.flac" for row in range(20)]})
+    config = {"modalities": {"lane": {"kind": "table", "input": "x"}}}
+    model = cuefuse.Engine.from_config(config, manifest=manifest, cache=False, jobs=1).fit()
+    assert model.predict({"x": tmp_path / "all.csv", "id": "take3"}).label == "tense"
+    (tmp_path / "one.csv").write_text("file,F0\nnew.wav,20.5\n")
+    assert model.predict({"x": tmp_path / "one.csv"}).label == "calm"
+    (tmp_path / "none.csv").write_text("file,FaceScore,F0\nnew.wav,0.9,FIT_FAILED\n")
+    assert model.predict({"x": tmp_path / "none.csv"}).label is None
 
 
 def test_an_old_model_reads_as_it_did(table):

@@ -83,8 +83,9 @@ def _reading(probe: FileProbe, jobs: list[ExtractionJob], judged: Mapping[str, s
     reading = TableReading([], 0, "", series, notes.id, time, notes.unit, notes.from_first_row, notes.question)
     reading.left_out = {_DATE_IN_HEADING.sub("", name): reason for name, reason in notes.left_out.items()}
     found = [job.result for job in jobs if isinstance(job.result, Measurement)]
-    used = {name for each in found for name in used_columns(each)} - judged.keys()
+    used = {name for each in found for name in used_columns(each)}
     if used and used <= set(names):
+        used -= judged.keys()
         reading.features = [name for name in names if name in used]
         reasons = bookkeeping(names, series=True) | dict(judged)
         reading.left_out |= {name: reasons.get(name, "not chosen, or empty") for name in names if name not in used}

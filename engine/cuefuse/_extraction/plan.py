@@ -229,7 +229,7 @@ def _jobs(
             # Elsewhere the speaker stays out of the cache's key.
             if finds_turns or _has_speakers(job.source, route):
                 selection = replace(selection, speaker=recording.speaker(job.extractor.input))
-            if (route[-1].cls.gives if route else type(job.source)) is Table:
+            if (route[0].cls.gives if route else type(job.source)) is Table:
                 selection = replace(selection, files=own_files(recording))
             job.request = Request(route, spec, selection, keep_frames or lane.takes_features, turns=turns)
     except (NoSignal, UnreadableFile) as error:

@@ -25,7 +25,7 @@ _UNIT_ALONE = re.compile(r"(milli|micro|nano|m)? ?sec(ond)?s?|ms|millis|micros|m
 
 _FILE = r"((audio|video|wav|input|source) )?(file|file ?name|file ?path|path)"
 _VALIDITY = re.compile(r"\b(is )?(valid|validity)\b")
-_WHOLE_ROW_FLAG = re.compile(r"success|worn|(is )?tracked|face (detected|found)|(no|number) of faces|face count")
+_WHOLE_ROW_FLAG = re.compile(r"success|worn|(is )?tracked|face (detected|found)")
 _NUMBERED = r"row|sample|packet|frame|world|sequence|fixation|saccade|blink|face|analysis|event|segment|movement type"
 _NAMED = r"participant|respondent|subject|recording|project|study|stimul(us|i)|media|timeline|device|sensor|filter"
 
@@ -36,14 +36,14 @@ _ANYWHERE = {
     rf"|(.* )?({_NUMBERED}) (index|idx|no|nr|num|number|counter|seq)( by stimulus)?",
     ID: rf"(.* )?(id|uuid|guid)|subject|(.* )?({_NAMED}) name|ip( ?address)?|e ?mail( address)?",
     FILE: _FILE,
-    QUALITY: r"face score|(detection|tracking) (score|confidence)|missing value reason",
+    QUALITY: r"face (score|count)|(no|number) of faces|(detection|tracking) (score|confidence)|missing value reason",
     BOX: r"(face ?rect|face box|bbox|bounding box)( .*)?|frame (width|height)",
 }
 # In a questionnaire, these may be answers.
 _IN_A_SERIES = {
     QUALITY: r"(.* )?(confidence|likelihood)|quality|(signal|image|model) quality",
-    SETTING: r"(.* )?(battery|batt|vsense batt)( .*)?|(sampling|sample|frame) rate|fps",
-    EVENT: r"event marker",
+    SETTING: r"(.* )?(battery|batt|gsr range)( .*)?|(sampling|sample|frame) rate|fps",
+    EVENT: r"(.* )?event marker( cal)?",
 }
 # Everyday words are bookkeeping only beside a heading that shows what kind of program wrote the table.
 _BESIDE = {
