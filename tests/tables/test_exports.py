@@ -272,11 +272,11 @@ def test_a_model_finds_rows_by_file_and_needs_no_bookkeeping(tmp_path):
     manifest = pd.DataFrame(rows | {"audio": [f"take{row}.flac" for row in range(20)]})
     config = {"modalities": {"lane": {"kind": "table", "input": "x"}}}
     model = cuefuse.Engine.from_config(config, manifest=manifest, cache=False, jobs=1).fit()
-    assert model.predict({"x": tmp_path / "all.csv", "id": "take3"}).label == "tense"
+    assert model.predict({"x": tmp_path / "all.csv", "id": "take3"}).decision == "tense"
     (tmp_path / "one.csv").write_text("file,F0\nnew.wav,20.5\n")
-    assert model.predict({"x": tmp_path / "one.csv"}).label == "calm"
+    assert model.predict({"x": tmp_path / "one.csv"}).decision == "calm"
     (tmp_path / "none.csv").write_text("file,FaceScore,F0\nnew.wav,0.9,FIT_FAILED\n")
-    assert model.predict({"x": tmp_path / "none.csv"}).label is None
+    assert model.predict({"x": tmp_path / "none.csv"}).decision is None
 
 
 def test_an_old_model_reads_as_it_did(table):
