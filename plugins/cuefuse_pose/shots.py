@@ -7,6 +7,9 @@ import numpy as np
 CELLS, SAMPLES = 8, 4
 # Frames of one shot correlate more than this, even through a pan or a change of light.
 SAME_SHOT = 0.8
+# A picture is blank if its levels, at pixels this far apart, span less than compression's noise. The smallest face
+# that can be found covers several of those pixels.
+BLANK_STRIDE, BLANK_LEVELS = 8, 6
 
 
 def thumbnail(image: np.ndarray) -> np.ndarray:
@@ -19,3 +22,8 @@ def thumbnail(image: np.ndarray) -> np.ndarray:
 def is_cut(before: np.ndarray, after: np.ndarray) -> bool:
     """Whether the camera has cut between two frames, each given as its `thumbnail`."""
     return bool(before @ after < SAME_SHOT)
+
+
+def is_blank(image: np.ndarray) -> bool:
+    """Whether an RGB image is all of one grey, as the black frames that many recordings begin with are."""
+    return bool(np.ptp(image[::BLANK_STRIDE, ::BLANK_STRIDE]) < BLANK_LEVELS)

@@ -186,6 +186,14 @@ def test_a_short_video_of_a_photograph_gives_a_face_that_is_off_to_one_side(room
     assert seen(find(filmed([pasted(room, (woman[0], 10, 200, 230))] * 2 * RATE))).all()
 
 
+def test_black_frames_run_no_network_and_the_face_after_them_is_found_at_once(woman, monkeypatch):
+    black = [np.zeros_like(woman[0])] * 5
+    assert seen(find(filmed(black + list(woman[:15])))).tolist() == [False] * 5 + [True] * 15
+    monkeypatch.setattr("cuefuse_pose.networks.LiteRtNetwork.__call__", None)
+    with pytest.raises(NoSignal, match="nobody is in view"):
+        find(filmed(black))
+
+
 def test_the_next_person_in_the_same_place_has_the_next_number_though_no_face_shows(clip):
     subject = find(clip("people_come_and_go.mp4").cut(15, 26))
     woman, man = (np.isfinite(part.people[:, :2, 0]).sum(axis=0) for part in (subject.cut(0, 21), subject.cut(21, 99)))

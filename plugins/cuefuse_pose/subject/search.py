@@ -13,6 +13,7 @@ import numpy as np
 from cuefuse.signals.subject import MAX_PEOPLE
 from cuefuse_pose.detection import KNEES, Crop
 from cuefuse_pose.following import tiles
+from cuefuse_pose.shots import is_blank
 from cuefuse_pose.subject.detectors import Detectors
 from cuefuse_pose.subject.sighting import FACES_PER_BODY, Sighting
 from cuefuse_pose.subject.track import CONTINUED, EXPECTED, LIKELY, MAX_WAIT, SURE, Track
@@ -74,6 +75,8 @@ class Search:
             everyone: Whether to look even for those who are at rest and were seen a moment ago.
             jolt: Whether the picture has just changed suddenly. Only those who look as they did are then continued.
         """
+        if not self._open() and is_blank(image):
+            return
         self._image, self._time = image, time
         self._min_likeness = EXPECTED if jolt else CONTINUED
         height, width = image.shape[:2]
