@@ -21,8 +21,8 @@ MAX_HELD_BYTES = 175_000_000
 # Frames of more bytes than 720p overflow that at each newcomer anyway. So they get only this share of it, which holds
 # the 0.6 s of 1080p that following somebody takes.
 LARGE_FRAME, LARGE_SHARE = 1280 * 720 * 3, 0.65
-# Frames that a second decoder reads past to reach those wanted, before it seeks. Key frames are mostly closer.
-MAX_SKIPPED = 250
+# Frames that a second decoder reads past to reach those wanted, which costs about as much as seeking.
+MAX_SKIPPED = 60
 # Live frames cannot be read again, so they are held beyond that size, but not for longer than these seconds.
 MAX_HELD_SECONDS = 10.0
 
@@ -85,8 +85,8 @@ class Aligner:
             chunk = self._held.popleft()
             if isinstance(chunk, Video) and not chunk.in_memory:
                 chunk = Video(list(chunk), chunk.times)
-                if all(each.in_memory for each in self._held):
-                    self._second_decoder.rest()
+            if self.whole is not None and isinstance(chunk, Video) and all(each.in_memory for each in self._held):
+                self._second_decoder.rest(between(self.whole.times, chunk.times[0], math.inf).start)
             arguments = {self.lead: chunk}
             if self._others:
                 start = extent(chunk)[0] if self._cut_at is None else self._cut_at  # type: ignore[index]
@@ -117,9 +117,9 @@ class _Decoder:
         self._next = before + last
         return islice(self._frames, skipped + first, skipped + last)
 
-    def rest(self) -> None:
-        """End a stretch."""
-        if not self._often:
+    def rest(self, reached: int) -> None:
+        """Say that no stretch is wanted for now, when the work has `reached` the frame of this number."""
+        if not self._often or reached - self._next > MAX_SKIPPED:
             self._frames = None
 
 
