@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
 from typing import Any
 
+from cuefuse._extraction.heap import HeapTrimmer
 from cuefuse._extraction.reading import joined
 from cuefuse._extraction.stages import Stages
 from cuefuse._registry.abilities import can_cut
@@ -93,15 +94,18 @@ class Pass:
         for name, route in self.needed.items():
             stages.supply(route, supplied[name])
         sinks = {name: stages.tap(route) for name, route in self.made.items()}
+        heap = HeapTrimmer()
         with closing(video.chunks()) as chunks:
             for chunk in chunks:
                 with suppress(CuefuseError):  # The sinks have it.
                     stages.convert(chunk)
+                heap.count(chunk)
                 stages.keep_only([sink for sink in stages.sinks if not sink.error])
                 if not stages.sinks:
                     break
         with suppress(CuefuseError):
             stages.finish()
+        heap.finish()
         return {name: sink.outcome(self.made[name][-1]) for name, sink in sinks.items()}
 
 
