@@ -427,6 +427,33 @@ class SupportsFinish(Protocol[T_co]):
         """Return the last piece of the new signal, or None. No chunk follows."""
 
 
+@contract
+class SupportsResume(Protocol):
+    """A converter's session that keeps what it knows across a gap in a stream."""
+
+    def resume(self) -> None:
+        """Get ready, after `finish`, for later chunks of the same stream."""
+
+
+@contract
+class SupportsWhole(Protocol[S_contra, T_co]):
+    """A converter with a session that does better when all of a recording is at hand."""
+
+    def convert_whole(self, signal: S_contra, /) -> T_co | None:
+        """Return what it makes of the whole `signal`. Streams still use the session."""
+
+
+@contract
+class SupportsRevise(Protocol[T]):
+    """A converter of video that may know better at the end of a recording than it did on the way."""
+
+    def revise(self, signal: T, /) -> T | None:
+        """Return a correction of all that its session gave, or None to keep that.
+
+        Converters that took the first `signal` then run again. A stream cannot go back, and is not revised.
+        """
+
+
 # Abilities of extractors
 
 

@@ -45,7 +45,10 @@ ROLES = {
         "Reader[{gives}]",
         [*ANY_COMPONENT, "HasSuffixes", "SupportsDuration", "SupportsPeek", "SupportsTake[{gives}]", "KeepsLimits"],
     ),
-    "converter": ("Converter[{reads}, {gives}]", ANY_COMPONENT),
+    "converter": (
+        "Converter[{reads}, {gives}]",
+        [*ANY_COMPONENT, "SupportsWhole[{reads}, {gives}]", "SupportsRevise[{gives}]"],
+    ),
     "whole converter": ("WholeConverter[{reads}, {gives}]", ANY_COMPONENT),
     "multi converter": ("MultiConverter[{reads}, {gives}]", ANY_COMPONENT),
     "multi session converter": (
@@ -182,7 +185,7 @@ def dotted(cls):
 
 def test_each_protocol_has_a_role_and_a_docstring():
     listed = {name.partition("[")[0] for kind, abilities in ROLES.values() for name in [kind, *abilities] if name}
-    assert listed | {"Session", "MultiSession", "SupportsFinish"} == set(PROTOCOLS)
+    assert listed | {"Session", "MultiSession", "SupportsFinish", "SupportsResume"} == set(PROTOCOLS)
     assert all(protocol.__doc__ and members(protocol) for protocol in PROTOCOLS.values())
 
 

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 from cuefuse._extraction.heap import HeapTrimmer
-from cuefuse._extraction.reading import joined
+from cuefuse._extraction.reading import joined, revised
 from cuefuse._extraction.stages import Stages
 from cuefuse._registry.abilities import can_cut
 from cuefuse._registry.spec import Spec
@@ -27,7 +27,7 @@ def watched_video(route: Route) -> Route | None:
 
 
 def _has_session(step: Spec) -> bool:
-    return bool(step.abilities.reads) and not (step.abilities.converts_whole or hasattr(step.cls, "convert_whole"))
+    return bool(step.abilities.reads) and not (step.abilities.converts_whole or step.abilities.convert_whole)
 
 
 class Pass:
@@ -87,7 +87,8 @@ class Pass:
             supplied: For each of `needed`, its signal, or the error that making it raised.
 
         Returns:
-            For each of `made`, its signal, or the error that stopped its converter or one before that.
+            For each of `made`, its signal, or the error that stopped its converter or one before that. Those are
+            left out that were made from a signal which was then revised.
         """
         stages = Stages(_Pieces, self._root)
         stages.whole = video
@@ -106,7 +107,20 @@ class Pass:
         with suppress(CuefuseError):
             stages.finish()
         heap.finish()
-        return {name: sink.outcome(self.made[name][-1]) for name, sink in sinks.items()}
+        return self._with_revisions({name: sink.outcome(self.made[name][-1]) for name, sink in sinks.items()})
+
+    def _with_revisions(self, outcomes: dict[str, Any]) -> dict[str, Any]:
+        changed = set()
+        for name, outcome in outcomes.items():
+            better = None if isinstance(outcome, CuefuseError) else revised(self.made[name][-1], outcome)
+            if better is not None:
+                outcomes[name] = better
+                changed.add(name)
+        return {
+            name: outcome
+            for name, outcome in outcomes.items()
+            if changed.isdisjoint(map(identity, subroutes(self.made[name])[1:]))
+        }
 
 
 class _Pieces:

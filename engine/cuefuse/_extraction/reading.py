@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cuefuse._extraction.aligning import Aligner
-from cuefuse._registry.abilities import can_chunk, can_finish
+from cuefuse._registry.abilities import can_chunk, can_finish, can_resume
 from cuefuse._registry.instances import borrowed
 from cuefuse._registry.registry import describe
 from cuefuse._registry.spec import Spec
@@ -67,7 +67,7 @@ class Conversion:
 
     def resume(self) -> bool:
         """Go on after `finish`, with what follows a gap in a stream. Returns whether the session can."""
-        if self._release or not hasattr(self._session, "resume"):
+        if self._release or not can_resume(self._session):
             return False
         self._coverage, self.aligner = _Coverage(), Aligner(self._step.abilities.inputs)
         with self._instance.lock, self._step.blamed("failed"):
@@ -134,7 +134,7 @@ def advance(step: Spec, source: Any, *others: Any) -> Any:
         return _read(step, source)
     if step.abilities.converts_whole:
         return joined(step, _converted_whole(step, "convert", source, others))
-    if hasattr(step.cls, "convert_whole"):
+    if step.abilities.convert_whole:
         return joined(step, _converted_whole(step, "convert_whole", source, others))
     return through_session(step, source, *others)
 
@@ -173,6 +173,15 @@ def _read(reader: Spec, path: Path) -> Any:
         raise
     except Exception as error:
         raise UnreadableFile(f"the {reader.component} cannot read {path.name} ({describe(error)})") from error
+
+
+def revised(converter: Spec, signal: Any) -> Any:
+    """A converter's correction of all that it gave, or None if it has none."""
+    if not converter.abilities.revise:
+        return None
+    with borrowed(converter) as instance, converter.blamed("failed"):
+        better = instance.component.revise(signal)
+    return None if better is None else _given(converter, better)
 
 
 def _converted_whole(converter: Spec, method: str, signal: Any, others: tuple[Any, ...]) -> list[Any]:

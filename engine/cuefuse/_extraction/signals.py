@@ -142,7 +142,7 @@ class Signals:
             self._found[name] = outcome
             if not isinstance(outcome, Exception):
                 self._keep(shared.made[name][-1], self.side_keys.get(name), outcome)
-        return outcomes[identity(route)]
+        return outcomes[identity(route)] if identity(route) in outcomes else self._decode_for(route, root)
 
     def _pass(self, route: Route, root: Route) -> Pass:
         shared = Pass(root, self._is_at_hand)

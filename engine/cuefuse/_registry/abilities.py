@@ -33,8 +33,8 @@ class Abilities:
         draws: The class of signal that it draws in a preview.
         learns: It has `fit`.
         gives_state, takes_state: It has `get_state`, and `set_state`.
-        details, untrained_details, report_section, duration, peek, take, examples, extract_batch, preload: It has that
-            method.
+        details, untrained_details, report_section, duration, peek, take, examples, extract_batch, preload,
+            convert_whole, revise: It has that method.
     """
 
     reads: Any
@@ -64,6 +64,8 @@ class Abilities:
     examples: bool
     extract_batch: bool
     preload: bool
+    convert_whole: bool
+    revise: bool
 
     @classmethod
     def of(cls, component: Any) -> Self:
@@ -79,6 +81,8 @@ class Abilities:
             "examples",
             "extract_batch",
             "preload",
+            "convert_whole",
+            "revise",
         )
         declared: dict[str, Any] = {name: bool(getattr(component, name, False)) for name in flags}
         declared |= {name: hasattr(component, name) for name in methods}
@@ -156,6 +160,11 @@ def stated_download(component: type, name: str) -> tuple[int | None, str | None]
 def can_finish(session: Any) -> bool:
     """Whether a converter's session may hold something back until the end."""
     return hasattr(session, "finish")
+
+
+def can_resume(session: Any) -> bool:
+    """Whether a converter's session goes on after a gap in a stream."""
+    return hasattr(session, "resume")
 
 
 def can_select(signal: Any) -> bool:

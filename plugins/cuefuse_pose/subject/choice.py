@@ -8,6 +8,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from cuefuse.signals import Subject
 from cuefuse_pose.subject.detectors import MIN_SCORE
 from cuefuse_pose.subject.sighting import FACES_PER_BODY, Sighting
 from cuefuse_pose.subject.track import SURE, Track
@@ -23,6 +24,8 @@ SIZE_POWER, LARGE = 0.75, 0.2
 PASSING = 1.0
 # What somebody counts for from whom the camera has already cut away.
 CUT_AWAY = 0.3
+# In hindsight, somebody who was in view this many times as long as the guess, and as prominently, replaces it.
+HINDSIGHT = 2
 # A person covers the points within this many faces of the line from their head to their feet.
 HALF_WIDTH = 1.5
 
@@ -42,8 +45,22 @@ def _prominence(sighting: Sighting, size: tuple[int, int]) -> float:
     # The key points of a doubtful face say little.
     trust = np.interp(sighting.score, (MIN_SCORE, SURE), (0, 1))
     facing = TURNED_AWAY + (1 - TURNED_AWAY) * float(trust) * sighting.facing
-    central = math.exp(-0.5 * np.square((sighting.place / size - 0.5) / SPREAD).sum())
-    return facing * central * math.pow(min(sighting.size / min(size), LARGE), SIZE_POWER)
+    return facing * float(_framing(sighting.place, sighting.size, size))
+
+
+def _framing(places: np.ndarray, faces: np.ndarray | float, size: tuple[int, int]) -> np.ndarray:
+    """How central and large heads are, from their x and y, of shape (..., 2), and their sizes, all in pixels."""
+    central = np.exp(-0.5 * np.square((places / size - 0.5) / SPREAD).sum(axis=-1))
+    return central * np.minimum(faces / min(size), LARGE) ** SIZE_POWER
+
+
+def in_hindsight(subject: Subject) -> int:
+    """The number of the subject, given a whole video. It is the first guess, unless they were far less in view."""
+    framing = _framing(subject.people[..., :2], subject.people[..., 2], subject.size)
+    frames, weights = np.isfinite(framing).sum(axis=0), np.nansum(framing, axis=0)
+    first = int(subject.person[-1])
+    rivals = (frames >= HINDSIGHT * frames[first - 1]) & (weights >= HINDSIGHT * weights[first - 1])
+    return int(np.argmax(weights * rivals)) + 1 if rivals.any() else first
 
 
 def first_at(tracks: list[Track], point: np.ndarray) -> int:

@@ -1,7 +1,9 @@
 """The converter from `Video` to `Subject`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
+import numpy as np
 from pydantic import Field
 
 from cuefuse.signals import Subject, Video
@@ -53,3 +55,12 @@ class SubjectFinder:
 
         self._detectors = self._detectors or Detectors(*fetch(*self.weights))
         return SubjectSession(self._detectors, self.person)
+
+    def revise(self, subject: Subject) -> Subject | None:
+        """Correct the guess for a whole video that only opens on somebody else. Returns None if the guess stands."""
+        from cuefuse_pose.subject.choice import in_hindsight
+
+        if not subject.guessed.any():
+            return None
+        person = in_hindsight(subject)
+        return None if person == subject.person[-1] else replace(subject, person=np.full_like(subject.person, person))
