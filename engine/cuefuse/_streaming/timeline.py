@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from cuefuse._execution import Progress
 from cuefuse._extraction.content import identity as source_identity
-from cuefuse._extraction.cutting import file_length
+from cuefuse._extraction.cutting import Excerpt, file_length
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Absent
 from cuefuse._extraction.plan import measure_here, plan, segments_for
@@ -25,6 +25,7 @@ from cuefuse._study.persons import route_to_subject
 from cuefuse._study.recording import Recording
 from cuefuse._study.routes import Route, all_steps, identity
 from cuefuse.errors import InputError, NoSignal, UnreadableFile
+from cuefuse.signals.table import Table
 from cuefuse.signals.timed import extent
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class _Playback:
         since: Windows can still be had from this time on. It is infinite if the signal is one recording's own.
     """
 
-    def __init__(self, source: Any, reader: Route, routes: list[Route], recording: str | None) -> None:
+    def __init__(self, source: Any, reader: Route, routes: list[Route], selection: Excerpt) -> None:
         self.stages = Stages(Buffer, reader, clocked=True)
         self.signals = Signals(source)
         self.extent: tuple[float, float] | None = None
@@ -54,7 +55,9 @@ class _Playback:
             signal = self.signals.at(reader)
             if can_select(signal):
                 self.since = math.inf
-                signal = signal.select(recording)
+                signal = selection.rows(signal)
+            if isinstance(signal, Table):
+                signal.require_times()
         except (NoSignal, UnreadableFile) as error:
             self.stages.fail(error)
             return
@@ -134,7 +137,7 @@ def _connect(
         name = source, reader, frozenset(map(identity, routes))
         playback = before.pop(name, None)
         if playback is None or job.request.selection.start < playback.since:
-            playback = _Playback(job.source, _reader(job), routes, job.recording.id)
+            playback = _Playback(job.source, _reader(job), routes, job.request.selection)
         if playback.extent and (problem := job.request.selection.overhang(playback.length)):
             raise InputError(f"{job.recording}, {job.extractor.input}: {problem}. Check start, stop and offsets.")
         playing[name] = playback
