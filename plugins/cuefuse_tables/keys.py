@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from cuefuse.errors import InputError
 from cuefuse.sheets.cells import cell_text
 from cuefuse.sheets.roles import names_a_file, plain
 from cuefuse.signals.table import stem
@@ -16,8 +17,9 @@ if TYPE_CHECKING:
 _SOURCE, _FIRST = re.compile(r"input"), re.compile(r"name|video|clip|audio|recording")
 # In order of preference. A survey's own number for each response comes last.
 _OWNERS = [
-    re.compile(r"(recording|clip|video) (name|id)"),
-    re.compile(r"(participant|subject|respondent)( (full )?(name|id|code|number|no|nr))?|pid|prolific pid"),
+    re.compile(r"(recording|clip|video) (name|id)|recording session label"),
+    re.compile(r"(participant|subject|subj|respondent|patient|proband|vp|ppt)( (full )?(name|id|code|number|no|nr))?"),
+    re.compile(r"pid|prolific pid"),
     re.compile(r"external (data )?reference"),
     re.compile(r"response id|record id"),
 ]
@@ -39,7 +41,22 @@ def file_column(data: "pd.DataFrame") -> str | None:
             return name
         if place == 0 and (_FIRST.fullmatch(plain(name)) or stem(first) != first):
             return name
+        # LIWC puts the columns of its source, under whatever headings, before its own.
+        if place == 0 and plain(name) == "source" and "WC" in data:
+            return name
     return None
+
+
+def refuse_nameless(data: "pd.DataFrame", files: str, where: object) -> None:
+    """Raise `InputError` for the summaries of several files that openSMILE wrote without being told their names."""
+    if len(data) < 2 or cell_text(data[files].iloc[0]).strip("'") not in ("unknown", "noname"):
+        return
+    clock = named("frameTime", data.columns) or named("frameIndex", data.columns)
+    if not clock or not has_several(data[clock]):
+        raise InputError(
+            f"{where}: all {len(data)} rows have the {files} {data[files].iloc[0]}, so it is not known which recording "
+            "each is of. Write the ids there (openSMILE's -instname), or give the reader the option id = false."
+        )
 
 
 def owner_column(data: "pd.DataFrame", clock: str | None) -> str | None:

@@ -18,6 +18,7 @@ from cuefuse.signals.table import Table, TableNotes
 from cuefuse_tables import keys, trackers, units
 from cuefuse_tables.clock import in_order, refuse_restarts, repeats_ids, steps_of, times_of
 from cuefuse_tables.roles import LANDMARKS, is_feature, is_time, matches, named
+from cuefuse_tables.stated_names import stated_names
 from cuefuse_tables.timing import Clocks, Timing, clock_columns
 
 if TYPE_CHECKING:
@@ -87,6 +88,9 @@ class SheetReader:
         """Read a file as a table. A series is sorted by time, and its times are in seconds."""
         expect = [*LANDMARKS, *(name for name in (self.time, self.id) if isinstance(name, str))]
         sheet = Sheet(path, self.sheet, expect, self.header)
+        if self.detect and not self.header and (names := stated_names(sheet.head)):
+            sheet = Sheet(path, self.sheet, expect, header=False)
+            sheet.names[: len(names)] = names
         if self.detect and sheet.has_header and len(sheet.names) > 1 and units.is_moment(sheet.names[0]):
             # A list of beats or other events has the moment at which it began over the seconds since.
             sheet.names[0] = "seconds"
@@ -206,6 +210,9 @@ class SheetReader:
         left_out = {}
         if files == "name" and sheet and sheet.path.suffix.lower() == ".arff" and data.columns[-1] == "class":
             left_out["class"] = "openSMILE's place for the label"
+        may_be_pooled = self.id is None and not column and "id" not in data
+        if files and may_be_pooled:
+            keys.refuse_nameless(data, files, where)
         if files and files != column:
             left_out[files] = FILE
         data = data.drop(columns=list(left_out)) if left_out else data
@@ -237,6 +244,7 @@ class SheetReader:
         if times is not None:
             data, times = in_order(data, times)
         notes = replace(notes, id=heading if "id" in data else None, by_file=by_file, left_out=left_out)
+        notes = replace(notes, may_be_pooled=may_be_pooled)
         return Table(data, None if notes.question else times, series=series, notes=notes)
 
     def _timing(self, data: "pd.DataFrame", clocks: list[str], where: object, sheet: Sheet | None) -> Timing:

@@ -25,6 +25,7 @@ MAX_START, MAX_FINE_START = 3600, 60
 # Decimals of a second that are kept when a clock is counted from its first row. Unix times have no more in a float.
 DECIMALS = 6
 _DEVICE = re.compile(r"pupil|gaze|world|device|system|computer|tracker|sensor|shimmer|tick|uptime|millis$|micros$|lsl")
+_EYELINK = re.compile(r"RECORDING_SESSION_LABEL|(LEFT|RIGHT|AVERAGE)_(GAZE_[XY]|PUPIL_SIZE)")
 _LATER = re.compile(r"\b(end|stop|raw|approx)\b")
 
 
@@ -139,6 +140,8 @@ class Clocks:
     def _ticks(self, name: str, values: np.ndarray) -> float | None:
         rate = units.stated_rate(self.sheet.above) if self.sheet else None
         stated = self.ticks or units.stated_unit(name, self.sheet)
+        if not stated and name == "TIMESTAMP" and any(map(_EYELINK.fullmatch, self.data.columns.tolist())):
+            return units.UNITS["ms"]  # EyeLink's reports have no other unit.
         return stated or units.evident_unit(values, name, rate, is_eye_tracker(self.data))
 
     def _is_counted_from_first_row(self, name: str, values: np.ndarray, ticks: float, is_dated: bool) -> bool:

@@ -176,6 +176,9 @@ def test_each_eye_has_its_own_columns(table):
         ("Joy,GSR Raw", "Row,EventSource,SlideEvent,StimType,Duration,SourceStimuliName,SampleNumber"),
         ("Gaze event duration", "Sensor,Recording duration,Eye movement type index,Validity left,Recording name"),
         ("AU12,x_0,Pitch", "FaceRectX,FaceRectWidth,FaceScore,Identity_1,FrameHeight"),
+        ("key_resp.rt,key_resp.corr", "trials.thisRepN,trials.thisIndex,thisRow.t,text.started,psychopyVersion"),
+        ("CURRENT_FIX_DURATION", "RECORDING_SESSION_LABEL,TRIAL_INDEX,CURRENT_FIX_INDEX,CURRENT_FIX_START,EYE_USED"),
+        ("phq1,age", "record_id,redcap_repeat_instance,phq_complete"),
         ("reaction_time,stride time,stress index,duration,status,blink count,HRV,width", "packet_counter"),
     ],
 )
@@ -305,3 +308,46 @@ def test_check_shows_how_tables_were_understood(tmp_path):
     shown = CliRunner().invoke(app, command).stdout
     assert "Time: TIME, in seconds" in shown
     assert "Left out, a counter or a clock: CNT" in shown
+
+
+def test_names_and_a_rate_in_a_comment_serve_as_the_header(summary):
+    device = {"column": ["nSeq", "I1", "O1", "A1"], "sampling rate": 10, "time": "9:39:1.0"}
+    rows = [f"{step % 16}\t0\t1\t{500 + 10 * (step // 10)}\t" for step in range(30)]
+    text = lines("# OpenSignals Text File Format", f"# {json.dumps({'00:07': device})}", "# EndOfHeader", *rows)
+    assert summary(text, name="a.txt", start=1, stop=2).iloc[0].to_dict() == {"A1_mean": 510, "A1_std": 0}
+
+
+def test_a_report_of_several_sessions_gives_each_its_rows_in_milliseconds(summary):
+    rows = [f"s{row // 4},1,{5_000_000 + row},{900 + row}" for row in range(8)]
+    text = lines("RECORDING_SESSION_LABEL,TRIAL_INDEX,TIMESTAMP,LEFT_PUPIL_SIZE", *rows)
+    features = summary(text, ids=("s0", "s1"), start=0, stop=0.002)
+    assert features.filter(like="_mean").to_dict("list") == {"LEFT_PUPIL_SIZE_mean": [900.5, 904.5]}
+
+
+def test_recordings_are_not_averaged_for_want_of_a_known_key(summary):
+    text = "joy,Teilnehmer\n1,p1\n2,p2\n6,p3\n"
+    with pytest.raises(InputError, match='id = "Teilnehmer"'):
+        summary(text, ids=("p1", "p2"))
+    assert summary(text, ids=("p1", "p2"), lane={"reader": {"id": "Teilnehmer"}})["joy"].tolist() == [1, 2]
+    assert summary(text, ids=("p1",), lane={"reader": {"id": False}})["joy_mean"].item() == 3
+    assert summary("rt,key\n1,a\n2,b\n6,a\n")["rt_mean"].item() == 3
+    assert summary("Source (A),WC\np1,10\np2,30\n", ids=("p2",))["WC"].item() == 30
+    with pytest.raises(InputError, match="instname"):
+        summary("name;frameTime;F0\n'unknown';0.0;21.5\n'unknown';0.0;30.5\n")
+    assert summary("name;frameTime;F0\n'unknown';0.0;21.5\n'unknown';0.01;30.5\n")["F0_mean"].item() == 26
+
+
+@pytest.mark.slow
+def test_a_timeline_finds_rows_by_file_and_asks_for_an_open_unit(tmp_path):
+    noise = np.random.default_rng(0).normal(size=(8, 16))
+    rows = [f"take{n}.wav,{step / 4},{noise[n, step] + 9 * (n % 2):.3f}" for n in range(8) for step in range(16)]
+    (tmp_path / "all.csv").write_text(lines("file,time,Joy", *rows))
+    names = list("abcdefgh")
+    cells = {"id": names, "subject": names, "label": ["calm", "tense"] * 4, "x": str(tmp_path / "all.csv")}
+    manifest = pd.DataFrame(cells | {"audio": [f"take{n}.flac" for n in range(8)]})
+    config = {"modalities": {"lane": {"kind": "table", "input": "x", "window": 2}}}
+    model = cuefuse.Engine.from_config(config, manifest=manifest, cache=False, jobs=1).fit()
+    assert [each.best for each in model.timeline(manifest[:2], hop=2)] == ["calm", "calm", "tense", "tense"]
+    (tmp_path / "open.csv").write_text(UNITLESS)
+    with pytest.raises(InputError, match="time_unit"):
+        list(model.timeline({"x": tmp_path / "open.csv"}))

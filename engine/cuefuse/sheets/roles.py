@@ -18,7 +18,7 @@ _OF_A_CLOCK = (
     r"|absolute|frame|sample|signal|date|tick|code|cal|raw|in|since|start|(milli|micro|nano)? ?sec(ond)?s?|[mnuμ]?s"
     r"|millis|micros|min(ute)?s?"
 )
-_STAMP = re.compile(r".*\btime ?stamps?\b.*")
+_STAMP = re.compile(r".*\btime ?stamps?\b.*|this row t")
 _TIME = re.compile(rf"(({_OF_A_CLOCK}) )*(time|frametime|timetick|timecode|datetime|unixtime|zeit)( ({_OF_A_CLOCK}))*")
 _PERHAPS_TIME = re.compile(rf"(t|ts|elapsed|clock|uptime|ticks?|onset|start|date|unix|epoch)( ({_OF_A_CLOCK}))*")
 _UNIT_ALONE = re.compile(r"(milli|micro|nano|m)? ?sec(ond)?s?|ms|millis|micros|min(ute)?s?|hours|hrs")
@@ -27,12 +27,13 @@ _FILE = r"((audio|video|wav|input|source) )?(file|file ?name|file ?path|path)"
 _VALIDITY = re.compile(r"\b(is )?(valid|validity)\b")
 _WHOLE_ROW_FLAG = re.compile(r"success|worn|(is )?tracked|face (detected|found)")
 _NUMBERED = r"row|sample|packet|frame|world|sequence|fixation|saccade|blink|face|analysis|event|segment|movement type"
+_NUMBERED += r"|trial|fix|sac"
 _NAMED = r"participant|respondent|subject|recording|project|study|stimul(us|i)|media|timeline|device|sensor|filter"
 
 # Patterns are for a heading's words in lower case, without what it has in brackets.
 _ANYWHERE = {
     CLOCK: r"(start|end|stop)|(end|stop) time|(.* )?date( utc)?|(fixation|saccade) (start|end)",
-    COUNTER: rf"index|unnamed \d+|row|cnt|counter|(vid |video )?frame"
+    COUNTER: rf"index|unnamed \d+|row|cnt|counter|n seq( \d)?|(vid |video )?frame"
     rf"|(.* )?({_NUMBERED}) (index|idx|no|nr|num|number|counter|seq)( by stimulus)?",
     ID: rf"(.* )?(id|uuid|guid)|subject|(.* )?({_NAMED}) name|ip( ?address)?|e ?mail( address)?",
     FILE: _FILE,
@@ -42,7 +43,7 @@ _ANYWHERE = {
 # In a questionnaire, these may be answers.
 _IN_A_SERIES = {
     QUALITY: r"(.* )?(confidence|likelihood)|quality|(signal|image|model) quality",
-    SETTING: r"(.* )?(battery|batt|gsr range)( .*)?|(sampling|sample|frame) rate|fps",
+    SETTING: r"(.* )?(battery|batt|gsr range|packet reception rate|emg status)( .*)?|(sampling|sample|frame) rate|fps",
     EVENT: r"(.* )?event marker( cal)?",
 }
 # Everyday words are bookkeeping only beside a heading that shows what kind of program wrote the table.
@@ -61,13 +62,27 @@ _BESIDE = {
     r"event source( \d+)?|slide event|stim type|source stimuli name": {
         SETTING: r"event source( \d+)?|stim type|slide type|duration|collection phase|scene (type|output|parent)",
         EVENT: r"slide event|(live|post) marker|marker (text|name|type|description)|key stroke|annotations?",
-        ID: r"name",
+        ID: r"name|age|gender",
     },
     r"(computer|eyetracker|eye tracker|recording) timestamp|eye movement type|gaze event type|recording name": {
         SETTING: r"(recording|presented|original|viewport|client area|full page) .*|sensor|width|height"
         r"|average (calibration|validation) .*|media (pos .*|width|height)|studio .*",
         EVENT: r"event( value)?",
     },
+    r"recording session label|current (fix|sac) .*|(left|right|average) pupil size|eye (used|tracked)": {
+        CLOCK: r".* (start|end)( time)?",
+        COUNTER: r"(ip|ia) index",
+        ID: r".* label",
+        SETTING: r"eye (used|tracked)|data file",
+        EVENT: r"sample (message|button|input)",
+    },
+    r"psychopy version|.* this (rep|trial) n": {
+        CLOCK: r".* (started|stopped)|exp start",
+        COUNTER: r"(.* )?this (n|rep n|trial n|index)",
+        SETTING: r"exp (name|version)|psychopy version|frame rate|.* ran",
+    },
+    r"redcap .*|record id": {SURVEY: r"redcap .*|.* complete"},
+    r"n seq": {EVENT: r"(di|do|[io] \d)( \d)?"},
     r"norm pos x": {SETTING: r"method|base data|model .*"},
     r"face ?rect x": {ID: r"identity( \d+)?"},
     r"event marker": {EVENT: r"stimulus"},

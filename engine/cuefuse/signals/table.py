@@ -41,6 +41,7 @@ class TableNotes:
         origin: The second on the file's own clock that is then time 0, where there is just one.
         question: What the user must say before the rows have times. It is an error for those who need them.
         left_out: By heading, what each column is that the reader dropped.
+        may_be_pooled: Whether the rows count as one recording's only because no column of ids was recognised.
     """
 
     id: str | None = None
@@ -51,6 +52,7 @@ class TableNotes:
     origin: float = 0.0
     question: str | None = None
     left_out: dict[str, str] = field(default_factory=dict)
+    may_be_pooled: bool = False
 
 
 class Table:
@@ -118,6 +120,7 @@ class Table:
             InputError: If the rows of several ids could be meant.
         """
         if "id" not in self.data:
+            self._refuse_pooled(recording)
             return self
         key = self._key(recording, [file for file in files if self.notes.by_file or file.path == recording])
         if key is not None:
@@ -145,6 +148,22 @@ class Table:
         if not any(file.path == recording for file in files):
             files = [*files, OwnFile(name, depth=name.count("/") + 1, has_ending=stem(name) != name)]
         return self._file_keys.find(files)
+
+    def _refuse_pooled(self, recording: str | None) -> None:
+        """Raise `InputError` if a table without ids has a column that tells this recording's rows from others'."""
+        if recording is None or not self.notes.may_be_pooled:
+            return
+        for place, (name, kind) in enumerate(zip(self.data.columns.tolist(), self.data.dtypes.tolist(), strict=True)):
+            if kind.kind != "O":
+                continue
+            cells = self.data[name].to_numpy()
+            own = np.flatnonzero(cells == recording)
+            # A category that happens to be spelled like the id is scattered over the rows.
+            if len(own) and (place == 0 or np.ptp(own) < len(own)) and len(set(cells) - {""}) > 1:
+                raise InputError(
+                    f"The table's column '{name}' holds '{recording}' among other names. Give the reader the option "
+                    f'id = "{name}" if it tells recordings apart, or id = false if all rows are of one recording.'
+                )
 
     def require_times(self) -> None:
         """Raise `InputError` if the rows would have times, had the user said something that the file does not."""
