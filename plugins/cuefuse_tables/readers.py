@@ -18,6 +18,7 @@ from cuefuse.signals.table import Table, TableNotes
 from cuefuse_tables import keys, trackers, units
 from cuefuse_tables.clock import in_order, refuse_restarts, repeats_ids, steps_of, times_of
 from cuefuse_tables.roles import LANDMARKS, is_feature, is_time, matches, named
+from cuefuse_tables.spelled_times import with_lengths_in_seconds
 from cuefuse_tables.stated_names import stated_names
 from cuefuse_tables.timing import Clocks, Timing, clock_columns
 
@@ -179,7 +180,7 @@ class SheetReader:
         if self.time and not clock:
             raise InputError(f"{where} has no column '{self.time}'. {choices(self.time, data.columns)}")
         if self.detect:
-            return self._detected(data, where, is_row, sheet)
+            return self._detected(with_lengths_in_seconds(data, where), where, is_row, sheet)
         if not self._is_series(data, clock, where, is_row):
             return Table(data.drop(columns=clock) if clock else data, series=False)
         if self.rate:

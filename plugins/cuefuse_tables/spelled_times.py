@@ -8,12 +8,14 @@ import numpy as np
 
 from cuefuse.sheets import seconds
 from cuefuse.sheets.cells import is_date
+from cuefuse.sheets.roles import plain
 
 if TYPE_CHECKING:
     import pandas as pd
 
 DAY = 86_400
 _CLOCK = re.compile(r"(0 days )?\d\d:\d\d:\d\d([.,]\d+)?")
+_LENGTH, _LENGTH_HEADING = re.compile(r"\d+(:[0-5]\d){1,2}([.,]\d+)?"), re.compile(r"\b(pace|duration|latency)\b")
 _DAYS = re.compile(r"-?\d+ days?\b.*")
 _HAS_DAY = re.compile(r"\d+[-/.]\w+[-/.]\d+|\d{8}[T_]|[a-z]{3}", re.I)
 _COMPACT = re.compile(r"\d{8}_\d{9}")
@@ -57,6 +59,16 @@ def from_durations(cells: "pd.Series", where: str) -> np.ndarray:
     if _DAYS.fullmatch(first):
         return pd.to_timedelta(cells, errors="coerce").dt.total_seconds().to_numpy()
     return seconds(cells, where)
+
+
+def with_lengths_in_seconds(data: "pd.DataFrame", where: object) -> "pd.DataFrame":
+    """Make numbers of the paces and durations that are written as `5:36`, which would pass for times of day."""
+    for name, kind in zip(data.columns.tolist(), data.dtypes.tolist(), strict=True):
+        if kind.kind == "O" and _LENGTH_HEADING.search(plain(name)):
+            filled = set(data[name].tolist()) - {""}
+            if filled and all(map(_LENGTH.fullmatch, filled)):
+                data = data.assign(**{name: seconds(data[name], f"{where}, column '{name}'")})
+    return data
 
 
 def _aligned(cells: "pd.Series", start: int) -> np.ndarray | None:

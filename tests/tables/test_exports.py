@@ -189,6 +189,11 @@ def test_bookkeeping_is_no_feature_and_what_looks_like_it_is(summary, kept, drop
     assert list(features.filter(like="_mean")) == [f"{name}_mean" for name in kept.split(",")]
 
 
+def test_a_pace_is_a_measurement_and_no_time_of_day(summary):
+    features = summary("Time,Pace (min/km)\n00:00:00,05:30\n00:00:01,\n00:00:02,06:30\n")
+    assert features["Pace (min/km)_mean"].item() == 360
+
+
 def test_include_names_bookkeeping_too(summary):
     lane = {"features": [{"name": "columns", "include": ["confidence", "FaceScore"]}]}
     features = summary("time,confidence,FaceScore,x\n0,0.5,0.25,1\n", lane=lane)
