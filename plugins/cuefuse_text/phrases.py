@@ -29,7 +29,15 @@ MAX_TRACK_SPEAKERS = 12
 MAX_NAME_WORDS = 7
 
 # "Ann: ", "[Ann]: " or ">> Ann: ". The colon of "10:30" has no space after it.
-_LABEL = re.compile(r"(?:>>|-)? ?(?:\[(?P<bracketed>[^\]]+)\]|(?P<bare>[^:\uff1a\[\]\"“?!]+)) ?(?::(?:\s|$)|\uff1a ?)")
+# A name may hold quotes or brackets that close, as in 'Robert "Bob" Ek [he/him]'.
+_LETTER = r'[^:\uff1a\[\]"“?!]'
+_NAME = rf'{_LETTER}(?:{_LETTER}|"[^":]*"|“[^”:]*”|\[[^\]:]*\]){{0,{MAX_NAME_LENGTH}}}'
+_LABEL = re.compile(rf"(?:>>|-)? ?(?:\[(?P<bracketed>[^\]]+)\]|(?P<bare>{_NAME})) ?(?::(?:\s|$)|\uff1a ?)")
+# "[SPEAKER_00]", "(speaker 0)" or "[[Ann]]", with no colon after it.
+IN_BRACKETS = re.compile(rf"\s*[\[(]{{1,2}}([^\[\]()<>]{{1,{MAX_NAME_LENGTH}}})[\])]{{1,2}}(?![\]): \uff1a]*[:\uff1a])")
+# Teams pads none of the numbers in a time, so that beside 0:0:1.250, 0:0:2.90 is 2 seconds and 90 milliseconds.
+_UNPADDED = re.compile(r"(?<![\d:])\d:\d:\d\d?\.\d\d0(?!\d)")
+_SHORT_FRACTION = re.compile(r"(:\d\d?:\d\d?\.)(\d\d?)(?!\d)")
 
 _NOTE = re.compile(
     r"\[[^\[\]]*\]|</?[^\s\d<>][^<>]*>|\{[^{}]*\}|\(\([^()]*\)\)|\((?:\.+|\d+[.,]\d+)\)|[♪♫]"
@@ -154,18 +162,31 @@ def stamp_seconds(stamp: str) -> float:
     return sum(float(part) * 60**place for place, part in enumerate(reversed(stamp.replace(",", ".").split(":"))))
 
 
+def with_padded_times(content: str) -> str:
+    """A file's `content` with three digits for the milliseconds, if its times leave out their leading zeros."""
+    if "-->" not in content or not _UNPADDED.search(content):
+        return content
+    return _SHORT_FRACTION.sub(lambda match: match[1] + match[2].zfill(3), content)
+
+
 def spoken(text: str) -> str:
     """A phrase without the transcriber's notes, such as [laughs], <noise>, {cough}, (inaudible) and (0.5)."""
     return " ".join(_NOTE.sub(" ", text).split())
 
 
 def split_label(line: str) -> tuple[str | None, str]:
-    """What may be a speaker's name before a colon, and the rest of the line."""
+    """What may be a speaker's name, before a colon or as a role in brackets, and the rest of the line."""
+    match = IN_BRACKETS.match(line)
+    if match and is_a_role(match[1]):
+        return match[1], line[match.end() :].lstrip()
     match = _LABEL.match(line)
     if match is None:
         return None, line
     name = (match["bracketed"] or match["bare"]).strip()
-    return (name, line[match.end() :]) if 0 < len(name.split()) <= MAX_NAME_WORDS else (None, line)
+    words = name.split()
+    # A longer name has an affiliation, and so mostly capitals.
+    fits = len(words) <= MAX_NAME_WORDS or 2 * sum(word[0].isupper() for word in words) > len(words)
+    return (name, line[match.end() :]) if words and fits else (None, line)
 
 
 def speaker_names(paragraphs: Sequence[Sequence[str]]) -> set[str]:

@@ -4,6 +4,7 @@ import pytest
 
 import cuefuse
 from cuefuse import Text, Turns
+from cuefuse._study.speakers import SpeakerChoice
 from cuefuse_text.readers import TextReader
 
 ZOOM = """WEBVTT
@@ -114,3 +115,63 @@ def test_subtitles_saved_as_plain_text_are_known_by_their_content(tmp_path, cont
     (tmp_path / "a.txt").write_text(content, "utf-8")
     assert TextReader().read(tmp_path / "a.txt").spoken_by("P01").text == "I said: 10:30"
     assert TextReader(**TextReader.former_defaults).read(tmp_path / "a.txt").text == content
+
+
+def srt(folder, *cues):
+    """The text of a file in which cue number n lasts from second n to n + 1."""
+    blocks = (f"{n + 1}\n00:00:0{n},000 --> 00:00:0{n + 1},000\n{cue}\n\n" for n, cue in enumerate(cues))
+    (folder / "a.srt").write_text("".join(blocks), "utf-8")
+    return cuefuse.read(folder / "a.srt", Text)
+
+
+@pytest.mark.parametrize(
+    ("cues", "said"),
+    [
+        ([" \nno way", "no way\n ", "no way\nnot me", "not me\n ", "", "\nlater"], "no way not me later"),
+        (["no way", "no way\nnot me", "not me\nat all"], "no way not me at all"),
+        ([" \nno<00:00.500><c> way</c>", "no way\n ", " \nnot<00:02.500><c> me</c>", "not me\n "], "no way not me"),
+        (["<u>no</u> way", "no way", "no <u>way</u>", "<u>no</u> way", "no <u>way</u>"], "no way no way"),
+        (["no way", "no way", "no way"], "no way no way no way"),
+    ],
+    ids=["rolling", "rolling without holds", "with pauses", "highlighted", "really repeated"],
+)
+def test_words_count_as_often_as_they_are_said(tmp_path, cues, said):
+    assert srt(tmp_path, *cues).text == said
+
+
+@pytest.mark.parametrize(
+    ("form", "first", "second"),
+    [
+        ("({})\n{}", "Ann Lee", "Bo"),
+        ("({}) {}", "speaker 0", "speaker 1"),
+        ("[{}] {}", "SPEAKER_00", "SPEAKER_01"),
+        ("{}: {}", "Ann Lee [she/her]", 'Robert "Bob" Ek'),
+        ("{}: {}", "Dr. Ann Lee - Dept. of Psychology, Univ. of Leeds", "Bo"),
+    ],
+)
+def test_names_as_other_programs_write_them(tmp_path, form, first, second):
+    text = srt(tmp_path, form.format(first, "where"), form.format(second, "at (laughs) home"))
+    assert (text.text, text.speakers) == ("where at home", (first, second, second))
+
+
+def test_a_role_that_hides_a_name_is_no_speaker(tmp_path):
+    text = srt(tmp_path, "Ann: I asked", "[Participant] about it", "Bo: why", "Ann: well")
+    assert text.speakers == ("Ann",) * 4 + ("Bo", "Ann")
+
+
+def test_a_name_in_the_identifier_and_a_voice_without_one(tmp_path):
+    cues = '1 "Ann Lee" (12)\n00:01.000 --> 00:02.000\nwhere\n\n00:02.000 --> 00:03.000\n<v >here</v>\n'
+    (tmp_path / "a.vtt").write_text(f"WEBVTT\n\n{cues}")
+    assert cuefuse.read(tmp_path / "a.vtt", Text).speakers == ("Ann Lee", "unknown")
+
+
+@pytest.mark.parametrize(("name", "head", "form"), [("a.vtt", "WEBVTT\n\n", "<v {}>"), ("a.txt", "", "{}\n")])
+def test_teams_milliseconds_without_leading_zeros(tmp_path, name, head, form):
+    first, second = form.format("Lee, Ann"), form.format("Ek, Bo")
+    (tmp_path / name).write_text(f"{head}0:0:0.0 --> 0:0:1.250\n{first}Where?\n\n0:0:2.90 --> 0:0:4.5\n{second}Here.\n")
+    assert cuefuse.read(tmp_path / name, Turns).spans("Ek, Bo") == ((2.09, 4.005),)
+
+
+def test_a_role_stands_for_its_code():
+    assert SpeakerChoice("text", "Participant").among(["INV", "PAR"]) == {"PAR"}
+    assert SpeakerChoice("text", "Participant").among(["participant", "PAR"]) == {"participant"}

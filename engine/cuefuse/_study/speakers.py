@@ -9,6 +9,9 @@ from cuefuse.errors import InputError, NoSignal, listing
 SUBJECT = "subject"
 # These names say that somebody is not the subject, even where nobody else speaks.
 NOT_THE_SUBJECT = frozenset({"other", "interviewer", "investigator", "inv"})
+# The codes by which transcripts in TalkBank's conventions call these roles.
+CODES = {"participant": "PAR", "investigator": "INV", "mother": "MOT", "father": "FAT"}
+CODES |= dict.fromkeys(["child", "target child", "target_child"], "CHI")
 
 
 class SpeakerChoice(NamedTuple):
@@ -29,7 +32,7 @@ class SpeakerChoice(NamedTuple):
     def among(self, speakers: Iterable[str]) -> set[str]:
         """The subject's name, in each way that `speakers` spells it.
 
-        That is the name given, or else "subject", the row's own subject, or the only speaker.
+        That is the name given or its role's code, or else "subject", the row's own subject, or the only speaker.
 
         Raises:
             NoSignal: The subject does not speak.
@@ -40,7 +43,7 @@ class SpeakerChoice(NamedTuple):
             spellings.setdefault(folded(speaker), set()).add(speaker)
         if not spellings:
             raise NoSignal("nobody speaks")
-        for candidate in [self.name] if self.name else [SUBJECT, self.subject]:
+        for candidate in [self.name, CODES.get(self.name.casefold())] if self.name else [SUBJECT, self.subject]:
             if candidate and folded(candidate) in spellings:
                 return spellings[folded(candidate)]
         known = listing(sorted(min(names) or "(no name)" for names in spellings.values()))

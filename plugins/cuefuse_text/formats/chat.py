@@ -12,8 +12,9 @@ _UTTERANCE = re.compile(r"\*[^\s:]+:")
 # Milliseconds between two control characters. Older files name the sound there too, and editors show a bullet.
 _BULLET = re.compile(r"[\x15•](?:%[^\x15•\n]{0,200}?_)?(\d{1,12})_(\d{1,12})-?[\x15•]")
 _REPEATED = re.compile(r"(?<!\S)([\w']{1,30}) \[x ([2-9])\]")
-# Codes in brackets, their scopes, pauses, events such as &=laughs, and a word that somebody else puts in.
-_CODE = re.compile(r"\[[^\[\]]*\]|\+<|[<>\[\]]|\([\d.:]+\)|&[=*{}]\S*")
+# Codes in brackets, their scopes, pauses, events such as &=laughs, a word that somebody else puts in, and a part of
+# speech after $.
+_CODE = re.compile(r"\[[^\[\]]*\]|\+<|[<>\[\]]|\([\d.:]+\)|&[=*{}]\S*|(?<=\w)\$[a-z:]+")
 _UNTRANSCRIBED = {"xxx", "yyy", "www", "xx", "yy"}
 _NOT_IN_A_WORD = re.compile(r"[:ˈˌ^↑↓↗↘→⇗⇘°◉▁▔☺∆∇≈≋∙⁎⁇§∬Ϋ∮⌈⌉⌊⌋“”]")  # noqa: RUF001
 

@@ -8,7 +8,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from cuefuse.sheets.intervals import is_a_role
-from cuefuse_text.phrases import MAX_NAME_WORDS, Phrase, Transcript, split_label, spoken, stamp_seconds
+from cuefuse_text.phrases import (
+    MAX_NAME_WORDS,
+    Phrase,
+    Transcript,
+    split_label,
+    spoken,
+    stamp_seconds,
+    with_padded_times,
+)
 
 # Characters. A name and its times are looked for in this much of a line.
 HEAD_LENGTH = 160
@@ -70,7 +78,8 @@ class _Line(NamedTuple):
 
 def parse(raw: Sequence[str]) -> Transcript | None:
     """The turns in a document's `raw` lines, or None if it is prose."""
-    tidy = [line.replace("**", "").replace("\xa0", " ").strip() for line in raw]
+    content = with_padded_times("\0".join(raw)).replace("**", "").replace("\xa0", " ")
+    tidy = [line.strip() for line in content.split("\0")]
     filled = _without_numbers([line for line in tidy if line and not _PROGRAMS_NOTE.fullmatch(line)])
     filled = [_BARE_SECONDS.sub(r"[\1s - \2s]", turn) for line in filled for turn in _turns_within(line)]
     always_timed = 3 * sum(bool(_TIME_AFTER_COLON.match(line)) for line in filled) > 2 * len(filled) > 2
@@ -238,7 +247,12 @@ def _speakers(lines: Sequence[_Line], stamped: bool) -> set[str]:
     roles = sum(labels[name] for name in names if is_a_role(name))
     first_is_named = bool(lines) and lines[0].name in names
     if stamped:
-        timed = [line for line in lines if line.timed]
+        # Where a stamp has a line to itself, the name is on the next.
+        timed = [
+            line if line.name or line.words else below
+            for line, below in pairwise([*lines, _Line("", "")])
+            if line.timed
+        ]
         at_stamps = sum(line.name in names for line in timed)
         if 2 * at_stamps > len(timed):
             return {line.name for line in timed if line.name in names} | {name for name in names if labels[name] > 1}
