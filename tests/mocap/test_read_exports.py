@@ -289,6 +289,37 @@ def test_mediapipes_landmarks_beside_others_or_a_row_each(text, tmp_path):
         text(pd.concat([long, long]).to_csv(), rate=30)
 
 
+def test_rows_of_two_people_are_never_blended(text):
+    one = landmark_table("{name}_{part}", True)
+    both = pd.concat([(one * 0.8).assign(person_id=0), one.assign(person_id=1)]).sort_index().to_csv(index=False)
+    with pytest.raises(InputError, match="several people: 0, 1"):
+        text(both, rate=30)
+    assert_world(text(both, rate=30, subject="1"))
+
+
+def test_dates_and_counted_frames_give_the_times(text):
+    table = landmark_table("{name}_{part}", True)
+    dated = table.assign(timestamp=pd.date_range("2024-01-01 23:59:59", periods=30, freq="100ms"))
+    np.testing.assert_allclose(text(dated.to_csv()).times, np.arange(30) / 10)
+    assert text(table.assign(frame_count=range(0, 90, 3)).to_csv(), rate=30).times[1] == 0.1
+    assert text(table.assign(frame_count=30).to_csv(), rate=10).times[1] == 0.1
+
+
+def test_holistics_body_comes_before_its_face(text):
+    values = np.hstack([landmarks(True), np.full((30, 468, 4), 0.5)]).reshape(30, -1)
+    assert_world(
+        text(pd.DataFrame(values, columns=[f"{p}{n}" for n in range(1, 502) for p in "xyzv"]).to_csv(), rate=30)
+    )
+
+
+@pytest.mark.parametrize("form", ["{name}_{part}", "{p}{n}"])
+def test_limbs_that_mediapipe_guessed_do_not_stop_the_run(text, form):
+    values = landmarks(True)
+    values[:, 25:, :3] *= 0.25  # The legs are out of view.
+    skeleton = text(pd.DataFrame(values.reshape(30, -1), columns=landmark_table(form, True).columns).to_csv(), rate=30)
+    np.testing.assert_allclose(skeleton.joint("left_shoulder")[:, 2], -values[:, 11, 1])
+
+
 def test_pixels_beside_a_depth_in_another_unit_are_flat(text):
     table = landmark_table("{name}_{part}", False) * np.tile([1280, 720, 1, 1], 33)
     assert_frontal(text(table.to_csv(), rate=30))

@@ -70,6 +70,11 @@ class ImpossibleBody(InputError):
 class Anatomy:
     """What the lengths in a skeleton say of it, in any unit and axes.
 
+    Args:
+        sample: Some of its poses.
+        flat: Whether it lies in a picture.
+        guessed: Whether its limbs may be an estimator's guesses, whose lengths are then not held against it.
+
     Attributes:
         fault: Why nobody could have it, as in "left_eye is too far from nose"; empty if somebody could.
         strain: The mean share of their reach that neighbours are apart. It is lowest in the right layout, and
@@ -78,7 +83,7 @@ class Anatomy:
         is_whole: Whether nearly all of trunk and limbs were seen.
     """
 
-    def __init__(self, sample: PoseSample, flat: bool) -> None:
+    def __init__(self, sample: PoseSample, flat: bool, guessed: bool = False) -> None:
         self._bones, self._sizes = _spans(sample, RULERS)
         self._flat = flat
         seen = np.sort(self._sizes[np.isfinite(self._sizes)])
@@ -97,9 +102,12 @@ class Anatomy:
         else:
             size = seen[-1] if len(seen) <= len(RULERS) / 2 else min(seen[-1], BUILD * seen[-2])
         reaches = _spans(sample, REACHES)[1] / size
+        if guessed:
+            reaches[[first.endswith("foot") for first, _, _ in REACHES]] = np.nan
         if np.isfinite(reaches).any():
             self.strain = float(np.nanmean(reaches))
-        self.fault = self._stretch() or self._proportions(size) or _too_far(reaches) or _off_centre(sample, size)
+        proportions = "" if guessed else self._proportions(size)
+        self.fault = self._stretch() or proportions or _too_far(reaches) or _off_centre(sample, size)
         # Shoulders that dwarf the trunk are seen from straight above, or are no shoulders.
         is_from_above = self._sizes[1] > TOO_LONG * self._sizes[0]
         has_trunk = np.isfinite(self._sizes[:2]).any()

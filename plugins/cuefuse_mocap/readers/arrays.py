@@ -84,7 +84,7 @@ class JointArrayReader(SkeletonReader):
             in which they are a body.
         rate: Frames a second, where the file does not tell or is not to be believed.
         joints: For a joint of the vocabulary, the file's name for it, or several names whose mean it is.
-        subject: The prefix of one person's names, in a file of several people.
+        subject: In a file of several people, the prefix of one person's names, or their entry in a column of persons.
         up: The file's axis that points up.
         units: The file's unit of length, by name or in metres.
         mirrored: Whether the file's axes are left-handed.
@@ -148,7 +148,8 @@ class JointArrayReader(SkeletonReader):
         if path.suffix.lower() in ARRAY_FILES:
             file = read_variables(path, self.variable)
         else:
-            file = ExportReader(self._count_known, self.sheet, self.header, self.decimal, self.world).read(path)
+            options = self.sheet, self.header, self.decimal, self.world, self.subject
+            file = ExportReader(self._count_known, *options, every_row=not (self.check_body or self.subject)).read(path)
         check_size(len(file.values), 1)
         if not (self.rate or file.rate or file.times is not None):
             raise InputError("it has no times. Give the frames a second, as in reader = {rate = 30}.")
@@ -167,12 +168,19 @@ class JointArrayReader(SkeletonReader):
             skeleton = assemble(points, layout_for(layout, points), times, confidence=confidence, max_gap=self.max_gap)
             skeleton, flat = self._in_one_scale(skeleton, flat)
             self._check_proportions(skeleton, flat)
+        guessed = self.check_body and not flat and _are_world_landmarks(values)
+        up, unit = "-y" if flat else file.up, file.unit or ("m" if guessed else "")
         try:
-            skeleton = self._placed(replace(skeleton, flat=flat), "-y" if flat else file.up, file.unit, file.fixed_up)
+            skeleton = self._placed(replace(skeleton, flat=flat), up, unit, file.fixed_up, guessed)
         except ImpossibleBody as error:
+            bodies = self._bodies(file.values) if layout else []
+            fitting = dict.fromkeys(reading.layout for reading in bodies if reading.layout != layout)
+            if not (fitting or flat) and values.shape[2] == 4 and _is_a_body_in_a_picture(skeleton):
+                raise refusal(
+                    error.fault, "Its depth is too rough, or in another unit: give flat = true.", layout
+                ) from None
             if not layout:
                 raise
-            fitting = dict.fromkeys(reading.layout for reading in self._bodies(file.values) if reading.layout != layout)
             raise refusal(error.fault, other_layouts(list(fitting)), layout) from None
         reach = np.linalg.norm(skeleton.joint("pelvis"), axis=1)
         pinned = (reach < PINNED).any() and not (reach >= PINNED).any()  # NaN is neither.
@@ -232,7 +240,7 @@ class JointArrayReader(SkeletonReader):
     def _tried(self, layout: str, values: np.ndarray) -> _Reading:
         points, _, flat = self._split(values[:: len(values) // TRIED_FRAMES + 1])
         skeleton, flat = self._in_one_scale(in_layout(layout, points), flat)
-        return _Reading(layout, values, Anatomy(PoseSample(skeleton), flat))
+        return _Reading(layout, values, Anatomy(PoseSample(skeleton), flat, not flat and _are_world_landmarks(values)))
 
     def _split(self, values: np.ndarray, may_hold_origin: bool = True) -> tuple[np.ndarray, np.ndarray | None, bool]:
         """Points (frames × points × 3, NaN where unseen), their confidence, and whether they are in a picture."""
@@ -280,6 +288,20 @@ class JointArrayReader(SkeletonReader):
                 f"in the layout '{self.layout}' its bones are not a person's, so its joints are in another order. "
                 'Name them in order, as in layout = ["head", "neck", "left_shoulder", ...].'
             )
+
+
+def _are_world_landmarks(values: np.ndarray) -> bool:
+    """Whether frames × points × 3 or 4 are MediaPipe's in metres, where limbs out of view come out at any length."""
+    layout = LAYOUTS["mediapipe33"]
+    if values.shape[1] != len(layout):
+        return False
+    hips = values[:, [layout.index("left_hip"), layout.index("right_hip")], :3]
+    reach = np.linalg.norm(hips.mean(axis=1), axis=1)
+    return bool((reach < PINNED).sum() > (reach >= PINNED).sum())
+
+
+def _is_a_body_in_a_picture(skeleton: Skeleton) -> bool:
+    return Anatomy(PoseSample(replace(skeleton, positions=skeleton.positions * [1, 1, 0])), flat=True).is_likely
 
 
 def _is_in_pixels(points: np.ndarray) -> bool:

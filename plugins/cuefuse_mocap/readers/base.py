@@ -167,7 +167,9 @@ class SkeletonReader:
         joints = [*body, *[ON_SPINE] * len(spine)]
         return assemble(np.stack([*body.values(), *spine], axis=1), joints, times, max_gap=self.max_gap)
 
-    def _placed(self, skeleton: Skeleton, usual_up: Axis, unit: str = "", fixed_up: bool = False) -> Skeleton:
+    def _placed(
+        self, skeleton: Skeleton, usual_up: Axis, unit: str = "", fixed_up: bool = False, guessed: bool = False
+    ) -> Skeleton:
         """Check that a skeleton is a possible body, and convert it to metres, Z up and right-handed.
 
         Args:
@@ -175,11 +177,12 @@ class SkeletonReader:
             usual_up: The axis that usually points up in this format.
             unit: The unit of length that the file states, if any.
             fixed_up: Whether the format leaves no doubt that `usual_up` is up.
+            guessed: As for `Anatomy`.
         """
         if not np.isfinite(skeleton.positions).any():
             raise NoSignal("nobody is seen in it")
         sample = PoseSample(skeleton)
-        fault = Anatomy(sample, skeleton.flat).fault if self.check_body else ""
+        fault = Anatomy(sample, skeleton.flat, guessed).fault if self.check_body else ""
         if fault:
             raise refusal(
                 fault,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cuefuse.errors import InputError
+from cuefuse.errors import InputError, choices, listing
 from cuefuse.sheets import seconds
 from cuefuse_mocap.readers.base import check_size
 from cuefuse_mocap.readers.points import CONFIDENCE, FRAME, TIME, Points, from_zero
@@ -34,6 +34,34 @@ _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
 # What may stand around every point's name, as in 11_left_shoulder and LASI Pos.
 _EXTRAS = [re.compile(r"^\d+[\W_]+(?=[^\W\d])"), re.compile(r"[\W_]pos(ition)?$", re.I)]
 _BODY = re.compile("pose|body", re.I)
+# The column that says whom a row is about.
+_PERSON = re.compile(r"(person|subject|participant|individual|track|body(?=.))[ _]?(id|index|idx|number|no)?", re.I)
+# A count of frames, which may instead be their total.
+_COUNT = re.compile(r"frame[ _]?(count|counter|nr)", re.I)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d[ T]\d")
+# Scripts number MediaPipe Holistic's landmarks straight through: 33 of the body, and then 468 of the face.
+BODY_LANDMARKS, FACE_LANDMARKS = 33, 468
+
+
+def one_track(data: "pd.DataFrame", subject: str | None) -> "pd.DataFrame":
+    """The rows of one person, `subject` if the table has several, under the frame numbers that it counts."""
+    for column in filter(_PERSON.fullmatch, data.columns):
+        people = data[column].dropna().astype(str).str.removesuffix(".0")
+        known = [name for name in people.unique() if name]
+        if len(known) < 2:
+            continue
+        if subject is None:
+            raise InputError(
+                f"its column '{column}' names several people: {listing(known)}. Pick one with "
+                f'reader = {{subject = "{known[0]}"}}, or remove the column if they are the same person.'
+            )
+        if subject not in known:
+            raise InputError(f"its column '{column}' has no subject '{subject}'. {choices(subject, known)}")
+        data = data.loc[people.index[people == subject]]
+    counts = [name for name in filter(_COUNT.fullmatch, data.columns) if data[name].dtype.kind == "f"]
+    if counts and (np.diff(data[counts[0]]) > 0).all() and not any(map(FRAME.fullmatch, data.columns)):
+        return data.rename(columns={counts[0]: "frame"})
+    return data
 
 
 def named_points(data: "pd.DataFrame", world: bool = False) -> Points:
@@ -56,6 +84,8 @@ def named_points(data: "pd.DataFrame", world: bool = False) -> Points:
     times, frames = clocks(data)
     if not points:
         return Points(data[rest].to_numpy(), [], times, frames)
+    if len(points) == BODY_LANDMARKS + FACE_LANDMARKS and are_numbered(list(points)):
+        points = dict(list(points.items())[:BODY_LANDMARKS])
     names = list(points)
     for extra in _EXTRAS:
         if all(map(extra.search, names)):
@@ -68,13 +98,23 @@ def clocks(data: "pd.DataFrame") -> tuple[np.ndarray | None, np.ndarray | None]:
     times = frames = None
     clock = next(filter(None, map(TIME.fullmatch, data.columns)), None)
     if clock:
-        cells = data[clock[0]]
-        times = cells.to_numpy() if cells.dtype.kind == "f" else seconds(cells, f"column '{clock[0]}'")
-        times = from_zero(times, clock[0]) / (1000 if clock[1].lower() == "ms" else 1)
+        times = from_zero(_as_numbers(data[clock[0]]), clock[0]) / (1000 if clock[1].lower() == "ms" else 1)
     counter = next((name for name in filter(FRAME.fullmatch, data.columns) if data[name].dtype.kind == "f"), None)
     if counter:
         frames = from_zero(data[counter].to_numpy(), counter)
     return times, frames
+
+
+def _as_numbers(clock: "pd.Series") -> np.ndarray:
+    """A column of times, with seconds for its dates or its h:mm:ss."""
+    import pandas as pd
+
+    if clock.dtype.kind == "f":
+        return clock.to_numpy()
+    if len(clock) and _DATE.match(str(clock.iloc[0])):
+        moments = pd.to_datetime(clock, format="ISO8601", utc=True, errors="coerce")
+        return (moments - moments.iloc[0]).dt.total_seconds().to_numpy()
+    return seconds(clock, f"column '{clock.name}'")
 
 
 def gathered(data: "pd.DataFrame", points: Sequence[Mapping[int, str | int]]) -> np.ndarray:

@@ -23,7 +23,7 @@ import numpy as np
 from cuefuse.errors import InputError, NoSignal, UnreadableFile, listing
 from cuefuse.sheets import WORKBOOKS, Sheet, read_text
 from cuefuse.sheets.cells import number
-from cuefuse_mocap.readers.columns import clocks, find_points, gathered, named_points
+from cuefuse_mocap.readers.columns import clocks, find_points, gathered, named_points, one_track
 from cuefuse_mocap.readers.ends import ends
 from cuefuse_mocap.readers.names import plain
 from cuefuse_mocap.readers.points import CONFIDENCE, FRAME, TIME, Points, stated_rate
@@ -84,6 +84,8 @@ class ExportReader:
         sheet: The name of a workbook's sheet.
         header, decimal: Whether the file has column names, and its decimal mark. None infers them.
         world: Whether to take the columns that are called "world", where it has others as well.
+        subject: Whose rows to take, where a column names several people.
+        every_row: Whether to take each row for the next frame, whoever it names.
     """
 
     count_known: Callable[[list[str]], int]
@@ -91,6 +93,8 @@ class ExportReader:
     header: bool | None = None
     decimal: str | None = None
     world: bool = True
+    subject: str | None = None
+    every_row: bool = False
 
     def read(self, path: Path) -> Points:
         """Return the points in the file at `path`, with the rate and the unit that it states."""
@@ -117,6 +121,7 @@ class ExportReader:
         if "noofframes" in _settings(sheet.head) or _marker_names(sheet.head):
             return self._below_marker_names(sheet)
         data = sheet.measurements(decimal=self.decimal, is_time=lambda name: bool(TIME.fullmatch(name)))
+        data = data if self.every_row else one_track(data, self.subject)
         return replace(named_points(data, self.world), rate=_rate(_settings(enumerate(sheet.above))))
 
     def _below_axes(self, sheet: Sheet, section: _Section) -> Points | None:
