@@ -11,6 +11,7 @@ import pytest
 
 import cuefuse
 from doors.test_init import drafted, init, wav  # noqa: F401
+from mocap.recordings import LIMBS, gliding, nexus_section
 
 # ruff: noqa: F811  (The fixture `init` is imported.)
 
@@ -164,6 +165,14 @@ def test_a_large_export_is_known_by_its_beginning(init, deeplabcut):
     frames = [line.partition(",")[2] for line in body.splitlines()]
     rows = [f"{n},{frames[n % 50]}" for n in range(2**23 // len(body) * 55)]
     assert init({"a.csv": "\n".join(head + rows)}, *PATTERN).cells("mocap") == [("a.csv",)]
+
+
+def test_an_export_of_two_people_is_mocap_that_needs_a_subject(init):
+    lines = nexus_section("Trajectories", LIMBS * 2, 1000 * np.hstack([gliding(LIMBS), gliding(LIMBS) + 1]))
+    lines[2] = lines[2].replace("Pat:", "Ann:", len(LIMBS))
+    result = init({"a.csv": "\n".join(lines)}, *PATTERN)
+    assert result.cells("mocap") == [("a.csv",)]
+    assert 'subject = "ann"' in result.out
 
 
 def test_several_sound_tracks_are_pointed_out(init):

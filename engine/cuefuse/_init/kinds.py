@@ -34,6 +34,8 @@ MAX_TRIED_BYTES, BEGINNING_BYTES = 2**23, 2**20
 MAX_MARKS = 3
 # What a reader of points from a video may have to be told about that video, with values to try it by.
 PICTURE_OPTIONS: dict[str, Any] = {"rate": 30, "image_size": [1920, 1080]}
+# What a reader of points may advise for a file that does hold a body, but several, or one that it doubts.
+_ADVICE = re.compile(r'\bsubject = "(?P<subject>[^"]*)"|\bcheck_body = false')
 # A reader that keeps these limits stops at the first frame or block of sound, having shown that there is one.
 _FIRST_FRAME = Limits(frames=0, sample_rate=0)
 
@@ -119,10 +121,9 @@ class KindFinder:
         for component, reader in claims:
             first = _try_reading(component, reader, tried)
             obstacle = str(first).replace(str(tried), str(path)) if isinstance(first, InputError) else ""
-            if obstacle and reader.gives is Skeleton:
-                lacks = _lacking_options(component, reader, tried, obstacle)
-                if lacks or _holds_points(path):
-                    return FileKind((Skeleton,), obstacle=obstacle, lacks=lacks)
+            may_be_points = obstacle and reader.gives is Skeleton
+            if may_be_points and (points := _kind_with_options(component, reader, tried, path, obstacle)):
+                return points
             kind = _kind_of(first, path)
             if kind and not (has_rivals and _is_a_poor_reading(first)):
                 return kind
@@ -167,17 +168,27 @@ def _is_a_poor_reading(signal: Any) -> bool:
     return False
 
 
-def _lacking_options(component: Component, reader: Abilities, path: Path, message: str) -> tuple[str, ...]:
-    """The `PICTURE_OPTIONS` for which a reader asks, if they are all that it lacks."""
+def _kind_with_options(
+    component: Component, reader: Abilities, tried: Path, path: Path, obstacle: str
+) -> FileKind | None:
+    """The kind of a file that gives a skeleton once its reader has the options for which it asks."""
     options: dict[str, Any] = {}
-    known = [name for name in PICTURE_OPTIONS if name in parameters(component.load())]
-    while asked := [name for name in known if name not in options and re.search(rf"\b{name}\b", message)]:
-        options[asked[0]] = PICTURE_OPTIONS[asked[0]]
-        outcome = _try_reading(component, reader, path, options)
+    known = parameters(component.load())
+    message, has_other_needs = obstacle, False
+    while True:
+        asked = {name: value for name, value in PICTURE_OPTIONS.items() if re.search(rf"\b{name}\b", message)}
+        if advice := _ADVICE.search(message):
+            asked = {"subject": advice["subject"]} if advice["subject"] else {"check_body": False}
+            if not has_other_needs:
+                obstacle, has_other_needs = message, True
+        name = next((name for name in asked if name in known and name not in options), None)
+        if name is None:
+            return FileKind((Skeleton,), obstacle=obstacle) if _holds_points(path) else None
+        options[name] = asked[name]
+        outcome = _try_reading(component, reader, tried, options)
         if isinstance(outcome, Skeleton):
-            return tuple(options)
-        message = str(outcome)
-    return ()
+            return FileKind((Skeleton,), obstacle=obstacle, lacks=() if has_other_needs else tuple(options))
+        message = str(outcome).replace(str(tried), str(path))
 
 
 def _try_reading(component: Component, reader: Abilities, path: Path, options: dict[str, Any] | None = None) -> Any:
