@@ -356,3 +356,13 @@ def test_a_timeline_finds_rows_by_file_and_asks_for_an_open_unit(tmp_path):
     (tmp_path / "open.csv").write_text(UNITLESS)
     with pytest.raises(InputError, match="time_unit"):
         list(model.timeline({"x": tmp_path / "open.csv"}))
+
+
+def test_a_listing_parted_by_spaces_may_end_on_an_undefined_value(summary):
+    text = lines("Time_s   F0_Hz", "0.01   100.5", "0.02   --undefined--", "0.03   120.5", "0.04   --undefined--")
+    assert summary(text, name="pitch.txt")["F0_Hz_mean"].tolist() == [110.5]
+
+
+def test_counts_of_samples_that_differ_between_channels_are_no_data(summary):
+    text = lines("CH1\tCH2", "120\t60", *(f"{1.5 + row % 2}\t{'0.25' if row < 60 else ''}" for row in range(120)))
+    assert summary(text, name="channels.txt")["CH1_mean"].tolist() == [2.0]

@@ -248,7 +248,8 @@ def _delimiter(lines: list[str], expect: Collection[str]) -> str:
 
     present = [delimiter for delimiter in DELIMITERS if delimiter in text]
     last = lines[-1].split(maxsplit=MAX_COLUMNS)[:MAX_COLUMNS] if lines else []
-    if len(last) > 1 and not any(mark in lines[-1] for mark in present) and None not in map(number, last):
+    filled = [cell for cell in last if cell.lower() not in MISSING]
+    if len(last) > 1 and filled and not any(mark in lines[-1] for mark in present) and None not in map(number, filled):
         return " "
     if present == [","] and "," not in lines[0] and all(number(c.strip(), ",") is not None for c in lines[1:]):
         return ";"  # One column of decimal commas.

@@ -169,7 +169,8 @@ def _is_counts(cells: list[str], below: list[list[str]], all_below: Iterable[Row
     if not cells[0]:
         return number(below[0][0]) == 0 and max(map(int, filled)) >= len(below)
     has_fractions = not all(cell.isdecimal() for row in below for cell in row if cell)
-    return has_fractions and len(set(filled)) == 1 and int(filled[0]) == sum(1 for _ in all_below)
+    most = max(map(int, filled))
+    return has_fractions and most >= len(below) and most == sum(1 for _ in all_below)
 
 
 def _describes(cells: list[str], below: list[list[str]]) -> bool:
