@@ -17,17 +17,17 @@ PACKAGES = [path.parent.name for path in ROOT.glob("plugins/*/__init__.py")]
 # Names that are also the engine's own words, as keys of its dicts and headings of its tables. They count only where
 # they are written as a choice of component, and in the parts that choose components.
 OWN_WORDS = {"array", "audio", "best", "body", "columns", "max", "mean", "median", "sheet", "table", "text", "video"}
-OWN_WORDS |= {"scores", "speech", "transcript", "turns", "words"}
+OWN_WORDS |= {"scores", "speech", "words"}
 CHOOSERS = ("_init/", "_preview/", "_registry/presets.py", "_cli/drafting.py", "_cli/previewing.py")
 
 EXCEPTIONS = {
     "hooks.py": ({"logistic", "stack"}, "The two documented defaults, looked up like any name in a config."),
     "_init/kinds.py": (
-        {"array", "audio", "table", "text", "turns", "video"},
+        {"array", "audio", "table", "text", "video"},
         "The manifest's columns for our own signals.",
     ),
     "_init/marks.py": (
-        {"table", "turns", "video"},
+        {"table", "video"},
         "Those columns. Its pattern of marks has formats such as bvh, reader or not.",
     ),
     "_init/annotations/sheets.py": ({"audio", "video"}, "Headings under which people name their files."),

@@ -9,6 +9,6 @@ def cuefuse_readers() -> Components:
     return {
         "pose": "cuefuse_pose.converter:Pose",
         "face-mesh": "cuefuse_pose.face.converter:FaceMesh",
-        "hands": "cuefuse_pose.hands.converter:HandFinder",
+        "hand-finder": "cuefuse_pose.hands.converter:HandFinder",
         "subject-finder": "cuefuse_pose.subject.converter:SubjectFinder",
     }

@@ -8,8 +8,8 @@ def cuefuse_readers() -> Components:
     """Offer the readers of transcripts, as words and as turns."""
     return {
         "text": "cuefuse_text.readers:TextReader",
-        "transcript": "cuefuse_text.readers:TranscriptReader",
-        "turns": "cuefuse_text.readers:TurnsReader",
+        "transcript-file": "cuefuse_text.readers:TranscriptReader",
+        "turns-file": "cuefuse_text.readers:TurnsReader",
         "subtitles": "cuefuse_text.subtitles:SubtitleReader",
         "subtitle-turns": "cuefuse_text.subtitles:SubtitleTurnsReader",
     }

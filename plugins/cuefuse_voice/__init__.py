@@ -6,7 +6,10 @@ from cuefuse.hooks import Components, Modality, hookimpl
 @hookimpl
 def cuefuse_readers() -> Components:
     """Offer the converters from sound to words and to turns."""
-    return {"whisper": "cuefuse_voice.recogniser:Recogniser", "diariser": "cuefuse_voice.diariser:Diariser"}
+    return {
+        "whisper-recogniser": "cuefuse_voice.recogniser:Recogniser",
+        "pyannote-diariser": "cuefuse_voice.diariser:Diariser",
+    }
 
 
 @hookimpl

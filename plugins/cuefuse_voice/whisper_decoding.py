@@ -15,6 +15,7 @@ import numpy as np
 import tokenizers
 from faster_whisper.feature_extractor import FeatureExtractor
 from faster_whisper.tokenizer import Tokenizer
+from threadpoolctl import threadpool_limits
 
 from cuefuse.errors import InputError
 from cuefuse_voice.passages import RATE, Passage
@@ -52,7 +53,10 @@ class Whisper:
 
     def __init__(self, folder: Path, device: str, threads: int) -> None:
         try:
-            self._network = ctranslate2.models.Whisper(str(folder), device, compute_type="auto", intra_threads=threads)
+            with threadpool_limits():  # Loading sets the caller's OpenMP threads, which this puts back.
+                self._network = ctranslate2.models.Whisper(
+                    str(folder), device, compute_type="auto", intra_threads=threads
+                )
         except (RuntimeError, ValueError, MemoryError) as error:
             raise InputError(
                 f"CTranslate2 cannot load {folder} as a Whisper model on the device '{device}': {error}. "

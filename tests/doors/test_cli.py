@@ -101,7 +101,7 @@ def test_predict_gives_the_same_for_a_manifest_and_for_named_files(study, cli):
         ("predict m text=gone.txt", "there is no file gone.txt"),
         ("predict m text/0.txt text/1.txt", "NAME=FILE"),
         ("predict m table=table.csv", "id=NAME"),
-        ("predict m text=table.csv", "Give files ending in"),
+        ("predict m text=table.csv", "A transcript also needs a column called text"),
         ("demo --out text", "Choose another --out"),
         ("extract study.toml --out .", "table.csv is one of the inputs"),
         ("extract study.toml --out text/..", "table.csv is one of the inputs"),

@@ -250,7 +250,7 @@ def test_the_duration_is_limited_whatever_the_header_says(client, tmp_path):
     flac[22:26] = (800).to_bytes(4, "big")  # The count of samples.
     bare = encoding.write(tmp_path / "a.aac", sound, 8000, "aac").read_bytes()
     gap = encoding.write(tmp_path / "a.mka", sound[:800], 8000, pieces=[(3000, sound[:800])], live="1").read_bytes()
-    table = b"time,x,noise\n0,1,2\n1e9,2,3\n"
+    table = b"time_s,x,noise\n0,1,2\n1e9,2,3\n"
     for name, upload in [*(("audio", each) for each in (wav, bytes(flac), bare, gap)), ("table", table)]:
         assert refused(http.post("/predict", files={name: ("a.csv", upload)}), 413).startswith(
             "a.csv lasts more than 2"

@@ -242,8 +242,11 @@ def test_two_readers_of_one_suffix_need_a_choice_and_the_longer_suffix_wins(tmp_
     for name in ("a.TXT", "a.loud.txt"):
         (tmp_path / name).write_text("word")
     same, longer = ([plugin(readers={"loud": reader(suffix)})] for suffix in (".txt", ".loud.txt"))
-    with pytest.raises(PluginError, match=r"'loud' of plugin toy.*'text' of plugin cuefuse_tables"):
-        cuefuse.read(tmp_path / "a.TXT", cuefuse.Text, plugins=same)
+    rivals = [plugin(readers={"loud": reader(".txt"), "louder": reader(".txt")})]
+    with pytest.raises(PluginError, match=r"'loud' of plugin toy.*'louder' of plugin toy"):
+        cuefuse.read(tmp_path / "a.TXT", cuefuse.Text, plugins=rivals)
+    # One that the caller passes in comes before one that is installed.
+    assert cuefuse.read(tmp_path / "a.TXT", cuefuse.Text, plugins=same).text == "!"
     assert cuefuse.read(tmp_path / "a.TXT", cuefuse.Text, plugins=same, name="text").text == "word"
     assert cuefuse.read(tmp_path / "a.TXT", cuefuse.Text, plugins=longer).text == "word"
     assert cuefuse.read(tmp_path / "a.loud.txt", cuefuse.Text, plugins=longer).text == "!"

@@ -219,7 +219,7 @@ def test_the_default_models_are_stated_with_size_licence_and_time(tmp_path, cli,
     lanes = f'[modalities.voice]\n{listening}[modalities.text]\n{listening}features = "text-embedding"'
     (study := tmp_path / "study.toml").write_text(f'manifest = "manifest.csv"\n{lanes}')
     found = json.loads(cli("check", study, "--json").out)
-    components = {"diariser", "whisper", "speech-embedding", "text-embedding"}
+    components = {"pyannote-diariser", "whisper-recogniser", "speech-embedding", "text-embedding"}
     assert {each["command"] for each in found["downloads"]} == {f"cuefuse models fetch {name}" for name in components}
     assert all(each["size"] and each["licence"] for each in found["downloads"])
     assert found["time"]["cpu_seconds"].keys() == components and not found["time"]["uncounted"]

@@ -32,7 +32,7 @@ def _say(text: str, indent: str = "") -> None:
             initial_indent=indent,
             subsequent_indent=indent + " " * (len(line) - len(line.lstrip()) + 2),
             break_on_hyphens=False,
-            break_long_words=False,
+            break_long_words=True,
         )
         typer.echo("\n".join(lines).replace(_GLUE, " "))
 

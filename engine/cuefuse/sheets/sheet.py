@@ -198,7 +198,7 @@ class Sheet:
 
 
 def read_sheet(path: str | Path, sheet: str | None = None, expect: Collection[str] = ()) -> "pd.DataFrame":
-    """Read a file that has a header as `Sheet.text` does. The arguments are those of `Sheet`."""
+    """Read a file that has a header as `Sheet.text` does. `path`, `sheet` and `expect` are as in `Sheet`."""
     return Sheet(path, sheet, expect, header=True).text()
 
 
@@ -210,5 +210,8 @@ def read_measurements(
     header: bool | None = None,
     **options: Any,
 ) -> "pd.DataFrame":
-    """Read a file as `Sheet.measurements` does, with its `options`. The other arguments are those of `Sheet`."""
+    """Read a file as `Sheet.measurements` does, with its `options`.
+
+    `path`, `sheet`, `expect` and `header` are as in `Sheet`.
+    """
     return Sheet(path, sheet, expect, header).measurements(**options)

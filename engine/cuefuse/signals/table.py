@@ -184,7 +184,9 @@ class Table:
 
         clocks = [part.times for part in parts if part.times is not None]
         times = np.concatenate(clocks) if len(clocks) == len(parts) else None
-        return cls(pd.concat([part.data for part in parts], ignore_index=True), times, series=True)
+        whole = cls(pd.concat([part.data for part in parts], ignore_index=True), times, series=True)
+        whole.notes = parts[0].notes
+        return whole
 
     @property
     def distinctive(self) -> bool:
