@@ -149,6 +149,32 @@ def test_a_cut_to_somebody_else_is_nan_and_the_subject_is_known_again_in_a_close
     assert numbered(subject) == 2
 
 
+@pytest.fixture(scope="module")
+def acted(data):
+    """Two seconds of an actor in close-up. All sit before one wall."""
+
+    def frames(name):
+        video = cuefuse.read(data / f"emotion-av/videos/{name}_01.mp4", Video)
+        return [image.copy() for image in islice(video, 6, 66, 3)]
+
+    return frames
+
+
+@pytest.mark.parametrize("gap", [0, 2])
+def test_another_face_before_the_same_wall_is_somebody_else_until_the_subject_returns(acted, gap):
+    first, other, again = acted("08-01-01"), acted("10-02-02"), acted("08-02-02")
+    between = [first[0] * 0] * gap + other
+    subject = find(filmed(first + between + again), person=1)
+    assert seen(subject).tolist() == [True] * len(first) + [False] * len(between) + [True] * len(again)
+    assert numbered(subject) == 2
+
+
+def test_a_cut_to_a_closer_and_darker_take_of_the_same_face_keeps_its_number(acted):
+    closer = [cv2.resize(image[55:215, 73:287], (360, 270)) // 3 * 2 for image in acted("08-03-04")]
+    subject = find(filmed(acted("08-01-01") + closer))
+    assert seen(subject).all() and numbered(subject) == 1
+
+
 def test_a_glimpse_of_somebody_before_the_speaker_is_not_the_subject(woman, man):
     assert seen(find(filmed(man[:6] + woman))).tolist() == [False] * 6 + [True] * 40
 

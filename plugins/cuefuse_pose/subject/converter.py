@@ -10,7 +10,7 @@ from cuefuse.signals import Subject, Video
 from cuefuse.signals.subject import MAX_PEOPLE
 from cuefuse.weights import Weights, fetch
 from cuefuse_pose.converter import ZeroToOne
-from cuefuse_pose.wheel import DETECTOR, DOWNLOADS, LANDMARKS, MEDIAPIPE, require_litert
+from cuefuse_pose.wheel import DETECTOR, DOWNLOADS, LANDMARKS, MEDIAPIPE, MESH, require_litert
 
 if TYPE_CHECKING:
     from cuefuse_pose.subject.detectors import Detectors
@@ -39,7 +39,7 @@ class SubjectFinder:
     heavy = True
     cpu_per_second = 0.02  # By bench_subject.py, on 360p at 30 frames a second, without decoding.
     downloads = DOWNLOADS
-    weights = (NEAR_FACES, FAR_FACES, DETECTOR, LANDMARKS)
+    weights = (NEAR_FACES, FAR_FACES, DETECTOR, LANDMARKS, MESH)
 
     def __init__(
         self, person: Annotated[int, Field(ge=1, le=MAX_PEOPLE)] | tuple[ZeroToOne, ZeroToOne] | None = None

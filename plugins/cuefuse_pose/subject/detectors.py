@@ -13,6 +13,7 @@ from cuefuse_pose.anchors import anchor_grid, merged_boxes
 from cuefuse_pose.blazepose import ANCHORS as BODY_ANCHORS
 from cuefuse_pose.blazepose import BlazePose
 from cuefuse_pose.detection import NOSE, Crop, in_picture
+from cuefuse_pose.face.mesh import MeshNetwork
 from cuefuse_pose.networks import LiteRtNetwork
 from cuefuse_pose.subject.sighting import Sighting
 
@@ -22,10 +23,10 @@ MIN_SCORE = 0.5
 
 
 class Detectors:
-    """The four networks, given as TFLite files. Each is loaded when first used, once for each thread."""
+    """The five networks, given as TFLite files. Each is loaded when first used, once for each thread."""
 
-    def __init__(self, near: Path, far: Path, body_detector: Path, body_landmarks: Path) -> None:
-        self._files = {"near": near, "far": far, "body": body_detector, "landmarks": body_landmarks}
+    def __init__(self, near: Path, far: Path, body_detector: Path, body_landmarks: Path, mesh: Path) -> None:
+        self._files = {"near": near, "far": far, "body": body_detector, "landmarks": body_landmarks, "mesh": mesh}
         self._loaded = threading.local()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -65,6 +66,13 @@ class Detectors:
         self._loaded.pose.show(image, time)
         body = self._loaded.pose.at(crop)
         return [Sighting.of_body(image, time, body)] if body and in_picture(body.pixels[NOSE], image) else []
+
+    def mesh(self, image: np.ndarray, head: np.ndarray) -> np.ndarray | None:
+        """Points × 3 pixels of the face mesh on a head (x, y, size, roll), or None if it shows no face."""
+        if not hasattr(self._loaded, "mesh"):
+            self._loaded.mesh = MeshNetwork(self._files["mesh"])
+        network: MeshNetwork = self._loaded.mesh
+        return network.find(image, head)
 
     def _detect(self, name: str, image: np.ndarray, region: Crop) -> list[tuple[float, np.ndarray]]:
         if not hasattr(self._loaded, name):

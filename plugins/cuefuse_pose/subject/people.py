@@ -9,6 +9,7 @@ from cuefuse.signals.subject import MAX_PEOPLE
 from cuefuse_pose.appearance import Wardrobe
 from cuefuse_pose.person import FAMILIAR
 from cuefuse_pose.shots import is_cut
+from cuefuse_pose.subject.portrait import Portrait, Verdict, compare
 from cuefuse_pose.subject.track import EXPECTED, MAX_GROWTH, Track
 
 # The least likeness of colours for somebody who is not where a lost person was. Of the pairs of different speakers in
@@ -18,6 +19,8 @@ ELSEWHERE = 0.86
 NEAR_BY = 2.0
 # The views of each person that are remembered.
 MAX_VIEWS = 8
+# Beyond this many portraits, every second one is forgotten, so that some old ones remain.
+MAX_PORTRAITS = 32
 
 
 class Identity:
@@ -34,6 +37,7 @@ class Identity:
         self._wardrobe = Wardrobe(track.sightings[0].look)
         # The picture's thumbnail and their head, as they were last seen in each view.
         self._views: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=MAX_VIEWS)
+        self._portraits: list[Portrait] = []
         self._learnt = -math.inf
 
     def learn(self) -> None:
@@ -45,6 +49,9 @@ class Identity:
             self._wardrobe.worn[alike.argmax()] += 1
             if alike.max() < FAMILIAR:
                 self._wardrobe.add(each.look)
+        self._portraits += [each for each in self.track.portraits if each.sighting in fresh]
+        if len(self._portraits) > MAX_PORTRAITS:
+            del self._portraits[1::2]
         if fresh:
             self._learnt = fresh[-1].time
             if self._views and not is_cut(self._views[-1][0], self.track.scene):
@@ -53,6 +60,18 @@ class Identity:
 
     def likeness(self, track: Track) -> float:
         """From 0 to 1, and 0 where the track is of somebody else."""
+        likeness = self._likeness_of_colours(track)
+        return likeness if likeness and self._verdict(track) is not Verdict.OTHER else 0.0
+
+    def doubts(self, track: Track) -> bool:
+        """Whether the track has their colours, but has not yet shown their face."""
+        return bool(self._likeness_of_colours(track)) and self._verdict(track) is not Verdict.SAME
+
+    def _verdict(self, track: Track) -> Verdict:
+        """Where either has no portrait, the colours have the last word."""
+        return compare(self._portraits, track.portraits) if self._portraits and track.portraits else Verdict.SAME
+
+    def _likeness_of_colours(self, track: Track) -> float:
         expected = self._expects(track)
         # A face that has not moved, and is not in their place, may be their portrait.
         if self.track.last.time >= track.start or (self.alive and not track.life.alive and not expected):
@@ -68,6 +87,12 @@ class Identity:
             and 1 / MAX_GROWTH < first.size / head[2] < MAX_GROWTH
             for scene, head in self._views
         )
+
+
+def is_doubtful(track: Track, people: list[Identity]) -> bool:
+    """Whether the track has the colours of somebody who was lost, but so far the face of nobody."""
+    doubted = [person for person in people if person.doubts(track)]
+    return bool(doubted) and not any(person.likeness(track) for person in people if person not in doubted)
 
 
 def recognise(tracks: list[Track], people: list[Identity]) -> None:

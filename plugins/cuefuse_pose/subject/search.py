@@ -78,7 +78,7 @@ class Search:
         if not self._open() and is_blank(image):
             return
         self._image, self._time = image, time
-        self._min_likeness = EXPECTED if jolt else CONTINUED
+        self._jolt = jolt
         height, width = image.shape[:2]
         whole = Crop(width / 2, height / 2, max(height, width))
         due = [track for track in self._open() if everyone or not track.rests(time)]
@@ -137,7 +137,7 @@ class Search:
 
     def _follow(self, track: Track) -> None:
         attempts = self._attempts(track)
-        while track.last.time < self._time and (found := next(attempts, None)) is not None:
+        while track.open and track.last.time < self._time and (found := next(attempts, None)) is not None:
             self._continue(found)
 
     def _attempts(self, track: Track) -> Iterator[list[Sighting]]:
@@ -192,10 +192,20 @@ class Search:
     def _continue(self, found: list[Sighting]) -> None:
         """Give each sighting to the track that it fits best, whichever track it was sought for."""
         waiting = [track for track in self._due if track.last.time < self._time]
-        pairs = [(track.mismatch(each, self._min_likeness), track, each) for track, each in product(waiting, found)]
+        min_likeness = EXPECTED if self._jolt else CONTINUED
+        pairs = [(track.mismatch(each, min_likeness), track, each) for track, each in product(waiting, found)]
         for mismatch, track, each in sorted(pairs, key=lambda pair: pair[0]):
-            if mismatch < math.inf and track.last.time < self._time and self._is_new(each):
-                track.add(each, self._image)
+            if mismatch < math.inf and track.open and track.last.time < self._time and self._is_new(each):
+                if self._jolt and track.doubts(each, self._image):
+                    # One frame cannot settle it. The new track gets the old number if it proves to be the same face.
+                    track.open = False
+                    self._start(each).sure = track.sure
+                else:
+                    track.add(each, self._image)
+
+    def _start(self, found: Sighting) -> Track:
+        self.tracks.append(Track(found, self._image, self._detectors.mesh))
+        return self.tracks[-1]
 
     def _take(self, found: list[Sighting]) -> None:
         self._continue(found)
@@ -203,7 +213,7 @@ class Search:
             if self._is_new(each) and len(self._open()) < MAX_TRACKS:
                 closer = self._closer(each)
                 if closer and self._is_new(closer):
-                    self.tracks.append(Track(closer, self._image))
+                    self._start(closer)
 
     def _closer(self, found: Sighting) -> Sighting | None:
         """A newcomer as the face detectors see them from close by. A false face seldom bears that."""

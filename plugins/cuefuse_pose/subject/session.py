@@ -11,9 +11,9 @@ from cuefuse_pose.frames import checked_frames
 from cuefuse_pose.shots import is_cut, thumbnail
 from cuefuse_pose.subject.choice import first_at, guess
 from cuefuse_pose.subject.detectors import Detectors
-from cuefuse_pose.subject.people import Identity, admit, recognise
+from cuefuse_pose.subject.people import Identity, admit, is_doubtful, recognise
 from cuefuse_pose.subject.search import Search
-from cuefuse_pose.subject.track import LIKELY, MAX_WAIT, Track
+from cuefuse_pose.subject.track import LIKELY, MAX_WAIT, TOGETHER, Track
 
 # Seconds between looks. They fall on a grid, so that a copy at another frame rate is looked at in the same moments.
 LOOK_STEP = 0.2
@@ -23,8 +23,6 @@ MIN_JOLT, JOLT_RATIO = 0.03, 6
 # Frames are held back for up to `MAX_WAIT` while it is not clear who is who. The engine keeps their images meanwhile,
 # so the wait is cut short, though not below these seconds, once they fill as many bytes as 50 of 1080p.
 MIN_WAIT, MAX_BYTES = 1.0, 50 * 1920 * 1080 * 3
-# People whose tracks start within this many seconds came into view together.
-TOGETHER = 0.5
 # A face that never moves is a picture on the wall, unless nobody else is there and the video is framed on it: it is
 # within this share of the width from the middle, or more for a large face, and either the picture ends within this
 # many faces below it or it has legs.
@@ -138,11 +136,14 @@ class SubjectSession:
             waiting = waiting[len(group) :]
             living = [track for track in group if track.real and track.life.alive]
             in_doubt = self._time - start < TOGETHER or any(track.open and track not in living for track in group)
-            if in_doubt and not ended and not self._overdue(start):
+            may_wait = not ended and not self._overdue(start)
+            if may_wait and (in_doubt or any(track.open and is_doubtful(track, self._people) for track in group)):
                 return start
             # A glimpse is too short to make a new person, but not to know one who was just there.
             recognise([track for track in group if track.sure], self._people)
             admit(living or self._photographed(group, ended), self._people)
+            for person in self._people:
+                person.learn()
             for track in group:
                 if not (track.number or track.open):
                     self._search.tracks.remove(track)

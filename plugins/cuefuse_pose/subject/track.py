@@ -7,6 +7,7 @@ import numpy as np
 from cuefuse_pose.appearance import Wardrobe
 from cuefuse_pose.person import FAMILIAR
 from cuefuse_pose.subject.life import SignsOfLife
+from cuefuse_pose.subject.portrait import MeshFinder, Portrait, Verdict, compare
 from cuefuse_pose.subject.sighting import Sighting
 
 # A head is expected within this many faces of where it was heading, and more by this many each second.
@@ -25,6 +26,8 @@ MIN_SIGHTINGS, SURE = 3, 0.75
 MIN_LIKELY, LIKELY = 5, 0.6
 # Seconds that a track has to show signs of life, and for which its sightings are kept: longer than any frame is held.
 MAX_WAIT, HISTORY = 2.0, 4.0
+# People whose tracks start within this many seconds came into view together.
+TOGETHER = 0.5
 
 
 class Track:
@@ -32,6 +35,7 @@ class Track:
 
     Attributes:
         sightings: The latest last.
+        portraits: Of those sightings that show the face well.
         start: Seconds of the first.
         number: The person's, or 0 while it is not known who it is.
         open: Whether it may yet be continued.
@@ -42,8 +46,9 @@ class Track:
         scene: The thumbnail of the frame of the latest sighting.
     """
 
-    def __init__(self, first: Sighting, image: np.ndarray) -> None:
+    def __init__(self, first: Sighting, image: np.ndarray, find_mesh: MeshFinder) -> None:
         self.sightings: list[Sighting] = []
+        self.portraits: list[Portrait] = []
         self.start = first.time
         self.number = 0
         self.open = True
@@ -51,6 +56,7 @@ class Track:
         self.life = SignsOfLife()
         self.framed: bool | None = None
         self.scene = np.empty(0)
+        self._find_mesh = find_mesh
         self._count = 0
         self._velocity = np.zeros(2)
         self._wardrobe = Wardrobe(first.look)
@@ -96,6 +102,13 @@ class Track:
         likeness = self._wardrobe.likeness(found.look).max()
         return miss + (1 - likeness) / (1 - CONTINUED) if likeness >= min_likeness else math.inf
 
+    def doubts(self, found: Sighting, image: np.ndarray) -> bool:
+        """Whether a sighting that would continue the track may be of another face in the same place."""
+        # Tracks that start together are never joined again.
+        if not (self.portraits and self.life.alive and found.time - self.start >= TOGETHER and Portrait.suits(found)):
+            return False
+        return compare(self.portraits, [Portrait(found, image, self._find_mesh)]) is not Verdict.SAME
+
     def add(self, found: Sighting, image: np.ndarray) -> None:
         """Continue the track with a sighting in this image."""
         if self.sightings:
@@ -107,6 +120,9 @@ class Track:
             if alike.max() < FAMILIAR:
                 self._wardrobe.add(found.look)
         self.sightings = [each for each in self.sightings if found.time - each.time < HISTORY] + [found]
+        self.portraits = [each for each in self.portraits if each.sighting in self.sightings]
+        if found.score >= SURE and Portrait.suits(found):
+            self.portraits.append(Portrait(found, image, self._find_mesh))
         self._count += 1
         steady = sum(each.score >= LIKELY for each in self.sightings) >= MIN_LIKELY
         self.sure = self.sure or found.body is not None or found.score >= SURE or steady
