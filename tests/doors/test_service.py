@@ -397,13 +397,14 @@ def test_eight_clients_with_bad_files_get_the_right_answers_and_memory_stays_fla
     (bad := model.folder / "bad.wav").write_bytes(model.wav[:2000])
     cases = [{"audio": model.folder / f"audio/{n}.wav", "text": model.folder / f"text/{n}.txt"} for n in range(8)]
     cases += [{"audio": bad}, {"audio": cases[0]["text"], "text": cases[0]["audio"].with_name("9.wav")}]
-    expected = [json.dumps(model.engine.predict(case).to_dict()) for case in cases[:-1]]
-    expected[-1] = expected[-1].replace(json.dumps(str(bad))[1:-1], bad.name)
+    expected = [json.dumps(model.engine.predict(case).to_dict()) for case in cases]
+    for case, path in ((-2, bad), (-1, cases[0]["text"])):
+        expected[case] = expected[case].replace(json.dumps(str(path))[1:-1], path.name)
 
     def right(number):
         case = number % len(cases)
         answer = server.http.post("/predict", files={n: (p.name, p.read_bytes()) for n, p in cases[case].items()})
-        return answer.json() == json.loads(expected[case]) if case < len(expected) else answer.status_code == 422
+        return answer.json() == json.loads(expected[case])
 
     def held():
         family = [server.process, *server.process.children(recursive=True)]

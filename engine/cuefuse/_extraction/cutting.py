@@ -113,7 +113,8 @@ class Excerpt:
             return signal
         part = signal.cut(self.start, self.stop)
         if extent(part) == (0, 0) and not len(part.times):
-            if isinstance(signal, Table) and len(signal.data) and self.stop <= signal.times[0]:
+            first = extent(signal) if isinstance(signal, Table) else None
+            if first and len(signal.data) and self.stop <= first[0]:
                 raise NoSignal(
                     "there is nothing within the span, which ends before the table's first row. If the table has a "
                     "device's clock, give the reader the option from_first_row = true"
