@@ -1,6 +1,7 @@
 """The life of a worker process. It answers requests on its standard input, and never outlives its parent."""
 
 import ctypes
+import gc
 import os
 import pickle
 import queue
@@ -70,6 +71,8 @@ def main() -> None:
         outgoing.write(READY)
         while True:
             outgoing.flush()
+            # A decoder leaves a few objects in a cycle that hold much memory. Only the youngest are searched.
+            gc.collect(0)
             reply = Reply.to(requests.get())
             sys.stdout.flush()
             pickle.dump(reply, outgoing)
