@@ -241,13 +241,17 @@ def _jobs(
 def _route_to_turns(job: ExtractionJob, route: routes.Route) -> routes.Route | None:
     """How `auto` finds the turns in a job's source. A trained lane takes a transcript that tells none as it is."""
     router = job.extractor.router
-    if not issubclass(route[0].cls.gives if route else type(job.source), Text) or (route and route[0].abilities.reads):
-        return router.route_to_turns(job.source)
+    is_text = issubclass(route[0].cls.gives if route else type(job.source), Text)
+    is_text = is_text and not (route and route[0].abilities.reads)
     if isinstance(job.source, Path) and (listed := router.route_to_listed_turns(job.source)):
         # Only its content shows whether a document has times.
         with suppress(NoTimes):
             Signals(job.source).at(listed)
             return router.route_to_turns(job.source)
+        if not is_text:
+            raise NoSignal(f"{job.source.name} is a text, which does not say who speaks when")
+    if not is_text:
+        return router.route_to_turns(job.source)
     if router.provenance:
         return None
     raise InputError(
