@@ -8,6 +8,7 @@ import pytest
 
 import cuefuse
 from cuefuse import Face, Video
+from cuefuse._preview.scene import Scene
 from cuefuse_face.extractor import FaceCues
 
 pytestmark = pytest.mark.slow
@@ -93,3 +94,11 @@ def test_a_preview_numbers_the_people_and_shows_the_chosen_one(actor, data, tmp_
         red_axis = (picture[:270, :, 0] > 230) & (picture[:270, :, 1] < 80)
         halves.append(np.nonzero(red_axis)[1].mean() > 360)
     assert sorted(halves) == [False, True]
+
+
+def test_a_still_shows_the_subject_rather_than_a_crowd_without_them():
+    times, people = np.arange(9.0), np.full((9, 10, 4), np.nan)
+    people[:6, :3] = people[6:, 3] = people[8, 0] = 1
+    subject = cuefuse.Subject(times, people, np.full(9, 4), np.full(9, True), (8, 8))
+    scene = Scene(cuefuse.Video(np.zeros((9, 8, 8, 3), np.uint8), times), [], [], None, True, [subject])
+    assert scene.still_time() == 8

@@ -119,12 +119,13 @@ class Scene:
         return cls(video, list(painters.values()), captions, talk, pictured, subjects)
 
     def still_time(self) -> float:
-        """The seconds of the middle frame. Among several people, of the nearest one that shows most of them."""
+        """The seconds of the frame nearest to the middle among those that show the subject, and most others."""
         times = self.video.times
         people = np.zeros(len(times))
         for subject in self.subjects:
-            people += np.interp(times, subject.times, np.isfinite(subject.people[..., 0]).sum(axis=1))
-        fullest = np.flatnonzero((people == people.max()) | (people.max() <= len(self.subjects)))
+            in_view = np.isfinite(subject.people[..., 0]).sum(axis=1)
+            people += np.interp(times, subject.times, in_view * np.isfinite(subject.heads[:, 0]))
+        fullest = np.flatnonzero(people == people.max())
         return float(times[fullest[np.abs(fullest - len(times) // 2).argmin()]])
 
 
