@@ -15,6 +15,7 @@ import numpy as np
 import tokenizers
 from faster_whisper.feature_extractor import FeatureExtractor
 from faster_whisper.tokenizer import Tokenizer
+from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
 from cuefuse.errors import InputError
@@ -64,6 +65,8 @@ class Whisper:
             ) from error
         self._vocabulary = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._spectrogram = FeatureExtractor(feature_size=self._network.n_mels)
+        # A dense product rounds differently with each number of threads, which is enough to change words.
+        self._spectrogram.mel_filters = csr_array(self._spectrogram.mel_filters)
 
     @cached_property
     def languages(self) -> list[str]:

@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import cuefuse
 import studies
@@ -240,3 +241,13 @@ def test_a_language_that_goes_with_the_class_is_named_also_from_the_cache(data, 
         assert list(evaluation.metrics["audit"]["language"]["groups"]) == ["de", "en"]
         assert "Knowing only the language gives 100% accuracy" in " ".join(evaluation.metrics["summary"])
     assert "language: de" in render(evaluation)
+
+
+@slow
+def test_the_threads_of_numpy_change_no_word(transcribe, data):
+    sound = cuefuse.read(data / "real-life-trial/clips/trial_truth_006.mp4", Waveform)
+    texts = []
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            texts.append(transcribe(sound))
+    assert texts[0].text == texts[1].text and np.array_equal(texts[0].starts, texts[1].starts)
