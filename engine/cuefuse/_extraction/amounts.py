@@ -54,7 +54,7 @@ def amounts(pieces: Sequence[Any], features: Sequence[Features]) -> dict[str, fl
     steps = sum(map(_steps, pieces)) or sum(len(each.frames) for each in features if each.frames is not None)
     if steps:
         found["frames" if timed and not isinstance(first, Table) else "rows"] = float(steps)
-    tracked, filled = _shares([_own_cells(piece, features[0]) for piece in pieces])
+    tracked, filled = _shares([own_cells(piece, features[0]) for piece in pieces])
     # A skeleton shows all that was lost. What else its features lack, such as steps of a sitter, is behaviour.
     if not isinstance(first, Skeleton):
         measured = _shares([_measured_cells(each) for each in features])
@@ -90,7 +90,7 @@ def _bandwidth(sound: Waveform) -> dict[str, float]:
     return {"bandwidth": min(float(hertz), MAX_BANDWIDTH_HZ) / 1000}
 
 
-def _own_cells(signal: Any, features: Features) -> np.ndarray | None:
+def own_cells(signal: Any, features: Features) -> np.ndarray | None:
     """Steps × cells: which are empty in the largest array that the signal has per step."""
     if isinstance(signal, Table):
         # Features that are the table's own columns show the empty cells of just those that the lane uses.

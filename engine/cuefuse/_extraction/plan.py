@@ -128,7 +128,7 @@ def _fulfil(jobs: JobsByLane, executor: Executor, cache: Cache | None, store: Ar
         job.content, complete = contents[identity(job.source)]
         if sharers[identity(job.source)] < MANY_ROWS or not job.quick:
             job.request = keyed(job, job.content if complete else None, fingerprint)
-            job.result = _cached(job, cache, store, fingerprint) if job.worth_caching else None
+            job.result = cached_result(job, cache, store, fingerprint) if job.worth_caching else None
     batches = _batches(jobs, cache, store)
     check_spans(batches, partial(executor.run, "Reading headers"))
     refuse_overhangs(pending)
@@ -296,7 +296,7 @@ def _contents(sources: dict[Any, Any], executor: Executor) -> dict[Any, Content]
     return found
 
 
-def _cached(
+def cached_result(
     job: ExtractionJob, cache: Cache | None, store: ArrayStore | None, fingerprint: Callable[[Spec], str | None]
 ) -> Measurement | Absent | None:
     """A job's result from the cache. What a study measured also serves its model, if it had the trained form anyway."""
