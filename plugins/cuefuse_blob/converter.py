@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from cuefuse.signals import Hands, Subject, Video
+from cuefuse_blob.citations import BLOB_MOTION
 from cuefuse_blob.tracks import Tracks
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class BlobTracker:
     heavy = True
     cpu_per_second = 0.04  # By bench_costs.py, on 360p at 30 frames a second, with decoding.
     former_defaults = MappingProxyType({"guided": False})
+    citations = BLOB_MOTION
 
     def __init__(self, skin_table: Path | None = None, guided: bool = True) -> None:
         self.skin_table = skin_table

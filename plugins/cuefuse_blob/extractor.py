@@ -5,6 +5,7 @@ import numpy as np
 from cuefuse.errors import NoSignal
 from cuefuse.features import Features, pool
 from cuefuse.signals.timed import elapsed
+from cuefuse_blob.citations import BLOB_MOTION
 from cuefuse_blob.motion import breaks, velocity
 from cuefuse_blob.tracks import BLOBS, NOBODY, Tracks
 
@@ -28,6 +29,7 @@ class Blobs:
     """Position, size, shape and velocity of the head and hands, and the distances between them."""
 
     reads = Tracks
+    citations = BLOB_MOTION
 
     def extract(self, signal: Tracks) -> Features:
         """Measure the blobs in every frame. Raises `NoSignal` if the head is never seen.

@@ -6,6 +6,7 @@ import numpy as np
 
 from cuefuse import Features, Skeleton
 from cuefuse_gait import gestures, walk
+from cuefuse_gait.citations import LIARS_WALK
 from cuefuse_gait.measures import gait_features
 from cuefuse_gait.spans import GESTURES, GestureSpan
 from cuefuse_gait.upper_body import UpperBody
@@ -22,6 +23,7 @@ class _Reported:
 
     reads = Skeleton
     name: str
+    citations = LIARS_WALK
 
     def __init__(self, report: bool = True) -> None:
         self.report = report
@@ -85,6 +87,7 @@ class Poses:
     """The normalised positions of 16 joints in walking, as a series."""
 
     reads = Skeleton
+    citations = LIARS_WALK
 
     def extract(self, signal: Skeleton) -> Features:
         """Take the poses of the frames in which the person walks. Raises `NoSignal` where nobody does.

@@ -13,6 +13,7 @@ from torch import nn
 from cuefuse import Features, ModelError, training
 from cuefuse.evidence import to_probabilities
 from cuefuse.training import Example, Recipe, Scratch, Standardiser
+from cuefuse_gait.citations import LIARS_WALK
 from cuefuse_gait.inputs import NetworkInputs, parts
 from cuefuse_gait.network import DeepFeatures, GaitNetwork
 from cuefuse_gait.spans import GESTURES, GestureSpan, find_spans
@@ -75,6 +76,7 @@ class GaitNet(training.Classifier):
     shift: bool = True
     report: bool = True
     random_state: int | None = 0
+    citations = LIARS_WALK
 
     def fit(self, X: Sequence[Features], y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train the network.

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from functools import cached_property
 from importlib.util import find_spec
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from cuefuse.errors import PluginError
 from cuefuse.signals import Skeleton, Subject, Video
 from cuefuse.weights import Weights, fetch
+from cuefuse_pose.citations import BLAZEPOSE, FACE_MESH
 from cuefuse_pose.wheel import DETECTOR, DOWNLOADS, LANDMARKS, MESH, require_litert
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Pose:
     downloads = DOWNLOADS
     weights = (DETECTOR, LANDMARKS, MESH)
     former_defaults = MappingProxyType({"guided": False})
+    citations: ClassVar = {"*": BLAZEPOSE, "face_landmark*": FACE_MESH}
 
     def __init__(
         self,

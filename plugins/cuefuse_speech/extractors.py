@@ -12,6 +12,7 @@ from cuefuse.errors import InputError
 from cuefuse.features import Features, pool
 from cuefuse.signals import Waveform
 from cuefuse_speech import mfcc
+from cuefuse_speech.citations import EMD, LMD, SPEECH_DECEPTION, VMD
 from cuefuse_speech.decomposing import MAX_COMPONENTS
 from cuefuse_speech.framing import prepare_checked, sounding_frames
 from cuefuse_speech.preprocessing import pre_emphasise, prepare
@@ -107,6 +108,7 @@ class EmdMfcc(RebuiltMfcc):
 
     component = "IMF"
     cpu_per_second = 0.003
+    citations = (SPEECH_DECEPTION, EMD)
 
     def __init__(
         self,
@@ -146,6 +148,7 @@ class LmdMfcc(RebuiltMfcc):
 
     component = "PF"
     cpu_per_second = 0.008
+    citations = (SPEECH_DECEPTION, LMD)
 
     def __init__(
         self,
@@ -178,6 +181,7 @@ class VmdMfcc(RebuiltMfcc):
 
     component = "Mode"
     cpu_per_second = 0.004
+    citations = (SPEECH_DECEPTION, VMD)
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ from cuefuse.errors import InputError
 from cuefuse.features import Features
 from cuefuse.signals import Waveform
 from cuefuse_speech import pitch, timing
+from cuefuse_speech.citations import PITCH
 from cuefuse_speech.framing import prepare_checked, sounding_frames
 from cuefuse_speech.mfcc import HOP_SECONDS
 from cuefuse_speech.pitch import HOP, RATE, WIDTH
@@ -40,6 +41,7 @@ class Prosody:
     cpu_per_second = 0.001  # By bench_costs.py.
     rate = RATE
     former_defaults: ClassVar = {"keep_level": True, "speech_only": False}
+    citations = PITCH
 
     def __init__(
         self,

@@ -14,6 +14,7 @@ from cuefuse.errors import InputError, ModelError
 from cuefuse.evidence import balance, to_probabilities
 from cuefuse.features import Features
 from cuefuse.training import Example, Recipe, Scratch, Standardiser
+from cuefuse_speech.citations import SPEECH_DECEPTION
 from cuefuse_speech.network import TcnLstmNetwork
 
 # An epoch takes one crop from each stretch of at most this many. Neighbouring crops of a long recording
@@ -45,6 +46,7 @@ class TcnLstm(training.Classifier):
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
     patience: Annotated[int, Field(ge=1)] | None = None
     random_state: int | None = 0
+    citations = SPEECH_DECEPTION
 
     def fit(self, X: Sequence[Features], y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Train the network.

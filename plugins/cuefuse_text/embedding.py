@@ -9,6 +9,7 @@ from cuefuse.errors import NoSignal
 from cuefuse.features import Features
 from cuefuse.signals import Text
 from cuefuse.weights import ModelOption
+from cuefuse_text.citations import SENTENCE_BERT
 from cuefuse_text.words import tokens
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class TextEmbedding:
     batch_size = 256
     downloads: ClassVar = {DEFAULT_NAME: (479_725_000, "Apache-2.0")}
     cpu_per_second: ClassVar = {DEFAULT_NAME: 0.003}  # By bench_costs.py, for each second of the speech.
+    citations: ClassVar = {"sentence-transformers/*": SENTENCE_BERT}
 
     def __init__(self, model: Annotated[str | Path, MODEL] = DEFAULT_MODEL) -> None:
         self.model = model

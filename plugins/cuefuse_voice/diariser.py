@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from cuefuse import Turns, Waveform
 from cuefuse.devices import device
 from cuefuse_voice import segmentation, speaker_encoder
+from cuefuse_voice.citations import SEGMENTATION, SPEAKER_ENCODER
 from cuefuse_voice.delivery import delivery
 from cuefuse_voice.listening import FRAME_MARGIN, FRAME_SECONDS, MAX_PIECE_FRAMES, Listener, Piece, Window
 from cuefuse_voice.segmentation import RATE, WINDOW_FRAMES, Segmentation
@@ -51,6 +52,7 @@ class Diariser:
         str(speaker_encoder.WEIGHTS.source): (15_747_704, "Apache-2.0"),
     }
     cpu_per_second = 0.016  # By bench_turns.py.
+    citations = (SEGMENTATION, SPEAKER_ENCODER)
 
     def __init__(self) -> None:
         self._segmentation: Segmentation | None = None

@@ -13,6 +13,7 @@ from cuefuse.features import Features
 from cuefuse.signals import Waveform
 from cuefuse.weights import ModelOption
 from cuefuse_voice import encoders
+from cuefuse_voice.citations import WAV2VEC, WHISPER
 from cuefuse_voice.encoders import RATE
 from cuefuse_voice.pooling import Pool
 
@@ -49,6 +50,7 @@ class SpeechEmbedding:
         "openai/whisper-base": 0.008,
         "openai/whisper-small": 0.022,
     }
+    citations: ClassVar = {"*whisper*": WHISPER, "*wav2vec2*": WAV2VEC}
 
     def __init__(
         self,

@@ -14,6 +14,7 @@ from cuefuse.devices import device
 from cuefuse.errors import InputError, listing
 from cuefuse.threads import cores
 from cuefuse.weights import ModelOption
+from cuefuse_voice.citations import WHISPER
 from cuefuse_voice.passages import passages
 from cuefuse_voice.whisper_conversion import converted
 
@@ -57,6 +58,7 @@ class Recogniser:
         "openai/whisper-base": 0.045,
         "openai/whisper-small": 0.15,
     }
+    citations = WHISPER
 
     def __init__(self, model: Annotated[str | Path, MODEL] = DEFAULT_MODEL, language: str | None = None) -> None:
         if language is not None and language not in LANGUAGES:

@@ -11,6 +11,7 @@ from cuefuse.errors import InputError, NoSignal
 from cuefuse.estimator import Classifier
 from cuefuse.evidence import balance, fit_pool, to_probabilities
 from cuefuse.features import Features
+from cuefuse_blob.citations import BLOB_MOTION
 from cuefuse_blob.patterns.chains import posterior
 from cuefuse_blob.patterns.clips import Clips, Cutter
 from cuefuse_blob.patterns.clusters import Patterns, moments
@@ -54,6 +55,7 @@ class PatternHmm(Classifier):
     """
 
     takes_features = absolute = True
+    citations = BLOB_MOTION
 
     def __init__(
         self, clip: Annotated[float, Field(gt=0, le=3600)] | None = None, random_state: int | None = 0

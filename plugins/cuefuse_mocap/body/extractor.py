@@ -8,6 +8,7 @@ from pydantic import Field
 from cuefuse import Features, NoSignal, Skeleton, geometry
 from cuefuse_mocap.body import cues
 from cuefuse_mocap.body.catalogue import COLUMNS, FEATURES
+from cuefuse_mocap.citations import BODILY_CUES
 
 if TYPE_CHECKING:
     from cuefuse.sections import LaneView, Section
@@ -27,6 +28,7 @@ class BodyCues:
     """
 
     reads = Skeleton
+    citations = BODILY_CUES
 
     def __init__(
         self,

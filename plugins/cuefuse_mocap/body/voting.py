@@ -8,6 +8,7 @@ import numpy as np
 from cuefuse.errors import InputError
 from cuefuse.estimator import Classifier
 from cuefuse_mocap.body.gaussians import FeatureSelection, FeatureVotes, Gaussians, Moments
+from cuefuse_mocap.citations import BODILY_CUES
 
 _STATE = ("classes_", "class_names_", "n_features_in_", "columns_", "mean_", "variance_")
 
@@ -21,6 +22,7 @@ class VotingBayes(Classifier):
     """
 
     skips_gaps = True
+    citations = BODILY_CUES
 
     def __init__(self, select: FeatureSelection = "stat-95") -> None:
         self.select = select

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from cuefuse.signals import Face, Subject, Video
 from cuefuse.weights import Weights, fetch
+from cuefuse_pose.citations import FACE_MESH, PUPIL_TRACKING
 from cuefuse_pose.wheel import DOWNLOADS, MEDIAPIPE, MESH
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ class FaceMesh:
     cpu_per_second = 0.04  # On 360p at 30 frames a second, without decoding.
     downloads = DOWNLOADS
     weights = (MESH, IRIS)
+    citations = (FACE_MESH, PUPIL_TRACKING)
 
     @cached_property
     def _networks(self) -> tuple["MeshNetwork", "EyeNetwork"]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from cuefuse.signals import Hands, Subject, Video
 from cuefuse.weights import Weights, fetch
+from cuefuse_pose.citations import BLAZEPOSE, HAND_TRACKING
 from cuefuse_pose.wheel import DETECTOR, DOWNLOADS, LANDMARKS, MEDIAPIPE
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class HandFinder:
     cpu_per_second = 0.045  # On courtroom clips of 360p at 30 frames a second.
     downloads = DOWNLOADS
     weights = (DETECTOR, LANDMARKS, HAND)
+    citations = (BLAZEPOSE, HAND_TRACKING)
 
     @cached_property
     def _networks(self) -> "HandNetworks":

@@ -9,6 +9,7 @@ from pydantic import Field
 from cuefuse.signals import Subject, Video
 from cuefuse.signals.subject import MAX_PEOPLE
 from cuefuse.weights import Weights, fetch
+from cuefuse_pose.citations import BLAZEFACE, BLAZEPOSE, FACE_MESH
 from cuefuse_pose.converter import ZeroToOne
 from cuefuse_pose.wheel import DETECTOR, DOWNLOADS, LANDMARKS, MEDIAPIPE, MESH, require_litert
 
@@ -40,6 +41,7 @@ class SubjectFinder:
     cpu_per_second = 0.02  # By bench_subject.py, on 360p at 30 frames a second, without decoding.
     downloads = DOWNLOADS
     weights = (NEAR_FACES, FAR_FACES, DETECTOR, LANDMARKS, MESH)
+    citations = (BLAZEFACE, BLAZEPOSE, FACE_MESH)
 
     def __init__(
         self, person: Annotated[int, Field(ge=1, le=MAX_PEOPLE)] | tuple[ZeroToOne, ZeroToOne] | None = None
