@@ -93,7 +93,7 @@ def audit_amounts(
     for name, own in amounts.items():
         for amount in own:
             entry: dict[str, Any] = {"unit": amount.unit, "input": amount.input, "relative": amount.relative}
-            entry |= _by_class(amount.values, labels, count)
+            entry |= compare_classes(amount.values, labels, count)
             entry |= _scores(amount.values, name, outcome, scorer, labels)
             entry["explains"] = _explained(entry, figures["modalities"][name], figures["fused"])
             audited[name].append(entry)
@@ -138,7 +138,7 @@ def _centred(values: np.ndarray, people: np.ndarray) -> np.ndarray:
     return (values - means[people]).round(6)
 
 
-def _by_class(values: np.ndarray, labels: Labels, amounts: int) -> dict[str, Any]:
+def compare_classes(values: np.ndarray, labels: Labels, amounts: int) -> dict[str, Any]:
     """Each class's mean and deviation, and whether the classes differ in either.
 
     The ranks are tested, and their distances from the middle. `p` is Bonferroni's over both, the classes and `amounts`.

@@ -1,7 +1,7 @@
 """All that an evaluation found."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +23,7 @@ class Results:
         outcome: Every held-out probability.
         lanes: By name, each lane's features, probabilities and cues as DataFrames.
         sections: What plugins added to the report.
+        measured: How much was measured, with a row per recording and lane, as in `measured.csv`.
     """
 
     metrics: dict[str, Any]
@@ -30,6 +31,7 @@ class Results:
     outcome: CrossValidation
     lanes: Mapping[str, LaneView]
     sections: Sequence[Section]
+    measured: pd.DataFrame = field(default_factory=pd.DataFrame, kw_only=True)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
