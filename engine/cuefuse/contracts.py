@@ -514,6 +514,19 @@ class HasRate(Protocol):
         """The rate that it resamples to, in Hz, or None where it keeps the recording's."""
 
 
+@contract
+class DescribesFeatures(Protocol):
+    """An extractor that says what its features measure, for explanations. Without this, their names are shown."""
+
+    @property
+    def feature_descriptions(self) -> Mapping[str, tuple[str, str]]:
+        """A class attribute: by a feature's or a column's name, a few words and the unit, which may be empty.
+
+        The entry `{"pitch": ("Pitch of the voice", "Hz")}` also serves `pitch_mean`, and the endings `_std`,
+        `_median`, `_min`, `_max`, `_range`, `_p10` and `_p90`.
+        """
+
+
 # Abilities of classifiers and fusers
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from cuefuse.errors import NoSignal
 from cuefuse.features import Features, pool
 from cuefuse.signals.timed import elapsed
+from cuefuse_blob import descriptions
 from cuefuse_blob.citations import BLOB_MOTION
 from cuefuse_blob.motion import breaks, velocity
 from cuefuse_blob.tracks import BLOBS, NOBODY, Tracks
@@ -30,6 +31,7 @@ class Blobs:
 
     reads = Tracks
     citations = BLOB_MOTION
+    feature_descriptions = descriptions.FEATURES
 
     def extract(self, signal: Tracks) -> Features:
         """Measure the blobs in every frame. Raises `NoSignal` if the head is never seen.

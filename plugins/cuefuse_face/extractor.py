@@ -8,7 +8,7 @@ import numpy as np
 
 from cuefuse import Face, Features, NoSignal
 from cuefuse.signals.timed import elapsed
-from cuefuse_face import expression, eyes, head
+from cuefuse_face import descriptions, expression, eyes, head
 from cuefuse_face.series import frame_seconds, mean_of_seen, smoothed
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ class FaceCues:
     """Named cues of the head, eyes, brows and mouth, which do not depend on the picture's size or the frame rate."""
 
     reads = draws = Face
+    feature_descriptions = descriptions.CUES
     _drawn: "tuple[Face, Traces] | None" = None
 
     def extract(self, signal: Face) -> Features:

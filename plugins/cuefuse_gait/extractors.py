@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cuefuse import Features, Skeleton
-from cuefuse_gait import gestures, walk
+from cuefuse_gait import descriptions, gestures, walk
 from cuefuse_gait.citations import LIARS_WALK
 from cuefuse_gait.measures import gait_features
 from cuefuse_gait.spans import GESTURES, GestureSpan
@@ -43,6 +43,7 @@ class Gait(_Reported):
     """
 
     name = "gait"
+    feature_descriptions = descriptions.GAIT
 
     def extract(self, signal: Skeleton) -> Features:
         """Measure the 29 features, in statures, degrees and seconds. Raises `NoSignal` where nobody walks."""
@@ -58,6 +59,7 @@ class Gestures(_Reported):
 
     name = "gestures"
     draws = Skeleton
+    feature_descriptions = descriptions.GESTURES
     _drawn: tuple[Skeleton, list[GestureSpan]] | None = None
 
     def extract(self, signal: Skeleton) -> Features:
@@ -88,6 +90,7 @@ class Poses:
 
     reads = Skeleton
     citations = LIARS_WALK
+    feature_descriptions = descriptions.POSES
 
     def extract(self, signal: Skeleton) -> Features:
         """Take the poses of the frames in which the person walks. Raises `NoSignal` where nobody does.

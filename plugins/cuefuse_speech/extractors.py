@@ -11,7 +11,7 @@ from pydantic import Field
 from cuefuse.errors import InputError
 from cuefuse.features import Features, pool
 from cuefuse.signals import Waveform
-from cuefuse_speech import mfcc
+from cuefuse_speech import descriptions, mfcc
 from cuefuse_speech.citations import EMD, LMD, SPEECH_DECEPTION, VMD
 from cuefuse_speech.decomposing import MAX_COMPONENTS
 from cuefuse_speech.framing import prepare_checked, sounding_frames
@@ -37,6 +37,7 @@ class Mfcc:
     reads = Waveform
     heavy = True
     cpu_per_second = 0.001  # By bench_costs.py, as are those of the decompositions.
+    feature_descriptions = descriptions.MFCC
     former_defaults: ClassVar = {"keep_level": True, "speech_only": False}
 
     def __init__(self, rate: SampleRate = 8000, keep_level: bool = False, speech_only: bool = True) -> None:

@@ -8,7 +8,7 @@ from pydantic import Field
 from cuefuse.errors import InputError
 from cuefuse.features import Features
 from cuefuse.signals import Waveform
-from cuefuse_speech import pitch, timing
+from cuefuse_speech import descriptions, pitch, timing
 from cuefuse_speech.citations import PITCH
 from cuefuse_speech.framing import prepare_checked, sounding_frames
 from cuefuse_speech.mfcc import HOP_SECONDS
@@ -40,6 +40,7 @@ class Prosody:
     heavy = True
     cpu_per_second = 0.001  # By bench_costs.py.
     rate = RATE
+    feature_descriptions = descriptions.PROSODY
     former_defaults: ClassVar = {"keep_level": True, "speech_only": False}
     citations = PITCH
 

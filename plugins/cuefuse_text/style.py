@@ -10,6 +10,7 @@ import numpy as np
 from cuefuse.errors import NoSignal
 from cuefuse.features import Features
 from cuefuse.signals import Text
+from cuefuse_text import descriptions
 from cuefuse_text.citations import LYING_WORDS
 from cuefuse_text.english import is_english, is_filler, spelt_out
 from cuefuse_text.pace import pace
@@ -42,6 +43,7 @@ class Style:
     reads = Text
     quick = True
     citations = LYING_WORDS
+    feature_descriptions = descriptions.STYLE
 
     def extract(self, signal: Text) -> Features:
         """Give the same named cues for every text, as `summary`. Kinds of words are counted per 100 words.

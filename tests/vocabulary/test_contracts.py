@@ -64,6 +64,7 @@ ROLES = {
             "Verbatim",
             "HasNamedColumns",
             "HasRate",
+            "DescribesFeatures",
             "DrawsSignal[{draws}]",
             "SupportsReportSection[LaneView]",
         ],

@@ -31,6 +31,7 @@ class Abilities:
         per_pattern: A fuser that is fitted for each set of lanes.
         keeps_limits: A reader that holds a file to the caller's limits.
         draws: The class of signal that it draws in a preview.
+        describes: An extractor that has `feature_descriptions`.
         learns: It has `fit`.
         gives_state, takes_state: It has `get_state`, and `set_state`.
         details, untrained_details, report_section, duration, peek, take, examples, extract_batch, preload,
@@ -52,6 +53,7 @@ class Abilities:
     per_pattern: bool
     keeps_limits: bool
     draws: Any
+    describes: bool
     learns: bool
     gives_state: bool
     takes_state: bool
@@ -97,6 +99,7 @@ class Abilities:
             converts_whole=hasattr(component, "convert") and (bool(also_reads) or not hasattr(component, "session")),
             suffixes=tuple(suffix.lower() for suffix in ([suffixes] if isinstance(suffixes, str) else suffixes)),
             heavy=bool(component.heavy) if hasattr(component, "heavy") else None,
+            describes=hasattr(component, "feature_descriptions"),
             learns=hasattr(component, "fit"),
             gives_state=hasattr(component, "get_state"),
             takes_state=hasattr(component, "set_state"),
@@ -121,6 +124,12 @@ class Abilities:
 def named_columns(extractor: Any) -> tuple[str, ...]:
     """The columns that the user asked a built `verbatim` extractor for by name."""
     return tuple(getattr(extractor, "named_columns", ()))
+
+
+def feature_descriptions(extractor: type) -> Mapping[str, Any]:
+    """What an extractor's class says of its features, by their names."""
+    stated = getattr(extractor, "feature_descriptions", None)
+    return stated if isinstance(stated, Mapping) else {}
 
 
 def sample_rate(extractor: Any) -> float | None:

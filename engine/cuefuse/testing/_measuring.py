@@ -18,7 +18,16 @@ from cuefuse._extraction.measurement import Measurement
 from cuefuse._extraction.reading import advance, chunks, through_session
 from cuefuse._extraction.signal_state import from_state, to_state
 from cuefuse._extraction.signals import Signals
-from cuefuse._registry.abilities import Abilities, batch_size, can_cut, can_finish, can_join, has_signal_state
+from cuefuse._registry.abilities import (
+    Abilities,
+    batch_size,
+    can_cut,
+    can_finish,
+    can_join,
+    feature_descriptions,
+    has_signal_state,
+)
+from cuefuse._registry.descriptions import is_description, stated
 from cuefuse._registry.spec import Spec
 from cuefuse._study.routes import Router
 from cuefuse.errors import InputError, NoSignal, UnreadableFile, listing
@@ -395,6 +404,8 @@ class ExtractorTrial(_Measuring):
         rules = [*super().rules(abilities), "feature_names", "no_memory"]
         if abilities.extract_batch:
             rules.append("batches")
+        if abilities.describes:
+            rules.append("descriptions")
         return rules
 
     @staticmethod
@@ -424,6 +435,17 @@ class ExtractorTrial(_Measuring):
             raise Untried("There is only one example to compare.")
         for other in others:
             self.accept(other)
+
+    def descriptions(self) -> None:
+        """Some features may go without, but descriptions that fit none of them are a mistake."""
+        entries = feature_descriptions(self.spec.cls)
+        if not entries:
+            raise Broken("`feature_descriptions` must be a class attribute: a dict of (words, unit) by feature.")
+        if wrong := [str(name) for name, entry in entries.items() if not is_description(entry)]:
+            raise Broken(f'Describe {listing(wrong, 6)} by words and a unit, as in ("Pitch of the voice", "Hz").')
+        names = [*self.result[0].names, *self.result[0].columns]
+        if names and not any(stated(name, entries) for name in names):
+            raise Broken(f"`feature_descriptions` names none of its features, which are {listing(names, 6)}.")
 
     def no_memory(self) -> None:
         """The engine uses one extractor for many windows and rows."""

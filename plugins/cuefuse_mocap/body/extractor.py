@@ -8,6 +8,7 @@ from pydantic import Field
 from cuefuse import Features, NoSignal, Skeleton, geometry
 from cuefuse_mocap.body import cues
 from cuefuse_mocap.body.catalogue import COLUMNS, FEATURES
+from cuefuse_mocap.body.descriptions import DESCRIPTIONS
 from cuefuse_mocap.citations import BODILY_CUES
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class BodyCues:
 
     reads = Skeleton
     citations = BODILY_CUES
+    feature_descriptions = DESCRIPTIONS
 
     def __init__(
         self,
