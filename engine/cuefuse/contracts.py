@@ -300,6 +300,15 @@ class HasFormerDefaults(Protocol):
 
 
 @contract
+class HasCitations(Protocol):
+    """A component that names the works to cite where a published evaluation used it."""
+
+    @property
+    def citations(self) -> str | Sequence[str] | Mapping[str, str | Sequence[str]]:
+        """A class attribute: BibTeX entries, or those by a pattern for a pretrained model's name ("*" is always)."""
+
+
+@contract
 class SupportsExamples(Protocol):
     """A component that brings its own inputs or options for `cuefuse plugins check`."""
 

@@ -37,6 +37,7 @@ ANY_COMPONENT = [
     "HasCost",
     "SupportsPreload",
     "HasFormerDefaults",
+    "HasCitations",
     "SupportsExamples",
 ]
 # For each role, the protocol that it must follow, if any, and those that it follows if it has one of their members.

@@ -166,6 +166,11 @@ def stated_download(component: type, name: str) -> tuple[int | None, str | None]
     return None, None
 
 
+def declared_citations(component: type) -> Any:
+    """Whatever a class gives as its `citations`, unchecked."""
+    return getattr(component, "citations", None) or ()
+
+
 def can_finish(session: Any) -> bool:
     """Whether a converter's session may hold something back until the end."""
     return hasattr(session, "finish")
