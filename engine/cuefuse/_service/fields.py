@@ -21,6 +21,7 @@ class Fields:
         speakers: Each takes the subject's name in an input's words or turns.
         persons: Each takes whom to follow in an input's video.
         takes_baseline: Whether each name may also follow `baseline.`.
+        unused: The inputs of the study's reference lanes, which are taken and passed over.
     """
 
     inputs: tuple[str, ...]
@@ -30,6 +31,7 @@ class Fields:
     speakers: tuple[str, ...]
     persons: tuple[str, ...]
     takes_baseline: bool
+    unused: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, study: Study) -> Self:
@@ -39,12 +41,13 @@ class Fields:
         columns = study.columns
         return cls(
             columns.inputs,
-            frozenset(columns.inputs) - others,
+            frozenset(columns.inputs + columns.unused) - others,
             columns.segments,
             columns.times,
             columns.speakers,
             tuple(filter(columns.is_followed, columns.persons)),
             bool(columns.baselines),
+            columns.unused,
         )
 
     def own_name(self, name: str) -> str:
@@ -54,7 +57,7 @@ class Fields:
     @property
     def files(self) -> tuple[str, ...]:
         """The fields that take an upload."""
-        return self.inputs + self.segments
+        return self.inputs + self.segments + self.unused
 
     @property
     def plain(self) -> tuple[str, ...]:

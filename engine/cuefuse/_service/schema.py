@@ -60,7 +60,8 @@ def _specialise(prediction: Schema, lane: Schema, engine: Engine) -> None:
     probabilities = _record({name: {"type": "number", "minimum": 0, "maximum": 1} for name in engine.classes})
     prediction["properties"] |= {name: {"enum": [*engine.classes, None]} for name in ("best", "decision")}
     prediction["properties"]["probabilities"] = probabilities
-    prediction["properties"]["modalities"] = _record({name: _named("LaneResult") for name in engine.lanes})
+    lanes = engine.describe()["lanes"]
+    prediction["properties"]["modalities"] = _record({name: _named("LaneResult") for name in lanes})
     lane["properties"] |= {
         name: {"anyOf": [probabilities, {"type": "null"}]} for name in ("probabilities", "calibrated")
     }

@@ -116,6 +116,8 @@ class Stream:
         with self._lock, self._runtime.active(refresh=False):
             self._check_open()
             time = None if time is None else _time("time", time)
+            if name in self._study.columns.unused:
+                return []
             if self._known(name) in self._study.columns.segments:
                 self._add_spans(name, signal)
             elif signal is None:

@@ -72,13 +72,17 @@ class SheetLayout:
 
 @dataclass(frozen=True)
 class ManifestColumns:
-    """The manifest columns that a study's lanes read, the `layout` by which a sheet gives them, and who reads them."""
+    """The manifest columns that a study's lanes read, the `layout` by which a sheet gives them, and who reads them.
+
+    `unused` are those that only the reference lanes of a model's study read. A prediction passes over them.
+    """
 
     inputs: tuple[str, ...]
     segments: tuple[str, ...]
     baselines: tuple[Mark, ...] = ()
     layout: SheetLayout = field(default_factory=SheetLayout, compare=False)
     extractors: tuple[LaneExtractor, ...] = field(default=(), compare=False, repr=False)
+    unused: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, lanes: Iterable[Lane], config: Config) -> Self:
@@ -171,6 +175,8 @@ class Recording(BaseModel, frozen=True):
         inputs, times, speakers, persons = {}, {}, {}, {}
         for key, value in values.items():
             if key not in (*columns.files, *columns.times, *columns.speakers, *columns.persons, "id"):
+                if key in columns.unused or str(key).rpartition(".")[0] in columns.unused:
+                    continue
                 raise InputError(f"The model has no input '{key}'. {choices(key, columns.files)}")
             if is_missing(value) or key == "id":
                 continue
