@@ -1,5 +1,7 @@
 """When the evidence is strong enough to decide."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from cuefuse._fusion.dependence import cells
@@ -22,38 +24,81 @@ def required_accuracy(min_accuracy: float, largest_prior: float) -> float:
     return max(min_accuracy, largest_prior + 0.01 * (1 - largest_prior))
 
 
+class Accuracy(NamedTuple):
+    """The share of answers that was `seen` to be right, and the `size` of an independent sample that says as much."""
+
+    seen: float
+    size: float
+
+    @classmethod
+    def of(cls, right: np.ndarray, weights: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Self:
+        """At the sample size that the spread between groups supports.
+
+        That size is at most one per group and class: a person's recordings of one class may all fail together,
+        and a few people who happen to agree do not show that nobody fails.
+        """
+        shares = weights / weights.sum()
+        accuracy = float(shares @ right)
+        size = 1 / np.square(np.bincount(cells(y, groups), shares)).sum()
+        count = len(np.unique(groups))
+        if count < 2:
+            return cls(accuracy, 0.0)
+        variance = np.square(np.bincount(groups, shares * (right - accuracy))).sum() * count / (count - 1)
+        if variance > 1e-12:
+            size = min(size, accuracy * (1 - accuracy) / variance)
+        return cls(accuracy, float(size))
+
+    @property
+    def shown(self) -> float:
+        """The lower end of Wilson's 95% interval."""
+        return wilson(self.seen, self.size, Z)[0] if self.size else 0.0
+
+
+class Trial:
+    """Held-out predictions, on which thresholds are tried.
+
+    Args:
+        fused: Shape (recordings, classes).
+        y: The class of each recording.
+        groups: The number of each recording's group.
+        priors: Shape (classes,). Accuracy is that among classes as frequent as these.
+        min_accuracy: What the study asks for.
+    """
+
+    def __init__(
+        self, fused: np.ndarray, y: np.ndarray, groups: np.ndarray, priors: np.ndarray, min_accuracy: float
+    ) -> None:
+        self.fused, self.groups, self.min_accuracy = fused, groups, min_accuracy
+        self.largest_prior = float(priors.max())
+        self._y, self._weights, self._right = y, balance(y) * priors[y], fused.argmax(axis=1) == y
+
+    def accuracy(self, level: float) -> Accuracy:
+        """That of the answers whose probability reaches `level`."""
+        kept = decides(self.fused, level)
+        if not kept.any():
+            return Accuracy(0.0, 0.0)
+        return Accuracy.of(self._right[kept], self._weights[kept], self._y[kept], self.groups[kept])
+
+    def threshold(self, min_accuracy: float | None = None) -> float | None:
+        """The lowest probability from which answers are shown to be as accurate as the study asks, or as this."""
+        required = required_accuracy(min_accuracy or self.min_accuracy, self.largest_prior)
+        for step in STEPS:
+            level = required + step * (1 - required)
+            if self.accuracy(level).shown >= required:
+                return level
+        return None
+
+
 def threshold(
     fused: np.ndarray, y: np.ndarray, groups: np.ndarray, priors: np.ndarray, min_accuracy: float
 ) -> float | None:
-    """The lowest probability from which held-out predictions (recordings × classes) are accurate enough.
-
-    Accuracy is that among classes as frequent as `priors`.
-    """
-    required = required_accuracy(min_accuracy, float(priors.max()))
-    weights, right = balance(y) * priors[y], fused.argmax(axis=1) == y
-    for step in STEPS:
-        level = required + step * (1 - required)
-        kept = decides(fused, level)
-        if kept.any() and lower_bound(right[kept], weights[kept], y[kept], groups[kept]) >= required:
-            return level
-    return None
+    """As `Trial.threshold`."""
+    return Trial(fused, y, groups, priors, min_accuracy).threshold()
 
 
 def lower_bound(right: np.ndarray, weights: np.ndarray, y: np.ndarray, groups: np.ndarray) -> float:
-    """Wilson's lower bound on accuracy, at the sample size that the spread between groups supports.
-
-    That size is at most one per group and class: a person's recordings of one class may all fail together.
-    """
-    shares = weights / weights.sum()
-    accuracy = float(shares @ right)
-    size = 1 / np.square(np.bincount(cells(y, groups), shares)).sum()
-    count = len(np.unique(groups))
-    if count < 2:
-        return 0.0
-    variance = np.square(np.bincount(groups, shares * (right - accuracy))).sum() * count / (count - 1)
-    if variance > 1e-12:
-        size = min(size, accuracy * (1 - accuracy) / variance)
-    return wilson(accuracy, size, Z)[0]
+    """As `Accuracy.shown`."""
+    return Accuracy.of(right, weights, y, groups).shown
 
 
 def wilson(share: float, size: float, z: float) -> tuple[float, float]:

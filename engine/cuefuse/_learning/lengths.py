@@ -8,11 +8,14 @@ import numpy as np
 
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Measurement
+from cuefuse._study.lanes import Lane
 
 # A recording is much shorter than the usual one at under this share of its length,
 MUCH_SHORTER = 0.5
 # unless at least this share of the training recordings were as short.
 RARE = 0.05
+# Seconds. Rounding must not refuse a recording as long as the shortest that was trained on.
+ROUNDING = 1e-6
 
 
 class Length(NamedTuple):
@@ -31,6 +34,16 @@ class Length(NamedTuple):
         share = np.minimum((window or math.inf) / whole, 1)
         shortest = min(MUCH_SHORTER * np.median(seen * share), np.quantile(seen * share, RARE, method="higher"))
         return cls(float(np.median(np.minimum(whole, window or math.inf))), float(shortest))
+
+    def is_window(self, window: float | None) -> bool:
+        """Whether `usual` is the lane's own `window`, and not the median length of whole recordings."""
+        return window is not None and self.usual >= window - ROUNDING
+
+    def described(self, window: float | None) -> str:
+        """What a lane with this `window` was trained on, in words."""
+        if self.is_window(window):
+            return f"windows of {self.usual:g} s"
+        return f"whole recordings with a median length of {round(self.usual, 1) or self.usual:g} s"
 
 
 def seconds(jobs: Sequence[ExtractionJob]) -> tuple[float, float]:
@@ -51,8 +64,26 @@ def seconds(jobs: Sequence[ExtractionJob]) -> tuple[float, float]:
 def too_short(lengths: Mapping[str, Length], present: Mapping[str, Sequence[ExtractionJob]]) -> str | None:
     """Why a recording with these lanes gets no decision, if one of them is too short."""
     for lane, jobs in present.items():
-        # Rounding must not refuse a recording as long as the shortest that was trained on.
-        if lane in lengths and (found := seconds(jobs)[1]) < lengths[lane].shortest - 1e-6:
-            usual = lengths[lane].usual
-            return f"the lane '{lane}' measured {found:.3g} s, and was trained on windows of {usual:.3g} s"
+        if lane in lengths and (found := seconds(jobs)[1]) < lengths[lane].shortest - ROUNDING:
+            window = jobs[0].request.selection.window if jobs[0].request else None
+            return (
+                f"the lane '{lane}' measured {found:.3g} s, and was trained on {lengths[lane].described(window)}. "
+                f"A decision takes at least {rounded_up(lengths[lane].shortest):g} s in which it can measure"
+            )
     return None
+
+
+def rounded_up(length: float) -> float:
+    """Seconds to two decimals, such that a user who gives so many has given enough."""
+    return math.ceil((length - ROUNDING) * 100) / 100
+
+
+def trained_on(lanes: Sequence[Lane], lengths: Mapping[str, Length]) -> str:
+    """What a model's lanes were trained on, in words. It is empty where none has a clock."""
+    names: dict[str, list[str]] = {}
+    for lane in lanes:
+        if lane.name in lengths:
+            names.setdefault(lengths[lane.name].described(lane.config.window), []).append(lane.name)
+    if len(names) == 1:
+        return next(iter(names))
+    return ", and ".join(f"{text} ({', '.join(own)})" for text, own in names.items())

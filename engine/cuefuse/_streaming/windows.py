@@ -13,6 +13,7 @@ from cuefuse._extraction.measurement import Absent, Measurement
 from cuefuse._extraction.signals import Signals
 from cuefuse._extraction.subjects import note_subject
 from cuefuse._extraction.task import Request, SourceTask
+from cuefuse._learning.lengths import rounded_up, trained_on
 from cuefuse._model.model import Model
 from cuefuse._model.prediction import Prediction
 from cuefuse._registry.spec import Spec
@@ -47,7 +48,7 @@ def checked_seconds(name: str, value: Any, least: float, most: float) -> float:
 def window_and_hop(model: Model, window: float | None, hop: float | None) -> tuple[float, float]:
     """The seconds of a window and between two starts. They default to the trained length, and to the window."""
     if window is None and model.window is None:
-        raise InputError("The model records no window that it was trained on. Give window, in seconds.")
+        raise InputError("The model does not record how long its training recordings were. Give window, in seconds.")
     length = checked_seconds("window", model.window if window is None else window, SHORTEST, LONGEST)
     return length, length if hop is None else checked_seconds("hop", hop, SHORTEST, LONGEST)
 
@@ -163,7 +164,10 @@ class Windows:
         # Too short a window may leave only the lanes without a clock, whose evidence is not of this window.
         least = min((length.shortest for length in self._model.lengths.values()), default=0)
         if found.decision and stop - start < least - ROUNDING:
-            reason = f"the window has {stop - start:.3g} s, and the model was trained on {self._model.window:.3g} s"
+            reason = (
+                f"the window has {stop - start:.3g} s, and the model was trained on "
+                f"{trained_on(self._lanes, self._model.lengths)}. A decision takes at least {rounded_up(least):g} s"
+            )
             return replace(found, decision=None, reason=reason)
         return found
 
