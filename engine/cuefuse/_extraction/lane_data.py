@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from cuefuse._extraction.coverage import Coverage
 from cuefuse._extraction.items import Item, Part, Series
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Absent, Measurement
@@ -96,6 +97,7 @@ class LaneData:
         absent: Why a recording has no samples.
         rates: By extractor, the steps a second to which its series in `items` are brought.
         measured: Where `matrix` holds differences from a baseline, what it was before.
+        coverage: By recording, when it was measured, by that extractor which measured least. A text has none.
     """
 
     recordings: int
@@ -107,6 +109,7 @@ class LaneData:
     absent: dict[int, Absent]
     rates: dict[str, float | None] = field(default_factory=dict)
     measured: np.ndarray | None = None
+    coverage: dict[int, Coverage] = field(default_factory=dict)
 
     @classmethod
     def assemble(
@@ -126,7 +129,7 @@ class LaneData:
         known, reference = dict(layout or {}), "the model"
         owner: list[int] = []
         features: list[Features] = []
-        blocks, measured, counts, absent = [], [], [], {}
+        blocks, measured, counts, absent, coverage = [], [], [], {}, {}
         for number, row in enumerate(jobs):
             found = _shared_windows(row)
             if not isinstance(found, Absent):
@@ -142,6 +145,8 @@ class LaneData:
                 for job, picked in zip(row, found, strict=True)
             }
             blocks.append(np.hstack([part.summaries for part in parts.values()]))
+            if covered := [measurement.coverage for measurement, _ in found if measurement.coverage]:
+                coverage[number] = min(covered)
             if lane.baseline:
                 measured.append(np.hstack([part.measured for part in parts.values()]))
             for window in range(len(blocks[-1])):
@@ -153,7 +158,8 @@ class LaneData:
                 refuse_clashes({key: (*known[key][0], *part.counts[0]) for key, part in parts.items()})
         matrix = np.vstack(blocks) if blocks else np.empty((0, sum(len(names) for names, _ in known.values())))
         kept, before = features if items else None, np.vstack(measured) if measured else None
-        return cls(len(jobs), known, np.array(owner, int), matrix, Counts.of(counts), kept, absent, rates, before)
+        owners = np.array(owner, int)
+        return cls(len(jobs), known, owners, matrix, Counts.of(counts), kept, absent, rates, before, coverage)
 
     @property
     def names(self) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cuefuse._extraction.amounts import amounts
+from cuefuse._extraction.coverage import Coverage, coverage
 from cuefuse._extraction.cutting import Excerpt, file_length
 from cuefuse._extraction.ramps import ramps
 from cuefuse._files.array_store import Array, ArrayStore
@@ -55,6 +56,7 @@ class Measurement:
         extent: Where the recording's span lies in its file, in seconds.
         distinctive: Whether the same content under two subjects would be a leak.
         seen: Seconds of the span in which there was something to measure.
+        coverage: When in the span that was, and its share of the time that was due.
         amounts: How much input there was, by unit, such as words or rows.
         ramps: The columns of a user's own series that count up.
         setups: Each window's `Features.setup`, or none where the extractor states none.
@@ -78,6 +80,7 @@ class Measurement:
     extent: tuple[float, float] | None
     distinctive: bool
     seen: float = 0.0
+    coverage: Coverage | None = field(default=None, repr=False)
     amounts: dict[str, float] = field(default_factory=dict)
     ramps: dict[str, Any] = field(default_factory=dict)
     setups: list[dict[str, str]] = field(default_factory=list)
@@ -95,7 +98,9 @@ class Measurement:
 
     def __post_init__(self) -> None:
         self.names, self.columns = _shared(self.names), _shared(self.columns)
-        form = SignalForm(*self.form)  # The cache gives a plain tuple.
+        # The cache gives plain tuples.
+        self.coverage = self.coverage and Coverage(*self.coverage)
+        form = SignalForm(*self.form)
         self.form = form._replace(numbers=_shared(form.numbers), categories=_shared(form.categories))
 
     def __reduce__(self) -> Any:
@@ -163,6 +168,8 @@ class Measuring:
         self._extent: tuple[float, float] | None = None
         self._inputs: list[Any] = []
         self._found: dict[int, Features] = {}
+        self._span: Any = None
+        self._pieces: dict[int, Any] = {}
         self._seen = 0.0
         self._nothing = NoSignal()
 
@@ -170,7 +177,7 @@ class Measuring:
         """The windows that there is something to extract from, at the rate that the lane was trained on."""
         selection, trained = self._selection, self._selection.form
         signal = selection.span(self.own) if self._timed else self.own
-        self._extent = extent(signal)
+        self._span, self._extent = signal, extent(signal)
         if not self._convert:
             signal = self._in_form(signal)
         for number, piece in selection.windows(signal) if self._timed else [(0, signal)]:
@@ -202,7 +209,7 @@ class Measuring:
                 raise UnreadableFile(shortfall) from outcome
             raise outcome
         else:
-            self._found[window.number] = outcome
+            self._found[window.number], self._pieces[window.number] = outcome, window.piece
             self._seen += _seen(window.piece, outcome) if self._timed else 0
 
     def result(self) -> Measurement:
@@ -231,6 +238,7 @@ class Measuring:
             steps=[len(matrix) for matrix in frames],
             extent=self._extent,
             seen=self._seen,
+            coverage=coverage(self._span, self._selection, self._pieces, self._found),
             amounts=amounts(self._inputs, each),
             ramps=ramps(each) if self._spec.abilities.verbatim else {},
             setups=[dict(features.setup) for features in each] if any(features.setup for features in each) else [],
