@@ -3,7 +3,6 @@
 The charts are SVG written by the templates: matplotlib would take longer than the rest of the report together.
 """
 
-from collections import Counter
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,22 +12,21 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from cuefuse._evaluation.speech_left_out import alike
 from cuefuse._evaluation.verdict import amount_text, amount_title, digits
 from cuefuse._report import curves, formats, listings, methods, plugin_items
+from cuefuse._report.chart_values import chart_values
 from cuefuse._storage.outputs import plain
 from cuefuse.errors import listing
 
 if TYPE_CHECKING:
     from cuefuse._evaluation.result import Results
 
-# As many as have a colour and a dash of their own in the style sheet.
-MAX_CURVES = 6
 # Cues that are shown of each lane, and rows of any other list. The other result files have them all.
 MAX_CUES, MAX_ROWS = 8, 60
 # The corrected p at which a cue is counted as significant: the conventional level.
 SIGNIFICANCE = 0.05
 
 
-def render(evaluation: "Results") -> str:
-    """The report as one HTML page, with its styles and pictures inside it."""
+def render(evaluation: "Results", charts: dict[str, Any] | None = None) -> str:
+    """The report as one HTML page, with its styles and pictures inside it. `charts` are its `chart_values`."""
     metrics, outcome, labels = evaluation.metrics, evaluation.outcome, evaluation.recording_list.labels
     environment = Environment(loader=PackageLoader("cuefuse._report"), autoescape=True, undefined=StrictUndefined)
     environment.filters |= {
@@ -48,21 +46,8 @@ def render(evaluation: "Results") -> str:
     }
     environment.globals |= {"m": metrics, "points": formats.points, "MAX_ROWS": MAX_ROWS}
 
-    positive = labels.positive or labels.classes[0]
-    roc = partial(curves.roc, y=labels.y, positive=labels.classes.index(positive))
-    ranked = [name for name, figures in listings.by_auc(metrics["modalities"]) if figures["auc"] is not None]
-    confusion = curves.confusion(outcome.fused, labels.y)
-    levels = Counter(level for level in outcome.thresholds if level is not None)
     return environment.get_template("page.html").render(
-        positive=positive,
-        fused_roc=roc(outcome.fused),
-        lane_rocs={name: roc(outcome.lanes[name]) for name in ranked[:MAX_CURVES]},
-        undrawn=len(ranked[MAX_CURVES:]),
-        bins=curves.calibration(outcome.fused, labels.y),
-        confusion=confusion.tolist(),
-        mistakes=listings.mistakes(confusion, labels.classes),
-        risk=curves.risk(outcome.fused, labels.y),
-        thresholds=[(level, levels[level], curves.coverage(outcome.fused, level)) for level in sorted(levels)],
+        **(charts or chart_values(evaluation)),
         combinations={listings.combination(row["lanes"], list(outcome.lanes)): row for row in metrics["combinations"]},
         cues={name: _cues(view.cues) for name, view in evaluation.lanes.items()},
         significance=SIGNIFICANCE,
