@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cuefuse._evaluation import cautions, guessed_subjects, speech_left_out, verdict
+from cuefuse._evaluation import cautions, guessed_subjects, quality, speech_left_out, verdict
 from cuefuse._evaluation.amounts import audit_amounts
 from cuefuse._evaluation.anonymity import identifies
 from cuefuse._evaluation.audit import audit, file_formats, spoken_languages
@@ -57,6 +57,9 @@ def evaluate(study: Study, dataset: Dataset, executor: Executor) -> Results:
             metrics["absent"][name].append(
                 {"id": recording_list.recordings[number].id, "reason": reason, "failed": False}
             )
+    measured = quality.table(dataset)
+    metrics["measured"] = quality.with_worst(metrics["measured"], measured)
+    metrics["summary"] += quality.findings(dataset, metrics, anonymous=False)
     metrics["segments"] = speech_left_out.speech_left_out(study.lanes, dataset)
     metrics["summary"] += speech_left_out.findings(metrics["segments"])
     metrics["guessed_subjects"] = guessed_subjects.guessed_subjects(dataset)
@@ -67,7 +70,7 @@ def evaluate(study: Study, dataset: Dataset, executor: Executor) -> Results:
     metrics["config"] = study.spelt_out()
     metrics["versions"] = {"cuefuse": __version__, "python": python_version()} | study.versions()
     metrics["versions"] |= {name: version(name) for name in LIBRARIES}
-    return Results(plain(metrics), recording_list, outcome, views, sections)
+    return Results(plain(metrics), recording_list, outcome, views, sections, measured=measured)
 
 
 def own_figures(study: Study, dataset: Dataset, executor: Executor) -> dict[str, Any]:
@@ -75,12 +78,13 @@ def own_figures(study: Study, dataset: Dataset, executor: Executor) -> dict[str,
     recording_list = dataset.recording_list
     if obstacle := recording_list.obstacle(study.config.evaluation.group):
         return {
-            "summary": dataset.column_notes.sentences(),
+            "summary": [*dataset.column_notes.sentences(), *quality.findings(dataset, {}, anonymous=True)],
             "synthetic": study.config.synthetic,
             "left_out": dataset.column_notes.left_out,
             "warnings": [f"The model was not cross-validated. {obstacle}"],
         }
     metrics, _ = _findings(study, dataset, _cross_validate(dataset, executor), executor)
+    metrics["summary"] += quality.findings(dataset, metrics, anonymous=True)
     for name, found in metrics["audit"]["confounds"].items():
         if name in study.columns.inputs or identifies(recording_list.confounds[name], recording_list):
             found["groups"] = {f"group {number}": each for number, each in enumerate(found["groups"].values(), start=1)}
@@ -103,6 +107,7 @@ def _findings(
         outcome, scorer, recording_list.labels, recording_list.confounds, absent, dataset.durations, formats, languages
     )
     metrics["audit"]["amounts"] = audit_amounts(study.lanes, dataset, outcome, scorer, metrics)
+    metrics["measured"] = quality.measured(dataset)
     metrics["left_out"] = dataset.column_notes.left_out
     metrics["comparisons"] = _comparisons(study, dataset, metrics["leaking"], executor)
     count = config.evaluation.permutations
