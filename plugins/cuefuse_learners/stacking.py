@@ -12,6 +12,7 @@ from pydantic import Field
 
 from cuefuse.errors import InputError, listing
 from cuefuse.evidence import fit_pool, to_evidence, to_probabilities
+from cuefuse_learners.citations import STACKING
 
 # The prior of a stacking weight is centred on one for the best lane. For another it rises from zero to
 # `PROVEN_WEIGHT` as the lane's gain passes `PROOF`, which noise rarely reaches. Chosen on simulated studies.
@@ -43,6 +44,7 @@ class Stack(_Weights):
 
     # A lane that adds nothing beside a better one still counts where that one is absent.
     per_pattern = True
+    citations = STACKING
 
     def fit(self, P: np.ndarray, y: np.ndarray, sample_weight: np.ndarray) -> Self:
         """Learn the weights that make the true classes likeliest, under their prior."""

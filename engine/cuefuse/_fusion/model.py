@@ -77,6 +77,7 @@ class Fusion:
         priors: Shape (classes,). They sum to one.
         calibrated: Whether the calibrators were fitted.
         threshold: The probability from which a decision is made. With None, none ever is.
+        outlook: Once trained, the fields of an `Outlook`. A model file keeps them among its figures.
     """
 
     calibrators: list[Calibrator]
@@ -84,6 +85,7 @@ class Fusion:
     priors: np.ndarray
     calibrated: bool
     threshold: float | None = None
+    outlook: dict[str, Any] | None = None
 
     def calibrate(self, probabilities: np.ndarray) -> np.ndarray:
         """Each lane's probabilities (recordings × lanes × classes), calibrated. NaN stays NaN."""

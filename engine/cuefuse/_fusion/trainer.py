@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from cuefuse._fusion.absence import is_uneven
 from cuefuse._fusion.calibration import Calibrator, sharpness
-from cuefuse._fusion.decision import threshold
+from cuefuse._fusion.decision import Trial
 from cuefuse._fusion.dependence import effective_weights
 from cuefuse._fusion.model import FittedRule, Fusion, LaneSet, covering, only, patterns
 from cuefuse._learning.folds import MAX_INNER_FOLDS, splits
@@ -181,6 +182,11 @@ class FusionTrainer:
 
     def threshold(self) -> float | None:
         """The probability from which decisions were accurate enough when the fusion too was held out."""
+        return self.trial.threshold() if self.trial else None
+
+    @cached_property
+    def trial(self) -> Trial | None:
+        """The predictions on which thresholds are tried, or None where no decisions are made."""
         if not (self._blank.calibrated and self.settings.decides):
             return None
         y, groups = self._y, self._groups
@@ -189,4 +195,4 @@ class FusionTrainer:
             others = FusionTrainer(self.settings, self._probabilities[train], y[train], groups[train])
             if others.able:
                 fused[test] = others.predict(others.calibrate(self._probabilities[test]))
-        return threshold(fused, y, groups, self.settings.priors, self.settings.min_accuracy)
+        return Trial(fused, y, groups, self.settings.priors, self.settings.min_accuracy)
