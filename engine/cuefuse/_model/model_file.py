@@ -91,6 +91,7 @@ def save(path: Path, model: Model) -> None:
             "priors": fusion.priors,
             "calibrated": fusion.calibrated,
             "threshold": fusion.threshold,
+            "unused_inputs": list(study.unused_inputs),
         },
     }
     with atomic(path) as file:
@@ -157,6 +158,7 @@ def _with_inputs(lane: Lane, saved: Mapping[str, Any]) -> Lane:
 def _model(study: Study, saved: Mapping[str, Any]) -> Model:
     classes, lanes, fusion = tuple(saved["classes"]), saved["lanes"], saved["fusion"]
     study = replace(study, lanes=tuple(_with_inputs(lane, lanes[lane.name]) for lane in study.lanes))
+    study = study.ignoring(fusion.get("unused_inputs", ()))
     classifiers = {}
     for lane in study.lanes:
         own = lanes[lane.name]

@@ -66,7 +66,7 @@ class RecordingList:
             labels,
             Splitter.of(study.config, manifests, labels.groups),
             # A difference from the person's other answers ranks those, even where all of them are of one class.
-            fusion_settings(study, labels.classes, decides=not centred),
+            fusion_settings(study, labels.classes, decides=not any(lane.name in centred for lane in study.fused_lanes)),
             {name: [cell for m in manifests for cell in m.column(name)] for name in evaluation.confounds},
             pd.concat([manifest.cells for manifest in manifests]).fillna(""),
             frozenset(named_files(study.spelt_out())).union(*(manifest.sources() for manifest in manifests)),
@@ -120,6 +120,6 @@ def fusion_settings(study: Study, classes: Sequence[str], decides: bool = True) 
         if set(given) != {name.casefold() for name in classes}:
             raise InputError(f"fusion.priors must give a number for each class, and no other: {listing(classes)}.")
         priors = np.array([given[name.casefold()] for name in classes])
-    names, priors = tuple(lane.name for lane in study.lanes), priors / priors.sum()
+    names, priors = tuple(lane.name for lane in study.fused_lanes), priors / priors.sum()
     seed = study.config.seed
     return FusionSettings(names, study.rule, fusion.calibrate, priors, fusion.min_accuracy, seed, decides=decides)

@@ -167,6 +167,7 @@ class LaneConfig(ConfigTable):
         default={}, description="Lists of values to try, by option. Each fold chooses on its training subjects."
     )
     allow_identical: bool = Field(default=False, description="Accept the same content under two subjects.")
+    reference: bool = Field(default=False, description="Evaluate and show the lane, but do not fuse it.")
 
 
 class FusionConfig(ConfigTable):
@@ -198,6 +199,9 @@ class EvaluationConfig(ConfigTable):
     )
     compare_ungrouped: bool = Field(
         default=False, description="Also show what a split that ignores groups would claim."
+    )
+    early_fusion: bool | Choice = Field(
+        default=True, description="Also show one classifier on all lanes' summaries: true, false, or the classifier."
     )
     split: str | None = Field(default=None, description="A column that holds train and test, or the names of folds.")
     test_manifest: Path | None = Field(default=None, description="A second manifest, to test on.")

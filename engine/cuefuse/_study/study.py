@@ -1,7 +1,7 @@
 """A config with its names resolved, and the recordings that it leads to."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -16,6 +16,7 @@ from cuefuse._study.own_files import with_own_files
 from cuefuse._study.recording import ManifestColumns
 from cuefuse._study.rows import Rows
 from cuefuse.errors import InputError
+from cuefuse.hooks import DEFAULT_CLASSIFIER
 
 if TYPE_CHECKING:
     from cuefuse._study.manifest import Manifest
@@ -30,6 +31,7 @@ class Study:
         rule: The fusion rule.
         columns: What the lanes read from a manifest.
         listed: A manifest that stands in for the config's own.
+        unused_inputs: In a model's study, the columns that only reference lanes read. Predictions pass over them.
     """
 
     config: Config
@@ -39,18 +41,57 @@ class Study:
     rule: Spec
     columns: ManifestColumns
     listed: Path | Rows | None = None
+    unused_inputs: tuple[str, ...] = ()
 
     @classmethod
     def resolve(cls, config: Config, base: Path, registry: Registry, saved: bool = False) -> Self:
         """Look up every component that the config names, and check its options. A `saved` one is a model's."""
         lanes = tuple(Lane.resolve(name, lane, registry, base) for name, lane in config.modalities.items())
         if not saved:
-            lanes = on_one_person(lanes, config, registry, base)
+            _check_references(lanes)
+            # A reference lane follows the fused lanes' person, but never chooses one for them.
+            fused = on_one_person([lane for lane in lanes if not lane.config.reference], config, registry, base)
+            by_name = {lane.name: lane for lane in (*on_one_person(lanes, config, registry, base), *fused)}
+            lanes = tuple(by_name.values())
         try:
             rule = choose(registry, "fuser", config.fusion.rule, base)
         except InputError as error:
             raise InputError(f"fusion.rule: {error}") from None
-        return cls(config, base, registry, lanes, rule, ManifestColumns.of(lanes, config))
+        study = cls(config, base, registry, lanes, rule, ManifestColumns.of(lanes, config))
+        if not saved and isinstance(config.evaluation.early_fusion, dict):
+            study.early_classifier()  # A wrong name or option is refused before any slow work.
+        return study
+
+    @property
+    def fused_lanes(self) -> tuple[Lane, ...]:
+        """All but the reference lanes."""
+        return tuple(lane for lane in self.lanes if not lane.config.reference)
+
+    def without_references(self) -> Self:
+        """The study that is fused and trained, as if its config had no reference lane."""
+        if len(self.fused_lanes) == len(self.lanes):
+            return self
+        study = replace(self.having(self.fused_lanes), listed=self.listed)
+        return study.ignoring(name for name in self.columns.files if name not in study.columns.files)
+
+    def ignoring(self, inputs: Iterable[str]) -> Self:
+        """The study with these `unused_inputs`."""
+        return replace(self, unused_inputs=tuple(map(str, inputs)))
+
+    def early_classifier(self) -> Spec:
+        """The classifier of early fusion: the one that `[evaluation]` names, or the default."""
+        choice = self.config.evaluation.early_fusion
+        named = choice if isinstance(choice, dict) else {"name": DEFAULT_CLASSIFIER}
+        try:
+            spec = choose(self.registry, "classifier", named, self.base)
+        except InputError as error:
+            raise InputError(f"evaluation.early_fusion: {error}") from None
+        if spec.abilities.takes_features or spec.abilities.absolute:
+            raise InputError(
+                f"evaluation.early_fusion: the {spec.component} cannot learn from several lanes' summaries side by "
+                f'side. Name a classifier of plain columns, such as "{DEFAULT_CLASSIFIER}".'
+            )
+        return spec
 
     def having(self, lanes: Sequence[Lane]) -> Self:
         """The study with these in place of its lanes, and without any manifest held in memory."""
@@ -132,3 +173,18 @@ class Study:
         specs = [self.rule, *(lane.classifier for lane in lanes)]
         specs += [extractor.spec for lane in lanes for extractor in lane.extractors]
         return dict(sorted({spec.component.plugin: spec.component.version for spec in specs}.items()))
+
+
+def _check_references(lanes: Sequence[Lane]) -> None:
+    """Raise `InputError` if nothing is left to fuse, or a reference lane would take rows from the fused ones."""
+    fused = [lane for lane in lanes if not lane.config.reference]
+    if lanes and not fused:
+        raise InputError(
+            "Every lane has reference = true, so nothing is left to fuse or train. Leave it out of at least one lane."
+        )
+    for lane in lanes:
+        if isinstance(lane.baseline, tuple) and all(lane.baseline != other.baseline for other in fused):
+            raise InputError(
+                f"modalities.{lane.name}: rows that serve as a baseline are not classified, so this reference lane "
+                "would change the fused result. Give a fused lane the same baseline, or leave it out here."
+            )
