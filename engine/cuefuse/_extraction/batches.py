@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache as memoised
 from functools import cached_property
 from importlib.metadata import distribution
@@ -18,12 +18,14 @@ from cuefuse._extraction.cache import Cache
 from cuefuse._extraction.content import identity, is_portable
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Absent, Measurement, Overhang
+from cuefuse._extraction.signals import Signals
 from cuefuse._extraction.task import SourceTask, run_together
 from cuefuse._files.array_store import ArrayStore
 from cuefuse._registry.abilities import batch_size
 from cuefuse._registry.instances import borrowed
 from cuefuse._registry.spec import Spec
 from cuefuse._study import routes
+from cuefuse._study.recording import Recording
 from cuefuse.signals import Text, Waveform
 
 # Seconds for reading a header, which mostly takes milliseconds.
@@ -129,6 +131,14 @@ class SourceJobs:
         """From jobs that all have the same source."""
         cache = cache if any(job.worth_caching for job in jobs) else None
         return cls(_Task(jobs[0].source, [job.request for job in jobs if job.request], cache, store), jobs)
+
+    def keeping_signals(self, recording: Recording) -> Self:
+        """The same work, after which the jobs of `recording` still have what was read and converted."""
+        signals = Signals(self.task.source, self.task.cache)
+        own = [job for job in self.jobs if job.recording is recording]
+        for job in own:
+            job.signals = signals
+        return replace(self, task=replace(self.task, signals=signals)) if own else self
 
     @property
     def spanned(self) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cuefuse._extraction.measurement import Absent, Measurement
+from cuefuse._extraction.signals import Signals
 from cuefuse._extraction.task import Request
 from cuefuse._study.lanes import LaneExtractor
 from cuefuse._study.recording import Recording
@@ -12,7 +13,12 @@ from cuefuse._study.recording import Recording
 
 @dataclass
 class ExtractionJob:
-    """One extractor of one lane on one recording. `content` fingerprints the source, a file or a signal."""
+    """One extractor of one lane on one recording.
+
+    Attributes:
+        content: Fingerprints the source, a file or a signal.
+        signals: What was read and converted of the source, where that is kept for more work on it.
+    """
 
     recording: Recording
     extractor: LaneExtractor
@@ -20,6 +26,7 @@ class ExtractionJob:
     content: str | None = None
     request: Request | None = None
     result: Measurement | Absent | None = None
+    signals: Signals | None = None
 
     @property
     def quick(self) -> bool:

@@ -151,10 +151,15 @@ def fetch_weights(components: Iterable[Spec]) -> None:
         weights.fetch(*weights.declared(dict.fromkeys(components)))
 
 
-def measure_here(lanes: Sequence[Lane], recordings: Sequence[Recording]) -> JobsByLane:
-    """Measure as `measure` does, but in this thread, leaving nothing on disk."""
-    jobs = plan(lanes, recordings, keep_frames=False)
+def measure_here(lanes: Sequence[Lane], recordings: Sequence[Recording], keep: bool = False) -> JobsByLane:
+    """Measure as `measure` does, but in this thread, leaving nothing on disk.
+
+    With `keep`, every job keeps its series, and those of the first recording their `signals` too.
+    """
+    jobs = plan(lanes, recordings, keep_frames=keep)
     batches = _batches(jobs, None, None)
+    if keep:
+        batches = [batch.keeping_signals(recordings[0]) for batch in batches]
     check_spans(batches, lambda probes: [probe() for probe in probes])
     refuse_overhangs(job for batch in batches for job in batch.jobs)
     for finished in run_here(batches):

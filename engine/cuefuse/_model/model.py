@@ -98,6 +98,15 @@ class Model:
         """Those among the measured recordings, for any number of calls to `predict`."""
         return Baselines(self.study.lanes, in_setups(jobs, self.setups))
 
+    def comparable(
+        self, jobs: JobsByLane, store: ArrayStore | None = None, baselines: Baselines | None = None
+    ) -> tuple[JobsByLane, Baselines]:
+        """What the classifiers get: `jobs` in their lanes' setups and less their norms. Also the baselines used."""
+        jobs = in_setups(jobs, self.setups, store)
+        baselines = baselines or Baselines(self.study.lanes, jobs)
+        most = {name: sizes.most for name, sizes in self.norms.items() if sizes.most}
+        return baselines.subtract(jobs, store, most), baselines
+
     def predict(
         self, jobs: JobsByLane, store: ArrayStore | None = None, baselines: Baselines | None = None
     ) -> list[Prediction]:
@@ -109,9 +118,7 @@ class Model:
             baselines: The recordings for people's norms. By default they are among `jobs`.
         """
         lanes = self.study.lanes
-        jobs = in_setups(jobs, self.setups, store)
-        baselines = baselines or Baselines(lanes, jobs)
-        jobs = baselines.subtract(jobs, store, {name: sizes.most for name, sizes in self.norms.items() if sizes.most})
+        jobs, baselines = self.comparable(jobs, store, baselines)
         answers = [self._answers(lane, jobs[lane.name]) for lane in lanes]
         own = np.stack([each.probabilities for each in answers], axis=1)
         calibrated = self.fusion.calibrate(own)

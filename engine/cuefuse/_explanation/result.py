@@ -1,0 +1,69 @@
+"""One prediction, taken apart."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from cuefuse._model.prediction import Prediction
+from cuefuse._storage.outputs import plain
+from cuefuse._study.recording import Recording
+
+TABLES = {
+    "features": {"lane": str, "feature": str}
+    | dict.fromkeys(("value", "contribution", "low", "median", "high", "unfused"), float),
+    "moments": {"lane": str} | dict.fromkeys(("start", "stop", "contribution", "unfused"), float),
+    "words": {"lane": str, "word": str, "start": float, "stop": float, "speaker": object}
+    | dict.fromkeys(("contribution", "unfused"), float),
+    "lanes": {"lane": str, "contribution": float, "typical": float, "unfused": float, "note": object},
+}
+"""The columns of each table, with their types."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Explanation:
+    """Why a model gave one recording its answer.
+
+    A `contribution` is in log-odds of the fused answer for the prediction's `best`. `unfused` is the same in the lane's
+    own log-odds, before calibration and fusion, so it also describes a lane that has no weight. Times are seconds on
+    the recording's clock.
+
+    Attributes:
+        prediction: What `predict` gives.
+        features: A row for each feature, largest contribution first. `low`, `median` and `high` are the 5th, 50th and
+            95th percentiles of its `value` in training. A lane's rows and its `typical` add up to its contribution.
+        moments: A row for each stretch of each lane that has a clock, largest contribution first. A lane's rows do not
+            overlap, and add up to its contribution.
+        words: The words that each lane read, in order. Times and speakers are missing where they are not known.
+        lanes: A row for each lane. `typical` is what it would contribute for a typical training recording, and `note`
+            says why it is absent, or does not count.
+        methods: By lane, how it was explained.
+        recording: The inputs, with their span and offsets.
+    """
+
+    prediction: Prediction
+    features: pd.DataFrame
+    moments: pd.DataFrame
+    words: pd.DataFrame
+    lanes: pd.DataFrame
+    methods: dict[str, str]
+    recording: Recording
+
+    def to_dict(self) -> dict[str, Any]:
+        """All but the recording, in JSON's types. Each table is a list of rows."""
+        tables = {name: getattr(self, name).to_dict("records") for name in TABLES}
+        return plain({"prediction": self.prediction.to_dict(), **tables, "methods": self.methods})
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.features)} features, {len(self.moments)} moments, {len(self.words)} words"
+        return f"<Explanation of {self.prediction.best!r}: {sizes}>"
+
+
+def table(name: str, parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """One of `TABLES`, from the rows of each lane. Features and moments are sorted."""
+    columns = TABLES[name]
+    parts = [part[list(columns)] for part in parts if len(part)]
+    whole = (pd.concat(parts) if parts else pd.DataFrame(columns=list(columns))).astype(columns)
+    if name in ("features", "moments"):
+        whole = whole.sort_values(["contribution", "unfused"], ascending=False, kind="stable")
+    return whole.reset_index(drop=True)
