@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cuefuse import _notebook as notebook
+from cuefuse._extraction import shares
 from cuefuse._extraction.column_notes import ColumnNotes
 from cuefuse._extraction.lane_data import LaneData
 from cuefuse._files.atomic import atomic, together
@@ -54,6 +55,11 @@ class Extraction:
         """Per lane, the recordings without it: `id`, `reason`, and whether through a fault (`failed`)."""
         return {name: lane.absences(self.recordings) for name, lane in self.data.items()}
 
+    @property
+    def measured(self) -> "pd.DataFrame":
+        """A row per recording and lane: the `share` that was measured, of its `values` and of its `time`."""
+        return shares.table(self.data, self.recordings)
+
     def summary(self, lane: str) -> "pd.DataFrame":
         """Give a lane's features with a row per recording, by id. Windows are averaged, and an absent lane is NaN."""
         import pandas as pd
@@ -81,7 +87,7 @@ class Extraction:
             rows.append([int(data.present.sum()), len(names), listing(names, 4), listing(reasons, 2), left_out])
         lanes = pd.Index(list(self.data), name="lane")
         table = pd.DataFrame(rows, lanes, ["recordings", "features", "names", "absent because", "left out"])
-        return notebook.html(f"Features of {len(self.recordings)} recordings", table)
+        return notebook.html(f"Features of {len(self.recordings)} recordings", table, shares.findings(self.data))
 
     def __repr__(self) -> str:
         return f"<Extraction of {len(self.recordings)} recordings; lanes: {listing(self.data)}>"

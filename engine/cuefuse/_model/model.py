@@ -15,10 +15,11 @@ from cuefuse._files.array_store import ArrayStore
 from cuefuse._fusion.decision import decides
 from cuefuse._fusion.model import Fusion
 from cuefuse._learning.lane_model import LaneModel
-from cuefuse._learning.lengths import Length, too_short
+from cuefuse._learning.lengths import Length, too_short, trained_on
 from cuefuse._learning.norm_sizes import NormSizes
 from cuefuse._model.folders import WeightFolders
 from cuefuse._model.prediction import LaneResult, Prediction
+from cuefuse._model.undecided import why_small_norm, why_undecided
 from cuefuse._study.lanes import Lane
 from cuefuse._study.study import Study
 
@@ -88,6 +89,7 @@ class Model:
             "inputs": list(study.columns.inputs),
             "segments": list(study.columns.segments),
             "window": self.window,
+            "trained_on": trained_on(study.lanes, self.lengths) or None,
             "lanes": lanes,
             "threshold": self.fusion.threshold,
             "plugins": study.versions(),
@@ -143,7 +145,7 @@ class Model:
             best = self.classes[top] if present else None
             reason = too_short(self.lengths, present) or self._small_norm(baselines, present)
             if not reason and not decided:
-                reason = self._undecided(best)
+                reason = why_undecided(self.study.config, self.fusion, self.figures, present)
             probabilities = self._named(fused[row] if present else self.fusion.priors)
             recording = jobs[lanes[0].name][row][0].recording
             decision, note = None if reason else best, _guesses(present)
@@ -167,24 +169,11 @@ class Model:
         for lane, sizes in self.norms.items():
             size = baselines.size(lane, present[lane]) if lane in present else sizes.least
             if sizes.too_small(size):
-                return f"the lane '{lane}' was trained on baselines of {sizes.least} or more recordings, and has {size}"
+                return why_small_norm(lane, sizes, size)
         return None
 
     def _named(self, probabilities: np.ndarray) -> dict[str, float]:
         return dict(zip(self.classes, probabilities.tolist(), strict=True))
-
-    def _undecided(self, best: str | None) -> str:
-        if best is None:
-            return "every lane is absent"
-        if not self.fusion.calibrated:
-            return "the model is not calibrated"
-        if not self.study.config.fusion.calibrate:
-            return "the study's calibrate = false makes no decisions"
-        if self.fusion.threshold is None and any(lane.baseline == "subject" for lane in self.study.lanes):
-            return 'with baseline = "subject", answers are only ranked against the same person\'s others'
-        if self.fusion.threshold is None:
-            return "on unseen people, the model was not accurate enough at any threshold"
-        return f"the probability is below the threshold of {self.fusion.threshold:.2f}"
 
 
 def _guesses(present: Mapping[str, Sequence[ExtractionJob]]) -> str | None:
