@@ -36,7 +36,8 @@ def check_design(study: Study, manifests: Sequence[Manifest], found: Check) -> L
         for number, name in enumerate(labels.classes):
             people = labels.people[labels.y == number]
             found.classes[name] = {"recordings": len(people), "subjects": len(np.unique(people))}
-        fusion_settings(study, labels.classes)
+        if labels.ratings is None:  # The names of bins depend on the split, so their priors are checked with that.
+            fusion_settings(study, labels.classes)
     with noting(found):
         Splitter.of(config, manifests, np.arange(found.recordings))
     for name in config.evaluation.confounds:
@@ -54,7 +55,7 @@ def _check_split(study: Study, recording_list: RecordingList, found: Check) -> N
     if obstacle := recording_list.obstacle(settings.group):
         found.errors.append(obstacle)
         return
-    folds = splitter.folds(recording_list.labels.y, recording_list.settings.learns)
+    folds = splitter.folds(recording_list.labels.y, recording_list.needs_inner_folds)
     found.design = verdict.design(settings, len(folds) // splitter.repeats)
     for name, fits in count_fits(study, recording_list, folds).items():
         found.lanes.setdefault(name, {})["fits"] = fits

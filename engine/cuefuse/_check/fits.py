@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cuefuse._evaluation.permutation import shuffled
+from cuefuse._evaluation.permutation import shuffled_targets
 from cuefuse._learning.choosing import SEARCH_FOLDS
 from cuefuse._learning.folds import Fold
 from cuefuse._learning.held_out import distinct_fits
@@ -24,7 +24,7 @@ def count_fits(study: Study, recording_list: RecordingList, folds: Sequence[Fold
     counts = _count(folds, recording_list.splitter.groups) + _permuted(recording_list, settings.permutations)
     leaking = bool(recording_list.straddlers(folds))
     for other in recording_list.comparisons(leaking, settings.compare_ungrouped).values():
-        counts += _count(other.splitter.folds(y, recording_list.settings.learns), other.splitter.groups)
+        counts += _count(other.splitter.folds(y, recording_list.needs_inner_folds), other.splitter.groups)
     fits, trials = counts.tolist()
     return {lane.name: fits + trials * len(lane.variants) if len(lane.variants) > 1 else fits for lane in study.lanes}
 
@@ -36,12 +36,11 @@ def _count(folds: Sequence[Fold], groups: np.ndarray) -> np.ndarray:
 
 
 def _permuted(recording_list: RecordingList, shuffles: int) -> np.ndarray:
-    labels = recording_list.labels
     splitter = replace(recording_list.splitter, repeats=1)
     counts: list[np.ndarray] = []
     for number in range(min(shuffles, MAX_SHUFFLES)):
         if number == FIRST_SHUFFLES and not np.ptp(counts, axis=0).any():
             break
-        y = shuffled(labels.y, labels.people, labels.units, np.random.default_rng((splitter.seed, number)))
-        counts.append(_count(splitter.folds(y, recording_list.settings.learns), splitter.groups))
+        y = shuffled_targets(recording_list, number).y
+        counts.append(_count(splitter.folds(y, recording_list.needs_inner_folds), splitter.groups))
     return sum(counts, np.zeros(2, int)) * shuffles // max(len(counts), 1)

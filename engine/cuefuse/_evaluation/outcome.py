@@ -10,10 +10,13 @@ import numpy as np
 from cuefuse._execution import Executor
 from cuefuse._fusion.decision import decides
 from cuefuse._fusion.model import LaneSet, only
+from cuefuse._fusion.rater import Rater
 from cuefuse._fusion.trainer import FusionSettings, FusionTrainer
 from cuefuse._learning.folds import Fold
-from cuefuse._learning.held_out import Learner, cross_validate
+from cuefuse._learning.held_out import HeldOut, Learner, cross_validate
 from cuefuse._learning.lane_model import Targets
+from cuefuse._learning.metrics import Rated
+from cuefuse._learning.rating import RatingTargets, Scale, binned_on
 from cuefuse._learning.splitter import Splitter
 from cuefuse._registry.spec import Spec
 from cuefuse.errors import CuefuseError
@@ -40,6 +43,8 @@ class CrossValidation:
         calibrated: Whether any fold was calibrated, as asked or because a lane is uneven: absent more in some classes.
         silent: For each uneven lane that showed no signal, the number of folds in which it counted for nothing.
         out_of_range: By lane and recording, why a lane that was measured gave no evidence in some fold.
+        rating, lane_ratings: For a rating, those predicted from the fused lanes, and by lane from each alone.
+        scales: For a rating, each fold's bins.
     """
 
     folds: list[Fold]
@@ -56,6 +61,9 @@ class CrossValidation:
     calibrated: bool = False
     silent: Counter[str] = field(default_factory=Counter)
     out_of_range: dict[str, dict[int, str]] = field(default_factory=dict)
+    rating: Rated | None = None
+    lane_ratings: dict[str, Rated] = field(default_factory=dict)
+    scales: list[Scale] = field(default_factory=list)
 
 
 def cross_validate_fusion(
@@ -83,10 +91,15 @@ def cross_validate_fusion(
         sets: Subsets of the lanes to fuse as well.
         decide: Whether to learn a threshold and make decisions.
     """
-    folds = splitter.folds(targets.y, settings.learns)
+
+    def classes_of(train: np.ndarray) -> np.ndarray:
+        return binned_on(targets, train).y
+
+    inner = settings.learns or isinstance(targets, RatingTargets)
+    folds = splitter.folds(targets.y, inner, classes_of)
     present = [learner.data.present for learner in learners.values()]
-    by_fold = [settings.for_training(present, targets.y, fold.train) for fold in folds]
-    if not settings.learns and any(own.learns for own in by_fold):
+    by_fold = [settings.for_training(present, classes_of(fold.train), fold.train) for fold in folds]
+    if not inner and any(own.learns for own in by_fold):
         folds = splitter.folds(targets.y, inner=True)
     shape = splitter.repeats, len(targets.y)
 
@@ -102,10 +115,13 @@ def cross_validate_fusion(
         rules={rule.name: blank() for rule in rules},
         sets={pattern: blank() for pattern in sets},
     )
-    for held, own in zip(cross_validate(learners, targets, folds, splitter.seed, executor, done), by_fold, strict=True):
+    held_out = cross_validate(learners, targets, folds, splitter.seed, executor, done)
+    if isinstance(targets, RatingTargets):
+        _add_ratings(outcome, held_out, targets, settings.lanes)
+    for held, own in zip(held_out, by_fold, strict=True):
         fold = held.fold
         at = (fold.repeat, fold.test)
-        trainer = FusionTrainer(own, held.inner, targets.y[fold.train], targets.groups[fold.train])
+        trainer = FusionTrainer(own, held.inner, classes_of(fold.train)[fold.train], targets.groups[fold.train])
         calibrated = trainer.calibrate(held.outer)
         outcome.fold[at] = fold.number
         outcome.chosen.append(held.chosen)
@@ -130,3 +146,21 @@ def cross_validate_fusion(
         outcome.thresholds.append(threshold)
         outcome.decided[at] = decides(outcome.fused[at], threshold)
     return outcome
+
+
+def _add_ratings(
+    outcome: CrossValidation, held_out: Sequence[HeldOut], targets: RatingTargets, fused: Sequence[str]
+) -> None:
+    """Learn in each fold how the lanes' probabilities become ratings, and rate its test recordings."""
+    guess = np.full(outcome.fold.shape, np.nan)
+    outcome.rating = Rated(guess.copy(), guess)
+    outcome.lane_ratings = {name: Rated(guess.copy(), guess) for name in outcome.lanes}
+    names = list(outcome.lanes)
+    for held in held_out:
+        at = (held.fold.repeat, held.fold.test)
+        rater = Rater.fit(held.inner, targets, held.fold.train)
+        outcome.scales.append(rater.scale)
+        guess[at] = rater.scale.mean
+        outcome.rating.ratings[at] = rater.predict(held.outer, tuple(map(names.index, fused)))
+        for number, name in enumerate(names):
+            outcome.lane_ratings[name].ratings[at] = rater.predict(held.outer, (number,))

@@ -12,9 +12,12 @@ from cuefuse._extraction.lane_data import LaneData
 from cuefuse._fusion.trainer import FusionSettings
 from cuefuse._learning.held_out import Learner
 from cuefuse._learning.lane_model import Targets
-from cuefuse._learning.metrics import auc
+from cuefuse._learning.metrics import agreement, auc
+from cuefuse._learning.rating import RatingTargets
 from cuefuse._learning.splitter import Splitter
 from cuefuse._model.dataset import Dataset
+from cuefuse._model.recording_list import RecordingList
+from cuefuse._study.bins import bin_numbers
 from cuefuse._study.labels import mixed
 from cuefuse.errors import CuefuseError
 
@@ -48,19 +51,36 @@ def shuffled(y: np.ndarray, people: np.ndarray, units: np.ndarray, random: np.ra
     return permuted[holder]
 
 
-def _aucs(outcome: CrossValidation, y: np.ndarray) -> list[float]:
-    """The first repeat's AUC of the fusion, then of each lane."""
-    aucs = []
+def shuffled_targets(recording_list: RecordingList, number: int) -> Targets:
+    """The study's targets in the permutation with this number."""
+    labels, targets = recording_list.labels, recording_list.targets
+    random = np.random.default_rng((recording_list.splitter.seed, number))
+    if not isinstance(targets, RatingTargets):
+        return replace(targets, y=shuffled(labels.y, labels.people, labels.units, random))
+    values, codes = np.unique(targets.ratings, return_inverse=True)
+    ratings = values[shuffled(codes, labels.people, labels.units, random)]
+    return replace(targets, y=bin_numbers(ratings, targets.edges), ratings=ratings)
+
+
+def _statistics(outcome: CrossValidation, targets: Targets) -> dict[str, list[float]]:
+    """The first repeat's AUC, and for a rating its correlation: of the fusion, then of each lane."""
+    found: dict[str, list[float]] = {"auc": []}
     for repeats in (outcome.fused, *outcome.lanes.values()):
         probabilities = repeats[0]
         rows = ~np.isnan(probabilities[:, 0])
-        aucs.append(float(auc(probabilities[rows], y[rows], np.ones((rows.sum(), 1)))[0]))
-    return aucs
+        found["auc"].append(float(auc(probabilities[rows], targets.y[rows], np.ones((rows.sum(), 1)))[0]))
+    if isinstance(targets, RatingTargets) and outcome.rating:
+        found["correlation"] = []
+        for ratings, guess in (outcome.rating, *outcome.lane_ratings.values()):
+            rows = ~np.isnan(ratings[0])
+            figures = agreement(ratings[0, rows], guess[0, rows], targets.ratings[rows], np.ones((rows.sum(), 1)))
+            found["correlation"].append(float(figures["correlation"][0]))
+    return found
 
 
 @dataclass(frozen=True)
 class _Permutation:
-    """A worker's task: cross-validate on one set of shuffled labels, and give the AUCs."""
+    """A worker's task: cross-validate on one set of shuffled labels, and give the statistics."""
 
     learners: Mapping[str, Learner]
     targets: Targets
@@ -75,11 +95,11 @@ class _Permutation:
     def shared(self) -> list[LaneData]:
         return [data for learner in self.learners.values() for data in learner.datasets]
 
-    def __call__(self) -> list[float]:
+    def __call__(self) -> dict[str, list[float]]:
         outcome = cross_validate_fusion(
             self.learners, self.targets, self.splitter, self.settings, Executor(0), decide=False
         )
-        return _aucs(outcome, self.targets.y)
+        return _statistics(outcome, self.targets)
 
 
 def permutation_test(dataset: Dataset, outcome: CrossValidation, count: int, executor: Executor) -> dict[str, Any]:
@@ -92,29 +112,26 @@ def permutation_test(dataset: Dataset, outcome: CrossValidation, count: int, exe
         executor: Runs each as a task.
 
     Returns:
-        `permutation` of `metrics.json`: the `auc` and `p` of the fusion and of each lane.
+        `permutation` of `metrics.json`: the `auc` and `p` of the fusion and of each lane. For a rating, each
+        also has its `correlation` and that figure's `p_correlation`.
     """
     recording_list = dataset.recording_list
-    labels = recording_list.labels
     splitter = replace(recording_list.splitter, repeats=1)
     tasks = []
     for number in range(count):
-        y = shuffled(labels.y, labels.people, labels.units, np.random.default_rng((splitter.seed, number)))
-        targets = replace(recording_list.targets, y=y)
+        targets = shuffled_targets(recording_list, number)
         tasks.append(_Permutation(dataset.learners, targets, splitter, recording_list.settings))
     results = executor.run("Permuting", tasks)
     for result in results:
         if isinstance(result, Lost):
             raise CuefuseError(f"A permutation failed: {result.reason}.")
-    observed = np.array(_aucs(outcome, labels.y))
-    null = np.array(results)
-    # A shuffle whose AUC is undefined counts against the study.
-    as_good = ~(null < observed - 1e-12)
-    p = (1 + as_good.sum(axis=0)) / (count + 1)
-    tests = [{"auc": area, "p": value} for area, value in zip(observed.tolist(), p.tolist(), strict=True)]
-    lanes = dict(zip(outcome.lanes, tests[1:], strict=True))
-    return {
-        "permutations": count,
-        "fused": tests[0] | {"shuffled_auc": null[:, 0].tolist()},
-        "modalities": lanes,
-    }
+    tests: list[dict[str, Any]] = [{} for _ in range(1 + len(outcome.lanes))]
+    for name, observed in _statistics(outcome, recording_list.targets).items():
+        null = np.array([result[name] for result in results])
+        # A shuffle whose figure is undefined counts against the study.
+        as_good = ~(null < np.array(observed) - 1e-12)
+        p = (1 + as_good.sum(axis=0)) / (count + 1)
+        for test, figure, value in zip(tests, observed, p.tolist(), strict=True):
+            test |= {name: figure, "p" if name == "auc" else f"p_{name}": value}
+        tests[0][f"shuffled_{name}"] = null[:, 0].tolist()
+    return {"permutations": count, "fused": tests[0], "modalities": dict(zip(outcome.lanes, tests[1:], strict=True))}

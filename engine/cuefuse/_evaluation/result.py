@@ -39,6 +39,8 @@ class Results:
 
         The columns are `id`, `subject`, `label`, `repeat`, `fold`, `best`, `decision`, the fused `p_<class>` and each
         lane's `<lane>.p_<class>`. There is a `group` too where the groups are larger than subjects.
+        For a rating, `label` is the bin, and there are also `true_rating`, `rating`, `guess` (the mean of the fold's
+        training ratings) and each lane's `<lane>.rating`.
         """
         labels, outcome = self.recording_list.labels, self.outcome
         at = np.nonzero(outcome.fold >= 0)
@@ -55,6 +57,10 @@ class Results:
             "best": best,
             "decision": np.where(outcome.decided[at], best, np.array(None)),
         }
+        if outcome.rating and labels.ratings is not None:
+            columns["true_rating"] = labels.ratings[row]
+            columns |= {"rating": outcome.rating.ratings[at], "guess": outcome.rating.guess[at]}
+            columns |= {f"{lane}.rating": rated.ratings[at] for lane, rated in outcome.lane_ratings.items()}
         by_prefix = {"": outcome.fused} | {f"{lane}.": own for lane, own in outcome.lanes.items()}
         for prefix, probabilities in by_prefix.items():
             columns |= {f"{prefix}p_{name}": column for name, column in zip(names, probabilities[at].T, strict=True)}

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,10 @@ SHARES = ("accuracy", "balanced_accuracy", "f1", "auc", "within_subject_auc", "d
 BY_CLASS = ("balanced_accuracy", "f1", "auc", "difference")
 # With fewer degrees of freedom than this, the variance is too uncertain to narrow an interval.
 FEW_DEGREES = 4
+# Figures between -1 and 1, whose intervals are taken on Fisher's z.
+CORRELATIONS = ("correlation", "ccc")
+# The range of what may be negative. A "difference" is one of shares, and a "gap" one of ratings' figures.
+BOUNDS = dict.fromkeys(("difference", *CORRELATIONS), (-1.0, 1.0)) | {"gap": (-math.inf, math.inf)}
 
 # Figures by name, with their `intervals`, as in `metrics.json`.
 Figures = dict[str, Any]
@@ -41,6 +46,7 @@ class Scorer:
 
     def __init__(self, labels: Labels, seed: int, leaking: bool = False) -> None:
         self._y = labels.y
+        self._ratings = labels.ratings
         self._people = labels.people
         self._units = labels.units
         self._leaking = leaking
@@ -52,13 +58,21 @@ class Scorer:
         self._weights = np.column_stack([np.ones(count), draws.T])[self._units]
         self._successes: dict[bytes, dict[str, np.ndarray]] = {}
 
-    def score(self, probabilities: np.ndarray, decided: np.ndarray | None = None, *, within: bool = False) -> Figures:
+    def score(
+        self,
+        probabilities: np.ndarray,
+        decided: np.ndarray | None = None,
+        *,
+        within: bool = False,
+        rated: metrics.Rated | None = None,
+    ) -> Figures:
         """Score one set of predictions.
 
         Args:
             probabilities: Shape (repeats, recordings, classes), NaN where nothing was predicted.
             decided: Whether a decision was made, shape (repeats, recordings). It adds the figures of decisions.
             within: Whether to add the AUC within subjects.
+            rated: The ratings that go with the probabilities. They add `mae`, `correlation` and `ccc`.
 
         Returns:
             Each figure (None if undefined), their `intervals`, `n` recordings, `subjects` and `leaking`.
@@ -84,6 +98,8 @@ class Scorer:
 
         covered = ~np.isnan(probabilities[:, :, 0])
         values = _mean([measure(repeat, rows) for repeat, rows in enumerate(covered)])
+        if rated is not None:
+            values = self._agreement(rated, covered) | values
         if decided is not None:
             with np.errstate(invalid="ignore"):
                 values["accuracy_when_decided"] = values.pop("_right") / values["decided"]
@@ -101,11 +117,14 @@ class Scorer:
             "leaking": self._leaking,
         }
 
-    def difference(self, probabilities: np.ndarray, other: np.ndarray) -> Figures:
+    def difference(
+        self, probabilities: np.ndarray, other: np.ndarray, rated: Sequence[metrics.Rated | None] = ()
+    ) -> Figures:
         """The paired difference of two sets of predictions, on the recordings that both cover.
 
         Args:
             probabilities, other: Shape (repeats, recordings, classes). Their numbers of repeats may differ.
+            rated: The ratings of each, if they have any.
 
         Returns:
             Each figure of `probabilities` minus that of `other`, their `intervals`, and `n` recordings.
@@ -114,11 +133,40 @@ class Scorer:
         ours = _mean([self._success(repeat[rows], rows) for repeat in probabilities])
         theirs = _mean([self._success(repeat[rows], rows) for repeat in other])
         values = {name: ours[name] - theirs[name] for name in ours}
+        kinds = dict.fromkeys(values, "difference")
+        if rated and rated[0] is not None and rated[1] is not None:
+            ours, theirs = (self._agreement(each, rows) for each in (rated[0], rated[1]))
+            values = {name: ours[name] - theirs[name] for name in ours} | values
         return {
             "n": int(rows.sum()),
             **{name: _number(value[0]) for name, value in values.items()},
-            "intervals": {name: self._interval("difference", value, rows) for name, value in values.items()},
+            "intervals": {name: self._interval(kinds.get(name, "gap"), value, rows) for name, value in values.items()},
         }
+
+    def guess(self, rated: metrics.Rated) -> Figures:
+        """The figures of always answering the training mean, on the recordings that are `rated`.
+
+        `fused_minus_guess` is the paired difference in `mae` of those ratings.
+        """
+        covered = ~np.isnan(rated.ratings)
+        rows = covered.any(axis=0)
+        values = self._agreement(metrics.Rated(rated.guess, rated.guess), covered)
+        gap = self._agreement(rated, covered)["mae"] - values["mae"]
+        return {
+            "n": int(rows.sum()),
+            "subjects": len(np.unique(self._people[rows])),
+            **{name: _number(value[0]) for name, value in values.items()},
+            "intervals": dict.fromkeys(values) | {"mae": self._interval("mae", values["mae"], rows)},
+            "fused_minus_guess": {"mae": _number(gap[0]), "intervals": {"mae": self._interval("gap", gap, rows)}},
+        }
+
+    def _agreement(self, rated: metrics.Rated, covered: np.ndarray) -> dict[str, np.ndarray]:
+        """The figures of ratings under every weighting. `covered` masks the recordings, or those of each repeat."""
+        assert self._ratings is not None
+        repeats = []
+        for ratings, guess, rows in zip(*rated, np.broadcast_to(covered, rated.guess.shape), strict=True):
+            repeats.append(metrics.agreement(ratings[rows], guess[rows], self._ratings[rows], self._weights_of(rows)))
+        return _mean(repeats)
 
     def _weights_of(self, rows: np.ndarray) -> np.ndarray:
         return self._weights if rows.all() else self._weights[rows]
@@ -158,7 +206,10 @@ class Scorer:
             size = spread / variance if min(spread, variance) > 1e-12 else trials
             return list(wilson(estimate, min(size, trials) if freedom < FEW_DEGREES else size, quantile))
         half_width = quantile * math.sqrt(variance)
-        least, most = (-1.0, 1.0) if name == "difference" else (0.0, math.inf)
+        if name in CORRELATIONS and abs(estimate) < 1:
+            centre, reach = math.atanh(estimate), half_width / (1 - estimate**2)
+            return [math.tanh(centre - reach), math.tanh(centre + reach)] if reach else [estimate, estimate]
+        least, most = BOUNDS.get(name, (0.0, math.inf))
         return [max(estimate - half_width, least), min(estimate + half_width, most)]
 
 

@@ -12,6 +12,7 @@ from cuefuse._extraction.lane_data import LaneData
 from cuefuse._learning.choosing import choose
 from cuefuse._learning.folds import Fold, Split
 from cuefuse._learning.lane_model import LaneModel, Targets
+from cuefuse._learning.rating import RatingTargets, binned_on, without_unseen
 from cuefuse._registry.spec import Spec
 from cuefuse.errors import CuefuseError
 
@@ -83,9 +84,10 @@ class FitTask:
     def __call__(self) -> Any:
         entropy = (*self.seed, zlib.crc32(self.lane.encode()), zlib.crc32(self.train.astype("<i8").tobytes()))
         seed = int(np.random.SeedSequence(entropy).generate_state(1)[0] >> 1)
-        chosen = choose(self.learner.candidates, self.train, self.targets, seed) if self.learner.rivals else 0
+        targets = binned_on(self.targets, self.train)
+        chosen = choose(self.learner.candidates, self.train, targets, seed) if self.learner.rivals else 0
         spec, data = self.learner.candidates[chosen]
-        model = LaneModel.fit(spec, data, self.train, self.targets, seed)
+        model = LaneModel.fit(spec, data, self.train, targets, seed)
         model.candidate = chosen
         if self.test is None:
             return model
@@ -154,9 +156,11 @@ def cross_validate(
         for lane in learners:
             seen, probabilities, *_ = done[lane, key, wanted[key][1].tobytes()]
             probabilities = probabilities[np.searchsorted(wanted[key][1], test)]
+            if learnable and isinstance(targets, RatingTargets):
+                probabilities = without_unseen(probabilities, seen)
             if learnable:
                 # A model that never saw a recording's class says nothing about how the full model would do on it.
-                probabilities[~np.isin(targets.y[test], seen)] = np.nan
+                probabilities[~np.isin(binned_on(targets, train).y[test], seen)] = np.nan
             lanes.append(probabilities)
         return np.stack(lanes, axis=1)
 

@@ -4,6 +4,8 @@
 weighting, NaN where it is undefined.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse import csc_array
 
@@ -12,6 +14,18 @@ CALIBRATION_BINS = 10
 LEAST = float(np.finfo(float).eps)
 # Scores that agree to this many binary digits are tied, so that rounding error does not rank recordings.
 SCORE_BITS = 36
+# Values that vary less than this share of the true ratings' variance are constant but for rounding error.
+NEGLIGIBLE_VARIANCE = 1e-12
+
+
+class Rated(NamedTuple):
+    """Held-out `ratings`, and each one's `guess`: the mean of its fold's training ratings.
+
+    Both have the shape (repeats, recordings), with NaN where nothing was predicted.
+    """
+
+    ratings: np.ndarray
+    guess: np.ndarray
 
 
 def success(probabilities: np.ndarray, y: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
@@ -39,6 +53,42 @@ def quality(
             "brier": np.square(probabilities - truth).sum(axis=1) @ weights / total / (2 if size == 2 else 1),
             "calibration_error": np.abs((bins.T * (confidence - right)) @ weights).sum(axis=0) / total,
         }
+
+
+def agreement(ratings: np.ndarray, guess: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
+    """The mean absolute error, Pearson's correlation and Lin's concordance of held-out `ratings` with the `truth`.
+
+    Holding high ratings out lowers the training mean, the `guess`, so predictions that follow it correlate negatively
+    with the truth: constant ones, with one subject left out, at -1. A correlation that is not positive is therefore
+    taken again on the predictions' differences from the guess, which may raise it as far as zero.
+
+    Args:
+        ratings, guess, truth: Shape (recordings,).
+        weights: Recordings × weightings, of which the first is the study itself.
+    """
+    total = weights.sum(axis=0)
+    negligible = NEGLIGIBLE_VARIANCE * truth.var() if len(truth) else 0.0
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return values @ weights / total
+
+    def covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        first, second = first - mean(first)[0], second - mean(second)[0]
+        return mean(first * second) - mean(first) * mean(second)
+
+    def pearson(values: np.ndarray) -> np.ndarray:
+        variance = covariance(values, values)
+        found = np.where(variance > negligible, covariance(values, truth) / np.sqrt(variance * true_variance), 0.0)
+        return np.where(true_variance > negligible, found.clip(-1, 1), np.nan)
+
+    with np.errstate(invalid="ignore", divide="ignore"):
+        true_variance, variance = covariance(truth, truth), covariance(ratings, ratings).clip(0)
+        correlation = pearson(ratings)
+        if correlation[0] <= 0:
+            correlation = pearson(ratings - guess)
+            correlation -= max(correlation[0], 0)
+        closeness = 2 * np.sqrt(variance * true_variance) / (variance + true_variance + mean(ratings - truth) ** 2)
+        return {"mae": mean(np.abs(ratings - truth)), "correlation": correlation, "ccc": correlation * closeness}
 
 
 def confidence_bins(confidence: np.ndarray) -> np.ndarray:

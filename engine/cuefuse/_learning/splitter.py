@@ -1,6 +1,6 @@
 """Which recordings a study trains and tests on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -64,8 +64,13 @@ class Splitter:
         count = len(groups) if settings.folds == "each" else settings.folds
         return cls(groups, trainable, testable, count, settings.repeats, config.seed, given)
 
-    def folds(self, y: np.ndarray, inner: bool) -> list[Fold]:
-        """Every repeat's folds for the classes `y`. With `inner`, each has splits of its training part too."""
+    def folds(
+        self, y: np.ndarray, inner: bool, classes_of: Callable[[np.ndarray], np.ndarray] | None = None
+    ) -> list[Fold]:
+        """Every repeat's folds for the classes `y`. With `inner`, each has splits of its training part too.
+
+        Where the classes depend on what is trained on, `classes_of` gives the `y` for a training part.
+        """
         folds = []
         for repeat in range(self.repeats):
             outer = self.given or self._crossed(y, repeat)
@@ -77,7 +82,8 @@ class Splitter:
                     others = (np.intersect1d(train, other) for other, _ in outer if other is not train)
                     within = [(kept, np.setdiff1d(train, kept)) for kept in others]
                 else:
-                    within = splits(train, y, self.groups, MAX_INNER_FOLDS, (self.seed, repeat, number + 1))
+                    own = classes_of(train) if classes_of else y
+                    within = splits(train, own, self.groups, MAX_INNER_FOLDS, (self.seed, repeat, number + 1))
                 if len(test) and len(train):
                     folds.append(Fold(repeat, number, train, test, tuple(within)))
         return folds

@@ -159,4 +159,6 @@ def _fingerprint(study: Study, jobs: JobsByLane, recording_list: RecordingList) 
         (row.subject, sorted(map(repr, row.marks))) for row in recording_list.recordings + recording_list.references
     ]
     known = keys, labels.classes, labels.y.tolist(), labels.groups.tolist(), files, baselines
+    if labels.ratings is not None:
+        return digest(*known, labels.ratings.tolist()) if all(keys) else None
     return digest(*known) if all(keys) else None

@@ -9,10 +9,12 @@ from cuefuse._execution import Executor
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Measurement
 from cuefuse._fusion.model import Fusion
+from cuefuse._fusion.rater import Rater
 from cuefuse._fusion.trainer import UNLEARNT, FusionSettings, FusionTrainer
 from cuefuse._learning.held_out import FitTask, Learner, cross_validate, run_fits
 from cuefuse._learning.lane_model import LaneModel, Targets
 from cuefuse._learning.lengths import Length
+from cuefuse._learning.rating import RatingTargets
 from cuefuse._learning.splitter import Splitter
 from cuefuse._model.dataset import Dataset
 from cuefuse._model.model import Model
@@ -34,7 +36,8 @@ def learn(
     """Each lane fitted on all it may train on, the fusion of their held-out predictions, and any warnings."""
     present = [learner.data.present for learner in learners.values()]
     settings = settings.for_training(present, targets.y, splitter.trainable.nonzero()[0])
-    fold, seed = splitter.final_fold(targets.y, settings.learns), settings.seed
+    fold = splitter.final_fold(targets.y, settings.learns or isinstance(targets, RatingTargets))
+    seed = settings.seed
     (held,) = cross_validate(learners, targets, [fold], seed, executor, done)
     tasks = [FitTask(name, learner, targets, (seed, 0), fold.train) for name, learner in learners.items()]
     classifiers = dict(zip(learners, run_fits(tasks, executor, "Training"), strict=True))
@@ -42,6 +45,8 @@ def learn(
         raise InputError("No lane is present for two classes, so there is nothing to learn.")
     trainer = FusionTrainer(settings, held.inner, targets.y[fold.train], targets.groups[fold.train])
     fusion = replace(trainer.fusion(), threshold=trainer.threshold())
+    if isinstance(targets, RatingTargets):
+        fusion = replace(fusion, rater=Rater.fit(held.inner, targets, fold.train))
     return classifiers, fusion, [UNLEARNT] if settings.learns and not trainer.able else []
 
 

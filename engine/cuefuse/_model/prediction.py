@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,10 @@ from cuefuse._storage.outputs import plain, write_csv
 from cuefuse.errors import listing
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
+
+    from cuefuse._fusion.rater import Rater
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class LaneResult:
         contribution: How much the lane adds to the log-odds of the prediction's `best`.
         failed: The lane is absent through a fault, such as a damaged file.
         details: Whatever more the classifier offers; with `window`, a list with an entry for each.
+        rating: For a model of ratings, the one that this lane gives alone.
     """
 
     probabilities: dict[str, float] | None = None
@@ -32,6 +36,7 @@ class LaneResult:
     absent: str | None = None
     failed: bool = False
     details: Any = None
+    rating: float | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,6 +52,7 @@ class Prediction:
         id: The recording's id, where it has one.
         start, stop: In a stream or timeline, the window's seconds.
         note: Where several people are in view and nobody was named, who was followed on a guess.
+        rating: With `[labels] bins`, the rating on the label's own scale, or None if every lane is absent.
     """
 
     probabilities: dict[str, float]
@@ -58,6 +64,7 @@ class Prediction:
     start: float | None = None
     stop: float | None = None
     note: str | None = None
+    rating: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The same fields in JSON's types."""
@@ -67,6 +74,9 @@ class Prediction:
         """The prediction as a row of a table."""
         row: dict[str, Any] = {"id": self.id} | ({} if self.start is None else {"start": self.start, "stop": self.stop})
         row |= {"best": self.best, "decision": self.decision}
+        if self.rating is not None:
+            row["rating"] = self.rating
+            row |= {f"{lane}.rating": result.rating for lane, result in self.modalities.items()}
         row |= {f"p_{name}": chance for name, chance in self.probabilities.items()}
         for lane, result in self.modalities.items():
             row |= {f"{lane}.p_{name}": (result.probabilities or {}).get(name) for name in self.probabilities}
@@ -82,11 +92,11 @@ class Prediction:
 
         rows = {
             lane: {f"p_{name}": (result.calibrated or {}).get(name) for name in self.probabilities}
-            | {"contribution": result.contribution, "absent": result.absent}
+            | {"rating": result.rating, "contribution": result.contribution, "absent": result.absent}
             for lane, result in self.modalities.items()
         }
         fused = {f"p_{name}": chance for name, chance in self.probabilities.items()}
-        table = pd.DataFrame([*rows.values(), fused], pd.Index([*rows, "fused"], name="lane"))
+        table = pd.DataFrame([*rows.values(), fused | {"rating": self.rating}], pd.Index([*rows, "fused"], name="lane"))
         verdict = f"Decision: {self.decision}" if self.decision else f"No decision: {self.reason}"
         note = f"Probabilities are calibrated. A contribution is what the lane adds to the log-odds of {self.best}."
         notes = [text for text in (self.best and note, self.note) if text]
@@ -94,7 +104,8 @@ class Prediction:
 
     def _place(self) -> str:
         span = None if self.start is None else f"{self.start:.2f} to {self.stop:.2f} s"
-        return "".join(f"{part}. " for part in (self.id, span) if part)
+        rating = None if self.rating is None else f"Rating {self.rating:.4g}"
+        return "".join(f"{part}. " for part in (self.id, span, rating) if part)
 
     def __repr__(self) -> str:
         probabilities = ", ".join(f"{name} {chance:.3f}" for name, chance in self.probabilities.items())
@@ -115,6 +126,7 @@ class Predictions(list[Prediction]):
         # A lane that is absent throughout leaves only None, which pandas does not take for numbers.
         lanes, classes = (self[0].modalities, self[0].probabilities) if self else ((), ())
         ends = ["contribution", *(f"p_{name}" for name in classes)]
+        ends += ["rating"] * ("rating" in table)
         return table.astype({f"{lane}.{end}": float for lane in lanes for end in ends})
 
     def _repr_html_(self) -> str:
@@ -129,6 +141,23 @@ class Predictions(list[Prediction]):
         return f"[{listing(map(repr, self), most=5)}]"
 
 
+def with_ratings(predictions: Sequence[Prediction], rater: "Rater", probabilities: "np.ndarray") -> list[Prediction]:
+    """The predictions with their ratings, from the lanes' own `probabilities` (recordings × lanes × bins)."""
+    lanes = tuple(range(probabilities.shape[1]))
+    fused = plain(rater.predict(probabilities, lanes))
+    alone = [plain(rater.predict(probabilities, (lane,))) for lane in lanes]
+    rated = []
+    for row, prediction in enumerate(predictions):
+        results = {
+            name: replace(result, rating=ratings[row])
+            for (name, result), ratings in zip(prediction.modalities.items(), alone, strict=True)
+        }
+        rated.append(replace(prediction, modalities=results, rating=fused[row]))
+    return rated
+
+
 def write_predictions(path: Path, predictions: Sequence[Prediction]) -> None:
-    header = list(next((each for each in predictions if each.note), predictions[0]).row())
+    # A row lacks the columns of a rating or a note that it does not have, so the longest rows set the order.
+    rows = sorted((prediction.row() for prediction in predictions), key=len, reverse=True)
+    header = list(dict.fromkeys(name for row in rows for name in row))
     write_csv(path, header, (map(prediction.row().get, header) for prediction in predictions))

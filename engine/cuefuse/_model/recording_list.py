@@ -11,6 +11,7 @@ import pandas as pd
 from cuefuse._fusion.trainer import FusionSettings
 from cuefuse._learning.folds import Fold
 from cuefuse._learning.lane_model import Targets
+from cuefuse._learning.rating import RatingTargets
 from cuefuse._learning.splitter import Splitter
 from cuefuse._registry.spec import named_files
 from cuefuse._study.labels import Labels, mixed
@@ -54,6 +55,9 @@ class RecordingList:
     def of(cls, study: Study, manifests: Sequence[Manifest]) -> Self:
         """From manifests that were read already."""
         evaluation, labels = study.config.evaluation, Labels.read(manifests, study.config)
+        splitter = Splitter.of(study.config, manifests, labels.groups)
+        if study.config.labels.bins is not None:
+            labels = labels.binned(study.config.labels.bins, splitter.trainable)
         centred = [lane.name for lane in study.lanes if lane.baseline == "subject"]
         if centred and not mixed(labels.people, labels.y).any():
             raise InputError(
@@ -64,7 +68,7 @@ class RecordingList:
         return cls(
             [recording for manifest in manifests for recording in manifest.recordings],
             labels,
-            Splitter.of(study.config, manifests, labels.groups),
+            splitter,
             # A difference from the person's other answers ranks those, even where all of them are of one class.
             fusion_settings(study, labels.classes, decides=not any(lane.name in centred for lane in study.fused_lanes)),
             {name: [cell for m in manifests for cell in m.column(name)] for name in evaluation.confounds},
@@ -75,7 +79,17 @@ class RecordingList:
 
     @property
     def targets(self) -> Targets:
-        return Targets(self.labels.classes, self.labels.y, self.splitter.groups)
+        labels, groups = self.labels, self.splitter.groups
+        if labels.ratings is None or labels.edges is None:
+            return Targets(labels.classes, labels.y, groups)
+        return RatingTargets(
+            labels.classes, labels.y, groups, ratings=labels.ratings, edges=labels.edges, fixed=labels.fixed_edges
+        )
+
+    @property
+    def needs_inner_folds(self) -> bool:
+        """Whether the fusion, or the way from bins to a rating, is learnt from held-out predictions."""
+        return self.settings.learns or self.labels.ratings is not None
 
     def straddlers(self, folds: Sequence[Fold]) -> list[str]:
         """The subjects whom some fold both trains and tests on."""

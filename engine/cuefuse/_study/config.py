@@ -1,9 +1,13 @@
 """The study's TOML file."""
 
+import math
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from numbers import Integral, Real
 from pathlib import Path
+from sys import float_info
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -27,6 +31,8 @@ from cuefuse.hooks import DEFAULT_RULE
 AUTO = "auto"
 # A config has a few thousand bytes, and tables some six deep.
 MAX_BYTES, MAX_DEPTH = 2**20, 32
+# A hundred bins tell every point of a scale in per cent apart.
+MAX_BINS = 101
 # tomllib takes memory as the square of a dotted key's parts.
 _LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}""")
 
@@ -68,6 +74,31 @@ class LabelsConfig(ConfigTable):
     map: dict[Label, str] = Field(default={}, description="Renames or merges labels.")
     positive: Label | None = Field(default=None, description="The class of interest.")
     ignore: LabelList = Field(default=[], description='Rows with these labels are left out; "" stands for no label.')
+    bins: int | list[float] | None = Field(
+        default=None, description="Makes the label a rating: a number of ordered classes, or the edges between them."
+    )
+
+    @field_validator(
+        "bins", mode="plain", json_schema_input_type=Annotated[int, Field(ge=2, le=MAX_BINS)] | list[float] | None
+    )
+    @classmethod
+    def _bins(cls, value: Any) -> Any:
+        if value is None:
+            return None
+        if isinstance(value, Integral) and 2 <= int(value) <= MAX_BINS:
+            return int(value)
+        edges = list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else []
+        are_numbers = all(isinstance(edge, Real) and not isinstance(edge, bool) and edge == edge for edge in edges)
+        if not (0 < len(edges) <= MAX_BINS + 1 and are_numbers and all(a < b for a, b in pairwise(edges))):
+            raise ValueError(f"give a number of bins from 2 to {MAX_BINS}, or their edges in rising order: [2.5, 4.5]")
+        # JSON has no infinity, so an open end becomes the largest number.
+        return [math.copysign(float_info.max, edge) if math.isinf(edge) else float(edge) for edge in edges]
+
+    @model_validator(mode="after")
+    def _no_positive_bin(self) -> Self:
+        if self.bins is not None and self.positive is not None:
+            raise ValueError("with bins the label is a rating, which has no positive class; remove one of the two")
+        return self
 
 
 class ColumnConfig(ConfigTable):

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from cuefuse._study import bins
 from cuefuse._study.config import Config
 from cuefuse._study.manifest import Manifest
 from cuefuse._study.recording import SheetLayout
@@ -20,7 +21,7 @@ class Labels:
     """The class and the person of each recording. Every array has shape (recordings,).
 
     Attributes:
-        classes: The names of the classes, sorted.
+        classes: The names of the classes, sorted. Those of a rating are its bins, from low to high.
         positive: The class that the config calls positive, if any.
         y: Indexes `classes`.
         groups: Numbers the values of the column that the split keeps whole.
@@ -28,6 +29,9 @@ class Labels:
         written: Numbers the labels as they were before mapping.
         person: The column that is taken to tell people apart.
         ignored: The rows that were left out, counted by their label.
+        ratings: With `[labels] bins`, the labels as numbers.
+        edges: Those between a rating's bins, one fewer than the bins.
+        fixed_edges: Whether they hold in every fold, as they were given or each value of the scale is a bin.
     """
 
     classes: tuple[str, ...]
@@ -38,6 +42,9 @@ class Labels:
     written: np.ndarray | None = None
     person: str = "subject"
     ignored: dict[str, int] = field(default_factory=dict)
+    ratings: np.ndarray | None = None
+    edges: np.ndarray | None = None
+    fixed_edges: bool = True
 
     @classmethod
     def read(cls, manifests: Sequence[Manifest], config: Config) -> Self:
@@ -62,6 +69,12 @@ class Labels:
         names = tuple(classes.tolist())
         if len(names) < 2:
             raise InputError(f"{where}: every recording has the label '{names[0]}'. A study needs two classes.")
+        if config.labels.bins is None and bins.is_quantity(bins.as_numbers(labels)):
+            raise InputError(
+                f"{where}: the labels are numbers with {len(names)} different values, each of which would be a class "
+                f"of its own. To predict them as a rating, put bins = {bins.USUAL_BINS} under [labels]. If they do "
+                "stand for classes, give those names with map."
+            )
         positive = config.labels.positive
         if positive is not None:
             positive = class_named(mapping.get(label_key(positive), positive), names, "labels.positive")
@@ -70,7 +83,26 @@ class Labels:
         written = np.unique(spelt, return_inverse=True)[1]
         ignored = Counter(one_spelling([label for m in manifests for label in m.ignored], key=label_key))
         person = "subject" if named else group
-        return cls(names, positive, y, numbers, subjects, written, person, dict(ignored))
+        read = cls(names, positive, y, numbers, subjects, written, person, dict(ignored))
+        if config.labels.bins is None:
+            return read
+        rated = replace(read, ratings=bins.read_ratings(labels, where))
+        return rated.binned(config.labels.bins, np.ones(len(y), bool))
+
+    def binned(self, wanted: int | Sequence[float], rows: np.ndarray) -> Self:
+        """These ratings with classes that are cut from those of the mask `rows`. `wanted` is `[labels] bins`."""
+        assert self.ratings is not None
+        ratings = self.ratings[rows]
+        values = len(np.unique(ratings))
+        if values < 2:
+            raise InputError(f"Every recording to train on has the rating {ratings[0]:g}. A study needs two values.")
+        if isinstance(wanted, int):
+            edges, fixed = bins.even_edges(ratings, wanted), values <= wanted
+            names = bins.names_by_ratings(ratings, edges)
+        else:
+            edges, fixed = bins.given_edges(ratings, wanted), True
+            names = bins.names_by_edges(edges)
+        return replace(self, classes=names, y=bins.bin_numbers(self.ratings, edges), edges=edges, fixed_edges=fixed)
 
     @cached_property
     def people(self) -> np.ndarray:
