@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cuefuse._evaluation import cautions, guessed_subjects, quality, speech_left_out, verdict
+from cuefuse._evaluation import cautions, guessed_subjects, quality, ratings, speech_left_out, verdict
 from cuefuse._evaluation.amounts import audit_amounts
 from cuefuse._evaluation.anonymity import identifies
 from cuefuse._evaluation.audit import audit, file_formats, spoken_languages
@@ -99,7 +99,8 @@ def _findings(
     metrics, scorer = _headline(study, dataset, outcome)
     metrics["best_lane"] = best = _best_lane(metrics["modalities"])
     if len(outcome.lanes) > 1:
-        metrics["fused"]["minus_best_lane"] = scorer.difference(outcome.fused, outcome.lanes[best])
+        rated = outcome.rating, outcome.lane_ratings.get(best)
+        metrics["fused"]["minus_best_lane"] = scorer.difference(outcome.fused, outcome.lanes[best], rated)
     absent = {name: ~learner.data.present for name, learner in dataset.learners.items()}
     formats = file_formats(recording_list.recordings, study.columns.inputs)
     languages = spoken_languages(dataset)
@@ -157,6 +158,7 @@ def _headline(study: Study, dataset: Dataset, outcome: CrossValidation) -> tuple
             "overlap": {"subjects": len(straddling), "share_of_test": float(np.concatenate(shared).mean())},
         },
         **_scores(scorer, outcome),
+        "rating": ratings.overview(recording_list, outcome, scorer),
     }
     metrics["search"] = {
         lane.name: [
@@ -172,15 +174,20 @@ def _headline(study: Study, dataset: Dataset, outcome: CrossValidation) -> tuple
 
 def _scores(scorer: Scorer, outcome: CrossValidation, decisions: bool = True) -> dict[str, Any]:
     return {
-        "modalities": {name: scorer.score(probabilities, within=True) for name, probabilities in outcome.lanes.items()},
-        "fused": scorer.score(outcome.fused, outcome.decided if decisions else None, within=True),
+        "modalities": {
+            name: scorer.score(probabilities, within=True, rated=outcome.lane_ratings.get(name))
+            for name, probabilities in outcome.lanes.items()
+        },
+        "fused": scorer.score(outcome.fused, outcome.decided if decisions else None, within=True, rated=outcome.rating),
     }
 
 
 def _best_lane(lanes: dict[str, Figures]) -> str:
-    """By AUC, among the lanes that cover at least half as many recordings as the fullest."""
+    """By AUC or a rating's correlation, among the lanes that cover at least half as many recordings as the fullest."""
     most = max(figures["n"] for figures in lanes.values())
-    return max(lanes, key=lambda name: (2 * lanes[name]["n"] >= most, lanes[name]["auc"] or 0))
+    return max(
+        lanes, key=lambda name: (2 * lanes[name]["n"] >= most, lanes[name].get("correlation", lanes[name]["auc"]) or 0)
+    )
 
 
 def _other_rules(study: Study, dataset: Dataset) -> list[Spec]:
