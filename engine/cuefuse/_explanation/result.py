@@ -5,12 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from cuefuse._model.model import Model
 from cuefuse._model.prediction import Prediction
 from cuefuse._storage.outputs import plain
 from cuefuse._study.recording import Recording
 
 TABLES = {
-    "features": {"lane": str, "feature": str}
+    "features": {"lane": str, "feature": str, "kind": str}
     | dict.fromkeys(("value", "contribution", "low", "median", "high", "unfused"), float),
     "moments": {"lane": str} | dict.fromkeys(("start", "stop", "contribution", "unfused"), float),
     "words": {"lane": str, "word": str, "start": float, "stop": float, "speaker": object}
@@ -32,6 +33,7 @@ class Explanation:
         prediction: What `predict` gives.
         features: A row for each feature, largest contribution first. `low`, `median` and `high` are the 5th, 50th and
             95th percentiles of its `value` in training. A lane's rows and its `typical` add up to its contribution.
+            `kind` is "feature", "word", or "unnamed" for all of an extractor's unnamed dimensions.
         moments: A row for each stretch of each lane that has a clock, largest contribution first. A lane's rows do not
             overlap, and add up to its contribution.
         words: The words that each lane read, in order. Times and speakers are missing where they are not known.
@@ -39,6 +41,7 @@ class Explanation:
             says why it is absent, or does not count.
         methods: By lane, how it was explained.
         recording: The inputs, with their span and offsets.
+        model: The model that answered.
     """
 
     prediction: Prediction
@@ -48,9 +51,10 @@ class Explanation:
     lanes: pd.DataFrame
     methods: dict[str, str]
     recording: Recording
+    model: Model
 
     def to_dict(self) -> dict[str, Any]:
-        """All but the recording, in JSON's types. Each table is a list of rows."""
+        """All but the recording and the model, in JSON's types. Each table is a list of rows."""
         tables = {name: getattr(self, name).to_dict("records") for name in TABLES}
         return plain({"prediction": self.prediction.to_dict(), **tables, "methods": self.methods})
 

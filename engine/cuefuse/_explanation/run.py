@@ -1,6 +1,7 @@
 """Explaining one prediction, lane by lane."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,18 @@ import pandas as pd
 
 from cuefuse._explanation.moments import Moments, moments_of
 from cuefuse._explanation.result import TABLES, Explanation, table
-from cuefuse._explanation.samples import samples_of
+from cuefuse._explanation.samples import ZERO_PROBABILITY, samples_of
 from cuefuse._explanation.scale import Scale
 from cuefuse._explanation.words import Words, words_of
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.lane_data import LaneData
 from cuefuse._extraction.plan import measure_here
-from cuefuse._learning.attribution import attribute
+from cuefuse._learning.attribution import Attribution, attribute
 from cuefuse._model.model import Model
 from cuefuse._model.prediction import Prediction
 from cuefuse._study.baseline import with_baseline
 from cuefuse._study.lanes import Lane
+from cuefuse.evidence import TINY
 
 
 def explain(model: Model, inputs: Mapping[str, Any]) -> Explanation:
@@ -38,16 +40,13 @@ def explain(model: Model, inputs: Mapping[str, Any]) -> Explanation:
         if absent := prediction.modalities[lane.name].absent:
             numbers = dict.fromkeys(("contribution", "typical", "unfused"), np.nan)
             tables = {"lanes": pd.DataFrame([numbers | {"note": f"It is absent: {absent}."}])}
-        elif prediction.best is None:
-            numbers = dict.fromkeys(("contribution", "typical", "unfused"), np.nan)
-            tables = {"lanes": pd.DataFrame([numbers | {"note": "No lane that is fused gave an answer to explain."}])}
         else:
             data = LaneData.assemble(lane, comparable[lane.name][:1], model.layouts[lane.name])
             tables, methods[lane.name] = _explain_lane(model, prediction, lane, data, jobs[lane.name][0])
         for name, own in tables.items():
             rows[name].append(own.assign(lane=lane.name))
     whole = {name: table(name, parts) for name, parts in rows.items()}
-    return Explanation(prediction, **whole, methods=methods, recording=recordings[0])
+    return Explanation(prediction, **whole, methods=methods, recording=recordings[0], model=model)
 
 
 def _explain_lane(
@@ -55,19 +54,19 @@ def _explain_lane(
 ) -> tuple[dict[str, pd.DataFrame], str]:
     """A lane's rows of each table, and how they were found."""
     classifier = model.classifiers[lane.name]
-    found = attribute(classifier, data, np.arange(1))
-    shares, typical = found.evidence[0], found.base[0]
-    actual = typical + shares.sum(axis=0)
     results = prediction.modalities.values()
     own = np.array([[(result.probabilities or {}).get(name, np.nan) for name in model.classes] for result in results])
     place, best = list(prediction.modalities).index(lane.name), model.classes.index(str(prediction.best))
-    scale = Scale.of(model.fusion, own, place, best, typical, actual)
+    scale_between = partial(Scale.of, model.fusion, own, place, best)
 
-    ranges = {"low": found.low, "median": found.median, "high": found.high}
-    features = pd.DataFrame({"feature": found.names, "value": found.values[0], **scale.columns(shares), **ranges})
+    found = attribute(classifier, data, np.arange(1), floor=TINY if own[place].all() else ZERO_PROBABILITY)
+    shares, typical = found.evidence[0], found.base[0]
+    actual = typical + shares.sum(axis=0)
+    scale = scale_between(typical, actual)
+    features = _feature_rows(found, data, scale)
     contribution, unfused = prediction.modalities[lane.name].contribution or 0.0, float(actual @ scale.unfused)
     totals = {"contribution": contribution, "unfused": unfused}
-    remainder = {"typical": contribution - features["contribution"].sum(), "note": _note(model, lane, scale)}
+    remainder = {"typical": contribution - features["contribution"].sum(), "note": _note(model, scale)}
     tables = {"features": features, "lanes": pd.DataFrame([totals | remainder])}
     methods = [f"Features: {found.method}."]
 
@@ -77,20 +76,27 @@ def _explain_lane(
         tables["words"] = _word_rows(words, scale)
         methods.append(f"Words: {', '.join(dict.fromkeys(each.method for each in words))}.")
     if moments := moments_of(samples, words):
-        tables["moments"] = _moment_rows(moments, scale, totals)
+        whole = moments.evidence.sum(axis=0)
+        tables["moments"] = _moment_rows(moments, scale_between(np.zeros_like(whole), whole), totals)
     methods.append(f"Moments: {moments.method or 'there is only one'}." if moments else "It has no clock.")
     return tables, " ".join(methods)
 
 
-def _note(model: Model, lane: Lane, scale: Scale) -> str | None:
+def _note(model: Model, scale: Scale) -> str | None:
     """Why a lane's contributions are zero, or are not to be read as odds that come true."""
-    if getattr(lane.config, "reference", False):
-        return "It is a reference only, and is not fused."
     if not scale.fused.any():
         return "The fusion gives it no weight here."
     if not (model.fusion.calibrated and model.study.config.fusion.calibrate):
         return "It is not calibrated, so its log-odds may be too large or too small."
     return None
+
+
+def _feature_rows(found: Attribution, data: LaneData, scale: Scale) -> pd.DataFrame:
+    values = found.values[0]
+    unnamed = np.isnan(values) & np.isin(found.names, [*data.layout, " + ".join(data.layout)])
+    kinds = np.select([found.is_word, unnamed], ["word", "unnamed"], "feature")
+    numbers = {"value": values, "low": found.low, "median": found.median, "high": found.high}
+    return pd.DataFrame({"feature": found.names, "kind": kinds} | numbers | scale.columns(found.evidence[0]))
 
 
 def _moment_rows(moments: Moments, scale: Scale, totals: Mapping[str, float]) -> pd.DataFrame:

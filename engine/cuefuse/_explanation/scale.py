@@ -1,6 +1,5 @@
 """From a lane's own evidence to log-odds of the fused answer."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -46,28 +45,22 @@ class Scale:
         # Evidence is centred, so this is `best` against the mean of the other classes, as in a lane's contribution.
         unfused = (np.arange(size) == best) * size / (size - 1)
 
-        def log_odds(evidence: np.ndarray) -> np.ndarray:
-            lanes = np.repeat(own[None], len(evidence), axis=0)
-            lanes[:, lane] = to_probabilities(evidence)
+        def log_odds(probabilities: np.ndarray) -> np.ndarray:
+            lanes = np.repeat(own[None], len(probabilities), axis=0)
+            lanes[:, lane] = probabilities
             return to_evidence(fusion.fuse(fusion.calibrate(lanes))) @ unfused
 
-        slope = _mean_slope(log_odds, typical, actual)
+        way = actual - typical
+        points = typical + np.outer((np.arange(PATH_POINTS) + 0.5) / PATH_POINTS, way)
+        nudged = ((points[:, None] + nudge * np.eye(size)).reshape(-1, size) for nudge in (NUDGE, -NUDGE))
+        above, below = (log_odds(to_probabilities(evidence)) for evidence in nudged)
+        slope = (above - below).reshape(PATH_POINTS, size).mean(axis=0) / (2 * NUDGE)
+        if np.linalg.norm(way) > MIN_DISTANCE:
+            # The slope must make up the whole rise, also where a rule that votes has steps, which no gradient sees.
+            first, last = log_odds(np.stack([to_probabilities(typical), own[lane]]))
+            slope += (last - first - slope @ way) * way / (way @ way)
         return cls(np.where(np.abs(slope) < NEGLIGIBLE, 0.0, slope), unfused)
 
     def columns(self, shares: np.ndarray) -> dict[str, np.ndarray]:
         """A table's `contribution` and `unfused`, from `shares` of centred evidence, shape (rows, classes)."""
         return {"contribution": shares @ self.fused + 0.0, "unfused": shares @ self.unfused}
-
-
-def _mean_slope(function: Callable[[np.ndarray], np.ndarray], first: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """The mean gradient along a line, such that `gradient @ (last - first)` is exactly the function's rise."""
-    way = last - first
-    points = first + np.outer((np.arange(PATH_POINTS) + 0.5) / PATH_POINTS, way)
-    nudges = NUDGE * np.eye(len(way))
-    above, below = (function((points[:, None] + sign * nudges).reshape(-1, len(way))) for sign in (1, -1))
-    slope = (above - below).reshape(PATH_POINTS, -1).mean(axis=0) / (2 * NUDGE)
-    if np.linalg.norm(way) < MIN_DISTANCE:
-        return slope
-    at_first, at_last = function(np.stack([first, last]))
-    # A rule that votes has steps, which no gradient sees.
-    return slope + (at_last - at_first - slope @ way) * way / (way @ way)

@@ -114,7 +114,9 @@ def _from_stretches_alone(part: Part, stretches: Stretches, runs: np.ndarray) ->
     with np.errstate(invalid="ignore", divide="ignore"):
         changes = (~runs @ weighted) / (~runs @ weights) - weighted.sum(axis=0) / weights.sum(axis=0)
     summaries, counts = np.hsplit(np.nan_to_num(changes), [len(part.names)])
-    return [Change(row, dict(zip(words, own, strict=True))) for row, own in zip(summaries, counts.tolist(), strict=True)]
+    return [
+        Change(row, dict(zip(words, own, strict=True))) for row, own in zip(summaries, counts.tolist(), strict=True)
+    ]
 
 
 def _values(part: Part, words: Sequence[str], features: Features | None) -> np.ndarray:
