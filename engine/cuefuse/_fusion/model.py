@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cuefuse._fusion.calibration import Calibrator
+from cuefuse._fusion.rater import Rater
 from cuefuse._registry.spec import Spec
 from cuefuse._registry.verify import checked_probabilities
 from cuefuse.evidence import TINY, to_evidence, to_probabilities
@@ -77,6 +78,7 @@ class Fusion:
         priors: Shape (classes,). They sum to one.
         calibrated: Whether the calibrators were fitted.
         threshold: The probability from which a decision is made. With None, none ever is.
+        rater: Where the classes are bins of a rating, the way back to it.
         outlook: Once trained, the fields of an `Outlook`. A model file keeps them among its figures.
     """
 
@@ -85,6 +87,7 @@ class Fusion:
     priors: np.ndarray
     calibrated: bool
     threshold: float | None = None
+    rater: Rater | None = None
     outlook: dict[str, Any] | None = None
 
     def calibrate(self, probabilities: np.ndarray) -> np.ndarray:

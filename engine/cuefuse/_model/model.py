@@ -18,7 +18,7 @@ from cuefuse._learning.lane_model import LaneModel
 from cuefuse._learning.lengths import Length, too_short, trained_on
 from cuefuse._learning.norm_sizes import NormSizes
 from cuefuse._model.folders import WeightFolders
-from cuefuse._model.prediction import LaneResult, Prediction
+from cuefuse._model.prediction import LaneResult, Prediction, with_ratings
 from cuefuse._model.undecided import why_small_norm, why_undecided
 from cuefuse._study.lanes import Lane
 from cuefuse._study.study import Study
@@ -86,6 +86,7 @@ class Model:
         return {
             "title": study.config.title,
             "classes": list(self.classes),
+            **({"rating": self.fusion.rater.scale.describe()} if self.fusion.rater else {}),
             "inputs": list(study.columns.inputs),
             "segments": list(study.columns.segments),
             "window": self.window,
@@ -150,7 +151,7 @@ class Model:
             recording = jobs[lanes[0].name][row][0].recording
             decision, note = None if reason else best, _guesses(present)
             predictions.append(Prediction(probabilities, best, decision, results, reason, recording.id, note=note))
-        return predictions
+        return with_ratings(predictions, self.fusion.rater, own) if self.fusion.rater else predictions
 
     def _answers(self, lane: Lane, rows: Sequence[Sequence[ExtractionJob]]) -> _Answers:
         data = LaneData.assemble(lane, rows, self.layouts[lane.name])
