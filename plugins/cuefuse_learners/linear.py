@@ -47,6 +47,14 @@ class Logistic(_Linear):
     def __init__(self, C: Annotated[float, Field(gt=0)] | None = None) -> None:
         self.C = C
 
+    @property
+    def coef_(self) -> np.ndarray:
+        """Shape (classes, columns). What a unit of each column, as it is given, adds to each class's score."""
+        slopes = np.zeros((self.n_features_in_, len(self.classes_)))
+        if self.learnt_:
+            slopes[self.columns_] = self.learnt_["slopes"] / self.deviation_[:, None]
+        return slopes.T
+
     def _learn_by_group(self, Z: Any, y: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> dict[str, Any]:
         rows, columns = Z.shape
         shares = weights / weights.sum()

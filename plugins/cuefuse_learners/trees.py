@@ -17,10 +17,19 @@ MAX_LEAF = 0.15
 Proportion = Annotated[float, Field(gt=0, le=1)]
 
 
-class Tree(StandardisedClassifier):
-    """One decision tree."""
+class _Voting(StandardisedClassifier):
+    """Trees whose answer is the mean of their leaves, so that it can be explained by their paths."""
 
     takes_sparse = True
+
+    def delegate(self, X: Any) -> tuple[Any, Any]:
+        """Give the scikit-learn estimator that answers, and `X` as that gets it, column for column."""
+        Z, _ = self._standardised(self._kept(self._matrix(X)))
+        return self.learnt_.get("model") if Z.shape == X.shape else None, Z
+
+
+class Tree(_Voting):
+    """One decision tree."""
 
     def __init__(
         self,
@@ -39,10 +48,8 @@ class Tree(StandardisedClassifier):
         return {"model": model.fit(Z, y, weights)}
 
 
-class Forest(StandardisedClassifier):
+class Forest(_Voting):
     """Random forest."""
-
-    takes_sparse = True
 
     def __init__(
         self,

@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from cuefuse._extraction.lane_data import LaneData
+from cuefuse._extraction.lane_data import FeatureNames, LaneData
 from cuefuse._learning.preprocessor import Preprocessor
 from cuefuse._learning.ranges import Ranges
+from cuefuse._learning.typical import Typical
 from cuefuse._registry.abilities import Abilities
 from cuefuse._registry.spec import Spec, accepted
 from cuefuse._registry.verify import checked_probabilities
@@ -41,6 +42,7 @@ class LaneModel:
         shares: The training proportions, where the estimator could not be given balancing weights.
         candidate: Which of a search's candidates this is.
         ranges: None in a model of format 1 or 2, and for another system's scores, which have no range of their own.
+        typical: What attributions are taken against. Only a fit that may be explained is given it.
     """
 
     spec: Spec
@@ -52,6 +54,7 @@ class LaneModel:
     shares: np.ndarray | None = None
     candidate: int = 0
     ranges: Ranges | None = None
+    typical: Typical | None = None
 
     @classmethod
     def fit(cls, spec: Spec, data: LaneData, recordings: np.ndarray, targets: Targets, seed: int) -> Self:
@@ -93,19 +96,29 @@ class LaneModel:
             model.shares = np.bincount(y) / len(y)
         return model
 
+    def fits_typical(self, layout: FeatureNames) -> bool:
+        """Whether any `typical` is of these features, as one from a damaged file may not be."""
+        series = self.spec.abilities.takes_features
+        columns = sum(len(names) + series * len(columns) for names, columns in layout.values())
+        return self.typical is None or self.typical.fits(columns + len(self.preprocessor.words), len(self.seen))
+
     def out_of_range(self, data: LaneData, recordings: np.ndarray) -> dict[int, str]:
         """Which of these recordings have values too far from those of training to give evidence, and why."""
         samples = data.samples(recordings)
         return self.ranges.judge(data, samples).reasons if self.ranges and len(samples) else {}
 
+    def usable(self, data: LaneData, recordings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """These recordings' samples that are in range, and in samples × summaries, the values to take as unmeasured."""
+        samples = data.samples(recordings)
+        if not (self.ranges and len(samples)):
+            return samples, np.zeros((len(samples), data.matrix.shape[1]), dtype=bool)
+        verdict = self.ranges.judge(data, samples)
+        return samples[~verdict.refused], verdict.wild[~verdict.refused]
+
     def predict(self, data: LaneData, recordings: np.ndarray) -> np.ndarray:
         """The given recordings × classes, NaN where the lane is absent. A class not in training gets zero."""
         result = np.full((data.recordings, self.size), np.nan)
-        samples = data.samples(recordings)
-        wild = np.zeros((len(samples), data.matrix.shape[1]), dtype=bool)
-        if self.ranges and len(samples):
-            verdict = self.ranges.judge(data, samples)
-            samples, wild = samples[~verdict.refused], verdict.wild[~verdict.refused]
+        samples, wild = self.usable(data, recordings)
         if len(self.seen) >= 2 and len(samples):
             present, firsts, windows = np.unique(data.owner[samples], return_index=True, return_counts=True)
             probabilities = self._per_sample(data, samples, wild)
@@ -130,6 +143,13 @@ class LaneModel:
             probabilities = self._over_gaps(self.preprocessor.rows(data, samples, wild))
         else:
             probabilities = self._ask(self.preprocessor.matrix(data, samples, wild))
+        return self._without_priors(probabilities)
+
+    def ask(self, inputs: Any) -> np.ndarray:
+        """Rows × seen classes, free of priors, for inputs in the form that the classifier takes."""
+        return self._without_priors(self._ask(inputs))
+
+    def _without_priors(self, probabilities: np.ndarray) -> np.ndarray:
         if self.shares is not None:
             probabilities = probabilities / self.shares
         return probabilities / probabilities.sum(axis=1, keepdims=True)

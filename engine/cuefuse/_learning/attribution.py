@@ -1,0 +1,290 @@
+"""Each feature's share of a lane's evidence, for any classifier."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cuefuse._extraction.lane_data import LaneData
+from cuefuse._learning.attribution_exact import VOTE_FLOOR, linear_slopes, tree_shares
+from cuefuse._learning.attribution_inputs import MatrixInputs, SeriesInputs, series_columns, series_means
+from cuefuse._learning.lane_model import WINDOW_FLOOR, LaneModel, Targets
+from cuefuse._learning.shapley import Coalitions
+from cuefuse._learning.typical import DRAWS, Typical
+from cuefuse.errors import CuefuseError
+from cuefuse.evidence import TINY, balance, to_evidence
+from cuefuse.features import run_means
+
+
+class Budget(NamedTuple):
+    """The most that the classifier is asked for one recording: `rows` of a matrix or `series`, and `numbers` in all."""
+
+    rows: int
+    series: int
+    numbers: int
+
+
+# About a second for the built-in classifiers.
+EXPLAINING = Budget(rows=8192, series=256, numbers=20_000_000)
+# However long a recording is, each of its windows gets this many calls, which tell seven features apart.
+MIN_CALLS = 16
+# The numbers that a classifier is given at a time, which take 32 MB.
+MAX_BATCH = 2**22
+# More samples add little to a percentile. Series are read from disk, so fewer of them are taken.
+MAX_TYPICAL_ROWS, MAX_TYPICAL_SERIES = 1000, 100
+# The offsets of a classifier of series are means over about this many training samples, at this cost for each.
+OFFSET_SAMPLES = 12
+OFFSETS = Budget(rows=0, series=64, numbers=2_000_000)
+
+LINEAR, PATHS, EXACT, SAMPLED, WHOLE = (
+    "linear coefficients",
+    "decision paths",
+    "exact Shapley values",
+    "sampled Shapley values",
+    "the lane as a whole",
+)
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """How a lane's evidence for some recordings divides among its features.
+
+    Attributes:
+        names: The features. All unnamed dimensions of an extractor are one, under its name. So is each word that the
+            recordings have, each column of categories, and for a classifier of series each column of a series.
+        is_word: Shape (features,). Words are taken against their absence.
+        values: Shape (recordings, features). Means over windows and time, and NaN where there is no single value.
+        evidence: Shape (recordings, features, classes). Shares of the centred log-probabilities, in nats, against the
+            typical training recording. They are zero for an unmeasured feature and for an absent lane.
+        base: Shape (recordings, classes). With the shares it adds up to the lane's evidence.
+        low, median, high: Shape (features,). The 5th, 50th and 95th percentiles in training, or NaN.
+        method: How the shares were found.
+    """
+
+    names: list[str]
+    is_word: np.ndarray
+    values: np.ndarray
+    evidence: np.ndarray
+    base: np.ndarray
+    low: np.ndarray
+    median: np.ndarray
+    high: np.ndarray
+    method: str
+
+
+class _Shares(NamedTuple):
+    """One sample's features × seen classes, as shares of the `evidence` that its `probabilities` were taken to give."""
+
+    shares: np.ndarray
+    probabilities: np.ndarray
+    evidence: np.ndarray
+
+    def at(self, floor: float) -> np.ndarray:
+        """The shares, scaled to the evidence that the probabilities give with this floor."""
+        size = self.evidence @ self.evidence
+        return self.shares * (to_evidence(self.probabilities, floor) @ self.evidence / size if size > TINY else 1)
+
+
+Inputs = MatrixInputs | SeriesInputs
+
+
+def attribute(
+    model: LaneModel, data: LaneData, recordings: np.ndarray, *, floor: float = TINY, budget: Budget = EXPLAINING
+) -> Attribution:
+    """Divide a lane's evidence among its features. The same input always gives the same shares.
+
+    Args:
+        model: The lane's fitted classifier.
+        data: The lane's features.
+        recordings: The numbers of those to explain.
+        floor: The lane's evidence is `to_evidence(model.predict(data, recordings), floor)`.
+        budget: What a classifier without an exact method may be asked.
+    """
+    recordings = np.asarray(recordings)
+    probabilities = model.predict(data, recordings)
+    total = to_evidence(probabilities, floor)
+    samples, wild = model.usable(data, recordings)
+    if model.estimator is None or not len(samples) or _passes_scores(model, data):
+        return _whole(data, total)
+    inputs = (MatrixInputs if data.items is None else SeriesInputs)(model, data, samples, wild)
+    present, firsts, windows = np.unique(data.owner[samples], return_index=True, return_counts=True)
+    owners = np.repeat(np.arange(len(present)), windows)
+    # An old model knows no typical values. Most classifiers take a gap for one, and the others get zero.
+    for unknown in (np.nan,) if model.typical else (np.nan, 0.0):
+        with suppress(CuefuseError):  # A classifier may refuse what no recording could give.
+            method, found = _exact(model, inputs) or _shapley(model, inputs, windows[owners], budget, unknown)
+            break
+    else:
+        return _whole(data, total)
+
+    features = inputs.features
+    shares = np.zeros((len(present), len(features.names), model.size))
+    for owner, own in zip(owners, found, strict=True):
+        shares[owner][:, model.seen] += own.at(max(floor, WINDOW_FLOOR) if windows[owner] > 1 else floor)
+    shares /= windows[:, None, None]
+    values = np.where(features.shown >= 0, run_means(inputs.values, firsts)[:, features.shown], np.nan)
+    listed = np.flatnonzero(~features.is_word | np.nan_to_num(values).any(axis=0) | shares.any(axis=(0, 2)))
+    places = np.minimum(np.searchsorted(present, recordings), len(present) - 1)
+    measured = present[places] == recordings
+    evidence = np.where(measured[:, None, None], shares[:, listed][places], 0)
+    known = np.where((features.shown >= 0) & ~features.is_word, inputs.known[features.shown], -1)[listed]
+    ranges = model.typical.percentiles[:, known] if model.typical and model.typical.mean.size else np.nan
+    low, median, high = np.where(known >= 0, ranges, np.full((3, 1), np.nan))
+    return Attribution(
+        names=[features.names[number] for number in listed],
+        is_word=features.is_word[listed],
+        values=np.where(measured[:, None], values[:, listed][places], np.nan),
+        evidence=evidence,
+        base=total - evidence.sum(axis=1),
+        low=low,
+        median=median,
+        high=high,
+        method=method,
+    )
+
+
+def learn_typical(
+    model: LaneModel, data: LaneData, recordings: np.ndarray, targets: Targets, *, offsets: bool = True
+) -> None:
+    """Give a fitted model the `typical` values of its training `recordings`.
+
+    A flat series is no typical recording: against it, a class that is known by the lack of a cue would owe nothing to
+    that cue. So with `offsets`, a classifier of series also learns each feature's mean share, which is taken off.
+    """
+    if model.estimator is None or _passes_scores(model, data):
+        return
+    samples = data.samples(recordings)
+    owner, learnt = data.owner[samples], model.preprocessor
+    y = np.searchsorted(model.seen, targets.y[owner])
+    some = _of_each_class(y, MAX_TYPICAL_ROWS if data.items is None else MAX_TYPICAL_SERIES)
+    samples, owner, y = samples[some], owner[some], y[some]
+    rows, summaries = learnt.rows(data, samples), data.matrix[samples]
+    summaries[:, learnt.columns] = rows[:, : len(learnt.columns)]
+    blocks = [summaries, rows[:, len(learnt.columns) :]]
+    if data.items is not None:
+        blocks.append(np.array([series_means(data.items[sample], data.layout) for sample in samples]))
+    model.typical = Typical.of(np.hstack(blocks), y, balance(y, 1 / np.bincount(owner)[owner]))
+    if data.items is None or not offsets:
+        return
+    few = _of_each_class(y, OFFSET_SAMPLES)
+    inputs = SeriesInputs(model, data, samples[few], np.zeros((len(few), summaries.shape[1]), dtype=bool))
+    with suppress(CuefuseError):
+        _, found = _shapley(model, inputs, np.ones(len(few), dtype=int), OFFSETS, np.nan)
+        means = np.average([own.shares for own in found], axis=0, weights=balance(y[few]))
+        features = zip(inputs.features.names, inputs.features.is_word, means, strict=True)
+        model.typical = replace(model.typical, offsets={name: mean for name, word, mean in features if not word})
+
+
+def typical_values(model: LaneModel, data: LaneData) -> dict[str, float]:
+    """By name, the training mean of each summary and, for a classifier of series, each column. Empty in old models."""
+    if model.typical is None:
+        return {}
+    names = [*data.names, *model.preprocessor.words, *series_columns(data.layout)]
+    return dict(zip(names, model.typical.mean.tolist(), strict=False))
+
+
+def _of_each_class(y: np.ndarray, most: int) -> np.ndarray:
+    """Ascending places of about `most` samples, spread evenly through each class. All, where there are no more."""
+    if len(y) <= most:
+        return np.arange(len(y))
+    classes = np.unique(y)
+    each = max(most // len(classes), 1)
+    members = [np.flatnonzero(y == number) for number in classes]
+    return np.unique(np.concatenate([own[(2 * np.arange(each) + 1) * len(own) // (2 * each)] for own in members]))
+
+
+def _passes_scores(model: LaneModel, data: LaneData) -> bool:
+    """Whether the features are another system's scores, which mean nothing one by one."""
+    return model.spec.abilities.absolute and model.spec.abilities.takes_features and not series_columns(data.layout)
+
+
+def _whole(data: LaneData, total: np.ndarray) -> Attribution:
+    """All the evidence as one feature, named after the lane's extractors."""
+    unknown, values = np.full(1, np.nan), np.full((len(total), 1), np.nan)
+    names, is_word = [" + ".join(data.layout)], np.zeros(1, dtype=bool)
+    return Attribution(names, is_word, values, total[:, None], np.zeros_like(total), unknown, unknown, unknown, WHOLE)
+
+
+def _exact(model: LaneModel, inputs: Inputs) -> tuple[str, Iterator[_Shares]] | None:
+    """The method's name and each sample's shares, for a linear model or a mean of trees."""
+    if not isinstance(inputs, MatrixInputs):
+        return None
+    estimator, count = model.estimator, len(inputs.rows)
+    if model.typical and hasattr(estimator, "coef_"):
+        mean = inputs.references(many=False, unknown=np.nan)
+        rows = np.where(np.isnan(inputs.rows), mean, inputs.rows)
+        # Halfway to the mean, a saturated row still shows whether the classifier is what it seems.
+        draws = inputs.references(many=True, unknown=np.nan)
+        probes = inputs.matrix(np.vstack([mean, rows, (rows + mean) / 2, draws]))
+        answers = model.ask(probes)
+        slopes = linear_slopes(estimator, probes, answers)
+        if slopes is not None:
+            slopes = inputs.slopes(slopes)
+            start = to_evidence(answers[0])
+            shares = (inputs.features.total(change[:, None] * slopes) for change in rows - mean)
+            return LINEAR, (
+                _Shares(own, answer, start + own.sum(axis=0))
+                for own, answer in zip(shares, answers[1 : count + 1], strict=True)
+            )
+    words = model.preprocessor.sparse_words
+    if (hasattr(estimator, "delegate") or hasattr(estimator, "decision_path")) and not (
+        words and words.components is not None
+    ):
+        matrix = inputs.matrix(inputs.filled(inputs.rows))
+        probabilities = model.ask(matrix)
+        by_class = tree_shares(estimator, matrix, probabilities)
+        if by_class is not None:
+            logs = np.stack([own[:, inputs.places].toarray() for own in by_class], axis=2)
+            logs -= logs.mean(axis=2, keepdims=True)
+            return PATHS, (
+                _Shares(_of_players(inputs, sample, logs[sample]), own, to_evidence(own, VOTE_FLOOR))
+                for sample, own in enumerate(probabilities)
+            )
+    return None
+
+
+def _of_players(inputs: MatrixInputs, sample: int, shares: np.ndarray) -> np.ndarray:
+    """Features × classes from columns × classes, with nothing for gaps and absent words."""
+    totals = inputs.features.total(shares)
+    return totals * np.isin(np.arange(len(totals)), inputs.players(sample))[:, None]
+
+
+def _shapley(
+    model: LaneModel, inputs: Inputs, windows: np.ndarray, budget: Budget, unknown: float
+) -> tuple[str, list[_Shares]]:
+    """The method's name and each sample's shares. `windows` is, per sample, how many its recording has."""
+    names = inputs.features.names
+    choices = [inputs.references(many, unknown) for many in (False, True)]
+    offsets = np.zeros((len(names), len(model.seen)))
+    if model.typical and model.typical.offsets:
+        offsets = np.array([model.typical.offsets.get(name, own) for name, own in zip(names, offsets, strict=True)])
+    found, waiting, batches, numbers, exact = [], [], [], 0, True
+    for sample, count in enumerate(windows):
+        players, size = inputs.players(sample), inputs.size(sample)
+        most = budget.rows if isinstance(inputs, MatrixInputs) else budget.series
+        calls = max(min(most, budget.numbers // max(size, 1)) // count, MIN_CALLS)
+        references = choices[int(calls >= 2 * DRAWS * (len(players) + 1))]
+        random = np.random.default_rng(len(players))
+        coalitions = Coalitions.within(calls, inputs.priority(sample)[players], len(references), random)
+        kept = np.zeros((len(coalitions.kept), len(names)), dtype=bool)
+        kept[:, players] = coalitions.kept
+        batches.append(inputs.mixed(sample, kept, references[coalitions.reference]))
+        waiting.append((players, coalitions))
+        numbers += size * len(kept)
+        exact &= coalitions.exact
+        if numbers >= MAX_BATCH or sample == len(windows) - 1:
+            answers = np.split(inputs.ask(batches), np.cumsum([len(batch) for batch in batches])[:-1])  # type: ignore[arg-type]
+            found += [_solved(*own, answer, offsets) for own, answer in zip(waiting, answers, strict=True)]
+            waiting, batches, numbers = [], [], 0
+    return EXACT if exact else SAMPLED, found
+
+
+def _solved(players: np.ndarray, coalitions: Coalitions, answers: np.ndarray, offsets: np.ndarray) -> _Shares:
+    # A flat zero would make whichever feature tips the last vote outweigh all the others.
+    floor = TINY if answers.all() else answers[answers > 0].min()
+    values = to_evidence(answers, floor)
+    shares = np.zeros_like(offsets)
+    shares[players] = coalitions.shares(values) - offsets[players]
+    return _Shares(shares, answers[-1], values[-1])

@@ -1,0 +1,73 @@
+"""What a lane's training recordings were like, feature by feature. Attributions are taken against this."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+PERCENTILES = (5, 50, 95)
+# As many likely values of each column are kept as a row with gaps is completed with.
+DRAWS = 16
+
+
+@dataclass(frozen=True)
+class Typical:
+    """Statistics of each column by itself, so that no row is anybody's. NaN marks a column that was never measured.
+
+    The columns are the lane's summaries, then its dense counts, then for a classifier of series the mean over time of
+    each column of the series.
+
+    Attributes:
+        percentiles: Shape (3, columns). The 5th, 50th and 95th.
+        mean: Shape (columns,), with every class weighing the same, as in all that follow.
+        draws: Shape (`DRAWS`, columns). Evenly spaced quantiles, in another order in each column.
+        relevance: Shape (columns,). The share of the variance that lies between classes.
+        offsets: For a classifier of series, by feature, its mean share of each class's evidence in training.
+    """
+
+    percentiles: np.ndarray
+    mean: np.ndarray
+    draws: np.ndarray
+    relevance: np.ndarray
+    offsets: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Self:
+        """From samples × columns with NaN for gaps, and each sample's class (0, 1, ...) and weight."""
+        measured = ~np.isnan(values)
+        order = np.argsort(values, axis=0)
+        ordered = np.take_along_axis(values, order, axis=0)
+        places = np.outer(PERCENTILES, np.maximum(measured.sum(axis=0) - 1, 0)) / 100
+        below = np.take_along_axis(ordered, np.floor(places).astype(int), axis=0)
+        above = np.take_along_axis(ordered, np.ceil(places).astype(int), axis=0)
+        percentiles = below + (above - below) * (places % 1)
+
+        cumulative = np.cumsum(weights[order] * ~np.isnan(ordered), axis=0)
+        marks = (np.arange(DRAWS) + 0.5) / DRAWS
+        rows = np.array([(cumulative < mark * cumulative[-1]).sum(axis=0) for mark in marks])
+        draws = np.random.default_rng(0).permuted(np.take_along_axis(ordered, rows, axis=0), axis=0)
+
+        members = (y == np.arange(y.max() + 1)[:, None]) * weights
+        with np.errstate(invalid="ignore", divide="ignore"):
+            mean = weights @ np.nan_to_num(values) / (weights @ measured)
+            centred = np.nan_to_num(values - mean)
+            between = np.nansum(np.square(members @ centred) / (members @ measured), axis=0)
+            relevance = np.nan_to_num(between / (weights @ np.square(centred)))
+        return cls(percentiles, mean, draws, relevance, {})
+
+    def fits(self, columns: int, classes: int) -> bool:
+        """Whether it is of so many columns and classes, as one from a damaged file may not be."""
+        return (
+            self.percentiles.shape == (len(PERCENTILES), columns)
+            and self.draws.shape == (DRAWS, columns)
+            and self.mean.shape == self.relevance.shape == (columns,)
+            and all(offset.shape == (classes,) for offset in self.offsets.values())
+        )
+
+    def state(self) -> dict[str, Any]:
+        return dict(vars(self)) | {"offsets": {name: own.tolist() for name, own in self.offsets.items()}}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        offsets = {name: np.array(own, dtype=float) for name, own in dict(state["offsets"]).items()}
+        return cls(**state | {"offsets": offsets})
