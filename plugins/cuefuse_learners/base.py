@@ -29,7 +29,7 @@ class StandardisedClassifier(estimator.Classifier):
     # scikit-learn swaps the process's warning filters as it works, which two threads at once would leave changed.
     _alone: AbstractContextManager[Any] = threading.RLock()
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, feature_scales: Any = None) -> Self:
         """Learn from the rows that have a positive weight.
 
         Args:
@@ -37,6 +37,7 @@ class StandardisedClassifier(estimator.Classifier):
             y: Shape (rows,). The class of each row.
             sample_weight: Shape (rows,). By default all rows weigh the same.
             groups: Shape (rows,). Each row's subject, for a classifier that tunes itself. By default all differ.
+            feature_scales: Shape (columns,). Positive: each dense column's deviation once standardised. By default one.
         """
         X = self._matrix(X)
         weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
@@ -57,6 +58,8 @@ class StandardisedClassifier(estimator.Classifier):
         self.columns_ = np.flatnonzero(deviation > ROUNDING * np.abs(mean))
         self.mean_ = mean[self.columns_]
         self.deviation_ = deviation[self.columns_]
+        if feature_scales is not None:
+            self.deviation_ /= np.asarray(feature_scales)[self.columns_]
         self.shares_ = np.bincount(codes, weights) / weights.sum()
         self.learnt_: dict[str, Any] = {}
         if len(self.columns_) and len(self.classes_) > 1:

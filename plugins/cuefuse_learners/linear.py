@@ -11,6 +11,7 @@ from scipy.sparse import issparse
 from scipy.special import softmax
 
 from cuefuse_learners.base import StandardisedClassifier
+from cuefuse_learners.citations import SHRINKAGE
 from cuefuse_learners.penalty import choose_c
 from cuefuse_learners.skew import MIN_VARIANCE, fit_skew, unskewed
 
@@ -140,6 +141,8 @@ class LDA(_Linear):
 
     It takes each class to be Gaussian, so with `unskew` a skewed column is first given a power transform.
     """
+
+    citations = SHRINKAGE
 
     def __init__(self, shrinkage: Annotated[float, Field(ge=0, le=1)] | None = None, unskew: bool = True) -> None:
         self.shrinkage = shrinkage

@@ -12,6 +12,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 from cuefuse_learners.base import StandardisedClassifier
+from cuefuse_learners.citations import SCIKIT_LEARN
 
 # Distances are taken for this many pairs of rows at a time (32 MB).
 MAX_PAIRS = 2**22
@@ -21,6 +22,7 @@ class SVM(StandardisedClassifier):
     """Support vector machine. Its margins only rank the classes; the engine calibrates them."""
 
     takes_sparse = True
+    citations = SCIKIT_LEARN
 
     def __init__(
         self,
@@ -76,6 +78,8 @@ class KNN(StandardisedClassifier):
 class NaiveBayes(StandardisedClassifier):
     """Gaussian naive Bayes. Each variance is raised by `var_smoothing` times its column's."""
 
+    citations = SCIKIT_LEARN
+
     # scikit-learn's 1e-9 would let one cue that a class never showed overrule all the others.
     def __init__(self, var_smoothing: PositiveFloat = 0.01) -> None:
         self.var_smoothing = var_smoothing
@@ -88,6 +92,8 @@ class NaiveBayes(StandardisedClassifier):
 
 class MLP(StandardisedClassifier):
     """Multilayer perceptron of rectified units, trained by Adam for a fixed number of epochs."""
+
+    citations = SCIKIT_LEARN
 
     def __init__(
         self,

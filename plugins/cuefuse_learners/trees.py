@@ -8,6 +8,7 @@ from sklearn.ensemble import AdaBoostClassifier, GradientBoostingClassifier, Ran
 from sklearn.tree import DecisionTreeClassifier
 
 from cuefuse_learners.base import StandardisedClassifier
+from cuefuse_learners.citations import ADABOOST, CART, GRADIENT_BOOSTING, RANDOM_FORESTS, SCIKIT_LEARN
 
 # Leaves weigh at least this many times the gap between the heaviest row and the lightest: enough that one
 # or two rows of a rare class cannot make a leaf. The cap leaves small training sets room to split.
@@ -21,6 +22,7 @@ class _Voting(StandardisedClassifier):
     """Trees whose answer is the mean of their leaves, so that it can be explained by their paths."""
 
     takes_sparse = True
+    citations = (CART, SCIKIT_LEARN)
 
     def delegate(self, X: Any) -> tuple[Any, Any]:
         """Give the scikit-learn estimator that answers, and `X` as that gets it, column for column."""
@@ -51,6 +53,8 @@ class Tree(_Voting):
 class Forest(_Voting):
     """Random forest."""
 
+    citations = (RANDOM_FORESTS, SCIKIT_LEARN)
+
     def __init__(
         self,
         n_estimators: PositiveInt = 100,
@@ -74,6 +78,7 @@ class AdaBoost(StandardisedClassifier):
     """AdaBoost (SAMME) of trees that are, by default, just deep enough to have a leaf for each class."""
 
     takes_sparse = True
+    citations = (ADABOOST, SCIKIT_LEARN)
 
     def __init__(
         self,
@@ -103,6 +108,7 @@ class Boosting(StandardisedClassifier):
     """Gradient-boosted trees."""
 
     takes_sparse = True
+    citations = (GRADIENT_BOOSTING, SCIKIT_LEARN)
 
     def __init__(
         self,
