@@ -22,11 +22,12 @@ COMPLETED_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class Targets:
-    """Per recording, `y` indexes `classes` and `groups` numbers the group."""
+    """Per recording, `y` indexes `classes` and `groups` numbers the group. `emphasis` weighs it within its class."""
 
     classes: tuple[str, ...]
     y: np.ndarray
     groups: np.ndarray
+    emphasis: np.ndarray | None = None
 
 
 @dataclass
@@ -73,7 +74,8 @@ class LaneModel:
         model = cls(spec, len(targets.classes), seen, unheard, Preprocessor(spec.abilities))
         if len(seen) < 2:
             return model
-        weights = balance(y, 1 / np.bincount(owner)[owner])
+        emphasis = 1.0 if targets.emphasis is None else targets.emphasis[owner]
+        weights = balance(y, emphasis / np.bincount(owner)[owner])
         sparse = bool(data.counts.is_word.any()) and _takes_sparse(spec)
         inputs = model.preprocessor.fit_transform(data, samples, y, weights, targets.groups, seed, sparse=sparse)
         if inputs is None:
