@@ -10,6 +10,7 @@ import numpy as np
 from cuefuse._execution import Executor
 from cuefuse._fusion.decision import decides
 from cuefuse._fusion.model import LaneSet, only
+from cuefuse._fusion.outlook import FoldOutlook, fold_outlook
 from cuefuse._fusion.rater import Rater
 from cuefuse._fusion.trainer import FusionSettings, FusionTrainer
 from cuefuse._learning.folds import Fold
@@ -37,6 +38,7 @@ class CrossValidation:
         rules: By name, the probabilities that other fusion rules gave.
         sets: The probabilities that the study's rule gave from only some lanes.
         thresholds: Per fold, the probability from which a decision was made, or None if none was.
+        outlooks: Per fold, what other values of `min_accuracy` would decide.
         unlearnt: The number of folds in which the fusion had nothing to learn from.
         failures: A warning for each of the other rules that failed.
         chosen: Per fold, the number of the candidate that each lane's search chose.
@@ -55,6 +57,7 @@ class CrossValidation:
     rules: dict[str, np.ndarray]
     sets: dict[LaneSet, np.ndarray]
     thresholds: list[float | None] = field(default_factory=list)
+    outlooks: list[FoldOutlook | None] = field(default_factory=list)
     unlearnt: int = 0
     failures: list[str] = field(default_factory=list)
     chosen: list[dict[str, int]] = field(default_factory=list)
@@ -144,6 +147,7 @@ def cross_validate_fusion(
             outcome.sets[pattern][at] = trainer.predict(only(calibrated, pattern))
         threshold = trainer.threshold() if decide else None
         outcome.thresholds.append(threshold)
+        outcome.outlooks.append(fold_outlook(trainer.trial, outcome.fused[at]) if decide else None)
         outcome.decided[at] = decides(outcome.fused[at], threshold)
     return outcome
 

@@ -6,7 +6,7 @@ from typing import Any
 from cuefuse._evaluation.amounts import UNITS
 from cuefuse._evaluation.scoring import Figures
 from cuefuse._extraction.column_notes import ColumnNotes
-from cuefuse._fusion.decision import required_accuracy
+from cuefuse._model.undecided import evaluation_advice, no_decisions
 from cuefuse._study.config import Config, EvaluationConfig
 from cuefuse.errors import listing
 
@@ -244,18 +244,12 @@ def _confounds(metrics: dict[str, Any]) -> str:
 
 def _decisions(metrics: dict[str, Any], config: Config) -> str:
     fused = metrics["fused"]
-    priors = metrics["design"]["priors"].values()
-    required = required_accuracy(config.fusion.min_accuracy, max(priors))
-    if not metrics["design"]["decides"]:
-        lanes = listing(name for name, lane in config.modalities.items() if lane.baseline == "subject")
-        return f"The answers of {lanes} are relative to the person's other recordings, so no decision is made."
-    if not metrics["design"]["calibrated"]:
-        return "Probabilities are not calibrated, so no decision is made."
-    if not config.fusion.calibrate:
-        return "Some classes lack a lane more than others, so probabilities are calibrated. No decision is made."
+    if impossible := no_decisions(metrics, config):
+        return impossible
+    advice = evaluation_advice(metrics, config) or ""
     if not fused["decided"]:
-        return f"No recording gets a decision: no threshold was shown to reach {100 * required:.4g}% accuracy."
+        return advice
     return (
         f"{fused['decided']:.0%} of recordings get a decision, and their accuracy is "
-        f"{_with_interval(fused, 'accuracy_when_decided', '.0%')}."
-    )
+        f"{_with_interval(fused, 'accuracy_when_decided', '.0%')}. {advice}"
+    ).strip()

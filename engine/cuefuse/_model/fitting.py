@@ -9,6 +9,7 @@ from cuefuse._execution import Executor
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Measurement
 from cuefuse._fusion.model import Fusion
+from cuefuse._fusion.outlook import fold_outlook, outlook
 from cuefuse._fusion.rater import Rater
 from cuefuse._fusion.trainer import UNLEARNT, FusionSettings, FusionTrainer
 from cuefuse._learning.held_out import FitTask, Learner, cross_validate, run_fits
@@ -18,6 +19,7 @@ from cuefuse._learning.rating import RatingTargets
 from cuefuse._learning.splitter import Splitter
 from cuefuse._model.dataset import Dataset
 from cuefuse._model.model import Model
+from cuefuse._model.undecided import model_decisions
 from cuefuse._storage.outputs import plain
 from cuefuse._study.forms import SignalForm
 from cuefuse._study.lanes import Lane
@@ -44,7 +46,7 @@ def learn(
     if all(len(classifier.seen) < 2 for classifier in classifiers.values()):
         raise InputError("No lane is present for two classes, so there is nothing to learn.")
     trainer = FusionTrainer(settings, held.inner, targets.y[fold.train], targets.groups[fold.train])
-    fusion = replace(trainer.fusion(), threshold=trainer.threshold())
+    fusion = replace(trainer.fusion(), threshold=trainer.threshold(), outlook=outlook([fold_outlook(trainer.trial)]))
     if isinstance(targets, RatingTargets):
         fusion = replace(fusion, rater=Rater.fit(held.inner, targets, fold.train))
     return classifiers, fusion, [UNLEARNT] if settings.learns and not trainer.able else []
@@ -72,6 +74,7 @@ def train(study: Study, dataset: Dataset, executor: Executor, figures: dict[str,
         dataset.recording_list.settings,
     )
     classifiers, fusion, warnings = learn(dataset.learners, targets, splitter, settings, executor, dataset.fits)
+    figures = figures | {"decisions": model_decisions(study.config, fusion)}
     if warnings:
         figures = figures | {"warnings": [*figures.get("warnings", []), *warnings]}
     lanes, layouts, lengths, norms, setups = [], {}, {}, {}, {}
