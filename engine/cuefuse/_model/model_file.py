@@ -14,6 +14,7 @@ from cuefuse._files.atomic import atomic
 from cuefuse._files.digests import file_digest
 from cuefuse._fusion.calibration import Calibrator
 from cuefuse._fusion.model import FittedRule, Fusion
+from cuefuse._fusion.rater import Rater
 from cuefuse._learning.lane_model import LaneModel
 from cuefuse._learning.lengths import Length
 from cuefuse._learning.norm_sizes import NormSizes
@@ -91,6 +92,7 @@ def save(path: Path, model: Model) -> None:
             "priors": fusion.priors,
             "calibrated": fusion.calibrated,
             "threshold": fusion.threshold,
+            "rater": fusion.rater and fusion.rater.state(),
             "unused_inputs": list(study.unused_inputs),
         },
     }
@@ -183,12 +185,13 @@ def _model(study: Study, saved: Mapping[str, Any]) -> Model:
         for p in fusion["pools"]
     }
     calibrators = [Calibrator(**lanes[name]["calibrator"]) for name in classifiers]
+    rater = Rater.from_state(fusion["rater"], len(classifiers), len(classes)) if fusion.get("rater") else None
     return Model(
         study,
         classes,
         {name: lanes[name]["layout"] for name in classifiers},
         classifiers,
-        Fusion(calibrators, pools, fusion["priors"], fusion["calibrated"], fusion["threshold"]),
+        Fusion(calibrators, pools, fusion["priors"], fusion["calibrated"], fusion["threshold"], rater),
         saved["figures"],
         saved["files"],
         {name: Length(*lanes[name]["length"]) for name in classifiers if lanes[name]["length"]},
