@@ -1,5 +1,6 @@
 """Results as DataFrames and as HTML for a notebook. Importing this does not import pandas."""
 
+import math
 from collections.abc import Iterable, Mapping
 from html import escape
 from numbers import Real
@@ -36,6 +37,11 @@ def figures_frame(metrics: Mapping[str, Any]) -> "pd.DataFrame":
     numbers = ["accuracy", "auc", "auc_low", "auc_high"]
     table = pd.DataFrame([cells for _, cells in rows], names, ["n", *numbers, *MARKS])
     return table.astype(dict.fromkeys(numbers, float))
+
+
+def error_digits(metrics: Mapping[str, Any]) -> int:
+    """The decimals to show of an error in a rating: enough for a hundredth of the ratings' deviation."""
+    return max(2 - math.floor(math.log10(metrics["rating"]["deviation"]) + 0.5), 0)
 
 
 def marks(metrics: Mapping[str, Any]) -> list[str]:

@@ -13,6 +13,7 @@ from cuefuse._evaluation.scoring import Scorer
 from cuefuse._learning.folds import Fold
 from cuefuse._learning.splitter import Splitter
 from cuefuse._model.recording_list import RecordingList, fusion_settings
+from cuefuse._study.bins import bins_advice
 from cuefuse._study.labels import Labels, mixed
 from cuefuse._study.manifest import Manifest
 from cuefuse._study.spelling import one_spelling
@@ -37,6 +38,7 @@ def check_design(study: Study, manifests: Sequence[Manifest], found: Check) -> L
             people = labels.people[labels.y == number]
             found.classes[name] = {"recordings": len(people), "subjects": len(np.unique(people))}
         if labels.ratings is None:  # The names of bins depend on the split, so their priors are checked with that.
+            found.warnings += filter(None, [bins_advice(labels.classes)])
             fusion_settings(study, labels.classes)
     with noting(found):
         Splitter.of(config, manifests, np.arange(found.recordings))

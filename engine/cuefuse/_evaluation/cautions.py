@@ -12,6 +12,7 @@ from cuefuse._model.dataset import Dataset
 from cuefuse._study.config import Config
 from cuefuse._study.labels import Labels
 from cuefuse.errors import listing
+from cuefuse.sheets.codes import missing_codes
 
 # A class with fewer tested subjects than this gets a warning: one subject then moves its recall by a quarter or more.
 MIN_SUBJECTS = 5
@@ -43,6 +44,13 @@ def about_design(
         warnings.append(
             f"In {folds} of {len(outcome.folds)} folds the lane {lane} counts for nothing in the fusion: some classes "
             "lack it more than others, and it showed no signal among the training recordings that have it."
+        )
+    codes = [] if labels.ratings is None else sorted(set(labels.ratings[missing_codes(labels.ratings)]) - {0})
+    if codes:
+        quoted = ", ".join(f'"{code:g}"' for code in codes)
+        warnings.append(
+            f"Among the ratings, {quoted} may be a code for a missing value, which would distort every figure. "
+            f"If so, leave those rows out with ignore = [{quoted}] under [labels]."
         )
     warnings += about_baselines(config, labels, dataset)
     sizes = scorer.units_per_class(outcome.fold.max(axis=0) >= 0)

@@ -7,6 +7,8 @@ from cuefuse._evaluation.amounts import UNITS
 from cuefuse._evaluation.scoring import Figures
 from cuefuse._extraction.column_notes import ColumnNotes
 from cuefuse._model.undecided import evaluation_advice, no_decisions
+from cuefuse._notebook import error_digits
+from cuefuse._study.bins import bins_advice
 from cuefuse._study.config import Config, EvaluationConfig
 from cuefuse.errors import listing
 
@@ -48,11 +50,11 @@ def design(settings: EvaluationConfig, folds: int) -> str:
 def summary(metrics: dict[str, Any], config: Config, notes: ColumnNotes) -> list[str]:
     """Write the findings on chance, fusion, confounds and decisions, as sentences."""
     opening = ["The data is synthetic: these figures say nothing about real people."] if metrics["synthetic"] else []
-    if metrics["fused"]["auc"] is None:
+    if metrics["fused"]["auc"] is None and metrics["fused"].get("correlation") is None:
         return [*opening, "No two classes could be predicted, so there are no figures. See the absent recordings."]
     sentences = [
         *opening,
-        *(part(metrics) for part in (_leak, _chance, _ungrouped, _priors, _fusion)),
+        *(part(metrics) for part in (_leak, _rating, _chance, _ungrouped, _priors, _fusion, _numbered)),
         *_amounts(metrics),
         _confounds(metrics),
         _decisions(metrics, config),
@@ -77,6 +79,50 @@ def _above(figures: Figures, name: str, level: float) -> bool:
     return bool(figures["intervals"][name]) and figures["intervals"][name][0] > level
 
 
+def _lead(metrics: dict[str, Any]) -> tuple[str, str]:
+    """The figure that the findings go by: its key, and its name in a sentence."""
+    return ("correlation", "the correlation") if metrics.get("rating") else ("auc", "AUC")
+
+
+def _where(metrics: dict[str, Any]) -> str:
+    return "On this leaking split" if metrics["leaking"] else f"On unseen {metrics['design']['unseen']}"
+
+
+def _beats_chance(metrics: dict[str, Any], name: str, chance: float, p_name: str) -> tuple[str, str]:
+    """The verb for whether a fused figure beats `chance`, and a clause on any permutation test."""
+    test = metrics["permutation"]
+    beats, tested = _above(metrics["fused"], name, chance), ""
+    if test:
+        p = test["fused"][p_name]
+        tested = f", and p = {p:.2g} against {test['permutations']} shuffles of the labels"
+        # With fewer shuffles no result could reach 0.05.
+        beats = p <= 0.05 if test["permutations"] >= 19 else beats
+    return "beats chance" if beats else "is not shown to beat chance", tested
+
+
+def _rating(metrics: dict[str, Any]) -> str | None:
+    fused = metrics["fused"]
+    if fused.get("correlation") is None:
+        return None
+    verb, tested = _beats_chance(metrics, "correlation", 0, "p_correlation")
+    guess = metrics["rating"]["guess"]
+    gap = guess["fused_minus_guess"]["intervals"]["mae"]
+    style = f".{error_digits(metrics)}f"
+    ends = fused["intervals"]["mae"]
+    interval = f" (95% interval {ends[0]:{style}} to {ends[1]:{style}})" if ends else ""
+    return (
+        f"{_where(metrics)}, the rating {verb}: its correlation with the truth is "
+        f"{_with_interval(fused, 'correlation')}, its concordance (CCC) is {fused['ccc']:.2f}{tested}. "
+        f"Its mean absolute error (MAE) is {fused['mae']:{style}}{interval}, which is "
+        f"{'less' if gap and gap[1] < 0 else 'not shown to be less'} than the {guess['mae']:{style}} of always "
+        "guessing the mean."
+    )
+
+
+def _numbered(metrics: dict[str, Any]) -> str | None:
+    return None if metrics.get("rating") else bins_advice(list(metrics["classes"]))
+
+
 def _ignored(metrics: dict[str, Any]) -> str | None:
     counts = listing(f"{count} labelled '{label}'" for label, count in metrics["ignored"].items())
     return f"Rows left out by labels.ignore: {counts}." if counts else None
@@ -84,39 +130,38 @@ def _ignored(metrics: dict[str, Any]) -> str | None:
 
 def _leak(metrics: dict[str, Any]) -> str | None:
     fair = metrics["comparisons"].get("subject_disjoint")
+    key, name = _lead(metrics)
     if metrics["leaking"]:
         share = metrics["design"]["overlap"]["share_of_test"]
         text = f"This split is leaking: {share:.0%} of the test recordings are of people who are also in training."
-        if fair and fair["fused"]["auc"] is not None:
-            return f"{text} Split by subject, AUC is {_with_interval(fair['fused'], 'auc')}; believe that one."
+        if fair and fair["fused"][key] is not None:
+            return f"{text} Split by subject, {name} is {_with_interval(fair['fused'], key)}; believe that one."
         return f"{text} There are too few subjects for a split that keeps them apart."
     return None
 
 
 def _ungrouped(metrics: dict[str, Any]) -> str | None:
     unfair = metrics["comparisons"].get("ungrouped")
-    if unfair and not metrics["leaking"] and unfair["leaking"] and unfair["fused"]["auc"] is not None:
+    key, name = _lead(metrics)
+    if unfair and not metrics["leaking"] and unfair["leaking"] and unfair["fused"][key] is not None:
         return (
-            f"Split by recording, which is leaking, AUC would be {unfair['fused']['auc']:.2f} "
-            f"in place of the {metrics['fused']['auc']:.2f} on unseen {metrics['design']['unseen']}."
+            f"Split by recording, which is leaking, {name} would be {unfair['fused'][key]:.2f} "
+            f"in place of the {metrics['fused'][key]:.2f} on unseen {metrics['design']['unseen']}."
         )
     return None
 
 
-def _chance(metrics: dict[str, Any]) -> str:
+def _chance(metrics: dict[str, Any]) -> str | None:
     fused = metrics["fused"]
-    test = metrics["permutation"]
-    beats = _above(fused, "auc", 0.5)
-    tested = ""
-    if test:
-        tested = f", and p = {test['fused']['p']:.2g} against {test['permutations']} shuffles of the labels"
-        # With fewer shuffles no result could reach 0.05.
-        beats = test["fused"]["p"] <= 0.05 if test["permutations"] >= 19 else beats
-    who = "On this leaking split" if metrics["leaking"] else f"On unseen {metrics['design']['unseen']}"
-    return (
-        f"{who}, the result {'beats chance' if beats else 'is not shown to beat chance'}: AUC is "
-        f"{_with_interval(fused, 'auc')} where chance is 0.50, accuracy is {fused['accuracy']:.0%}{tested}."
-    )
+    if fused["auc"] is None:
+        return None
+    figures = f"AUC is {_with_interval(fused, 'auc')} where chance is 0.50, accuracy is {fused['accuracy']:.0%}"
+    if metrics.get("rating"):
+        return (
+            f"Probabilities and decisions are about the rating's {len(metrics['classes'])} bins. For those, {figures}."
+        )
+    verb, tested = _beats_chance(metrics, "auc", 0.5, "p")
+    return f"{_where(metrics)}, the result {verb}: {figures}{tested}."
 
 
 def _priors(metrics: dict[str, Any]) -> str | None:
@@ -135,22 +180,23 @@ def _priors(metrics: dict[str, Any]) -> str | None:
 def _fusion(metrics: dict[str, Any]) -> str | None:
     gain = metrics["fused"].get("minus_best_lane")
     lane = metrics["best_lane"]
-    if not gain or gain["auc"] is None:
+    key, name = _lead(metrics)
+    if not gain or gain[key] is None:
         return None
-    if _above(gain, "auc", 0):
+    if _above(gain, key, 0):
         verb = "beats"
-    elif gain["intervals"]["auc"] and gain["intervals"]["auc"][1] < 0:
+    elif gain["intervals"][key] and gain["intervals"][key][1] < 0:
         verb = "does worse than"
     else:
         verb = "is not shown to beat"
     # With many classes AUC is often near one for all, and only accuracy tells them apart.
     more = ""
-    if verb != "beats" and _above(gain, "balanced_accuracy", 0):
+    if key == "auc" and verb != "beats" and _above(gain, "balanced_accuracy", 0):
         more = f" Its balanced accuracy is higher, by {_with_interval(gain, 'balanced_accuracy')}."
     return (
         f"{'In AUC, fusion' if more else 'Fusion'} {verb} the best lane, {lane} "
-        f"(AUC {metrics['modalities'][lane]['auc']:.2f}): "
-        f"the difference is {_with_interval(gain, 'auc', '+.2f')}.{more}"
+        f"({name.removeprefix('the ')} {metrics['modalities'][lane][key]:.2f}): "
+        f"the difference is {_with_interval(gain, key, '+.2f')}.{more}"
     )
 
 

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections import Counter, defaultdict
+from math import isnan
 from typing import Any
 
 from cuefuse._init.folder import MANIFEST
@@ -10,6 +11,7 @@ from cuefuse._init.notes import Notes
 from cuefuse._init.options import DraftOptions
 from cuefuse._init.rows import ManifestRow, likely_baseline
 from cuefuse._storage.toml_text import assignment, table_header
+from cuefuse._study.bins import as_numbers, bins_advice, is_quantity, suggested_bins
 from cuefuse._study.spelling import one_spelling
 
 # Characters on a line of comment, and files named under one heading.
@@ -45,8 +47,16 @@ def _label_lines(rows: list[ManifestRow], baseline: tuple[str, str] | None) -> l
     counts = Counter(one_spelling([row.label for row in rows if row.label and not row.has(baseline)]))
     if not counts:
         return []
+    numbers = as_numbers(list(counts.elements()))
+    if is_quantity(numbers):
+        lines = ["", "[labels]", *_prose("The labels are numbers with many values, and so are taken for a rating.")]
+        words = sorted({label for label, number in zip(counts.elements(), numbers, strict=True) if isnan(number)})
+        return [*lines, assignment("bins", suggested_bins(numbers)), *([assignment("ignore", words)] if words else [])]
     ranked = [label for label, _ in counts.most_common()]
     lines = ["", "[labels]", _offer("positive", min(ranked[:2]), "The class of interest")]
+    if bins_advice(ranked):
+        # A rating has no positive class, so only one of the two is offered.
+        lines[-1] = _offer("bins", suggested_bins(numbers), "If the labels are ratings rather than classes")
     if len(ranked) > 2:
         lines.append(_offer("ignore", ranked[-1:], "Leave out the rows with these labels"))
         lines.append(_offer("map", {ranked[-1]: ranked[0]}, "Rename or merge labels"))

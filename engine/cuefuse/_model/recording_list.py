@@ -14,6 +14,7 @@ from cuefuse._learning.lane_model import Targets
 from cuefuse._learning.rating import RatingTargets
 from cuefuse._learning.splitter import Splitter
 from cuefuse._registry.spec import named_files
+from cuefuse._study.bins import bins_advice
 from cuefuse._study.labels import Labels, mixed
 from cuefuse._study.manifest import Manifest
 from cuefuse._study.recording import Recording
@@ -120,10 +121,11 @@ class RecordingList:
         if sum(able) >= 2:
             return None
         lacking = ", ".join(f"'{name}'" for name, fine in zip(labels.classes, able, strict=True) if not fine)
+        advice = bins_advice(labels.classes) if labels.ratings is None else "Fewer bins under [labels] may do."
         return (
             f"No split can both train and test on {lacking}: that takes recordings of the class from "
-            f"at least two values of '{group}', one to train on and one to test on."
-        )
+            f"at least two values of '{group}', one to train on and one to test on. {advice or ''}"
+        ).strip()
 
 
 def fusion_settings(study: Study, classes: Sequence[str], decides: bool = True) -> FusionSettings:

@@ -16,6 +16,8 @@ MAX_POINTS = 400
 # A curve is read this far to each side of a point, which keeps its vertical steps vertical.
 NUDGE = 1e-9
 HISTOGRAM_BINS = 40
+# More dots than this fill a chart, and more steps than this crowd the numbers on an axis.
+MAX_DOTS, MAX_STEPS = 2000, 7
 
 
 class Curve(NamedTuple):
@@ -121,6 +123,27 @@ def coverage(probabilities: np.ndarray, level: float) -> float:
     """The share of predictions whose confidence reaches `level`."""
     confidence = probabilities.max(axis=2)
     return float(np.sum(confidence >= level) / max(np.sum(~np.isnan(confidence)), 1))
+
+
+class Scatter(NamedTuple):
+    """Predicted against true ratings, with the round numbers that mark both axes from end to end."""
+
+    truth: np.ndarray
+    predicted: np.ndarray
+    ticks: list[float]
+
+
+def scatter(ratings: np.ndarray, truth: np.ndarray) -> Scatter | None:
+    """The first repeat's `ratings` (repeats, recordings) against the `truth`. None if nothing was predicted."""
+    rows = np.flatnonzero(~np.isnan(ratings[0]))
+    if not len(rows):
+        return None
+    low, high = truth.min(), truth.max()
+    power = 10 ** np.floor(np.log10((high - low) / MAX_STEPS))
+    step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= MAX_STEPS)
+    ticks = step * np.arange(np.floor(low / step), np.ceil(high / step) + 1)
+    rows = np.random.default_rng(0).permutation(rows)[:MAX_DOTS]
+    return Scatter(truth[rows], ratings[0, rows], (ticks + 0.0).tolist())
 
 
 def histogram(areas: list[float | None]) -> list[int]:

@@ -56,9 +56,20 @@ def is_quantity(numbers: np.ndarray) -> bool:
     return has_fractions or 2 * np.count_nonzero(counts == 1) > len(values)
 
 
-def may_be_scale(numbers: np.ndarray) -> bool:
-    """Whether labels (`as_numbers`) may be ratings, as 1 to 7 may, though they may as well number the classes."""
-    return not np.isnan(numbers).any() and len(np.unique(numbers)) >= MIN_SCALE_POINTS
+def bins_advice(classes: Sequence[str]) -> str | None:
+    """A sentence for classes that may be ratings, as 1 to 7 may, though numbers may as well be their names."""
+    numbers = as_numbers(classes)
+    if np.isnan(numbers).any() or len(numbers) < MIN_SCALE_POINTS:
+        return None
+    return (
+        f"The labels are {len(numbers)} numbers from {numbers.min():g} to {numbers.max():g}, and are taken for "
+        f"unrelated classes. If they are ratings, put bins = {suggested_bins(numbers)} under [labels]."
+    )
+
+
+def suggested_bins(numbers: np.ndarray) -> int:
+    """A number of bins for these ratings."""
+    return min(len(np.unique(numbers[~np.isnan(numbers)])), USUAL_BINS)
 
 
 def bin_numbers(ratings: np.ndarray, edges: np.ndarray) -> np.ndarray:
