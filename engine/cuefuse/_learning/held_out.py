@@ -1,7 +1,7 @@
 """Fitting every lane in every fold, each distinct training set once."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from cuefuse._execution import Executor, Lost
 from cuefuse._extraction.lane_data import LaneData
+from cuefuse._learning.attribution import learn_typical
 from cuefuse._learning.choosing import choose
 from cuefuse._learning.folds import Fold, Split
 from cuefuse._learning.lane_model import LaneModel, Targets
@@ -19,11 +20,15 @@ from cuefuse.errors import CuefuseError
 
 @dataclass(frozen=True)
 class Learner:
-    """A lane's classifier and its data, and with a search, the `rivals` that each fit weighs against them."""
+    """A lane's classifier and its data, and with a search, the `rivals` that each fit weighs against them.
+
+    A `probe` is given each tested fit's model and task, and what it finds is kept in `Tested`.
+    """
 
     spec: Spec
     data: LaneData
     rivals: tuple[tuple[Spec, LaneData], ...] = ()
+    probe: Callable[[LaneModel, "FitTask"], Any] | None = None
 
     @property
     def candidates(self) -> list[tuple[Spec, LaneData]]:
@@ -60,6 +65,7 @@ class Tested(NamedTuple):
     probabilities: np.ndarray
     candidate: int
     out_of_range: dict[int, str]
+    probed: Any = None
 
 
 @dataclass(frozen=True)
@@ -90,11 +96,12 @@ class FitTask:
         model = LaneModel.fit(spec, data, self.train, targets, seed)
         model.candidate = chosen
         if self.test is None:
+            learn_typical(model, data, self.train, targets)
             return model
         probabilities = model.predict(data, self.test)
-        return Tested(
-            model.seen, probabilities, chosen, model.out_of_range(data, self.test[np.isnan(probabilities[:, 0])])
-        )
+        strange = model.out_of_range(data, self.test[np.isnan(probabilities[:, 0])])
+        probe = self.learner.probe
+        return Tested(model.seen, probabilities, chosen, strange, probe(model, self) if probe else None)
 
 
 def run_fits(tasks: Sequence[FitTask], executor: Executor, stage: str = "Fitting") -> list[Any]:

@@ -21,6 +21,7 @@ from cuefuse._learning.norm_sizes import NormSizes
 from cuefuse._learning.preparation import Preparation
 from cuefuse._learning.preprocessor import Preprocessor
 from cuefuse._learning.ranges import Ranges
+from cuefuse._learning.typical import Typical
 from cuefuse._learning.words import SparseWords
 from cuefuse._model.estimators import Packer, restored, state_of
 from cuefuse._model.migrations import upgraded_lanes, with_former_defaults
@@ -61,6 +62,7 @@ def save(path: Path, model: Model) -> None:
             "preparation": lane.preprocessor.preparation and lane.preprocessor.preparation.state(),
             "sparse_words": lane.preprocessor.sparse_words and vars(lane.preprocessor.sparse_words),
             "ranges": lane.ranges and lane.ranges.state(),
+            "typical": lane.typical and lane.typical.state(),
             "norm": model.norms.get(name),
             "setups": model.setups[name],
             "length": model.lengths.get(name),
@@ -176,6 +178,7 @@ def _model(study: Study, saved: Mapping[str, Any]) -> Model:
             estimator,
             own["shares"],
             ranges=own["ranges"] and Ranges(**own["ranges"]),
+            typical=Typical.from_state(own["typical"]) if own.get("typical") else None,
         )
     fusers = [restored(study.rule, state) for state in fusion["fusers"]]
     pools = {
@@ -224,6 +227,8 @@ def _checked(model: Model) -> Model:
         if ranges and any(values.shape != (summaries,) for values in ranges.state().values()):
             raise ValueError(f"the ranges of the lane {own.name} are not those of its features")
         learnt = model.classifiers[own.name].preprocessor
+        if not model.classifiers[own.name].fits_typical(model.layouts[own.name]):
+            raise ValueError(f"the typical values of the lane {own.name} are not those of its features")
         if learnt.preparation and not learnt.preparation.fits(len(learnt.columns), len(learnt.words)):
             raise ValueError(f"what the lane {own.name} learnt of gaps is not of its features")
         if learnt.sparse_words and not learnt.sparse_words.fits(len(learnt.columns) + len(learnt.words)):
