@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
     from cuefuse._check.result import Check
+    from cuefuse._explanation import Explanation
     from cuefuse._model.dataset import Dataset
     from cuefuse._model.recording_list import RecordingList
     from cuefuse._report.evaluation import Evaluation
@@ -239,6 +240,18 @@ class Engine:
         model = self._usable
         with self._runtime.active():
             return model.predict(measure_here(model.study.lanes, with_baseline(inputs, model.study.columns)))[0]
+
+    def explain(self, inputs: Mapping[str, Any]) -> "Explanation":
+        """Why the model answers as it does for one recording: by which features, moments and words.
+
+        Args:
+            inputs: As for `predict`.
+        """
+        from cuefuse._explanation import explain
+
+        model = self._usable
+        with self._runtime.active():
+            return explain(model, inputs)
 
     def predict_manifest(self, manifest: Listing) -> Predictions:
         """Every row of a manifest, in parallel and through the cache. Needs no labels."""
