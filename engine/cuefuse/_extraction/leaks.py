@@ -15,7 +15,7 @@ from cuefuse._extraction.measurement import Measurement
 from cuefuse._study.labels import Labels
 from cuefuse._study.lanes import Lane
 from cuefuse._study.persons import asked_for, takes_video
-from cuefuse.errors import InputError, itemised
+from cuefuse.errors import InputError, itemised, listing
 
 # Seconds by which two people's spans may overlap, as turns in a conversation do.
 OVERLAP = 0.5
@@ -35,13 +35,13 @@ def refuse_shared_sources(lanes: Sequence[Lane], jobs: JobsByLane, labels: Label
     """Raise `InputError` if one recording, or a copy of it, is under two subjects.
 
     Args:
-        lanes: Those with `allow_identical` are passed over.
+        lanes: Reference lanes, and those with `allow_identical`, are passed over.
         jobs: By lane, the finished jobs of each recording, in the order of `labels`.
         labels: The subject and the group of each recording.
     """
     shared: list[str] = []
     for lane in lanes:
-        if not lane.config.allow_identical:
+        if not (lane.config.allow_identical or lane.config.reference):
             shared += _shared_sources(jobs[lane.name], labels)
             shared += _near_copies(jobs[lane.name], labels)
     if shared:
@@ -57,7 +57,8 @@ def refuse_label_columns(lanes: Sequence[Lane], data: Mapping[str, LaneData], la
     """Raise `InputError` if one of the user's own columns is named like the label, or matches it."""
     copies: list[str] = []
     for lane in lanes:
-        copies += _label_columns(lane, data[lane.name], labels)
+        if not lane.config.reference:
+            copies += [f"lane '{lane.name}': {name}" for name in _label_columns(lane, data[lane.name], labels)]
     if copies:
         heading = (
             "Refused as a leak: a feature is the label. "
@@ -65,6 +66,23 @@ def refuse_label_columns(lanes: Sequence[Lane], data: Mapping[str, LaneData], la
             "or rename it if it only shares the label's name."
         )
         raise InputError(itemised(heading, copies))
+
+
+def reference_leaks(lane: Lane, jobs: Sequence[Sequence[ExtractionJob]], data: LaneData, labels: Labels) -> list[str]:
+    """Warnings of what a fused lane would be refused for. In a reference lane, that cannot reach the result."""
+    warnings = []
+    if columns := list(_label_columns(lane, data, labels)):
+        warnings.append(
+            f"In the reference lane {lane.name}, {listing(columns)} matches the label or has its name. If that is a "
+            "copy of the label, the lane's figures mean nothing; if it is a confound, no result can be told from it."
+        )
+    copies = [] if lane.config.allow_identical else [*_shared_sources(jobs, labels), *_near_copies(jobs, labels)]
+    if copies:
+        warnings.append(
+            f"In the reference lane {lane.name}, the same content is under two subjects, as with {copies[0]}. "
+            "Correct the manifest, or if they are rightly alike, set allow_identical = true in the lane."
+        )
+    return warnings
 
 
 def _shared_sources(recordings: Sequence[Sequence[ExtractionJob]], labels: Labels) -> Iterator[str]:
@@ -159,7 +177,7 @@ def _label_columns(lane: Lane, data: LaneData, labels: Labels) -> Iterator[str]:
         if y is not None:
             copies = _matching_features(data, words, y[data.present])
             found.update(name.partition("=")[0] for name in copies if name in summaries or name in words)
-    yield from (f"lane '{lane.name}': {name}" for name in sorted(found))
+    yield from sorted(found)
 
 
 def _matching_features(data: LaneData, words: list[str], y: np.ndarray) -> Iterator[str]:

@@ -31,7 +31,6 @@ class Study:
         rule: The fusion rule.
         columns: What the lanes read from a manifest.
         listed: A manifest that stands in for the config's own.
-        unused_inputs: In a model's study, the columns that only reference lanes read. Predictions pass over them.
     """
 
     config: Config
@@ -41,7 +40,6 @@ class Study:
     rule: Spec
     columns: ManifestColumns
     listed: Path | Rows | None = None
-    unused_inputs: tuple[str, ...] = ()
 
     @classmethod
     def resolve(cls, config: Config, base: Path, registry: Registry, saved: bool = False) -> Self:
@@ -76,7 +74,12 @@ class Study:
 
     def ignoring(self, inputs: Iterable[str]) -> Self:
         """The study with these `unused_inputs`."""
-        return replace(self, unused_inputs=tuple(map(str, inputs)))
+        return replace(self, columns=replace(self.columns, unused=tuple(map(str, inputs))))
+
+    @property
+    def unused_inputs(self) -> tuple[str, ...]:
+        """In a model's study, the columns that only reference lanes read. Predictions pass over them."""
+        return self.columns.unused
 
     def early_classifier(self) -> Spec:
         """The classifier of early fusion: the one that `[evaluation]` names, or the default."""
@@ -96,7 +99,8 @@ class Study:
     def having(self, lanes: Sequence[Lane]) -> Self:
         """The study with these in place of its lanes, and without any manifest held in memory."""
         config = self.config.model_copy(update={"modalities": {lane.name: lane.config for lane in lanes}})
-        return replace(self, config=config, lanes=tuple(lanes), columns=ManifestColumns.of(lanes, config), listed=None)
+        columns = replace(ManifestColumns.of(lanes, config), unused=self.unused_inputs)
+        return replace(self, config=config, lanes=tuple(lanes), columns=columns, listed=None)
 
     def untrained(self) -> Self:
         """A model's study without what it knows of its training recordings, so that it can be trained on others."""

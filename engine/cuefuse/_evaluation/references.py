@@ -1,0 +1,92 @@
+"""Reference lanes, which are evaluated on the study's folds and shown, but never fused."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from cuefuse._evaluation import verdict
+from cuefuse._evaluation.outcome import CrossValidation
+from cuefuse._evaluation.scoring import Figures, Scorer
+from cuefuse._extraction.leaks import reference_leaks
+from cuefuse._learning.held_out import Learner
+from cuefuse._model.dataset import Dataset, _durations, refuse_emptiness
+from cuefuse._study.lanes import Lane, choose
+from cuefuse._study.study import Study
+from cuefuse.hooks import DEFAULT_RULE
+
+
+def fused_part(study: Study, dataset: Dataset) -> Dataset:
+    """The dataset without the study's reference lanes."""
+    names = [lane.name for lane in study.fused_lanes]
+    if len(names) == len(study.lanes):
+        return dataset
+    learners = {name: dataset.learners[name] for name in names}
+    refuse_emptiness({name: learner.data for name, learner in learners.items()})
+    jobs = {name: dataset.jobs[name] for name in names}
+    candidates = {f"{name} {number}": rows for name in names for number, rows in enumerate(jobs[name])}
+    return replace(dataset, learners=learners, jobs=jobs, durations=_durations(candidates, len(dataset.durations)))
+
+
+def alone(study: Study, dataset: Dataset, name: str, learner: Learner) -> Dataset:
+    """The dataset with one learner, whose probabilities get the study's priors and need no calibration."""
+    rule = choose(study.registry, "fuser", {"name": DEFAULT_RULE}, study.base)
+    settings = replace(dataset.recording_list.settings, lanes=(name,), rule=rule, calibrate=False)
+    return replace(dataset, recording_list=replace(dataset.recording_list, settings=settings), learners={name: learner})
+
+
+def add_reference(
+    lane: Lane,
+    dataset: Dataset,
+    own: CrossValidation,
+    found: Mapping[str, Any],
+    outcome: CrossValidation,
+    metrics: dict[str, Any],
+    scorer: Scorer,
+) -> None:
+    """Add a reference lane to the fused study's `outcome` and `metrics`, after the lanes that are there.
+
+    Args:
+        lane: The reference lane.
+        dataset: Has what was measured of it.
+        own: Its cross-validation, `alone`.
+        found: The `modalities`, `search`, `measured` and `comparisons` of that.
+        outcome, metrics, scorer: Those of the fused study.
+    """
+    name = lane.name
+    outcome.lanes |= own.lanes
+    outcome.lane_ratings |= own.lane_ratings
+    outcome.out_of_range |= own.out_of_range
+    for chosen, its_own in zip(outcome.chosen, own.chosen, strict=True):
+        chosen |= its_own
+    lead = scorer.difference(outcome.fused, own.lanes[name], (outcome.rating, own.lane_ratings.get(name)))
+    figures = found["modalities"][name] | {"reference": True, "fused_minus_lane": lead}
+    metrics["modalities"][name] = figures
+    metrics["search"] |= found["search"]
+    metrics["measured"] |= found["measured"]
+    for split, other in found["comparisons"].items():
+        metrics["comparisons"][split]["modalities"][name] = other["modalities"][name] | {"reference": True}
+    metrics["summary"].append(_finding(name, figures))
+    labels = dataset.recording_list.labels
+    metrics["warnings"] += reference_leaks(lane, dataset.jobs[name][0], dataset.learners[name].data, labels)
+
+
+def _finding(name: str, figures: Figures) -> str:
+    told = in_words(figures, figures["fused_minus_lane"])
+    if not told:
+        return f"The reference lane {name} has too few recordings to be set against the result."
+    verb, own, difference = told
+    return f"The result {verb} the reference lane {name} ({own}), which is not fused: the difference is {difference}."
+
+
+def in_words(rival: Figures, difference: Figures) -> tuple[str, str, str] | None:
+    """A verb for a paired difference in AUC or a rating's correlation, the rival's figure, and the difference.
+
+    Returns:
+        None where the figures are undefined.
+    """
+    name, title = ("correlation", "correlation") if "correlation" in difference else ("auc", "AUC")
+    if rival[name] is None or difference[name] is None:
+        return None
+    low, high = difference["intervals"][name] or (0, 0)
+    verb = "beats" if low > 0 else "does worse than" if high < 0 else "is not shown to differ from"
+    return verb, f"{title} {rival[name]:.2f}", verdict._with_interval(difference, name, "+.2f")
