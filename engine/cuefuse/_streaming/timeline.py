@@ -22,7 +22,7 @@ from cuefuse._streaming.buffer import Buffer, is_empty
 from cuefuse._streaming.windows import Tap, WholeSource, Windows, window_and_hop
 from cuefuse._study.baseline import with_baseline
 from cuefuse._study.persons import route_to_subject
-from cuefuse._study.recording import Recording
+from cuefuse._study.recording import Recording, on_disk
 from cuefuse._study.routes import Route, all_steps, identity
 from cuefuse.errors import InputError, NoSignal, UnreadableFile
 from cuefuse.signals.table import Table
@@ -100,20 +100,24 @@ def timeline(
     else:
         own, *references = with_baseline(inputs, study.columns)
         recordings = [own]
-    planned = plan(study.lanes, recordings, keep_frames=False)
 
-    def predictions() -> Iterator[Prediction]:
-        playing: dict[Any, _Playback] = {}
-        peers = len(recordings) > 1 and "subject" in study.columns.baselines
-        lanes = [lane for lane in study.lanes if lane.baseline]
-        baselines = model.baselines(measure_here(lanes, recordings * peers + references))
-        segments = segments_for(study.lanes)
-        for row, recording in enumerate(recordings):
-            windows = Windows(model, *lengths, recording, baselines, segments)
-            sources = _connect(windows, [job for rows in planned.values() for job in rows[row]], playing)
-            yield from _play(windows, recording, sources, progress)
+    def predictions() -> Iterator[Any]:
+        with on_disk(recordings) as stored:
+            planned = plan(study.lanes, stored, keep_frames=False)
+            yield None
+            playing: dict[Any, _Playback] = {}
+            peers = len(stored) > 1 and "subject" in study.columns.baselines
+            lanes = [lane for lane in study.lanes if lane.baseline]
+            baselines = model.baselines(measure_here(lanes, stored * peers + references))
+            segments = segments_for(study.lanes)
+            for row, recording in enumerate(stored):
+                windows = Windows(model, *lengths, recording, baselines, segments)
+                sources = _connect(windows, [job for rows in planned.values() for job in rows[row]], playing)
+                yield from _play(windows, recording, sources, progress)
 
-    return predictions()
+    found = predictions()
+    next(found)  # Wrong inputs are refused now, and not at the first window.
+    return found
 
 
 def _connect(

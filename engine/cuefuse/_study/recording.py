@@ -2,7 +2,10 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
@@ -11,6 +14,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ValidationError, model_validator
 
 from cuefuse._study.config import ColumnConfig, Config
+from cuefuse._study.file_objects import HeldFile, file_source, is_file_object
 from cuefuse._study.lanes import Lane, LaneExtractor, Mark
 from cuefuse._study.persons import PERSON, Person, parse_person
 from cuefuse._study.speakers import SpeakerChoice
@@ -133,7 +137,7 @@ class Recording(BaseModel, frozen=True):
     """One row of a manifest, or the inputs of one prediction.
 
     Attributes:
-        inputs: A path, signal or bare value per column.
+        inputs: A path, signal or bare value per column, or a `HeldFile`, which needs `on_disk` to be read.
         times: The seconds given for `ManifestColumns.times`.
         speakers: The names given for `ManifestColumns.speakers`, and as "subject" the row's own subject.
         persons: Those given for `ManifestColumns.persons`.
@@ -173,6 +177,7 @@ class Recording(BaseModel, frozen=True):
         if not isinstance(values, Mapping):
             raise InputError(f"Give the inputs by name, such as {{'{columns.inputs[0]}': path}}.")
         inputs, times, speakers, persons = {}, {}, {}, {}
+        files: dict[int, Path | HeldFile] = {}  # A stream that is given as two inputs can be read only once.
         for key, value in values.items():
             if key not in (*columns.files, *columns.times, *columns.speakers, *columns.persons, "id"):
                 if key in columns.unused or str(key).rpartition(".")[0] in columns.unused:
@@ -186,12 +191,16 @@ class Recording(BaseModel, frozen=True):
                 speakers[key] = cell_text(value)
             elif key in columns.persons:
                 persons[key] = columns.person(key, value)
+            elif not isinstance(value, str | os.PathLike) and is_file_object(key, value, columns.extractors):
+                if id(value) not in files:
+                    files[id(value)] = file_source(key, value, columns.extractors)
+                inputs[key] = files[id(value)]
             elif not isinstance(value, str | os.PathLike) or (key in columns.segments and value == WHOLE):
                 inputs[key] = value
             else:
                 inputs[key] = Path(value).absolute()
                 if not os.path.exists(value):  # noqa: PTH110  (Path.exists raises on a long text)
-                    raise InputError(f"{key}: there is no file {str(value)[:200]}. Give a path, or a signal.")
+                    raise InputError(f"{key}: there is no file {str(value)[:200]}. Give a path, bytes or a signal.")
         name = cell_text(values.get("id")) or None
         return cls.checked(id=name, inputs=inputs, times=times, speakers=speakers, persons=persons)
 
@@ -213,6 +222,37 @@ class Recording(BaseModel, frozen=True):
 
     def __str__(self) -> str:
         return self.id or "the recording"
+
+
+@contextmanager
+def on_disk(recordings: Sequence[Recording]) -> Iterator[list[Recording]]:
+    """The recordings with a path in place of each `HeldFile`. Those files last until the `with` block ends."""
+    held = {each for recording in recordings for each in recording.inputs.values() if isinstance(each, HeldFile)}
+    if not held:
+        yield list(recordings)
+        return
+    with tempfile.TemporaryDirectory(prefix="cuefuse-", ignore_cleanup_errors=True) as folder:
+        # Each keeps its name, by which a table may know its rows, and so needs a folder of its own.
+        paths = {file: Path(folder, str(number), file.name) for number, file in enumerate(held)}
+        for file, path in paths.items():
+            path.parent.mkdir()
+            path.write_bytes(file.content)
+        stored = []
+        for recording in recordings:
+            files = {name: paths[each] for name, each in recording.inputs.items() if isinstance(each, HeldFile)}
+            stored.append(recording.model_copy(update={"inputs": recording.inputs | files}))
+        try:
+            yield stored
+        except InputError as error:
+            error.args = (without_stored_folders(str(error)),)
+            raise
+
+
+def without_stored_folders(message: str) -> str:
+    """The message with the bare names of the files of `on_disk`, whose folders mean nothing to the caller."""
+    if tempfile.tempdir is None:  # No temporary file was ever made, and perhaps none can be.
+        return message
+    return re.sub(re.escape(str(Path(tempfile.gettempdir(), "cuefuse-"))) + r"\w+[/\\]\d+[/\\]", "", message)
 
 
 def _seconds(value: Any, key: str) -> Any:
