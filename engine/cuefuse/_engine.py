@@ -191,7 +191,7 @@ class Engine:
         if obstacle := recording_list.obstacle(self._study.config.evaluation.group):
             raise InputError(obstacle)
         with self._run() as (executor, store):
-            results = evaluate(self._study, self._dataset(recording_list, executor, store), executor)
+            results = evaluate(self._study, self._dataset(self._study, recording_list, executor, store), executor)
         return Evaluation(**vars(results))
 
     def fit(self, manifest: "Listing | None" = None) -> Self:
@@ -203,10 +203,11 @@ class Engine:
         from cuefuse._model.fitting import train
         from cuefuse._model.recording_list import RecordingList
 
-        recording_list = RecordingList.read(self._study.using(manifest))
+        study = self._study.without_references()
+        recording_list = RecordingList.read(study.using(manifest))
         with self._run() as (executor, store):
-            dataset = self._dataset(recording_list, executor, store)
-            self._model = train(self._study, dataset, executor, own_figures(self._study, dataset, executor))
+            dataset = self._dataset(study, recording_list, executor, store)
+            self._model = train(study, dataset, executor, own_figures(study, dataset, executor))
         return self
 
     @contextmanager
@@ -220,10 +221,12 @@ class Engine:
         with storing as store, self._runtime.active(), self._executor() as executor:
             yield executor, store
 
-    def _dataset(self, recording_list: "RecordingList", executor: Executor, store: ArrayStore | None) -> "Dataset":
+    def _dataset(
+        self, study: Study, recording_list: "RecordingList", executor: Executor, store: ArrayStore | None
+    ) -> "Dataset":
         from cuefuse._model.dataset import Dataset
 
-        dataset = Dataset.measure(self._study, recording_list, executor, self._cache, store)
+        dataset = Dataset.measure(study, recording_list, executor, self._cache, store)
         # `evaluate` and `fit` make mostly the same fits, so the second reuses the first's if the data is the same.
         fingerprint, fits = self._fits  # Read once, as another thread may replace them.
         if dataset.fingerprint and dataset.fingerprint == fingerprint:
@@ -323,7 +326,7 @@ class Engine:
         from cuefuse._model.savable import check_savable
 
         with self._runtime.active():
-            check_savable(self._study)
+            check_savable(self._study.without_references())
 
     def check_outputs(self, paths: Iterable[File], manifest: "Listing | None" = None) -> None:
         """Raise `InputError` if writing to `paths` would replace a file that the study, or `manifest`, reads."""

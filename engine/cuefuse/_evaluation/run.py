@@ -12,10 +12,12 @@ from cuefuse._evaluation import cautions, guessed_subjects, quality, ratings, sp
 from cuefuse._evaluation.amounts import audit_amounts
 from cuefuse._evaluation.anonymity import identifies
 from cuefuse._evaluation.audit import audit, file_formats, spoken_languages
+from cuefuse._evaluation.early_fusion import add_early_fusion
 from cuefuse._evaluation.lane_views import lane_view, plugin_sections
 from cuefuse._evaluation.outcome import CrossValidation, cross_validate_fusion
 from cuefuse._evaluation.permutation import permutation_test
 from cuefuse._evaluation.pretrained import pretrained_models
+from cuefuse._evaluation.references import add_reference, alone, fused_part
 from cuefuse._evaluation.result import Results
 from cuefuse._evaluation.scoring import Figures, Scorer
 from cuefuse._execution import Executor
@@ -35,11 +37,20 @@ SPLITS = {"subject_disjoint": "split by subject", "ungrouped": "split by recordi
 
 
 def evaluate(study: Study, dataset: Dataset, executor: Executor) -> Results:
-    recording_list, names = dataset.recording_list, list(dataset.learners)
+    fused_study, fused = study.without_references(), fused_part(study, dataset)
+    recording_list, names = dataset.recording_list, list(fused.learners)
     several = len(names) > 1
     rules, sets = (_other_rules(study, dataset), lane_sets(len(names))) if several else ([], [])
-    outcome = _cross_validate(dataset, executor, rules=rules, sets=sets)
-    metrics, scorer = _findings(study, dataset, outcome, executor)
+    outcome = _cross_validate(fused, executor, rules=rules, sets=sets)
+    metrics, scorer = _findings(fused_study, fused, outcome, executor)
+    for lane in study.lanes:
+        if lane.config.reference:
+            single = alone(study, dataset, lane.name, dataset.learners[lane.name])
+            own = _cross_validate(single, executor, decide=False)
+            found, _ = _headline(study.having([lane]), single, own)
+            found["comparisons"] = _comparisons(study, single, metrics["leaking"], executor)
+            found["measured"] = quality.measured(single)
+            add_reference(lane, dataset, own, found, outcome, metrics, scorer)
     best = metrics["best_lane"]
 
     def rival(probabilities: np.ndarray) -> Figures:
@@ -67,6 +78,7 @@ def evaluate(study: Study, dataset: Dataset, executor: Executor) -> Results:
     metrics["pretrained"] = pretrained_models(dataset)
     sections, failures = plugin_sections(study, views)
     metrics["warnings"] += outcome.failures + failures
+    add_early_fusion(fused_study, fused, outcome, metrics, scorer, executor)  # The executor's last use.
     metrics["config"] = study.spelt_out()
     metrics["versions"] = {"cuefuse": __version__, "python": python_version()} | study.versions()
     metrics["versions"] |= {name: version(name) for name in LIBRARIES}

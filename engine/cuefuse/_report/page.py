@@ -46,9 +46,10 @@ def render(evaluation: "Results", charts: dict[str, Any] | None = None) -> str:
     }
     environment.globals |= {"m": metrics, "points": formats.points, "MAX_ROWS": MAX_ROWS}
 
+    fused_lanes = evaluation.recording_list.settings.lanes
     return environment.get_template("page.html").render(
         **(charts or chart_values(evaluation)),
-        combinations={listings.combination(row["lanes"], list(outcome.lanes)): row for row in metrics["combinations"]},
+        combinations={listings.combination(row["lanes"], fused_lanes): row for row in metrics["combinations"]},
         cues={name: _cues(view.cues) for name, view in evaluation.lanes.items()},
         significance=SIGNIFICANCE,
         sections=[(section.title, map(plugin_items.block, section.items)) for section in evaluation.sections],
