@@ -1,0 +1,77 @@
+"""What `Engine.explain` returns."""
+
+import os
+from pathlib import Path
+from typing import Self
+
+from cuefuse import _explanation
+from cuefuse import _notebook as notebook
+from cuefuse._files.atomic import write_text
+from cuefuse._report import explanation_cues as cues
+from cuefuse._report.explanation_charts import clock
+from cuefuse._storage.outputs import refuse_overwriting
+
+# Rows that a notebook shows, and that `repr` does.
+NOTEBOOK_CUES, BRIEF_ROWS = 10, 3
+
+
+class Explanation(_explanation.Explanation):
+    """Why a model gave one recording its answer, to be written as a page or shown in a notebook.
+
+    A `contribution` is in log-odds for the prediction's `best`, and times are seconds on the recording's clock.
+
+    Attributes:
+        prediction: What `predict` gives.
+        features: A row for each feature, with its `value`, its `contribution`, its range in training from `low` to
+            `high`, its `description` in words and its `unit`.
+        moments: A row for each stretch of each lane, with its `start`, `stop` and `contribution`.
+        words: The words that each lane read, in order, with their contributions.
+        lanes: A row for each lane, with its whole contribution.
+        methods: By lane, how it was explained.
+    """
+
+    @classmethod
+    def of(cls, found: _explanation.Explanation) -> Self:
+        """The explanation `found`, with its features put in words."""
+        return cls(**vars(found) | {"features": cues.described(found.features, found.model)})
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page that needs no network. It contains the recording, whose files are read again.
+
+        Args:
+            path: The file. An earlier one is replaced, unless it is one of the inputs.
+        """
+        from cuefuse._report.explanation_page import render
+
+        refuse_overwriting([Path(path)], (each for each in self.recording.inputs.values() if isinstance(each, Path)))
+        write_text(Path(path), render(self))
+
+    def _verdict(self) -> str:
+        prediction = self.prediction
+        leaning = f"{prediction.best} {prediction.probabilities[prediction.best]:.3f}; " if prediction.best else ""
+        return leaning + (
+            f"decision: {prediction.decision}" if prediction.decision else f"no decision: {prediction.reason}"
+        )
+
+    def moment_lines(self) -> list[str]:
+        """The strongest few moments, each as a line of text."""
+        return [
+            f"{cues.signed(row['contribution'])} {row['lane']}, {clock(row['start'])} to {clock(row['stop'])}"
+            for row in cues.strongest(self.moments).head(BRIEF_ROWS).to_dict("records")
+        ]
+
+    def _repr_html_(self) -> str:
+        noted = self.lanes.dropna(subset="note")
+        notes = [f"{lane}: {note}" for lane, note in zip(noted["lane"], noted["note"], strict=True)]
+        if moments := self.moment_lines():
+            notes.insert(0, f"The strongest moments: {'; '.join(moments)}.")
+        scale = f" Contributions are in log-odds of {self.prediction.best}." if self.prediction.best else ""
+        notes.append(f"{cues.NOT_THE_PERSON}{scale} write(path) gives a page with the recording.")
+        table = cues.top_cues(self.features, NOTEBOOK_CUES)
+        return notebook.html(f"Explanation: {self._verdict()}", table, notes, notebook.marks(self.model.figures))
+
+    def __repr__(self) -> str:
+        top = cues.top_cues(self.features, BRIEF_ROWS)
+        lines = [f"{row.contribution} {row.lane}, {row.cue}" for row in top.itertuples()]
+        marks = "".join(f"{mark}; " for mark in notebook.marks(self.model.figures))
+        return "\n  ".join([f"<Explanation {marks}{self._verdict()}", *lines, *self.moment_lines()]) + ">"
