@@ -17,25 +17,41 @@ _MARK = "border:1px solid;border-radius:.3em;padding:0 .4em;margin-right:.5em;ba
 _TEXT = "margin:.4em 0;max-width:55em"
 
 
+def figure_rows(metrics: Mapping[str, Any]) -> list[tuple[str, Mapping[str, Any]]]:
+    """The names and figures of each lane, the fusion, the fusion under any other split, and a rating's guess."""
+    rows = [(name + " (reference)" * ("reference" in own), own) for name, own in metrics["modalities"].items()]
+    rows.append(("fused", metrics["fused"]))
+    rows += [(f"fused, {other['title']}", other["fused"]) for other in metrics.get("comparisons", {}).values()]
+    return [*rows, ("always the mean", metrics["rating"]["guess"])] if metrics.get("rating") else rows
+
+
+def figure_titles(metrics: Mapping[str, Any]) -> dict[str, str]:
+    """The figures that a short table shows, with their titles. The last is the one whose interval is shown."""
+    if metrics.get("rating"):
+        return {"mae": "MAE", "ccc": "CCC", "correlation": "correlation"}
+    return {"accuracy": "accuracy", "auc": "AUC"}
+
+
 def figures_frame(metrics: Mapping[str, Any]) -> "pd.DataFrame":
-    """Tabulate an evaluation's `metrics`: a row for each lane, the fusion, and the fusion under any other split.
+    """Tabulate an evaluation's `metrics`, with the rows of `figure_rows`.
 
     Returns:
-        The columns `n`, `accuracy`, `auc`, its 95% interval `auc_low` to `auc_high`, `synthetic` and `leaking`.
+        The columns `n`, `accuracy`, `auc`, its 95% interval `auc_low` to `auc_high`, `synthetic` and `leaking`. A
+        rating has `mae`, `ccc`, `correlation` and that figure's interval in place of accuracy and AUC.
     """
     import pandas as pd
 
-    def row(figures: Mapping[str, Any], leaking: bool) -> list[Any]:
-        interval = figures["intervals"]["auc"] or (None, None)
-        return [figures["n"], figures["accuracy"], figures["auc"], *interval, metrics["synthetic"], leaking]
+    shown = list(figure_titles(metrics))
 
-    rows = [(name, row(figures, metrics["leaking"])) for name, figures in metrics["modalities"].items()]
-    rows.append(("fused", row(metrics["fused"], metrics["leaking"])))
-    for other in metrics.get("comparisons", {}).values():
-        rows.append((f"fused, {other['title']}", row(other["fused"], other["leaking"])))
+    def cells(figures: Mapping[str, Any]) -> list[Any]:
+        interval = figures["intervals"][shown[-1]] or (None, None)
+        leaking = figures.get("leaking", metrics["leaking"])
+        return [figures["n"], *(figures[name] for name in shown), *interval, metrics["synthetic"], leaking]
+
+    rows = figure_rows(metrics)
     names = pd.Index([name for name, _ in rows], name="lane")
-    numbers = ["accuracy", "auc", "auc_low", "auc_high"]
-    table = pd.DataFrame([cells for _, cells in rows], names, ["n", *numbers, *MARKS])
+    numbers = [*shown, f"{shown[-1]}_low", f"{shown[-1]}_high"]
+    table = pd.DataFrame([cells(figures) for _, figures in rows], names, ["n", *numbers, *MARKS])
     return table.astype(dict.fromkeys(numbers, float))
 
 

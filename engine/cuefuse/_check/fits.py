@@ -23,10 +23,18 @@ def count_fits(study: Study, recording_list: RecordingList, folds: Sequence[Fold
     y = recording_list.labels.y
     counts = _count(folds, recording_list.splitter.groups) + _permuted(recording_list, settings.permutations)
     leaking = bool(recording_list.straddlers(folds))
-    for other in recording_list.comparisons(leaking, settings.compare_ungrouped).values():
+    others = recording_list.comparisons(leaking, settings.compare_ungrouped).values()
+    for other in others:
         counts += _count(other.splitter.folds(y, recording_list.needs_inner_folds), other.splitter.groups)
-    fits, trials = counts.tolist()
-    return {lane.name: fits + trials * len(lane.variants) if len(lane.variants) > 1 else fits for lane in study.lanes}
+    found = {}
+    for lane in study.lanes:
+        fits, trials = counts.tolist()
+        if lane.config.reference:  # It is not permuted, and has inner folds only for a rating.
+            inner = recording_list.labels.ratings is not None
+            splitters = [each.splitter for each in (recording_list, *others)]
+            fits, trials = np.sum([_count(each.folds(y, inner), each.groups) for each in splitters], axis=0).tolist()
+        found[lane.name] = fits + trials * len(lane.variants) if len(lane.variants) > 1 else fits
+    return found
 
 
 def _count(folds: Sequence[Fold], groups: np.ndarray) -> np.ndarray:

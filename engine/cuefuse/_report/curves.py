@@ -133,10 +133,10 @@ class Scatter(NamedTuple):
     ticks: list[float]
 
 
-def scatter(ratings: np.ndarray, truth: np.ndarray) -> Scatter | None:
+def scatter(ratings: np.ndarray, truth: np.ndarray | None) -> Scatter | None:
     """The first repeat's `ratings` (repeats, recordings) against the `truth`. None if nothing was predicted."""
     rows = np.flatnonzero(~np.isnan(ratings[0]))
-    if not len(rows):
+    if truth is None or not len(rows):
         return None
     low, high = truth.min(), truth.max()
     power = 10 ** np.floor(np.log10((high - low) / MAX_STEPS))
