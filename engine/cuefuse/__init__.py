@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from cuefuse._extraction.signals import read
     from cuefuse._model.prediction import LaneResult, Prediction, Predictions
     from cuefuse._report.evaluation import Evaluation
+    from cuefuse._report.explanation import Explanation
     from cuefuse._sklearn import LateFusionClassifier
     from cuefuse._streaming import Stream
     from cuefuse.features import Features
@@ -25,6 +26,7 @@ _HOMES = {
     "Comparison": "_evaluation.comparison",
     "Engine": "_engine",
     "Evaluation": "_report.evaluation",
+    "Explanation": "_report.explanation",
     "Face": "signals",
     "Features": "features",
     "Hands": "signals",
@@ -50,6 +52,7 @@ __all__ = [
     "CuefuseError",
     "Engine",
     "Evaluation",
+    "Explanation",
     "Face",
     "Features",
     "Hands",

@@ -39,10 +39,10 @@ if TYPE_CHECKING:
     from distributed import Client
 
     from cuefuse._check.result import Check
-    from cuefuse._explanation import Explanation
     from cuefuse._model.dataset import Dataset
     from cuefuse._model.recording_list import RecordingList
     from cuefuse._report.evaluation import Evaluation
+    from cuefuse._report.explanation import Explanation
     from cuefuse._report.transcripts import Transcription
     from cuefuse._streaming import Stream
 
@@ -251,10 +251,11 @@ class Engine:
             inputs: As for `predict`.
         """
         from cuefuse._explanation import explain
+        from cuefuse._report.explanation import Explanation
 
         model = self._usable
         with self._runtime.active():
-            return explain(model, inputs)
+            return Explanation.of(explain(model, inputs))
 
     def predict_manifest(self, manifest: Listing) -> Predictions:
         """Every row of a manifest, in parallel and through the cache. Needs no labels."""

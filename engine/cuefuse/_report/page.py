@@ -7,14 +7,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cuefuse._evaluation.speech_left_out import alike
 from cuefuse._evaluation.verdict import amount_text, amount_title, digits
-from cuefuse._report import curves, formats, listings, methods, plugin_items
+from cuefuse._report import curves, formats, listings, methods, plugin_items, templating
 from cuefuse._report.chart_values import chart_values
 from cuefuse._storage.outputs import plain
-from cuefuse.errors import listing
 
 if TYPE_CHECKING:
     from cuefuse._evaluation.result import Results
@@ -28,14 +26,11 @@ SIGNIFICANCE = 0.05
 def render(evaluation: "Results", charts: dict[str, Any] | None = None) -> str:
     """The report as one HTML page, with its styles and pictures inside it. `charts` are its `chart_values`."""
     metrics, outcome, labels = evaluation.metrics, evaluation.outcome, evaluation.recording_list.labels
-    environment = Environment(loader=PackageLoader("cuefuse._report"), autoescape=True, undefined=StrictUndefined)
+    environment = templating.environment()
     environment.filters |= {
         "figure": partial(formats.figure, digits=digits(metrics["fused"]["intervals"]["auc"])),
-        "amount": formats.count,
-        "counted": formats.counted,
         "p": formats.p_value,
         "short": formats.short,
-        "listing": listing,
         "assignments": methods.assignments,
         "by_auc": listings.by_auc,
         "by_absence": listings.by_absence,
