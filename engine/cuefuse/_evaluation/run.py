@@ -16,7 +16,7 @@ from cuefuse._evaluation.early_fusion import add_early_fusion
 from cuefuse._evaluation.lane_views import lane_view, plugin_sections
 from cuefuse._evaluation.outcome import CrossValidation, cross_validate_fusion
 from cuefuse._evaluation.permutation import permutation_test
-from cuefuse._evaluation.pretrained import pretrained_models
+from cuefuse._evaluation.pretrained import citations, pretrained_models
 from cuefuse._evaluation.references import add_reference, alone, fused_part
 from cuefuse._evaluation.result import Results
 from cuefuse._evaluation.scoring import Figures, Scorer
@@ -76,6 +76,7 @@ def evaluate(study: Study, dataset: Dataset, executor: Executor) -> Results:
     metrics["guessed_subjects"] = guessed_subjects.guessed_subjects(dataset)
     metrics["summary"] += guessed_subjects.findings(metrics["guessed_subjects"])
     metrics["pretrained"] = pretrained_models(dataset)
+    metrics["citations"] = citations(study, dataset)
     sections, failures = plugin_sections(study, views)
     metrics["warnings"] += outcome.failures + failures
     add_early_fusion(fused_study, fused, outcome, metrics, scorer, executor)  # The executor's last use.
