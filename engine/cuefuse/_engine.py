@@ -29,7 +29,7 @@ from cuefuse._storage.outputs import refuse_overwriting
 from cuefuse._study.baseline import with_baseline
 from cuefuse._study.config import Config
 from cuefuse._study.lanes import Lane
-from cuefuse._study.recording import Recording
+from cuefuse._study.recording import Recording, on_disk
 from cuefuse._study.rows import Listing
 from cuefuse._study.study import Study
 from cuefuse.errors import InputError, ModelError, choices, listing
@@ -235,7 +235,7 @@ class Engine:
         return dataset
 
     def predict(self, inputs: Mapping[str, Any]) -> Prediction:
-        """One recording, from paths, signals or bare values by input name. It starts no process and writes nothing.
+        """One recording, from paths, bytes, open files, signals or bare values by input name. It starts no process.
 
         A lane whose input is left out is absent. `inputs` may also hold a manifest row's `id`, `start`, `stop`,
         `<input>.offset` and segments, and as `baseline` the inputs of other recordings of the person.
@@ -314,7 +314,7 @@ class Engine:
         if path.suffix.lower() not in (".mp4", ".png"):
             raise InputError(f"Give the preview a name that ends in .mp4 or .png, not {path.name}.")
         refuse_overwriting([path], (source for source in recording.inputs.values() if isinstance(source, Path)))
-        with self._runtime.active():
+        with self._runtime.active(), on_disk([recording]) as (recording,):
             found = scene.Scene.of(self._current, self._model, recording, self._cache)
             if path.suffix.lower() == ".png":
                 film.write_still(found, path)
