@@ -157,7 +157,7 @@ def learn_typical(
         return
     samples = data.samples(recordings)
     owner, learnt = data.owner[samples], model.preprocessor
-    y = np.searchsorted(model.seen, targets.y[owner])
+    y = np.unique(targets.y[owner], return_inverse=True)[1]
     some = _of_each_class(y, MAX_TYPICAL_ROWS if data.items is None else MAX_TYPICAL_SERIES)
     samples, owner, y = samples[some], owner[some], y[some]
     rows, summaries = learnt.rows(data, samples), data.matrix[samples]
