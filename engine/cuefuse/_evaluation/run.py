@@ -22,6 +22,7 @@ from cuefuse._evaluation.result import Results
 from cuefuse._evaluation.scoring import Figures, Scorer
 from cuefuse._execution import Executor
 from cuefuse._execution.needs import LIBRARIES
+from cuefuse._fusion.outlook import outlook
 from cuefuse._fusion.trainer import lane_sets
 from cuefuse._model.dataset import Dataset
 from cuefuse._registry.spec import Spec
@@ -168,6 +169,7 @@ def _headline(study: Study, dataset: Dataset, outcome: CrossValidation) -> tuple
             "calibrated": outcome.calibrated,
             "decides": recording_list.settings.decides,
             "thresholds": outcome.thresholds,
+            "outlook": outlook(outcome.outlooks),
             "overlap": {"subjects": len(straddling), "share_of_test": float(np.concatenate(shared).mean())},
         },
         **_scores(scorer, outcome),
