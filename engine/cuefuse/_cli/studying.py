@@ -49,6 +49,7 @@ def extract(
 ) -> None:
     """Write each lane's features as CSV. Needs no labels."""
     from cuefuse._cli import display
+    from cuefuse._extraction import shares
     from cuefuse._extraction.result import outputs
 
     with display.progress() as progress:
@@ -67,6 +68,7 @@ def extract(
         extraction = engine.extract(frames=frames)
     extraction.write(out)
     display.absences(extraction.absent)
+    display.say(*shares.findings(extraction.data))
     for line in extraction.notes.sentences():
         typer.echo(line)
     typer.echo(f"Wrote {', '.join(f'{lane}.csv' for lane in extraction.data)} to {out}")
@@ -75,6 +77,9 @@ def extract(
 def evaluate(
     study: StudyArgument,
     out: FolderOption = Path("results"),
+    publish: Annotated[
+        bool, typer.Option("--publish", help="Also write figures, tables and references for a paper.")
+    ] = False,
     manifest: ManifestOption = None,
     jobs: Jobs = None,
     device: Device = "auto",
@@ -84,7 +89,7 @@ def evaluate(
 ) -> None:
     """Measure how well the study does on people whom it has not seen."""
     from cuefuse._cli import display
-    from cuefuse._report.evaluation import RESULTS
+    from cuefuse._report.evaluation import PUBLICATION, RESULTS
 
     with display.progress() as progress:
         engine = cuefuse.Engine.from_config(
@@ -98,13 +103,17 @@ def evaluate(
             progress=progress,
         )
         check_writable(out)
+        if publish:
+            check_writable(out / PUBLICATION)
         engine.check_outputs(out / name for name in RESULTS)
         evaluation = engine.evaluate()
-    evaluation.write(out)
+    evaluation.write(out, publish=publish)
     display.figures(evaluation.metrics)
     display.absences(evaluation.metrics["absent"])
     typer.echo(f"Wrote {', '.join(RESULTS)} to {out}")
     typer.echo(f"Report: {out / 'report.html'}")
+    if publish:
+        typer.echo(f"Figures, tables and references for a paper: {out / PUBLICATION / 'main.tex'}")
 
 
 def train(

@@ -8,28 +8,44 @@ import pandas as pd
 from cuefuse import _notebook as notebook
 from cuefuse._evaluation.result import Results
 from cuefuse._files.atomic import together, write_text
+from cuefuse._storage import ledger
 from cuefuse._storage.outputs import refuse_overwriting, write_csv, write_json
 
-RESULTS = ("metrics.json", "predictions.csv", "cues.csv", "report.html")
+RESULTS = ("metrics.json", "predictions.csv", "cues.csv", "measured.csv", "report.html")
+PUBLICATION = "publication"
 
 
 class Evaluation(Results):
     """An evaluation's results, which can be written to a folder or shown in a notebook."""
 
-    def write(self, folder: str | os.PathLike[str]) -> None:
-        """Write `metrics.json`, `predictions.csv`, `cues.csv` and `report.html`.
+    def write(self, folder: str | os.PathLike[str], publish: bool = False) -> None:
+        """Write `metrics.json`, `predictions.csv`, `cues.csv`, `measured.csv` and `report.html`.
 
         Args:
             folder: Where they go. Earlier results there are replaced, but none of the study's inputs is.
+            publish: Also write the folder `publication`: figures as PDF and SVG, tables as CSV and LaTeX, the
+                methods paragraph, its references as BibTeX, and `main.tex`, which gathers them.
         """
+        from cuefuse._report.chart_values import chart_values
         from cuefuse._report.page import render
 
-        refuse_overwriting((Path(folder, name) for name in RESULTS), self.recording_list.sources)
-        with together(Path(folder), last="metrics.json") as draft:
+        folder, sources = Path(folder), self.recording_list.sources
+        refuse_overwriting((folder / name for name in RESULTS), sources)
+        # An earlier publication leaves in any case, since it would disagree with the new results.
+        earlier = ledger.unchanged(folder / PUBLICATION, spared=sources)
+        stale = [Path(PUBLICATION, name) for name in (*earlier, ledger.NAME)]
+        charts = chart_values(self)
+        with together(folder, last="metrics.json", stale=stale) as draft:
             write_json(draft / "metrics.json", self.metrics)
-            for name, table in (("predictions", self.predictions), ("cues", self.cues)):
+            for name, table in (("predictions", self.predictions), ("cues", self.cues), ("measured", self.measured)):
                 write_csv(draft / f"{name}.csv", list(table), table.itertuples(index=False))
-            write_text(draft / "report.html", render(self))
+            write_text(draft / "report.html", render(self, charts))
+            if publish:
+                from cuefuse._report.publishing import write_publication
+
+                write_publication(self, charts, draft / PUBLICATION)
+                ledger.adopt(draft / PUBLICATION, folder / PUBLICATION, sources)
+        ledger.remove_emptied(folder, stale)
 
     def to_frame(self) -> pd.DataFrame:
         """The figures of each lane and of their fusion, a row each.

@@ -1,6 +1,7 @@
 """The study's method as a paragraph for a paper, and its config as TOML."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from cuefuse._evaluation import amounts, scoring
@@ -13,12 +14,31 @@ if TYPE_CHECKING:
 
 # Digits of a commit or a digest that are quoted, as git abbreviates them in a large repository.
 PIN = 12
+# Where a citation belongs, its topic stands between two of Unicode's noncharacters, which are kept for such use.
+_CITED = re.compile("\ufdd0([^\ufdd0]*?)\ufdd1")
 
 
-def paragraph(evaluation: "Results") -> str:
-    """Describe an evaluation's data, lanes, splits, fusion, figures and controls, as a paper's methods would."""
-    parts = (_data, _lanes, _pretrained, _subjects, _design, _fusion, _figures, _audit)
-    return " ".join(sentence for part in parts for sentence in part(evaluation))
+def paragraph(
+    evaluation: "Results", cite: Callable[[str], str] = lambda topic: "", escape: Callable[[str], str] = str
+) -> str:
+    """Describe an evaluation's data, lanes, splits, fusion, figures and controls, as a paper's methods would.
+
+    Args:
+        evaluation: What is described.
+        cite: Gives the text of a citation for a topic: "component NAME", "model NAME@REVISION" or a statistic.
+        escape: Is applied to all the text between citations.
+    """
+    parts = (_data, _lanes, _signals, _pretrained, _subjects, _design, _fusion, _rivals, _figures, _cues, _audit)
+    pieces = _CITED.split(" ".join(sentence for part in parts for sentence in part(evaluation)))
+    return "".join(cite(piece) if number % 2 else escape(piece) for number, piece in enumerate(pieces))
+
+
+def _cited(topic: str) -> str:
+    return f"\ufdd0{topic}\ufdd1"
+
+
+def _component(name: str, quote: str = "") -> str:
+    return f"{quote}{name}{quote}{_cited(f'component {name}')}"
 
 
 def unit(evaluation: "Results") -> str:
@@ -39,7 +59,7 @@ def _names(choice: Any) -> str:
     """Of a config's extractors or classifier: a name, a table that has one, or a list of either."""
     if isinstance(choice, list):
         return _and([_names(each) for each in choice])
-    return str(choice["name"] if isinstance(choice, dict) else choice)
+    return _component(choice["name"] if isinstance(choice, dict) else choice)
 
 
 def _data(evaluation: "Results") -> Iterator[str]:
@@ -51,7 +71,7 @@ def _data(evaluation: "Results") -> Iterator[str]:
     yield (
         f"We analysed {metrics['recordings']:,} {'synthetic ' if metrics['synthetic'] else ''}recordings of "
         f"{metrics['subjects']:,} subjects in {len(classes)} classes ({counts}) with cuefuse "
-        f"{metrics['versions']['cuefuse']} (seed {metrics['config']['seed']})."
+        f"{metrics['versions']['cuefuse']}{_cited('cuefuse')} (seed {metrics['config']['seed']})."
     )
     ignored = metrics["ignored"]
     if ignored:
@@ -97,14 +117,25 @@ def _lanes(evaluation: "Results") -> Iterator[str]:
     yield f"Each modality had its own classifier: {lanes}." if several else f"The only modality was {lanes}."
 
 
+def _signals(evaluation: "Results") -> Iterator[str]:
+    """The readers and converters that cite a method, but for those that are named with their pretrained models."""
+    metrics = evaluation.metrics
+    pretrained = {each["component"] for models in metrics["pretrained"].values() for each in models}
+    names = [name for name, cited in metrics.get("citations", {}).items() if cited["kind"] == "reader"]
+    quoted = [_component(name, "'") for name in names if name not in pretrained]
+    if quoted:
+        yield f"Signals were obtained with {_and(quoted)}."
+
+
 def _pretrained(evaluation: "Results") -> Iterator[str]:
     used: dict[str, dict[str, None]] = {}
     for models in evaluation.metrics["pretrained"].values():
         for each in models:
             pin = f"revision {each['revision'][:PIN]}" if "revision" in each else f"SHA-256 {each['sha256'][:PIN]}"
-            used.setdefault(each["component"], {})[f"{each['model']} ({pin})"] = None
+            source = _cited(f"model {each['model']}@{each['revision']}") if "revision" in each else ""
+            used.setdefault(_component(each["component"], "'"), {})[f"{each['model']} ({pin}){source}"] = None
     if used:
-        uses = "; ".join(f"'{component}' used {_and(list(models))}" for component, models in used.items())
+        uses = "; ".join(f"{component} used {_and(list(models))}" for component, models in used.items())
         yield f"Pretrained models were applied without further training: {uses}."
 
 
@@ -132,8 +163,9 @@ def _design(evaluation: "Results") -> Iterator[str]:
         yield "Each test recording was of a subject who was not in its training data."
     if metrics["fused"]["n"] < metrics["recordings"]:
         yield f"Of the recordings, {metrics['fused']['n']:,} were tested and received a prediction."
-    for other in metrics["comparisons"].values():
-        yield f"For comparison, the study was also cross-validated when {other['title']}."
+    for name, other in metrics["comparisons"].items():
+        if name != "early_fusion":
+            yield f"For comparison, the study was also cross-validated when {other['title']}."
     yield "Classifiers learnt from training recordings only, and treated the classes as equally likely."
 
 
@@ -153,7 +185,8 @@ def _fusion(evaluation: "Results") -> Iterator[str]:
     if several and (learnt or not rule.abilities.learns):
         about = (rule.cls.__doc__ or "").strip().partition("\n")[0].rstrip(".")
         about = f" ({about[0].lower()}{about[1:]})" if about else ""
-        yield f"Modalities were fused by the rule '{rule.name}'{about}, using those present for each recording."
+        name = _component(rule.name, "'")
+        yield f"Modalities were fused by the rule {name}{about}, using those present for each recording."
     elif several:
         yield "Modalities were fused by the mean of those present for each recording."
     if outcome.silent:
@@ -188,6 +221,21 @@ def _fusion(evaluation: "Results") -> Iterator[str]:
         yield "Probabilities were not calibrated, and no thresholded decisions were made."
 
 
+def _rivals(evaluation: "Results") -> Iterator[str]:
+    metrics = evaluation.metrics
+    references = [name for name, figures in metrics["modalities"].items() if figures.get("reference")]
+    if references:
+        yield f"As a reference only, we evaluated {_and(references)} on the same folds, outside the fusion."
+    early = metrics["comparisons"].get("early_fusion")
+    if early:
+        yield (
+            "For comparison, early fusion was evaluated on the same folds: one classifier "
+            f"({_component(early['classifier'])}) on the concatenated summaries of all fused modalities, averaged over "
+            "windows and scaled within each training set so that every modality had the same total variance, with "
+            "absent modalities at their training mean."
+        )
+
+
 def _figures(evaluation: "Results") -> Iterator[str]:
     metrics = evaluation.metrics
     averaged = " of each repeat, then averaged" if metrics["design"]["repeats"] > 1 else ""
@@ -198,9 +246,10 @@ def _figures(evaluation: "Results") -> Iterator[str]:
     )
     resamples = scoring.RESAMPLES if metrics["recordings"] <= scoring.LARGE_STUDY else scoring.FEWER_RESAMPLES
     yield (
-        f"The 95% intervals use the variance over {resamples:,} bootstrap resamples of {unit(evaluation)}, multiplied "
-        f"by {scoring.VARIANCE_INFLATION:g} to allow for dependence through shared training data: Wilson intervals "
-        "for proportions, F1 and AUC, and t intervals for the other figures and for paired differences."
+        f"The 95% intervals use the variance over {resamples:,} bootstrap resamples{_cited('bootstrap')} of "
+        f"{unit(evaluation)}, multiplied by {scoring.VARIANCE_INFLATION:g} to allow for dependence through shared "
+        f"training data: Wilson intervals{_cited('wilson')} for proportions, F1 and AUC, and t intervals for the other "
+        "figures and for paired differences."
     )
     test = metrics["permutation"]
     if test:
@@ -208,7 +257,15 @@ def _figures(evaluation: "Results") -> Iterator[str]:
         yield (
             f"The AUC{first} was tested against {test['permutations']:,} permutations of the labels that kept the "
             f"structure of {unit(evaluation)}: shuffled within those with several labels, and exchanged whole between "
-            "the others. The whole procedure was refitted for each."
+            f"the others. The whole procedure was refitted for each{_cited('permutation')}."
+        )
+
+
+def _cues(evaluation: "Results") -> Iterator[str]:
+    if any(evaluation.metrics["cues"].values()):
+        yield (
+            f"Single features were compared between classes by Hedges' g{_cited('hedges')}, with {unit(evaluation)} "
+            f"as the unit and Holm's correction{_cited('holm')} within each modality."
         )
 
 

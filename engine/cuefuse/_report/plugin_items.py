@@ -28,21 +28,27 @@ def block(item: Any) -> dict[str, Any]:
         return {"kind": "failure", "text": describe(error)}
 
 
+def with_index(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with its index as its first columns, unless that only counts the rows."""
+    if any(table.index.names) or not pd.api.types.is_integer_dtype(table.index):
+        return table.reset_index(names=[name or "" for name in table.index.names], allow_duplicates=True)
+    return table
+
+
 def _table(table: pd.DataFrame) -> dict[str, Any]:
-    shown = table.iloc[:MAX_ROWS, :MAX_COLUMNS]
-    if any(shown.index.names) or not pd.api.types.is_integer_dtype(shown.index):
-        shown = shown.reset_index(names=[name or "" for name in shown.index.names], allow_duplicates=True)
+    shown = with_index(table.iloc[:MAX_ROWS, :MAX_COLUMNS])
     return {
         "kind": "table",
-        "header": [_cell(name) for name in shown.columns],
+        "header": [cell(name) for name in shown.columns],
         "numeric": [pd.api.types.is_numeric_dtype(kind) for kind in shown.dtypes],
-        "rows": [[_cell(value) for value in row] for row in shown.itertuples(index=False, name=None)],
+        "rows": [[cell(value) for value in row] for row in shown.itertuples(index=False, name=None)],
         "shown": (min(len(table), MAX_ROWS), min(table.shape[1], MAX_COLUMNS)),
         "shape": table.shape,
     }
 
 
-def _cell(value: Any) -> str:
+def cell(value: Any) -> str:
+    """A table's value or heading as text."""
     if isinstance(value, tuple):
         return " ".join(map(str, value))
     if pd.isna(value) is True:

@@ -1,0 +1,92 @@
+"""Figures at a journal's size, as PDF and SVG."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, get_font
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox
+
+from cuefuse._report.publishing.spelling import StandIns, one_line
+
+# In inches: the usual 85 and 175 mm of one and two columns, and the 215 mm that leave a page room for a caption.
+ONE_COLUMN, TWO_COLUMNS, MAX_HEIGHT = 85 / 25.4, 175 / 25.4, 215 / 25.4
+# In points: the sizes of lettering that journals ask for.
+SMALL, NORMAL, LARGE = 7, 8, 9
+# Inches above a figure for its marks.
+MARK_HEIGHT = 0.16
+# Dots per inch of any picture within a figure, as journals ask for where pictures meet lines.
+DPI = 600
+# It comes with matplotlib, so every machine gives the same file, and it has Greek and Cyrillic.
+FONT = "DejaVu Sans"
+STYLE: dict[Any, Any] = {
+    "font.family": "sans-serif",
+    "font.sans-serif": [FONT, "Verdana", "Arial"],
+    "font.size": NORMAL,
+    "axes.titlesize": NORMAL,
+    "xtick.labelsize": SMALL,
+    "ytick.labelsize": SMALL,
+    "legend.fontsize": SMALL,
+    "legend.frameon": False,
+    "axes.linewidth": 0.6,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "lines.linewidth": 1.0,
+    "pdf.fonttype": 42,  # TrueType, in place of Type 3.
+    "svg.fonttype": "none",  # Text stays text.
+    "svg.hashsalt": "cuefuse",  # In place of random ids.
+}
+
+
+@contextmanager
+def journal_style(mathematics: bool = False) -> Iterator[None]:
+    """Settings for drawing and saving, whatever the user's own. Without `mathematics`, `$x$` is text like any other."""
+    with matplotlib.style.context(["default", STYLE, {"text.parse_math": mathematics}]), warnings.catch_warnings():
+        # An SVG's viewer brings its own fonts, and a PDF gets stand-ins.
+        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support")
+        yield
+
+
+def save(figure: Figure, stem: Path, marks: Sequence[str], stand_ins: StandIns) -> None:
+    """Write the figure, with its `marks` above it, to `stem` with the suffixes .svg and .pdf. This changes it."""
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    width, height = figure.get_size_inches()
+    box = Bbox.from_bounds(0, 0, width, height + (MARK_HEIGHT if marks else 0))
+    if marks:
+        middle = 1 + MARK_HEIGHT / 2 / height
+        figure.text(
+            0.99, middle, " · ".join(marks), ha="right", va="center", size=SMALL, weight="bold", in_layout=False
+        )
+    _reword(figure, lambda text: "\n".join(map(one_line, text.split("\n"))))  # XML has no control characters.
+    figure.savefig(f"{stem}.svg", dpi=DPI, bbox_inches=box, metadata={"Date": None})
+    _reword(figure, lambda text: stand_ins.apply(text, _drawable))
+    figure.savefig(f"{stem}.pdf", dpi=DPI, bbox_inches=box, metadata={"CreationDate": None})
+
+
+def _reword(figure: Figure, change: Callable[[str], str]) -> None:
+    for axis in figure.findobj(Axis):
+        # The labels of ticks are made anew at each drawing, so a change to them alone would not last.
+        labels = [label.get_text() for label in axis.get_ticklabels()]
+        changed = list(map(change, labels))
+        if changed != labels:
+            axis.set_ticks(axis.get_ticklocs(), changed)
+    for text in figure.findobj(Text):
+        text.set_text(change(text.get_text()))
+
+
+def _drawable(word: str) -> bool:
+    return all(ord(character) in _glyphs() for character in word)
+
+
+@cache
+def _glyphs() -> frozenset[int]:
+    return frozenset(get_font(findfont(FONT)).get_charmap())
