@@ -7,20 +7,29 @@ from typing import Annotated
 import typer
 
 import cuefuse
-from cuefuse._cli.options import Device, ManifestOption, Plugins, check_target, named_inputs
+from cuefuse._cli.options import Device, Jobs, ManifestOption, Plugins, Scheduler, Timeout, check_target, named_inputs
+from cuefuse._execution import DEFAULT_TIMEOUT
 from cuefuse.errors import InputError
 
 
 def preview(
     source: Annotated[Path, typer.Argument(metavar="FILE | STUDY | MODEL", help="Sound or video needs no more.")],
-    inputs: Annotated[list[str] | None, typer.Argument(metavar="[ID | NAME=FILE...]", help="What to show.")] = None,
-    out: Annotated[Path, typer.Option(help="The MP4 to write, or a PNG for the middle frame.")] = Path("preview.mp4"),
+    inputs: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID | NAME=FILE...]", help="What to show. Without it, a whole study.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The file to write, which may be a PNG. [default: preview.mp4; for a study, preview.html]"),
+    ] = None,
     kind: Annotated[str | None, typer.Option(help="For a file alone, the one modality to show.")] = None,
     manifest: ManifestOption = None,
+    jobs: Jobs = None,
     device: Device = "auto",
+    scheduler: Scheduler = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
     plugin: Plugins = None,
 ) -> None:
-    """Draw what was tracked and who says what, as in: study.toml ID, or model.cuefuse video=b.mp4"""
+    """Draw what was tracked and who says what, as in: study.toml, study.toml ID, or model.cuefuse video=b.mp4"""
     from zipfile import is_zipfile
 
     from cuefuse._cli import display
@@ -28,8 +37,10 @@ def preview(
 
     if not source.is_file():
         raise InputError(f"There is no file {source}. Give sound or video, or a study or model and then NAME=FILE.")
-    check_target(out, source)
     inputs, is_study = inputs or [], source.suffix.lower() == ".toml"
+    whole = is_study and not inputs
+    out = out or Path("preview.html" if whole else "preview.mp4")
+    check_target(out, source)
     by_id = is_study and len(inputs) == 1 and "=" not in inputs[0] and not Path(inputs[0]).is_file()
     named = {} if by_id else named_inputs(inputs)
     with display.progress() as progress:
@@ -43,8 +54,15 @@ def preview(
             raise InputError("--kind is for a file alone. Leave it out: a study or model shows its own lanes.")
         else:
             make = partial(cuefuse.Engine.from_config, manifest=manifest) if is_study else cuefuse.Engine.load
-            engine = make(source, plugin or (), device=device, progress=progress)
+            engine = make(
+                source, plugin or (), jobs=jobs, device=device, scheduler=scheduler, timeout=timeout, progress=progress
+            )
             if out.exists():
                 engine.check_outputs([out])
-        captions = engine.preview(inputs[0] if by_id else named, out)
+        if whole:
+            options = [("--manifest", manifest), *(("--plugin", path) for path in plugin or ())]
+            given = [str(word) for option in options if option[1] for word in option]
+            captions = engine.preview(None, out, command=["cuefuse", "preview", str(source), *given])
+        else:
+            captions = engine.preview(inputs[0] if by_id else named, out)
     typer.echo("\n".join([*captions, f"Wrote {out}"]))

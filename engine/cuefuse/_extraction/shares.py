@@ -82,17 +82,22 @@ def table(data: Mapping[str, LaneData], recordings: Sequence[Recording], **colum
     return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
 
 
-def findings(data: Mapping[str, LaneData], anonymous: bool = False) -> list[str]:
-    """A finding for each lane that is mostly empty. If `anonymous`, it quotes no reason, which may name a file."""
+def findings(data: Mapping[str, LaneData], anonymous: bool = False, advice: bool = True) -> list[str]:
+    """A finding for each lane that is mostly empty.
+
+    Args:
+        anonymous: Whether to quote no reason for absence, which may name a file.
+        advice: Whether to point to the contact sheet.
+    """
     sentences = []
     for name, lane in data.items():
         own = Shares.of(lane)
         if own.mostly_empty:
-            causes = " ".join(_causes(lane, own, anonymous))
-            sentences.append(
-                f"The lane {name} is mostly empty: {1 - own.share.mean():.0%} of it is unmeasured. {causes} "
-                "`cuefuse preview STUDY` shows the recordings, worst first."
-            )
+            parts = [f"The lane {name} is mostly empty: {1 - own.share.mean():.0%} of it is unmeasured."]
+            parts += _causes(lane, own, anonymous)
+            if advice:
+                parts.append("`cuefuse preview STUDY` shows the recordings, worst first.")
+            sentences.append(" ".join(parts))
     return sentences
 
 

@@ -1,1 +1,1 @@
-"""A video that shows what the lanes saw in a recording."""
+"""What the lanes saw: a video of one recording, or a contact sheet of a whole study."""

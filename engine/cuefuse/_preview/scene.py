@@ -1,7 +1,6 @@
 """What each lane found in one recording: marks to draw on its frames, and a timeline."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -10,18 +9,21 @@ from typing import Any, Self
 import numpy as np
 
 from cuefuse._extraction.cache import Cache
-from cuefuse._extraction.content import identity
+from cuefuse._extraction.content import content, identity
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.lane_data import LaneData
 from cuefuse._extraction.measurement import Absent
-from cuefuse._extraction.plan import plan
+from cuefuse._extraction.plan import cached_result, keyed, plan
 from cuefuse._extraction.signals import Signals
+from cuefuse._extraction.sketching import SketchedSignals
 from cuefuse._extraction.task import SourceTask
-from cuefuse._extraction.transcribing import cached_signals, hears
+from cuefuse._extraction.transcribing import hears
 from cuefuse._model.model import Model
-from cuefuse._preview import stage
+from cuefuse._preview import seen, stage
+from cuefuse._preview.seen import drawers, is_filmed
 from cuefuse._preview.talk import LaneJob, Talk, is_cut, words_route
 from cuefuse._registry.abilities import can_draw
+from cuefuse._registry.spec import Spec
 from cuefuse._study.lanes import Lane
 from cuefuse._study.recording import Recording
 from cuefuse._study.routes import Router
@@ -69,27 +71,23 @@ class Scene:
         """Measure a recording with the lanes that read its video, making each conversion once.
 
         Without a video, the first input that can be drawn is shown on an empty stage. With a `model`, timelines show
-        the states that it learnt. Words and turns go through the `cache`.
+        the states that it learnt. All that is made is shared with a study's runs through the `cache`.
         """
         planned = plan(study.lanes, [recording], keep_frames=True)
         lanes = [(lane, planned[lane.name][0]) for lane in study.lanes]
         shown = _job_to_show(lanes, study)
         alongside = [(lane, job) for lane, jobs in lanes for job in jobs if job.request and job.source == shown.source]
         spoken = _spoken(lanes, alongside)
-        signals = {identity(job.source): Signals(job.source) for _, jobs in lanes for job in jobs}
+        lanes = [(lane, jobs) for lane, jobs in lanes if any(lane is other for other, _ in (*alongside, *spoken))]
+        signals = _signals([job for _, jobs in lanes for job in jobs], cache)
         talk = None
         if spoken:
             source = spoken[0][1].source
-            slow = [way for _, job in spoken for way in (words_route(job), job.request and job.request.turns) if way]
-            signals[identity(source)] = cached_signals(source, cache, slow)
             talk = Talk.of(spoken, signals[identity(source)])
             if talk and source != shown.source:
                 offsets = [recording.offset(job.extractor.input) for job in (spoken[0][1], shown)]
                 talk = talk.shifted(offsets[0] - offsets[1])
-        for _, job in alongside:
-            assert job.request
-            job.request.announce(signals[identity(job.source)])
-        staged = not _filmed(shown)
+        staged = not is_filmed(shown)
         pictured = not staged or any(_stageable(lane, job) for lane, job in alongside)
         video = _backdrop(shown, signals) if pictured else _footage(shown, signals, study)
         if video is None:
@@ -100,20 +98,19 @@ class Scene:
         else:
             pictured = True
         painters: dict[tuple[int, object], Painter] = {}
-        subjects = [] if staged else _subjects([job for _, job in alongside], signals[identity(shown.source)])
         captions = []
         for lane, jobs in lanes:
-            if not any(lane is other for other, _ in (*alongside, *spoken)):
-                continue
             try:
                 for job in jobs:
-                    signal = _measure(job, signals)
-                    if job.request and job.source == shown.source and (staged or _filmed(job)):
-                        painters |= _painters(lane, signal, staged)
+                    _measure(job, signals[identity(job.source)], cache)
+                    if job.request and job.source == shown.source and (staged or is_filmed(job)):
+                        painters |= _painters(lane, job, signals[identity(job.source)], staged, cache)
                 caption = _caption(lane, jobs, model)
             except NoSignal as error:
                 caption = Caption(str(error))
             captions.append(replace(caption, text=f"{lane.name}: {caption.text}"))
+        requests = [job.request for _, job in alongside if job.request]
+        subjects = [] if staged else seen.subjects(requests, signals[identity(shown.source)], cache)
         painters |= {(id(subject), None): subject.draw for subject in subjects}
         captions += [caption for subject in subjects for caption in _people(subject, shown.extractor.input)]
         return cls(video, list(painters.values()), captions, talk, pictured, subjects)
@@ -129,8 +126,17 @@ class Scene:
         return float(times[fullest[np.abs(fullest - len(times) // 2).argmin()]])
 
 
+def shows(lanes: Sequence[tuple[Lane, list[ExtractionJob]]]) -> bool:
+    """Whether a recording with these jobs has anything to draw."""
+    return any(
+        is_filmed(job) or _stageable(lane, job) or words_route(job) or is_cut(job)
+        for lane, jobs in lanes
+        for job in jobs
+    )
+
+
 def _job_to_show(lanes: list[tuple[Lane, list[ExtractionJob]]], study: Study) -> ExtractionJob:
-    filmed = [job for _, jobs in lanes for job in jobs if _filmed(job)]
+    filmed = [job for _, jobs in lanes for job in jobs if is_filmed(job)]
     if any(job.source != filmed[0].source for job in filmed):
         names = dict.fromkeys(job.extractor.input for job in filmed)
         raise InputError(f"Give one video at a time, not {listing(names)}.")
@@ -166,30 +172,22 @@ def _footage(job: ExtractionJob, signals: dict[Any, Signals], study: Study) -> V
     return video if len(video) > 1 else None
 
 
-def _filmed(job: ExtractionJob) -> bool:
-    """Whether the job's input is given, and is read as a video."""
-    if not job.request:
-        return False
-    route = job.request.route
-    return isinstance(job.source, Video) or (bool(route) and route[0].abilities.gives is Video)
-
-
 def _stageable(lane: Lane, job: ExtractionJob) -> bool:
     """Whether the job's input is given, and can be drawn without a video."""
     reads = job.extractor.spec.abilities.reads
-    return bool(job.request) and (reads is Skeleton or bool(_drawers(lane, reads)))
+    return bool(job.request) and (reads is Skeleton or bool(drawers(lane, reads)))
 
 
 def _backdrop(job: ExtractionJob, signals: dict[Any, Signals]) -> Video:
     """The frames to draw on, for the span that is asked for."""
     assert job.request
     route, selection = job.request.route, job.request.selection
-    if _filmed(job):
+    if is_filmed(job):
         route = () if isinstance(job.source, Video) else route[:1]
     try:
         signal = signals[identity(job.source)].at(route).cut(selection.start, selection.stop)
     except NoSignal as error:
-        remedy = " Give a file with moving pictures." if _filmed(job) else ""
+        remedy = " Give a file with moving pictures." if is_filmed(job) else ""
         raise InputError(f"{job.source}: {error}{remedy}") from None
     start, stop = extent(signal) or (0.0, 0.0)
     if start == stop and not len(signal.times):
@@ -197,26 +195,31 @@ def _backdrop(job: ExtractionJob, signals: dict[Any, Signals]) -> Video:
     return signal if isinstance(signal, Video) else stage.empty(start, stop)
 
 
-def _measure(job: ExtractionJob, signals: dict[Any, Signals]) -> Any:
-    """Fill in the job's result, and return the signal that it was taken from, if its input is given."""
+def _signals(jobs: list[ExtractionJob], cache: Cache | None) -> dict[Any, Signals]:
+    """The signals of each source. The jobs get the places in the cache that they have in a study."""
+    sources = {identity(job.source): job.source for job in jobs}
+    # What is cached must be sketched, or a study that takes it from there could not search it for copies.
+    signals = {name: SketchedSignals(source, cache) if cache else Signals(source) for name, source in sources.items()}
+    contents = {name: content(source) for name, source in sources.items() if cache and source is not None}
+    for job in jobs:
+        if job.request and cache:
+            fingerprint, complete = contents[identity(job.source)]
+            job.content = fingerprint if complete else None
+            job.request = replace(keyed(job, job.content, Spec.fingerprint), sketched=True)
+        if job.request:
+            job.request.announce(signals[identity(job.source)])
+    return signals
+
+
+def _measure(job: ExtractionJob, signals: Signals, cache: Cache | None) -> None:
+    """Fill in the job's result, if its input is given."""
     if not job.request:
-        return None
-    own = signals[identity(job.source)]
-    signal = own.at(job.request.route)
-    (job.result,) = SourceTask(job.source, [job.request], None, signals=own)()
-    return signal
-
-
-def _subjects(jobs: list[ExtractionJob], signals: Signals) -> list[Subject]:
-    """Whom the lanes' converters were told to follow. That is shown even where a lane then found nothing."""
-    routes = [side for job in jobs if job.request for step in job.request.route for side in step.sides]
-    found = {}
-    for route in routes:
-        if route and route[-1].abilities.gives is Subject:
-            with suppress(NoSignal):
-                subject = signals.at(route)
-                found[id(subject)] = subject
-    return list(found.values())
+        return
+    job.result = cached_result(job, cache, None, Spec.fingerprint)
+    if job.result is None:
+        (job.result,) = SourceTask(job.source, [job.request], cache, signals=signals)()
+    if isinstance(job.result, Absent) and job.result.failed:
+        signals.at(job.request.route)  # A damaged file has no preview, and this raises its error.
 
 
 def _people(subject: Subject, column: str) -> list[Caption]:
@@ -230,16 +233,17 @@ def _people(subject: Subject, column: str) -> list[Caption]:
     return [Caption(f"People: {listing(map(str, numbers))}. Followed: {followed}{guess}. {advice}")]
 
 
-def _drawers(lane: Lane, kind: type) -> list[Any]:
-    specs = (*(extractor.spec for extractor in lane.extractors), lane.classifier)
-    return [spec for spec in specs if issubclass(kind, spec.abilities.draws or ())]
-
-
-def _painters(lane: Lane, signal: Any, staged: bool) -> dict[tuple[int, object], Painter]:
-    """The signal's own drawing and its components', under keys that lanes share."""
+def _painters(
+    lane: Lane, job: ExtractionJob, signals: Signals, staged: bool, cache: Cache | None
+) -> dict[tuple[int, object], Painter]:
+    """The drawing of a measured job's signal and that of its components, under keys that lanes share."""
+    assert job.request
+    if isinstance(job.result, Absent) and seen.found_nothing(job.request.route, signals, cache):
+        return {}
+    signal = signals.at(job.request.route)
     own = stage.figure(signal) if staged and isinstance(signal, Skeleton) else signal
     found: dict[object, Painter] = {None: own.draw} if can_draw(own) else {}
-    found |= {spec.cls: partial(spec.build().draw, signal) for spec in _drawers(lane, type(signal))}
+    found |= {spec.cls: partial(spec.build().draw, signal) for spec in drawers(lane, type(signal))}
     return {(id(signal), key): painter for key, painter in found.items()}
 
 

@@ -14,10 +14,15 @@ GREY = 70
 FILL = 0.8
 
 
+def blank() -> np.ndarray:
+    """Make one plain grey RGB frame."""
+    return np.full((HEIGHT, WIDTH, 3), GREY, np.uint8)
+
+
 def empty(start: float, stop: float, rate: float = RATE) -> Video:
     """Make a plain grey video from `start` to `stop` seconds, with `rate` frames a second."""
     times = start + np.arange(max(round((stop - start) * rate), 1)) / rate
-    return Video([np.full((HEIGHT, WIDTH, 3), GREY, np.uint8)] * len(times), times)
+    return Video([blank()] * len(times), times)
 
 
 def figure(skeleton: Skeleton) -> Skeleton:
