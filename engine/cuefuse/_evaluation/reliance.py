@@ -54,7 +54,7 @@ class Held(NamedTuple):
 
 @dataclass(frozen=True)
 class Probe:
-    """Attributes an outer fold's test recordings while its classifier is at hand.
+    """Attributes the test recordings of an outer fold's fit. Other fits, as to shuffled labels, give None.
 
     Attributes:
         folds: By the checksum of a training set of the first repeat, the test recordings to attribute.
@@ -68,7 +68,7 @@ class Probe:
 
     def __call__(self, model: LaneModel, task: FitTask) -> list[Held] | None:
         recordings = self.folds.get(zlib.crc32(task.train.tobytes()))
-        if recordings is None or task.seed[-1] != 0:
+        if recordings is None or task.seed[-1] != 0 or not np.array_equal(task.targets.y, self.y):
             return None
         if model.estimator is None or not len(recordings):
             return []
