@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from fractions import Fraction
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import Colorspace
 
 from cuefuse._execution import Progress
 from cuefuse._files.atomic import atomic
+from cuefuse._files.h264 import PictureWriter
 from cuefuse._preview.panel import BACKGROUND, Panel
 from cuefuse._preview.scene import Scene
 from cuefuse.signals import Video
@@ -25,8 +24,6 @@ MIN_WIDTH = 480
 # Those that the turns and a cue on one line need, and the lines of words that a film shows.
 TALK_WIDTH = 880
 LINES_UNDER_PICTURE, LINES_ALONE = 4, 14
-# MPEG's clock, which holds the usual frame rates exactly.
-TICKS = 90_000
 # Seconds for which a lone frame is shown.
 LONE_FRAME = 1.0
 
@@ -35,24 +32,12 @@ def write(scene: Scene, path: Path, progress: Progress | None) -> None:
     """Write the scene as an MP4, in which every frame keeps its own time, counted from the first."""
     times = scene.video.times
     with atomic(path) as file, av.open(file, "w", format="mp4") as container:
-        rate = Fraction(1 / _frame_seconds(times)).limit_denominator(1001)
-        # Without B-frames, frames are stored in the order shown, and uneven times survive in every player.
-        stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "21", "bf": "0"})
-        encoder = stream.codec_context
-        encoder.time_base = stream.time_base = Fraction(1, TICKS)
-        encoder.pix_fmt = "yuv420p"
-        encoder.colorspace = Colorspace.ITU601
-        tick = -1
+        writer = PictureWriter(container, _frame_seconds(times), {"preset": "veryfast", "crf": "21"})
         for number, image in enumerate(_images(scene, scene.video)):
-            if not number:
-                encoder.height, encoder.width = image.shape[:2]
-            frame = av.VideoFrame.from_ndarray(image, "rgb24")
-            frame.pts = tick = max(round((times[number] - times[0]) * TICKS), tick + 1)
-            frame.time_base = encoder.time_base
-            container.mux(stream.encode(frame))
+            container.mux(writer.encode(image, times[number] - times[0]))
             if progress:
                 progress("Drawing", number + 1, len(times))
-        container.mux(stream.encode(None))
+        container.mux(writer.finish())
 
 
 def write_still(scene: Scene, path: Path) -> None:
