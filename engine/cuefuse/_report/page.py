@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from cuefuse import _notebook as notebook
 from cuefuse._evaluation.speech_left_out import alike
 from cuefuse._evaluation.verdict import amount_text, amount_title, digits
 from cuefuse._report import curves, formats, listings, methods, plugin_items, templating
@@ -46,6 +47,8 @@ def render(evaluation: "Results", charts: dict[str, Any] | None = None) -> str:
         **(charts or chart_values(evaluation)),
         combinations={listings.combination(row["lanes"], fused_lanes): row for row in metrics["combinations"]},
         cues={name: _cues(view.cues) for name, view in evaluation.lanes.items()},
+        figure_rows=notebook.figure_rows(metrics),
+        error_digits=metrics["rating"] and notebook.error_digits(metrics),
         significance=SIGNIFICANCE,
         sections=[(section.title, map(plugin_items.block, section.items)) for section in evaluation.sections],
         subjects=listings.subjects(outcome, labels),
