@@ -18,6 +18,7 @@ from cuefuse._evaluation.outcome import CrossValidation, cross_validate_fusion
 from cuefuse._evaluation.permutation import permutation_test
 from cuefuse._evaluation.pretrained import citations, pretrained_models
 from cuefuse._evaluation.references import add_reference, alone, fused_part
+from cuefuse._evaluation.reliance import reliance, with_probes
 from cuefuse._evaluation.result import Results
 from cuefuse._evaluation.scoring import Figures, Scorer
 from cuefuse._execution import Executor
@@ -38,6 +39,7 @@ SPLITS = {"subject_disjoint": "split by subject", "ungrouped": "split by recordi
 
 
 def evaluate(study: Study, dataset: Dataset, executor: Executor) -> Results:
+    dataset = with_probes(dataset)
     fused_study, fused = study.without_references(), fused_part(study, dataset)
     recording_list, names = dataset.recording_list, list(fused.learners)
     several = len(names) > 1
@@ -63,6 +65,7 @@ def evaluate(study: Study, dataset: Dataset, executor: Executor) -> Results:
     metrics["selection_note"] = verdict.SELECTION_NOTE
     views = {lane.name: lane_view(study, lane, dataset, outcome) for lane in study.lanes}
     metrics["cues"] = {name: view.cues.head(CUES_IN_METRICS).to_dict("records") for name, view in views.items()}
+    metrics["reliance"], relied_on = reliance(dataset, metrics["leaking"])
     metrics["absent"] = dataset.absences()
     for name, reasons in outcome.out_of_range.items():
         for number, reason in sorted(reasons.items()):
@@ -84,7 +87,7 @@ def evaluate(study: Study, dataset: Dataset, executor: Executor) -> Results:
     metrics["config"] = study.spelt_out()
     metrics["versions"] = {"cuefuse": __version__, "python": python_version()} | study.versions()
     metrics["versions"] |= {name: version(name) for name in LIBRARIES}
-    return Results(plain(metrics), recording_list, outcome, views, sections, measured=measured)
+    return Results(plain(metrics), recording_list, outcome, views, sections, measured=measured, reliance=relied_on)
 
 
 def own_figures(study: Study, dataset: Dataset, executor: Executor) -> dict[str, Any]:
