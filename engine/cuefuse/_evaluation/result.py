@@ -24,6 +24,7 @@ class Results:
         lanes: By name, each lane's features, probabilities and cues as DataFrames.
         sections: What plugins added to the report.
         measured: How much was measured, with a row per recording and lane, as in `measured.csv`.
+        reliance: The features that each lane relied on in held-out folds, largest first, as in `reliance.csv`.
     """
 
     metrics: dict[str, Any]
@@ -32,6 +33,7 @@ class Results:
     lanes: Mapping[str, LaneView]
     sections: Sequence[Section]
     measured: pd.DataFrame = field(default_factory=pd.DataFrame, kw_only=True)
+    reliance: pd.DataFrame = field(default_factory=pd.DataFrame, kw_only=True)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
