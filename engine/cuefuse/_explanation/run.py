@@ -1,6 +1,7 @@
 """Explaining one prediction, lane by lane."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,6 +21,7 @@ from cuefuse._model.model import Model
 from cuefuse._model.prediction import Prediction
 from cuefuse._study.baseline import with_baseline
 from cuefuse._study.lanes import Lane
+from cuefuse._study.recording import Recording, on_disk
 from cuefuse.evidence import TINY
 
 
@@ -29,8 +31,13 @@ def explain(model: Model, inputs: Mapping[str, Any]) -> Explanation:
     Args:
         inputs: As `Engine.predict` takes them.
     """
+    given = with_baseline(inputs, model.study.columns)
+    with on_disk(given) as recordings:
+        return replace(_explain(model, recordings), recording=given[0])
+
+
+def _explain(model: Model, recordings: Sequence[Recording]) -> Explanation:
     lanes = model.study.lanes
-    recordings = with_baseline(inputs, model.study.columns)
     jobs = measure_here(lanes, recordings, keep=True)
     prediction = model.predict(jobs)[0]
     comparable, _ = model.comparable(jobs)

@@ -38,7 +38,7 @@ from cuefuse._study.lanes import Lane
 from cuefuse._study.own_files import own_files
 from cuefuse._study.persons import following
 from cuefuse._study.rates import common_rate, differs
-from cuefuse._study.recording import Recording
+from cuefuse._study.recording import Recording, on_disk
 from cuefuse._study.segments import Segments, Spans
 from cuefuse.errors import InputError, NoSignal, UnreadableFile, itemised
 from cuefuse.sheets.intervals import NoTimes
@@ -156,14 +156,15 @@ def measure_here(lanes: Sequence[Lane], recordings: Sequence[Recording], keep: b
 
     With `keep`, every job keeps its series, and those of the first recording their `signals` too.
     """
-    jobs = plan(lanes, recordings, keep_frames=keep)
-    batches = _batches(jobs, None, None)
-    if keep:
-        batches = [batch.keeping_signals(recordings[0]) for batch in batches]
-    check_spans(batches, lambda probes: [probe() for probe in probes])
-    refuse_overhangs(job for batch in batches for job in batch.jobs)
-    for finished in run_here(batches):
-        refuse_overhangs(finished.jobs)
+    with on_disk(recordings) as recordings:
+        jobs = plan(lanes, recordings, keep_frames=keep)
+        batches = _batches(jobs, None, None)
+        if keep:
+            batches = [batch.keeping_signals(recordings[0]) for batch in batches]
+        check_spans(batches, lambda probes: [probe() for probe in probes])
+        refuse_overhangs(job for batch in batches for job in batch.jobs)
+        for finished in run_here(batches):
+            refuse_overhangs(finished.jobs)
     _note_turns(jobs)
     return jobs
 

@@ -21,6 +21,7 @@ from cuefuse._model.folders import WeightFolders
 from cuefuse._model.prediction import LaneResult, Prediction, with_ratings
 from cuefuse._model.undecided import why_small_norm, why_undecided
 from cuefuse._study.lanes import Lane
+from cuefuse._study.recording import without_stored_folders
 from cuefuse._study.study import Study
 
 
@@ -134,7 +135,8 @@ class Model:
             results, present = {}, {}
             for number, (lane, answer) in enumerate(zip(lanes, answers, strict=True)):
                 if row in answer.absent:
-                    results[lane.name] = LaneResult(absent=answer.absent[row].reason, failed=answer.absent[row].failed)
+                    why = without_stored_folders(answer.absent[row].reason)
+                    results[lane.name] = LaneResult(absent=why, failed=answer.absent[row].failed)
                     continue
                 present[lane.name] = jobs[lane.name][row]
                 results[lane.name] = LaneResult(
