@@ -6,6 +6,7 @@ of its evidence over the bins, and the rating is a linear regression on these, l
 """
 
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,8 @@ MIN_EIGENVALUE = 0.01
 ROUNDS = 50
 # A trend counts up to this many deviations beyond those that were held out, so that a rating is no wild extrapolation.
 MAX_EXCESS = 0.5
+# The percentiles of a standard normal distribution, which stand in for that of the regression's results.
+NORMAL_SCORES = np.array([NormalDist().inv_cdf(percent / 100) for percent in range(1, 100)])
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,9 @@ class Rater:
         for pattern in np.unique(present[present.any(axis=1)], axis=0):
             rows = (present == pattern).all(axis=1)
             used = np.flatnonzero(pattern & (self.deviations > 0) & (self.errors > 0))
-            ratings[rows] = self.scale.mean + standard[np.ix_(rows, used)] @ self._slopes(used)
+            slopes = self._slopes(used)
+            deviation = np.sqrt(slopes @ self.correlations[np.ix_(used, used)] @ slopes)
+            ratings[rows] = self._intercept(deviation) + standard[np.ix_(rows, used)] @ slopes
         return ratings.clip(self.scale.low, self.scale.high)
 
     def _slopes(self, lanes: np.ndarray) -> np.ndarray:
@@ -108,6 +113,17 @@ class Rater:
                 posterior = Pooled(np.array([estimate]), np.array([[self.errors[lane] ** -2]]), loss=0.0)
                 slopes[place] = posterior.positive_mean()[0]
         return slopes
+
+    def _intercept(self, deviation: float) -> float:
+        """The level at which ratings of this deviation, once cut off at the ends of the scale, keep the training mean.
+
+        Where half the ratings are zero, the plain mean would give too much, as all that falls below zero is raised.
+        """
+        scale = self.scale
+        intercept = scale.mean
+        for _ in range(ROUNDS):
+            intercept += scale.mean - (intercept + deviation * NORMAL_SCORES).clip(scale.low, scale.high).mean()
+        return intercept
 
     def state(self) -> dict[str, Any]:
         """What a model file keeps."""

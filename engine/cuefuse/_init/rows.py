@@ -14,6 +14,7 @@ from cuefuse._init.marks import words
 from cuefuse._init.notes import Notes
 from cuefuse._init.takes import Take
 from cuefuse._init.tiers import labelled_spans
+from cuefuse._study.bins import as_numbers, is_quantity
 from cuefuse._study.spelling import folded, one_spelling
 from cuefuse.errors import listing
 
@@ -159,10 +160,11 @@ def label_by_folder(rows: list[ManifestRow], notes: Notes) -> None:
 
 
 def label_by_column(rows: list[ManifestRow], notes: Notes) -> None:
-    """Where no row has a label, take it from a column such as `emotion` or `condition`."""
+    """Where no row has a label, take it from a column such as `emotion`, `condition` or `rating`."""
     names = dict.fromkeys(name for row in rows for name in row.details if name not in row.take.fields)
     for name in filter(names_categories, names):
-        if not any(row.label for row in rows) and are_classes(row.details.get(name, "") for row in rows):
+        cells = [row.details.get(name, "") for row in rows]
+        if not any(row.label for row in rows) and (are_classes(cells) or is_quantity(as_numbers(cells))):
             for row in rows:
                 row.label = row.details.pop(name, "")
             notes.guesses.append(f"Took the column {name} for labels. Choose another with --tier.")

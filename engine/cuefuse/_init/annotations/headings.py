@@ -27,7 +27,7 @@ _VERACITY = re.compile(
     r"(class|true|gold|veracity)label|(ground)?truth|(is)?(veracity|truthful(ness)?|decepti(on|ve)|lie|lying|honesty?)"
     r"|(truth|true)(or)?(lie|false)|lie(or)?truth"
 )
-_CATEGORY = re.compile(r"(emotion|condition|category|sentiment|diagnosis|target|outcome)(label)?")
+_CATEGORY = re.compile(r"(emotion|condition|category|sentiment|diagnosis|target|outcome|rating|meanrating)(label)?")
 _FILE = re.compile(
     r"(?=.)(video|audio|sound|wav|media|clip|recording|interview|utterance|stimulus)?(file)?(id|name|path)?"
 )
