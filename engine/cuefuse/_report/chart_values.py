@@ -22,6 +22,7 @@ def chart_values(evaluation: "Results") -> dict[str, Any]:
     confusion = curves.confusion(outcome.fused, labels.y)
     levels = Counter(level for level in outcome.thresholds if level is not None)
     return {
+        "scatter": None if outcome.rating is None else curves.scatter(outcome.rating.ratings, labels.ratings),
         "positive": positive,
         "fused_roc": roc(outcome.fused),
         "lane_rocs": {name: roc(outcome.lanes[name]) for name in ranked[:MAX_CURVES]},
