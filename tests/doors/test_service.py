@@ -144,6 +144,71 @@ def test_plain_fields_are_text_or_all_and_never_a_path(model, client):
             assert "never a path" in refused(http.post("/predict", data={name: value}), 422)
 
 
+def fits_its_description(http, route, answer):
+    schema = http.get("/openapi.json").json()
+    content = schema["paths"][route]["post"]["responses"]["200"]["content"]
+    jsonschema.validate(answer, schema | content["application/json"]["schema"])
+
+
+@pytest.mark.slow
+def test_an_explanation_is_that_of_python(model, client):
+    http, paths = client(), {"audio": model.folder / "audio/0.wav", "text": model.folder / "text/0.txt"}
+    answer = http.post("/explain", files={name: (p.name, p.read_bytes()) for name, p in paths.items()}).json()
+    assert answer == model.engine.explain(paths).to_dict()
+    assert answer["features"]
+    assert answer["words"]
+    fits_its_description(http, "/explain", answer)
+    damaged = http.post("/explain", files={"audio": ("mine.wav", b"junk")})
+    assert damaged.text.count("mine.wav") == 2
+    assert "cuefuse-" not in damaged.text
+
+
+@pytest.mark.slow
+def test_a_timeline_is_that_of_python_and_is_bounded(model, client, tmp_path):
+    http, path = client(max_duration=70), studies.write_wav(tmp_path / "a.wav", studies.tone(2))
+    files = {"audio": ("a.wav", path.read_bytes())}
+    answer = http.post("/timeline", data={"window": 1, "hop": 0.5}, files=files).json()
+    assert answer == [each.to_dict() for each in model.engine.timeline({"audio": path}, 1, 0.5)]
+    assert [each["start"] for each in answer] == [0, 0.5, 1]
+    assert http.post("/timeline?window=1&hop=0.5", files=files).json() == answer
+    fits_its_description(http, "/timeline", answer)
+    for hop in ("0", "1e-9", "nan", "soon"):
+        assert "hop must be a number" in refused(http.post("/timeline", data={"hop": hop}, files=files), 422)
+    assert "/timeline" in refused(http.post("/predict?window=1", files=files), 422)
+    for seconds, message in ((65, "limit is 6000"), (75, "more than 70 s")):
+        long = {"audio": ("a.wav", studies.write_wav(path, studies.tone(seconds)).read_bytes())}
+        assert message in refused(http.post("/timeline", data={"hop": 0.01}, files=long), 413)
+    assert "limit is 6000" in refused(http.post("/timeline", data={"text": "we", "stop": "1e12"}), 413)
+
+
+@pytest.mark.slow
+def test_a_batch_keeps_its_order_and_outlives_a_bad_file(model, client):
+    http, sounds = client(), [model.folder / f"audio/{number}.wav" for number in range(4)]
+    tables = [("a.csv", ROW), ("mine.trap", b"fail"), ("", b""), ("a.csv", ROW)]
+    files = [("audio", (p.name, p.read_bytes())) for p in sounds] + [("table", table) for table in tables]
+    answers = http.post("/batch", data={"id": list("abcd"), "turns": "all"}, files=files).json()
+    for number, table in ((0, ROW), (2, None), (3, ROW)):
+        inputs = {"id": "abcd"[number], "audio": sounds[number], "table": table, "turns": "all"}
+        assert answers[number] == model.engine.predict(inputs).to_dict()
+    assert (answers[1]["id"], answers[1]["status"]) == ("b", 422)
+    fits_its_description(http, "/batch", answers)
+    assert "4 recordings, and 1 of 'text'" in refused(http.post("/batch", data={"text": "we"}, files=files), 422)
+    assert "4 recordings, and 2 of 'id'" in refused(http.post("/batch", data={"id": ["a", "b"]}, files=files), 422)
+    assert "up to 100" in refused(http.post("/batch", data={"text": ["we"] * 101}), 413)
+    hurried = client(timeout=1e-9).post("/batch", data={"text": ["we"] * 9}).json()
+    assert hurried[0]["best"]
+    assert hurried[-1]["status"] == 413
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("route", ["/explain", "/timeline", "/batch"])
+def test_every_route_has_the_same_guards(client, route):
+    assert refused(client(token="sesame").post(route, data={"text": "we"}), 401)
+    http = client(max_size=0.001)
+    assert refused(http.post(route, data={"text": "we"}, headers={"origin": "null"}), 403)
+    assert refused(http.post(route, files={"audio": ("a.wav", bytes(2000))}), 413)
+
+
 @pytest.mark.slow
 def test_a_file_name_only_chooses_the_reader(model, client, tmp_path):
     http = client()
@@ -153,7 +218,8 @@ def test_a_file_name_only_chooses_the_reader(model, client, tmp_path):
     assert not outside.exists()
     for upload in (("rows", ROW, "text/csv"), ("a.b.CSV.gz", gzip.compress(b"1.5"))):
         assert not absent(http.post("/predict", files={"table": upload}), "table")
-    assert ".csv" in refused(http.post("/predict", files={"table": ("rows", ROW)}), 422)
+    assert not absent(http.post("/predict", files={"table": ("rows", ROW)}), "table")
+    assert ".csv" in refused(http.post("/predict", files={"table": ("rows", bytes(9))}), 422)
     assert "more than once" in refused(http.post("/predict", files=[("audio", ("a.wav", model.wav))] * 2), 422)
     unchosen = OPENING.replace(b"a.wav", b"") + b"\r\n--b--\r\n"
     assert absent(http.post("/predict", content=unchosen, headers=BOUNDARY), "audio") == "no 'audio' was given"
@@ -390,6 +456,14 @@ def until(condition):
 
 def trap(server, action, **options):
     return server.http.post("/predict", files={"table": ("a.trap", action.encode())}, **options)
+
+
+@pytest.mark.slow
+def test_a_file_that_crashes_its_worker_costs_a_batch_only_that_recording(server):
+    files = [("table", ("a.trap", action)) for action in (b"fine", b"crash", b"fine")]
+    first, crashed, last = server.http.post("/batch", files=files).json()
+    assert first == last == trap(server, "fine").json()
+    assert "crashed" in crashed["detail"]
 
 
 @pytest.mark.slow

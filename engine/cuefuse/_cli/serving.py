@@ -30,7 +30,7 @@ def serve(
     device: Device = "auto",
     plugin: Plugins = None,
 ) -> None:
-    """Serve a model over HTTP: POST /predict with uploads, GET /model, /health and /openapi.json."""
+    """Serve a model over HTTP: POST /predict, /explain, /timeline and /batch; GET /model, /health and /openapi.json."""
     if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
         raise InputError('Serving needs FastAPI, uvicorn and python-multipart: pip install "cuefuse[serve]"')
     from cuefuse._service.access import is_loopback

@@ -1,12 +1,12 @@
 """The fields of a request for one model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from cuefuse._study.lanes import LaneExtractor
 from cuefuse._study.recording import BASELINE
 from cuefuse._study.study import Study
-from cuefuse.signals import Text
+from cuefuse.signals import Table, Text
 
 
 @dataclass(frozen=True)
@@ -16,22 +16,26 @@ class Fields:
     Attributes:
         inputs: Each takes a file.
         texts: Those inputs that also take plain text.
+        tables: Those inputs that are tables, one of which may have the rows of several recordings.
         segments: Each takes a file of segments, or `all`.
         times: Each takes a time, such as `start`.
         speakers: Each takes the subject's name in an input's words or turns.
         persons: Each takes whom to follow in an input's video.
         takes_baseline: Whether each name may also follow `baseline.`.
         unused: The inputs of the study's reference lanes, which are taken and passed over.
+        extractors: The lanes', which tell the kind of a file that has no name.
     """
 
     inputs: tuple[str, ...]
     texts: frozenset[str]
+    tables: frozenset[str]
     segments: tuple[str, ...]
     times: tuple[str, ...]
     speakers: tuple[str, ...]
     persons: tuple[str, ...]
     takes_baseline: bool
-    unused: tuple[str, ...] = ()
+    unused: tuple[str, ...]
+    extractors: tuple[LaneExtractor, ...] = field(repr=False)
 
     @classmethod
     def of(cls, study: Study) -> Self:
@@ -42,12 +46,14 @@ class Fields:
         return cls(
             columns.inputs,
             frozenset(columns.inputs + columns.unused) - others,
+            frozenset(each.input for each in extractors if issubclass(each.spec.cls.reads, Table)),
             columns.segments,
             columns.times,
             columns.speakers,
             tuple(filter(columns.is_followed, columns.persons)),
             bool(columns.baselines),
             columns.unused,
+            columns.extractors,
         )
 
     def own_name(self, name: str) -> str:

@@ -6,9 +6,12 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from cuefuse._engine import Engine
+from cuefuse._explanation.result import TABLES
 from cuefuse._model.prediction import Prediction
+from cuefuse._service import MAX_BATCH, MAX_WINDOWS
 from cuefuse._service.fields import Fields
 from cuefuse._service.form import MULTIPART
+from cuefuse._streaming.windows import LONGEST, SHORTEST
 from cuefuse._study.config import AUTO
 from cuefuse._study.recording import BASELINE, WHOLE
 from cuefuse._version import __version__
@@ -19,7 +22,7 @@ REFUSALS = {
     401: "The token is missing or wrong.",
     403: "The service has no token, and the request names another host or comes from another site's page.",
     408: "The upload stalled or was too slow.",
-    413: "The request is past a limit on size, duration, time or memory.",
+    413: "The request is past a limit on size, duration, time, memory, recordings or windows.",
     415: "The body is not a form.",
     422: "A field is wrong, or a file is not what the model reads.",
     503: "The service is full or stopping. Try again after Retry-After seconds.",
@@ -32,27 +35,82 @@ def openapi(engine: Engine, fields: Fields, secured: bool) -> Schema:
     prediction = TypeAdapter(Prediction).json_schema(ref_template="#/components/schemas/{model}")
     lane = prediction.pop("$defs")["LaneResult"]
     _specialise(prediction, lane, engine)
-    predict = _operation(
-        "predict",
-        "Predict one recording. A lane whose input is left out or damaged is absent, with its reason.",
-        _named("Prediction"),
-        [status for status in REFUSALS if status != impossible],
-    )
-    predict["requestBody"] = {"required": True, "content": {MULTIPART: {"schema": _form(fields)}}}
+    refusals = [status for status in REFUSALS if status != impossible]
+    posts = {}
+    for name, (summary, form, answer) in _posts(fields).items():
+        posts[name] = _operation(name, summary, answer, refusals)
+        posts[name]["requestBody"] = {"required": True, "content": {MULTIPART: {"schema": form}}}
     described = _record({name: {} for name in engine.describe()} | {"limits": {"type": "object"}})
     model = _operation("model", "What the model takes and gives, and how well it did.", described, [denied])
     health = _operation("health", "Whether the service is up.", _record({"status": {"const": "ok"}}), [])
     refusal = _record({"detail": {"type": "string"}})
-    components: Schema = {"schemas": {"Prediction": prediction, "LaneResult": lane, "Refusal": refusal}}
+    failure = _record({"id": {"type": ["string", "null"]}, "status": {"type": "integer"}, "detail": {"type": "string"}})
+    schemas = {"Prediction": prediction, "LaneResult": lane, "Explanation": _explanation()}
+    components: Schema = {"schemas": schemas | {"Refusal": refusal, "Failure": failure}}
+    paths = {f"/{name}": {"post": operation} for name, operation in posts.items()}
     if secured:
         components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-        predict["security"] = model["security"] = [{"token": []}]
+        for operation in (*posts.values(), model):
+            operation["security"] = [{"token": []}]
     return {
         "openapi": "3.1.0",
         "info": {"title": engine.describe()["title"] or "cuefuse", "version": __version__},
-        "paths": {"/predict": {"post": predict}, "/model": {"get": model}, "/health": {"get": health}},
+        "paths": paths | {"/model": {"get": model}, "/health": {"get": health}},
         "components": components,
     }
+
+
+def _posts(fields: Fields) -> dict[str, tuple[str, Schema, Schema]]:
+    """By route, its summary, its form and its answer."""
+    form, prediction = _form(fields), _named("Prediction")
+    seconds = {"type": "number", "minimum": SHORTEST, "maximum": LONGEST}
+    lengths = {
+        "window": seconds | {"description": "Seconds. By default, the model's `window`."},
+        "hop": seconds | {"description": "Seconds between two windows' starts. By default, the window."},
+    }
+    repeated = {
+        name: each if each["type"] == "array" else _list(each, MAX_BATCH) for name, each in form["properties"].items()
+    }
+    return {
+        "predict": (
+            "Predict one recording. A lane whose input is left out or damaged is absent, with its reason.",
+            form,
+            prediction,
+        ),
+        "explain": ("Predict one recording, and take the answer apart.", form, _named("Explanation")),
+        "timeline": (
+            "Predict one recording window by window.",
+            form | {"properties": lengths | form["properties"]},
+            _list(prediction, MAX_WINDOWS),
+        ),
+        "batch": (
+            "Predict several recordings, in order. Give each field once for each, or once for all.",
+            form | {"properties": repeated},
+            _list({"oneOf": [prediction, _named("Failure")]}, MAX_BATCH),
+        ),
+    }
+
+
+def _explanation() -> Schema:
+    """Each table is a list of rows. A number that is not known is null."""
+    types = {str: "string", float: ["number", "null"], bool: "boolean", int: "integer"}
+    tables = {
+        name: {
+            "type": "array",
+            "items": {
+                "type": "object",
+                "properties": {column: {"type": types[kind]} if kind in types else {} for column, kind in own.items()},
+                "required": list(own),
+            },
+        }
+        for name, own in TABLES.items()
+    }
+    methods = {"type": "object", "additionalProperties": {"type": "string"}}
+    return _record({"prediction": _named("Prediction"), **tables, "methods": methods})
+
+
+def _list(items: Schema, most: int) -> Schema:
+    return {"type": "array", "items": items, "maxItems": most}
 
 
 def _specialise(prediction: Schema, lane: Schema, engine: Engine) -> None:

@@ -9,7 +9,7 @@ import queue
 import signal
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -19,7 +19,7 @@ import cloudpickle
 from cuefuse._engine import Engine
 from cuefuse._execution.process import IMPORT_TIMEOUT, Stopped, WorkerFailure, WorkerProcess
 from cuefuse._service import answering
-from cuefuse._service.answering import Answer
+from cuefuse._service.answering import Answer, Question
 from cuefuse._service.refusal import Refusal
 from cuefuse._service.settings import MEGABYTE, ServiceSettings
 from cuefuse._service.warming import warm
@@ -30,8 +30,8 @@ from cuefuse.threads import cores
 RESTART = 3.0
 STOPPING = "The service is stopping."
 
-# A request's inputs, the event that is set when its client has gone, and where its answer goes.
-_Job = tuple[Mapping[str, Any], threading.Event, Future[Answer]]
+# A question, the event that is set when its client has gone, and where its answer goes.
+_Job = tuple[Question, threading.Event, Future[Answer]]
 _log = logging.getLogger("cuefuse.serve")
 
 
@@ -56,17 +56,17 @@ class Workers:
                 pool = _Threads if self._settings.jobs == 0 else _Processes
                 self._pool = pool(self._engine, self._settings)
 
-    def submit(self, inputs: Mapping[str, Any], abandoned: threading.Event) -> Future[Answer]:
+    def submit(self, question: Question, abandoned: threading.Event) -> Future[Answer]:
         """Queue one prediction.
 
         Args:
-            inputs: What `Engine.predict` takes.
+            question: What is asked, and of which inputs.
             abandoned: The caller sets it when it no longer wants the answer.
         """
         pool = self._pool
         if pool is None:
             raise Refusal(503, STOPPING)
-        return pool.submit(inputs, abandoned)
+        return pool.submit(question, abandoned)
 
     def stop(self) -> None:
         """End the workers. Requests that a process has not yet answered get status 503."""
@@ -84,8 +84,8 @@ class _Threads:
         self._answer = partial(answering.answer, engine, limits=settings.limits)
         self._threads = ThreadPoolExecutor(settings.workers, "cuefuse-predict")
 
-    def submit(self, inputs: Mapping[str, Any], abandoned: threading.Event) -> Future[Answer]:
-        return self._threads.submit(self._answer, inputs)
+    def submit(self, question: Question, abandoned: threading.Event) -> Future[Answer]:
+        return self._threads.submit(self._answer, question)
 
     def stop(self) -> None:
         self._threads.shutdown(wait=False)
@@ -115,9 +115,9 @@ class _Processes:
             self.stop()
             raise
 
-    def submit(self, inputs: Mapping[str, Any], abandoned: threading.Event) -> Future[Answer]:
+    def submit(self, question: Question, abandoned: threading.Event) -> Future[Answer]:
         answer: Future[Answer] = Future()
-        self._jobs.put((inputs, abandoned, answer))
+        self._jobs.put((question, abandoned, answer))
         if self._stopping.is_set() and answer.cancel():  # The threads may have ended already.
             raise Refusal(503, STOPPING)
         return answer
@@ -133,8 +133,8 @@ class _Processes:
         _settle(ready, worker.start)
         if ready.exception():
             return
-        for inputs, abandoned, answer in iter(self._jobs.get, None):
-            _settle(answer, partial(worker.answer, inputs, abandoned))
+        for question, abandoned, answer in iter(self._jobs.get, None):
+            _settle(answer, partial(worker.answer, question, abandoned))
             worker.renew()
         worker.kill()
 
@@ -188,12 +188,12 @@ class _ModelWorker:
             if not self._stopping.is_set():
                 _log.error("%s", error)
 
-    def answer(self, inputs: Mapping[str, Any], abandoned: threading.Event) -> Answer:
+    def answer(self, question: Question, abandoned: threading.Event) -> Answer:
         """Predict one recording within the limits."""
         self.renew()  # A process that died while idle is no fault of this request.
         if self._process is None:
             return Refusal(503, STOPPING if self._stopping.is_set() else "No worker is running.")
-        request = partial(answering.answer_in_worker, inputs, self._settings.limits, self._cores)
+        request = partial(answering.answer_in_worker, question, self._settings.limits, self._cores)
         try:
             reply = self._process.ask(request, math.inf, self._watch(self._process, abandoned))
         except Refusal as refusal:
