@@ -8,23 +8,38 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 # Okabe and Ito's colours, which the colour-blind can tell apart. With the shapes, they serve 56 classes.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#1b2430")
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#1b2430")
 SHAPES = "os^DvPX*"
 
 
-def frequencies(shares: pd.DataFrame) -> Figure:
-    """A bar chart of how often each class (rows) shows each gesture (columns). Shares are in [0, 1], or NaN."""
+def frequencies(found: pd.DataFrame, judged: pd.DataFrame, fewest: int) -> Figure:
+    """A bar chart of how often each class (rows) shows each gesture (columns), with Wilson's 95% intervals.
+
+    Args:
+        found: The recordings that show the gesture.
+        judged: Those in which it could be judged.
+        fewest: With fewer of those than this, a note takes the bar's place.
+    """
+    from scipy.stats import binomtest
+
     figure = Figure(figsize=(9, 3), layout="constrained")
     axes = figure.subplots()
-    width = 0.8 / len(shares)
-    for number, (_, row) in enumerate(shares.iterrows()):
-        places = np.arange(len(row)) + (number + 0.5) * width - 0.4
-        axes.bar(places, 100 * row, width, color=COLOURS[number % len(COLOURS)])
-    names = ["\n".join(name.rsplit(" ", 1)) for name in shares]
+    width = 0.8 / len(found)
+    for (row, column), total in np.ndenumerate(judged.to_numpy()):
+        place, colour = column + (row + 0.5) * width - 0.4, COLOURS[row % len(COLOURS)]
+        if total < fewest:
+            note = f"only {total} judged" if total else "none judged"
+            axes.text(place, 2, note, rotation=90, ha="center", va="bottom", fontsize=7, color=colour)
+            continue
+        share = binomtest(int(found.to_numpy()[row, column]), int(total))
+        low, high = share.proportion_ci(method="wilson")
+        axes.bar(place, 100 * share.statistic, width, color=colour)
+        axes.vlines(place, 100 * low, 100 * high, color="#444444", linewidth=0.8)
+    names = ["\n".join(name.rsplit(" ", 1)) for name in found]
     axes.set_xticks(range(len(names)), names, parse_math=False)
-    axes.set(ylabel="Recordings, %", xlim=(-0.5, len(names) - 0.5))
+    axes.set(ylabel="Recordings, %", xlim=(-0.5, len(names) - 0.5), ylim=(0, None))
     axes.spines[["top", "right"]].set_visible(False)
-    _legend(figure, shares.index, "s")
+    _legend(figure, found.index, "s")
     return figure
 
 

@@ -21,6 +21,8 @@ SECTION_OWNERS = ("gait-net", "gait", "gestures")
 # These hold the section to a few seconds: recordings that the network learns from or that are drawn, and its steps.
 MAX_RECORDINGS, MAX_STEPS = 400, 300
 MAX_GESTURES = 12
+# Fewer recordings are not drawn as a class or a group: a share of four has a 95% interval that spans half the scale.
+MIN_RECORDINGS = 5
 
 
 class DeepFeatureModel(Protocol):
@@ -60,7 +62,7 @@ def section(view: LaneView, caller: str, network: DeepFeatureModel | None = None
     items = _frequencies(gestures.iloc[:, :MAX_GESTURES], labels) if gestures.notna().any(axis=None) else []
 
     groups = {"Gait": gait, "Gestures": gestures}
-    if all(_varies(group) for group in groups.values()):
+    if all(_varies(_measured(group)) for group in groups.values()):
         groups["Gait and gestures"] = gait.join(gestures)
     caption = "The first two principal components of each standardised group of features."
     shown = labels.sample(min(len(labels), MAX_RECORDINGS), random_state=np.random.default_rng(view.seed)).index
@@ -74,11 +76,18 @@ def section(view: LaneView, caller: str, network: DeepFeatureModel | None = None
         )
     if len(shown) < len(labels):
         caption += f" A random {len(shown)} recordings are shown."
-    drawn = {title: group[group.index.isin(shown)] for title, group in groups.items()}
+    drawn = {title: _measured(group[group.index.isin(shown)]) for title, group in groups.items()}
     varying = {title: group for title, group in drawn.items() if _varies(group)}
+    if any(len(group) < len(shown) for group in varying.values()):
+        caption += " A recording in which nothing of a group was measured is left out of that plot."
     if varying:
         items += [caption, pictures.components(varying, labels, {"Deep": trained_on})]
     return Section(f"Gait and gestures: the lane “{view.name}”", items) if items else None
+
+
+def _measured(group: pd.DataFrame) -> pd.DataFrame:
+    """Without the features that few recordings have, and the recordings that would be drawn at the others' mean."""
+    return group.loc[:, group.count() >= MIN_RECORDINGS].dropna(how="all")
 
 
 def _varies(group: pd.DataFrame) -> bool:
@@ -92,7 +101,18 @@ def _frequencies(gestures: pd.DataFrame, labels: pd.Series) -> list[Any]:
     judged = gestures.notna().groupby(labels).sum()
     counts = (found.astype(str) + " of " + judged.astype(str)).where(judged > 0)
     text = "The recordings of each class that show a gesture, out of those in which it could be judged."
-    picture = [pictures.frequencies(found / judged)] if found.any(axis=None) else []
+    enough = judged >= MIN_RECORDINGS
+    drawn = enough.any()
+    picture = []
+    if found[enough].any(axis=None):
+        text += " Lines are 95% intervals, which take the recordings as independent."
+        picture = [pictures.frequencies(found.loc[:, drawn], judged.loc[:, drawn], MIN_RECORDINGS)]
+    if not enough.all(axis=None):
+        text += (
+            f" Where fewer than {MIN_RECORDINGS} of a class's recordings could be judged, no share is drawn: they do "
+            f"not stand for the class. Any gesture could be judged in {gestures.notna().any(axis=1).sum()} of "
+            f"{len(gestures)} recordings."
+        )
     return [text, *picture, counts.T.rename_axis(index="Gesture", columns=None)]
 
 

@@ -1,6 +1,7 @@
 import json
 from itertools import combinations
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from cuefuse_gait.extractors import Gait, Gestures, Poses
 from cuefuse_gait.gait_net import GaitNet, halving
 from cuefuse_gait.inputs import NetworkInputs, opposites
 from cuefuse_gait.pictures import principal_components
+from cuefuse_gait.section import section
 from gait import walkers
 
 ROOT = Path(__file__).parents[2]
@@ -152,8 +154,8 @@ def test_gesture_spans_reach_the_series_and_a_saved_models_details(study, tmp_pa
 @pytest.mark.parametrize(
     ("lane", "row", "panels"),
     [
-        ({}, ("Touching face", "6 of 6", "0 of 6"), "Gait (29), Gestures (7), Gait and gestures (36), Deep (32)"),
-        ({"features": ["gestures"], "classifier": "lda"}, ("Touching face", "6 of 6", "0 of 7"), "Gestures (7)"),
+        ({}, ("Touching face", "6 of 6", "0 of 6"), "Gait (29), Gestures (6), Gait and gestures (35), Deep (32)"),
+        ({"features": ["gestures"], "classifier": "lda"}, ("Touching face", "6 of 6", "0 of 7"), "Gestures (6)"),
         (
             {"features": ["poses", {"name": "columns", "input": "notes", "include": "Pockets"}]},
             ("Pockets", "4 of 6", "4 of 6"),
@@ -163,11 +165,24 @@ def test_gesture_spans_reach_the_series_and_a_saved_models_details(study, tmp_pa
 )
 def test_the_report_has_one_section_with_gestures_and_components(study, tmp_path, lane, row, panels):
     evaluation = study(**lane).evaluate()
-    [section] = evaluation.sections
-    [table] = (item for item in section.items if isinstance(item, pd.DataFrame))
+    [shown] = evaluation.sections
+    [table] = (item for item in shown.items if isinstance(item, pd.DataFrame))
     assert row in table.itertuples(name=None)
-    figure = [item for item in section.items if isinstance(item, Figure)][-1]
+    figure = [item for item in shown.items if isinstance(item, Figure)][-1]
     assert ", ".join(axes.get_title() for axes in figure.axes) == panels
+
+
+@pytest.mark.slow
+def test_a_class_in_which_one_recording_was_judged_gets_no_bar():
+    labels = pd.Series(["lie"] * 10 + ["truth"] * 10)
+    summaries = pd.DataFrame({"pockets": [1.0] + [np.nan] * 9 + [1.0] * 3 + [0.0] * 7})
+    options = {"features": [{"name": "gait", "report": True}], "classifier": {"name": "lda"}}
+    recordings = pd.DataFrame({"present": True, "label": labels})
+    view = SimpleNamespace(name="walk", options=options, recordings=recordings, summaries=summaries, seed=0)
+    bars, components = (item.axes[0] for item in section(view, "gait").items if isinstance(item, Figure))
+    assert [bar.get_height() for bar in bars.patches] == [30]
+    assert [text.get_text() for text in bars.texts] == ["only 1 judged"]
+    assert sum(len(points.get_offsets()) for points in components.collections) == 11
 
 
 @pytest.mark.slow
