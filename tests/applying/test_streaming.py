@@ -395,7 +395,7 @@ def test_a_window_much_shorter_than_in_training_gets_no_decision(voice):
     (short,) = voice.stream().run([("audio", Waveform(SOUND[: RATE // 2], RATE))])
     for prediction in (short, next(voice.stream(0.5).run(sound_chunks([])))):
         assert (prediction.stop, prediction.decision) == (pytest.approx(0.5, abs=1e-3), None)
-        assert "trained on windows of 2 s" in prediction.reason
+        assert "trained on whole recordings with a median length of 2 s" in prediction.reason
 
 
 def test_a_lane_without_a_clock_decides_nothing_on_a_much_shorter_window(train, monkeypatch):
@@ -404,7 +404,9 @@ def test_a_lane_without_a_clock_decides_nothing_on_a_much_shorter_window(train, 
     chunks = [("text", "We went home."), ("audio", None), ("text", "We went home.", 0)]
     usual, short = (next(engine.stream(window).run([*chunks, ("text", "No.", 9)])) for window in (2, 0.5))
     assert usual.decision == usual.best == short.best is not None
-    assert (short.decision, short.reason) == (None, "the window has 0.5 s, and the model was trained on 2 s")
+    assert short.decision is None
+    assert short.reason.startswith("the window has 0.5 s, and the model was trained on whole recordings")
+    assert short.reason.endswith("A decision takes at least 1 s")
 
 
 def test_stereo_samples_may_come_with_their_rate_in_blocks_of_any_length(voice):
@@ -483,7 +485,7 @@ def test_the_command_shows_and_writes_a_timeline(saved, cli):
     arguments = "predict", saved / "model", f"audio={saved / 'a.wav'}", f"face={saved / 'face.csv'}"
     shown = cli(*arguments, "--timeline").out
     assert "face is absent for 10.00 to 12.00 s" in shown
-    assert "trained on windows of 2 s" in shown
+    assert "trained on whole recordings with a median length of 2 s" in shown
     cli(*arguments, "--timeline", "--window", 4, "--out", saved / "out.csv")
     assert [float(row["stop"]) for row in studies.read_csv(saved / "out.csv")] == [4, 8, 12]
     assert "Add --timeline" in cli(*arguments, "--hop", 1).err

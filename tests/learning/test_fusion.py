@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 import cuefuse
 from cuefuse._fusion.calibration import Calibrator
-from cuefuse._fusion.decision import lower_bound
+from cuefuse._fusion.decision import Accuracy
 from cuefuse._fusion.dependence import effective_weights
 from cuefuse._fusion.model import only
 from cuefuse._fusion.trainer import FusionSettings, FusionTrainer, lane_sets
@@ -162,9 +162,9 @@ def test_copies_of_a_recording_count_little_more_than_one():
 def test_the_lower_bound_is_wilsons_over_subjects():
     right, y, subjects = np.arange(40) < 34, np.arange(40) % 2, np.arange(40)
     wilson = binomtest(34, 40).proportion_ci(method="wilson").low
-    assert lower_bound(right, np.ones(40), y, subjects) == pytest.approx(wilson, abs=0.005)
+    assert Accuracy.of(right, np.ones(40), y, subjects).shown == pytest.approx(wilson, abs=0.005)
     many = np.repeat(subjects, 25)
-    assert lower_bound(right[many], np.ones(1000), y[many], many) == pytest.approx(wilson, abs=0.005)
+    assert Accuracy.of(right[many], np.ones(1000), y[many], many).shown == pytest.approx(wilson, abs=0.005)
 
 
 @pytest.mark.slow
@@ -213,5 +213,6 @@ def test_one_recording_per_class_is_fused_by_the_mean_and_decides_nothing(tmp_pa
     engine = cuefuse.Engine.from_config(write_scores(tmp_path, chances, [0, 1], [0, 1])).fit()
     prediction = engine.predict({"lane0": tmp_path / "lane0.csv", "lane1": tmp_path / "lane1.csv", "id": "r0"})
     assert prediction.probabilities["lie"] == pytest.approx(0.75)
-    assert (prediction.decision, prediction.reason) == (None, "the model is not calibrated")
+    assert prediction.decision is None
+    assert prediction.reason.startswith("the model is not calibrated. There are too few people")
     assert any("fused by their mean" in warning for warning in engine.figures["warnings"])

@@ -33,7 +33,7 @@ def test_a_much_shorter_recording_gets_probabilities_and_no_decision(tmp_path):
     for inputs in ({"audio": voice(0.5), "turns": "all"}, {"audio": voice(9), "turns": [(1, 1.2), (4, 4.3)]}):
         short = engine.predict(inputs)
         assert (short.best, short.decision) == ("lie", None)
-        assert re.fullmatch(r"the lane 'voice' measured 0.4\d s, and was trained on windows of 2 s", short.reason)
+        assert re.match(r"the lane 'voice' measured 0.4\d s, and was trained on whole recordings .* 2 s", short.reason)
     assert engine.predict({"table": Table({"x": 0.0, "noise": 0.0})}).decision == "lie"
 
 

@@ -118,7 +118,8 @@ def test_a_prediction_explains_itself(trained):
 @pytest.mark.slow
 def test_with_every_lane_absent_there_is_no_decision_and_the_reasons_are_given(trained):
     found = trained[0].predict({"text": cuefuse.Text("?!"), "table": None})
-    assert (found.best, found.decision, found.reason) == (None, None, "every lane is absent")
+    assert (found.best, found.decision) == (None, None)
+    assert found.reason.startswith("every lane is absent. Give")
     assert [result.absent for result in found.modalities.values()] == ["no 'table' was given", "the text has no words"]
 
 

@@ -5,16 +5,20 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
 from cuefuse import _notebook as notebook
+from cuefuse._cli.progress_lines import ProgressLines
 from cuefuse._execution import Progress
 from cuefuse._model.prediction import Prediction
 from cuefuse.errors import listing
+
+if TYPE_CHECKING:
+    from cuefuse._engine import Engine
 
 # Distinct reasons that are printed for a lane or a timeline, so that the output fits a screen.
 MAX_REASONS = 10
@@ -43,10 +47,11 @@ def say(*lines: str) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Progress | None]:
-    """A callback that draws a bar per stage, where standard error is a terminal."""
+def progress() -> Iterator[Progress]:
+    """A callback that draws a bar per stage where standard error is a terminal, and else writes plain lines there."""
     if not sys.stderr.isatty():
-        yield None
+        with ProgressLines(sys.stderr).running() as lines:
+            yield lines
         return
     import rich.progress
 
@@ -66,24 +71,26 @@ def progress() -> Iterator[Progress | None]:
 
 def figures(metrics: Mapping[str, Any]) -> None:
     """Print the table of figures, the searches' choices, the findings and the warnings of an evaluation or a model."""
+    from cuefuse._model.undecided import findings
+
+    titles = notebook.figure_titles(metrics)
 
     def row(name: str, found: Mapping[str, Any]) -> list[str]:
-        ends = found["intervals"]["auc"]
+        ends = found["intervals"][list(titles)[-1]]
         interval = f"{ends[0]:.2f} to {ends[1]:.2f}" if ends else "-"
-        return [name, str(found["n"]), number(found["accuracy"]), number(found["auc"]), interval]
+        return [name, str(found["n"]), *(number(found[key]) for key in titles), interval]
 
     if "fused" in metrics:
         marks = "".join(f"{mark.upper()}: " for mark in notebook.marks(metrics))
         say(marks + notebook.design(metrics), "")
-        rows = [row(*lane) for lane in (*metrics["modalities"].items(), ("fused", metrics["fused"]))]
-        rows += [row(f"fused, {other['title']}", other["fused"]) for other in metrics.get("comparisons", {}).values()]
-        table(["lane", "n", "accuracy", "AUC", "95% interval"], rows, range(1, 5))
+        rows = [row(*named) for named in notebook.figure_rows(metrics)]
+        table(["lane", "n", *titles.values(), "95% interval"], rows, range(1, len(titles) + 3))
     for lane, tried in metrics.get("search", {}).items():
         most = max(tried, key=lambda candidate: candidate["chosen"])
         folds = f"{most['chosen']} of {sum(candidate['chosen'] for candidate in tried)} folds"
         kept = f"; the model has {_settings(metrics['chosen'][lane])}" if "chosen" in metrics else ""
         say(f"Search in {lane}: {folds} chose {_settings(most['settings'])}{kept}.")
-    say(*metrics.get("summary", []), *notebook.warnings(metrics))
+    say(*findings(metrics), *notebook.warnings(metrics))
 
 
 def absences(absent: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
@@ -113,6 +120,7 @@ def predictions(found: Sequence[Prediction], written: Path | None) -> None:
             say(found[0].note)
     else:
         _many(found, written, ["id"], [[str(p.id)] for p in found], [p.id or "the recording" for p in found])
+        _reasons(found, "recordings")
 
 
 def timeline(found: Sequence[Prediction], written: Path | None) -> None:
@@ -121,15 +129,22 @@ def timeline(found: Sequence[Prediction], written: Path | None) -> None:
     rows = [[str(p.id), number(p.start), number(p.stop)][-len(headings) :] for p in found]
     names = [" ".join([*row[:-2], f"{row[-2]} to {row[-1]} s"]) for row in rows]
     _many(found, written, headings, rows, names)
+    _reasons(found, "windows")
+
+
+def _reasons(found: Sequence[Prediction], unit: str) -> None:
     reasons = Counter(p.reason for p in found if p.reason)
     for reason, count in reasons.most_common(MAX_REASONS):
-        say(f"No decision in {count} of {len(found)} windows: {reason}.")
+        say(f"No decision in {count} of {len(found)} {unit}: {reason}.")
 
 
 def _many(
     found: Sequence[Prediction], written: Path | None, headings: list[str], cells: list[list[str]], names: list[str]
 ) -> None:
     """Print several predictions. `cells` tell them apart in the table, and `names` in a sentence."""
+    if any(p.rating is not None for p in found):
+        headings = [*headings, "rating"]
+        cells = [[*first, number(p.rating)] for first, p in zip(cells, found, strict=True)]
     if written:
         say(f"Wrote {len(found)} predictions to {written}; {sum(bool(p.decision) for p in found)} have a decision.")
     else:
@@ -138,7 +153,9 @@ def _many(
             for first, p in zip(cells, found, strict=True)
         )
         columns = [*headings, "best", "probability", "decision"]
-        table(columns, rows, (at for at, name in enumerate(columns) if name in ("start", "stop", "probability")))
+        table(
+            columns, rows, (at for at, name in enumerate(columns) if name in ("start", "stop", "rating", "probability"))
+        )
     for lane in found[0].modalities:
         results = zip(names, (p.modalities[lane] for p in found), strict=True)
         absences({lane: [{"id": name, "reason": r.absent, "failed": r.failed} for name, r in results if r.absent]})
@@ -146,16 +163,19 @@ def _many(
         say(f"{listing([name for name, p in zip(names, found, strict=True) if p.note == note], 5)}: {note}")
 
 
-def model(metrics: Mapping[str, Any], window: float | None) -> None:
-    """Print what a reader of predictions should know of the model. `window` is its training windows' seconds."""
-    if window:
-        say(f"The model was trained on windows of {round(window, 2):g} s.")
+def model(engine: "Engine") -> None:
+    """Print what a reader of predictions should know of the model."""
+    metrics = engine.figures
+    if lengths := engine.describe()["trained_on"]:
+        say(f"The model was trained on {lengths}.")
     if metrics.get("synthetic"):
         say("The model was trained on synthetic data.")
     if "fused" in metrics:
         split = "On a leaking split" if metrics["leaking"] else f"On unseen {metrics['design']['unseen']}"
-        accuracy, auc = (number(metrics["fused"][name]) for name in ("accuracy", "auc"))
-        say(f"{split}, this model scored accuracy {accuracy} and AUC {auc}.")
+        *first, last = (
+            f"{title} {number(metrics['fused'][key])}" for key, title in notebook.figure_titles(metrics).items()
+        )
+        say(f"{split}, this model scored {', '.join(first)} and {last}.")
 
 
 def _prediction(prediction: Prediction) -> None:
@@ -169,6 +189,8 @@ def _prediction(prediction: Prediction) -> None:
         rows.append(["fused", number(prediction.probabilities[best]), ""])
         table(["lane", f"calibrated probability of {best}", "contribution"], rows, [1, 2])
     say(*(f"{lane} is absent: {result.absent}" for lane, result in prediction.modalities.items() if result.absent))
+    if prediction.rating is not None:
+        say(f"Rating: {prediction.rating:.4g}")
     say(f"Decision: {prediction.decision}" if prediction.decision else f"No decision: {prediction.reason}.")
 
 

@@ -60,4 +60,4 @@ def predict(
         typer.echo(json.dumps(fields if whole_manifest or timeline else fields[0], indent=2))
     else:
         (display.timeline if timeline else display.predictions)(predictions, out)
-        display.model(engine.figures, engine.window)
+        display.model(engine)

@@ -89,18 +89,6 @@ class Trial:
         return None
 
 
-def threshold(
-    fused: np.ndarray, y: np.ndarray, groups: np.ndarray, priors: np.ndarray, min_accuracy: float
-) -> float | None:
-    """As `Trial.threshold`."""
-    return Trial(fused, y, groups, priors, min_accuracy).threshold()
-
-
-def lower_bound(right: np.ndarray, weights: np.ndarray, y: np.ndarray, groups: np.ndarray) -> float:
-    """As `Accuracy.shown`."""
-    return Accuracy.of(right, weights, y, groups).shown
-
-
 def wilson(share: float, size: float, z: float) -> tuple[float, float]:
     """Wilson's interval for a share seen in a sample of this size."""
     centre = share + z**2 / (2 * size)

@@ -4,6 +4,7 @@ A reason begins in lower case and has no final full stop, since it follows "No d
 """
 
 import math
+import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from cuefuse._study.config import Config
 from cuefuse.errors import listing
 
 _CALIBRATE = "Set calibrate = true under [fusion]"
+_FOLDS_ADVICE = re.compile(r"(?<=\.) (?=At best \d|Training with min_accuracy)")
 _MARK_BASELINE = 'Decisions take a baseline of marked recordings, such as baseline = {phase = "rest"}, or none'
 
 
@@ -52,7 +54,18 @@ def model_decisions(config: Config, fusion: Fusion) -> dict[str, Any]:
     else:
         share = f", which about {found.decided:.0%} of recordings reach" if found else ""
         summary = f"With {_asked(config)}, this model decides from a probability of {fusion.threshold:.2f}{share}."
+        if found and found.advised:
+            summary += f" {_lower_value(found)}."
     return {**(fusion.outlook or {}), "summary": summary}
+
+
+def findings(figures: Mapping[str, Any]) -> list[str]:
+    """The findings of an evaluation or a model. A model's own word on decisions replaces the advice from its folds."""
+    summary = figures.get("summary", [])
+    if "decisions" not in figures:
+        return summary
+    kept = (_FOLDS_ADVICE.split(finding)[0] for finding in summary)
+    return [*kept, figures["decisions"]["summary"]]
 
 
 def no_decisions(metrics: Mapping[str, Any], config: Config) -> str | None:
