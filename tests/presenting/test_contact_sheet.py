@@ -102,7 +102,7 @@ def test_the_worst_come_first_with_what_was_seen_and_no_label_is_needed(tmp_path
     assert "10% of the time, 100% of its values" in found["r1_0"]
     assert marked(found["r0_0"]) == [True] * 3 and marked(found["r2_0"]) == [False] * 3
     assert marked(found["r1_0"]) == [True, False, False]
-    assert said[0] == "12 recordings; 1 with a file that cannot be read; 2 of which less than half was measured."
+    assert said[0] == "12 recordings; 1 with a file that cannot be read; 2 mostly unmeasured."
     assert "shows people" in (tmp_path / "sheet.html").read_text("utf-8")
 
 
@@ -147,7 +147,7 @@ def test_sound_words_and_tables_show_what_they_have(tmp_path):
         tmp_path / "s.html"
     )
     name, card = next(iter(cards(tmp_path / "s.html").items()))
-    assert name == "r1_0" and "it lacks skin" in card and "pulse 61.5" in card and 'class="sound"' in card
+    assert name == "r1_0" and "It lacks skin" in card and "pulse 61.5" in card and 'class="sound"' in card
     assert (tmp_path / "text/2.txt").read_text() in card
 
 

@@ -1,7 +1,7 @@
 """The share of each recording that a lane measured, and the finding that a lane is mostly empty."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -115,13 +115,24 @@ def _causes(data: LaneData, own: Shares, anonymous: bool) -> list[str]:
         causes.append(f"{opening} has nothing to measure for {lost_time:.0%} of the time.")
     lost_values = 1 - own.values[own.present].mean()
     if lost_values >= MIN_NOTABLE_LOSS:
-        named = f"; seldom or never measured are {listing(seldom_sources(data, own), MAX_NAMED)}" if own.seldom else ""
-        causes.append(f"{opening} lacks {lost_values:.0%} of its values{named}.")
+        causes.append(f"{opening} lacks {lost_values:.0%} of its values.")
+    if lost_values >= MIN_NOTABLE_LOSS and own.seldom:
+        sources = dict(zip(data.names, data.sources, strict=True))
+        causes.append(f"Seldom or never measured: {listing(by_column(sources, own.seldom), MAX_NAMED)}.")
+        usual = [name for name in data.names if name not in own.seldom]
+        if 0 < len(usual) < len(own.seldom):
+            causes.append(f"It rests on {listing(by_column(sources, usual), MAX_NAMED)}.")
     return causes
 
 
-def seldom_sources(data: LaneData, own: Shares) -> list[str]:
-    """The seldom measured features, with a series' column in place of its summaries if it lacks them all."""
-    sources = dict(zip(data.names, data.sources, strict=True))
-    partly = {source for name, source in sources.items() if name not in own.seldom}
-    return list(dict.fromkeys(name if sources[name] in partly else sources[name] for name in own.seldom))
+def by_column(sources: Mapping[str, str], names: Collection[str]) -> list[str]:
+    """These features, with a series' column in place of its summaries where all of those are among them.
+
+    Args:
+        sources: For every feature of the lane, the column that it sums up, as in `LaneData.sources`.
+    """
+    if not len(names):
+        return []
+    chosen = set(names)
+    partly = {source for name, source in sources.items() if name not in chosen}
+    return list(dict.fromkeys(name if sources[name] in partly else sources[name] for name in names))

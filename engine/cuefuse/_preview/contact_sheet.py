@@ -41,7 +41,7 @@ class LaneRow:
 
     Attributes:
         coverage: When it was measured, on the clock of a file that begins `offset` seconds into the recording.
-        lacking: The features that it lacks, and that most recordings have.
+        lacking: The features that it lacks, and that are not seldom measured.
         first_values: Its first features, if its input cannot be shown.
     """
 
@@ -143,9 +143,7 @@ class ContactSheet:
         """What the sheet amounts to."""
         counts = {
             "with a file that cannot be read": sum(card.damaged for card in self.cards),
-            "of which less than half was measured": sum(
-                card.share < shares.MOSTLY and not card.damaged for card in self.cards
-            ),
+            "mostly unmeasured": sum(card.share < shares.MOSTLY and not card.damaged for card in self.cards),
             "whose subject was a guess": sum(bool(card.guesses) for card in self.cards),
         }
         notable = "".join(f"; {count:,} {what}" for what, count in counts.items() if count)
@@ -157,10 +155,10 @@ class ContactSheet:
 def _lane_rows(lane: Lane, data: LaneData, jobs: Sequence[Sequence[ExtractionJob]]) -> list[LaneRow]:
     own, names = Shares.of(data), np.array(data.names, dtype=object)
     usual = np.array([name not in own.seldom for name in names], dtype=bool)
-    share, rows = own.share, []
+    share, sources, rows = own.share, dict(zip(data.names, data.sources, strict=True)), []
     for number, (row, values) in enumerate(zip(jobs, data.averages([]), strict=True)):
         absent, coverage = data.absent.get(number), data.coverage.get(number)
-        lacking = [] if absent else names[np.isnan(values) & usual].tolist()
+        lacking = [] if absent else shares.by_column(sources, names[np.isnan(values) & usual])
         first = [] if absent or any(map(_is_shown, row)) else np.flatnonzero(~np.isnan(values))[:MAX_VALUES]
         offset = row[0].recording.offset(lane.config.input)
         figures = float(share[number]), float(own.values[number]), float(own.time[number])
