@@ -8,8 +8,9 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
-# RGB for the states of a timeline in their order, alike in reports and previews. After Okabe and Ito's colours.
-STATE_COLOURS = ((0, 114, 178), (190, 196, 204), (213, 94, 0), (0, 158, 115), (240, 228, 66), (204, 121, 167))
+# RGB for the states of a timeline in their order, alike in reports and previews. After Okabe and Ito's colours,
+# with a darker blue, so that the first three also differ in grey.
+STATE_COLOURS = ((0, 80, 150), (190, 196, 204), (213, 94, 0), (0, 158, 115), (240, 228, 66), (204, 121, 167))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from cuefuse._files.atomic import together, write_text
 from cuefuse._storage import ledger
 from cuefuse._storage.outputs import refuse_overwriting, write_csv, write_json
 
-RESULTS = ("metrics.json", "predictions.csv", "cues.csv", "measured.csv", "report.html")
+RESULTS = ("metrics.json", "predictions.csv", "cues.csv", "reliance.csv", "measured.csv", "report.html")
 PUBLICATION = "publication"
 
 
@@ -19,7 +19,7 @@ class Evaluation(Results):
     """An evaluation's results, which can be written to a folder or shown in a notebook."""
 
     def write(self, folder: str | os.PathLike[str], publish: bool = False) -> None:
-        """Write `metrics.json`, `predictions.csv`, `cues.csv`, `measured.csv` and `report.html`.
+        """Write `metrics.json`, `predictions.csv`, `cues.csv`, `reliance.csv`, `measured.csv` and `report.html`.
 
         Args:
             folder: Where they go. Earlier results there are replaced, but none of the study's inputs is.
@@ -37,7 +37,8 @@ class Evaluation(Results):
         charts = chart_values(self)
         with together(folder, last="metrics.json", stale=stale) as draft:
             write_json(draft / "metrics.json", self.metrics)
-            for name, table in (("predictions", self.predictions), ("cues", self.cues), ("measured", self.measured)):
+            for name in ("predictions", "cues", "reliance", "measured"):
+                table = getattr(self, name)
                 write_csv(draft / f"{name}.csv", list(table), table.itertuples(index=False))
             write_text(draft / "report.html", render(self, charts))
             if publish:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from cuefuse._evaluation import amounts, scoring
+from cuefuse._evaluation import amounts, reliance, scoring
 from cuefuse._learning.choosing import SEARCH_FOLDS
 from cuefuse._learning.metrics import CALIBRATION_BINS
 from cuefuse._storage.toml_text import assignment, table_header
@@ -28,7 +28,8 @@ def paragraph(
         cite: Gives the text of a citation for a topic: "component NAME", "model NAME@REVISION" or a statistic.
         escape: Is applied to all the text between citations.
     """
-    parts = (_data, _lanes, _signals, _pretrained, _subjects, _design, _fusion, _rivals, _figures, _cues, _audit)
+    procedure = (_data, _lanes, _signals, _pretrained, _subjects, _design, _fusion, _ratings, _rivals)
+    parts = (*procedure, _figures, _cues, _reliance, _audit)
     pieces = _CITED.split(" ".join(sentence for part in parts for sentence in part(evaluation)))
     return "".join(cite(piece) if number % 2 else escape(piece) for number, piece in enumerate(pieces))
 
@@ -121,7 +122,7 @@ def _signals(evaluation: "Results") -> Iterator[str]:
     """The readers and converters that cite a method, but for those that are named with their pretrained models."""
     metrics = evaluation.metrics
     pretrained = {each["component"] for models in metrics["pretrained"].values() for each in models}
-    names = [name for name, cited in metrics.get("citations", {}).items() if cited["kind"] == "reader"]
+    names = [name for name, cited in metrics["citations"].items() if cited["kind"] == "reader"]
     quoted = [_component(name, "'") for name in names if name not in pretrained]
     if quoted:
         yield f"Signals were obtained with {_and(quoted)}."
@@ -221,6 +222,21 @@ def _fusion(evaluation: "Results") -> Iterator[str]:
         yield "Probabilities were not calibrated, and no thresholded decisions were made."
 
 
+def _ratings(evaluation: "Results") -> Iterator[str]:
+    metrics = evaluation.metrics
+    if not metrics["rating"]:
+        return
+    fixed = isinstance(metrics["config"]["labels"]["bins"], list)
+    edges = _and([f"{edge:g}" for edge in metrics["rating"]["edges"]])
+    yield (
+        f"The label was a rating, and the classes were its ordered bins, cut "
+        f"{f'at {edges}' if fixed else 'within each training set'}. Each modality was reduced to the trend of its "
+        "log-probabilities over the bins, and the rating was predicted by a linear regression on these trends, learnt "
+        "from held-out predictions within the training set. It was scored by mean absolute error, Pearson's "
+        f"correlation and the concordance correlation{_cited('concordance')}, beside always guessing the training mean."
+    )
+
+
 def _rivals(evaluation: "Results") -> Iterator[str]:
     metrics = evaluation.metrics
     references = [name for name, figures in metrics["modalities"].items() if figures.get("reference")]
@@ -266,6 +282,17 @@ def _cues(evaluation: "Results") -> Iterator[str]:
         yield (
             f"Single features were compared between classes by Hedges' g{_cited('hedges')}, with {unit(evaluation)} "
             f"as the unit and Holm's correction{_cited('holm')} within each modality."
+        )
+
+
+def _reliance(evaluation: "Results") -> Iterator[str]:
+    used = _or(lane["method"] for lane in evaluation.metrics["reliance"].values())
+    if used:
+        yield (
+            f"Each feature's contribution to held-out predictions was taken from the folds' classifiers ({used}). A "
+            f"feature was called stable if it was among a modality's {reliance.TOP} largest in at least "
+            f"{reliance.MIN_TOP_FOLDS:.0%} of folds and favoured the true class in a test over {unit(evaluation)}, "
+            "with Bonferroni's correction over all features and modalities."
         )
 
 

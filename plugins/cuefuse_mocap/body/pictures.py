@@ -16,6 +16,8 @@ from cuefuse_mocap.body.catalogue import FEATURES, PART_OF, PARTS, TYPES, Cue
 INK, SOFT, PALE, ACCENT = "#1b2430", "#55606e", "#cfd6de", "#d55e00"
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 LINES = {"all": "#999999", "stat-95": "#0072b2", "stat-99": "#e69f00", "combined": "#009e73", "accuracy": INK}
+# For print in grey.
+MARKERS = {"all": "s", "stat-95": "^", "stat-99": "v", "combined": "D", "accuracy": "o"}
 # Seen from the front, with the limbs spread to make room for labels: metres to the person's left, and up.
 _SPREAD = {
     "elbow": (0.36, 0.24),
@@ -30,7 +32,7 @@ _PLACES = {joint: place[1:] for joint, place in zip(BODY, STANDARD, strict=True)
     for joint, (x, z) in _SPREAD.items()
 }
 # On the same scale: the head, the distance from one figure to the next, and a line of text.
-_HEAD_RADIUS, _PITCH, _LINE = 0.085, 1.5, 0.1
+_HEAD_RADIUS, _PITCH, _LINE = 0.085, 1.5, 0.13
 
 
 def bodies(features: Iterable[str], selected: pd.Series) -> Figure:
@@ -115,7 +117,9 @@ def curves(tables: Mapping[str, pd.DataFrame], chance: float) -> Figure:
             ticks = dict(enumerate(ticks.values())) | {len(x) - 1: "whole"}
         axes.axhline(chance, color=SOFT, linewidth=0.8, linestyle=":")
         for column in table:
-            axes.plot(x, table[column], "o-", color=LINES[column], markersize=3, linewidth=1.4, label=column)
+            axes.plot(
+                x, table[column], marker=MARKERS[column], color=LINES[column], markersize=4, linewidth=1.4, label=column
+            )
         axes.set_xticks(list(ticks), list(ticks.values()))
         axes.set_xlabel(titles[name], size=9)
         axes.tick_params(labelsize=8, color=SOFT)

@@ -38,6 +38,8 @@ SIGNIFICANCE = 0.05
 def charts(evaluation: "Results", values: Mapping[str, Any]) -> Iterator[Chart]:
     """Every chart that applies to the study. `values` are its `chart_values`."""
     metrics = evaluation.metrics
+    if values["scatter"]:
+        yield _scatter(metrics, values["scatter"])
     if values["fused_roc"]:
         yield _roc(metrics, values)
     if values["bins"]:
@@ -47,11 +49,27 @@ def charts(evaluation: "Results", values: Mapping[str, Any]) -> Iterator[Chart]:
         yield _shuffles(metrics["permutation"])
     yield _measured(evaluation)
     yield from _cues(evaluation)
+    yield from _reliance(evaluation)
 
 
 def _plot(width: float = ONE_COLUMN, height: float = PLOT_HEIGHT, **settings: Any) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(width, min(height, MAX_HEIGHT)), layout="constrained")
     return figure, figure.add_subplot(**settings)
+
+
+def _scatter(metrics: Mapping[str, Any], found: curves.Scatter) -> Chart:
+    figure, axes = _plot(height=PLOT_HEIGHT + 0.3, xlabel="True rating", ylabel="Predicted rating")
+    ends = found.ticks[0], found.ticks[-1]
+    axes.plot(ends, ends, **GUIDE)
+    axes.axhline(metrics["rating"]["mean"], dashes=DASHES[0], **GUIDE)
+    axes.scatter(found.truth, found.predicted, 8, color=BLUE, alpha=0.5, linewidths=0)
+    axes.set(xticks=found.ticks, yticks=found.ticks)
+    caption = "Predicted against true ratings. The diagonal is a perfect answer, and the dashed line is the mean."
+    if metrics["design"]["repeats"] > 1:
+        caption += " These are of the first repeat."
+    if len(found.truth) < metrics["fused"]["n"]:
+        caption += f" A random {len(found.truth):,} recordings are drawn."
+    return Chart("ratings", caption, figure)
 
 
 def _roc(metrics: Mapping[str, Any], values: Mapping[str, Any]) -> Chart:
@@ -110,9 +128,9 @@ def _confusion(metrics: Mapping[str, Any], values: Mapping[str, Any]) -> Chart:
     step = -(-size // MAX_NAMED)
     axes.set_xticks(range(0, size, step), names[::step], rotation=90 if upright else 0)
     axes.set_yticks(range(0, size, step), names[::step])
-    axes.set(ylim=(size - 0.5, -0.5), aspect="equal")
+    axes.set(ylim=(size - 0.5, -0.5))
     axes.spines[:].set_visible(True)
-    bar = figure.colorbar(mesh, cax=axes.inset_axes((1.03, 0, 0.12 / side, 1)), format=PercentFormatter(1))
+    bar = figure.colorbar(mesh, fraction=0.12 / side, pad=0.08 / side, aspect=side / 0.12, format=PercentFormatter(1))
     bar.set_label("Share of the true class")
     bar.solids.set_rasterized(False)  # type: ignore[union-attr]
     texts = {(row, column): formats.count(counts[row, column]) for row, column in np.argwhere(counts >= 0)}
@@ -159,20 +177,27 @@ def _shuffles(test: Mapping[str, Any]) -> Chart:
     return Chart("permutation", caption, figure)
 
 
+def _named_rows(names: list[str], title: str) -> tuple[Figure, Axes]:
+    """An empty plot with a row for each name, from the top down, and `title` under it."""
+    names = [formats.short(name, LONG_NAME) for name in names]
+    width = ONE_COLUMN if max(map(len, names)) <= SHORT_NAME else TWO_COLUMNS
+    figure, axes = _plot(width, 0.6 + LINE * max(len(names), 2), xlabel=title)
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+    return figure, axes
+
+
 def _intervals(rows: Sequence[Mapping[str, Any]], names: list[str], key: str, filled: list[bool], title: str) -> Figure:
     """Each row's `key` as a dot, on a line from its `_low` to its `_high`."""
-    rows, names = rows[:MAX_ROWS], [formats.short(name, LONG_NAME) for name in names[:MAX_ROWS]]
-    width = ONE_COLUMN if max(map(len, names)) <= SHORT_NAME else TWO_COLUMNS
-    figure, axes = _plot(width, 0.6 + LINE * max(len(rows), 2), xlabel=title)
+    rows = rows[:MAX_ROWS]
+    figure, axes = _named_rows(names[:MAX_ROWS], title)
     value, low, high = (np.array([row[key + end] for row in rows], dtype=float) for end in ("", "_low", "_high"))
     places = np.arange(len(rows))
     axes.axvline(0, **GUIDE)
     axes.hlines(places, low, high, color=BLUE)
     faces = [BLUE if own else "white" for own in filled[:MAX_ROWS]]
     axes.scatter(value, places, 16, facecolors=faces, edgecolors=BLUE, zorder=3, clip_on=False)
-    axes.set_yticks(places, names)
-    axes.set_ylim(len(rows) - 0.4, -0.6)
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
     return figure
 
 
@@ -220,3 +245,15 @@ def _cues(evaluation: "Results") -> Iterator[Chart]:
             caption = f"The lane “{lane}”. {table.caption} A dot is filled where that is {SIGNIFICANCE} or less."
             figure = _intervals(rows, names, "effect", clear, "Hedges' g")
             yield Chart(f"cues{number}-{slug(lane)}", caption, figure, split=False)
+
+
+def _reliance(evaluation: "Results") -> Iterator[Chart]:
+    table = next(tables.reliance(evaluation))
+    for number, lane in enumerate(evaluation.lanes, start=1):
+        rows = [row for row in table.rows if row["lane"] == lane]
+        if rows:
+            figure, axes = _named_rows([row["feature"] for row in rows], "Reliance, in log-odds")
+            faces = [BLUE if row["stable"] else "white" for row in rows]
+            axes.barh(range(len(rows)), [row["importance"] for row in rows], 0.7, color=faces, edgecolor=BLUE)
+            caption = f"The lane “{lane}”. {table.caption} The bars of stable features are filled."
+            yield Chart(f"reliance{number}-{slug(lane)}", caption, figure)

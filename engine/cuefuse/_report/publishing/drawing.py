@@ -20,8 +20,10 @@ from cuefuse._report.publishing.spelling import StandIns, one_line
 ONE_COLUMN, TWO_COLUMNS, MAX_HEIGHT = 85 / 25.4, 175 / 25.4, 215 / 25.4
 # In points: the sizes of lettering that journals ask for.
 SMALL, NORMAL, LARGE = 7, 8, 9
-# Inches above a figure for its marks.
-MARK_HEIGHT = 0.16
+# Inches above a figure for its marks, and by which it may be too wide.
+MARK_HEIGHT, SLACK = 0.16, 0.02
+# Each try at narrowing a figure leaves a fraction of the excess.
+MAX_LAYOUTS = 4
 # Dots per inch of any picture within a figure, as journals ask for where pictures meet lines.
 DPI = 600
 # It comes with matplotlib, so every machine gives the same file, and it has Greek and Cyrillic.
@@ -59,17 +61,37 @@ def journal_style(mathematics: bool = False) -> Iterator[None]:
 def save(figure: Figure, stem: Path, marks: Sequence[str], stand_ins: StandIns) -> None:
     """Write the figure, with its `marks` above it, to `stem` with the suffixes .svg and .pdf. This changes it."""
     stem.parent.mkdir(parents=True, exist_ok=True)
-    width, height = figure.get_size_inches()
-    box = Bbox.from_bounds(0, 0, width, height + (MARK_HEIGHT if marks else 0))
-    if marks:
-        middle = 1 + MARK_HEIGHT / 2 / height
-        figure.text(
-            0.99, middle, " · ".join(marks), ha="right", va="center", size=SMALL, weight="bold", in_layout=False
-        )
+    width = figure.get_figwidth()
     _reword(figure, lambda text: "\n".join(map(one_line, text.split("\n"))))  # XML has no control characters.
-    figure.savefig(f"{stem}.svg", dpi=DPI, bbox_inches=box, metadata={"Date": None})
+    with _fitted(figure, width, marks) as box:
+        figure.savefig(f"{stem}.svg", dpi=DPI, bbox_inches=box, metadata={"Date": None})
     _reword(figure, lambda text: stand_ins.apply(text, _drawable))
-    figure.savefig(f"{stem}.pdf", dpi=DPI, bbox_inches=box, metadata={"CreationDate": None})
+    with _fitted(figure, width, marks) as box:
+        figure.savefig(f"{stem}.pdf", dpi=DPI, bbox_inches=box, metadata={"CreationDate": None})
+
+
+@contextmanager
+def _fitted(figure: Figure, width: float, marks: Sequence[str]) -> Iterator[Bbox]:
+    """Lay the figure out, hold it still, and give the box in inches that has all of it and the marks."""
+    for attempt in range(1, MAX_LAYOUTS + 1):
+        figure.draw_without_rendering()
+        box = Bbox.union([figure.bbox_inches, figure.get_tightbbox() or figure.bbox_inches])
+        if box.width < width + SLACK or attempt == MAX_LAYOUTS:
+            break
+        figure.set_figwidth(figure.get_figwidth() * width / box.width)  # Its lettering juts out.
+    engine = figure.get_layout_engine()
+    figure.set_layout_engine("none")
+    # Or these would move to the edge of the box.
+    loose = [legend for legend in figure.legends if legend.get_bbox_to_anchor() is figure.bbox]
+    for legend in loose:
+        legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
+    corner = (box.x1 - SLACK) / figure.get_figwidth(), (box.y1 + MARK_HEIGHT / 2) / figure.get_figheight()
+    label = figure.text(*corner, " · ".join(marks), ha="right", va="center", size=SMALL, weight="bold")
+    yield Bbox.from_extents(box.x0, box.y0, box.x1, box.y1 + (MARK_HEIGHT if marks else 0))
+    label.remove()
+    for legend in loose:
+        legend.set_bbox_to_anchor(None)
+    figure.set_layout_engine(engine)
 
 
 def _reword(figure: Figure, change: Callable[[str], str]) -> None:

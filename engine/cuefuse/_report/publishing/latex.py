@@ -164,6 +164,8 @@ class Typesetter:
         alignment = "@{}" + "".join("r" if column.numeric else "l" for column in columns) + "@{}"
         head = [r"\toprule", " & ".join(headings) + r" \\", r"\midrule"]
         body = [" & ".join(row) + r" \\" for row in zip(*cells, strict=True)]
+        if stacked:
+            body = [row + r"\addlinespace[2pt]" for row in body[:-1]] + body[-1:]
         style = rf"\footnotesize\setlength{{\tabcolsep}}{{{GAP / 2}em}}\renewcommand{{\arraystretch}}{{1.15}}"
         title = rf"\caption[]{{{caption}}}\label{{{label}}}"
         if sum(map(max, zip(*heights, strict=True))) > MAX_LINES:

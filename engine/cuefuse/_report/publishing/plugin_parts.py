@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ from matplotlib.text import Text
 from cuefuse._registry.registry import describe
 from cuefuse._report import formats, plugin_items
 from cuefuse._report.publishing import drawing
-from cuefuse._report.publishing.items import Column, Table, marks, slug
+from cuefuse._report.publishing.items import MAX_ROWS, Column, Table, marks, slug
 from cuefuse._report.publishing.spelling import StandIns
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ MAX_ONE_COLUMN = 4.5
 LETTERING = drawing.NORMAL / 10
 # A caption is shortened to this, so that it leaves its figure room on the page.
 MAX_CAPTION = 900
+# The report's four significant digits of a number from 0.01 on.
+MAX_DECIMALS = 5
 
 _log = logging.getLogger(__name__)
 
@@ -73,12 +75,12 @@ def _items(evaluation: "Results", kind: type) -> Iterator[tuple[str, str, Any]]:
 def _table(name: str, caption: str, frame: pd.DataFrame) -> Table:
     frame = plugin_items.with_index(frame)
     keys, columns = ["synthetic", "leaking"], []
-    for heading, kind in zip(map(plugin_items.cell, frame.columns), frame.dtypes, strict=True):
-        key = heading.strip()
+    for title, values in frame.items():
+        key = heading = plugin_items.cell(title).strip()
         while key in keys:
             key += "'"
         keys.append(key)
-        columns.append(Column(key, heading.strip(), _number if pd.api.types.is_numeric_dtype(kind) else None))
+        columns.append(Column(key, heading, _number_format(values)))
     rows = [dict(zip(keys[2:], map(_value, row), strict=True)) for row in frame.itertuples(index=False, name=None)]
     if len(columns) > plugin_items.MAX_COLUMNS:
         caption += f" These are the first {plugin_items.MAX_COLUMNS} of {len(columns):,} columns."
@@ -91,8 +93,14 @@ def _value(value: Any) -> Any:
     return value if pd.api.types.is_number(value) else plugin_items.cell(value)
 
 
-def _number(value: Any) -> str:
-    return plugin_items.cell(value).replace("-", "−")
+def _number_format(values: pd.Series) -> Callable[[Any], str] | None:
+    """As in the report, but with the same decimals down the column where a few suffice. None for text."""
+    if not pd.api.types.is_numeric_dtype(values):
+        return None
+    texts = [plugin_items.cell(value) for value in values.head(MAX_ROWS).dropna()]
+    decimals = max((len(text.partition(".")[2]) for text in texts), default=0)
+    fixed = pd.api.types.is_float_dtype(values) and decimals <= MAX_DECIMALS and not any("e" in text for text in texts)
+    return lambda value: (f"{value:.{decimals}f}" if fixed else plugin_items.cell(value)).replace("-", "−")
 
 
 def _resized(original: Figure, names: Sequence[str]) -> Figure:
@@ -105,8 +113,6 @@ def _resized(original: Figure, names: Sequence[str]) -> Figure:
     width, height = figure.get_size_inches()
     new_width = drawing.TWO_COLUMNS if width > MAX_ONE_COLUMN else drawing.ONE_COLUMN
     figure.set_size_inches(new_width, min(height * new_width / width, drawing.MAX_HEIGHT))
-    if figure.get_layout_engine() is None:
-        figure.set_layout_engine("tight")
     for axis in figure.findobj(Axis):
         axis.set_tick_params(which="both", labelsize=drawing.SMALL)
         axis.get_ticklabels()  # This makes all of its ticks, so that they are found below.

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from cuefuse import _notebook as notebook
 from cuefuse._evaluation import verdict
+from cuefuse._evaluation.reliance import TOP
 from cuefuse._evaluation.speech_left_out import alike
 from cuefuse._report import formats, listings, methods
-from cuefuse._report.publishing.items import Column, Table, lane_title
+from cuefuse._report.publishing.items import Column, Table
 from cuefuse._report.publishing.spelling import StandIns, code_points
 from cuefuse._storage.outputs import plain
 
@@ -42,7 +44,7 @@ percent: Callable[[float], str] = "{:.0%}".format
 def tables(evaluation: "Results", values: Mapping[str, Any]) -> Iterator[Table]:
     """Every table, in the report's order. One that does not apply to the study has no rows."""
     parts = (_results, _ratings, _comparisons, rivals, _permutation, _audit, _amounts, measured, _segments, _guessed)
-    for part in (*parts, cues, _search, _subjects, _omissions):
+    for part in (*parts, cues, reliance, _search, _subjects, _omissions):
         yield from part(evaluation)
     names = list(evaluation.metrics["classes"])
     keys = [f"predicted {name}" for name in names]
@@ -74,6 +76,8 @@ def _figures(figures: Mapping[str, Any], suffix: str = "") -> Row:
 
 def _show(evaluation: "Results", name: str, signed: bool = False) -> Callable[[float], str]:
     digits = verdict.digits(evaluation.metrics["fused"]["intervals"]["auc"])
+    if name == "mae" and evaluation.metrics["rating"]:
+        digits = notebook.error_digits(evaluation.metrics)
     return partial(formats.figure, name=name, signed=signed, digits=digits)
 
 
@@ -90,22 +94,22 @@ def _intervals(evaluation: "Results") -> str:
 
 
 def _lane_rows(metrics: Mapping[str, Any]) -> list[Row]:
-    rows = [{"lane": lane_title(name, metrics)} | _figures(own) for name, own in metrics["modalities"].items()]
-    rows.append({"lane": "fused"} | _figures(metrics["fused"]))
-    for name, other in metrics["comparisons"].items():
-        title = other["title"] if name == "early_fusion" else f"fused, {other['title']}"
-        rows.append({"lane": title, "leaking": other["leaking"]} | _figures(other["fused"]))
-    return rows
+    return [
+        {"lane": name, "leaking": figures.get("leaking", metrics["leaking"])} | _figures(figures)
+        for name, figures in notebook.figure_rows(metrics)
+    ]
 
 
 def _results(evaluation: "Results") -> Iterator[Table]:
     metrics = evaluation.metrics
-    rows = _lane_rows(metrics)
+    rows = [row for row in _lane_rows(metrics) if "auc" in row]
     f1 = f"that of “{metrics['positive']}”" if metrics["positive"] else "the mean over classes"
     caption = (
         f"Results of each lane and of their fusion: {metrics['design']['description']}. {_intervals(evaluation)} "
         f"Chance is 0.50 for AUC and {1 / len(metrics['classes']):.0%} for balanced accuracy. F1 is {f1}."
     )
+    if metrics["rating"]:
+        caption += " The classes are the rating's bins."
     names = ("auc", "accuracy", "balanced_accuracy", "f1", "within_subject_auc")
     yield Table("results", caption, rows, [LANE, RECORDINGS, SUBJECTS, *_columns(evaluation, *names)])
     caption = (
@@ -123,8 +127,8 @@ def _only(rows: list[Row], names: tuple[str, ...]) -> list[Row]:
 
 def _ratings(evaluation: "Results") -> Iterator[Table]:
     metrics = evaluation.metrics
-    if metrics.get("rating"):
-        rows = [*_lane_rows(metrics), {"lane": "always the training mean"} | _figures(metrics["rating"]["guess"])]
+    if metrics["rating"]:
+        rows = _lane_rows(metrics)
         caption = f"Predicted against true ratings, beside always guessing the mean. {_intervals(evaluation)}"
         yield Table("ratings", caption, _only(rows, RATING_FIGURES), [LANE, *_columns(evaluation, *RATING_FIGURES)])
 
@@ -162,7 +166,7 @@ def _comparisons(evaluation: "Results") -> Iterator[Table]:
 def rivals(evaluation: "Results") -> Iterator[Table]:
     """The fusion rules, and the combinations of lanes, each beside the best lane."""
     metrics = evaluation.metrics
-    lanes = [name for name, figures in metrics["modalities"].items() if not figures.get("reference")]
+    lanes = evaluation.recording_list.settings.lanes
     combinations = {listings.combination(row["lanes"], lanes): row for row in metrics["combinations"]}
     rule = metrics["design"]["rule"]
     for name, first, found, title in (
@@ -173,7 +177,10 @@ def rivals(evaluation: "Results") -> Iterator[Table]:
             {first.key: key} | _figures(own) | _figures(own["minus_best_lane"], "_minus_best_lane")
             for key, own in listings.by_auc(found)
         ]
-        caption = f"{title}, each paired with the best lane, “{metrics['best_lane']}”. {metrics['selection_note']}"
+        caption = (
+            f"{title}, each paired with the best lane, “{metrics['best_lane']}”. The top row is optimistic, since it "
+            "is picked on the recordings that score it."
+        )
         gain = _difference(evaluation, "auc", "_minus_best_lane", "AUC minus best lane")
         columns = [first, RECORDINGS, *_columns(evaluation, "auc"), gain]
         columns += _columns(evaluation, "balanced_accuracy", "log_loss")
@@ -317,6 +324,23 @@ def cues(evaluation: "Results") -> Iterator[Table]:
     columns.append(Column("effect", "Effect", partial(formats.figure, signed=True, digits=2)))
     columns += [Column("p", "p", formats.p_value), Column("p_corrected", "Corrected p", formats.p_value), SUBJECTS]
     yield Table("cues", caption, rows, columns, split=False)
+
+
+def reliance(evaluation: "Results") -> Iterator[Table]:
+    """The features that moved each lane's held-out answers most."""
+    lanes = evaluation.metrics["reliance"].items()
+    rows = [{"lane": lane} | row for lane, own in lanes for row in own["features"] if row["importance"]]
+    caption = (
+        "The features that each lane relied on most: how far each moved the lane's log-odds for held-out recordings, "
+        "on average. A stable one is among the largest in most folds, and favours the true class of held-out people."
+    )
+    columns = [LANE, Column("feature", "Feature"), Column("importance", "Log-odds", "{:.2f}".format)]
+    columns += [Column("share", "Share", percent), Column("top_folds", f"Folds in the top {TOP}", percent)]
+    columns += [
+        Column("p", "Corrected p", formats.p_value),
+        Column("stable", "Stable", {True: "yes", False: "no"}.__getitem__),
+    ]
+    yield Table("reliance", caption, rows, columns)
 
 
 def _search(evaluation: "Results") -> Iterator[Table]:
