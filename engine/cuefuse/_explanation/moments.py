@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from cuefuse._explanation.losses import losses_of
 from cuefuse._explanation.samples import Change, Changes, Part, Sample
 from cuefuse._explanation.stretches import Stretches, divided, groups, places, stretch_seconds
 from cuefuse._explanation.summaries import without_runs
@@ -121,21 +122,17 @@ def _leads(
             copy[part.key] = replace(copy.get(part.key, Change()), series=partial(flatten, *limits))
     if series:
         methods.append("classifying the series with each stretch flattened")
-    evidence = sample.evidence(copies)
+    whole, losses = losses_of(sample, copies)
     # As in the jackknife. Where evidence is a mean over time, this is exactly the run's own less the sample's.
-    leads = (evidence[0] - evidence[1:]) * (1 - hidden) / hidden
-    return evidence[0], stretches.weights.T @ leads[run_of], methods
+    leads = losses * (1 - hidden) / hidden
+    return whole, stretches.weights.T @ leads[run_of], methods
 
 
 def _alone(series: Sequence[Part], stretches: Stretches, singles: Sequence[Changes]) -> list[Changes]:
     """Copies that hold only one stretch each. `singles` has the changes of the summaries without that stretch."""
     copies: list[Changes] = []
     for start, stop, share, without in zip(stretches.starts, stretches.stops, stretches.shares, singles, strict=True):
-        factor = (share - 1) / share
-        copy = {
-            key: Change(factor * change.summary, {name: factor * value for name, value in change.counts.items()})
-            for key, change in without.items()
-        }
+        copy = {key: change.times((share - 1) / share) for key, change in without.items()}
         for part in series:
             copy[part.key] = replace(copy.get(part.key, Change()), series=partial(_only, part, start, stop))
         copies.append(copy)

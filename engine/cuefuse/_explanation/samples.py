@@ -40,6 +40,10 @@ class Change:
     counts: dict[str, float] = field(default_factory=dict)
     series: Callable[[TimedFrames], TimedFrames] | None = None
 
+    def times(self, factor: float) -> "Change":
+        """The change of the summary and the counts, multiplied."""
+        return Change(factor * self.summary, {name: factor * value for name, value in self.counts.items()})
+
 
 Changes = Mapping[str, Change]
 """By the extractor's key."""
@@ -152,6 +156,18 @@ class Sample:
         floor = min(ZERO_PROBABILITY, probabilities[probabilities > 0].min())
         return to_evidence(np.maximum(probabilities, floor))
 
+    def moves(self, changes: Changes) -> np.ndarray:
+        """What `changes` add to the lane's summaries."""
+        own = (np.zeros(len(part.names)) + changes.get(part.key, Change()).summary for part in self.parts)
+        return np.concatenate(list(own))
+
+    def changes(self, moves: np.ndarray) -> Changes:
+        """The changes that add `moves` to the lane's summaries."""
+        return {part.key: Change(own) for part, own in zip(self.parts, self._by_part(moves), strict=True)}
+
+    def _by_part(self, summaries: np.ndarray) -> list[np.ndarray]:
+        return np.split(summaries, np.cumsum([len(part.names) for part in self.parts[:-1]], dtype=int))
+
     @cached_property
     def _counts(self) -> dict[str, float]:
         counts = self.data.counts
@@ -161,25 +177,21 @@ class Sample:
 
     def _ask(self, copies: Sequence[Changes]) -> np.ndarray:
         """Copies × classes. Whether values are in range was judged on the sample itself, and is not asked again."""
-        matrix = np.tile(np.where(self.wild, np.nan, self.data.matrix[self.number]), (len(copies), 1))
-        edges = np.cumsum([0, *(len(part.names) for part in self.parts)])
-        counts = []
-        for row, changes in zip(matrix, copies, strict=True):
-            for part, first, last in zip(self.parts, edges, edges[1:], strict=False):
-                row[first:last] += changes.get(part.key, Change()).summary
-            counts.append(_added(self._counts, *(change.counts for change in changes.values())))
+        summaries = np.where(self.wild, np.nan, self.data.matrix[self.number])
+        matrix = summaries + np.array([self.moves(changes) for changes in copies])
+        counts = [_added(self._counts, *(change.counts for change in changes.values())) for changes in copies]
         items = None
         if self.data.items:
-            items = [self._item(np.split(row, edges[1:-1]), each) for row, each in zip(matrix, copies, strict=True)]
+            items = [self._item(row, changes) for row, changes in zip(matrix, copies, strict=True)]
         rows = np.arange(len(copies))
         data = LaneData(len(copies), self.data.layout, rows, matrix, Counts.of(counts), items, {}, self.data.rates)
         return replace(self.model, ranges=None).predict(data, rows)
 
-    def _item(self, summaries: Sequence[np.ndarray], changes: Changes) -> Features:
+    def _item(self, summaries: np.ndarray, changes: Changes) -> Features:
         assert self.data.items
         wild = np.array(self.data.sources)[self.wild] if self.wild.any() else []
         changed = {}
-        for part, values in zip(self.parts, summaries, strict=True):
+        for part, values in zip(self.parts, self._by_part(summaries), strict=True):
             own, change = self.data.items[self.number].parts[part.key], changes.get(part.key, Change())
             summary = dict(zip(part.names, values.tolist(), strict=True))
             series = partial(_changed_series, np.isin(own.columns, wild), change)

@@ -52,7 +52,8 @@ class Stretches:
         starts, stops: Shape (stretches,). Seconds on the recording's clock.
         shares: Shape (stretches,). Each one's share of the sample's time.
         runs: Shape (runs, stretches). Which lie in each run. The first runs are the single stretches, in order.
-        weights: Shape (runs, stretches). How much each run tells about each stretch. A column adds up to one.
+        weights: Shape (runs, stretches). How much each run tells about each stretch. A column adds up to one,
+            less what lies beyond the ends.
     """
 
     starts: np.ndarray
@@ -67,7 +68,7 @@ class Stretches:
         firsts = np.unique(group, return_index=True)[1]
         seconds = np.add.reduceat(pieces[:, 1] - pieces[:, 0], firsts)
         count = len(firsts)
-        runs, weights = [], []
+        runs, weights, total = [], [], 0.0
         for length in RUN_LENGTHS:
             if length > MAX_HIDDEN_SHARE * count:
                 break
@@ -77,10 +78,11 @@ class Stretches:
             # What a run shows is most likely at its middle, and the less is known of where, the longer it is.
             nearness = np.maximum(np.minimum(within + 1, length - within), 0)
             runs.append(nearness > 0)
-            weights.append(nearness / nearness.sum(axis=0) / max(length / MAX_OVERLAP, 1))
-        weight = np.vstack(weights)
+            inside, worth = runs[-1].sum(axis=1, keepdims=True) / length, min(MAX_OVERLAP / length, 1)
+            weights.append(worth * inside * nearness / nearness.sum(axis=0))
+            total += worth
         stops = np.maximum.reduceat(pieces[:, 1], firsts)
-        return cls(pieces[firsts, 0], stops, seconds / seconds.sum(), np.vstack(runs), weight / weight.sum(axis=0))
+        return cls(pieces[firsts, 0], stops, seconds / seconds.sum(), np.vstack(runs), np.vstack(weights) / total)
 
     def __len__(self) -> int:
         return len(self.starts)

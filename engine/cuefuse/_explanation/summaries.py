@@ -12,8 +12,9 @@ from cuefuse._registry.abilities import can_join
 from cuefuse.features import Features, pool
 from cuefuse.signals.timed import duration
 
-# The declared CPU seconds up to which an extractor measures a whole sample again for each run that is left out.
-MAX_REPEATED_SECONDS = 0.5
+# An extractor measures a whole sample again for each run that is left out, unless that takes more CPU seconds than
+# this by what it declares, or makes more seconds of signal than the runs of a minute's recording do.
+MAX_CPU_SECONDS, MAX_SIGNAL_SECONDS = 0.5, 15_000
 # A summary is the pooling of its series if they agree this closely, relative to their size. A series may be float32.
 POOLING_TOLERANCE = 1e-5
 
@@ -34,7 +35,8 @@ def without_runs(part: Part, stretches: Stretches, runs: np.ndarray, seconds: fl
     pooled = _from_series(part, stretches, runs)
     if pooled is not None:
         return pooled, POOLED
-    if can_join(part.signal) and part.cost * seconds * len(runs) <= MAX_REPEATED_SECONDS:
+    work = seconds * len(runs)
+    if can_join(part.signal) and work <= MAX_SIGNAL_SECONDS and part.cost * work <= MAX_CPU_SECONDS:
         found = list(part.extract(_without(part, *limits) for limits in stretches.limits(runs)))
         # An extractor that needs an unbroken signal, or one of a certain length, fails on most.
         if 2 * found.count(None) < len(found):
