@@ -11,6 +11,7 @@ import typer
 import cuefuse
 
 TITLES = {"auc": "AUC", "accuracy": "accuracy", "balanced_accuracy": "balanced accuracy"}
+TITLES |= {"correlation": "correlation", "ccc": "CCC", "mae": "MAE"}
 
 
 def compare(

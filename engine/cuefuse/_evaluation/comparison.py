@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cuefuse._evaluation.scoring import Figures, Scorer, shared
+from cuefuse._learning.metrics import Rated
 from cuefuse._storage.outputs import unguarded
 from cuefuse._study.labels import Labels
 from cuefuse.errors import InputError, choices, listing
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 FUSED = "fused"
 FIGURES = ("auc", "accuracy", "balanced_accuracy")
+RATING_FIGURES = ("correlation", "ccc", "mae")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class _RunPredictions:
     Attributes:
         about: By recording id, its `subject`, `group`, `label` and first `fold`, as text.
         probabilities: For the fusion and each lane, shape (repeats, rows of `about`, classes).
+        rated: The same for ratings, where the label is one. `about` then has their `true_rating`.
     """
 
     name: str
@@ -37,6 +40,7 @@ class _RunPredictions:
     synthetic: bool
     about: pd.DataFrame
     probabilities: dict[str, np.ndarray]
+    rated: dict[str, Rated]
 
     @classmethod
     def of(cls, name: str, metrics: dict[str, Any], predictions: pd.DataFrame) -> Self:
@@ -45,14 +49,22 @@ class _RunPredictions:
         about = predictions.drop_duplicates("id").set_index("id")
         repeat = predictions["repeat"].to_numpy(int)
         row = about.index.get_indexer(predictions["id"])
-        probabilities = {}
+        probabilities, rated = {}, {}
+
+        def spread(columns: list[str]) -> np.ndarray:
+            values = np.full((repeat.max() + 1, len(about), len(columns)), np.nan)
+            values[repeat, row] = predictions[columns].replace("", np.nan).astype(float)
+            return values
+
         for lane in (FUSED, *metrics["modalities"]):
             prefix = "" if lane == FUSED else f"{lane}."
-            columns = [f"{prefix}p_{label}" for label in classes]
-            probabilities[lane] = np.full((repeat.max() + 1, len(about), len(classes)), np.nan)
-            probabilities[lane][repeat, row] = predictions[columns].replace("", np.nan).astype(float)
-        about = about.assign(group=about.get("group", about["subject"]))[["subject", "group", "label", "fold"]]
-        return cls(name, classes, metrics["leaking"], metrics["synthetic"], about.astype(str), probabilities)
+            probabilities[lane] = spread([f"{prefix}p_{label}" for label in classes])
+            if metrics.get("rating"):
+                rated[lane] = Rated(*np.moveaxis(spread([f"{prefix}rating", "guess"]), 2, 0))
+        truth = about["true_rating"].astype(float) if rated else ""
+        about = about.assign(group=about.get("group", about["subject"]), true_rating=truth)
+        about = about[["subject", "group", "label", "true_rating", "fold"]]
+        return cls(name, classes, metrics["leaking"], metrics["synthetic"], about.astype(str), probabilities, rated)
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -77,6 +89,11 @@ class _RunPredictions:
             raise InputError(f"{self.name} has no lane '{name}'. {choices(name, self.probabilities)}")
         return self.probabilities[name][:, self.about.index.get_indexer(ids)]
 
+    def ratings(self, name: str, ids: pd.Index) -> Rated | None:
+        """The ratings that go with `lane`, or None where the labels are classes."""
+        rows = self.about.index.get_indexer(ids)
+        return Rated(*(each[:, rows] for each in self.rated[name])) if self.rated else None
+
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
@@ -87,7 +104,7 @@ class Comparison:
         leaking, synthetic: Whether either run is so.
         rows: For each pair of `lanes`, the figures of the `first` and `second` run, and their `difference`: the
             second minus the first, with 95% `intervals`. All three are on the recordings that both cover.
-        summary: A sentence on the first row's AUC.
+        summary: A sentence on the first row's AUC, or for ratings its correlation.
         warnings: What limits the comparison.
     """
 
@@ -105,7 +122,7 @@ class Comparison:
         for row in self.rows:
             lanes = " → ".join(dict.fromkeys(row["lanes"]))
             first, second, difference = row["first"], row["second"], row["difference"]
-            for name in FIGURES:
+            for name in first:
                 low, high = difference["intervals"][name] or (None, None)
                 table.append((lanes, name, difference["n"], first[name], second[name], difference[name], low, high))
         return pd.DataFrame(table, columns=["lane", "figure", "n", "first", "second", "difference", "low", "high"])
@@ -146,10 +163,11 @@ def compare(
         ours, theirs = a.lane(pair[0], ids), b.lane(pair[1], ids)
         both = shared(ours, theirs)
         row: dict[str, Any] = {"lanes": list(pair)}
-        for side, probabilities in (("first", ours), ("second", theirs)):
-            figures = scorer.score(np.where(both[:, None], probabilities, np.nan))
-            row[side] = {name: figures[name] for name in FIGURES}
-        row["difference"] = scorer.difference(theirs, ours)
+        ratings = a.ratings(pair[0], ids), b.ratings(pair[1], ids)
+        for side, probabilities, rated in zip(("first", "second"), (ours, theirs), ratings, strict=True):
+            figures = scorer.score(np.where(both[:, None], probabilities, np.nan), rated=rated)
+            row[side] = {name: figures[name] for name in (*RATING_FIGURES, *FIGURES) if name in figures}
+        row["difference"] = scorer.difference(theirs, ours, ratings[::-1])
         if not np.allclose(ours[:, both].mean(axis=0), theirs[:, both].mean(axis=0), atol=0):
             row["difference"] = _widened(row["difference"], len(np.unique(labels.units[both])))
         rows.append(row)
@@ -172,12 +190,12 @@ def _paired(a: _RunPredictions, b: _RunPredictions) -> pd.Index:
     if a.classes != b.classes:
         raise InputError(
             f"{a.name} has the classes {listing(a.classes)}, and {b.name} has {listing(b.classes)}. "
-            "Map the labels alike in both studies."
+            "Map the labels alike in both studies, and give ratings the same bins."
         )
     ids = a.about.index.intersection(b.about.index).sort_values()
     if not len(ids):
         raise InputError(f"{a.name} and {b.name} tested no recording in common, so they cannot be paired.")
-    for column in ("label", "subject"):
+    for column in ("label", "true_rating", "subject"):
         unlike = ids[a.about.loc[ids, column] != b.about.loc[ids, column]]
         if len(unlike):
             raise InputError(
@@ -190,7 +208,8 @@ def _labels(a: _RunPredictions, b: _RunPredictions, ids: pd.Index) -> Labels:
     """The labels of the paired recordings. Resampling goes by the larger groups, where the runs differ in that."""
     about = min((run.about.loc[ids] for run in (a, b)), key=lambda about: about["group"].nunique())
     y = pd.Index(a.classes).get_indexer(about["label"])
-    return Labels(tuple(a.classes), None, y, about["group"].factorize(sort=True)[0], about["subject"].to_numpy(str))
+    groups, ratings = about["group"].factorize(sort=True)[0], about["true_rating"].to_numpy(float) if a.rated else None
+    return Labels(tuple(a.classes), None, y, groups, about["subject"].to_numpy(str), ratings=ratings)
 
 
 def _widened(difference: Figures, subjects: int) -> Figures:
@@ -201,22 +220,23 @@ def _widened(difference: Figures, subjects: int) -> Figures:
     """
     intervals = dict(difference["intervals"])
     for name, ends in intervals.items():
-        if ends and np.isclose(*ends):
+        if name in FIGURES and ends and np.isclose(*ends):
             missed = 1 - 0.025 ** (1 / subjects)
             intervals[name] = [difference[name] * (1 - missed) + extreme * missed for extreme in (-1, 1)]
     return difference | {"intervals": intervals}
 
 
 def _verdict(first: str, second: str, difference: Figures) -> str:
-    ends = difference["intervals"]["auc"]
+    key, name = ("correlation", "the correlation") if "correlation" in difference else ("auc", "AUC")
+    ends = difference["intervals"][key]
     if not ends:
         return f"Too few subjects have both {first} and {second} to compare them."
-    size = f"{difference['auc']:+.3f} (95% interval {ends[0]:+.3f} to {ends[1]:+.3f})"
+    size = f"{difference[key]:+.3f} (95% interval {ends[0]:+.3f} to {ends[1]:+.3f})"
     if ends[0] * ends[1] > 0:
         finding = "The second is better" if ends[0] > 0 else "The first is better"
     else:
         finding = "Neither is shown to be better"
-    return f"From {first} to {second}, AUC changes by {size}. {finding}."
+    return f"From {first} to {second}, {name} changes by {size}. {finding}."
 
 
 def _warnings(a: _RunPredictions, b: _RunPredictions, ids: pd.Index, rows: int) -> Iterator[str]:
