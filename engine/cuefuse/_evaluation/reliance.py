@@ -22,6 +22,9 @@ from cuefuse._model.dataset import Dataset
 COLUMNS = ("lane", "feature", "importance", "share", "benefit", "p", "top_folds", "stable")
 # A stable feature is among this many largest in at least this share of folds, and has at most this corrected p.
 TOP, MIN_TOP_FOLDS, SIGNIFICANCE = 10, 0.6, 0.05
+# It also has this share of the lane's largest benefit. Beside a true cue, a tree's splits on noise add a little to
+# nearly every right answer, and the rare large loss that offsets this is seldom among the recordings.
+MIN_BENEFIT = 0.1
 # Each person is tested on by one fold and trained on by the others, so any two people meet twice. That doubles the
 # variance of a mean over folds at most, as for any degenerate U-statistic.
 OVERLAP = 2.0
@@ -136,7 +139,8 @@ def reliance(dataset: Dataset, leaking: bool) -> tuple[dict[str, Any], pd.DataFr
         assert isinstance(learner.probe, Probe)
         table, tested = _table([folds[key] for key in sorted(folds)], learner.probe.weights, labels.y, labels.units)
         table["p"] = np.minimum(table["p"] * tested * len(dataset.learners), 1)
-        table["stable"] = (table["p"] <= SIGNIFICANCE) & (table["top_folds"] >= MIN_TOP_FOLDS) & (not leaking)
+        relied_on = (table["top_folds"] >= MIN_TOP_FOLDS) & (table["benefit"] >= MIN_BENEFIT * table["benefit"].max())
+        table["stable"] = relied_on & (table["p"] <= SIGNIFICANCE) & (not leaking)
         parts = [part for fold in folds.values() for part in fold]
         figures[name] = {
             "method": ", ".join(sorted({part.method for part in parts})),
