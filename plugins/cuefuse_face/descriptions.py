@@ -11,7 +11,7 @@ _SHAPES = {
     "nose_wrinkle": "Wrinkling of the nose",
     "nose_width": "Spreading of the nose's wings",
     "upper_lip_raise": "Raising of the upper lip",
-    "smile": "Smile: the mouth's corners go up and out",
+    "smile": "Smile (the mouth's corners up and out)",
     "lip_corner_raise": "Height of the mouth's corners over its middle",
     "lip_press": "Pressing of the lips",
     "lip_pucker": "Puckering of the lips",

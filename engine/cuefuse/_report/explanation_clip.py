@@ -24,13 +24,14 @@ MAX_BYTES = 18_000_000
 BUDGET_SHARE = 0.85
 # Bits a second. Speech is clear at the most, and can still be followed at the least.
 MAX_SOUND_BITS, MIN_SOUND_BITS = 48_000, 12_000
-MAX_PICTURE_BITS, MIN_PICTURE_BITS = 600_000, 8_000
+MAX_PICTURE_BITS, MIN_PICTURE_BITS = 800_000, 8_000
 # The most of the budget that sound takes beside a picture.
 SOUND_SHARE = 0.4
 # Hz. It keeps the band of speech, and halves the time to encode 48 kHz.
 SOUND_RATE = 24_000
-# From these bits a second up: the picture's longer side in pixels, and the most frames a second.
-PICTURE_SIZES = ((300_000, 480, 30), (80_000, 400, 12), (0, 256, 4))
+# From these bits a second up: the picture's longer side in pixels, the most frames a second, and x264's preset.
+# Where there are bits to spare, they buy speed.
+PICTURE_SIZES = ((500_000, 480, 15, "ultrafast"), (80_000, 400, 10, "superfast"), (0, 256, 4, "superfast"))
 # A player decodes from the last key frame, so this many frames between them keep seeking quick.
 KEY_FRAME_INTERVAL = 60
 # Seconds of sound that are held in memory at a time.
@@ -140,17 +141,17 @@ def _unbroken_sound(sound: Track, media: Media) -> Iterator[np.ndarray]:
 
 def _picture_packets(container: OutputContainer, picture: Track, media: Media, bits: int) -> _Frames:
     """Packets of H.264, each lot with its second in the clip."""
-    side, max_rate = next((side, rate) for least, side, rate in PICTURE_SIZES if bits >= least)
+    _, side, max_rate, preset = next(size for size in PICTURE_SIZES if bits >= size[0])
     frame_seconds = max(step(picture.signal.times), 1 / max_rate)
-    options = {"preset": "superfast", "crf": "26", "maxrate": str(bits), "bufsize": str(2 * bits)}
+    options = {"preset": preset, "crf": "26", "maxrate": str(bits), "bufsize": str(2 * bits)}
     writer = PictureWriter(container, frame_seconds, options | {"g": str(KEY_FRAME_INTERVAL)})
-    for time, image in _stills(picture, media, frame_seconds, side):
+    for time, image in _stills(picture, media, 1 / max_rate, side):
         yield time, writer.encode(image, time)
     yield math.inf, writer.finish()
 
 
 def _stills(picture: Track, media: Media, frame_seconds: float, side: int) -> _Frames:
-    """Small frames with their seconds in the clip. The first is shown from the clip's start, and the last to its end."""
+    """Small frames with their seconds in the clip. The first is shown from its start, and the last to its end."""
     times = picture.signal.times + picture.offset - media.start
     slots = np.floor((times - times[0]) / frame_seconds + 0.5)
     kept = np.diff(slots, prepend=-1) > 0

@@ -1,6 +1,8 @@
 """An explanation's features in words and figures, for every place that shows them."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,27 +11,35 @@ from cuefuse._model.model import Model
 from cuefuse._registry.abilities import feature_descriptions
 from cuefuse._registry.descriptions import Description, describe_feature
 from cuefuse._report import formats
+from cuefuse._study.lanes import Lane
 
 # Log-odds below which a contribution shows as zero.
 MIN_CONTRIBUTION = 0.0005
 NOT_THE_PERSON = "This explains the model, not the person."
 
+Row = Mapping[Any, Any]
+
 
 def described(features: pd.DataFrame, model: Model) -> pd.DataFrame:
     """The table of features, with the columns `description` and `unit`."""
-    by_lane: dict[str, dict[str, object]] = {lane.name: {} for lane in model.study.lanes}
-    for lane in model.study.lanes:
+    lanes = {lane.name: lane for lane in model.study.lanes}
+    stated: dict[str, dict[str, Any]] = {name: {} for name in lanes}
+    for name, lane in lanes.items():
         for extractor in lane.extractors:
-            by_lane[lane.name] |= feature_descriptions(extractor.spec.cls)
-    found = []
-    for lane, name, kind in zip(features["lane"], features["feature"], features["kind"], strict=True):
-        if kind == "word":
-            found.append(Description(f"The {'words' if ' ' in name else 'word'} “{name}”", ""))
-        elif kind == "unnamed":
-            found.append(Description(f"All the unnamed dimensions of {name}", ""))
-        else:
-            found.append(describe_feature(name, by_lane[lane]))
+            stated[name] |= feature_descriptions(extractor.spec.cls)
+    found = [_describe(cue, lanes[cue["lane"]], stated[cue["lane"]]) for cue in features.to_dict("records")]
     return features.assign(description=[each.words for each in found], unit=[each.unit for each in found])
+
+
+def _describe(cue: Row, lane: Lane, stated: Mapping[str, Any]) -> Description:
+    name = cue["feature"]
+    if cue["kind"] == "word":
+        opening = "Absence of the" if cue["value"] == 0 else "The"
+        return Description(f"{opening} {'words' if ' ' in name else 'word'} “{name}”", "")
+    if cue["kind"] == "unnamed":
+        return Description(f"All the unnamed dimensions of {name}", "")
+    words, unit = describe_feature(name, stated)
+    return Description(f"{words} (less the person's baseline)" if lane.baseline else words, unit)
 
 
 def strongest(table: pd.DataFrame) -> pd.DataFrame:
@@ -41,18 +51,22 @@ def strongest(table: pd.DataFrame) -> pd.DataFrame:
 def top_cues(features: pd.DataFrame, count: int) -> pd.DataFrame:
     """The strongest `count` of `described` features, as a table of text."""
     rows = [
-        [cue["lane"], cue["description"], value_text(cue), range_text(cue), signed(cue["contribution"])]
+        [cue["lane"], cue["description"], _value_text(cue), range_text(cue), signed(cue["contribution"])]
         for cue in strongest(features).head(count).to_dict("records")
     ]
     return pd.DataFrame(rows, columns=["lane", "cue", "value", "90% of training", "contribution"])
 
 
-def value_text(cue: dict) -> str:
-    """A row's value with its unit, or nothing where it has no single value."""
-    return "" if math.isnan(cue["value"]) else f"{quantity(cue['value'])} {cue['unit']}".strip()
+def has_value(cue: Row) -> bool:
+    """Whether a row has a value to show. That of a word is a weight, which tells a reader nothing."""
+    return cue["kind"] == "feature" and not math.isnan(cue["value"])
 
 
-def range_text(cue: dict) -> str:
+def _value_text(cue: Row) -> str:
+    return f"{quantity(cue['value'])} {cue['unit']}".strip() if has_value(cue) else ""
+
+
+def range_text(cue: Row) -> str:
     """A row's range in training, or nothing where that is not known."""
     return " to ".join(dict.fromkeys(filter(None, [quantity(cue["low"]), quantity(cue["high"])])))
 

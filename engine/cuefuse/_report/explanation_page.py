@@ -14,11 +14,11 @@ import pandas as pd
 from cuefuse import _notebook as notebook
 from cuefuse._report import explanation_charts as charts
 from cuefuse._report import formats
-from cuefuse._report.explanation_cues import quantity, range_text, signed, strongest
+from cuefuse._report.explanation_cues import has_value, quantity, range_text, signed, strongest
 from cuefuse._report.explanation_media import Media
 from cuefuse._report.templating import environment
-from cuefuse._study.recording import Recording
-from cuefuse.errors import listing
+from cuefuse._study.recording import Recording, on_disk
+from cuefuse.errors import UnreadableFile, listing
 
 if TYPE_CHECKING:
     from cuefuse._explanation import Explanation
@@ -29,6 +29,11 @@ MAX_CLASSES, MAX_MOMENTS, MAX_CUES = 6, 6, 12
 
 def render(explanation: "Explanation") -> str:
     """The explanation as one HTML page, with its styles, its script and the recording inside it."""
+    with on_disk([explanation.recording]) as (recording,):
+        return _render(explanation, recording)
+
+
+def _render(explanation: "Explanation", recording: Recording) -> str:
     prediction, model = explanation.prediction, explanation.model
     templates = environment()
     templates.filters |= {
@@ -36,22 +41,24 @@ def render(explanation: "Explanation") -> str:
         "signed": signed,
         "quantity": quantity,
         "range_text": range_text,
-        "sentence": partial(_sentence, recording=explanation.recording),
+        "sentence": partial(_sentence, recording=recording),
         "clock": charts.clock,
     }
+    templates.tests["measured"] = has_value
     templates.globals |= {
         "m": model.figures | {mark: bool(model.figures.get(mark)) for mark in notebook.MARKS},
         "share": _share,
         "MAX_CLASSES": MAX_CLASSES,
     }
-    media = Media.of(model.study, explanation.recording)
+    media, clip = _with_clip(Media.of(model.study, recording))
+    script = files("cuefuse._report").joinpath("templates/explanation.js").read_text("utf-8")
     moments, words = explanation.moments, explanation.words
     axis = _axis(media, moments)
     ranked = strongest(explanation.features)
     cues = [cue | {"places": _range_places(cue)} for cue in ranked.head(MAX_CUES).to_dict("records")]
     turns = _transcripts(words)
     return templates.get_template("explanation.html").render(
-        name=_name(explanation.recording),
+        name=_name(recording),
         title=model.study.config.title,
         prediction=prediction,
         classes=sorted(prediction.probabilities.items(), key=lambda pair: -pair[1]),
@@ -69,21 +76,27 @@ def render(explanation: "Explanation") -> str:
         word_reach=max((abs(word["contribution"]) for _, own in turns for _, said in own for word in said), default=0),
         cues=cues,
         ranged=any(cue["places"] for cue in cues),
+        lacks_ranges=_lacks_ranges(explanation.features),
         rest=ranked["contribution"].iloc[MAX_CUES:],
         methods=explanation.methods,
-        **_player(media),
+        missing=[each.name for each in recording.inputs.values() if isinstance(each, Path) and not each.exists()],
+        clip=base64.b64encode(clip).decode(),
+        script=script,
+        # The page's policy lets only the script with this digest run.
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _player(media: Media | None) -> dict[str, str]:
-    """The clip, the script that plays it, and the digest by which the page's policy lets only that script run."""
-    script = files("cuefuse._report").joinpath("templates/explanation.js").read_text("utf-8")
-    parts = {"script_digest": hashlib.sha256(script.encode()).digest()}
-    if media:
-        from cuefuse._report.explanation_clip import clip
+def _with_clip(media: Media | None) -> tuple[Media | None, bytes]:
+    """The media that can be played, and its clip. A picture that proves damaged as it is decoded is left out."""
+    if media is None:
+        return None, b""
+    from cuefuse._report.explanation_clip import clip
 
-        parts["clip"] = clip(media)
-    return {"script": script} | {name: base64.b64encode(part).decode() for name, part in parts.items()}
+    try:
+        return media, clip(media)
+    except UnreadableFile:
+        return _with_clip(Media(None, media.sound) if media.picture and media.sound else None)
 
 
 def _name(recording: Recording) -> str:
@@ -98,8 +111,16 @@ def _axis(media: Media | None, moments: pd.DataFrame) -> charts.Axis | None:
     return charts.Axis(min(times), max(times)) if len(set(times)) > 1 else None
 
 
+def _lacks_ranges(features: pd.DataFrame) -> bool:
+    """Whether named features have values but none has a range, as in a model of format 1 or 2."""
+    named = features[features["kind"] == "feature"].dropna(subset="value")
+    return bool(len(named) and named["low"].isna().all())
+
+
 def _range_places(cue: dict[Any, Any]) -> dict[str, float] | None:
-    return charts.range_places(cue["value"], cue["low"], cue["median"], cue["high"])
+    return (
+        charts.range_places(cue["value"], cue["low"], cue["median"], cue["high"]) if cue["kind"] == "feature" else None
+    )
 
 
 def _transcripts(words: pd.DataFrame) -> list[tuple[list[str], list[tuple[str, list[Any]]]]]:
