@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 import cuefuse
-from cuefuse._cli.options import Device, Plugins, check_target, named_inputs
+from cuefuse._cli.options import Device, Jobs, Plugins, Timeout, check_target, named_inputs
+from cuefuse._execution import DEFAULT_TIMEOUT
 from cuefuse.errors import InputError
 
 # As many as fit a screen, with the answer.
@@ -21,7 +22,9 @@ def explain(
         Path | None, typer.Option(metavar="PAGE", help="An HTML file to write. It contains the recording.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    jobs: Jobs = None,
     device: Device = "auto",
+    timeout: Timeout = DEFAULT_TIMEOUT,
     plugin: Plugins = None,
 ) -> None:
     """Show the cues and moments behind the answer for one recording, as in: video=a.mp4 --out why.html"""
@@ -34,7 +37,7 @@ def explain(
         check_target(out, model, *(Path(text.partition("=")[2]) for text in inputs), *(plugin or ()))
         if out.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"Give the page a name that ends in .html, not {out.name}.")
-    engine = cuefuse.Engine.load(model, plugin or (), device=device)
+    engine = cuefuse.Engine.load(model, plugin or (), jobs=jobs, device=device, timeout=timeout)
     engine.check_outputs([out] if out else [])
     explanation = engine.explain(named_inputs(inputs))
     if out:
@@ -47,8 +50,8 @@ def explain(
     if len(top):
         display.say("", f"The strongest cues, in log-odds of {explanation.prediction.best}:")
         display.table(list(top), top.to_numpy().tolist(), [4])
-    if moments := explanation.moment_lines():
+    if moments := cues.top_moments(explanation.moments):
         display.say("The strongest moments:", *moments, "")
     display.say(cues.NOT_THE_PERSON)
-    display.model(engine.figures, engine.window)
+    display.model(engine)
     display.say(f"Page: {out}" if out else "Add --out PAGE.html for a page with the recording and its time line.")

@@ -8,7 +8,6 @@ from cuefuse import _explanation
 from cuefuse import _notebook as notebook
 from cuefuse._files.atomic import write_text
 from cuefuse._report import explanation_cues as cues
-from cuefuse._report.explanation_charts import clock
 from cuefuse._storage.outputs import refuse_overwriting
 
 # Rows that a notebook shows, and that `repr` does.
@@ -53,17 +52,10 @@ class Explanation(_explanation.Explanation):
             f"decision: {prediction.decision}" if prediction.decision else f"no decision: {prediction.reason}"
         )
 
-    def moment_lines(self) -> list[str]:
-        """The strongest few moments, each as a line of text."""
-        return [
-            f"{cues.signed(row['contribution'])} {row['lane']}, {clock(row['start'])} to {clock(row['stop'])}"
-            for row in cues.strongest(self.moments).head(BRIEF_ROWS).to_dict("records")
-        ]
-
     def _repr_html_(self) -> str:
         noted = self.lanes.dropna(subset="note")
         notes = [f"{lane}: {note}" for lane, note in zip(noted["lane"], noted["note"], strict=True)]
-        if moments := self.moment_lines():
+        if moments := cues.top_moments(self.moments):
             notes.insert(0, f"The strongest moments: {'; '.join(moments)}.")
         scale = f" Contributions are in log-odds of {self.prediction.best}." if self.prediction.best else ""
         notes.append(f"{cues.NOT_THE_PERSON}{scale} write(path) gives a page with the recording.")
@@ -74,4 +66,4 @@ class Explanation(_explanation.Explanation):
         top = cues.top_cues(self.features, BRIEF_ROWS)
         lines = [f"{row.contribution} {row.lane}, {row.cue}" for row in top.itertuples()]
         marks = "".join(f"{mark}; " for mark in notebook.marks(self.model.figures))
-        return "\n  ".join([f"<Explanation {marks}{self._verdict()}", *lines, *self.moment_lines()]) + ">"
+        return "\n  ".join([f"<Explanation {marks}{self._verdict()}", *lines, *cues.top_moments(self.moments)]) + ">"

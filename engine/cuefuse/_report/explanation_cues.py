@@ -1,4 +1,4 @@
-"""An explanation's features in words and figures, for every place that shows them."""
+"""An explanation's features and moments in words and figures, for every place that shows them."""
 
 import math
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ from cuefuse._model.model import Model
 from cuefuse._registry.abilities import feature_descriptions
 from cuefuse._registry.descriptions import Description, describe_feature
 from cuefuse._report import formats
+from cuefuse._report.explanation_charts import clock
 from cuefuse._study.lanes import Lane
 
 # Log-odds below which a contribution shows as zero.
@@ -55,6 +56,14 @@ def top_cues(features: pd.DataFrame, count: int) -> pd.DataFrame:
         for cue in strongest(features).head(count).to_dict("records")
     ]
     return pd.DataFrame(rows, columns=["lane", "cue", "value", "90% of training", "contribution"])
+
+
+def top_moments(moments: pd.DataFrame, count: int = 3) -> list[str]:
+    """The strongest `count` of the moments, each as a line of text."""
+    return [
+        f"{signed(row['contribution'])} {row['lane']}, {clock(row['start'])} to {clock(row['stop'])}"
+        for row in strongest(moments).head(count).to_dict("records")
+    ]
 
 
 def has_value(cue: Row) -> bool:
