@@ -64,6 +64,14 @@ class SketchedSignals(Signals):
                 return video.sketch(_selected(light, selection))
         return sketch(self.at(route, keys), selection, found)
 
+    def filmed(self, route: Route, keys: Sequence[str | None]) -> tuple[float, float] | None:
+        """When the video that a route converts begins and ends, if it converts one. The file is not read for that."""
+        read = route[:1] if route and not route[0].abilities.reads else ()
+        kind = read[0].cls.gives if read else type(self._source)
+        if kind is not Video or len(route) == len(read):
+            return None
+        return extent(self._light(read, keys) if read else self._source)
+
     def _light(self, read: Route, keys: Sequence[str | None]) -> Table | None:
         """A video is not decoded where its converter's output is cached, so its light is cached beside that."""
         key = digest(keys[-1], "light") if keys and keys[-1] else None
