@@ -21,6 +21,8 @@ from cuefuse.errors import InputError, itemised, listing
 OVERLAP = 0.5
 # A column that matches the label is refused where the chance that any column would by luck is below this.
 COINCIDENCE = 0.01
+# A column with this many values that correlates so closely with a rating is a copy, rounded to three digits or more.
+MIN_COPIED_VALUES, COPY_CORRELATION = 8, 0.9999
 # A column of this name is refused whatever it holds, since a copy of the labels with one correction still leaks.
 LABEL_NAMES = ("label", "class")
 
@@ -177,7 +179,18 @@ def _label_columns(lane: Lane, data: LaneData, labels: Labels) -> Iterator[str]:
         if y is not None:
             copies = _matching_features(data, words, y[data.present])
             found.update(name.partition("=")[0] for name in copies if name in summaries or name in words)
+    if labels.ratings is not None:
+        found.update(summaries.intersection(_rescaled_ratings(data, labels.ratings[data.present])))
     yield from sorted(found)
+
+
+def _rescaled_ratings(data: LaneData, ratings: np.ndarray) -> Iterator[str]:
+    """The features that are the rating itself, in any unit. Its values seldom repeat, so no class shows them."""
+    for name, values in zip(data.names, data.per_recording([])[data.present].T, strict=True):
+        seen = np.isfinite(values)
+        varied = min(len(np.unique(each[seen])) for each in (values, ratings)) >= MIN_COPIED_VALUES
+        if varied and abs(np.corrcoef(values[seen], ratings[seen])[0, 1]) >= COPY_CORRELATION:
+            yield name
 
 
 def _matching_features(data: LaneData, words: list[str], y: np.ndarray) -> Iterator[str]:
