@@ -75,6 +75,10 @@ def _finding(name: str, figures: Figures) -> str:
     if not told:
         return f"The reference lane {name} has too few recordings to be set against the result."
     verb, own, difference = told
+    # Cross-validating a lane without signal often gives less than chance, and to beat that shows nothing.
+    at_chance = figures["correlation"] <= 0 if "correlation" in figures else figures["auc"] <= 0.5
+    if at_chance:
+        return f"The reference lane {name} ({own}), which is not fused, does no better than chance."
     return f"The result {verb} the reference lane {name} ({own}), which is not fused: the difference is {difference}."
 
 
