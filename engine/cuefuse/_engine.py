@@ -376,7 +376,7 @@ class Engine:
 
     @property
     def window(self) -> float | None:
-        """The seconds that the model was trained on at a time, or None where no lane has a clock."""
+        """A stream's default seconds: the trained window or median recording. None where no lane has a clock."""
         return self._trained.window
 
     def describe(self) -> dict[str, Any]:
