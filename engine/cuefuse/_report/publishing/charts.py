@@ -25,12 +25,14 @@ DASHES = ((5, 1.5), (1, 1), (5, 1.5, 1, 1.5), (2.5, 2.5), (9, 2), (4, 1, 1, 1, 1
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.5, "zorder": 1}
 # Inches: the height of a plot with its axis, of a line of lettering, and the width of a letter.
 PLOT_HEIGHT, LINE, LETTER = 2.7, 0.15, 0.06
-# The letters of a name that fit beside a plot of one column, and of two.
-SHORT_NAME, LONG_NAME = 24, 56
+# The letters of a name that fit beside a plot of one column, beside a confusion matrix, and beside a plot of two.
+SHORT_NAME, CLASS_NAME, LONG_NAME = 24, 48, 76
 # Rows of a plot of intervals: as many as fit a page.
 MAX_ROWS = 45
 # Classes up to which a confusion matrix fits one column, has room for its counts, and has room for every name.
 MAX_NARROW, MAX_COUNTED, MAX_NAMED = 7, 30, 50
+# Inches: what its titles and colour bar take of the width, and the side of a cell in one column and at most.
+FRAME, MIN_CELL, MAX_CELL = 1.0, 0.25, 1.0
 # The corrected p at which a cue's dot is filled, as in the report.
 SIGNIFICANCE = 0.05
 
@@ -117,10 +119,11 @@ def _confusion(metrics: Mapping[str, Any], values: Mapping[str, Any]) -> Chart:
     counts = np.array(values["confusion"])
     size = len(counts)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-    names = [formats.short(name, SHORT_NAME) for name in metrics["classes"]]
+    names = [formats.short(name, CLASS_NAME) for name in metrics["classes"]]
     margin = LETTER * max(map(len, names))
-    width = ONE_COLUMN if size <= MAX_NARROW and margin * size < 2 * ONE_COLUMN else TWO_COLUMNS
-    side = min(width - margin - 1, 0.8 * size + 0.5)
+    narrow = size <= MAX_NARROW and margin + FRAME + size * MIN_CELL <= ONE_COLUMN
+    width = ONE_COLUMN if narrow else TWO_COLUMNS
+    side = min(width - margin - FRAME, size * MAX_CELL)
     upright = margin + LETTER > side / size
     figure, axes = _plot(width, side + 0.45 + (margin if upright else LINE), xlabel="Predicted", ylabel="True")
     edges = np.arange(size + 1) - 0.5
@@ -128,11 +131,11 @@ def _confusion(metrics: Mapping[str, Any], values: Mapping[str, Any]) -> Chart:
     step = -(-size // MAX_NAMED)
     axes.set_xticks(range(0, size, step), names[::step], rotation=90 if upright else 0)
     axes.set_yticks(range(0, size, step), names[::step])
-    axes.set(ylim=(size - 0.5, -0.5))
+    axes.set(ylim=(size - 0.5, -0.5), box_aspect=1)
     axes.spines[:].set_visible(True)
     bar = figure.colorbar(mesh, fraction=0.12 / side, pad=0.08 / side, aspect=side / 0.12, format=PercentFormatter(1))
     bar.set_label("Share of the true class")
-    bar.solids.set_rasterized(False)  # type: ignore[union-attr]
+    bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
     texts = {(row, column): formats.count(counts[row, column]) for row, column in np.argwhere(counts >= 0)}
     if size <= MAX_COUNTED and LETTER * max(map(len, texts.values())) < side / size:
         for (row, column), text in texts.items():

@@ -17,12 +17,13 @@ MAX_SLUG = 32
 class Column(NamedTuple):
     """A column in print: the rows' `key`, its `heading`, and for numbers the function that `show`s one.
 
-    Where a row also has `<key>_low` and `<key>_high`, they are shown as its interval.
+    Unless it is not `bounded`, a row's `<key>_low` and `<key>_high` are shown as its interval.
     """
 
     key: str
     heading: str
     show: Callable[[Any], str] | None = None
+    bounded: bool = True
 
 
 @dataclass(frozen=True)

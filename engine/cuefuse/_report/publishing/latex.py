@@ -1,5 +1,6 @@
 """Tables, figures and the document that gathers them, as LaTeX."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -109,7 +110,7 @@ class Typesetter:
             r"\begin{figure}",
             r"\centering",
             rf"\includegraphics{{figures/{name}.pdf}}",
-            rf"\caption[]{{{self._caption(caption, marks)}}}",
+            rf"\caption{{{self._caption(caption, marks)}}}",
             rf"\label{{fig:{name}}}",
             r"\end{figure}",
         ]
@@ -127,7 +128,6 @@ class Typesetter:
             r"\input{methods}",
             r"\bibliographystyle{unsrt}",
             r"\bibliography{references}",
-            r"\clearpage",
             r"\section*{Tables}",
             *(rf"\input{{tables/{name}}}" for name in tables),
             r"\clearpage",
@@ -144,7 +144,8 @@ class Typesetter:
         show, cells = column.show or str, []
         for row in rows:
             value, low, high = (row.get(column.key + end) for end in ("", "_low", "_high"))
-            interval = f"[{show(low)}, {show(high)}]" if column.show and None not in (value, low, high) else ""
+            bounded = column.bounded and column.show and None not in (value, low, high)
+            interval = f"[{show(low)}, {show(high)}]" if bounded else ""
             missing = "–" if column.show else ""
             cells.append((self._readable(missing if value is None else show(value)), interval))
         return _Printed(self._readable(column.heading), cells, numeric=column.show is not None)
@@ -164,10 +165,10 @@ class Typesetter:
         alignment = "@{}" + "".join("r" if column.numeric else "l" for column in columns) + "@{}"
         head = [r"\toprule", " & ".join(headings) + r" \\", r"\midrule"]
         body = [" & ".join(row) + r" \\" for row in zip(*cells, strict=True)]
-        if stacked:
+        if stacked and any(interval for column in columns for _, interval in column.cells):
             body = [row + r"\addlinespace[2pt]" for row in body[:-1]] + body[-1:]
         style = rf"\footnotesize\setlength{{\tabcolsep}}{{{GAP / 2}em}}\renewcommand{{\arraystretch}}{{1.15}}"
-        title = rf"\caption[]{{{caption}}}\label{{{label}}}"
+        title = rf"\caption{{{caption}}}\label{{{label}}}"
         if sum(map(max, zip(*heights, strict=True))) > MAX_LINES:
             lines = [r"\begingroup" + style, rf"\begin{{longtable}}{{{alignment}}}", title + r" \\", *head]
             lines += [r"\endfirsthead", rf"\caption[]{{Continued. {caption}}} \\", *head, r"\endhead"]
@@ -196,8 +197,9 @@ class Typesetter:
 
 
 def _pieces(word: str) -> list[str]:
-    """The parts between which a word may be broken."""
-    return list(word) if len(word) > MAX_WORD else [word]
+    """The parts between which a word may be broken: after a joining sign, and anywhere in what is still too long."""
+    parts = re.split(r"(?<=[_./:])(?=[^\W\d])", word) if len(word) > MAX_WORD else [word]
+    return [piece for part in parts for piece in (part if len(part) > MAX_WORD else [part])]
 
 
 def _width(text: str) -> float:

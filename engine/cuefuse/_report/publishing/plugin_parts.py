@@ -80,11 +80,11 @@ def _table(name: str, caption: str, frame: pd.DataFrame) -> Table:
         while key in keys:
             key += "'"
         keys.append(key)
-        columns.append(Column(key, heading, _number_format(values)))
+        columns.append(Column(key, heading, _number_format(values), bounded=False))
     rows = [dict(zip(keys[2:], map(_value, row), strict=True)) for row in frame.itertuples(index=False, name=None)]
     if len(columns) > plugin_items.MAX_COLUMNS:
         caption += f" These are the first {plugin_items.MAX_COLUMNS} of {len(columns):,} columns."
-    return Table(name, caption, rows, columns[: plugin_items.MAX_COLUMNS])
+    return Table(name, caption, rows if columns else [], columns[: plugin_items.MAX_COLUMNS])
 
 
 def _value(value: Any) -> Any:

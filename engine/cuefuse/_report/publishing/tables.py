@@ -9,7 +9,7 @@ from cuefuse._evaluation import verdict
 from cuefuse._evaluation.reliance import TOP
 from cuefuse._evaluation.speech_left_out import alike
 from cuefuse._report import formats, listings, methods
-from cuefuse._report.publishing.items import Column, Table
+from cuefuse._report.publishing.items import MAX_ROWS, Column, Table, lane_title
 from cuefuse._report.publishing.spelling import StandIns, code_points
 from cuefuse._storage.outputs import plain
 
@@ -34,6 +34,8 @@ HEADINGS = {
 RATING_FIGURES = ("mae", "correlation", "ccc")
 # Cues that are listed for each lane, as in the report.
 MAX_CUES = 8
+# More classes than this do not fit a page's width as headings, and are numbered.
+MAX_HEADINGS = 8
 LANE, CLASS, RECORDING = Column("lane", "Lane"), Column("class", "Class"), Column("id", "Recording")
 RECORDINGS, SUBJECTS = Column("n", "Recordings", formats.count), Column("subjects", "Subjects", formats.count)
 
@@ -46,15 +48,19 @@ def tables(evaluation: "Results", values: Mapping[str, Any]) -> Iterator[Table]:
     parts = (_results, _ratings, _comparisons, rivals, _permutation, _audit, _amounts, measured, _segments, _guessed)
     for part in (*parts, cues, reliance, _search, _subjects, _omissions):
         yield from part(evaluation)
-    names = list(evaluation.metrics["classes"])
+    yield _confusion(list(evaluation.metrics["classes"]), values["confusion"])
+
+
+def _confusion(names: list[str], counts: list[list[float]]) -> Table:
     keys = [f"predicted {name}" for name in names]
-    rows = [
-        {"class": name} | dict(zip(keys, row, strict=True))
-        for name, row in zip(names, values["confusion"], strict=True)
-    ]
-    columns = [Column(key, name, formats.count) for key, name in zip(keys, names, strict=True)]
+    rows = [{"class": name} | dict(zip(keys, row, strict=True)) for name, row in zip(names, counts, strict=True)]
     caption = "Recordings by true class (rows) and most probable class (columns), per repeat."
-    yield Table("confusion", caption, rows, [Column("class", "True class"), *columns])
+    first = Column("class", "True class")
+    if len(names) > MAX_HEADINGS:
+        rows = [row | {"numbered": f"{number}. {row['class']}"} for number, row in enumerate(rows, start=1)]
+        first, names = Column("numbered", "True class"), [str(number + 1) for number in range(len(names))]
+    columns = [Column(key, name, formats.count) for key, name in zip(keys, names, strict=True)]
+    return Table("confusion", caption, rows, [first, *columns[:MAX_ROWS]])
 
 
 def stand_ins(used: StandIns) -> Table:
@@ -100,6 +106,10 @@ def _lane_rows(metrics: Mapping[str, Any]) -> list[Row]:
     ]
 
 
+def _with_fused(found: Mapping[str, Any], metrics: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    return [*((lane_title(name, metrics), own) for name, own in found["modalities"].items()), ("fused", found["fused"])]
+
+
 def _results(evaluation: "Results") -> Iterator[Table]:
     metrics = evaluation.metrics
     rows = [row for row in _lane_rows(metrics) if "auc" in row]
@@ -141,7 +151,7 @@ def _comparisons(evaluation: "Results") -> Iterator[Table]:
     rows = [
         {"lane": name, "split": split["title"], "leaking": split["leaking"]} | _figures(figures)
         for split in ([own, *others.values()] if others else [])
-        for name, figures in (*split["modalities"].items(), ("fused", split["fused"]))
+        for name, figures in _with_fused(split, metrics)
     ]
     caption = (
         f"The same study under another split. One that leaks does not describe new people. {_intervals(evaluation)}"
@@ -190,7 +200,7 @@ def rivals(evaluation: "Results") -> Iterator[Table]:
 def _permutation(evaluation: "Results") -> Iterator[Table]:
     test = evaluation.metrics["permutation"]
     if test:
-        found = (*test["modalities"].items(), ("fused", test["fused"]))
+        found = _with_fused(test, evaluation.metrics)
         rows = [{"lane": name, "auc": own["auc"], "p": own["p"]} for name, own in found]
         caption = (
             f"Permutation test with {formats.counted(test['permutations'], 'shuffle')} of the labels, on the first "
