@@ -14,8 +14,11 @@ import numpy as np
 from cuefuse._fusion.calibration import NEGLIGIBLE
 from cuefuse._fusion.dependence import effective_weights
 from cuefuse._learning.rating import RatingTargets, Scale, binned_on
-from cuefuse.evidence import Pooled
+from cuefuse.evidence import TINY, Pooled
 
+# What may be added to a lane's probabilities before their logarithm. A linear classifier's tiny ones are in order and
+# need the lowest. The flat zeros of trees and neighbours need a higher one, and the last gives nearly the expectation.
+FLOORS = np.array([TINY, 1e-2, 1.0])
 # Correlations from different recordings may contradict each other. No eigenvalue of their matrix is left below this.
 MIN_EIGENVALUE = 0.01
 # Rounds of updating one slope after the other. Lanes that correlate at 0.95 settle to within 1% in this many.
@@ -32,6 +35,7 @@ class Rater:
 
     Attributes:
         scale: The bins and the range of the training ratings.
+        floors: Shape (lanes,): of `FLOORS`, the one whose trend followed the rating best.
         centres, deviations: Shape (lanes,), of the trends. A lane that did not vary has the deviation zero.
         limits: Shape (2, lanes): the least and the greatest trend that counts.
         correlations: Shape (lanes, lanes), between the trends.
@@ -40,6 +44,7 @@ class Rater:
     """
 
     scale: Scale
+    floors: np.ndarray
     centres: np.ndarray
     deviations: np.ndarray
     limits: np.ndarray
@@ -59,7 +64,8 @@ class Rater:
         """
         targets = binned_on(targets, train)
         scale, ratings = Scale.of(targets, train), targets.ratings[train]
-        trends = scale.trend(probabilities)
+        floors = np.array([_best_floor(scale, own, ratings) for own in probabilities.swapaxes(0, 1)])
+        trends = scale.trend(probabilities, floors[:, None])
         present = ~np.isnan(trends)
         counts = np.maximum(present.sum(axis=0), 1)
 
@@ -78,7 +84,7 @@ class Rater:
         covariances = (ratings - scale.mean) @ standard / counts
         sizes = np.maximum(effective_weights(probabilities, targets.y[train], targets.groups[train]) @ present, 1)
         unexplained = np.maximum(ratings.var() - np.square(covariances), MIN_EIGENVALUE * ratings.var())
-        return cls(scale, centres, deviations, limits, correlations, covariances, np.sqrt(unexplained / sizes))
+        return cls(scale, floors, centres, deviations, limits, correlations, covariances, np.sqrt(unexplained / sizes))
 
     def predict(self, probabilities: np.ndarray, lanes: tuple[int, ...]) -> np.ndarray:
         """Rate recordings from some of their lanes.
@@ -90,7 +96,7 @@ class Rater:
         Returns:
             Shape (recordings,), within the range of the training ratings. NaN where all of those lanes are absent.
         """
-        trends = self.scale.trend(probabilities).clip(*self.limits)
+        trends = self.scale.trend(probabilities, self.floors[:, None]).clip(*self.limits)
         standard = (trends - self.centres) / np.where(self.deviations, self.deviations, np.inf)
         present = ~np.isnan(trends) & np.isin(np.arange(len(self.centres)), lanes)
         ratings = np.full(len(trends), np.nan)
@@ -139,3 +145,13 @@ class Rater:
             if name != "scale" and (np.shape(value) != shapes.get(name, (lanes,)) or not np.isfinite(value).all()):
                 raise ValueError("its ratings are not those of its bins and lanes")
         return rater
+
+
+def _best_floor(scale: Scale, probabilities: np.ndarray, ratings: np.ndarray) -> float:
+    """The floor under which one lane's trend correlates best with the ratings. `probabilities` is recordings × bins."""
+    rows = ~np.isnan(probabilities[:, 0])
+    if not rows.any():
+        return float(FLOORS[0])
+    trends = scale.trend(probabilities[rows], FLOORS[:, None, None])
+    trends -= trends.mean(axis=1, keepdims=True)
+    return float(FLOORS[np.argmax(trends @ ratings[rows] / np.maximum(trends.std(axis=1), NEGLIGIBLE))])

@@ -9,8 +9,6 @@ import numpy as np
 from cuefuse._learning.lane_model import Targets
 from cuefuse._study.bins import bin_numbers, even_edges
 
-# Added to probabilities before their logarithm, so that a flat zero does not outweigh all the other bins.
-FLOOR = 1e-3
 # The bounds of a recording's weight within its bin, so that none is dropped and no outlier takes over.
 MIN_EMPHASIS, MAX_EMPHASIS = 0.2, 3.0
 
@@ -100,15 +98,16 @@ class Scale:
         """The fields and the `mean`, in JSON's types."""
         return {name: np.asarray(value).tolist() for name, value in vars(self).items()} | {"mean": self.mean}
 
-    def trend(self, probabilities: np.ndarray) -> np.ndarray:
+    def trend(self, probabilities: np.ndarray, floor: np.ndarray | float) -> np.ndarray:
         """How steeply the evidence rises from the low bins to the high ones. It does not level off at the outer bins.
 
         Args:
             probabilities: Shape (..., bins), with bins equally likely beforehand.
+            floor: Added to them before the logarithm.
 
         Returns:
             Shape (...): the least-squares slope of the log-probabilities on the bins' standardised values.
         """
         distances = self.values - self.mean
         deviation = math.sqrt(self.shares @ np.square(distances)) or 1.0
-        return np.log(probabilities + FLOOR) @ (self.shares * distances / deviation)
+        return np.log(probabilities + floor) @ (self.shares * distances / deviation)
