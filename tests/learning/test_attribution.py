@@ -134,7 +134,7 @@ def test_the_shares_account_for_the_evidence_and_find_the_cue(fitted, name, kind
     if kind == "gaps":
         data.matrix[::7, 2] = np.nan
     model = fitted(name, data, y, **({"n_estimators": 5} if name == "extra" else {}))
-    found = attribute(model, data, SOME, floor=1e-3, budget=Budget(300, 0, 10**6))
+    found = attribute(model, data, SOME, floor=1e-3, budget=Budget(300, 10**6))
     evidence = to_evidence(model.predict(data, SOME), 1e-3)
     assert found.base + found.evidence.sum(axis=1) == pytest.approx(evidence)
     assert np.abs(found.base).mean() < np.abs(evidence).mean()
@@ -194,7 +194,7 @@ def test_a_wide_lane_stays_within_its_calls_and_still_shows_the_cue(fitted, monk
     data, y = table(300, names=["".join(name) for name in itertools.product("abcdefg", repeat=3)][:300], effect=4)
     model, asked = fitted("lda", data, y), []
     monkeypatch.setattr(model, "ask", lambda rows, ask=model.ask: asked.append(len(rows)) or ask(rows))
-    assert top(attribute(model, data, SOME, budget=Budget(64, 0, 10**6))) == ["aaa"] * len(SOME)
+    assert top(attribute(model, data, SOME, budget=Budget(64, 10**6))) == ["aaa"] * len(SOME)
     assert sum(asked) <= 64 * len(SOME)
 
 
@@ -236,3 +236,14 @@ def test_a_model_without_typical_values_is_explained_without_ranges(fitted):
     old = attribute(replace(model, typical=None), data, SOME)
     assert np.isnan(old.median).all()
     assert old.evidence == pytest.approx(attribute(model, data, SOME).evidence, abs=0.01)
+
+
+def test_a_word_that_everyone_says_takes_no_credit_from_the_cue(fitted):
+    data, y = table(0, words=True)
+    said = [{"the": 3 + number % 5 / 100} for number in EVERYONE]
+    for sample, column, value in zip(data.counts.samples, data.counts.columns, data.counts.values, strict=True):
+        said[sample][data.counts.words[column]] = value
+    data = replace(data, counts=Counts.of(said))
+    found = attribute(fitted("svm", data, y), data, SOME, budget=Budget(16, 10**6))
+    assert top(found) == [f"sign{own}" for own in y[SOME]]
+    assert np.abs(found.evidence[:, found.names.index("the")]).max() < np.abs(found.evidence).max() / 10

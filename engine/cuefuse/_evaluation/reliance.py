@@ -31,7 +31,7 @@ OVERLAP = 2.0
 # What keeps the cost near a tenth of an evaluation's: the recordings that are attributed, and the samples that they
 # may have in all, for classifiers of matrices and of series. Fewer recordings than the last would show nothing.
 MAX_RECORDINGS, MAX_ROWS, MAX_SERIES, MIN_RECORDINGS = 400, 4000, 96, 48
-BUDGET = Budget(rows=64, series=32, numbers=500_000)
+ROW_BUDGET, SERIES_BUDGET = Budget(calls=64, numbers=32_000), Budget(calls=32, numbers=500_000)
 # The features of a lane that are listed, and the shares that are held at a time (32 MB).
 MAX_FEATURES, MAX_SHARES = 1000, 2**22
 # No answer counts as surer than 999 to 1, or a few flat zeros would outweigh all other recordings.
@@ -83,7 +83,8 @@ class Probe:
         return [self._held(model, data, part) for part in parts]
 
     def _held(self, model: LaneModel, data: LaneData, recordings: np.ndarray) -> Held:
-        found = attribute(model, data, recordings, floor=FLOOR, budget=BUDGET)
+        budget = ROW_BUDGET if data.items is None else SERIES_BUDGET
+        found = attribute(model, data, recordings, floor=FLOOR, budget=budget)
         weights = self.weights[recordings]
         own = found.evidence[np.arange(len(recordings)), :, self.y[recordings]]
         by_class = np.tensordot(weights, found.evidence, axes=1)
@@ -143,7 +144,8 @@ def reliance(dataset: Dataset, leaking: bool) -> tuple[dict[str, Any], pd.DataFr
         table["stable"] = relied_on & (table["p"] <= SIGNIFICANCE) & (not leaking)
         parts = [part for fold in folds.values() for part in fold]
         figures[name] = {
-            "method": ", ".join(sorted({part.method for part in parts})),
+            # Where folds differ, the last by name is the least exact.
+            "method": max((part.method for part in parts), default=""),
             "recordings": sum(len(part.recordings) for part in parts),
             "folds": len(folds),
             "tested": tested,

@@ -19,15 +19,14 @@ from cuefuse.features import run_means
 
 
 class Budget(NamedTuple):
-    """The most that the classifier is asked for one recording: `rows` of a matrix or `series`, and `numbers` in all."""
+    """The most that the classifier is asked for one recording: so many inputs, with so many `numbers` in all."""
 
-    rows: int
-    series: int
+    calls: int
     numbers: int
 
 
-# About a second for the built-in classifiers.
-EXPLAINING = Budget(rows=8192, series=256, numbers=20_000_000)
+# Each is at most about a second for the built-in classifiers.
+ROW_BUDGET, SERIES_BUDGET = Budget(calls=8192, numbers=20_000_000), Budget(calls=256, numbers=20_000_000)
 # However long a recording is, each of its windows gets this many calls, which tell seven features apart.
 MIN_CALLS = 16
 # The numbers that a classifier is given at a time, which take 32 MB.
@@ -36,15 +35,11 @@ MAX_BATCH = 2**22
 MAX_TYPICAL_ROWS, MAX_TYPICAL_SERIES = 1000, 100
 # The offsets of a classifier of series are means over about this many training samples, at this cost for each.
 OFFSET_SAMPLES = 12
-OFFSETS = Budget(rows=0, series=64, numbers=2_000_000)
+OFFSETS = Budget(calls=64, numbers=2_000_000)
 
-LINEAR, PATHS, EXACT, SAMPLED, WHOLE = (
-    "linear coefficients",
-    "decision paths",
-    "exact Shapley values",
-    "sampled Shapley values",
-    "the lane as a whole",
-)
+LINEAR, PATHS, WHOLE = "linear coefficients", "decision paths", "the lane as a whole"
+EXACT, SAMPLED = "exact Shapley values", "sampled Shapley values"
+BLOCKED = "sampled Shapley values, with the lesser features in blocks"
 
 
 @dataclass(frozen=True)
@@ -54,7 +49,7 @@ class Attribution:
     Attributes:
         names: The features. All unnamed dimensions of an extractor are one, under its name. So is each word that the
             recordings have, each column of categories, and for a classifier of series each column of a series.
-        is_word: Shape (features,). Words are taken against their absence.
+        is_word: Shape (features,). A word has no share in a recording that lacks it.
         values: Shape (recordings, features). Means over windows and time, and NaN where there is no single value.
         evidence: Shape (recordings, features, classes). Shares of the centred log-probabilities, in nats, against the
             typical training recording. They are zero for an unmeasured feature and for an absent lane.
@@ -91,7 +86,7 @@ Inputs = MatrixInputs | SeriesInputs
 
 
 def attribute(
-    model: LaneModel, data: LaneData, recordings: np.ndarray, *, floor: float = TINY, budget: Budget = EXPLAINING
+    model: LaneModel, data: LaneData, recordings: np.ndarray, *, floor: float = TINY, budget: Budget | None = None
 ) -> Attribution:
     """Divide a lane's evidence among its features. The same input always gives the same shares.
 
@@ -100,7 +95,7 @@ def attribute(
         data: The lane's features.
         recordings: The numbers of those to explain.
         floor: The lane's evidence is `to_evidence(model.predict(data, recordings), floor)`.
-        budget: What a classifier without an exact method may be asked.
+        budget: What a classifier without an exact method may be asked. By default, enough for an explanation.
     """
     recordings = np.asarray(recordings)
     probabilities = model.predict(data, recordings)
@@ -109,6 +104,7 @@ def attribute(
     if model.estimator is None or not len(samples) or _passes_scores(model, data):
         return _whole(data, total)
     inputs = (MatrixInputs if data.items is None else SeriesInputs)(model, data, samples, wild)
+    budget = budget or (ROW_BUDGET if data.items is None else SERIES_BUDGET)
     present, firsts, windows = np.unique(data.owner[samples], return_index=True, return_counts=True)
     owners = np.repeat(np.arange(len(present)), windows)
     # An old model knows no typical values. Most classifiers take a gap for one, and the others get zero.
@@ -165,7 +161,11 @@ def learn_typical(
     blocks = [summaries, rows[:, len(learnt.columns) :]]
     if data.items is not None:
         blocks.append(np.array([series_means(data.items[sample], data.layout) for sample in samples]))
-    model.typical = Typical.of(np.hstack(blocks), y, balance(y, 1 / np.bincount(owner)[owner]))
+    weights = balance(y, 1 / np.bincount(owner)[owner])
+    model.typical = Typical.of(np.hstack(blocks), y, weights)
+    if learnt.sparse_words:
+        weighted = replace(learnt.sparse_words, components=None).transform(data, samples, rows)
+        model.typical = model.typical.with_words(weighted[:, rows.shape[1] :], y, weights)
     if data.items is None or not offsets:
         return
     few = _of_each_class(y, OFFSET_SAMPLES)
@@ -213,7 +213,7 @@ def _exact(model: LaneModel, inputs: Inputs) -> tuple[str, Iterator[_Shares]] | 
         return None
     estimator, count = model.estimator, len(inputs.rows)
     if model.typical and hasattr(estimator, "coef_"):
-        mean = inputs.references(many=False, unknown=np.nan)
+        mean = inputs.wordless(inputs.references(many=False, unknown=np.nan))
         rows = np.where(np.isnan(inputs.rows), mean, inputs.rows)
         # Halfway to the mean, a saturated row still shows whether the classifier is what it seems.
         draws = inputs.references(many=True, unknown=np.nan)
@@ -260,11 +260,10 @@ def _shapley(
     offsets = np.zeros((len(names), len(model.seen)))
     if model.typical and model.typical.offsets:
         offsets = np.array([model.typical.offsets.get(name, own) for name, own in zip(names, offsets, strict=True)])
-    found, waiting, batches, numbers, exact = [], [], [], 0, True
+    found, waiting, batches, numbers, exact, blocked = [], [], [], 0, True, False
     for sample, count in enumerate(windows):
         players, size = inputs.players(sample), inputs.size(sample)
-        most = budget.rows if isinstance(inputs, MatrixInputs) else budget.series
-        calls = max(min(most, budget.numbers // max(size, 1)) // count, MIN_CALLS)
+        calls = max(min(budget.calls, budget.numbers // max(size, 1)) // count, MIN_CALLS)
         references = choices[int(calls >= 2 * DRAWS * (len(players) + 1))]
         random = np.random.default_rng(len(players))
         coalitions = Coalitions.within(calls, inputs.priority(sample)[players], len(references), random)
@@ -274,11 +273,12 @@ def _shapley(
         waiting.append((players, coalitions))
         numbers += size * len(kept)
         exact &= coalitions.exact
+        blocked |= len(np.unique(coalitions.block)) < len(players)
         if numbers >= MAX_BATCH or sample == len(windows) - 1:
             answers = np.split(inputs.ask(batches), np.cumsum([len(batch) for batch in batches])[:-1])  # type: ignore[arg-type]
             found += [_solved(*own, answer, offsets) for own, answer in zip(waiting, answers, strict=True)]
             waiting, batches, numbers = [], [], 0
-    return EXACT if exact else SAMPLED, found
+    return EXACT if exact else BLOCKED if blocked else SAMPLED, found
 
 
 def _solved(players: np.ndarray, coalitions: Coalitions, answers: np.ndarray, offsets: np.ndarray) -> _Shares:

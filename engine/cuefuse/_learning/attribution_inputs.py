@@ -23,7 +23,7 @@ class FeatureMap:
         names: Of the features.
         of_column: Shape (columns,). Each column's feature.
         shown: Shape (features,). The column whose value stands for the feature, or -1 where none does.
-        is_word: Shape (features,). A word is taken against its absence, and has no share where it is absent.
+        is_word: Shape (features,). A word has no share where it is absent.
     """
 
     names: list[str]
@@ -113,6 +113,7 @@ class MatrixInputs:
             [False] * self._summaries + is_word,
         )
         self._is_word = self.features.is_word[self.features.of_column]
+        self._said = self.places[self._dense :] - self._dense
 
     def _scaled(self, dense: np.ndarray) -> np.ndarray:
         words = self._model.preprocessor.sparse_words
@@ -122,14 +123,18 @@ class MatrixInputs:
         """References × columns: the training mean, or with `many` likely values. An old model has only `unknown`."""
         typical = self._model.typical
         if typical is None:
-            return np.where(self._is_word, 0, unknown)[None]
+            return self.wordless(np.full((1, len(self.places)), unknown))
         known = self.known[: self._dense]
         dense = typical.mean[None, known]
         if many:  # Drawn one by one, a category's values would not add up to one.
             dense = np.where(np.arange(self._dense) < self._summaries, typical.draws[:, known], dense)
         references = np.zeros((len(dense), len(self.places)))
-        references[:, : self._dense] = self._scaled(np.where(self._is_word[: self._dense], 0, dense))
+        references[:, : self._dense] = self._scaled(dense)
+        references[:, self._dense :] = typical.words[0, self._said]
         return references
+
+    def wordless(self, rows: np.ndarray) -> np.ndarray:
+        return np.where(self._is_word, 0, rows)
 
     def filled(self, rows: np.ndarray) -> np.ndarray:
         """The rows with the training mean in their gaps, unless the classifier skips those itself."""
@@ -147,11 +152,13 @@ class MatrixInputs:
         return np.unique(self.features.of_column[~np.isnan(row) & ~(self._is_word & (row == 0))])
 
     def priority(self, sample: int) -> np.ndarray:
+        """Per feature, how much it is likely to matter."""
         typical = self._model.typical
-        weights = np.abs(np.nan_to_num(self.rows[sample])) * self._is_word
-        if typical:
-            weights[: self._dense] = typical.relevance[self.known[: self._dense]]
-        return self.features.total(weights)
+        if typical is None:
+            return self.features.total(np.abs(np.nan_to_num(self.rows[sample])) * self._is_word)
+        return self.features.total(
+            np.append(typical.relevance[self.known[: self._dense]], typical.words[1, self._said])
+        )
 
     def size(self, sample: int) -> int:
         """How many numbers one call takes."""
@@ -160,7 +167,8 @@ class MatrixInputs:
     def mixed(self, sample: int, kept: np.ndarray, references: np.ndarray) -> np.ndarray:
         """Calls × columns: the sample's values of the features in `kept`, and the call's reference elsewhere."""
         row = self.rows[sample]
-        return np.where(kept[:, self.features.of_column] | np.isnan(row), self.filled(row[None]), references)
+        fixed = np.isnan(row) | (self._is_word & (row == 0))
+        return np.where(kept[:, self.features.of_column] | fixed, self.filled(row[None]), references)
 
     def matrix(self, rows: np.ndarray) -> Any:
         """The rows as the classifier takes them: with all its words, sparse or condensed."""
@@ -168,7 +176,7 @@ class MatrixInputs:
         if words is None:
             return rows
         if words.components is not None:
-            components = words.components[self.places[self._dense :] - self._dense]
+            components = words.components[self._said]
             return np.hstack([rows[:, : self._dense], rows[:, self._dense :] @ components])
         from scipy.sparse import csr_array
 

@@ -102,7 +102,9 @@ class LaneModel:
         """Whether any `typical` is of these features, as one from a damaged file may not be."""
         series = self.spec.abilities.takes_features
         columns = sum(len(names) + series * len(columns) for names, columns in layout.values())
-        return self.typical is None or self.typical.fits(columns + len(self.preprocessor.words), len(self.seen))
+        learnt = self.preprocessor
+        words = len(learnt.sparse_words.words) if learnt.sparse_words else 0
+        return self.typical is None or self.typical.fits(columns + len(learnt.words), words, len(self.seen))
 
     def out_of_range(self, data: LaneData, recordings: np.ndarray) -> dict[int, str]:
         """Which of these recordings have values too far from those of training to give evidence, and why."""

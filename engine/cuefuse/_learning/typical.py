@@ -1,6 +1,6 @@
 """What a lane's training recordings were like, feature by feature. Attributions are taken against this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ class Typical:
         mean: Shape (columns,), with every class weighing the same, as in all that follow.
         draws: Shape (`DRAWS`, columns). Evenly spaced quantiles, in another order in each column.
         relevance: Shape (columns,). The share of the variance that lies between classes.
+        words: Shape (2, sparse words). The `mean` and `relevance` of each one's weight.
         offsets: For a classifier of series, by feature, its mean share of each class's evidence in training.
     """
 
@@ -29,7 +30,8 @@ class Typical:
     mean: np.ndarray
     draws: np.ndarray
     relevance: np.ndarray
-    offsets: dict[str, np.ndarray]
+    words: np.ndarray = field(default_factory=lambda: np.empty((2, 0)))
+    offsets: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Self:
@@ -53,14 +55,25 @@ class Typical:
             centred = np.nan_to_num(values - mean)
             between = np.nansum(np.square(members @ centred) / (members @ measured), axis=0)
             relevance = np.nan_to_num(between / (weights @ np.square(centred)))
-        return cls(percentiles, mean, draws, relevance, {})
+        return cls(percentiles, mean, draws, relevance)
 
-    def fits(self, columns: int, classes: int) -> bool:
-        """Whether it is of so many columns and classes, as one from a damaged file may not be."""
+    def with_words(self, words: Any, y: np.ndarray, weights: np.ndarray) -> Self:
+        """The same with the statistics of a sparse matrix of samples × words."""
+        members = (y == np.arange(y.max() + 1)[:, None]) * weights / weights.sum()
+        shares, sums = members.sum(axis=0), members @ words
+        mean = sums.sum(axis=0)
+        between = (np.square(sums) / members.sum(axis=1, keepdims=True)).sum(axis=0) - np.square(mean)
+        variance = shares @ words.power(2) - np.square(mean)
+        relevance = np.divide(between, variance, out=np.zeros_like(mean), where=variance > 0)
+        return replace(self, words=np.array([mean, relevance]))
+
+    def fits(self, columns: int, words: int, classes: int) -> bool:
+        """Whether it is of so many columns, sparse words and classes, as one from a damaged file may not be."""
         return (
             self.percentiles.shape == (len(PERCENTILES), columns)
             and self.draws.shape == (DRAWS, columns)
             and self.mean.shape == self.relevance.shape == (columns,)
+            and self.words.shape == (2, words)
             and all(offset.shape == (classes,) for offset in self.offsets.values())
         )
 
