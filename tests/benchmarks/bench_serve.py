@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import httpx2
@@ -120,6 +121,25 @@ def latencies(name, predict, uploads):
         show(f"{name}: {UPLOADS[size][0]} s of sound, {path.stat().st_size / 1e6:.1f} MB", f"{median:.1f} ms")
 
 
+def other_routes(http, engine, folder):
+    """Explanations, timelines and batches, each beside the same work in Python."""
+    path = studies.write_wav(folder / "long.wav", studies.tone(30, rate=16_000), 16_000)
+    upload, short = {"audio": (path.name, path.read_bytes())}, [folder / f"{n}.wav" for n in range(16)] * 4
+    batch = [("audio", (each.name, each.read_bytes())) for each in short]
+    jobs = {
+        "/explain, 30 s": ({"files": upload}, lambda: engine.explain({"audio": path}).to_dict()),
+        "/timeline, 57 windows": (
+            {"files": upload, "data": {"window": 2, "hop": 0.5}},
+            lambda: list(engine.timeline({"audio": path}, 2, 0.5)),
+        ),
+        "/batch, 64 of 3 s": ({"files": batch}, lambda: [engine.predict({"audio": each}) for each in short]),
+    }
+    for name, (request, in_python) in jobs.items():
+        route = name.partition(",")[0]
+        for way, work in (("HTTP", partial(http.post, route, **request)), ("Python", in_python)):
+            show(f"{name}: {way}", f"{statistics.median(timed(work)[1] for _ in range(5)):.0f} ms")
+
+
 def main(folder):
     rows = studies.add_audio(folder, studies.people(6), seconds=2)
     lanes = {"voice": {"kind": "speech", "input": "audio", "classifier": {"name": "tcn-lstm", "epochs": 3}}}
@@ -139,6 +159,8 @@ def main(folder):
             show(f"{name}: first request", f"{timed(lambda: post(http, uploads['small']))[1]:.1f} ms")
             latencies(name, lambda path: post(http, path).raise_for_status(), uploads)
             load(name, http, process, known)
+            if name == "cuefuse serve":
+                other_routes(http, engine, folder)
 
 
 if __name__ == "__main__":

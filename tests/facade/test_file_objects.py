@@ -136,10 +136,12 @@ def test_a_name_finds_the_recordings_row_in_a_table(trained):
     assert found.modalities["table"].probabilities == expected.modalities["table"].probabilities
 
 
-def test_timelines_and_explanations_take_them_too(trained):
+def test_timelines_and_explanations_take_them_too(trained, tmp_path):
     engine, path = trained.engine, trained.folder / "audio/1.wav"
     assert list(engine.timeline({"audio": path.read_bytes()}, 0.25)) == list(engine.timeline({"audio": path}, 0.25))
     assert engine.explain({"audio": path.read_bytes()}).to_dict() == engine.explain({"audio": path}).to_dict()
+    engine.explain({"audio": path.read_bytes()}).write(tmp_path / "page.html")
+    assert "<audio" in (tmp_path / "page.html").read_text("utf-8")
     next(engine.timeline({"audio": path.read_bytes()}, 0.25))
     engine.timeline({"audio": path.read_bytes()}, 0.25)
 

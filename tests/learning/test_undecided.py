@@ -75,9 +75,8 @@ def test_the_settings_that_stand_in_the_way_are_named(tmp_path):
     assert "95.05% accuracy, which the largest prior asks beyond min_accuracy = 0.75" in reason(skewed)
 
 
-def test_training_says_once_what_would_make_its_model_decide(tmp_path, cli):
+def test_training_says_what_would_make_its_model_decide(tmp_path, cli):
     path = studies.write_study(tmp_path, studies.add_table(tmp_path, studies.people(5, each=6), effect=3.0))
     shown = cli("train", path, "--jobs", 0, "--out", tmp_path / "model").out
-    assert "This model never decides" in shown
-    assert len(ADVICE.findall(shown)) == 1
+    assert ADVICE.search(shown.partition("This model never decides")[2])
     assert "No decision in 30 of 30 recordings" in cli("predict", tmp_path / "model", tmp_path / "manifest.csv").out

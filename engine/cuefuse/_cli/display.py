@@ -71,8 +71,6 @@ def progress() -> Iterator[Progress]:
 
 def figures(metrics: Mapping[str, Any]) -> None:
     """Print the table of figures, the searches' choices, the findings and the warnings of an evaluation or a model."""
-    from cuefuse._model.undecided import findings
-
     titles = notebook.figure_titles(metrics)
 
     def row(name: str, found: Mapping[str, Any]) -> list[str]:
@@ -90,7 +88,8 @@ def figures(metrics: Mapping[str, Any]) -> None:
         folds = f"{most['chosen']} of {sum(candidate['chosen'] for candidate in tried)} folds"
         kept = f"; the model has {_settings(metrics['chosen'][lane])}" if "chosen" in metrics else ""
         say(f"Search in {lane}: {folds} chose {_settings(most['settings'])}{kept}.")
-    say(*findings(metrics), *notebook.warnings(metrics))
+    own = [metrics["decisions"]["summary"]] if "decisions" in metrics else []
+    say(*metrics.get("summary", []), *own, *notebook.warnings(metrics))
 
 
 def absences(absent: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:

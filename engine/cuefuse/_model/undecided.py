@@ -4,7 +4,6 @@ A reason begins in lower case and has no final full stop, since it follows "No d
 """
 
 import math
-import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -18,7 +17,6 @@ from cuefuse._study.config import Config
 from cuefuse.errors import listing
 
 _CALIBRATE = "Set calibrate = true under [fusion]"
-_FOLDS_ADVICE = re.compile(r"(?<=\.) (?=At best \d|Training with min_accuracy)")
 _MARK_BASELINE = 'Decisions take a baseline of marked recordings, such as baseline = {phase = "rest"}, or none'
 
 
@@ -30,7 +28,7 @@ def why_undecided(config: Config, fusion: Fusion, figures: Mapping[str, Any], pr
     if fusion.threshold is None:
         return _never(config, fusion, found)
     reason = f"the probability is below the threshold of {fusion.threshold:.2f}, which {_asked(config)} takes"
-    absent = [name for name in config.modalities if name not in present]
+    absent = [name for name, lane in config.modalities.items() if name not in present and not lane.reference]
     if absent:
         reason += f". The absent lanes ({listing(absent)}) may add evidence"
     lower = _lower_value(found) if found else "A model trained with a lower value may decide more, and err more"
@@ -57,15 +55,6 @@ def model_decisions(config: Config, fusion: Fusion) -> dict[str, Any]:
         if found and found.advised:
             summary += f" {_lower_value(found)}."
     return {**(fusion.outlook or {}), "summary": summary}
-
-
-def findings(figures: Mapping[str, Any]) -> list[str]:
-    """The findings of an evaluation or a model. A model's own word on decisions replaces the advice from its folds."""
-    summary = figures.get("summary", [])
-    if "decisions" not in figures:
-        return summary
-    kept = (_FOLDS_ADVICE.split(finding)[0] for finding in summary)
-    return [*kept, figures["decisions"]["summary"]]
 
 
 def no_decisions(metrics: Mapping[str, Any], config: Config) -> str | None:
@@ -158,7 +147,7 @@ def _lower_value(found: Outlook) -> str | None:
 def _too_few(config: Config, priors: Sequence[float]) -> str:
     fewest = fewest_groups(required_accuracy(config.fusion.min_accuracy, max(priors)))
     return (
-        f"There are too few {_people(config)} to hold some out: even without an error, {_asked(config)} takes about "
+        f"There are too few {_people(config)} to hold some out: even without an error, {_asked(config)} takes at least "
         f"{max(math.ceil(fewest / len(priors)), 3)} in each class"
     )
 
@@ -172,7 +161,7 @@ def _people(config: Config) -> str:
 
 
 def _ranking_lanes(config: Config) -> list[str]:
-    return [name for name, lane in config.modalities.items() if lane.baseline == "subject"]
+    return [name for name, lane in config.modalities.items() if lane.baseline == "subject" and not lane.reference]
 
 
 def _read(fields: Any) -> Outlook | None:

@@ -1,7 +1,7 @@
 """The OpenAPI description of the service for one model."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from pydantic import TypeAdapter
 
@@ -94,17 +94,10 @@ def _posts(fields: Fields) -> dict[str, tuple[str, Schema, Schema]]:
 def _explanation() -> Schema:
     """Each table is a list of rows. A number that is not known is null."""
     types = {str: "string", float: ["number", "null"], bool: "boolean", int: "integer"}
-    tables = {
-        name: {
-            "type": "array",
-            "items": {
-                "type": "object",
-                "properties": {column: {"type": types[kind]} if kind in types else {} for column, kind in own.items()},
-                "required": list(own),
-            },
-        }
-        for name, own in TABLES.items()
-    }
+    tables = {}
+    for name, columns in cast(dict[str, dict[str, type]], TABLES).items():
+        cells = {column: {"type": types[kind]} if kind in types else {} for column, kind in columns.items()}
+        tables[name] = {"type": "array", "items": _record(cells)}
     methods = {"type": "object", "additionalProperties": {"type": "string"}}
     return _record({"prediction": _named("Prediction"), **tables, "methods": methods})
 

@@ -176,7 +176,8 @@ class Recording(BaseModel, frozen=True):
         """From what a caller passes to `predict`, which has the keys of a manifest's row."""
         if not isinstance(values, Mapping):
             raise InputError(f"Give the inputs by name, such as {{'{columns.inputs[0]}': path}}.")
-        inputs, times, speakers, persons = {}, {}, {}, {}
+        inputs: dict[str, Any] = {}
+        times, speakers, persons = {}, {}, {}
         files: dict[int, Path | HeldFile] = {}  # A stream that is given as two inputs can be read only once.
         for key, value in values.items():
             if key not in (*columns.files, *columns.times, *columns.speakers, *columns.persons, "id"):
