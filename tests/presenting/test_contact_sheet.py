@@ -130,6 +130,21 @@ def test_previews_fill_the_cache_for_a_run(tmp_path, rows):
     assert cached.equals(fresh.evaluate().predictions)
 
 
+class Forgetful(Tracker):
+    def convert(self, video):
+        found = super().convert(video)
+        return found.cut(0, found.times[np.isfinite(found.positions[:, 0, 0])][-1] + 0.05)
+
+
+def test_frames_that_a_converter_leaves_out_are_unmeasured(tmp_path, rows):
+    toys = studies.plugin(readers={"tracker": Forgetful}, features={"reach": Reach})
+    for window in (None, 0.3):  # The second takes the skeletons from the cache.
+        lanes = {"arm": LANES["arm"] | {"window": window}}
+        found = studies.engine(tmp_path, rows[:3], lanes, [toys]).extract().measured
+        assert found["time"].tolist() == pytest.approx([1, 1, 0.1], abs=0.01)
+    assert CALLS["tracked"] == 3
+
+
 def test_the_real_face_networks_run_once(tmp_path, data, monkeypatch):
     rows = [{"id": "a", "video": str(data / "emotion-av/videos/01-01-02_01.mp4")}]
     studies.engine(tmp_path, rows, {"face": {"input": "video"}}).extract()

@@ -49,7 +49,11 @@ class Coverage(NamedTuple):
 
 
 def coverage(
-    signal: Any, selection: Excerpt, pieces: Mapping[int, Any], found: Mapping[int, Features]
+    signal: Any,
+    selection: Excerpt,
+    pieces: Mapping[int, Any],
+    found: Mapping[int, Features],
+    filmed: tuple[float, float] | None = None,
 ) -> Coverage | None:
     """Work out when a recording was measured.
 
@@ -57,6 +61,7 @@ def coverage(
         signal: The recording's span of the signal.
         pieces: By its number, the signal of each window that was cut.
         found: The features of those in which the extractor found anything.
+        filmed: When the video begins and ends of which the signal was made, if that is known.
 
     Returns:
         None where nothing tells, as for a text or a table's single row.
@@ -69,7 +74,7 @@ def coverage(
         rows = [_filled_rows(features) for features in series]
         return Coverage(float(np.concatenate(rows).mean())) if sum(map(len, rows)) else None
 
-    start, stop = _widened(limits, selection)
+    start, stop = _widened(limits, selection, filmed)
     instants = start + _INSTANTS * (stop - start)
     due = np.ones(_COUNT, bool) if selection.segments is None else _within(instants, selection.segments)
     measured = np.zeros(_COUNT, bool)
@@ -86,13 +91,17 @@ def coverage(
     return Coverage(float(measured[due].mean()), _strip(due, measured), start, stop)
 
 
-def _widened(limits: tuple[float, float], selection: Excerpt) -> tuple[float, float]:
-    """A signal that leaves out unseen steps may begin later than its span, or end sooner."""
+def _widened(
+    limits: tuple[float, float], selection: Excerpt, filmed: tuple[float, float] | None
+) -> tuple[float, float]:
+    """A signal that leaves out unseen steps may begin later than its span or its video, or end sooner."""
     start, stop = limits
-    if -math.inf < selection.start < start - OVERHANG:
-        start = selection.start
-    if stop + OVERHANG < selection.stop < math.inf:
-        stop = selection.stop
+    first, last = filmed or (-math.inf, math.inf)
+    first, last = max(first, selection.start), min(last, selection.stop)
+    if -math.inf < first < start - OVERHANG:
+        start = first
+    if stop + OVERHANG < last < math.inf:
+        stop = last
     return start, stop
 
 

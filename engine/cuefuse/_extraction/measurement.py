@@ -212,8 +212,12 @@ class Measuring:
             self._found[window.number], self._pieces[window.number] = outcome, window.piece
             self._seen += _seen(window.piece, outcome) if self._timed else 0
 
-    def result(self) -> Measurement:
-        """The measurement, once every window has been added. Raises `NoSignal` if none had anything to measure."""
+    def result(self, filmed: tuple[float, float] | None = None) -> Measurement:
+        """The measurement, once every window has been added. Raises `NoSignal` if none had anything to measure.
+
+        Args:
+            filmed: When the video begins and ends of which the signal was made, if that is known.
+        """
         if not self._found:
             raise self._nothing
         each = list(self._found.values())
@@ -238,7 +242,7 @@ class Measuring:
             steps=[len(matrix) for matrix in frames],
             extent=self._extent,
             seen=self._seen,
-            coverage=coverage(self._span, self._selection, self._pieces, self._found),
+            coverage=coverage(self._span, self._selection, self._pieces, self._found, filmed),
             amounts=amounts(self._inputs, each),
             ramps=ramps(each) if self._spec.abilities.verbatim else {},
             setups=[dict(features.setup) for features in each] if any(features.setup for features in each) else [],

@@ -238,12 +238,17 @@ class _Answer:
         if not self._settled:
             with self._absent_on_failure():
                 with _naming(self._request.extractor, self._name):
-                    found = self._measuring.result()
+                    found = self._measuring.result(self._filmed())
                 self._complete(found)
                 self._settle(found)
         # The source's signals are freed once the last of its answers lets go of them.
         vars(self).pop("_measuring", None)
         del self._signals
+
+    def _filmed(self) -> tuple[float, float] | None:
+        if not isinstance(self._signals, SketchedSignals):
+            return None
+        return self._signals.filmed(self._request.route[: self._count], self._request.step_keys[: self._count])
 
     def _complete(self, found: Measurement) -> None:
         request = self._request

@@ -127,7 +127,9 @@ class Scene:
 
 
 def shows(lanes: Sequence[tuple[Lane, list[ExtractionJob]]]) -> bool:
-    """Whether a recording with these jobs has anything to draw."""
+    """Whether a recording with these jobs has anything to draw, and no more than one video."""
+    if len({identity(job.source) for _, jobs in lanes for job in jobs if is_filmed(job)}) > 1:
+        return False
     return any(
         is_filmed(job) or _stageable(lane, job) or words_route(job) or is_cut(job)
         for lane, jobs in lanes

@@ -73,7 +73,8 @@ def _command(words: Sequence[str] | None, name: str) -> str:
 
 
 def _lines(card: Card) -> list[str]:
-    lines = [f"{card.id}  {card.label}  {_percent(card.share)} measured{', subject guessed' if card.guesses else ''}"]
+    heading = [card.id, card.label, f"{_percent(card.share)} measured", "subject guessed" if card.guesses else ""]
+    lines = [" · ".join(filter(None, heading))]
     lines += [f"{lane.name}: {lane.absent.reason if lane.absent else _percent(lane.share)}" for lane in card.lanes]
     return lines + [text for glimpse in card.glimpses for text in (glimpse.fault, glimpse.words) if text]
 
