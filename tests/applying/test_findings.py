@@ -32,6 +32,7 @@ def rows(tmp_path):
 )
 def test_a_model_and_its_file_have_the_findings_of_the_evaluation(tmp_path, rows, settings):
     lanes = {name: studies.lane(name) for name in ("table", "other")}
+    settings = settings | {"early_fusion": False}  # Only an evaluation makes that comparison.
     trained, evaluated = (
         studies.engine(tmp_path, rows, lanes, evaluation=settings | {"confounds": ["site"]}) for _ in range(2)
     )

@@ -6,6 +6,7 @@ Give the names of the parts to run: synthetic, null, real, cost. By default all 
 import sys
 import tempfile
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -111,9 +112,8 @@ def cost(folder):
         random, y = np.random.default_rng(0), np.arange(rows) % 2
         tables = {f"lane{n}": random.normal(size=(rows, width)) + 0.1 * y[:, None] for n, width in enumerate(widths)}
         config = synthetic_study(folder, tables, y)
-        off, on = (
-            fastest(lambda: evaluate(config | {"evaluation": {"early_fusion": wanted}}), 2) for wanted in (False, True)
-        )  # noqa: B023
+        configs = (config | {"evaluation": {"early_fusion": wanted}} for wanted in (False, True))
+        off, on = (fastest(partial(evaluate, each), 2) for each in configs)
         show(f"Evaluating {rows:,} recordings of {widths} columns", f"{off:.2f} s without, {on:.2f} s with", "+10%")
 
 
