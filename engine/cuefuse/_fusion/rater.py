@@ -138,13 +138,13 @@ class Rater:
     @classmethod
     def from_state(cls, state: dict[str, Any], lanes: int, bins: int) -> Self:
         """From `state`. A `ValueError` is raised unless it is that of a model with so many lanes and bins."""
-        rater = cls(**state | {"scale": Scale(**state["scale"])})
+        fields: dict[str, Any] = state | {"scale": Scale(**state["scale"])}
         shapes = {"edges": (bins - 1,), "values": (bins,), "shares": (bins,), "low": (), "high": ()}
         shapes |= {"limits": (2, lanes), "correlations": (lanes, lanes)}
         for name, value in (state | state["scale"]).items():
             if name != "scale" and (np.shape(value) != shapes.get(name, (lanes,)) or not np.isfinite(value).all()):
                 raise ValueError("its ratings are not those of its bins and lanes")
-        return rater
+        return cls(**fields)
 
 
 def _best_floor(scale: Scale, probabilities: np.ndarray, ratings: np.ndarray) -> float:

@@ -53,7 +53,7 @@ def is_quantity(numbers: np.ndarray) -> bool:
     if len(values) <= MAX_SCALE_POINTS:
         return False
     has_fractions = bool((values % 1).any())
-    return has_fractions or 2 * np.count_nonzero(counts == 1) > len(values)
+    return has_fractions or 2 * int(np.sum(counts == 1)) > len(values)
 
 
 def bins_advice(classes: Sequence[str]) -> str | None:
