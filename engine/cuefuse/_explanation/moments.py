@@ -1,6 +1,6 @@
 """A lane's evidence, shared among the moments of the recording by hiding them in turn."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,6 +13,8 @@ from cuefuse._explanation.stretches import Stretches, divided, groups, places, s
 from cuefuse._explanation.summaries import without_runs
 from cuefuse._explanation.words import Words
 from cuefuse._extraction.items import TimedFrames
+from cuefuse._extraction.lane_data import LaneData
+from cuefuse._learning.attribution_names import feature_names
 from cuefuse.errors import CuefuseError
 from cuefuse.signals import Text
 from cuefuse.signals.timed import INSTANT, between, merged
@@ -20,6 +22,9 @@ from cuefuse.signals.timed import INSTANT, between, merged
 # The steps up to which a classifier of series gets a whole sample again for each run that is hidden. It is a minute of
 # video, or 20 s of speech. Of a longer sample it gets each stretch alone, which takes as long as one prediction.
 MAX_REPEATED_STEPS = 2000
+# A column of a series is hidden if it has this share of the evidence that the foremost has. Hiding the others too
+# shows mostly how a network has learnt their noise.
+MIN_COLUMN_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -37,8 +42,13 @@ class Moments:
     method: str
 
 
-def moments_of(samples: Sequence[Sample], words: Sequence[Words]) -> Moments | None:
-    """The moments of a lane's `samples`, or None without a clock. Timed `words` count where they were said."""
+def moments_of(samples: Sequence[Sample], words: Sequence[Words], features: Mapping[str, np.ndarray]) -> Moments | None:
+    """The moments of a lane's `samples`, or None without a clock.
+
+    Args:
+        words: Those that have times count where they were said.
+        features: By name, each feature's evidence, shape (classes,).
+    """
     spans = [merged(span for part in sample.parts for span in part.spans) for sample in samples]
     seconds = sum(stop - start for own in spans for start, stop in own)
     if not seconds:
@@ -46,6 +56,7 @@ def moments_of(samples: Sequence[Sample], words: Sequence[Words]) -> Moments | N
     timed = [each for each in words if each.fixes_moments]
     settled = {each.key for each in timed}
     methods = dict.fromkeys(["the words said in each stretch"] if timed else [])
+    columns = _main_columns(samples[0].data, features)
     all_pieces, all_shares = [], []
     for sample, own in zip(samples, spans, strict=True):
         pieces = _measured(divided(own, stretch_seconds(seconds)), sample.parts)
@@ -54,7 +65,7 @@ def moments_of(samples: Sequence[Sample], words: Sequence[Words]) -> Moments | N
         lengths, group = pieces[:, 1] - pieces[:, 0], groups(len(pieces))
         parts = [part for part in sample.parts if part.spans and part.key not in settled]
         if parts and len(pieces) > 1:
-            whole, leads, used = _leads(sample, parts, Stretches.of(pieces, group), seconds)
+            whole, leads, used = _leads(sample, parts, Stretches.of(pieces, group), seconds, columns)
             methods |= dict.fromkeys(used)
             shares = leads[group] * lengths[:, None] / lengths.sum()
         else:
@@ -70,6 +81,16 @@ def moments_of(samples: Sequence[Sample], words: Sequence[Words]) -> Moments | N
     if len(samples) > 1:
         methods = {"each window's own answer": None} | methods
     return Moments(*_joined(np.vstack(all_pieces), np.vstack(all_shares)), ", ".join(methods))
+
+
+def _main_columns(data: LaneData, features: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """By extractor, which columns of its series have most of the evidence. All do where that is not known."""
+    sizes = {
+        key: np.array([np.linalg.norm(features.get(name, 0.0)) for name in feature_names(key, columns)])
+        for key, (_, columns) in data.layout.items()
+    }
+    foremost = max(own.max(initial=0.0) for own in sizes.values())
+    return {key: own >= MIN_COLUMN_SHARE * foremost for key, own in sizes.items()}
 
 
 def _measured(pieces: np.ndarray, parts: Sequence[Part]) -> np.ndarray:
@@ -93,7 +114,7 @@ def _measured(pieces: np.ndarray, parts: Sequence[Part]) -> np.ndarray:
 
 
 def _leads(
-    sample: Sample, parts: Sequence[Part], stretches: Stretches, seconds: float
+    sample: Sample, parts: Sequence[Part], stretches: Stretches, seconds: float, columns: Mapping[str, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """The sample's evidence, how much more each stretch has for its length than the sample, and the methods used."""
     runs, run_of = np.unique(stretches.runs, axis=0, return_inverse=True)
@@ -108,7 +129,7 @@ def _leads(
                 copy[part.key] = change
 
     series = [part for part in parts if part.found.frames is not None] if sample.data.items else []
-    if sum(part.found.steps[part.place] for part in series) > MAX_REPEATED_STEPS:
+    if sum(part.steps for part in series) > MAX_REPEATED_STEPS:
         # A classifier may refuse a series of another length.
         with suppress(CuefuseError):
             singles = [copies[run] for run in run_of[: len(stretches)]]
@@ -117,11 +138,11 @@ def _leads(
             leads = (runs * stretches.shares) @ alone / hidden
             return evidence[0], stretches.weights.T @ leads[run_of], [*methods, "classifying each stretch alone"]
     for part in series:
-        flatten = _Flattener(part)
+        flatten = _Flattener(part, columns[part.key])
         for copy, limits in zip(copies, stretches.limits(runs), strict=True):
             copy[part.key] = replace(copy.get(part.key, Change()), series=partial(flatten, *limits))
     if series:
-        methods.append("classifying the series with each stretch flattened")
+        methods.append("classifying the series with its main columns flattened in each stretch")
     whole, losses = losses_of(sample, copies)
     # As in the jackknife. Where evidence is a mean over time, this is exactly the run's own less the sample's.
     leads = losses * (1 - hidden) / hidden
@@ -156,10 +177,10 @@ def _only(part: Part, start: float, stop: float, series: TimedFrames) -> TimedFr
 
 
 class _Flattener:
-    """Puts each column's median in the place of a run's values. The series keeps its length, its times and its gaps."""
+    """Puts the medians of some `columns` in the place of a run's values. The series keeps its length and its gaps."""
 
-    def __init__(self, part: Part) -> None:
-        self._part = part
+    def __init__(self, part: Part, columns: np.ndarray) -> None:
+        self._part, self._columns = part, columns
         self._medians: np.ndarray | None = None
 
     def __call__(self, start: float, stop: float, series: TimedFrames) -> TimedFrames:
@@ -167,7 +188,7 @@ class _Flattener:
         if self._medians is None:
             self._medians = np.nanmedian(np.where(np.isnan(frames).all(axis=0), 0, frames), axis=0)
         steps, flattened = _steps(self._part, start, stop, series), frames.copy()
-        flattened[steps] = np.where(np.isnan(frames[steps]), np.nan, self._medians)
+        flattened[steps] = np.where(self._columns & ~np.isnan(frames[steps]), self._medians, frames[steps])
         return flattened, times
 
 

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cuefuse._explanation.moments import Moments, moments_of
+from cuefuse._explanation.moments import MAX_REPEATED_STEPS, Moments, moments_of
 from cuefuse._explanation.result import TABLES, Explanation, table
-from cuefuse._explanation.samples import ZERO_PROBABILITY, samples_of
+from cuefuse._explanation.samples import ZERO_PROBABILITY, Sample, samples_of
 from cuefuse._explanation.scale import Scale
 from cuefuse._explanation.words import Words, words_of
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.lane_data import LaneData
 from cuefuse._extraction.plan import measure_here
-from cuefuse._learning.attribution import Attribution, attribute
+from cuefuse._learning.attribution import EXPLAINING, Attribution, Budget, attribute
 from cuefuse._model.model import Model
 from cuefuse._model.prediction import Prediction
 from cuefuse._study.baseline import with_baseline
@@ -66,7 +66,9 @@ def _explain_lane(
     place, best = list(prediction.modalities).index(lane.name), model.classes.index(str(prediction.best))
     scale_between = partial(Scale.of, model.fusion, own, place, best)
 
-    found = attribute(classifier, data, np.arange(1), floor=TINY if own[place].all() else ZERO_PROBABILITY)
+    samples = samples_of(classifier, data, jobs)
+    floor = TINY if own[place].all() else ZERO_PROBABILITY
+    found = attribute(classifier, data, np.arange(1), floor=floor, budget=_budget(data, samples))
     shares, typical = found.evidence[0], found.base[0]
     actual = typical + shares.sum(axis=0)
     scale = scale_between(typical, actual)
@@ -77,16 +79,24 @@ def _explain_lane(
     tables = {"features": features, "lanes": pd.DataFrame([totals | remainder])}
     methods = [f"Features: {found.method}."]
 
-    samples = samples_of(classifier, data, jobs)
-    words = words_of(samples, dict(zip(found.names, shares, strict=True)))
+    by_name = dict(zip(found.names, shares, strict=True))
+    words = words_of(samples, by_name)
     if words:
         tables["words"] = _word_rows(words, scale)
         methods.append(f"Words: {', '.join(dict.fromkeys(each.method for each in words))}.")
-    if moments := moments_of(samples, words):
+    if moments := moments_of(samples, words, by_name):
         whole = moments.evidence.sum(axis=0)
         tables["moments"] = _moment_rows(moments, scale_between(np.zeros_like(whole), whole), totals)
     methods.append(f"Moments: {moments.method or 'there is only one'}." if moments else "It has no clock.")
     return tables, " ".join(methods)
+
+
+def _budget(data: LaneData, samples: Sequence[Sample]) -> Budget:
+    """A classifier is asked about a long series once for each feature, since each time costs what predicting does."""
+    if data.items is None or len(samples) > 1 or sum(part.steps for part in samples[0].parts) <= MAX_REPEATED_STEPS:
+        return EXPLAINING
+    features = {*data.sources, *(column for _, columns in data.layout.values() for column in columns)}
+    return EXPLAINING._replace(series=min(len(features) + 1, EXPLAINING.series))
 
 
 def _note(model: Model, scale: Scale) -> str | None:

@@ -93,6 +93,11 @@ class Part:
     def counts(self) -> dict[str, float]:
         return self.found.counts[self.place]
 
+    @property
+    def steps(self) -> int:
+        """How long its series is; zero without one."""
+        return self.found.steps[self.place] if self.found.steps else 0
+
     def ordered(self, summary: Mapping[str, float]) -> np.ndarray:
         """A summary's values for `names`."""
         return np.array([summary.get(name, np.nan) for name in self.names], dtype=float)
@@ -104,7 +109,7 @@ class Part:
         if found.frames is None or found.times is None:
             return None
         first = sum(found.steps[: self.place])
-        steps = slice(first, first + found.steps[self.place])
+        steps = slice(first, first + self.steps)
         return np.asarray(found.frames)[steps], np.asarray(found.times)[steps] + self.offset
 
     @cached_property
