@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,23 @@ from cuefuse import Features, Table, Text, Waveform
 pytestmark = pytest.mark.slow
 
 TIMES = np.arange(120) / 10
-FILLERS = "we went to the shop and then came home for some tea with my old friend from school".split()
+FILLERS = [
+    "we",
+    "went",
+    "to",
+    "the",
+    "shop",
+    "and",
+    "then",
+    "came",
+    "home",
+    "for",
+    "some",
+    "tea",
+    "with",
+    "my",
+    "friend",
+]
 
 
 def series(label, seed, start=None, shift=4.0, times=TIMES):
@@ -315,3 +332,15 @@ def test_a_saved_model_gives_the_same_explanation_in_strict_json(engine, tmp_pat
     )
     assert json.dumps(first, allow_nan=False) == json.dumps(second, allow_nan=False)
     assert {"lane", "feature", "value", "contribution"} <= first["features"][0].keys()
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_released_model_is_explained(number):
+    released = Path(__file__).parents[1] / "model/released"
+    engine = cuefuse.Engine.load(released / f"format{number}.model", jobs=0)
+    row = studies.read_csv(released / "inputs/manifest.csv")[0]
+    inputs = {name: released / "inputs" / row[name] for name in engine.describe()["inputs"]} | {"id": row["id"]}
+    explanation = engine.explain(inputs)
+    assert set(explanation.features["lane"]) == set(engine.lanes)
+    assert len(explanation.moments) and explanation.features["median"].isna().all()
+    assert_adds_up(explanation)

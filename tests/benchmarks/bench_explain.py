@@ -1,7 +1,7 @@
 """Whether explanations find planted cues in synthetic studies, and what they cost on real video.
 
 `cues [CLASSIFIER ...]`: one feature in 30 carries the label for 2 s of 12, from a random instant.
-`time [LANES ...]`: CPU seconds to explain 30 s of a courtroom video, beside those to predict it.
+`time [LANES ...]`: CPU seconds to explain 30 s of real video, beside those to predict it.
 """
 
 import sys
@@ -25,8 +25,8 @@ CUES = {
     "burst of variance": (lambda label, random: 4.0 * label * random.normal(size=len(TIMES)), True),
     "oscillation": (lambda label, random: 4.0 * label * np.sin(2 * np.pi * (2 * TIMES + random.random())), True),
 }
-TRIAL = DATA / "real-life-trial"
-CLIP, CLIP_SECONDS = "trial_lie_002", 30
+TALK, WALK = DATA / "real-life-trial/clips/trial_lie_002.mp4", DATA / "video/walk_occluded.mp4"
+CLIP_SECONDS = 30
 LANES = ("face+voice+text", "face", "voice", "text", "body", "gait", "blob", "speech")
 
 
@@ -65,38 +65,45 @@ def cues(classifiers):
 
 
 def excerpt(source, path, seconds):
-    """Copy a video's first seconds, without encoding them again."""
+    """Copy a video's first seconds, without encoding them again. A shorter one is repeated."""
     with av.open(source) as read, av.open(path, "w") as written:
         streams = {stream.index: written.add_stream_from_template(stream) for stream in read.streams}
-        for packet in read.demux():
-            if packet.dts is not None and packet.dts * packet.time_base < seconds:
-                packet.stream = streams[packet.stream.index]
-                written.mux(packet)
+        for shift in np.arange(0, seconds, read.duration / av.time_base):
+            with av.open(source) as again:
+                for packet in again.demux():
+                    if packet.dts is not None and shift + packet.dts * packet.time_base < seconds:
+                        ticks = round(shift / packet.time_base)
+                        packet.dts, packet.pts = packet.dts + ticks, packet.pts + ticks
+                        packet.stream = streams[packet.stream.index]
+                        written.mux(packet)
     return path
 
 
+def timed(study, folder):
+    """The model learns from spans of one clip, with made-up labels. Its accuracy has no bearing on the time."""
+    source, length, hop = (WALK, 5, 0.5) if study == "gait" else (TALK, 2, 2)
+    inputs = {"video": excerpt(source, folder / "long.mp4", CLIP_SECONDS)}
+    short = excerpt(source, folder / "short.mp4", 7 * hop + length)
+    rows = [
+        {"id": f"r{n}", "subject": f"s{n}", "label": "ab"[n % 2], "video": short}
+        | {"start": hop * n, "stop": hop * n + length}
+        for n in range(8)
+    ]
+    lanes = {kind: {"kind": kind, "input": "video"} for kind in study.split("+")}
+    config = {"modalities": lanes, "evaluation": {"folds": 2}}
+    engine = cuefuse.Engine.from_config(config, jobs=0, device="cpu").fit(rows)
+    found = engine.explain(inputs)
+    repeats = 5 if study == "speech" else 1
+    predicting = fastest(lambda: engine.predict(inputs), repeats)
+    explaining = fastest(lambda: engine.explain(inputs), repeats)
+    ratio = f"{explaining / predicting:.2f} times"
+    print(f"{study}: predict {predicting:.2f} s, explain {explaining:.2f} s, {ratio}; {found.methods}", flush=True)
+
+
 def times(studies):
-    """The models learn from a few short clips. Their accuracy has no bearing on the time."""
-    clips = pd.read_csv(TRIAL / "manifest.csv").dropna(subset=["video"]).set_index("id")["video"]
-    with tempfile.TemporaryDirectory() as folder:
-        video = excerpt(TRIAL / clips[CLIP], Path(folder) / "long.mp4", CLIP_SECONDS)
-        short = excerpt(video, Path(folder) / "short.mp4", 16)
-        rows = [
-            {"id": f"r{n}", "subject": f"s{n}", "label": "ab"[n % 2], "video": short, "start": 2 * n, "stop": 2 * n + 2}
-            for n in range(8)
-        ]
-        for study in studies or LANES:
-            lanes = {kind: {"kind": kind, "input": "video"} for kind in study.split("+")}
-            config = {"modalities": lanes, "evaluation": {"folds": 2}}
-            engine = cuefuse.Engine.from_config(config, jobs=0, device="cpu").fit(rows)
-            found = engine.explain({"video": video})
-            repeats = 5 if study == "speech" else 1
-            predicting = fastest(lambda: engine.predict({"video": video}), repeats)  # noqa: B023
-            explaining = fastest(lambda: engine.explain({"video": video}), repeats)  # noqa: B023
-            ratio = f"{explaining / predicting:.2f} times"
-            print(
-                f"{study}: predict {predicting:.2f} s, explain {explaining:.2f} s, {ratio}; {found.methods}", flush=True
-            )
+    for study in studies or LANES:
+        with tempfile.TemporaryDirectory() as folder:
+            timed(study, Path(folder))
 
 
 if __name__ == "__main__":

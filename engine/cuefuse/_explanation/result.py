@@ -10,7 +10,7 @@ from cuefuse._model.prediction import Prediction
 from cuefuse._storage.outputs import plain
 from cuefuse._study.recording import Recording
 
-TABLES = {
+TABLES: dict[str, dict[str, type]] = {
     "features": {"lane": str, "feature": str, "kind": str}
     | dict.fromkeys(("value", "contribution", "low", "median", "high", "unfused"), float),
     "moments": {"lane": str} | dict.fromkeys(("start", "stop", "contribution", "unfused"), float),

@@ -16,7 +16,7 @@ from cuefuse._explanation.words import Words, words_of
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.lane_data import LaneData
 from cuefuse._extraction.plan import measure_here
-from cuefuse._learning.attribution import EXPLAINING, Attribution, Budget, attribute
+from cuefuse._learning.attribution import SERIES_BUDGET, Attribution, Budget, attribute
 from cuefuse._model.model import Model
 from cuefuse._model.prediction import Prediction
 from cuefuse._study.baseline import with_baseline
@@ -91,12 +91,12 @@ def _explain_lane(
     return tables, " ".join(methods)
 
 
-def _budget(data: LaneData, samples: Sequence[Sample]) -> Budget:
+def _budget(data: LaneData, samples: Sequence[Sample]) -> Budget | None:
     """A classifier is asked about a long series once for each feature, since each time costs what predicting does."""
     if data.items is None or len(samples) > 1 or sum(part.steps for part in samples[0].parts) <= MAX_REPEATED_STEPS:
-        return EXPLAINING
+        return None
     features = {*data.sources, *(column for _, columns in data.layout.values() for column in columns)}
-    return EXPLAINING._replace(series=min(len(features) + 1, EXPLAINING.series))
+    return SERIES_BUDGET._replace(calls=min(len(features) + 1, SERIES_BUDGET.calls))
 
 
 def _note(model: Model, scale: Scale) -> str | None:

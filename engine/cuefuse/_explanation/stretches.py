@@ -28,7 +28,7 @@ def stretch_seconds(total: float) -> float:
 
 def divided(spans: Spans, seconds: float) -> np.ndarray:
     """Pieces × (start, stop): each of the spans in equal pieces of about so many seconds."""
-    pieces = []
+    pieces: list[tuple[float, float]] = []
     for start, stop in spans:
         pieces += pairwise(np.linspace(start, stop, max(round((stop - start) / seconds), 1) + 1))
     return np.array(pieces).reshape(-1, 2)
