@@ -33,7 +33,7 @@ class Evaluation(Results):
         refuse_overwriting((folder / name for name in RESULTS), sources)
         # An earlier publication leaves in any case, since it would disagree with the new results.
         earlier = ledger.unchanged(folder / PUBLICATION, spared=sources)
-        stale = [Path(PUBLICATION, name) for name in (*earlier, ledger.NAME)] if earlier else []
+        stale = [PUBLICATION / name for name in (*earlier, Path(ledger.NAME))] if earlier else []
         charts = chart_values(self)
         with together(folder, last="metrics.json", stale=stale) as draft:
             write_json(draft / "metrics.json", self.metrics)

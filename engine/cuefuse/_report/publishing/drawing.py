@@ -79,6 +79,8 @@ def _fitted(figure: Figure, width: float, marks: Sequence[str]) -> Iterator[Bbox
         if box.width < width + SLACK or attempt == MAX_LAYOUTS:
             break
         figure.set_figwidth(figure.get_figwidth() * width / box.width)  # Its lettering juts out.
+    if box.width < width + SLACK:
+        box = box.padded((width - box.width) / 2, 0)
     engine = figure.get_layout_engine()
     figure.set_layout_engine("none")
     # Or these would move to the edge of the box.

@@ -43,8 +43,25 @@ KINDS = {"article", "book", "inbook", "incollection", "inproceedings", "manual",
 KINDS |= {"proceedings", "techreport", "unpublished"}
 NAMES, ADDRESSES = ("author", "editor"), ("doi", "url", "eprint")
 # Where a work appeared, in the order of a reference. With the above and the title, these are the fields that are kept.
-SOURCE = ("journal", "booktitle", "howpublished", "school", "institution", "organization", "publisher", "address")
-SOURCE += ("series", "edition", "chapter", "volume", "number", "pages", "month", "year", "note")
+SOURCE = (
+    "journal",
+    "booktitle",
+    "howpublished",
+    "school",
+    "institution",
+    "organization",
+    "publisher",
+    "address",
+    "series",
+    "edition",
+    "chapter",
+    "volume",
+    "number",
+    "pages",
+    "month",
+    "year",
+    "note",
+)
 
 _log = logging.getLogger(__name__)
 
