@@ -135,7 +135,8 @@ def _measured(instants: np.ndarray, piece: Any, features: Features, begins: floa
         measured &= _covered(instants, features.times, _filled_rows(features), begins, ends)
     empty = None if isinstance(piece, Waveform) else own_cells(piece, features)
     if empty is not None and empty.size and hasattr(piece, "times"):
-        measured &= _covered(instants, piece.times, ~empty.reshape(len(empty), -1).all(axis=1), begins, ends)
+        filled = np.asarray(~empty.reshape(len(empty), -1).all(axis=1))
+        measured &= _covered(instants, piece.times, filled, begins, ends)
     return measured
 
 

@@ -159,7 +159,8 @@ def _lane_rows(lane: Lane, data: LaneData, jobs: Sequence[Sequence[ExtractionJob
     for number, (row, values) in enumerate(zip(jobs, data.averages([]), strict=True)):
         absent, coverage = data.absent.get(number), data.coverage.get(number)
         lacking = [] if absent else shares.by_column(sources, names[np.isnan(values) & usual])
-        first = [] if absent or any(map(_is_shown, row)) else np.flatnonzero(~np.isnan(values))[:MAX_VALUES]
+        wanted = 0 if absent or any(map(_is_shown, row)) else MAX_VALUES
+        first = np.flatnonzero(~np.isnan(values))[:wanted]
         offset = row[0].recording.offset(lane.config.input)
         figures = float(share[number]), float(own.values[number]), float(own.time[number])
         rows.append(
