@@ -97,6 +97,8 @@ def _explanation() -> Schema:
     tables = {}
     for name, columns in cast(dict[str, dict[str, type]], TABLES).items():
         cells = {column: {"type": types[kind]} if kind in types else {} for column, kind in columns.items()}
+        if name == "features":
+            cells |= {"description": {"type": ["string", "null"]}, "unit": {"type": ["string", "null"]}}
         tables[name] = {"type": "array", "items": _record(cells)}
     methods = {"type": "object", "additionalProperties": {"type": "string"}}
     return _record({"prediction": _named("Prediction"), **tables, "methods": methods})
