@@ -247,3 +247,13 @@ def test_a_word_that_everyone_says_takes_no_credit_from_the_cue(fitted):
     found = attribute(fitted("svm", data, y), data, SOME, budget=Budget(16, 10**6))
     assert top(found) == [f"sign{own}" for own in y[SOME]]
     assert np.abs(found.evidence[:, found.names.index("the")]).max() < np.abs(found.evidence).max() / 10
+
+
+@pytest.mark.parametrize("name", ["logistic", "svm", "tree"])
+def test_a_text_of_unknown_words_and_an_absent_lane_have_no_shares(fitted, name):
+    data, y = table(0, words=True)
+    model = fitted(name, data, y)
+    new = LaneData(2, data.layout, np.array([1]), np.empty((1, 0)), Counts.of([{"unheard": 1.0}]), None, {})
+    found = attribute(model, new, np.arange(2))
+    assert not found.evidence.any()
+    assert found.base == pytest.approx(to_evidence(model.predict(new, np.arange(2))))
