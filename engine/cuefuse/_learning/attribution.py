@@ -1,5 +1,6 @@
 """Each feature's share of a lane's evidence, for any classifier."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -265,7 +266,9 @@ def _shapley(
         players, size = inputs.players(sample), inputs.size(sample)
         calls = max(min(budget.calls, budget.numbers // max(size, 1)) // count, MIN_CALLS)
         references = choices[int(calls >= 2 * DRAWS * (len(players) + 1))]
-        random = np.random.default_rng(len(players))
+        # Orders differ between recordings, so that none favours a feature throughout, but not between runs.
+        values = np.nan_to_num(inputs.values[sample])
+        random = np.random.default_rng(zlib.crc32(values[values != 0].astype(np.float32).tobytes()))
         coalitions = Coalitions.within(calls, inputs.priority(sample)[players], len(references), random)
         kept = np.zeros((len(coalitions.kept), len(names)), dtype=bool)
         kept[:, players] = coalitions.kept

@@ -97,7 +97,7 @@ class MatrixInputs:
         self.values = np.hstack([data.matrix[samples][:, learnt.columns], dense[:, self._summaries :]])
         self.known = np.concatenate([learnt.columns, len(data.names) + np.arange(len(words))])
         if sparse_words:
-            weighted = replace(sparse_words, components=None).transform(data, samples, dense)[:, self._dense :]
+            weighted: Any = replace(sparse_words, components=None).transform(data, samples, dense)[:, self._dense :]
             used = np.unique(weighted.indices)
             said = [sparse_words.words[place] for place in used]
             self.rows = np.hstack([self._scaled(dense), weighted[:, used].toarray()])

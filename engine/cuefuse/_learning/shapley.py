@@ -1,7 +1,8 @@
 """Shapley values within a given number of calls: exact for a few players, and otherwise from sampled orders.
 
 The sampling is that of Štrumbelj and Kononenko, "Explaining prediction models and individual predictions with feature
-contributions". Each order is also walked backwards, which makes it exact for interactions of two players.
+contributions". Where calls allow, each order is also walked backwards,
+which makes it exact for interactions of two players.
 """
 
 from dataclasses import dataclass
@@ -50,6 +51,8 @@ class Coalitions:
             return cls._all(players, references)
         pair = 2 * references
         walks = max(min(calls // (players + 1), MAX_WALKS) // pair, 1) * pair
+        if references == 1 and players < calls < walks * (players + 1):
+            walks = 1  # One order that tells the players apart says more than two that cannot.
         steps = min(players, max(calls // walks - 1, 1))
         return cls._walks(_blocks(priority, steps, random), walks, references, random)
 
@@ -66,8 +69,8 @@ class Coalitions:
     @classmethod
     def _walks(cls, block: np.ndarray, walks: int, references: int, random: np.random.Generator) -> Self:
         steps = block.max() + 1
-        forwards = random.permuted(np.tile(np.arange(steps), (walks // 2, 1)), axis=1)
-        turns = np.vstack([forwards, steps - 1 - forwards])
+        forwards = random.permuted(np.tile(np.arange(steps), ((walks + 1) // 2, 1)), axis=1)
+        turns = np.vstack([forwards, steps - 1 - forwards])[:walks]
         kept = turns[:, None, block] < np.arange(steps + 1)[:, None]
         before = (turns + (steps + 1) * np.arange(walks)[:, None]).ravel()
         reference = np.repeat(np.arange(walks) % references, steps + 1)

@@ -83,4 +83,4 @@ class Typical:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         offsets = {name: np.array(own, dtype=float) for name, own in dict(state["offsets"]).items()}
-        return cls(**state | {"offsets": offsets})
+        return replace(cls(**state), offsets=offsets)
