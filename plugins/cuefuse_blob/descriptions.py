@@ -6,7 +6,7 @@ _MEASURES = {
     "x": ("Place of the {} from the left", "frame widths"),
     "y": ("Place of the {} from the top", "frame heights"),
     "size": ("Size of the {}", "frame widths"),
-    "shape": ("Roundness of the {}, from 0 to 1", ""),
+    "shape": ("Roundness of the {} (0 to 1)", ""),
     "angle": ("Tilt of the {}", "degrees"),
     "vx": ("Sideways velocity of the {}", "head sizes/s"),
     "vy": ("Downward velocity of the {}", "head sizes/s"),

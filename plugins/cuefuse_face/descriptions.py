@@ -39,7 +39,7 @@ CUES = {name: (words, "eye spans") for name, words in _SHAPES.items()} | {
     "looking_away": ("Looking away", "of the time"),
     "eye_opening": ("Opening of the eyes", "eye widths"),
     "eye_asymmetry": ("Difference between the eyes' openings", "eye widths"),
-    "blink": ("How far the eyes are closed, from 0 to 1", ""),
+    "blink": ("How far the eyes are closed (0 to 1)", ""),
     "blink_rate": ("How often the eyes blink", "a minute"),
     "brow_movement": ("Movement of the brows", "eye spans/s"),
     "mouth_movement": ("Movement of the mouth", "eye spans/s"),

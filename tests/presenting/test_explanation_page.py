@@ -298,6 +298,19 @@ def test_bytes_are_played_and_a_file_that_has_gone_is_named(engine, tmp_path):
     assert "gone when the page was written: a.mp4" in (tmp_path / "page.html").read_text("utf-8")
 
 
+def test_a_leaking_model_of_ratings_says_both(tmp_path):
+    rows = studies.add_table(tmp_path, studies.people(10, each=3, classes=3))
+    for row in rows:
+        row["label"] = 1 + 3 * studies.CLASSES.index(row["label"])
+    engine = studies.engine(tmp_path, rows, labels={"bins": 3}, evaluation={"folds": 2, "group": "id"}).fit()
+    explanation = engine.explain({"table": {"x": 4.0, "noise": 0.0}})
+    explanation.write(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert f"Rating: <b>{explanation.prediction.rating:.3g}</b>" in page
+    assert "Leaking split." in page and "Synthetic" not in page
+    assert "geometric mean" in page and "Its ratings were off by" in page
+
+
 def test_the_command_explains_a_series_without_media_and_overwrites_no_input(cli, tmp_path):
     def write(path, label, number):
         values = np.random.default_rng(number).normal(0, 0.3, len(TIMES)) + 5 * label * during(TIMES)

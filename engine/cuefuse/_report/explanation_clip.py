@@ -82,10 +82,11 @@ def _is_playable(source: InputContainer, media: Media) -> bool:
     if (len(pictures), len(sounds)) != (bool(media.picture), bool(media.sound)):
         return False
     codecs = [(stream.codec_context.name, stream.codec_context.pix_fmt) for stream in pictures]
+    starts = [(stream.start_time or 0) * float(stream.time_base or 0) for stream in (*pictures, *sounds)]
     return (
         all(codec in (("h264", "yuv420p"), ("h264", "yuvj420p")) for codec in codecs)
         and all(stream.codec_context.name == "aac" for stream in sounds)
-        and all(abs((each.start_time or 0) * (each.time_base or 0)) <= MAX_LATE_START for each in (*pictures, *sounds))
+        and all(abs(start) <= MAX_LATE_START for start in starts)
     )
 
 
