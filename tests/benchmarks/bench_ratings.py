@@ -27,7 +27,7 @@ SIZES = [
     (30, 1, 5, 0.5, 3),
 ]
 # Subjects, recordings of each, whether a subject has one rating, and folds.
-NULLS = [(60, 3, False, 5), (40, 1, False, 5), (30, 4, True, 5), (12, 4, True, "each")]
+NULLS = [(60, 3, False, 5), (40, 1, False, 5), (30, 4, True, 5), (10, 4, True, "each")]
 
 
 def metrics(folder, rows, bins=5, **evaluation):

@@ -154,4 +154,9 @@ def _best_floor(scale: Scale, probabilities: np.ndarray, ratings: np.ndarray) ->
         return float(FLOORS[0])
     trends = scale.trend(probabilities[rows], FLOORS[:, None, None])
     trends -= trends.mean(axis=1, keepdims=True)
-    return float(FLOORS[np.argmax(trends @ ratings[rows] / np.maximum(trends.std(axis=1), NEGLIGIBLE))])
+    spreads = np.maximum(trends.std(axis=1) * ratings[rows].std(), NEGLIGIBLE * NEGLIGIBLE)
+    merits = trends @ ratings[rows] / rows.sum() / spreads
+    if probabilities[rows].min() > 0:
+        # Without flat zeros the lowest is usually right, so another must beat it by half a standard error.
+        merits[0] += 0.5 / np.sqrt(rows.sum())
+    return float(FLOORS[merits.argmax()])
