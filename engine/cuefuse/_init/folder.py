@@ -96,7 +96,8 @@ def _list_files(folder: Path) -> list[Path]:
         if "EDA.csv" in names:  # A wristband's notes on its format, and the times at which its button was pressed.
             ours |= {"info.txt", "tags.csv"}
         if has_results:
-            ours |= {*_RESULTS, "cues.csv", "report.html"}
+            ours |= {*_RESULTS, "cues.csv", "reliance.csv", "measured.csv", "report.html"}
+            subfolders[:] = [name for name in subfolders if name != "publication"]
         subfolders[:] = sorted(name for name in subfolders if name != SEGMENTS and not _JUNK.fullmatch(name))
         found += [parent / name for name in sorted(names) if name not in ours and not _JUNK.fullmatch(name)]
         if len(found) > MAX_FILES:
