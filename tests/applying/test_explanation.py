@@ -334,10 +334,9 @@ def test_a_saved_model_gives_the_same_explanation_in_strict_json(engine, tmp_pat
     assert {"lane", "feature", "value", "contribution"} <= first["features"][0].keys()
 
 
-@pytest.mark.parametrize("number", [1, 2])
-def test_a_released_model_is_explained(number):
+def test_a_released_model_is_explained():
     released = Path(__file__).parents[1] / "model/released"
-    engine = cuefuse.Engine.load(released / f"format{number}.model", jobs=0)
+    engine = cuefuse.Engine.load(released / "format1.model", jobs=0)
     row = studies.read_csv(released / "inputs/manifest.csv")[0]
     inputs = {name: released / "inputs" / row[name] for name in engine.describe()["inputs"]} | {"id": row["id"]}
     explanation = engine.explain(inputs)

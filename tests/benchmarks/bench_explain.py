@@ -89,7 +89,7 @@ def timed(study, folder):
         | {"start": hop * n, "stop": hop * n + length}
         for n in range(8)
     ]
-    lanes = {kind: {"kind": kind, "input": "video"} for kind in study.split("+")}
+    lanes = {kind: {"kind": kind, "input": "video", "allow_identical": True} for kind in study.split("+")}
     config = {"modalities": lanes, "evaluation": {"folds": 2}}
     engine = cuefuse.Engine.from_config(config, jobs=0, device="cpu").fit(rows)
     found = engine.explain(inputs)
