@@ -379,7 +379,7 @@ def test_results_convert_to_dataframes_and_show_users_text_as_text():
 
     figures = evaluation.to_frame()
     assert figures.auc["fused"] == evaluation.metrics["fused"]["auc"] and figures.n["spare"] == 15
-    assert figures.synthetic.all() and figures.leaking.tolist() == [True, True, True, False]
+    assert figures.synthetic.all() and figures.leaking.tolist() == [True, True, True, False, True]
     assert study.to_frame().auc["table"] == study.figures["modalities"]["table"]["auc"]
     assert list(extraction.to_frame()) == ["table.<img>", "table.y", "table.z", "spare.spare"]
     assert isinstance(predictions, list) and pickle.loads(pickle.dumps(predictions)) == predictions
