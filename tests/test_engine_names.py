@@ -33,6 +33,7 @@ EXCEPTIONS = {
     "_init/annotations/sheets.py": ({"audio", "video"}, "Headings under which people name their files."),
     "_init/listed.py": ({"text"}, "The manifest's column for words."),
     "_preview/lone_file.py": ({"audio", "video"}, "The input's name."),
+    "_report/publishing/charts.py": ({"face"}, "matplotlib's word for an edge in the colour of its fill."),
     "_demo/__init__.py": ({"gestures"}, "A column of the demo's manifest."),
 }
 

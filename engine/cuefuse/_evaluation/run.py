@@ -39,13 +39,41 @@ SPLITS = {"subject_disjoint": "split by subject", "ungrouped": "split by recordi
 
 
 def evaluate(study: Study, dataset: Dataset, executor: Executor) -> Results:
+    """Cross-validate the study, and gather its figures, findings and tables."""
     dataset = with_probes(dataset)
     fused_study, fused = study.without_references(), fused_part(study, dataset)
-    recording_list, names = dataset.recording_list, list(fused.learners)
-    several = len(names) > 1
-    rules, sets = (_other_rules(study, dataset), lane_sets(len(names))) if several else ([], [])
+    names = list(fused.learners)
+    rules, sets = (_other_rules(study, dataset), lane_sets(len(names))) if len(names) > 1 else ([], [])
     outcome = _cross_validate(fused, executor, rules=rules, sets=sets)
     metrics, scorer = _findings(fused_study, fused, outcome, executor)
+    _add_references(study, dataset, outcome, metrics, scorer, executor)
+    metrics |= _rivals(study, names, outcome, scorer, metrics["best_lane"])
+
+    views = {lane.name: lane_view(study, lane, dataset, outcome) for lane in study.lanes}
+    metrics["cues"] = {name: view.cues.head(CUES_IN_METRICS).to_dict("records") for name, view in views.items()}
+    metrics["reliance"], relied_on = reliance(dataset, metrics["leaking"])
+    measured = quality.table(dataset)
+    metrics["measured"] = quality.with_worst(metrics["measured"], measured)
+    _add_gaps(study, dataset, outcome, metrics)
+    sections, failures = plugin_sections(study, views)
+    metrics["warnings"] += outcome.failures + failures
+    # This may fail without ending the run, and an executor runs nothing more after a failed task.
+    add_early_fusion(fused_study, fused, outcome, metrics, scorer, executor)
+    metrics |= _provenance(study, dataset)
+    return Results(
+        plain(metrics), dataset.recording_list, outcome, views, sections, measured=measured, reliance=relied_on
+    )
+
+
+def _add_references(
+    study: Study,
+    dataset: Dataset,
+    outcome: CrossValidation,
+    metrics: dict[str, Any],
+    scorer: Scorer,
+    executor: Executor,
+) -> None:
+    """Cross-validate each reference lane alone, and add it to the fused study's `outcome` and `metrics`."""
     for lane in study.lanes:
         if lane.config.reference:
             single = alone(study, dataset, lane.name, dataset.learners[lane.name])
@@ -54,40 +82,45 @@ def evaluate(study: Study, dataset: Dataset, executor: Executor) -> Results:
             found["comparisons"] = _comparisons(study, single, metrics["leaking"], executor)
             found["measured"] = quality.measured(single)
             add_reference(lane, dataset, own, found, outcome, metrics, scorer)
-    best = metrics["best_lane"]
 
-    def rival(probabilities: np.ndarray) -> Figures:
+
+def _rivals(study: Study, names: list[str], outcome: CrossValidation, scorer: Scorer, best: str) -> dict[str, Any]:
+    """The figures of every rule and of every combination of the fused lanes, each paired with the `best` lane."""
+
+    def figures(probabilities: np.ndarray) -> Figures:
         return scorer.score(probabilities) | {"minus_best_lane": scorer.difference(probabilities, outcome.lanes[best])}
 
-    tried = {study.rule.name: outcome.fused, **outcome.rules} if several else {}
-    metrics["rules"] = {name: rival(probabilities) for name, probabilities in tried.items()}
-    metrics["combinations"] = [{"lanes": [names[i] for i in key]} | rival(p) for key, p in outcome.sets.items()]
-    metrics["selection_note"] = verdict.SELECTION_NOTE
-    views = {lane.name: lane_view(study, lane, dataset, outcome) for lane in study.lanes}
-    metrics["cues"] = {name: view.cues.head(CUES_IN_METRICS).to_dict("records") for name, view in views.items()}
-    metrics["reliance"], relied_on = reliance(dataset, metrics["leaking"])
+    rules = {study.rule.name: outcome.fused, **outcome.rules} if len(names) > 1 else {}
+    return {
+        "rules": {name: figures(probabilities) for name, probabilities in rules.items()},
+        "combinations": [{"lanes": [names[i] for i in key]} | figures(p) for key, p in outcome.sets.items()],
+        "selection_note": verdict.SELECTION_NOTE,
+    }
+
+
+def _add_gaps(study: Study, dataset: Dataset, outcome: CrossValidation, metrics: dict[str, Any]) -> None:
+    """Add to `metrics` what was absent, unmeasured, left out or guessed, with the findings on it."""
+    recordings = dataset.recording_list.recordings
     metrics["absent"] = dataset.absences()
     for name, reasons in outcome.out_of_range.items():
         for number, reason in sorted(reasons.items()):
-            metrics["absent"][name].append(
-                {"id": recording_list.recordings[number].id, "reason": reason, "failed": False}
-            )
-    measured = quality.table(dataset)
-    metrics["measured"] = quality.with_worst(metrics["measured"], measured)
+            metrics["absent"][name].append({"id": recordings[number].id, "reason": reason, "failed": False})
     metrics["summary"] += quality.findings(dataset, metrics, anonymous=False)
     metrics["segments"] = speech_left_out.speech_left_out(study.lanes, dataset)
     metrics["summary"] += speech_left_out.findings(metrics["segments"])
     metrics["guessed_subjects"] = guessed_subjects.guessed_subjects(dataset)
     metrics["summary"] += guessed_subjects.findings(metrics["guessed_subjects"])
-    metrics["pretrained"] = pretrained_models(dataset)
-    metrics["citations"] = citations(study, dataset)
-    sections, failures = plugin_sections(study, views)
-    metrics["warnings"] += outcome.failures + failures
-    add_early_fusion(fused_study, fused, outcome, metrics, scorer, executor)  # The executor's last use.
-    metrics["config"] = study.spelt_out()
-    metrics["versions"] = {"cuefuse": __version__, "python": python_version()} | study.versions()
-    metrics["versions"] |= {name: version(name) for name in LIBRARIES}
-    return Results(plain(metrics), recording_list, outcome, views, sections, measured=measured, reliance=relied_on)
+
+
+def _provenance(study: Study, dataset: Dataset) -> dict[str, Any]:
+    """What it takes to repeat the evaluation, and to cite it."""
+    versions = {"cuefuse": __version__, "python": python_version()} | study.versions()
+    return {
+        "pretrained": pretrained_models(dataset),
+        "citations": citations(study, dataset),
+        "config": study.spelt_out(),
+        "versions": versions | {name: version(name) for name in LIBRARIES},
+    }
 
 
 def own_figures(study: Study, dataset: Dataset, executor: Executor) -> dict[str, Any]:
