@@ -230,8 +230,18 @@ def test_two_runs_give_the_same_bytes_and_leave_the_users_files(tmp_path):
     evaluation = cuefuse.Engine.from_config(study, jobs=0).evaluate()
     evaluation.write(out, publish=True)
     assert contents(folder) == first | own
+
+
+def test_a_later_evaluation_renews_the_publication_unasked(tmp_path):
+    study, out = small(tmp_path), tmp_path / "out"
+    evaluation = cuefuse.Engine.from_config(study, jobs=0).evaluate()
     evaluation.write(out)
-    assert contents(folder) == own and not (folder / "tables").exists()
+    assert not (out / "publication").exists()
+    evaluation.write(out, publish=True)
+    first = contents(out / "publication")
+    cuefuse.Engine.from_config(small(tmp_path, seed=7), jobs=0).evaluate().write(out)
+    assert contents(out / "publication").keys() == first.keys()
+    assert "(seed 7)" in (out / "publication/methods.txt").read_text(encoding="utf-8")
 
 
 def test_an_input_is_not_overwritten(tmp_path):

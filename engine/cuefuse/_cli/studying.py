@@ -89,7 +89,7 @@ def evaluate(
 ) -> None:
     """Measure how well the study does on people whom it has not seen."""
     from cuefuse._cli import display
-    from cuefuse._report.evaluation import PUBLICATION, RESULTS
+    from cuefuse._report.evaluation import PUBLICATION, RESULTS, is_published
 
     with display.progress() as progress:
         engine = cuefuse.Engine.from_config(
@@ -103,6 +103,7 @@ def evaluate(
             progress=progress,
         )
         check_writable(out)
+        publish = publish or is_published(out)
         if publish:
             check_writable(out / PUBLICATION)
         engine.check_outputs(out / name for name in RESULTS)

@@ -15,6 +15,11 @@ RESULTS = ("metrics.json", "predictions.csv", "cues.csv", "reliance.csv", "measu
 PUBLICATION = "publication"
 
 
+def is_published(folder: Path) -> bool:
+    """Whether this folder of results has a publication that an evaluation wrote."""
+    return (folder / PUBLICATION / ledger.NAME).is_file()
+
+
 class Evaluation(Results):
     """An evaluation's results, which can be written to a folder or shown in a notebook."""
 
@@ -24,14 +29,15 @@ class Evaluation(Results):
         Args:
             folder: Where they go. Earlier results there are replaced, but none of the study's inputs is.
             publish: Also write the folder `publication`: figures as PDF and SVG, tables as CSV and LaTeX, the
-                methods paragraph, its references as BibTeX, and `main.tex`, which gathers them.
+                methods paragraph, its references as BibTeX, and `main.tex`, which gathers them. One that an earlier
+                evaluation wrote there is renewed in any case, since it would disagree with the new results.
         """
         from cuefuse._report.chart_values import chart_values
         from cuefuse._report.page import render
 
         folder, sources = Path(folder), self.recording_list.sources
         refuse_overwriting((folder / name for name in RESULTS), sources)
-        # An earlier publication leaves in any case, since it would disagree with the new results.
+        publish = publish or is_published(folder)
         earlier = ledger.unchanged(folder / PUBLICATION, spared=sources)
         stale = [PUBLICATION / name for name in (*earlier, Path(ledger.NAME))] if earlier else []
         charts = chart_values(self)
