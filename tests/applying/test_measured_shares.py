@@ -174,3 +174,14 @@ def test_gaps_by_chance_get_no_finding(tmp_path):
         .metrics
     )
     assert 0.7 < metrics["measured"]["table"]["share"] < 0.95 and about_measuring(metrics) == []
+
+
+@pytest.mark.parametrize("empty_columns", [0, 4])
+def test_empty_cells_all_over_a_series_count(empty_columns):
+    import pandas as pd
+
+    random = np.random.default_rng(0)
+    cells = np.where(random.random((600, 8)) < 0.73, np.nan, random.normal(size=(600, 8)))
+    cells[:, :empty_columns] = np.nan
+    table = Table(pd.DataFrame(cells, columns=list("abcdefgh")), np.arange(600) / RATE, series=True)
+    assert extracted(table)["share"] == pytest.approx(np.isfinite(cells).mean(), abs=0.015)

@@ -40,12 +40,14 @@ class Coverage(NamedTuple):
         share: Of the time that was due, from 0 to 1.
         strip: `CELLS` characters from `start` to `stop`, as `NOT_DUE` describes. It is empty without a clock.
         start: Seconds on the clock of the file.
+        cells: How full the measured steps of the series are, from 0 to 1.
     """
 
     share: float
     strip: str = ""
     start: float = 0.0
     stop: float = 0.0
+    cells: float = 1.0
 
 
 def coverage(
@@ -68,11 +70,13 @@ def coverage(
     """
     limits = extent(signal)
     series = [features for features in found.values() if features.frames is not None]
+    # A sound's features are undefined by their nature at times, as pitch is in a hiss.
+    cells = 1.0 if isinstance(signal, Waveform) else _filled_cells(series)
     # The time between words or turns is silence, so their rows count and not their seconds.
     spoken = isinstance(signal, Text | Turns)
     if spoken or not limits or limits[0] >= limits[1] or any(features.times is None for features in series):
         rows = [_filled_rows(features) for features in series]
-        return Coverage(float(np.concatenate(rows).mean())) if sum(map(len, rows)) else None
+        return Coverage(float(np.concatenate(rows).mean()), cells=cells) if sum(map(len, rows)) else None
 
     start, stop = _widened(limits, selection, filmed)
     instants = start + _INSTANTS * (stop - start)
@@ -88,7 +92,7 @@ def coverage(
         due &= measured | _sounding(instants, signal, due)
     if not due.any():
         return None
-    return Coverage(float(measured[due].mean()), _strip(due, measured), start, stop)
+    return Coverage(float(measured[due].mean()), _strip(due, measured), start, stop, cells)
 
 
 def _widened(
@@ -123,6 +127,17 @@ def _in_full_window(instants: np.ndarray, limits: tuple[float, float], selection
 def _filled_rows(features: Features) -> np.ndarray:
     assert features.frames is not None
     return np.asarray(~np.isnan(features.frames).all(axis=1))
+
+
+def _filled_cells(series: list[Features]) -> float:
+    """The share of cells with a value. Empty rows count as lost time instead, and empty columns as lost summaries."""
+    filled = possible = 0
+    for features in series:
+        assert features.frames is not None
+        known = ~np.isnan(features.frames)
+        filled += int(known.sum())
+        possible += int(known.any(axis=1).sum() * known.any(axis=0).sum())
+    return filled / possible if possible else 1.0
 
 
 def _measured(instants: np.ndarray, piece: Any, features: Features, begins: float, ends: float) -> np.ndarray:

@@ -146,7 +146,7 @@ class LaneData:
             }
             blocks.append(np.hstack([part.summaries for part in parts.values()]))
             if covered := [measurement.coverage for measurement, _ in found if measurement.coverage]:
-                coverage[number] = min(covered)
+                coverage[number] = min(covered, key=lambda each: each.share * each.cells)
             if lane.baseline:
                 measured.append(np.hstack([part.measured for part in parts.values()]))
             for window in range(len(blocks[-1])):

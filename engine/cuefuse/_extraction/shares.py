@@ -27,7 +27,8 @@ class Shares:
     """How much one lane measured. Shares are from 0 to 1, and zero where the lane is absent.
 
     Attributes:
-        values: Shape (recordings,). The share of its summaries that are not NaN, over all windows.
+        values: Shape (recordings,). The share of its summaries that are not NaN, over all windows, times that of
+            the filled cells in any series under them.
         time: Shape (recordings,). The share of its time that was measured; NaN where the lane has no series.
         present: Shape (recordings,). Whether it has the lane.
         seldom: The features that under half of those recordings have, each with that share, lowest first.
@@ -46,7 +47,8 @@ class Shares:
         weights = 1 / np.bincount(data.owner)[data.owner]
         # A lane of words alone has no value that could be missing.
         of_samples = filled.mean(axis=1) if filled.size else np.ones(len(filled))
-        values = np.bincount(data.owner, weights * of_samples, data.recordings).round(6)
+        values = np.bincount(data.owner, weights * of_samples, data.recordings).astype(float)
+        values[list(data.coverage)] *= [each.cells for each in data.coverage.values()]
         time = np.full(data.recordings, np.nan)
         time[list(data.coverage)] = [each.share for each in data.coverage.values()]
         if data.coverage:
@@ -56,7 +58,7 @@ class Shares:
             share = round(float(np.average(filled[:, column], weights=weights)), 6)
             if share < MOSTLY:
                 seldom[names[column]] = share
-        return cls(values.astype(float), time, present, dict(sorted(seldom.items(), key=lambda item: item[1])))
+        return cls(values.round(6), time, present, dict(sorted(seldom.items(), key=lambda item: item[1])))
 
     @property
     def share(self) -> np.ndarray:

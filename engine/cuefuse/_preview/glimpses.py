@@ -168,7 +168,7 @@ def _chosen(times: np.ndarray, looks: Sequence[Look]) -> list[int]:
     if not len(times):
         return []
     timed = [look.coverage for look in looks if look.coverage and look.coverage.strip]
-    _, strip, start, stop = min(timed, default=Coverage(1.0, "9" * CELLS, times[0], times[-1]))
+    _, strip, start, stop, _ = min(timed, default=Coverage(1.0, "9" * CELLS, times[0], times[-1]))
     due = np.array([cell for cell, mark in enumerate(strip) if mark != NOT_DUE])
     cells = due[(np.array(PLACES) * len(due)).astype(int)]
     measured = np.array([int(strip[cell]) >= 5 for cell in due])
