@@ -16,7 +16,7 @@ RELEASED = {
     "cuefuse:Check": "classes design errors lanes ok recordings subjects unchecked warnings",
     "cuefuse:Comparison": "leaking rows summary synthetic to_frame warnings",
     "cuefuse:Engine": """check check_outputs check_savable classes describe evaluate extract fit from_config lanes load
-        predict predict_manifest preview save stream timeline""",
+        contact_sheet predict predict_manifest preview save stream timeline""",
     "cuefuse:Evaluation": "cues lanes metrics predictions sections to_frame write",
     "cuefuse:LaneResult": "absent calibrated contribution details failed probabilities",
     "cuefuse:LateFusionClassifier": "decide fit predict predict_lanes predict_proba",

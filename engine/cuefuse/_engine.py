@@ -291,41 +291,26 @@ class Engine:
         with self._runtime.active():
             return self._runtime.iterate(timeline(self._usable, inputs, window, hop, self._progress))
 
-    def preview(
-        self,
-        inputs: Mapping[str, Any] | File | None = None,
-        path: File | None = None,
-        *,
-        command: Sequence[str] | None = None,
-    ) -> list[str]:
-        """Draw what the lanes saw in one recording, or as in `preview("sheet.html")` in all of the study's.
+    def preview(self, inputs: Mapping[str, Any] | str, path: File) -> list[str]:
+        """Draw what the lanes saw in one recording.
 
         Args:
-            inputs: As for `predict`, or the id of a row of the study's manifest. Without it, the whole study is
-                shown as a contact sheet, worst recordings first.
-            path: The MP4 to write, or a PNG for the middle frame with all the turns and words. A contact sheet is
-                HTML or PNG, and by default `preview.html`.
-            command: For a contact sheet, the words of a shell command that previews a recording when given its id.
+            inputs: As for `predict`, or the id of a row of the study's manifest.
+            path: The MP4 to write, or a PNG for the middle frame with all the turns and words.
 
         Returns:
-            A caption for each lane that is shown, and then any on the speakers. For a study, a summary.
+            A caption for each lane that is shown, and then any on the speakers.
         """
         from cuefuse._preview import film, scene
-        from cuefuse._preview.sheet_page import SHEET_SUFFIXES
 
-        if path is None and isinstance(inputs, str | os.PathLike) and Path(inputs).suffix.lower() in SHEET_SUFFIXES:
-            inputs, path = None, inputs
-        if inputs is None:
-            return self._contact_sheet(Path(path or "preview.html"), command)
-        if not isinstance(inputs, Mapping):
-            inputs = os.fspath(inputs)
+        if isinstance(inputs, str):
             rows = {str(row.id): row for row in self._study.manifest().recordings}
             if inputs not in rows:
                 raise InputError(f"The manifest has no row with the id '{inputs}'. {choices(inputs, set(rows))}")
             recording = rows[inputs]
         else:
             recording = Recording.given(inputs, self._study.columns)
-        path = Path(path or "preview.mp4")
+        path = Path(path)
         if path.suffix.lower() not in (".mp4", ".png"):
             raise InputError(f"Give the preview a name that ends in .mp4 or .png, not {path.name}.")
         refuse_overwriting([path], (source for source in recording.inputs.values() if isinstance(source, Path)))
@@ -337,10 +322,21 @@ class Engine:
                 film.write(found, path, self._progress)
         return [*(caption.text for caption in found.captions), *(found.talk.sentences() if found.talk else ())]
 
-    def _contact_sheet(self, path: Path, command: Sequence[str] | None) -> list[str]:
+    def contact_sheet(self, path: File, *, command: Sequence[str] | None = None) -> list[str]:
+        """Show what the lanes saw in all of the study's recordings, worst first.
+
+        Args:
+            path: The HTML page or PNG to write.
+            command: The words of a shell command that previews a recording when given `id=ID`. The page shows it, or
+                by default a call of `preview`.
+
+        Returns:
+            A summary, in sentences.
+        """
         from cuefuse._preview import sheet_page
         from cuefuse._preview.contact_sheet import ContactSheet
 
+        path = Path(path)
         sheet_page.check_name(path)
         listed = ContactSheet.manifest(self._study)
         refuse_overwriting([path], listed.sources())

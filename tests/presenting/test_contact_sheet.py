@@ -95,7 +95,7 @@ def marked(card):
 
 def test_the_worst_come_first_with_what_was_seen_and_no_label_is_needed(tmp_path, rows):
     unlabelled = [{"id": row["id"], "video": row["video"]} for row in rows]
-    said = studies.engine(tmp_path, unlabelled, LANES, [TOYS]).preview(tmp_path / "sheet.html")
+    said = studies.engine(tmp_path, unlabelled, LANES, [TOYS]).contact_sheet(tmp_path / "sheet.html")
     found = cards(tmp_path / "sheet.html")
     assert list(found)[:3] == ["r4_1", "r2_0", "r1_0"] and len(found) == 12
     assert "9.mp4 cannot be read" in found["r4_1"] and "nobody is in view" in found["r2_0"]
@@ -112,7 +112,7 @@ def test_after_a_run_no_preview_tracks_again(tmp_path, rows, first):
     assert CALLS["tracked"] == 11
     CALLS.clear()
     engine = studies.engine(tmp_path, rows, LANES, [TOYS])
-    engine.preview(path=tmp_path / "sheet.html")
+    engine.contact_sheet(tmp_path / "sheet.html")
     assert engine.preview("r0_0", tmp_path / "one.png") == ["arm: measured"]
     assert engine.preview("r2_0", tmp_path / "none.png") == ["arm: nobody is in view"]
     assert engine.fit().preview({"video": tmp_path / "0.mp4"}, tmp_path / "trained.png") == ["arm: measured"]
@@ -122,7 +122,7 @@ def test_after_a_run_no_preview_tracks_again(tmp_path, rows, first):
 def test_previews_fill_the_cache_for_a_run(tmp_path, rows):
     engine = studies.engine(tmp_path, rows, LANES, [TOYS])
     engine.preview("r0_0", tmp_path / "one.png")
-    engine.preview(None, tmp_path / "sheet.png")
+    engine.contact_sheet(tmp_path / "sheet.png")
     cached = engine.evaluate().predictions
     assert CALLS == {"tracked": 11, "extracted": 10}
     assert cv2.imread(str(tmp_path / "sheet.png")).shape[0] > 6 * 195
@@ -150,7 +150,7 @@ def test_the_real_face_networks_run_once(tmp_path, data, monkeypatch):
     studies.engine(tmp_path, rows, {"face": {"input": "video"}}).extract()
     monkeypatch.setattr(Video, "chunks", lambda self: pytest.fail("The video was passed to a converter."))
     engine = studies.engine(tmp_path, rows, {"face": {"input": "video"}})
-    engine.preview(tmp_path / "sheet.html")
+    engine.contact_sheet(tmp_path / "sheet.html")
     assert engine.preview("a", tmp_path / "one.png") == ["face: measured"]
     assert len(marked(cards(tmp_path / "sheet.html")["a"])) == 3
 
@@ -158,7 +158,7 @@ def test_the_real_face_networks_run_once(tmp_path, data, monkeypatch):
 def test_sound_words_and_tables_show_what_they_have(tmp_path):
     rows = add_texts(tmp_path, add_audio(tmp_path, people(2)))
     add_table(tmp_path, rows, features=lambda row: {"pulse": 61.5, "skin": "" if row["id"] == "r1_0" else 0.25})
-    studies.engine(tmp_path, rows, {name: lane(name) for name in ("audio", "text", "table")}).preview(
+    studies.engine(tmp_path, rows, {name: lane(name) for name in ("audio", "text", "table")}).contact_sheet(
         tmp_path / "s.html"
     )
     name, card = next(iter(cards(tmp_path / "s.html").items()))
@@ -168,22 +168,22 @@ def test_sound_words_and_tables_show_what_they_have(tmp_path):
 
 def test_a_long_study_lists_the_rest(tmp_path, monkeypatch):
     monkeypatch.setattr("cuefuse._preview.sheet_page.MAX_CARDS", 3)
-    studies.engine(tmp_path, add_table(tmp_path, people(3))).preview(tmp_path / "s.html")
+    studies.engine(tmp_path, add_table(tmp_path, people(3))).contact_sheet(tmp_path / "s.html")
     assert len(cards(tmp_path / "s.html")) == 3 and "<td>r2_1<td>100%" in (tmp_path / "s.html").read_text("utf-8")
 
 
 def test_a_film_of_a_whole_study_is_refused_before_any_work(tmp_path, rows):
     with pytest.raises(cuefuse.InputError, match=r"\.html"):
-        studies.engine(tmp_path, rows, LANES, [TOYS]).preview(path=tmp_path / "all.mp4")
+        studies.engine(tmp_path, rows, LANES, [TOYS]).contact_sheet(path=tmp_path / "all.mp4")
     assert not CALLS
 
 
 def test_the_command_on_a_card_previews_that_recording(tmp_path, data, cli, monkeypatch):
     monkeypatch.chdir(tmp_path)
     walk = min((data / "mocap").rglob("*.bvh"), key=lambda path: path.stat().st_size)
-    studies.write_study(tmp_path, [{"id": "-a b", "motion": str(walk), "stop": 0.3}], {"body": {"input": "motion"}})
+    studies.write_study(tmp_path, [{"id": "-a b=c", "motion": str(walk), "stop": 0.3}], {"body": {"input": "motion"}})
     assert cli("preview", "study.toml", "--jobs", 0).status == 0
-    card = cards(tmp_path / "preview.html")["-a b"]
+    card = cards(tmp_path / "preview.html")["-a b=c"]
     assert marked(card) == [True] * 3
     command = shlex.split(html.unescape(re.search("<code>(.*)</code>", card)[1]))
     assert cli(*command[1:]).status == 0 and (tmp_path / "preview.mp4").exists()
@@ -204,7 +204,7 @@ def test_in_a_browser_it_is_whole_and_the_users_text_stays_text(tmp_path, rows):
     if not (chromium := shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("No chromium on PATH; install it to test the page.")
     rows[0]["id"] = rows[0]["label"] = HOSTILE
-    studies.engine(tmp_path, rows, LANES, [TOYS], title=HOSTILE).preview(tmp_path / "sheet.html")
+    studies.engine(tmp_path, rows, LANES, [TOYS], title=HOSTILE).contact_sheet(tmp_path / "sheet.html")
     # Without its content security policy, which would hide a fault in the page itself.
     page = re.sub("<meta http-equiv[^>]*>", "", (tmp_path / "sheet.html").read_text("utf-8"))
     (tmp_path / "probe.html").write_text(page.replace("</head>", PROBE), "utf-8")

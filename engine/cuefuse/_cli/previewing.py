@@ -41,8 +41,8 @@ def preview(
     whole = is_study and not inputs
     out = out or Path("preview.html" if whole else "preview.mp4")
     check_target(out, source)
-    by_id = is_study and len(inputs) == 1 and "=" not in inputs[0] and not Path(inputs[0]).is_file()
-    named = {} if by_id else named_inputs(inputs)
+    row = _row_id(inputs[0]) if is_study and len(inputs) == 1 else None
+    named = {} if row else named_inputs(inputs)
     with display.progress() as progress:
         if not (is_study or is_zipfile(source)):
             config, column = lone_config(source, kind, plugin or ())
@@ -62,7 +62,14 @@ def preview(
         if whole:
             options = [("--manifest", manifest), *(("--plugin", path) for path in plugin or ())]
             given = [str(word) for option in options if option[1] for word in option]
-            captions = engine.preview(None, out, command=["cuefuse", "preview", str(source), *given])
+            captions = engine.contact_sheet(out, command=["cuefuse", "preview", str(source), *given])
         else:
-            captions = engine.preview(inputs[0] if by_id else named, out)
+            captions = engine.preview(row or named, out)
     typer.echo("\n".join([*captions, f"Wrote {out}"]))
+
+
+def _row_id(argument: str) -> str | None:
+    """The id that an argument names. One that looks like a file or like NAME=FILE is given as id=ID."""
+    if argument.startswith("id="):
+        return argument.removeprefix("id=")
+    return None if "=" in argument or Path(argument).is_file() else argument

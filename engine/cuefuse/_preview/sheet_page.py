@@ -69,7 +69,7 @@ def _runs(strip: str) -> Iterator[tuple[int, int, float]]:
 def _command(words: Sequence[str] | None, name: str) -> str:
     if words is None:
         return f"engine.preview({name!r}, 'preview.mp4')"
-    return shlex.join([*words, *(["--"] if name.startswith("-") else []), name])
+    return shlex.join([*words, f"id={name}"])
 
 
 def _lines(card: Card) -> list[str]:
