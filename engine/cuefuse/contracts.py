@@ -203,6 +203,8 @@ class Classifier(Protocol[S_contra]):
             recordings: Shape (rows,). An integer for each row's recording, which its windows share.
             feature_names: A name for each column of `X`.
             class_names: A name for each value of `y`.
+            feature_scales: Shape (features,), or None. Only in early fusion: the deviation that each column should
+                keep if the classifier standardises it, so that a wide lane does not drown a narrow one.
         """
 
     def predict_proba(self, X: S_contra, /) -> np.ndarray:
