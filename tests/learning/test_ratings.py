@@ -120,13 +120,21 @@ def test_a_folds_predictions_do_not_depend_on_its_own_labels(tmp_path, parts, sc
 
 @pytest.mark.slow
 @pytest.mark.parametrize("folds", [4, "each"])
-def test_constant_features_score_zero(tmp_path, folds):
+def test_constant_features_have_a_plain_correlation_whose_interval_reaches_zero(tmp_path, folds):
     rows = likert(rated_rows(12, 2, signal=0, noise=1, per_person=True))
     rows[list(rows.filter(regex="^(voice|face)_"))] = 1.0
     lanes = {lane: {"kind": "table", "input": lane, "allow_identical": True} for lane in LANES}
-    metrics = rated_engine(tmp_path, rows, 7, modalities=lanes, evaluation=QUICK | {"folds": folds}).evaluate().metrics
+    evaluation = rated_engine(tmp_path, rows, 7, modalities=lanes, evaluation=QUICK | {"folds": folds}).evaluate()
+    metrics, table = evaluation.metrics, evaluation.predictions
+    assert "makes the correlation negative" in metrics["summary"][1]
     for figures in metrics["fused"], *metrics["modalities"].values():
-        assert figures["correlation"] == figures["ccc"] == 0
+        assert figures["correlation"] == pytest.approx(np.corrcoef(table["rating"], table["true_rating"])[0, 1])
+        assert (
+            figures["intervals"]["correlation"][0]
+            <= figures["correlation"]
+            < 0
+            <= figures["intervals"]["correlation"][1]
+        )
         assert figures["mae"] == pytest.approx(metrics["rating"]["guess"]["mae"])
 
 

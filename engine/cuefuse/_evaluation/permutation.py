@@ -71,9 +71,9 @@ def _statistics(outcome: CrossValidation, targets: Targets) -> dict[str, list[fl
         found["auc"].append(float(auc(probabilities[rows], targets.y[rows], np.ones((rows.sum(), 1)))[0]))
     if isinstance(targets, RatingTargets) and outcome.rating:
         found["correlation"] = []
-        for ratings, guess in (outcome.rating, *outcome.lane_ratings.values()):
+        for ratings, _ in (outcome.rating, *outcome.lane_ratings.values()):
             rows = ~np.isnan(ratings[0])
-            figures = agreement(ratings[0, rows], guess[0, rows], targets.ratings[rows], np.ones((rows.sum(), 1)))
+            figures = agreement(ratings[0, rows], targets.ratings[rows], np.ones((rows.sum(), 1)))
             found["correlation"].append(float(figures["correlation"][0]))
     return found
 

@@ -98,8 +98,10 @@ class Scorer:
 
         covered = ~np.isnan(probabilities[:, :, 0])
         values = _mean([measure(repeat, rows) for repeat, rows in enumerate(covered)])
+        unbiased = {}
         if rated is not None:
             values = self._agreement(rated, covered) | values
+            unbiased = self._agreement(rated, covered, unbiased=True)
         if decided is not None:
             with np.errstate(invalid="ignore"):
                 values["accuracy_when_decided"] = values.pop("_right") / values["decided"]
@@ -113,7 +115,9 @@ class Scorer:
             "n": int(rows.sum()),
             "subjects": len(np.unique(self._people[rows])),
             **{name: _number(value[0]) for name, value in values.items()},
-            "intervals": {name: self._interval(name, value, basis[name]) for name, value in values.items()},
+            "intervals": {
+                name: self._widened(name, value, unbiased.get(name), basis[name]) for name, value in values.items()
+            },
             "leaking": self._leaking,
         }
 
@@ -132,15 +136,19 @@ class Scorer:
         rows = shared(probabilities, other)
         ours = _mean([self._success(repeat[rows], rows) for repeat in probabilities])
         theirs = _mean([self._success(repeat[rows], rows) for repeat in other])
-        values = {name: ours[name] - theirs[name] for name in ours}
-        kinds = dict.fromkeys(values, "difference")
+        values = _minus(ours, theirs)
+        intervals = {name: self._interval("difference", value, rows) for name, value in values.items()}
         if rated and rated[0] is not None and rated[1] is not None:
-            ours, theirs = (self._agreement(each, rows) for each in (rated[0], rated[1]))
-            values = {name: ours[name] - theirs[name] for name in ours} | values
+            gaps, unbiased = (
+                _minus(self._agreement(rated[0], rows, mode), self._agreement(rated[1], rows, mode))
+                for mode in (False, True)
+            )
+            values = gaps | values
+            intervals = {name: self._widened("gap", gaps[name], unbiased[name], rows) for name in gaps} | intervals
         return {
             "n": int(rows.sum()),
             **{name: _number(value[0]) for name, value in values.items()},
-            "intervals": {name: self._interval(kinds.get(name, "gap"), value, rows) for name, value in values.items()},
+            "intervals": intervals,
         }
 
     def guess(self, rated: metrics.Rated) -> Figures:
@@ -150,7 +158,7 @@ class Scorer:
         """
         covered = ~np.isnan(rated.ratings)
         rows = covered.any(axis=0)
-        values = self._agreement(metrics.Rated(rated.guess, rated.guess), covered)
+        values = self._agreement(metrics.Rated(rated.guess, rated.guess), covered, unbiased=True)
         gap = self._agreement(rated, covered)["mae"] - values["mae"]
         return {
             "n": int(rows.sum()),
@@ -160,12 +168,13 @@ class Scorer:
             "fused_minus_guess": {"mae": _number(gap[0]), "intervals": {"mae": self._interval("gap", gap, rows)}},
         }
 
-    def _agreement(self, rated: metrics.Rated, covered: np.ndarray) -> dict[str, np.ndarray]:
+    def _agreement(self, rated: metrics.Rated, covered: np.ndarray, unbiased: bool = False) -> dict[str, np.ndarray]:
         """The figures of ratings under every weighting. `covered` masks the recordings, or those of each repeat."""
         assert self._ratings is not None
         repeats = []
         for ratings, guess, rows in zip(*rated, np.broadcast_to(covered, rated.guess.shape), strict=True):
-            repeats.append(metrics.agreement(ratings[rows], guess[rows], self._ratings[rows], self._weights_of(rows)))
+            truth, weights = self._ratings[rows], self._weights_of(rows)
+            repeats.append(metrics.agreement(ratings[rows], truth, weights, guess[rows] if unbiased else None))
         return _mean(repeats)
 
     def _weights_of(self, rows: np.ndarray) -> np.ndarray:
@@ -182,6 +191,14 @@ class Scorer:
         """How many subjects (or larger groups) have each class among the recordings `rows`, shape (classes,)."""
         size = self._y.max() + 1
         return np.bincount(np.unique(self._units[rows] * size + self._y[rows]) % size, minlength=size)
+
+    def _widened(
+        self, name: str, values: np.ndarray, unbiased: np.ndarray | None, rows: np.ndarray
+    ) -> list[float] | None:
+        """The interval of a figure, widened to hold that of its `unbiased` form (see `metrics.agreement`), if any."""
+        own = self._interval(name, values, rows)
+        other = None if unbiased is None else self._interval(name, unbiased, rows)
+        return [min(own[0], other[0]), max(own[1], other[1])] if own and other else own
 
     def _interval(self, name: str, values: np.ndarray, rows: np.ndarray) -> list[float] | None:
         """The 95% interval of a figure, from its estimate `values[0]` and its resamples. None with too few subjects."""
@@ -220,6 +237,10 @@ def shared(probabilities: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 def _mean(repeats: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
     return {name: metrics.defined_mean(np.array([values[name] for values in repeats])) for name in repeats[0]}
+
+
+def _minus(ours: dict[str, np.ndarray], theirs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name: ours[name] - theirs[name] for name in ours}
 
 
 def _number(value: float) -> float | None:

@@ -110,12 +110,13 @@ def _rating(metrics: dict[str, Any]) -> str | None:
     style = f".{error_digits(metrics)}f"
     ends = fused["intervals"]["mae"]
     interval = f" (95% interval {ends[0]:{style}} to {ends[1]:{style}})" if ends else ""
+    negative = " Without a signal, holding ratings out makes the correlation negative." * (fused["correlation"] < 0)
     return (
         f"{_where(metrics)}, the rating {verb}: its correlation with the truth is "
         f"{_with_interval(fused, 'correlation')}, its concordance (CCC) is {fused['ccc']:.2f}{tested}. "
         f"Its mean absolute error (MAE) is {fused['mae']:{style}}{interval}, which is "
         f"{'less' if gap and gap[1] < 0 else 'not shown to be less'} than the {guess['mae']:{style}} of always "
-        "guessing the mean."
+        f"guessing the mean.{negative}"
     )
 
 
@@ -274,13 +275,13 @@ def _confounds(metrics: dict[str, Any]) -> str:
     none_named = "" if audit["confounds"] else " Name columns such as sex as confounds in the config to check them."
     if not checked:
         return f"No{other} confound was checked.{none_named}"
-    sentences = []
+    sentences, of_bins = [], " for the bins" if metrics.get("rating") else ""
     for name in sorted(checked, key=lambda name: -(checked[name]["alone"]["balanced_accuracy"] or 0)):
         alone, gain = checked[name]["alone"], checked[name]["fused_minus_alone"]
         if (alone["balanced_accuracy"] or 0) >= chance + NOTABLE or _above(alone, "balanced_accuracy", chance):
             clear = _above(gain, "auc", 0) and _above(gain, "balanced_accuracy", 0)
             sentences.append(
-                f"Knowing only {name} gives {alone['accuracy']:.0%} accuracy, and the result "
+                f"Knowing only {name} gives {alone['accuracy']:.0%} accuracy{of_bins}, and the result "
                 + ("is clearly better." if clear else "is not clearly better: a confound may be as good.")
             )
     if not sentences:

@@ -55,16 +55,19 @@ def quality(
         }
 
 
-def agreement(ratings: np.ndarray, guess: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
+def agreement(
+    ratings: np.ndarray, truth: np.ndarray, weights: np.ndarray, guess: np.ndarray | None = None
+) -> dict[str, np.ndarray]:
     """The mean absolute error, Pearson's correlation and Lin's concordance of held-out `ratings` with the `truth`.
 
-    Holding high ratings out lowers the training mean, the `guess`, so predictions that follow it correlate negatively
-    with the truth: constant ones, with one subject left out, at -1. A correlation that is not positive is therefore
-    taken again on the predictions' differences from the guess, which may raise it as far as zero.
+    Holding high ratings out lowers the training mean, so predictions that follow it correlate negatively with the
+    truth: constant ones, with one subject left out, at -1. The `guess` serves to take that bias out.
 
     Args:
-        ratings, guess, truth: Shape (recordings,).
+        ratings, truth: Shape (recordings,).
         weights: Recordings × weightings, of which the first is the study itself.
+        guess: Each one's training mean. With it, a correlation that is not positive is taken again on the predictions'
+            differences from it, which may raise it as far as zero.
     """
     total = weights.sum(axis=0)
     negligible = NEGLIGIBLE_VARIANCE * truth.var() if len(truth) else 0.0
@@ -84,7 +87,7 @@ def agreement(ratings: np.ndarray, guess: np.ndarray, truth: np.ndarray, weights
     with np.errstate(invalid="ignore", divide="ignore"):
         true_variance, variance = covariance(truth, truth), covariance(ratings, ratings).clip(0)
         correlation = pearson(ratings)
-        if correlation[0] <= 0:
+        if guess is not None and correlation[0] <= 0:
             correlation = pearson(ratings - guess)
             correlation -= max(correlation[0], 0)
         closeness = 2 * np.sqrt(variance * true_variance) / (variance + true_variance + mean(ratings - truth) ** 2)

@@ -68,7 +68,10 @@ def _data(evaluation: "Results") -> Iterator[str]:
     classes = metrics["classes"]
     fewest, most = min(classes.values()), max(classes.values())
     each = f"{most:,} recordings each" if fewest == most else f"{fewest:,} to {most:,} recordings each"
-    counts = _and([f"{count:,} {name}" for name, count in classes.items()]) if len(classes) <= 5 else each
+    # A count would run together with a name such as "1 to 2".
+    style = "{count:,} labelled {name}" if any(name[:1].isdigit() for name in classes) else "{count:,} {name}"
+    counted = [style.format(count=count, name=name) for name, count in classes.items()]
+    counts = _and(counted) if len(classes) <= 5 else each
     yield (
         f"We analysed {metrics['recordings']:,} {'synthetic ' if metrics['synthetic'] else ''}recordings of "
         f"{metrics['subjects']:,} subjects in {len(classes)} classes ({counts}) with cuefuse "
@@ -267,11 +270,19 @@ def _figures(evaluation: "Results") -> Iterator[str]:
         f"training data: Wilson intervals{_cited('wilson')} for proportions, F1 and AUC, and t intervals for the other "
         "figures and for paired differences."
     )
+    if metrics["rating"]:
+        yield (
+            "Those of correlation and concordance were taken on Fisher's z. Holding ratings out biases a correlation "
+            "downward, so where one was not positive, its interval was widened to include that of the predictions' "
+            "differences from the training mean, centred no higher than zero."
+        )
     test = metrics["permutation"]
     if test:
+        tested = "correlation and the bins' AUC" if metrics["rating"] else "AUC"
         first = " of the first repeat" if metrics["design"]["repeats"] > 1 else ""
         yield (
-            f"The AUC{first} was tested against {test['permutations']:,} permutations of the labels that kept the "
+            f"The {tested}{first} {'were' if metrics['rating'] else 'was'} tested against "
+            f"{test['permutations']:,} permutations of the labels that kept the "
             f"structure of {unit(evaluation)}: shuffled within those with several labels, and exchanged whole between "
             f"the others. The whole procedure was refitted for each{_cited('permutation')}."
         )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,8 @@ from cuefuse._storage.outputs import write_csv
 
 if TYPE_CHECKING:
     from cuefuse._evaluation.result import Results
+
+OF_BINS = "The classes, and so AUC and accuracy, are those of the rating's bins."
 
 
 def write_publication(evaluation: "Results", values: Mapping[str, Any], folder: Path) -> None:
@@ -37,6 +40,8 @@ def write_publication(evaluation: "Results", values: Mapping[str, Any], folder: 
 
     written = [table for table in (*tables.tables(evaluation, values), *plugin_parts.tables(evaluation)) if table.rows]
     for table in written:
+        if metrics["rating"] and any(column.key in ("auc", "accuracy", "log_loss") for column in table.columns):
+            table = replace(table, caption=f"{table.caption} {OF_BINS}")
         _write_table(table, metrics, typesetter, folder / "tables")
     title = metrics["title"] or "Evaluation"
     typesetter.text(title)  # Any stand-in in it belongs in the key.

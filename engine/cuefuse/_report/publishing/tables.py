@@ -118,8 +118,6 @@ def _results(evaluation: "Results") -> Iterator[Table]:
         f"Results of each lane and of their fusion: {metrics['design']['description']}. {_intervals(evaluation)} "
         f"Chance is 0.50 for AUC and {1 / len(metrics['classes']):.0%} for balanced accuracy. F1 is {f1}."
     )
-    if metrics["rating"]:
-        caption += " The classes are the rating's bins."
     names = ("auc", "accuracy", "balanced_accuracy", "f1", "within_subject_auc")
     yield Table("results", caption, rows, [LANE, RECORDINGS, SUBJECTS, *_columns(evaluation, *names)])
     caption = (
@@ -201,14 +199,15 @@ def _permutation(evaluation: "Results") -> Iterator[Table]:
     test = evaluation.metrics["permutation"]
     if test:
         found = _with_fused(test, evaluation.metrics)
-        rows = [{"lane": name, "auc": own["auc"], "p": own["p"]} for name, own in found]
+        columns = [*_columns(evaluation, "auc"), Column("p", "p", formats.p_value)]
+        if evaluation.metrics["rating"]:
+            columns = [*_columns(evaluation, "correlation"), Column("p_correlation", "p", formats.p_value), *columns]
+        rows = [{"lane": name} | {column.key: own[column.key] for column in columns} for name, own in found]
         caption = (
             f"Permutation test with {formats.counted(test['permutations'], 'shuffle')} of the labels, on the first "
             "repeat. The lanes' p values are not corrected for their number."
         )
-        yield Table(
-            "permutation", caption, rows, [LANE, *_columns(evaluation, "auc"), Column("p", "p", formats.p_value)]
-        )
+        yield Table("permutation", caption, rows, [LANE, *columns])
 
 
 def _audit(evaluation: "Results") -> Iterator[Table]:
