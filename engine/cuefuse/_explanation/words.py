@@ -1,5 +1,6 @@
 """A lane's evidence, shared among the words of its text."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -89,7 +90,7 @@ def _left_out(sample: Sample, part: Part, total: int) -> np.ndarray:
     """
     text = part.signal
     budget, shortest = SLOW_BUDGET if part.cost else LIGHT_BUDGET
-    count = -(-len(text.words) // max(budget // total, shortest))
+    count = math.ceil(len(text.words) / max(budget // total, shortest))
     changes: defaultdict[str, Change] = defaultdict(Change)
     passages = np.array_split(np.arange(len(text.words)), count)
     found = iter(list(part.extract(variant for passage in passages for variant in _variants(text, passage))))
@@ -108,17 +109,16 @@ def _left_out(sample: Sample, part: Part, total: int) -> np.ndarray:
 
 def _variants(text: Text, passage: np.ndarray) -> Iterator[Text]:
     """The passage, whose words have these numbers, and then the passage without each of its different words."""
+    whole = text.keep_words(passage.tolist(), text.covers)
     if text.starts is not None and text.stops is not None and len(passage) < len(text.words):
         start, stop = text.starts[passage].min(), text.stops[passage].max()
         covers = tuple((max(begins, start), min(ends, stop)) for begins, ends in text.covers or ())
         others = tuple(time for time in text.interruptions if start <= time <= stop)
-        whole = replace(text._take(passage.tolist(), text.covers), covers=covers, interruptions=others)
-    else:
-        whole = text._take(passage.tolist(), text.covers)
+        whole = replace(whole, covers=covers, interruptions=others)
     yield whole
     words = np.array(whole.words, dtype=object)
     for word in dict.fromkeys(whole.words):
-        without = whole._take(np.flatnonzero(words != word).tolist(), whole.covers)
+        without = whole.keep_words(np.flatnonzero(words != word).tolist(), whole.covers)
         # Where a word was taken out, the speaker did not pause.
         gone = [] if whole.times is None else whole.times[words == word].tolist()
         yield replace(without, interruptions=tuple(sorted([*whole.interruptions, *gone])))

@@ -110,17 +110,24 @@ class Text:
         if self.times is None:
             raise InputError("A text without times cannot be cut.")
         kept = range(len(self.words))[between(self.times, start, stop)]
-        return self._take(list(kept), clipped(self.covers or (), start, stop))
+        return self.keep_words(kept, clipped(self.covers or (), start, stop))
 
     def spoken_by(self, speaker: str) -> Self:
         """The words of `speaker`, who is one of its `speakers`."""
         if self.speakers is None:
             raise InputError("This text does not say who speaks.")
-        own = self._take([index for index, name in enumerate(self.speakers) if name == speaker], self.covers)
+        own = self.keep_words([index for index, name in enumerate(self.speakers) if name == speaker], self.covers)
         others = [] if self.times is None else self.times[[name != speaker for name in self.speakers]].tolist()
         return replace(own, interruptions=(*self.interruptions, *others))
 
-    def _take(self, kept: list[int], covers: Spans | None) -> Self:
+    def keep_words(self, kept: Sequence[int], covers: Spans | None) -> Self:
+        """The text with only some of its words, which keep their times and speakers.
+
+        Args:
+            kept: Their places in `words`, in order.
+            covers: The spans, in seconds, that the new text covers.
+        """
+        kept = list(kept)
         return replace(
             self,
             text=" ".join(self.words[index] for index in kept),
