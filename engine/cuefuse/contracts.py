@@ -598,6 +598,23 @@ class SupportsUntrainedDetails(Protocol):
 
 
 @contract
+class HasCoefficients(Protocol):
+    """A linear classifier, which is explained exactly and quickly if its coefficients reproduce its answers."""
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """Shape (classes, features), or (1, features) for the second of two classes, as in scikit-learn."""
+
+
+@contract
+class SupportsDelegate(Protocol):
+    """A classifier that wraps scikit-learn's trees, and is explained by their paths if those reproduce its answers."""
+
+    def delegate(self, X: np.ndarray, /) -> tuple[Any, Any]:
+        """Return the fitted tree or forest that answers, or None, and `X` as that gets it, column for column."""
+
+
+@contract
 class SupportsFit(Protocol):
     """A fuser that learns. It sees only predictions for people whom the classifiers did not see."""
 

@@ -79,6 +79,8 @@ ROLES = {
             "SkipsGaps",
             "SupportsDetails[{X}]",
             "SupportsUntrainedDetails",
+            "HasCoefficients",
+            "SupportsDelegate",
             "SupportsState",
             "DrawsSignal[{draws}]",
             "SupportsReportSection[LaneView]",
