@@ -203,8 +203,9 @@ class Classifier(Protocol[S_contra]):
             recordings: Shape (rows,). An integer for each row's recording, which its windows share.
             feature_names: A name for each column of `X`.
             class_names: A name for each value of `y`.
-            feature_scales: Shape (features,), or None. Only in early fusion: the deviation that each column should
-                keep if the classifier standardises it, so that a wide lane does not drown a narrow one.
+            feature_scales: Shape (features,), or None. The deviation that each column should keep if the
+                classifier standardises it. In early fusion, they keep a wide lane from drowning a narrow one. With a
+                rating, they are greater for the columns that clearly follow it.
         """
 
     def predict_proba(self, X: S_contra, /) -> np.ndarray:

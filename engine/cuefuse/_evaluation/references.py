@@ -9,7 +9,7 @@ from cuefuse._evaluation.outcome import CrossValidation
 from cuefuse._evaluation.scoring import Figures, Scorer
 from cuefuse._extraction.leaks import reference_leaks
 from cuefuse._learning.held_out import Learner
-from cuefuse._model.dataset import Dataset, _durations, refuse_emptiness
+from cuefuse._model.dataset import Dataset
 from cuefuse._study.lanes import Lane, choose
 from cuefuse._study.study import Study
 from cuefuse.hooks import DEFAULT_RULE
@@ -18,13 +18,7 @@ from cuefuse.hooks import DEFAULT_RULE
 def fused_part(study: Study, dataset: Dataset) -> Dataset:
     """The dataset without the study's reference lanes."""
     names = [lane.name for lane in study.fused_lanes]
-    if len(names) == len(study.lanes):
-        return dataset
-    learners = {name: dataset.learners[name] for name in names}
-    refuse_emptiness({name: learner.data for name, learner in learners.items()})
-    jobs = {name: dataset.jobs[name] for name in names}
-    candidates = {f"{name} {number}": rows for name in names for number, rows in enumerate(jobs[name])}
-    return replace(dataset, learners=learners, jobs=jobs, durations=_durations(candidates, len(dataset.durations)))
+    return dataset if len(names) == len(study.lanes) else dataset.with_lanes(names)
 
 
 def alone(study: Study, dataset: Dataset, name: str, learner: Learner) -> Dataset:

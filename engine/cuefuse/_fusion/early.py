@@ -10,7 +10,7 @@ from scipy import sparse
 
 from cuefuse._extraction.lane_data import Counts, LaneData
 from cuefuse._fusion.absence import is_uneven
-from cuefuse._learning.lane_model import _takes_sparse
+from cuefuse._learning.lane_model import takes_sparse
 from cuefuse._learning.preprocessor import Preprocessor
 from cuefuse._registry.spec import Spec, accepted
 from cuefuse._registry.verify import checked_probabilities
@@ -178,7 +178,7 @@ class _Block:
         all_groups[recordings] = groups
         codes = np.unique(y, return_inverse=True)[1]
         values = self.preprocessor.fit_transform(
-            data, data.samples(recordings), codes, weights, all_groups, seed, sparse=_takes_sparse(spec)
+            data, data.samples(recordings), codes, weights, all_groups, seed, sparse=takes_sparse(spec)
         )
         if values is None:
             return None

@@ -29,6 +29,10 @@ class Targets:
     groups: np.ndarray
     emphasis: np.ndarray | None = None
 
+    def feature_scales(self, inputs: Any, owner: np.ndarray) -> np.ndarray | None:
+        """How much each column of a fit's `inputs` should count, or None for all alike, as with classes."""
+        return None
+
 
 @dataclass
 class LaneModel:
@@ -76,7 +80,7 @@ class LaneModel:
             return model
         emphasis = 1.0 if targets.emphasis is None else targets.emphasis[owner]
         weights = balance(y, emphasis / np.bincount(owner)[owner])
-        sparse = bool(data.counts.is_word.any()) and _takes_sparse(spec)
+        sparse = bool(data.counts.is_word.any()) and takes_sparse(spec)
         inputs = model.preprocessor.fit_transform(data, samples, y, weights, targets.groups, seed, sparse=sparse)
         if inputs is None:
             return model
@@ -93,6 +97,8 @@ class LaneModel:
                 feature_names=data.names if data.items else model.preprocessor.names(data),
                 class_names=[targets.classes[number] for number in seen],
             )
+            if accepted(model.estimator.fit, feature_scales=None):
+                arguments["feature_scales"] = targets.feature_scales(inputs, owner)
             model.estimator.fit(inputs, y, **arguments)
         if "sample_weight" not in arguments:
             model.shares = np.bincount(y) / len(y)
@@ -196,7 +202,7 @@ class LaneModel:
         return details
 
 
-def _takes_sparse(spec: Spec) -> bool:
+def takes_sparse(spec: Spec) -> bool:
     """Whether a classifier says that it takes a sparse matrix, by `takes_sparse` or in scikit-learn's tags."""
     if spec.abilities.takes_features or spec.abilities.absolute:
         return False

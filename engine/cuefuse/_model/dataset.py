@@ -116,6 +116,14 @@ class Dataset:
             setups=by_candidate(setups),
         )
 
+    def with_lanes(self, names: Sequence[str]) -> Self:
+        """The dataset with only these lanes. `InputError` is raised if none of them has any recording."""
+        learners = {name: self.learners[name] for name in names}
+        refuse_emptiness({name: learner.data for name, learner in learners.items()})
+        jobs = {name: self.jobs[name] for name in names}
+        candidates = {f"{name} {number}": rows for name in names for number, rows in enumerate(jobs[name])}
+        return replace(self, learners=learners, jobs=jobs, durations=_durations(candidates, len(self.durations)))
+
     def absences(self) -> dict[str, list[dict[str, Any]]]:
         """By lane, the recordings without it: their `id`, the `reason`, and whether it `failed`."""
         return {name: learner.data.absences(self.recording_list.recordings) for name, learner in self.learners.items()}
