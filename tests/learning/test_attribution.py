@@ -47,15 +47,27 @@ class Peak:
 
 
 class Fussy(Peak):
+    def fit(self, X, y):
+        self.known = {each.frames.tobytes() for each in X}
+
     def predict_proba(self, X):
-        if any(each.frames.std(axis=0).min() < 1e-9 for each in X):
-            raise ValueError("a sensor is stuck")
+        if any(each.frames.tobytes() not in self.known for each in X):
+            raise ValueError("the checksum is wrong")
+        return super().predict_proba(X)
+
+
+class Watching(Peak):
+    def fit(self, X, y):
+        self.seen = []
+
+    def predict_proba(self, X):
+        self.seen += [each.frames for each in X]
         return super().predict_proba(X)
 
 
 @pytest.fixture(scope="module")
 def fitted(tmp_path_factory):
-    own = {"squared": Squared, "reversed": Reversed, "peak": Peak, "fussy": Fussy}
+    own = {"squared": Squared, "reversed": Reversed, "peak": Peak, "fussy": Fussy, "watching": Watching}
     own |= {"theirs": LogisticRegression, "extra": ExtraTreesClassifier}
     folder = tmp_path_factory.mktemp("study")
     rows = studies.people()
@@ -84,10 +96,11 @@ def table(columns=5, classes=2, windows=1, names=None, words=False, effect=2.0):
     return LaneData(len(y), {"table": (names, ())}, owner, matrix, counts, None, {}), y
 
 
-def series():
+def series(change=None):
     random, y, columns = np.random.default_rng(0), EVERYONE % 2, tuple(f"c{number}" for number in range(12))
     frames = random.normal(size=(len(y), 30, len(columns)))
     frames[y == 1, 10:15, 3] += 5
+    frames = change(frames) if change else frames
     summaries = [pool(own, columns) for own in frames]
     names, matrix = tuple(summaries[0]), np.array([list(own.values()) for own in summaries])
     parts = [
@@ -220,6 +233,31 @@ def test_a_class_that_is_known_by_the_lack_of_a_peak_owes_that_to_the_peaks_colu
     assert found.names == [f"c{number}" for number in range(12)]
     assert top(found) == ["c3"] * len(SOME)
     assert ((log_odds(found.evidence[:, 3]) > 0) == y[SOME]).all()
+
+
+def test_a_hidden_column_is_as_wide_and_as_smooth_as_in_training_and_within_its_limits(fitted):
+    def change(frames):
+        # The correlation of 30 steps would be too uncertain to test.
+        frames = np.concatenate([frames, np.random.default_rng(1).normal(size=(len(frames), 170, 12))], axis=1)
+        frames[..., 0] = 100 + 7 * frames[..., 0]
+        frames[..., 1] = frames[..., 1].cumsum(axis=1)
+        frames[..., 2] = np.exp(frames[..., 2])
+        return frames
+
+    data, y = series(change)
+    model = fitted("watching", data, y)
+    model.estimator.seen.clear()
+    attribute(model, data, np.array([7]))
+    own = data.items[7].frames
+    wide, smooth, positive = (
+        np.array([each[:, column] for each in model.estimator.seen if each[0, column] != own[0, column]])
+        for column in range(3)
+    )
+    assert wide.mean(axis=1) == pytest.approx(100, abs=1)
+    assert wide.std(axis=1) == pytest.approx(7, abs=0.7)
+    neighbours = [np.mean([np.corrcoef(row[1:], row[:-1])[0, 1] for row in rows]) for rows in (wide, smooth)]
+    assert neighbours[0] < 0.3 and neighbours[1] > 0.85
+    assert positive.min() > 0
 
 
 def test_a_classifier_that_refuses_changed_input_is_explained_as_a_whole(fitted):

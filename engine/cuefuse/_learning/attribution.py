@@ -1,22 +1,23 @@
 """Each feature's share of a lane's evidence, for any classifier."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from cuefuse._extraction.lane_data import LaneData
+from cuefuse._extraction.lane_data import FeatureNames, LaneData
 from cuefuse._learning.attribution_exact import VOTE_FLOOR, linear_slopes, tree_shares
-from cuefuse._learning.attribution_inputs import MatrixInputs, SeriesInputs, series_columns, series_means
+from cuefuse._learning.attribution_inputs import MatrixInputs, SeriesInputs, series_columns, series_means, series_of
 from cuefuse._learning.lane_model import WINDOW_FLOOR, LaneModel, Targets
+from cuefuse._learning.series_noise import texture_of, typical_texture
 from cuefuse._learning.shapley import Coalitions
-from cuefuse._learning.typical import DRAWS, Typical
+from cuefuse._learning.typical import Typical
 from cuefuse.errors import CuefuseError
 from cuefuse.evidence import TINY, balance, to_evidence
-from cuefuse.features import run_means
+from cuefuse.features import Features, run_means
 
 
 class Budget(NamedTuple):
@@ -35,8 +36,10 @@ MAX_BATCH = 2**22
 # More samples add little to a percentile. Series are read from disk, so fewer of them are taken.
 MAX_TYPICAL_ROWS, MAX_TYPICAL_SERIES = 1000, 100
 # The offsets of a classifier of series are means over about this many training samples, at this cost for each.
-OFFSET_SAMPLES = 12
-OFFSETS = Budget(calls=64, numbers=2_000_000)
+OFFSET_SAMPLES = 24
+OFFSETS = Budget(calls=64, numbers=1_000_000)
+# An offset counts from this many standard errors. Among some dozens of features, chance seldom reaches that.
+MIN_OFFSET_ERRORS = 3
 
 LINEAR, PATHS, WHOLE = "linear coefficients", "decision paths", "the lane as a whole"
 EXACT, SAMPLED = "exact Shapley values", "sampled Shapley values"
@@ -147,7 +150,7 @@ def learn_typical(
 ) -> None:
     """Give a fitted model the `typical` values of its training `recordings`.
 
-    A flat series is no typical recording: against it, a class that is known by the lack of a cue would owe nothing to
+    Mere noise is no typical recording: against it, a class that is known by the lack of a cue would owe nothing to
     that cue. So with `offsets`, a classifier of series also learns each feature's mean share, which is taken off.
     """
     if model.estimator is None or _passes_scores(model, data):
@@ -161,29 +164,44 @@ def learn_typical(
     summaries[:, learnt.columns] = rows[:, : len(learnt.columns)]
     blocks = [summaries, rows[:, len(learnt.columns) :]]
     if data.items is not None:
-        blocks.append(np.array([series_means(data.items[sample], data.layout) for sample in samples]))
+        means, texture = _series_statistics([data.items[sample] for sample in samples], data.layout)
+        blocks.append(means)
     weights = balance(y, 1 / np.bincount(owner)[owner])
     model.typical = Typical.of(np.hstack(blocks), y, weights)
     if learnt.sparse_words:
         weighted = replace(learnt.sparse_words, components=None).transform(data, samples, rows)
         model.typical = model.typical.with_words(weighted[:, rows.shape[1] :], y, weights)
-    if data.items is None or not offsets:
+    if data.items is None:
+        return
+    model.typical = replace(model.typical, texture=texture)
+    if not offsets:
         return
     few = _of_each_class(y, OFFSET_SAMPLES)
     inputs = SeriesInputs(model, data, samples[few], np.zeros((len(few), summaries.shape[1]), dtype=bool))
     with suppress(CuefuseError):
         _, found = _shapley(model, inputs, np.ones(len(few), dtype=int), OFFSETS, np.nan)
-        means = np.average([own.shares for own in found], axis=0, weights=balance(y[few]))
+        means = _clear_means(np.array([own.shares for own in found]), y[few])
         features = zip(inputs.features.names, inputs.features.is_word, means, strict=True)
         model.typical = replace(model.typical, offsets={name: mean for name, word, mean in features if not word})
 
 
-def typical_values(model: LaneModel, data: LaneData) -> dict[str, float]:
-    """By name, the training mean of each summary and, for a classifier of series, each column. Empty in old models."""
-    if model.typical is None:
-        return {}
-    names = [*data.names, *model.preprocessor.words, *series_columns(data.layout)]
-    return dict(zip(names, model.typical.mean.tolist(), strict=False))
+def _series_statistics(items: Sequence[Features], layout: FeatureNames) -> tuple[np.ndarray, np.ndarray]:
+    """Samples × columns of means over time, and the typical texture. Each series is read once, and not kept."""
+    means, textures = [], []
+    for item in items:
+        series = series_of(item, layout)
+        means.append(series_means(series))
+        textures.append(np.hstack([texture_of(frames) for frames in series]))
+    return np.array(means), typical_texture(textures)
+
+
+def _clear_means(shares: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The mean of samples × features × classes, with classes weighing the same. It is zero where it may be chance."""
+    members = [shares[y == number] for number in np.unique(y)]
+    means = np.mean([own.mean(axis=0) for own in members], axis=0)
+    variances = sum(own.var(axis=0) / max(len(own) - 1, 1) for own in members) / len(members) ** 2
+    clear = np.square(means).sum(axis=1) >= MIN_OFFSET_ERRORS**2 * np.sum(variances, axis=1)
+    return means * clear[:, None]
 
 
 def _of_each_class(y: np.ndarray, most: int) -> np.ndarray:
@@ -257,7 +275,7 @@ def _shapley(
 ) -> tuple[str, list[_Shares]]:
     """The method's name and each sample's shares. `windows` is, per sample, how many its recording has."""
     names = inputs.features.names
-    choices = [inputs.references(many, unknown) for many in (False, True)]
+    single, draws = (inputs.references(many, unknown) for many in (False, True))
     offsets = np.zeros((len(names), len(model.seen)))
     if model.typical and model.typical.offsets:
         offsets = np.array([model.typical.offsets.get(name, own) for name, own in zip(names, offsets, strict=True)])
@@ -265,14 +283,15 @@ def _shapley(
     for sample, count in enumerate(windows):
         players, size = inputs.players(sample), inputs.size(sample)
         calls = max(min(budget.calls, budget.numbers // max(size, 1)) // count, MIN_CALLS)
-        references = choices[int(calls >= 2 * DRAWS * (len(players) + 1))]
+        pairs_of_orders = calls // (2 * (len(players) + 1))
+        references = draws[:pairs_of_orders] if pairs_of_orders >= inputs.min_draws else single
         # Orders differ between recordings, so that none favours a feature throughout, but not between runs.
         values = np.nan_to_num(inputs.values[sample])
         random = np.random.default_rng(zlib.crc32(values[values != 0].astype(np.float32).tobytes()))
         coalitions = Coalitions.within(calls, inputs.priority(sample)[players], len(references), random)
         kept = np.zeros((len(coalitions.kept), len(names)), dtype=bool)
         kept[:, players] = coalitions.kept
-        batches.append(inputs.mixed(sample, kept, references[coalitions.reference]))
+        batches.append(inputs.mixed(sample, kept, references, coalitions.reference, random))
         waiting.append((players, coalitions))
         numbers += size * len(kept)
         exact &= coalitions.exact

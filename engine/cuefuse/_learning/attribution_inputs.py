@@ -1,6 +1,6 @@
 """A classifier's inputs with some features at their typical values: rows of a matrix, or `Features` with series."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,7 +12,12 @@ from cuefuse._extraction.lane_data import FeatureNames, LaneData
 from cuefuse._learning.attribution_names import feature_names
 from cuefuse._learning.lane_model import LaneModel
 from cuefuse._learning.preparation import changed_item
-from cuefuse.features import Features, run_means
+from cuefuse._learning.series_noise import column_means, noise_like
+from cuefuse._learning.typical import DRAWS
+from cuefuse.features import Features
+
+# The most draws of noise that stand in for a series. The budget allows as many for 30 columns.
+SERIES_DRAWS = 4
 
 
 @dataclass(frozen=True)
@@ -54,14 +59,15 @@ def series_columns(layout: FeatureNames) -> list[str]:
     return [column for _, columns in layout.values() for column in columns]
 
 
-def series_means(item: Features, layout: FeatureNames) -> np.ndarray:
-    """The mean over time of each of the `series_columns`."""
-    means = [np.empty(0)]
-    for key, (_, columns) in layout.items():
-        frames = item.parts[key].frames if columns else None
-        measured = frames is not None and len(frames)
-        means.append(run_means(frames, np.array([0]))[0] if measured else np.full(len(columns), np.nan))  # type: ignore[arg-type]
-    return np.concatenate(means)
+def series_of(item: Features, layout: FeatureNames) -> list[np.ndarray]:
+    """Each extractor's steps × columns. One without a series has no steps."""
+    found = [(item.parts[key].frames if columns else None, columns) for key, (_, columns) in layout.items()]
+    return [np.empty((0, len(columns))) if frames is None else frames for frames, columns in found]
+
+
+def series_means(series: Sequence[np.ndarray]) -> np.ndarray:
+    """The mean over time of each of the `series_columns`, from what `series_of` gives."""
+    return np.concatenate([column_means(frames) for frames in series])
 
 
 def _summary_features(data: LaneData) -> list[str]:
@@ -86,7 +92,10 @@ class MatrixInputs:
         rows: The same as the classifier gets them, with NaN for a gap.
         places: Each column's place among all that the classifier has, before words are condensed.
         known: Each column's place in the model's `typical`, or -1.
+        min_draws: Fewer of the many references than this are worse than the single one.
     """
+
+    min_draws = DRAWS
 
     def __init__(self, model: LaneModel, data: LaneData, samples: np.ndarray, wild: np.ndarray) -> None:
         self._model = model
@@ -164,11 +173,13 @@ class MatrixInputs:
         """How many numbers one call takes."""
         return len(self.places)
 
-    def mixed(self, sample: int, kept: np.ndarray, references: np.ndarray) -> np.ndarray:
-        """Calls × columns: the sample's values of the features in `kept`, and the call's reference elsewhere."""
+    def mixed(
+        self, sample: int, kept: np.ndarray, references: np.ndarray, chosen: np.ndarray, random: np.random.Generator
+    ) -> np.ndarray:
+        """Calls × columns: the sample's values of the features in `kept`, and elsewhere the reference `chosen`."""
         row = self.rows[sample]
         fixed = np.isnan(row) | (self._is_word & (row == 0))
-        return np.where(kept[:, self.features.of_column] | fixed, self.filled(row[None]), references)
+        return np.where(kept[:, self.features.of_column] | fixed, self.filled(row[None]), references[chosen])
 
     def matrix(self, rows: np.ndarray) -> Any:
         """The rows as the classifier takes them: with all its words, sparse or condensed."""
@@ -201,9 +212,11 @@ class SeriesInputs:
     Its columns are the summaries, the counts and the columns of the series. The attributes are as in `MatrixInputs`.
     """
 
+    min_draws = 1
+
     def __init__(self, model: LaneModel, data: LaneData, samples: np.ndarray, wild: np.ndarray) -> None:
         self._model, self._items = model, model.preprocessor.items(data, samples, wild)
-        learnt = model.preprocessor.words
+        self._layout, learnt = data.layout, model.preprocessor.words
         said = sorted({word for item in self._items for word in item.counts}.difference(learnt))
         counted, is_word = _count_features([*learnt, *said], model)
         columns = series_columns(data.layout)
@@ -218,7 +231,7 @@ class SeriesInputs:
         )
         self._is_word = self.features.is_word[self.features.of_column]
         assert data.items is not None
-        means = np.array([series_means(data.items[sample], data.layout) for sample in samples])
+        means = np.array([series_means(series_of(data.items[sample], data.layout)) for sample in samples])
         counts = np.array([[item.counts.get(word, 0) for word in [*learnt, *said]] for item in self._items])
         self.values = np.hstack([data.matrix[samples], counts, means])
         fixed = len(summed) + len(learnt)
@@ -230,9 +243,10 @@ class SeriesInputs:
             first += len(own)
 
     def references(self, many: bool, unknown: float) -> np.ndarray:
-        """One reference, in which every series stays at its training mean."""
+        """References × columns, all at the training means. They differ in the noise that `mixed` gives a series."""
         typical = self._model.typical
-        return np.where(self._is_word, 0, np.append(typical.mean, 0)[self.known] if typical else unknown)[None]
+        means = np.where(self._is_word, 0, np.append(typical.mean, 0)[self.known] if typical else unknown)
+        return np.tile(means, (SERIES_DRAWS if many and typical and typical.texture.size else 1, 1))
 
     def players(self, sample: int) -> np.ndarray:
         row = self.values[sample]
@@ -248,22 +262,45 @@ class SeriesInputs:
         series = [part.frames for part in self._items[sample].parts.values()]
         return len(self._numbers) + sum(frames.size for frames in series if frames is not None)
 
-    def mixed(self, sample: int, kept: np.ndarray, references: np.ndarray) -> list[Features]:
-        """For each call, the sample with the features that are not in `kept` at their references."""
+    def mixed(
+        self, sample: int, kept: np.ndarray, references: np.ndarray, chosen: np.ndarray, random: np.random.Generator
+    ) -> list[Features]:
+        """For each call, the sample with the features that are not in `kept` as in the reference `chosen`."""
         item, inputs = self._items[sample], []
         hidden = ~kept[:, self.features.of_column] & ~np.isnan(self.values[sample])
-        for own, reference in zip(hidden, references, strict=True):
+        stand_ins = self._stand_ins(item, references, random)
+        for own, number in zip(hidden, chosen, strict=True):
+            reference = references[number]
             numbers = {self._numbers[place]: reference[place] for place in np.flatnonzero(own[: len(self._numbers)])}
-            changed = changed_item(item, numbers, partial(self._flattened, own, reference))
+            changed = changed_item(item, numbers, partial(self._hidden, own, stand_ins[number]))
             for part in changed.parts.values():
                 part.counts = {word: count for word, count in part.counts.items() if count or word not in numbers}
             inputs.append(changed)
         return inputs
 
-    def _flattened(self, hidden: np.ndarray, reference: np.ndarray, key: str, series: TimedFrames) -> TimedFrames:
+    def _stand_ins(
+        self, item: Features, references: np.ndarray, random: np.random.Generator
+    ) -> list[dict[str, np.ndarray]]:
+        """For each reference and extractor, what replaces its series. An old model knows only of flat ones."""
+        typical = self._model.typical
+        if typical is None or not typical.texture.size:
+            return [{key: reference[span] for key, span in self._spans.items()} for reference in references]
+        found: list[dict[str, np.ndarray]] = [{} for _ in references]
+        for (key, span), frames in zip(self._spans.items(), series_of(item, self._layout), strict=True):
+            texture = typical.texture[:, span.start - len(self._numbers) : span.stop - len(self._numbers)]
+            white = frames
+            for number, reference in enumerate(references):
+                # Each draw is followed by its mirror image, which cancels much of its luck.
+                white = -white if number % 2 else random.standard_normal(frames.shape)
+                found[number][key] = noise_like(reference[span], texture, white) if frames.size else frames
+        return found
+
+    def _hidden(
+        self, hidden: np.ndarray, stand_ins: Mapping[str, np.ndarray], key: str, series: TimedFrames
+    ) -> TimedFrames:
         frames, times = series
-        span = self._spans[key]
-        return np.where(hidden[span] & ~np.isnan(frames), reference[span].astype(frames.dtype), frames), times
+        replaced = hidden[self._spans[key]] & ~np.isnan(frames)
+        return np.where(replaced, stand_ins[key].astype(frames.dtype), frames), times
 
     def ask(self, batches: Sequence[list[Features]]) -> np.ndarray:
         return self._model.ask([item for batch in batches for item in batch])

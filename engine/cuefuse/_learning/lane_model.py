@@ -107,10 +107,11 @@ class LaneModel:
     def fits_typical(self, layout: FeatureNames) -> bool:
         """Whether any `typical` is of these features, as one from a damaged file may not be."""
         series = self.spec.abilities.takes_features
-        columns = sum(len(names) + series * len(columns) for names, columns in layout.values())
+        of_series = sum(series * len(columns) for _, columns in layout.values())
+        columns = sum(len(names) for names, _ in layout.values()) + of_series
         learnt = self.preprocessor
         words = len(learnt.sparse_words.words) if learnt.sparse_words else 0
-        return self.typical is None or self.typical.fits(columns + len(learnt.words), words, len(self.seen))
+        return self.typical is None or self.typical.fits(columns + len(learnt.words), of_series, words, len(self.seen))
 
     def out_of_range(self, data: LaneData, recordings: np.ndarray) -> dict[int, str]:
         """Which of these recordings have values too far from those of training to give evidence, and why."""

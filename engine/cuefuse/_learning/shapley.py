@@ -1,8 +1,8 @@
 """Shapley values within a given number of calls: exact for a few players, and otherwise from sampled orders.
 
 The sampling is that of Štrumbelj and Kononenko, "Explaining prediction models and individual predictions with feature
-contributions". Where calls allow, each order is also walked backwards,
-which makes it exact for interactions of two players.
+contributions". Where calls allow, each order is also walked backwards, which makes it exact for interactions of two
+players.
 """
 
 from dataclasses import dataclass

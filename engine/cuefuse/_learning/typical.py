@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from cuefuse._learning.series_noise import STATISTICS
+
 PERCENTILES = (5, 50, 95)
 # As many likely values of each column are kept as a row with gaps is completed with.
 DRAWS = 16
@@ -23,6 +25,7 @@ class Typical:
         draws: Shape (`DRAWS`, columns). Evenly spaced quantiles, in another order in each column.
         relevance: Shape (columns,). The share of the variance that lies between classes.
         words: Shape (2, sparse words). The `mean` and `relevance` of each one's weight.
+        texture: For a classifier of series, `STATISTICS` × the series' columns, from which noise like them is made.
         offsets: For a classifier of series, by feature, its mean share of each class's evidence in training.
     """
 
@@ -31,6 +34,7 @@ class Typical:
     draws: np.ndarray
     relevance: np.ndarray
     words: np.ndarray = field(default_factory=lambda: np.empty((2, 0)))
+    texture: np.ndarray = field(default_factory=lambda: np.empty((len(STATISTICS), 0)))
     offsets: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
@@ -67,13 +71,14 @@ class Typical:
         relevance = np.divide(between, variance, out=np.zeros_like(mean), where=variance > 0)
         return replace(self, words=np.array([mean, relevance]))
 
-    def fits(self, columns: int, words: int, classes: int) -> bool:
-        """Whether it is of so many columns, sparse words and classes, as one from a damaged file may not be."""
+    def fits(self, columns: int, of_series: int, words: int, classes: int) -> bool:
+        """Whether it is of so many columns, those `of_series` among them, sparse words and classes."""
         return (
             self.percentiles.shape == (len(PERCENTILES), columns)
             and self.draws.shape == (DRAWS, columns)
             and self.mean.shape == self.relevance.shape == (columns,)
             and self.words.shape == (2, words)
+            and self.texture.shape == (len(STATISTICS), of_series)
             and all(offset.shape == (classes,) for offset in self.offsets.values())
         )
 
