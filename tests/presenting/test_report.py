@@ -1,8 +1,6 @@
 import html
 import json
-import os
 import re
-import shutil
 import subprocess
 import sys
 import threading
@@ -22,6 +20,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, roc_auc_score, roc_curve
 
 import cuefuse
+from browser import chromium_command
 from cuefuse._report import curves, listings, methods
 from cuefuse._report.page import render
 from cuefuse._study.config import Config
@@ -323,9 +322,8 @@ PROBE = """<!DOCTYPE html><link rel="icon" href="data:,"><body>
 @pytest.fixture(scope="module")
 def browsed(full, tmp_path_factory):
     """What Chromium saw at each width, and the paths that it asked for."""
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("No chromium on PATH; install it to test the report.")
     folder, asked = tmp_path_factory.mktemp("site"), []
+    command = chromium_command(folder / "user")
     # Without its content security policy, which would hide a fault in the page itself.
     page, policies = re.subn("<meta http-equiv[^>]*>", "", render(full))
     assert policies == 1
@@ -338,10 +336,6 @@ def browsed(full, tmp_path_factory):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        command = [chromium, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-        command += ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
-        command += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", f"--user-data-dir={folder / 'user'}"]
-        command += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
         command += ["--dump-dom", f"http://127.0.0.1:{server.server_port}/probe.html"]
         try:
             result = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True)
