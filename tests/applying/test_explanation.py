@@ -185,6 +185,18 @@ def test_features_account_for_the_lane_under_any_rule_and_many_classes(rule):
     assert_adds_up(explanation)
 
 
+def test_a_rating_is_explained_by_the_odds_of_its_likeliest_bin():
+    def inputs(_, n):
+        return {"label": 1 + n % 7, "table": series(n % 7, n, shift=1)}
+
+    engine = fitted({"table": studies.lane()}, inputs, count=56, labels={"bins": 3})
+    explanation = engine.explain({"table": series(6, 100, 4.4, shift=1)})
+    assert explanation.prediction.rating > 5
+    assert explanation.features["feature"][0].startswith("x3")
+    assert 4.4 <= top_moment(explanation) <= 6.4
+    assert_adds_up(explanation)
+
+
 def test_moments_are_on_the_recordings_clock_and_within_its_span(engine):
     explanation = engine.explain({"table": series(1, 100, 5.2), "table.offset": 100, "start": 102, "stop": 111})
     assert 105.2 <= top_moment(explanation) <= 107.2

@@ -20,6 +20,7 @@ from types import SimpleNamespace
 
 import httpx2
 import jsonschema
+import numpy as np
 import openpyxl
 import psutil
 import pytest
@@ -161,6 +162,24 @@ def test_an_explanation_is_that_of_python(model, client):
     damaged = http.post("/explain", files={"audio": ("mine.wav", b"junk")})
     assert damaged.text.count("mine.wav") == 2
     assert "cuefuse-" not in damaged.text
+
+
+@pytest.mark.slow
+def test_the_service_and_a_stream_pass_over_the_input_of_a_reference_lane(tmp_path):
+    rows = studies.add_audio(tmp_path, studies.add_table(tmp_path, studies.people(6)))
+    lanes = {"audio": studies.lane("audio"), "judges": studies.lane("table", reference=True)}
+    engine = studies.engine(tmp_path, rows, lanes, evaluation={"folds": 2}).fit()
+    http, sound = TestClient(create_app(engine, jobs=0)), {"audio": ("a.wav", (tmp_path / "audio/0.wav").read_bytes())}
+    for route in ("/predict", "/explain", "/timeline", "/batch"):
+        answer = http.post(route, files=sound | {"table": ("a.csv", ROW)})
+        assert (answer.status_code, answer.json()) == (200, http.post(route, files=sound).json())
+
+    def streamed(row):
+        stream = engine.stream(0.5)
+        early = stream.push("table", row, 0.0) if row else []
+        return early + stream.push("audio", np.sin(np.arange(16_000) / 10), 0.0, rate=8000) + stream.finish()
+
+    assert streamed({"x": 1.5, "noise": 0.2}) == streamed(None) != []
 
 
 @pytest.mark.slow

@@ -109,6 +109,10 @@ def test_video_and_motion_capture_need_no_name(tmp_path, data, signal, files):
         found, expected = (engine.predict({"in": each}) for each in ((data / file).read_bytes(), data / file))
         assert not expected.modalities["length"].failed
         assert found == expected
+    path = tmp_path / rows[0]["in"]
+    captions = engine.preview({"in": path}, tmp_path / "path.png")
+    assert engine.preview({"in": path.read_bytes()}, tmp_path / "bytes.png") == captions
+    assert (tmp_path / "bytes.png").read_bytes() == (tmp_path / "path.png").read_bytes()
 
 
 def _walk(data, number):
