@@ -87,4 +87,4 @@ def in_words(rival: Figures, difference: Figures) -> tuple[str, str, str] | None
         return None
     low, high = difference["intervals"][name] or (0, 0)
     verb = "beats" if low > 0 else "does worse than" if high < 0 else "is not shown to differ from"
-    return verb, f"{title} {rival[name]:.2f}", verdict._with_interval(difference, name, "+.2f")
+    return verb, f"{title} {rival[name]:.2f}", verdict.with_interval(difference, name, "+.2f")

@@ -69,7 +69,8 @@ def digits(interval: list[float] | None) -> int:
     return 3 if interval and interval[1] - interval[0] < NARROW else 2
 
 
-def _with_interval(figures: Figures, name: str, style: str = ".2f") -> str:
+def with_interval(figures: Figures, name: str, style: str = ".2f") -> str:
+    """Write the figure `name` in the format `style`, followed by its 95% interval if it has one."""
     ends = figures["intervals"][name]
     style = style.replace("2", str(digits(ends)))
     return f"{figures[name]:{style}}" + (f" (95% interval {ends[0]:{style}} to {ends[1]:{style}})" if ends else "")
@@ -113,7 +114,7 @@ def _rating(metrics: dict[str, Any]) -> str | None:
     negative = " Without a signal, holding ratings out makes the correlation negative." * (fused["correlation"] < 0)
     return (
         f"{_where(metrics)}, the rating {verb}: its correlation with the truth is "
-        f"{_with_interval(fused, 'correlation')}, its concordance (CCC) is {fused['ccc']:.2f}{tested}. "
+        f"{with_interval(fused, 'correlation')}, its concordance (CCC) is {fused['ccc']:.2f}{tested}. "
         f"Its mean absolute error (MAE) is {fused['mae']:{style}}{interval}, which is "
         f"{'less' if gap and gap[1] < 0 else 'not shown to be less'} than the {guess['mae']:{style}} of always "
         f"guessing the mean.{negative}"
@@ -136,7 +137,7 @@ def _leak(metrics: dict[str, Any]) -> str | None:
         share = metrics["design"]["overlap"]["share_of_test"]
         text = f"This split is leaking: {share:.0%} of the test recordings are of people who are also in training."
         if fair and fair["fused"][key] is not None:
-            return f"{text} Split by subject, {name} is {_with_interval(fair['fused'], key)}; believe that one."
+            return f"{text} Split by subject, {name} is {with_interval(fair['fused'], key)}; believe that one."
         return f"{text} There are too few subjects for a split that keeps them apart."
     return None
 
@@ -156,7 +157,7 @@ def _chance(metrics: dict[str, Any]) -> str | None:
     fused = metrics["fused"]
     if fused["auc"] is None:
         return None
-    figures = f"AUC is {_with_interval(fused, 'auc')} where chance is 0.50, accuracy is {fused['accuracy']:.0%}"
+    figures = f"AUC is {with_interval(fused, 'auc')} where chance is 0.50, accuracy is {fused['accuracy']:.0%}"
     if metrics.get("rating"):
         return (
             f"Probabilities and decisions are about the rating's {len(metrics['classes'])} bins. For those, {figures}."
@@ -193,11 +194,11 @@ def _fusion(metrics: dict[str, Any]) -> str | None:
     # With many classes AUC is often near one for all, and only accuracy tells them apart.
     more = ""
     if key == "auc" and verb != "beats" and _above(gain, "balanced_accuracy", 0):
-        more = f" Its balanced accuracy is higher, by {_with_interval(gain, 'balanced_accuracy')}."
+        more = f" Its balanced accuracy is higher, by {with_interval(gain, 'balanced_accuracy')}."
     return (
         f"{'In AUC, fusion' if more else 'Fusion'} {verb} the best lane, {lane} "
         f"({name.removeprefix('the ')} {metrics['modalities'][lane][key]:.2f}): "
-        f"the difference is {_with_interval(gain, key, '+.2f')}.{more}"
+        f"the difference is {with_interval(gain, key, '+.2f')}.{more}"
     )
 
 
@@ -229,7 +230,7 @@ def _amounts(metrics: dict[str, Any]) -> list[str]:
         what = f"the {amount_title(entry)} in the lane{'s' * (len(lanes) > 1)} {listing(lanes)}"
         what = f"duration, {what}," if entry["unit"] == "seconds" else what
         sentences.append(
-            f"Knowing only {what} gives AUC {_with_interval(entry['alone'], 'auc')}, against {' and '.join(against)}: "
+            f"Knowing only {what} gives AUC {with_interval(entry['alone'], 'auc')}, against {' and '.join(against)}: "
             f"{cause} may explain {'those figures' if len(against) > 1 else 'that figure'}. {_which_class(entry)}"
         )
     return sentences
@@ -298,5 +299,5 @@ def _decisions(metrics: dict[str, Any], config: Config) -> str:
         return advice
     return (
         f"{fused['decided']:.0%} of recordings get a decision, and their accuracy is "
-        f"{_with_interval(fused, 'accuracy_when_decided', '.0%')}. {advice}"
+        f"{with_interval(fused, 'accuracy_when_decided', '.0%')}. {advice}"
     ).strip()
