@@ -13,18 +13,20 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from rated import rated_engine, rated_rows
 
 SEEDS, NULL_SEEDS = range(100, 105), range(100, 140)
-# Subjects, recordings of each, features of a lane, the noise's deviation against the signal's, and bins.
+# Subjects, recordings of each, features of a lane, the noise's deviation against the signal's, bins, and how
+# many of the features tell.
 SIZES = [
-    (200, 6, 30, 1.0, 5),
-    (200, 3, 10, 0.5, 3),
-    (100, 4, 10, 0.5, 5),
-    (100, 4, 10, 1.0, 7),
-    (200, 1, 5, 0.5, 5),
-    (60, 4, 5, 0.2, 3),
-    (60, 4, 10, 0.5, 5),
-    (30, 6, 5, 0.5, 5),
-    (60, 4, 30, 0.5, 5),
-    (30, 1, 5, 0.5, 3),
+    (200, 6, 30, 1.0, 5, 3),
+    (200, 3, 10, 0.5, 3, 3),
+    (100, 4, 10, 0.5, 5, 3),
+    (100, 4, 10, 1.0, 7, 3),
+    (200, 1, 5, 0.5, 5, 3),
+    (60, 4, 5, 0.2, 3, 3),
+    (60, 4, 10, 0.5, 5, 3),
+    (30, 6, 5, 0.5, 5, 3),
+    (60, 4, 30, 0.5, 5, 3),
+    (30, 1, 5, 0.5, 3, 3),
+    (60, 4, 30, 0.5, 5, 30),
 ]
 # Subjects, recordings of each, whether a subject has one rating, and folds.
 NULLS = [(60, 3, False, 5), (40, 1, False, 5), (30, 4, True, 5), (10, 4, True, "each")]
@@ -35,14 +37,14 @@ def metrics(folder, rows, bins=5, **evaluation):
 
 
 def efficiency(folder):
-    for subjects, each, features, noise, bins in SIZES:
+    for subjects, each, features, noise, bins, telling in SIZES:
         gaps = []
         for seed in SEEDS:
-            rows = rated_rows(subjects, each, features, noise, seed=seed)
+            rows = rated_rows(subjects, each, features, noise, seed=seed, telling=telling)
             found = metrics(folder, rows, bins, early_fusion=False)["fused"]["correlation"]
             gaps.append(np.corrcoef(rows["best"], rows["label"])[0, 1] - found)
-        title = f"Below the best correlation: {subjects} × {each}, {features} features, noise {noise}, {bins} bins"
-        show(title, f"{np.mean(gaps):.3f}, at most {max(gaps):.3f}")
+        size = f"{subjects} × {each}, {telling} of {features} features, noise {noise}, {bins} bins"
+        show(f"Below the best correlation: {size}", f"{np.mean(gaps):.3f}, at most {max(gaps):.3f}")
 
 
 def no_signal(folder):

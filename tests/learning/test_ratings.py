@@ -48,6 +48,16 @@ def test_two_lanes_that_each_half_explain_a_rating_come_near_the_best_correlatio
 
 
 @pytest.mark.slow
+def test_columns_of_noise_cost_a_rating_little_in_late_and_in_early_fusion(tmp_path):
+    rows = rated_rows(60, 4, features=40)
+    rows.loc[::7, ["voice_0", "face_9"]] = np.nan
+    metrics = rated_engine(tmp_path, rows, evaluation={"folds": 4}).evaluate().metrics
+    best = np.corrcoef(rows["best"], rows["label"])[0, 1]
+    assert metrics["fused"]["correlation"] > best - 0.15
+    assert metrics["comparisons"]["early_fusion"]["fused"]["correlation"] > best - 0.13
+
+
+@pytest.mark.slow
 def test_a_lane_that_is_sure_of_its_bins_still_rates_between_and_beyond_them(tmp_path):
     rows = rated_rows(50, 3, features=3, noise=0.1)
     rows["voice_0"] = rows["best"]

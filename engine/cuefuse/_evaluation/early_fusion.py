@@ -102,7 +102,8 @@ def _learner(classifier: Spec, dataset: Dataset, late: CrossValidation) -> Learn
         lanes[name] = replace(lane, chosen=chosen)
     numbers = np.flatnonzero(usable)
     data = LaneData(count, {TITLE: (("number",), ())}, numbers, numbers[:, None].astype(float), Counts.of([]), None, {})
-    return _Joined(Spec(classifier.component, EarlyFusion, {"classifier": classifier, "lanes": lanes}), data)
+    options = {"classifier": classifier, "lanes": lanes, "targets": dataset.recording_list.targets}
+    return _Joined(Spec(classifier.component, EarlyFusion, options), data)
 
 
 def _findings(comparison: dict[str, Any]) -> list[str]:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from cuefuse._extraction.lane_data import Counts, LaneData
 from cuefuse._fusion.absence import is_uneven
-from cuefuse._learning.lane_model import takes_sparse
+from cuefuse._learning.lane_model import Targets, takes_sparse
 from cuefuse._learning.preprocessor import Preprocessor
 from cuefuse._registry.spec import Spec, accepted
 from cuefuse._registry.verify import checked_probabilities
@@ -73,15 +73,17 @@ class EarlyFusion:
 
     So it is cross-validated as a lane is, while each lane's columns are prepared by themselves, inside the fold.
     Every lane gets the same total variance, so that an embedding's thousands of columns do not drown a few cues.
+    Within a lane, the columns count as `targets` has them count for the lane's own classifier.
     """
 
     # The numbers are to be neither clipped nor judged by their range.
     absolute = True
     skips_gaps = True
 
-    def __init__(self, classifier: Spec, lanes: Mapping[str, Source], random_state: int = 0) -> None:
+    def __init__(self, classifier: Spec, lanes: Mapping[str, Source], targets: Targets, random_state: int = 0) -> None:
         self.classifier = classifier
         self.lanes = lanes
+        self.targets = targets
         self.random_state = random_state
 
     def fit(
@@ -98,7 +100,7 @@ class EarlyFusion:
             if len(np.unique(y[rows])) < 2:
                 continue
             preprocessor = Preprocessor(replace(self.classifier.abilities, skips_gaps=True))
-            block = _Block(name, data, lane.out_of_range, preprocessor)
+            block = _Block(name, data, lane.out_of_range, preprocessor, self.targets)
             values = block.fit_transform(
                 recordings[rows], y[rows], sample_weight[rows], groups[rows], self.random_state, self.classifier
             )
@@ -168,6 +170,7 @@ class _Block:
     data: LaneData
     out_of_range: Sequence[int]
     preprocessor: Preprocessor
+    targets: Targets
 
     def fit_transform(
         self, recordings: np.ndarray, y: np.ndarray, weights: np.ndarray, groups: np.ndarray, seed: int, spec: Spec
@@ -190,6 +193,9 @@ class _Block:
         else:
             self._centres, units = _mean_and_deviation(values, shares)
             mean, spread = np.zeros(len(units)), np.isfinite(units).astype(float)
+            scales = self.targets.feature_scales(values, recordings)
+            if scales is not None:
+                units, spread = units / scales, spread * scales
         total = np.linalg.norm(spread)
         if not total:
             return None

@@ -1,4 +1,4 @@
-"""Learning a rating: bins that are made of a fit's own training ratings, and the scale that they stand for."""
+"""Learning a rating: bins and weights that are made of a fit's own training ratings, and the bins' scale."""
 
 import math
 from dataclasses import dataclass, replace
@@ -11,6 +11,10 @@ from cuefuse._study.bins import bin_numbers, even_edges
 
 # The bounds of a recording's weight within its bin, so that none is dropped and no outlier takes over.
 MIN_EMPHASIS, MAX_EMPHASIS = 0.2, 3.0
+# The median of a squared standard normal score.
+MEDIAN_CHI_SQUARE = 0.455
+# Keeps a column without any variance from dividing by zero.
+TINY = np.finfo(float).tiny
 
 AnyTargets = TypeVar("AnyTargets", bound=Targets)
 
@@ -28,6 +32,38 @@ class RatingTargets(Targets):
     ratings: np.ndarray
     edges: np.ndarray
     fixed: bool
+
+    def feature_scales(self, inputs: Any, owner: np.ndarray) -> np.ndarray | None:
+        """Greater scales for the few columns that clearly follow the rating, as in adaptive ridge regression.
+
+        A penalty then holds back the others more, whose noise would blur the rating. Where no column stands out
+        from the lane's others by more than chance allows, all count alike.
+
+        Args:
+            inputs: Rows × columns, NaN for a gap. Only a dense matrix gets scales.
+            owner: Shape (rows,): the recording of each. No other recording's rating is read.
+
+        Returns:
+            Shape (columns,), with a mean square of one.
+        """
+        if not isinstance(inputs, np.ndarray) or inputs.ndim != 2:
+            return None
+        # Windows share their recording's weight.
+        weights = 1 / np.bincount(owner)[owner]
+        ratings = self.ratings[owner] - np.average(self.ratings[owner], weights=weights)
+        known = np.isfinite(inputs)
+        centred = np.where(known, inputs, 0.0)
+        centred -= weights @ centred / np.maximum(weights @ known, TINY)
+        centred[~known] = 0.0
+        # A column's score is its correlation with the rating, times the root of the number of recordings.
+        chance = (weights @ np.square(centred)) * np.average(np.square(ratings), weights=weights)
+        squared_z = np.square((weights * ratings) @ centred) / np.maximum(chance, TINY)
+        # Most columns are taken for noise, so their median shows how far subjects' repeats inflate the scores.
+        squared_z /= max(np.median(squared_z) / MEDIAN_CHI_SQUARE, 1.0)
+        # The largest of so many squared normal scores seldom passes this: the universal threshold of wavelet shrinkage.
+        threshold = 2 * math.log(len(squared_z))
+        variances = 1 + np.maximum(squared_z - threshold, 0)
+        return np.sqrt(variances / variances.mean())
 
 
 def binned_on(targets: AnyTargets, train: np.ndarray) -> AnyTargets:

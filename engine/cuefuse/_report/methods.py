@@ -233,7 +233,9 @@ def _ratings(evaluation: "Results") -> Iterator[str]:
     edges = _and([f"{edge:g}" for edge in metrics["rating"]["edges"]])
     yield (
         f"The label was a rating, and the classes were its ordered bins, cut "
-        f"{f'at {edges}' if fixed else 'within each training set'}. Each modality was reduced to the trend of its "
+        f"{f'at {edges}' if fixed else 'within each training set'}. Within a bin, training recordings weighed more "
+        "the further they were from the mean rating. Classifiers that standardise their features gave a larger scale "
+        "to any that correlated with the training ratings beyond chance. Each modality was reduced to the trend of its "
         "log-probabilities over the bins, and the rating was predicted by a linear regression on these trends, learnt "
         "from held-out predictions within the training set. It was scored by mean absolute error, Pearson's "
         f"correlation and the concordance correlation{_cited('concordance')}, beside always guessing the training mean."
