@@ -7,6 +7,8 @@ import pytest
 
 import cuefuse
 import studies
+from cuefuse._fusion.decision import Trial
+from cuefuse._fusion.outlook import fold_outlook
 
 pytestmark = pytest.mark.slow
 ADVICE = re.compile(r"min_accuracy = ([\d.]+) under \[fusion\] would decide about (\d+)%")
@@ -58,6 +60,16 @@ def test_without_signal_no_lower_value_is_advised(tmp_path, seed):
     found = reason(study(tmp_path, 10, effect=0.0, seed=seed).fit())
     assert "No lower value helps" in found
     assert not ADVICE.search(found)
+
+
+def test_a_handful_of_right_answers_promises_nothing():
+    y, number = np.arange(100) % 4, np.arange(100)
+    # Five sure answers are right, and 40% of the unsure ones.
+    answers = np.where((number < 5) | (number % 5 < 2), y, (y + 1) % 4)
+    top = np.where(number < 5, 0.9, 0.4)[:, None]
+    fused = np.where(np.eye(4)[answers], top, (1 - top) / 3)
+    found = fold_outlook(Trial(fused, y, number, np.full(4, 0.25), 0.75))
+    assert found.best.seen == pytest.approx(0.43) and found.groups_needed is None
 
 
 def test_below_the_threshold_a_lower_value_decides_more(tmp_path):

@@ -15,6 +15,8 @@ ADVISABLE = tuple(twentieths / 20 for twentieths in range(19, 0, -1))
 MIN_MARGIN = 0.049
 # A lower value is preferred until it decides this much more of the recordings.
 WORTHWHILE = 0.2
+# A threshold that fewer held-out answers reach is no guide: among a dozen thresholds, some are all right by luck.
+MIN_ANSWERS = 10
 # A study of the advised size passes four times in five.
 Z_POWER = 0.84
 # An estimate of more than this many times the study's groups says only that accuracy is too near the mark.
@@ -61,7 +63,8 @@ def fold_outlook(trial: Trial | None, tested: np.ndarray | None = None) -> FoldO
     useful = [value for value in ADVISABLE if value >= trial.largest_prior + MIN_MARGIN]
     values = [trial.min_accuracy, *(value for value in useful if value < trial.min_accuracy)]
     decided = {value: int(decides(tested, trial.threshold(value)).sum()) for value in values}
-    best = max((trial.accuracy(level) for level in (0.0, *useful)), key=lambda accuracy: accuracy.shown)
+    levels = [level for level in useful if decides(trial.fused, level).sum() >= MIN_ANSWERS]
+    best = max((trial.accuracy(level) for level in (0.0, *levels)), key=lambda accuracy: accuracy.shown)
     groups = len(np.unique(trial.groups))
     count = int(np.isfinite(tested[:, 0]).sum())
     return FoldOutlook(groups, best, _groups_needed(trial, best, groups), count, decided)
