@@ -308,7 +308,7 @@ def test_a_leaking_model_of_ratings_says_both(tmp_path):
     page = (tmp_path / "page.html").read_text("utf-8")
     assert f"Rating: <b>{explanation.prediction.rating:.3g}</b>" in page
     assert "Leaking split." in page and "Synthetic" not in page
-    assert "geometric mean" in page and "Its ratings were off by" in page
+    assert "geometric mean" in page and "Its ratings were off by" in page and "bins of the rating" in page
 
 
 def test_the_command_explains_a_series_without_media_and_overwrites_no_input(cli, tmp_path):

@@ -286,6 +286,7 @@ def test_a_rating_from_a_pretrained_model_is_described_and_cited(tmp_path, monke
     ratings = pd.read_csv(folder / "tables/ratings.csv").set_index("lane")
     errors = (evaluation.predictions["rating"] - evaluation.predictions["true_rating"]).abs()
     assert ratings.loc["fused", "mae"] == pytest.approx(errors.mean()) and "always the mean" in ratings.index
+    assert pd.read_csv(folder / "tables/subjects.csv")["labels"].str.fullmatch(r"(\d to \d \(\d+\)(, )?)+").all()
     assert "Predicted rating" in svg_text(folder / "figures/ratings.svg")
 
 

@@ -13,6 +13,8 @@ from cuefuse.errors import listing
 # Features whose names differ only in their numbers are an embedding's dimensions if there are this many. Small
 # sentence encoders have 384, and the largest banks of named filters 128.
 MIN_NUMBERED = 256
+# The classes of one subject that are named.
+MAX_LABELS = 3
 
 
 def is_numbered(features: pd.Series) -> pd.Series:
@@ -28,7 +30,7 @@ def subjects(outcome: CrossValidation, labels: Labels) -> list[dict[str, Any]]:
     """The fused result of each subject who has one, most errors first.
 
     Returns:
-        For each: `name`, `n` recordings, their `labels` with counts, `accuracy`, `errors` per repeat, the share
+        For each: `name`, `n` recordings, their `labels` as text, `accuracy`, `errors` per repeat, the share
         `decided`, and `support`, the mean probability of the true class.
     """
     at = np.nonzero(~np.isnan(outcome.fused[:, :, 0]))
@@ -41,11 +43,18 @@ def subjects(outcome: CrossValidation, labels: Labels) -> list[dict[str, Any]]:
     sizes = pd.Series(tested).groupby([labels.subjects[tested], labels.y[tested]]).size()
     for (name, number), count in sizes.items():
         held[name][labels.classes[number]] = count
-    table["labels"] = list(held.values())
+    table["labels"] = [_counted(counts) for counts in held.values()]
     table["n"] = [sum(counts.values()) for counts in held.values()]
     table["errors"] = (table["n"] * (1 - table["accuracy"])).round(6)
     table = table.sort_values(["errors", "support"], ascending=[False, True], kind="stable")
     return table.reset_index(names="name").to_dict("records")
+
+
+def _counted(counts: dict[str, int]) -> str:
+    """Each class with its count, which follows it so as not to run together with a name such as "1 to 2"."""
+    if len(counts) > MAX_LABELS:
+        return f"{len(counts)} classes"
+    return ", ".join(f"{name} ({count})" for name, count in counts.items())
 
 
 def absences(absent: Sequence[Mapping[str, Any]]) -> list[tuple[str, list[str]]]:

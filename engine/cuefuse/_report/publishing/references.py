@@ -88,7 +88,10 @@ class Reference:
         """The entry for a list of references."""
         people = self.people.get("author") or self.people.get("editor") or []
         names = ", ".join("et al" if name == ["others"] else " ".join([*name[:0:-1], name[0]]) for name in people)
-        source = ", ".join(self.fields[name] for name in SOURCE if name in self.fields)
+        fields = dict(self.fields)
+        if "volume" in fields and "number" in fields:
+            fields["volume"] += f"({fields.pop('number')})"
+        source = ", ".join(fields[name] for name in SOURCE if name in fields)
         address = f"doi:{self.fields['doi']}" if "doi" in self.fields else self.fields.get("url")
         return ". ".join(filter(None, [names, self.fields["title"], source, address])) + "."
 

@@ -45,7 +45,7 @@ percent: Callable[[float], str] = "{:.0%}".format
 
 def tables(evaluation: "Results", values: Mapping[str, Any]) -> Iterator[Table]:
     """Every table, in the report's order. One that does not apply to the study has no rows."""
-    parts = (_results, _ratings, _comparisons, rivals, _permutation, _audit, _amounts, measured, _segments, _guessed)
+    parts = (_ratings, _results, _comparisons, rivals, _permutation, _audit, _amounts, measured, _segments, _guessed)
     for part in (*parts, cues, reliance, _search, _subjects, _omissions):
         yield from part(evaluation)
     yield _confusion(list(evaluation.metrics["classes"]), values["confusion"])
@@ -363,11 +363,11 @@ def _search(evaluation: "Results") -> Iterator[Table]:
 
 
 def _subjects(evaluation: "Results") -> Iterator[Table]:
-    rows = []
-    for own in listings.subjects(evaluation.outcome, evaluation.recording_list.labels):
-        labels = ", ".join(f"{count} {name}" for name, count in own["labels"].items())
-        row = {"subject": own["name"], "labels": labels if len(own["labels"]) <= 3 else f"{len(own['labels'])} classes"}
-        rows.append(row | {key: own[key] for key in ("n", "errors", "accuracy", "support", "decided")})
+    keys = ("labels", "n", "errors", "accuracy", "support", "decided")
+    rows = [
+        {"subject": own["name"]} | {key: own[key] for key in keys}
+        for own in listings.subjects(evaluation.outcome, evaluation.recording_list.labels)
+    ]
     columns = [Column("subject", "Subject"), Column("labels", "Labels"), RECORDINGS]
     columns += [Column("errors", "Errors", formats.count), Column("accuracy", "Accuracy", percent)]
     columns += [Column("support", "Mean probability of the true class", "{:.2f}".format)]
