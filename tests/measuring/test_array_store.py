@@ -5,6 +5,7 @@ import os
 import pickle
 import tempfile
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -91,12 +92,13 @@ class Means:
 def test_a_study_holds_a_small_part_of_its_series(tmp_path, temporary, monkeypatch):
     plugins = [studies.plugin(features={"noise": Noise}, classifiers={"means": Means})]
     lanes = {"noise": {"kind": "text", "input": "text", "features": "noise", "classifier": "means"}}
-    rows = studies.add_texts(tmp_path, people(20))
-    expected = studies.engine(tmp_path, rows, lanes, plugins).evaluate().predictions
+    rows = studies.add_texts(tmp_path, people(60))
+    engine = partial(studies.engine, tmp_path, rows, lanes, plugins, evaluation={"folds": 2})
+    expected = engine().evaluate().predictions
     monkeypatch.setattr(store, "HELD_BYTES", 2**20)
     tracemalloc.start()
     try:
-        found = studies.engine(tmp_path, rows, lanes, plugins).evaluate().predictions
+        found = engine().evaluate().predictions
         assert tracemalloc.get_traced_memory()[1] < len(rows) * 2**20 / 4
     finally:
         tracemalloc.stop()

@@ -31,8 +31,8 @@ class Budget(NamedTuple):
 ROW_BUDGET, SERIES_BUDGET = Budget(calls=8192, numbers=20_000_000), Budget(calls=256, numbers=20_000_000)
 # However long a recording is, each of its windows gets this many calls, which tell seven features apart.
 MIN_CALLS = 16
-# The numbers that a classifier is given at a time, which take 32 MB.
-MAX_BATCH = 2**22
+# The numbers that a classifier is given at a time, which take 8 MB.
+MAX_BATCH = 2**20
 # More samples add little to a percentile. Series are read from disk, so fewer of them are taken.
 MAX_TYPICAL_ROWS, MAX_TYPICAL_SERIES = 1000, 100
 # The offsets of a classifier of series are means over about this many training samples, at this cost for each.
