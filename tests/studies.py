@@ -148,7 +148,7 @@ def module_from(path, source=None):
 
 def python(code, *arguments, cwd=None, path=None):
     """What the code prints in a new process."""
-    folders = os.pathsep.join(map(str, filter(None, [Path(__file__).parent, path])))
+    folders = os.pathsep.join(map(str, filter(None, [Path(__file__).parent, path, os.environ.get("PYTHONPATH")])))
     run = partial(subprocess.run, capture_output=True, text=True, cwd=cwd, env=os.environ | {"PYTHONPATH": folders})
     done = run([sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)])
     assert done.returncode == 0, done.stderr

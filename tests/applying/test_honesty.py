@@ -87,7 +87,8 @@ def spied(tmp_path):
             self.entry = log[-1]
 
         def predict_proba(self, X):
-            self.entry["tested"] |= set(X[:, 0])
+            # The first answer is the one that is scored. For later ones, reliance hides features behind typical values.
+            self.entry["tested"] = self.entry["tested"] or set(X[:, 0])
             return np.full((len(X), 2), 0.5)
 
     rows = add_table(tmp_path, people(12), features=lambda row: {"who": row["subject"][1:]})

@@ -59,10 +59,13 @@ class Spy:
         self.knob = knob
 
     def fit(self, X, y):
-        self.trained = set(X[:, 0])
+        self.trained, self.asked = set(X[:, 0]), False
 
     def predict_proba(self, X):
-        self.calls.append((self.trained, set(X[:, 0])))
+        # The first answer is the one that is scored. For later ones, reliance hides features behind typical values.
+        if not self.asked:
+            self.calls.append((self.trained, set(X[:, 0])))
+        self.asked = True
         return np.full((len(X), 2), 0.5)
 
 

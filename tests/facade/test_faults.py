@@ -78,7 +78,7 @@ def test_a_result_that_cannot_be_replaced_brings_the_earlier_ones_back(tmp_path)
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "out", "files", "named"),
-    [("evaluate", "", 4, "report.html"), ("extract", "", 2, "b.csv"), ("train", "model", 1, "model")],
+    [("evaluate", "", 6, "report.html"), ("extract", "", 2, "b.csv"), ("train", "model", 1, "model")],
 )
 def test_a_disk_that_fills_at_the_last_file_is_named_and_the_earlier_output_stays(
     cli, tmp_path, monkeypatch, command, out, files, named

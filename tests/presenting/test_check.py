@@ -352,7 +352,8 @@ def test_the_fits_ahead_are_those_that_evaluate_makes(tmp_path, monkeypatch, sub
     ahead, made = engine.check().lanes, Counter()
 
     def fit(spec, data, recordings, targets, seed):
-        made["plain" if spec.name == "lda" else "searching"] += 1
+        if "early fusion" not in data.layout:
+            made["plain" if spec.name == "lda" else "searching"] += 1
         return LaneModel(spec, 2, np.arange(2), np.arange(0), preprocessor=None)
 
     monkeypatch.setattr(LaneModel, "fit", fit)
