@@ -22,8 +22,9 @@ from measuring import DATA, ROOT, run, show
 
 PEER = ROOT / "build" / "peer-mediapipe"
 PEER_PYTHON = PEER / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-# Those after pluggy are for `researcher_script.py`.
-PEER_PACKAGES = ("mediapipe==0.10.21", "numpy<2", "pluggy", "av", "EMD-signal", "librosa", "pandas", "scikit-learn")
+PEER_PACKAGES = ["mediapipe==0.10.21", "numpy<2", "pluggy"]
+PEER_PACKAGES += ["av<19", "EMD-signal", "librosa", "pandas", "scikit-learn"]  # For `researcher_script.py`.
+PEER_PACKAGES += ["torch", "transformers", "faster-whisper"]  # For `video_script.py`.
 APIS = ("solutions", "tasks")
 TRIAL = DATA / "real-life-trial" / "clips"
 TIMED = {"360p": TRIAL / "trial_lie_001.mp4", "720p": DATA / "video" / "seated_talker_dark_scene.mp4"}
@@ -50,7 +51,8 @@ assert not engine.extract().absent.get("pose")
 def install_peer():
     if not PEER_PYTHON.exists():
         subprocess.run([sys.executable, "-m", "venv", PEER], check=True)
-    subprocess.run([PEER_PYTHON, "-m", "pip", "install", "--quiet", *PEER_PACKAGES], check=True)
+    install = [PEER_PYTHON, "-m", "pip", "install", "--quiet", "--constraint", ROOT / "constraints.txt"]
+    subprocess.run([*install, *PEER_PACKAGES], check=True)
 
 
 def peer(api, folder, paths):

@@ -11,20 +11,23 @@ from mediapipe.tasks.python import BaseOptions, vision
 from mediapipe_peer import frames
 
 
-def main(bundle, *paths):
+def results(bundle, path):
+    """What the landmarker finds in each frame of a video."""
     options = vision.FaceLandmarkerOptions(
         BaseOptions(bundle),
         vision.RunningMode.VIDEO,
         output_face_blendshapes=True,
         output_facial_transformation_matrixes=True,
     )
+    with vision.FaceLandmarker.create_from_options(options) as landmarker:
+        for image, milliseconds in frames(path):
+            yield landmarker.detect_for_video(mp.Image(mp.ImageFormat.SRGB, image), milliseconds)
+
+
+def main(bundle, *paths):
     for path in paths:
         wall, cpu = time.perf_counter(), time.process_time()
-        with vision.FaceLandmarker.create_from_options(options) as landmarker:
-            found = [
-                bool(landmarker.detect_for_video(mp.Image(mp.ImageFormat.SRGB, image), milliseconds).face_landmarks)
-                for image, milliseconds in frames(path)
-            ]
+        found = [bool(each.face_landmarks) for each in results(bundle, path)]
         print(len(found), sum(found), time.perf_counter() - wall, time.process_time() - cpu)
 
 
