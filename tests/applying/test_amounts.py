@@ -226,6 +226,22 @@ def test_lanes_on_one_input_share_a_finding():
 
 
 @pytest.mark.slow
+def test_lanes_whose_lengths_differ_by_less_than_is_told_share_a_finding():
+    random, manifest = np.random.default_rng(0), pd.DataFrame(studies.people(20, 4))
+    counts = [count(random, label == "lie") + 200 for label in manifest.label]
+    for name, extra in ("a", 0), ("b", 1):
+        sizes = [counts[0] + extra, *counts[1:]]
+        tables = [cuefuse.Table(pd.DataFrame({"x": random.normal(size=size)})) for size in sizes]
+        manifest[name] = pd.Series(tables, dtype=object)
+    options = dict(TABLE)
+    plugins = options.pop("plugins")
+    config = {"modalities": {name: {"input": name, **options} for name in "ab"}}
+    engine = cuefuse.Engine.from_config(config, plugins, manifest=manifest, jobs=0, cache=False)
+    (finding,) = findings(engine.evaluate().metrics)
+    assert "lanes a, b" in finding
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("fewer", [0, 12])
 def test_a_true_cue_is_not_put_down_to_length(fewer):
     def make(random, lie):

@@ -214,10 +214,11 @@ def _named_amounts(metrics: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
 
 
 def _amounts(metrics: dict[str, Any]) -> list[str]:
-    """A finding for each amount that explains a figure. Lanes that have the same amount share one."""
-    alike: dict[tuple[str, str], dict[str, dict[str, Any]]] = {}
+    """A finding for each amount that explains a figure. Lanes of which it would say the same share one."""
+    alike: dict[tuple[str, str, str], dict[str, dict[str, Any]]] = {}
     for lane, entry in _named_amounts(metrics):
-        alike.setdefault((amount_title(entry), repr(entry["classes"])), {})[lane] = entry
+        said = amount_title(entry), with_interval(entry["alone"], "auc"), _which_class(entry)
+        alike.setdefault(said, {})[lane] = entry
     sentences = []
     for lanes in alike.values():
         entry = next(iter(lanes.values()))
