@@ -37,7 +37,7 @@ def test_the_tutorial_ends_in_an_evaluation_with_the_new_plugin(tmp_path):
             file = folder / re.search("`(.*?)`", before)[1]
             old, new = ("".join(line[1:] for line in lines if line[0] != sign) for sign in "+-")
             file.write_text(file.read_text().replace(old, new))
-        for line in lines if language == "sh" else ():
+        for line in lines if language == "bash" else ():
             command = [python, "-m", *shlex.split(line)]
             done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
             assert done.returncode == 0, line + done.stdout + done.stderr

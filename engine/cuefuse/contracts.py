@@ -12,9 +12,20 @@ A component has an ability by having its members. Inheriting from a protocol onl
         def extract(self, signal: Waveform) -> Features:
             return Features(summary={"rms": float(signal.samples.std())})
 
-The constructor's keyword arguments are the component's options. Attributes are plain class attributes, as `reads` is
-here. Where a protocol shows a property, an attribute serves too; an heir that sets it in `__init__` first declares it
-in its class, as in `rate: int`. Times are in seconds throughout.
+Attributes are plain class attributes, as `reads` is here. Where a protocol shows a property, an attribute serves too.
+A subclass that sets it in `__init__` first declares it in its class, as in `rate: int`. Times are in seconds.
+
+The constructor's keyword arguments are the component's options, and pydantic validates them by their annotations.
+A `Path` is relative to the config. Its file's content is part of the cache key, and a saved model refuses other
+content. An argument `device` that the config leaves unset gets the run's device, "cpu" or "cuda".
+
+The cache key also covers the code of a reader, converter or extractor, its class attributes, and the numbers, text and
+arrays that its methods read from globals. These are read once in a process, so make an option of whatever varies.
+
+A reader, converter or extractor is built once in each worker, and once for an engine in the calling process. It serves
+many recordings, so it may keep nothing of one. Only one thread calls an instance at a time. A task may keep
+`cuefuse.threads.cores()` cores busy, provided that its result does not depend on their number. A class that a worker
+cannot import is sent to it by cloudpickle, so it may hold no lock or open file.
 """
 
 from __future__ import annotations
@@ -53,6 +64,13 @@ class Reader(Protocol[T]):
 
     Every reader's module is imported to choose among them, so import heavy libraries inside `read`.
 
+    Readers compete only if they lead to the signal that a lane wants, and then the longest suffix wins. So a reader of
+    ".csv" files that gives a signal of its own takes no file from tables. Next, one that was passed in `plugins` wins
+    over an installed one. Otherwise the lane must choose, with `reader = {name = "..."}`.
+
+    A reader of `Turns` also serves the files in a column of segments, where it gets no options. A reader of tables with
+    the option `categories` is given the headings that were categories in training.
+
     Attributes:
         gives: The class of the signal.
     """
@@ -73,6 +91,11 @@ class Reader(Protocol[T]):
 @contract
 class Converter(Protocol[S, T]):
     """Turns a signal of class `S` into one of class `T`, piece by piece. It learns nothing from the study.
+
+    A file is converted once, and spans, windows and segments then cut the result. If the result has no times, the
+    engine cuts the input instead and converts each part, which is slower. See `Cacheable` for what is cached.
+
+    A converter of video with the option `person` gets the manifest's `<input>.person` there.
 
     Attributes:
         reads: The class of the signal that it takes.
@@ -124,7 +147,11 @@ class MultiConverter(Protocol[*Ss, T]):
 class MultiSessionConverter(Protocol[*Ss, T]):
     """A converter that takes several signals piece by piece, as in `MultiSessionConverter[Video, Subject, Face]`.
 
-    Each of them has times. All such converters of one video work side by side, on one decoding.
+    Each of them has times. All such converters of one video work side by side, on one decoding. To follow the same
+    person as the other lanes, read `(Video, Subject)`.
+
+    If a session holds rows back by returning None, the frames wait for it in memory. Those that do not fit are decoded
+    again, and a live stream waits at most 10 s. If it raises `NoSignal`, whatever reads its signal is absent too.
 
     Attributes:
         gives: The class of the signal that it makes, which is the last of the type's arguments.
@@ -162,6 +189,10 @@ class Session(Protocol[S_contra, T_co]):
 @contract
 class Extractor(Protocol[S]):
     """Measures a signal of class `S`. It learns nothing from the study, and remembers no earlier signal.
+
+    A `Waveform` arrives as it was recorded. `cuefuse.signals.loudness` takes out its level, and
+    `cuefuse.signals.speech.require_speech` raises `NoSignal` where nobody speaks. A `Text` holds only the subject's
+    words. In `Turns`, the subject's turns have the speaker "subject" if it is known which they are.
 
     Attributes:
         reads: The class of the signal that it takes.
@@ -273,7 +304,10 @@ class StatesDownloads(Protocol):
 
     @property
     def downloads(self) -> Mapping[str, tuple[int, str]]:
-        """A class attribute: by the name of a hub model, a wheel or a file, the bytes to download and the licence."""
+        """A class attribute: by the name of a hub model, a wheel or a file, the bytes to download and the licence.
+
+        An example is `{"openai/whisper-base": (295_000_000, "Apache-2.0")}`.
+        """
 
 
 @contract
@@ -322,7 +356,12 @@ class SupportsExamples(Protocol):
 
 @contract
 class SupportsState(Protocol):
-    """A classifier or fuser that says what a model file keeps of it. Without this, its attributes go through skops."""
+    """A classifier or fuser that says what a model file keeps of it.
+
+    Without this, its attributes go through skops, which trusts only scikit-learn's types and the importable classes
+    that plugins registered. The model then opens only under the same minor version of scikit-learn, and a plugin
+    file must stay unchanged and in its place.
+    """
 
     def get_state(self) -> Any:
         """Return all that was learnt, as dicts, lists, numbers, text, arrays and fitted scikit-learn estimators."""
@@ -392,7 +431,10 @@ class SupportsPeek(Protocol):
 
 @contract
 class SupportsTake(Protocol[T_co]):
-    """A reader that also serves tables and arrays held in memory."""
+    """A reader that also serves tables and arrays held in memory.
+
+    The reader of ".csv" files gets DataFrames, Series and dicts, and that of ".npy" files gets arrays and lists.
+    """
 
     def take(self, value: Any, /) -> T_co:
         """Return the signal that a file holding `value`, such as a DataFrame or an array, would give."""
@@ -402,8 +444,10 @@ class SupportsTake(Protocol[T_co]):
 class KeepsLimits(Protocol):
     """A reader that holds a file to the caller's limits while it reads, as the service needs for uploads.
 
+    Without this, a signal's duration is checked only after all of it has been read.
+
     Attributes:
-        keeps_limits: True if it obeys `cuefuse.limits.limits()`.
+        keeps_limits: True if it asks `cuefuse.limits.limits()`, and raises `cuefuse.limits.TooLarge` past them.
     """
 
     keeps_limits: bool
@@ -473,8 +517,12 @@ class SupportsRevise(Protocol[T]):
 class SupportsBatches(Protocol[S_contra]):
     """An extractor that measures several signals in one call, as a network does.
 
+    A batch mixes recordings and windows. Which of them meet varies with the workers and the cache, so a signal's
+    features may not depend on the others: mask any padding. A batch that fails or hangs is tried again in parts, so
+    only the recording at fault is lost.
+
     Attributes:
-        batch_size: The most signals that one call gets.
+        batch_size: The most signals that one call gets. It may be an option that the constructor stores.
     """
 
     batch_size: int
@@ -648,7 +696,7 @@ class PerPattern(Protocol):
 
 @contract
 class SupportsCut(Protocol):
-    """A signal with a clock. It serves spans and `window`."""
+    """A signal with a clock. It serves spans and `window`. `cuefuse.signals.timed` helps to write one."""
 
     @property
     def times(self) -> np.ndarray | None:
@@ -669,7 +717,12 @@ class SupportsJoin(Protocol):
 
 @contract
 class Cacheable(Protocol):
-    """A converter's signal that the cache can keep although it is no dataclass."""
+    """A converter's signal that the cache can keep although it is no dataclass.
+
+    The cache uses no pickle. It keeps the built-in signals, with sound and video up to 512 MiB. It also keeps a
+    dataclass whose fields hold numbers, text, arrays, DataFrames, built-in signals, or lists, tuples and dicts of
+    those. Any other dataclass, enum or named tuple within it must be named in the fields' annotations.
+    """
 
     def get_state(self) -> Any:
         """Return all that it holds, as dicts, lists, tuples, numbers, text, arrays and built-in signals."""

@@ -36,6 +36,10 @@ _log = logging.getLogger("cuefuse.serve")
 def create_app(engine: Engine, *, device: str | None = None, **settings: Any) -> FastAPI:
     """Make the application that serves a model. Its workers start and stop with its lifespan.
 
+    A mounted application gets no lifespan, and starts its workers at its first request. To start them earlier, enter
+    `app.router.lifespan_context(app)` in your own. It times uploads, but the time allowed for headers and responses is
+    up to the server that runs it. Plugins' failures go to the logger `cuefuse.serve`.
+
     Args:
         engine: Fitted or loaded.
         device: Where networks run: "auto", "cpu" or "cuda". By default, where the engine's do.

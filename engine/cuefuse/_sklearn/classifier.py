@@ -37,11 +37,16 @@ class LateFusionClassifier(ClassifierMixin, BaseEstimator):
 
     `X` is a matrix or DataFrame that `modalities` divides into lanes, or a dict or list of matrices, one per lane.
     A lane whose columns are all NaN is absent from that row; a single NaN is one unmeasured feature.
+    scikit-learn's tools cannot split a dict or list, so give them one matrix. Sparse matrices are refused.
+
+    In cross-validation, `groups` must reach both the splitter and `fit`. With metadata routing it does. Without, pass
+    it in `params` as well, or set `group_column`. A search can set `classifiers__<lane>__<option>`.
 
     Args:
         modalities: Each lane's columns: names, positions, a slice, a mask or a function of the DataFrame.
             The default is one lane of all columns.
-        classifier: A classifier's name, a dict of its `name` and options, or a scikit-learn estimator.
+        classifier: A classifier's name, a dict of its `name` and options, or a scikit-learn estimator with
+            `predict_proba` or `decision_function`. An estimator is cloned for every fit, and its gaps are filled.
         classifiers: The same by lane, for those that should not have `classifier`.
         rule: A fusion rule's name, or a dict of its `name` and options.
         calibrate: Whether to calibrate each lane and the result. Without it no decision is made, and they are

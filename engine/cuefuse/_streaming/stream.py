@@ -41,10 +41,17 @@ LATEST = 1e10
 class Stream:
     """Predicts on windows of `window` seconds, one every `hop`. Make one with `Engine.stream`.
 
+    Each window gets what `Engine.predict` gives for that `start` and `stop`, however the signals were cut into chunks.
+    Times are seconds on any clock that the inputs share. Calls from several threads take turns.
+
     Args:
         model: What predicts.
-        patience: Seconds for which a window waits for the slowest input, once another has passed its end.
-        jitter: Sound stamped within this many seconds of the last chunk's end follows on from it.
+        window: Seconds, at most an hour. By default, as in training.
+        hop: The seconds between two windows' starts. By default, the window.
+        patience: Seconds for which a window waits for the slowest input, once another has passed its end. The blob
+            tracker needs 2.
+        jitter: Sound stamped within this many seconds of the last chunk's end follows on from it. Use 0 for exact
+            times.
         start: When the first window begins. By default, with the earliest input.
         offsets: By input, the time on the stream's clock at which its own clock reads zero.
         segments: For lanes trained with segments: "all" if everything is the subject, or the subject's spans.
@@ -109,9 +116,20 @@ class Stream:
     def push(self, name: str, signal: Any, time: float | None = None, *, rate: float | None = None) -> list[Prediction]:
         """Take the next chunk of the input `name`, and return the predictions for the windows that are now complete.
 
-        `signal` is a signal, or samples with their `rate`, or one RGB frame, or a dict as a table's row, or text;
-        these begin at `time`. None says that the input gives nothing for now, so that no window waits for it.
-        A chunk that is refused with `InputError` leaves the stream as it was.
+        Push long chunks of several inputs in the order of their starts. Of a chunk that overlaps the one before, only
+        the new part is used. The caller may reuse its arrays.
+
+        Args:
+            name: An input of the model, or a column of segments.
+            signal: A signal, samples of sound, one RGB frame of shape (height, width, 3), a dict as a table's row, or
+                text. One without a clock holds until it is replaced. None says that the input gives nothing for now,
+                so that no window waits for it. For a column of segments, "all" or further pairs of seconds.
+            time: The seconds at which a chunk without times of its own begins. By default, sound follows on.
+            rate: The rate of bare samples, in Hz. Their channels are averaged.
+
+        Raises:
+            InputError: The chunk is malformed, or its clock jumps. The stream stays as it was. If an extractor or
+                classifier fails, its error is raised, that window is left out, and the stream can go on too.
         """
         with self._lock, self._runtime.active(refresh=False):
             self._check_open()
@@ -133,7 +151,7 @@ class Stream:
             return self._complete()
 
     def advance(self, time: float) -> list[Prediction]:
-        """Say what time it is, so that windows stop waiting even though no input gives anything."""
+        """Say what `time` it is, in seconds, while no input gives anything. Return the windows that stop waiting."""
         with self._lock, self._runtime.active(refresh=False):
             self._check_open()
             self._pass(_time("time", time), time)

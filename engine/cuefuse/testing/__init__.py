@@ -1,5 +1,7 @@
 """Checks that a plugin keeps the contracts of its components. `cuefuse plugins check` runs the same.
 
+In a test file::
+
     def test_contract():
         check_plugin("my_plugin")
 
@@ -9,6 +11,38 @@
 
 A plugin is named by its entry point, module, distribution or path, or is given as an object. A component's name
 checks it alone. See `Example` for how a component supplies its own inputs and options.
+
+Rules for all components:
+
+- `definition`: It has the members of its kind and a name of its own, and its options can be saved.
+- `output`: It gives its signal, `Features` or probabilities, in the right shape.
+- `absent_input`: It copes with an empty file, silence, nobody in view, an empty cut, a single step, or NaN.
+- `determinism`: Two runs agree exactly.
+- `input_unchanged`: It leaves the file, signal or features as they were.
+- `side_effects`: It does not print, use a global random generator, or change the environment or the root logger.
+  A new torch module draws its weights from the global generator, so build one on the "meta" device to load it.
+- `workers`: It gives the same result in another process.
+
+For readers and converters:
+
+- `damaged_files`: A damaged file costs only its recording, and no values are made up for it.
+- `duration`: The stated duration is not less than what is read.
+- `cutting`: Cuts of its signal lie end to end, and join up to the whole.
+- `chunking`, `sessions`: The output depends neither on the chunks' sizes nor on another session.
+- `caching`: The output comes back from the cache unchanged.
+
+For extractors:
+
+- `feature_names`, `no_memory`: All recordings get the same names, and no result depends on an earlier one.
+- `batches`: In a batch, each signal gets what `extract` gives it alone.
+- `descriptions`: `feature_descriptions` has the right form, and fits its features.
+
+For classifiers and fusers:
+
+- `three_classes`, `class_order`: It takes three classes or raises `InputError`, and its columns follow `y`.
+- `independent_rows`, `state_unchanged`: A row alone gets the same answer, and predicting changes no attribute.
+- `details`: There is one JSON value for each row.
+- `saving`: It predicts the same after saving and loading.
 """
 
 import warnings

@@ -1,6 +1,8 @@
 """Pretrained weights that a plugin needs: pinned, fetched once, and kept apart from the cache.
 
 A component lists fixed weights in its class attribute `weights`, or lets the user choose with a `ModelOption`.
+Their SHA-256, commit or content is part of the cache key, and a saved model refuses other weights.
+Loading a model never downloads, so call `fetch` where the weights are first used, and not in `set_state`.
 """
 
 import inspect
@@ -109,6 +111,10 @@ class ModelOption:
 
 def fetch(*wanted: Pretrained) -> list[Path]:
     """Get the `wanted` weights, downloading those that are not on this machine. With all here, no network is used.
+
+    A file is checked against its SHA-256 at every call. A hub model's files are checked by size, and on arrival by
+    SHA-256 where the hub gives one. Whatever fails its check, or was cut short, is downloaded again. Of several
+    processes that ask at once, one downloads while the others wait.
 
     Returns:
         For each in turn, the checked file of a `Weights`, or the folder of a `HubModel` or `ModelFolder`.
