@@ -1,0 +1,28 @@
+"""Sphinx's settings. `make docs` builds the site into build/site."""
+
+import sys
+from pathlib import Path
+
+import cuefuse
+
+sys.path.insert(0, str(Path(__file__).parent))
+
+project = "cuefuse"
+release = cuefuse.__version__
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "generate"]
+
+myst_enable_extensions = ["deflist"]
+myst_heading_anchors = 3
+
+default_role = "literal"  # Docstrings mark code with single backticks.
+autodoc_default_options = {"members": True, "inherited-members": True, "member-order": "bysource"}
+autodoc_preserve_defaults = True
+napoleon_use_ivar = True
+python_maximum_signature_line_length = 90
+python_use_unqualified_type_names = True
+toc_object_entries_show_parents = "hide"
+
+html_theme = "furo"
+html_title = f"cuefuse {release}"
+html_show_copyright = False
+html_copy_source = False
