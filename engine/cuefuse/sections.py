@@ -15,11 +15,16 @@ STATE_COLOURS = ((0, 80, 150), (190, 196, 204), (213, 94, 0), (0, 158, 115), (24
 
 @dataclass(frozen=True)
 class Section:
-    """A plugin's part of the report.
+    """A plugin's part of the report, which the method `report_section(view)` of a component returns.
+
+    That is called on a new, unfitted instance. An extractor or classifier gets a `LaneView`, once for each lane that
+    uses it, and a fuser gets a dict of them by lane. If it fails, the evaluation carries a warning.
 
     Attributes:
         title: Its heading.
         items: Its content in order: paragraphs of plain text, pandas DataFrames and `matplotlib.figure.Figure` objects.
+            A table shows at most 100 rows and 30 columns. In a figure, give `parse_math=False` with users' labels, or
+            matplotlib takes `$x$` for a formula.
     """
 
     title: str

@@ -41,7 +41,16 @@ class _Linear(StandardisedClassifier):
 
 
 class Logistic(_Linear):
-    """Logistic regression with an L2 penalty. Smaller `C` is stronger; by default it is chosen on unseen subjects."""
+    """Logistic regression with an L2 penalty. A gap gets no weight.
+
+    Without `C`, each fit chooses its own in five folds that keep the training subjects whole. Ridge regression stands
+    in for the logistic fit, and is solved for 22 penalties at once. These are averaged by how well they do and by a
+    prior. With too few subjects to hold any out, `C` is 3 × (classes - 1) over the summed variance of the columns.
+    With 100 rows of each class to a dense column, it is 1.
+
+    Args:
+        C: The inverse strength of the penalty, as in scikit-learn.
+    """
 
     takes_sparse = True
 
@@ -137,9 +146,12 @@ def _regression(Z: Any, y: np.ndarray, shares: np.ndarray, penalty: float) -> di
 
 
 class LDA(_Linear):
-    """Linear discriminant analysis, with its covariance shrunk toward the diagonal.
+    """Linear discriminant analysis, with its covariance shrunk toward the diagonal. A gap gets no weight.
 
-    It takes each class to be Gaussian, so with `unskew` a skewed column is first given a power transform.
+    Args:
+        shrinkage: From 0 for the full covariance to 1 for its diagonal. By default, Ledoit and Wolf's estimate.
+        unskew: Whether a column that is skewed within classes first gets a Yeo-Johnson transform, since the method
+            takes each class to be Gaussian.
     """
 
     citations = SHRINKAGE

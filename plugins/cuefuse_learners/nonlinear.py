@@ -19,7 +19,14 @@ MAX_PAIRS = 2**22
 
 
 class SVM(StandardisedClassifier):
-    """Support vector machine. Its margins only rank the classes; the engine calibrates them."""
+    """Support vector machine. The softmax of its margins only ranks the classes; the engine calibrates it.
+
+    Args:
+        C: The inverse strength of the penalty.
+        kernel: The kernel, as in scikit-learn's `SVC`.
+        gamma: The kernel's coefficient. Larger values fit more closely.
+        degree: The degree of the kernel "poly".
+    """
 
     takes_sparse = True
     citations = SCIKIT_LEARN
@@ -46,7 +53,13 @@ class SVM(StandardisedClassifier):
 
 
 class KNN(StandardisedClassifier):
-    """Votes of the nearest training rows, each counting for its weight."""
+    """Votes of the nearest training rows, each counting for its weight. Rows that tie for the last place all vote.
+
+    Args:
+        n_neighbors: How many rows vote.
+        weights: With "distance", nearer rows count for more.
+        metric: The distance between standardised rows.
+    """
 
     def __init__(
         self,
@@ -76,7 +89,11 @@ class KNN(StandardisedClassifier):
 
 
 class NaiveBayes(StandardisedClassifier):
-    """Gaussian naive Bayes. Each variance is raised by `var_smoothing` times its column's."""
+    """Gaussian naive Bayes.
+
+    Args:
+        var_smoothing: The share of a column's variance that is added to each class's.
+    """
 
     citations = SCIKIT_LEARN
 
@@ -91,7 +108,15 @@ class NaiveBayes(StandardisedClassifier):
 
 
 class MLP(StandardisedClassifier):
-    """Multilayer perceptron of rectified units, trained by Adam for a fixed number of epochs."""
+    """Multilayer perceptron of rectified units, trained by Adam for a fixed number of epochs.
+
+    Args:
+        hidden_layer_sizes: The number of units in each hidden layer.
+        alpha: The strength of the L2 penalty.
+        learning_rate_init: Adam's learning rate.
+        max_iter: The number of epochs.
+        random_state: The seed. A study sets it from its own `seed`.
+    """
 
     citations = SCIKIT_LEARN
 

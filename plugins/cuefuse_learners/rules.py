@@ -49,7 +49,7 @@ class Median:
 
 
 class Vote:
-    """Each class's share of the lanes' votes. The mean probability breaks ties."""
+    """Each class's share of the lanes' votes, with one extra vote a class. The mean probability breaks ties."""
 
     def predict_proba(self, P: np.ndarray) -> np.ndarray:
         """Fuse `P`, shape (recordings, lanes, classes), into probabilities of shape (recordings, classes)."""

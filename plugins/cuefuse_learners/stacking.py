@@ -40,7 +40,12 @@ class _Weights:
 
 
 class Stack(_Weights):
-    """A weighted sum of the lanes' log-probabilities, with weights shrunk toward the best and the proven lanes."""
+    """A weighted sum of the lanes' log-probabilities, with weights that are learnt and never negative.
+
+    A lane's gain is the held-out log-likelihood that it adds to guessing. Each weight has a prior of deviation 0.3,
+    centred on 1 for the lane most likely to be the best, on 0.8 for one whose gain is well above 2, and on 0 for one
+    that has proved nothing.
+    """
 
     # A lane that adds nothing beside a better one still counts where that one is absent.
     per_pattern = True
@@ -79,7 +84,12 @@ class Best(_Weights):
 
 
 class Weighted(_Weights):
-    """A weighted mean of the lanes' probabilities. `weights` gives one per lane by name; otherwise they are learnt."""
+    """A weighted mean of the lanes' probabilities.
+
+    Args:
+        weights: One for each lane, by name. By default they are learnt, in proportion to the root of the held-out
+            log-likelihood that each lane adds to guessing, per recording.
+    """
 
     def __init__(self, weights: dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]] | None = None) -> None:
         self.weights = weights

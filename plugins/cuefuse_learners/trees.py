@@ -31,7 +31,17 @@ class _Voting(StandardisedClassifier):
 
 
 class Tree(_Voting):
-    """One decision tree."""
+    """One decision tree.
+
+    Where classes differ in size, a leaf must also have a least weight, so that one or two rows of a rare class cannot
+    make one. This holds for `forest` and `boosting` too.
+
+    Args:
+        max_depth: The most splits from the root to a leaf. By default there is no limit.
+        min_samples_leaf: The fewest rows in a leaf.
+        criterion: The measure of a split's quality.
+        random_state: The seed. A study sets it from its own `seed`.
+    """
 
     def __init__(
         self,
@@ -51,7 +61,15 @@ class Tree(_Voting):
 
 
 class Forest(_Voting):
-    """Random forest."""
+    """Random forest.
+
+    Args:
+        n_estimators: The number of trees.
+        max_depth: The most splits from the root to a leaf. By default there is no limit.
+        min_samples_leaf: The fewest rows in a leaf.
+        max_features: The columns that a split may choose from: a function of their number, or a share.
+        random_state: The seed. A study sets it from its own `seed`.
+    """
 
     citations = (RANDOM_FORESTS, SCIKIT_LEARN)
 
@@ -75,7 +93,14 @@ class Forest(_Voting):
 
 
 class AdaBoost(StandardisedClassifier):
-    """AdaBoost (SAMME) of trees that are, by default, just deep enough to have a leaf for each class."""
+    """AdaBoost (SAMME) of small trees.
+
+    Args:
+        n_estimators: The most trees.
+        learning_rate: The factor on each tree's weight.
+        max_depth: The depth of each tree. By default, just enough to have a leaf for each class.
+        random_state: The seed. A study sets it from its own `seed`.
+    """
 
     takes_sparse = True
     citations = (ADABOOST, SCIKIT_LEARN)
@@ -105,7 +130,15 @@ class AdaBoost(StandardisedClassifier):
 
 
 class Boosting(StandardisedClassifier):
-    """Gradient-boosted trees."""
+    """Gradient-boosted trees.
+
+    Args:
+        n_estimators: The number of rounds.
+        learning_rate: The factor on each tree's contribution.
+        max_depth: The depth of each tree.
+        subsample: The share of the rows that each round learns from.
+        random_state: The seed. A study sets it from its own `seed`.
+    """
 
     takes_sparse = True
     citations = (GRADIENT_BOOSTING, SCIKIT_LEARN)

@@ -19,13 +19,27 @@ from cuefuse_tables.wild import without_wild_cells
 
 
 class Columns:
-    """The table's own columns; of a series, also each column's mean and deviation.
+    """The table's own columns as features.
+
+    A single row gives its numbers under the columns' names. A series gives its frames, and `<column>_mean` and
+    `<column>_std`. A column of text gives `<column>=<value>`: the share of rows with that value, in lower case.
+
+    Bookkeeping is left out. By its heading, that is a clock, a counter, an id, a name or address, a tracker's own
+    state, or a survey's status. By its values, it is a date, a time of day, or a number that was handed out to rows,
+    participants or trials, and so is too even for chance. A column is never left out only because it rises.
+
+    A code for "missing" is unmeasured where it lies far outside its column's other values. The codes are -1, the ends
+    of the integer types, values beyond 1e30, and with either sign 9, 99, 999, 99.9, 77, 88, 97, 98 and their longer
+    forms. Zero is a dropout only where the other values keep clear of it, and never under a heading that may be at
+    rest, such as `speed` or `blink_count`. In a series, up to three lone cells beyond ±100 that dwarf all the rest
+    are unmeasured too.
 
     Args:
-        include: Globs for the columns to use; by default all. One that is named exactly is never bookkeeping.
+        include: Globs, in any case, for the columns to use; by default all. One named exactly is never bookkeeping.
         exclude: Globs for columns to leave out.
-        parts: Pool each of this many equal shares of a series by itself.
-        face: Which `face_id` to follow where a tracker saw several, or "longest" for the one seen most.
+        parts: Pool each of this many equal shares of a series by itself. Names then end in `_1`, `_2` and so on.
+        face: Which `face_id` to follow where a tracker saw several, or "longest" for the one seen most. Faces without
+            ids are followed by their boxes, and 0 is the most prominent.
         wild: Whether to keep the cells of a series that hold a code such as -999, or a lone slip.
     """
 

@@ -32,14 +32,30 @@ FrameRate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class SheetReader:
-    """CSV, TSV, ARFF or a workbook: a row per recording, or per time step.
+    """CSV, TSV, ARFF or a workbook (xlsx, xlsm, xlsb, xls, ods): a row per recording, or per time step.
+
+    Delimiters, decimal commas, and titles or units around the header are recognised. Text may be UTF-8, UTF-16, UTF-32
+    or Windows-1252; save any other code page as UTF-8. Empty cells, `NA`, `#N/A` and the like are unmeasured. Formulas
+    give the values last saved. In workbooks other than xlsx and xlsm, type an id such as `007` as text.
+
+    Without a column `id`, file names stand for it, then a recording's or participant's name, then a survey's response.
+    An id may be a path, with or without its ending.
+
+    Times come from the best clock: a column such as `time`, `timestamp` or `start` that has no gaps and tells the rows
+    apart. Its unit is taken from its spelling, its heading, a stated rate or its size, and small numbers are seconds.
+    Dates count from each recording's first row. So does a device's clock, which is known by its heading or by starting
+    far from zero. In a file of one recording, spans may also be written on that clock.
+
+    A tracker's flags, such as `success`, `valid`, `Validity left` or a pupil's `confidence` under 0.6, make the values
+    that they describe unmeasured. A row of totals is known by a word such as `Total` or `Mean`, or at the foot of the
+    table by holding that statistic of the rows above.
 
     Args:
-        sheet: The sheet of a workbook.
-        rate: Rows a second, for a series without a time column.
+        sheet: The sheet of a workbook. By default, the first visible one with most of the expected columns.
+        rate: Rows a second. Times then come from the column `frame`, or from counting rows.
         time: The time column, where its name is not a usual one.
         series: Whether rows are time steps. By default they are, unless each id has one row and no time.
-        header: Whether the file has column names.
+        header: Whether the file has column names. Without them, columns are called `0`, `1` and so on.
         decimal: The decimal mark, where the file leaves it open.
         categories: Globs for columns that hold categories although they look like numbers.
         id: The column of ids, where it has another name; true for the first column; false if all rows are of one
@@ -47,8 +63,8 @@ class SheetReader:
         totals: Whether to keep the rows in which a spreadsheet gives its own totals, means and the like.
         time_unit: What the time column counts, or its ticks a second, where the file leaves that open.
         from_first_row: Whether times count from each recording's first row. By default a device's clock does.
-        eye: The eye to keep, where rows are of two. By default each has columns of its own.
-        detect: With false, only the plainest headings are known: `id`, `time` and `frame`.
+        eye: The eye to keep, where rows are of two. By default each has columns of its own, such as `diameter_eye0`.
+        detect: With false, only the plainest headings are known: `id`, `time`, `frame` and `success`.
     """
 
     gives = Table

@@ -284,7 +284,7 @@ def test_bad_items_of_a_plugin_cost_only_themselves(tmp_path):
 def test_the_documented_plugin_adds_its_section(tmp_path):
     manual = (Path(__file__).parents[2] / "docs/report.md").read_text("utf-8")
     plugin = types.ModuleType("documented")
-    exec(re.search(r"```python\n(.*?)```", manual, re.S)[1], vars(plugin))
+    exec("import cuefuse\n" + re.findall(r"```python\n(.*?)```", manual, re.S)[-1], vars(plugin))
 
     def edit(manifest):
         manifest["text"] = manifest["id"] + ".txt"

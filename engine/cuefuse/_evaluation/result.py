@@ -72,6 +72,11 @@ class Results:
 
     @property
     def cues(self) -> pd.DataFrame:
-        """Every lane's cue table, as in `cues.csv`."""
+        """A row per `lane` and named `feature`, and beyond two classes per `class`, as in `cues.csv`.
+
+        `effect` is Hedges' g of the class against the rest, with a 95% interval from `low` to `high`. Each of the
+        `subjects` counts once per class, with the mean of their recordings. `p` is from Welch's test where subjects
+        have one label, and a paired test where they have both. `p_corrected` is Holm's, within the lane.
+        """
         tables = {name: view.cues for name, view in self.lanes.items()}
         return pd.concat(tables, names=["lane"]).reset_index(level=0).reset_index(drop=True)

@@ -23,23 +23,9 @@ TABLES: dict[str, dict[str, type]] = {
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Explanation:
-    """Why a model gave one recording its answer.
-
-    A `contribution` is in log-odds of the fused answer for the prediction's `best`. `unfused` is the same in the lane's
-    own log-odds, before calibration and fusion, so it also describes a lane that has no weight. Times are seconds on
-    the recording's clock.
+    """Why a model gave one recording its answer. The public subclass describes the tables' columns.
 
     Attributes:
-        prediction: What `predict` gives.
-        features: A row for each feature, largest contribution first. `low`, `median` and `high` are the 5th, 50th and
-            95th percentiles of its `value` in training. A lane's rows and its `typical` add up to its contribution.
-            `kind` is "feature", "word", or "unnamed" for all of an extractor's unnamed dimensions.
-        moments: A row for each stretch of each lane that has a clock, largest contribution first. A lane's rows do not
-            overlap, and add up to its contribution.
-        words: The words that each lane read, in order. Times and speakers are missing where they are not known.
-        lanes: A row for each lane. `typical` is what it would contribute for a typical training recording, and `note`
-            says why it is absent, or does not count.
-        methods: By lane, how it was explained.
         recording: The inputs, with their span and offsets.
         model: The model that answered.
     """

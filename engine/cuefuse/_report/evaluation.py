@@ -21,7 +21,53 @@ def is_published(folder: Path) -> bool:
 
 
 class Evaluation(Results):
-    """An evaluation's results, which can be written to a folder or shown in a notebook."""
+    """An evaluation's results, which can be written to a folder or shown in a notebook.
+
+    Each lane and the fusion have these figures, with 95% `intervals`, the number of recordings `n`, `subjects` and
+    `leaking`. A lane's come from its classifier's own probabilities, on the recordings that have it. An undefined
+    figure is None.
+
+    - `accuracy`, `balanced_accuracy`: of the most probable class.
+    - `f1`: of `labels.positive`, or without it the mean over classes.
+    - `auc`: beyond two classes, the mean of each against the rest.
+    - `within_subject_auc`: the mean AUC among one person's own recordings, over people with several labels.
+    - `log_loss`, `brier`: as scikit-learn defines them.
+    - `calibration_error`: the mean gap between top probability and accuracy, in 10 bins. Small studies overstate it.
+    - `decided`, `accuracy_when_decided`: the share that gets a decision, and its accuracy.
+    - `mae`, `correlation`, `ccc`: for a rating, the mean absolute error, Pearson's r and Lin's concordance.
+
+    The keys of `metrics` are:
+
+    - `summary`, `warnings`: the findings, as sentences.
+    - `modalities`, `fused`: the figures above.
+    - `design`: the split, its `overlap` of subjects, each fold's threshold, and the `outlook` for decisions.
+    - `best_lane`: the one with the highest AUC, among those with at least half as many recordings as the fullest.
+    - `rules`, `combinations`: the figures of each rule and set of lanes, with the paired `minus_best_lane`.
+    - `comparisons`: `early_fusion` with its `minus_late_fusion`, `ungrouped` and `subject_disjoint`, where they apply.
+    - `audit`: `confounds`, `absence`, `absence_by_lane`, `duration`, `file_format`, `language` and `amounts`. An amount
+      has its `unit`, its mean in the `classes`, a corrected `p`, its figures `alone`, and what it `explains`.
+    - `permutation`: `p` for the fusion and each lane.
+    - `search`: for each searching lane, its candidates' `settings` and the number of folds that had each `chosen`.
+    - `rating`: the bins' `edges`, `values` and `shares`, and the figures of the `guess` that answers the training mean.
+    - `measured`: each lane's mean shares, also by class, its `seldom` measured features and its `worst` recordings.
+    - `segments`: each lane's seconds of speech `kept` and `left_out`, the recordings that were `mostly_left_out`, and
+      those where the speaker was a `close_guess`.
+    - `absent`, `left_out`, `guessed_subjects`: the recordings that lack a lane, the columns that are no features, and
+      the people who were followed without being named.
+    - `cues`, `reliance`: the first rows of those tables.
+    - `synthetic`, `config`, `versions`, `pretrained`, `citations`: what was run, with every default spelt out.
+
+    Attributes:
+        metrics: The content of `metrics.json`.
+        lanes: By name, a `LaneView` of each lane's features, probabilities and cues.
+        measured: As in `measured.csv`, a row per recording (`id`, `subject`, `label`) and `lane`. `values` is the share
+            of its features that have a value, `time` the share of its time with something to measure, and `share`
+            their product. All are 0 where the lane is absent, and `reason` says why.
+        reliance: As in `reliance.csv`, a row per `lane` and `feature`, largest first. `importance` is how far it moves
+            held-out evidence, in nats, and `share` its part of the lane's total. `benefit` is how far it favours the
+            true class, with a corrected `p`. `top_folds` is the share of folds that have it among their ten largest,
+            and `stable` is the verdict.
+    """
 
     def write(self, folder: str | os.PathLike[str], publish: bool = False) -> None:
         """Write `metrics.json`, `predictions.csv`, `cues.csv`, `reliance.csv`, `measured.csv` and `report.html`.

@@ -17,15 +17,20 @@ NOTEBOOK_CUES, BRIEF_ROWS = 10, 3
 class Explanation(_explanation.Explanation):
     """Why a model gave one recording its answer, to be written as a page or shown in a notebook.
 
-    A `contribution` is in log-odds for the prediction's `best`, and times are seconds on the recording's clock.
+    A `contribution` is in log-odds of the fused answer for the prediction's `best`. With more than two classes, the
+    odds are against the geometric mean of the others. Every table also has `unfused`: the lane's own log-odds, which
+    describe even a lane that the fusion gives no weight. Times are seconds on the recording's clock.
 
     Attributes:
         prediction: What `predict` gives.
-        features: A row for each feature, with its `value`, its `contribution`, its range in training from `low` to
-            `high`, its `description` in words and its `unit`.
-        moments: A row for each stretch of each lane, with its `start`, `stop` and `contribution`.
-        words: The words that each lane read, in order, with their contributions.
-        lanes: A row for each lane, with its whole contribution.
+        features: A row for each `lane` and `feature`, largest `contribution` first, with its `description`, `value`
+            and `unit`. `low`, `median` and `high` are its 5th, 50th and 95th percentiles in training. `kind` is
+            "feature", "word", or "unnamed" for all the dimensions of an embedding.
+        moments: A row for each stretch of each `lane`, from `start` to `stop`, largest first. A lane's moments do not
+            overlap, and add up to its contribution.
+        words: Each lane's transcript in order: `word`, `start`, `stop`, `speaker` and `contribution`.
+        lanes: Each lane's `contribution`, and `typical`, the part that a typical training recording would get. Its
+            features add up to the rest. `note` says why a lane is absent, or does not count.
         methods: By lane, how it was explained.
     """
 
@@ -36,6 +41,10 @@ class Explanation(_explanation.Explanation):
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML page that needs no network. It contains the recording, whose files are read again.
+
+        A whole MP4 or MOV with H.264 and AAC is copied, up to 18 MB. Anything else is encoded again, more coarsely the
+        longer it is, so that an hour and a half stays under 25 MB. Tags, such as the place of recording, and the files'
+        folders are left out.
 
         Args:
             path: The file. An earlier one is replaced, unless it is one of the inputs.
