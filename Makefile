@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --prefer-binary --constraint constraints.txt
 
-.PHONY: install demo test quick test-install test-mediapipe lint bench
+.PHONY: install demo docs test quick test-install test-mediapipe lint bench
 
 install: .venv/installed
 
@@ -21,21 +21,21 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
+docs: install
+	$(BIN)/sphinx-build -W --keep-going -q -E docs build/site
+
+test: lint docs
 	$(BIN)/pytest --numprocesses 2
 
 quick: install
 	$(BIN)/pytest -m "not slow"
 
-# The wheel and the last commit, each with all its dependencies in a new environment outside the checkout.
-test-install:
-	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
-	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir "$$scratch" .; \
-	for source in "$$scratch"/*.whl "git+file://$(CURDIR)"; do \
-		$(PYTHON) -m venv --clear "$$scratch/new"; \
-		"$$scratch/new/bin/python" $(INSTALL) "$$source"; \
-		(cd "$$scratch/new"; export CUEFUSE_CACHE=cache; bin/cuefuse demo; bin/cuefuse plugins check blob); \
-	done
+build/uv/bin/uv:
+	$(PYTHON) -m venv build/uv
+	build/uv/bin/python $(INSTALL) uv
+
+test-install: build/uv/bin/uv
+	PATH="$(CURDIR)/build/uv/bin:$$PATH" PYTHON="$$($(PYTHON) -c 'import sys; print(sys.executable)')" .ci/test-install
 
 # The optional back end brings a second OpenCV and reports usage, so it gets an environment of its own and no network.
 test-mediapipe:

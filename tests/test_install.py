@@ -151,6 +151,7 @@ def test_the_libraries_that_are_imported_are_those_that_are_declared():
     modules = {name.split(".")[0] for name in imported} - sys.stdlib_module_names - {"pytest"}
     owners = packages_distributions()
     used = {canonicalize_name(owners.get(name, [name])[0]) for name in modules if not name.startswith("cuefuse")}
-    extras = [text for extra, texts in PROJECT["optional-dependencies"].items() if extra != "dev" for text in texts]
+    optional = PROJECT["optional-dependencies"]
+    extras = [text for extra in optional.keys() - {"dev", "docs"} for text in optional[extra]]
     used.add("python-multipart")  # Starlette imports it to parse a form.
     assert used == {canonicalize_name(Requirement(text).name) for text in PROJECT["dependencies"] + extras}
