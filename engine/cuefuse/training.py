@@ -108,6 +108,18 @@ def train(
 ) -> Network:
     """Train the network that `make` builds, on the run's device, and return it on the CPU, ready to score.
 
+    No global random state is used or changed. For that to hold, the network must initialise its weights through
+    torch's layers or `torch.nn.init`, and use this module's `Dropout`, never torch's or an LSTM's own.
+
+    Series are padded with zeros at their ends. To be blind to the padding, use causal layers, `mean_over_time`, and
+    `reverse_time` to read backwards. Make any new tensors on the batch's device.
+
+    With `recipe.patience`, whole groups that make up about a fifth of each class are held out, and the weights with
+    the best loss on them are returned. If some class has no group to spare, all examples train for all epochs.
+
+    Results repeat exactly on one machine's CPU, but not on a GPU. Outside the engine, call
+    `torch.set_num_threads(1)` first, as more threads can make a small network much slower.
+
     Args:
         make: Builds the untrained module, whose `forward` takes a `Batch` and returns logits.
         examples: Their series may differ in length.

@@ -16,6 +16,18 @@ if TYPE_CHECKING:
 class BlobTracker:
     """One person's head and hands in a video, followed by the colour of their skin.
 
+    When guided, each blob starts on the line between two searches by the networks, and settles on the skin nearby. A
+    blob with too little skin, such as a gloved hand, stays on the line. A hand that has gone unconfirmed for 0.75 s is
+    unseen. The networks know only photographs, so a drawn figure is tracked by colour alone.
+
+    Without guidance, a hand is reported once it has travelled half a head size, or if it lies where hands rest. So a
+    hand that touches the face when a shot begins may be unseen until it moves. Two hands that are first seen crossed
+    are named the wrong way round.
+
+    Each shot adapts the skin table to the face. For unusual light, train a table of your own with
+    `python -m cuefuse_blob.training skin.npy --images IMAGES MASKS`. A mask has its image's name, and is white on
+    skin. With `--pixels pixels.csv`, it learns from the columns `R`, `G`, `B` and `label`, which is 1 for skin.
+
     Args:
         skin_table: A table from `python -m cuefuse_blob.training`, in place of the one from the UCI pixels.
         guided: Whether networks say where the subject's head and hands are, a few times a second. Without them,

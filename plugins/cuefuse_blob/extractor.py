@@ -27,7 +27,24 @@ TOUCHING = 0.9
 
 
 class Blobs:
-    """Position, size, shape and velocity of the head and hands, and the distances between them."""
+    """Position, size, shape and velocity of the head and hands, and the distances between them.
+
+    The blobs are `head`, `left_hand` and `right_hand`. A blob's size is the geometric mean of its axes. The head size,
+    as a unit, is a median over about two seconds. The series has:
+
+    - `<blob>_x`, `<blob>_y`, `<blob>_size`: fractions of the frame, from its top left.
+    - `<blob>_shape`, `<blob>_angle`: the minor over the major axis, and degrees clockwise from the horizontal.
+    - `<blob>_vx`, `<blob>_vy`, `<blob>_speed`: head sizes a second, less a jitter of 0.15 in quadrature. No velocity
+      is taken across a cut, a gap or an impossible leap.
+    - `<hand>_dx`, `<hand>_dy`, `<hand>_to_head`, `<hand>_relative_size`, `hand_to_hand`: head sizes.
+
+    The summary holds only what does not depend on zoom, resolution or placement. It skips the frames in which a blob
+    is unseen.
+
+    - `_mean` and `_std` of the speeds, the shapes and the lengths in head sizes.
+    - `<blob>_speed_p90`, `<blob>_moving`: the 90th percentile of speed, and the share of frames above 0.5.
+    - `<hand>_at_head`, `hands_together`: the share of frames in which the centres are within 0.9 head sizes.
+    """
 
     reads = Tracks
     citations = BLOB_MOTION

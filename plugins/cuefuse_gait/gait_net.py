@@ -49,14 +49,22 @@ Count = Annotated[int, Field(ge=1)]
 class GaitNet(training.Classifier):
     """LSTMs on the poses, then convolutions on their deep features with the gait and gesture features.
 
+    LSTM units of 128, 64 and 32 turn a crop of `poses` into 32 deep features. The lane's other summaries are joined
+    to them, with the training mean for NaN. Convolutions of 48 and 16 channels follow, with kernels of 3 and
+    max-pooling between them, and then fully connected layers of 32 and 8 units. Adam trains it with a weight decay of
+    0.0001. The rate is halved after a half, three quarters and seven eighths of the epochs.
+
+    Mirroring reflects the poses, and exchanges the features whose names differ only in `left` and `right`. With the
+    extractor `gestures`, a prediction's details list when each gesture occurs.
+
     Options left at None follow `published`.
 
     Args:
         published: Whether to train as the paper does. The default recipe is made for small studies.
-        depth: Layers in each LSTM unit.
-        epochs: Passes over the training recordings.
-        batch_size: Recordings in each step.
-        learning_rate: Adam's rate at the start.
+        depth: Layers in each LSTM unit: 1, or 2 as published.
+        epochs: Passes over the training recordings: 20 or enough for 200 steps, or 500 as published.
+        batch_size: Recordings in each step: 8.
+        learning_rate: Adam's rate at the start: 0.003, or 0.001 as published.
         patience: Epochs without a better loss on held-out subjects, after which training stops.
         crop: Frames of `poses` that the network sees at once.
         mirror: Whether left and right are exchanged at random in training, and both are averaged in predicting.

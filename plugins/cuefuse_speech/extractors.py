@@ -28,6 +28,18 @@ Sifts = Annotated[int, Field(ge=1, le=MAX_SIFTS)]
 class Mfcc:
     """13 MFCCs with their first and second differences, every 10 ms.
 
+    The series has the columns `mfcc0` to `mfcc12`, and the same names ending in `_delta` and `_delta2`. Its times are
+    the middles of the 25 ms frames. The summary has the 13 coefficients' means, such as `mfcc0_mean`, and every
+    column's standard deviation, such as `mfcc0_delta_std`. The other MFCC extractors use the same names, so each
+    needs a lane of its own.
+
+    The sound's offset is removed, and one gain brings its active level to -26 dB of full scale. Each window has its
+    own gain, so the features do not show that one window is louder than another. With `keep_level`, gain moves
+    `mfcc0` and its mean, and nothing else.
+
+    The lane is absent for a sound under 0.1 s, and for one without speech. One word is enough, and whispers count. A
+    vowel held at one pitch and loudness counts as a tone, so set `speech_only = false` to study it.
+
     Args:
         rate: Hz to which the sound is resampled.
         keep_level: Keep the level of the sound, which is evidence only with a calibrated microphone.
@@ -98,11 +110,17 @@ class RebuiltMfcc(Mfcc, ABC):
 class EmdMfcc(RebuiltMfcc):
     """The 39 MFCC features of speech rebuilt from the IMFs that correlate best with it.
 
+    Empirical mode decomposition (EMD) splits the sound into intrinsic mode functions (IMFs). It stops at a residue
+    with fewer than three extrema, or under a thousandth of the sound's range. An IMF is kept if its correlation with
+    the sound is above the standard deviation of all the correlations. The features are named as those of `mfcc`.
+
+    Sifting amplifies small changes, so re-encoding a recording moves these features more than those of `mfcc`.
+
     Args:
         rate: Hz to which the sound is resampled.
         sifts: How many times each IMF is sifted.
         max_imfs: The most IMFs into which the sound is decomposed.
-        backend: Whose EMD: ours ("numba"), or the much slower PyEMD ("pyemd").
+        backend: Whose EMD: ours ("numba"), or PyEMD ("pyemd"), which gives the same IMFs much more slowly.
         keep_level: Keep the level of the sound, which is evidence only with a calibrated microphone.
         speech_only: Leave the lane absent for hiss, hum, tones and clicks.
     """
@@ -139,6 +157,10 @@ class EmdMfcc(RebuiltMfcc):
 class LmdMfcc(RebuiltMfcc):
     """The 39 MFCC features of speech rebuilt from the product functions of its local mean decomposition.
 
+    It differs from `emd-mfcc` only in the decomposition, which follows Smith (2005). The moving averages are
+    triangular, and a third as long as the longest half-wave. Demodulation stops once the envelope is within 0.01 of
+    flat on average. More `sifts` make the product functions of speech grow and cancel each other.
+
     Args:
         rate: Hz to which the sound is resampled.
         sifts: The most times that each product function is demodulated.
@@ -172,10 +194,15 @@ class LmdMfcc(RebuiltMfcc):
 class VmdMfcc(RebuiltMfcc):
     """The 39 MFCC features of speech rebuilt from the modes of its variational mode decomposition.
 
+    It differs from `emd-mfcc` only in the decomposition, which follows Dragomiretskiy and Zosso (2014). The centre
+    frequencies start evenly spread, the ends are mirrored, and there is no Lagrange multiplier. It stops when the
+    centres stand still, or after 500 updates. The centres are fitted anew in each block of 30 s, and a small change
+    in the sound can move them. As a rule all modes of speech are kept, so only what lies between them is lost.
+
     Args:
         rate: Hz to which the sound is resampled.
         modes: How many modes.
-        alpha: The penalty on their bandwidth.
+        alpha: The penalty on their bandwidth. A lone mode's gain is a half at `rate` / √`alpha` Hz from its centre.
         keep_level: Keep the level of the sound, which is evidence only with a calibrated microphone.
         speech_only: Leave the lane absent for hiss, hum, tones and clicks.
     """

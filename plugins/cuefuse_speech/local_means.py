@@ -1,4 +1,7 @@
-"""Local mean decomposition (Smith, *The local mean decomposition and its application to EEG perception data*)."""
+"""Local mean decomposition (Smith, *The local mean decomposition and its application to EEG perception data*).
+
+PyLMD and PySDKit loop over samples in Python, which is too slow for recordings of speech.
+"""
 
 import math
 

@@ -28,9 +28,28 @@ JOIN_SECONDS = 0.001
 class Prosody:
     """Pitch, energy, pauses and rate of speech.
 
+    The series has `pitch` (Hz, NaN where unvoiced), `energy` (dB), and `voiced`, `pause` and `syllable` (1 or 0),
+    every 10 ms. The summary has:
+
+    - `pitch_median`, `pitch_low`, `pitch_high`: the 50th, 10th and 90th percentiles, in Hz.
+    - `pitch_range`, `pitch_spread`: semitones from the 10th to the 90th percentile, and from the 25th to the 75th.
+    - `pitch_change`, `pitch_slope`: the median step in semitones a second, without and with its sign.
+    - `energy_mean`, `energy_std`: dB, over the frames that are not silent. `energy_change` is in dB a second.
+    - `voiced_share`: the share of speaking time that is voiced.
+    - `pause_rate`, `pause_share`, `pause_length`: pauses a minute, their share of the time, and their mean seconds.
+    - `speech_rate`, `articulation_rate`: syllables a second, with and without the pauses.
+
+    Pitch is found by Boersma's autocorrelation method, with Praat's default thresholds and costs. Silence lies 25 dB
+    under the level that 1% of frames pass, or 6 dB over the noise if that is higher. Silence at either end, or beside
+    a join between segments, is not a pause. Syllables are voiced peaks of energy that stand 2 dB over the dips beside
+    them, after de Jong and Wempe. A whisper has NaN for pitch and rate.
+
+    A rough voice or an echoing room can drop frames by an octave. That moves `pitch_low` and `pitch_range` more than
+    `pitch_spread`. Music or a second voice fills pauses.
+
     Args:
         min_pitch: The lowest pitch sought, in Hz.
-        max_pitch: The highest.
+        max_pitch: The highest pitch sought, in Hz.
         min_pause: Seconds of silence that make a pause.
         keep_level: Keep the level of the sound, which is evidence only with a calibrated microphone.
         speech_only: Leave the lane absent for hiss, hum, tones and clicks.

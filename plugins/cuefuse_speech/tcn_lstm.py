@@ -31,7 +31,35 @@ MAX_STRIDE = 4096
 
 @dataclass(kw_only=True, eq=False)
 class TcnLstm(training.Classifier):
-    """Temporal convolutions, a bidirectional LSTM and a linear layer, on a series such as MFCCs."""
+    """Temporal convolutions, a bidirectional LSTM and a linear layer, on a series such as MFCCs.
+
+    It takes any lane that has a series, a table's included. Columns are standardised in the training fold and limited
+    to ±8, and NaN becomes the mean. Where a lane's series have different time steps, all are put on those of the first.
+
+    Each TCN layer is a layer norm, a causal convolution of 3 taps, ReLU and dropout, added to its input. Dilations
+    double from layer to layer, so four layers span 31 time steps, or about one crop.
+
+    Training cuts each recording into stretches of at most 8 crops, which share its weight. An epoch draws as many
+    random crops as there are stretches. The learning rate rises over the first tenth of training, and then falls to
+    zero. Prediction averages the logits of equal pieces of at most `crop` frames.
+
+    For the paper's ablations, set `lstm_layers = 0`, `tcn_layers = 0` or `bidirectional = false`.
+
+    Args:
+        tcn_layers: Layers of temporal convolution. It may be 0.
+        lstm_layers: Layers of LSTM. It may be 0.
+        bidirectional: Whether the LSTM also reads backwards.
+        width: Channels of the TCN.
+        lstm_width: LSTM units in each direction.
+        stride: Frames joined into one time step. Use 1 for series of only a few frames.
+        crop: The most frames seen at once. Raise it where the order of events further apart matters.
+        epochs: Rounds of training, to which its time is proportional.
+        batch_size: Crops in each step.
+        learning_rate: AdamW's rate at its peak.
+        dropout: The share of channels dropped in training.
+        patience: Hold out some training subjects, and stop after this many epochs without a better loss on them.
+        random_state: Seeds the weights, the crops and the dropout.
+    """
 
     tcn_layers: Annotated[int, Field(ge=0, le=MAX_LAYERS)] = 4
     lstm_layers: Annotated[int, Field(ge=0, le=MAX_LAYERS)] = 1

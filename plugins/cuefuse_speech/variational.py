@@ -3,6 +3,9 @@
 Without the Lagrange multiplier, which the paper leaves out for noisy signals, every update multiplies the
 signal's spectrum by a real, smooth gain. So the centre frequencies can be found on a coarse power spectrum,
 whatever the signal's length, and the modes then follow from them in closed form.
+
+No library suits recordings of this length. vmdpy reserves 1 GB for each second of speech at 8 kHz, and the
+others go through the whole spectrum at every update.
 """
 
 import math

@@ -35,6 +35,13 @@ MODEL = ModelOption(
 class TextEmbedding:
     """A pretrained encoder's vector for the whole text, in any language that the encoder knows.
 
+    The features are `text_embedding_0`, `text_embedding_1` and so on. A sentence-transformers model keeps its own
+    pooling, dense layers and normalisation, and no prompt is added. A plain encoder gives the mean of its last layer.
+    A text over the model's maximum length is divided into equal pieces, whose vectors are averaged. A model that
+    needs code of its own is refused.
+
+    For English alone, `sentence-transformers/all-MiniLM-L6-v2` is 91 MB and has half the layers of the default.
+
     Args:
         model: A hub name or a folder: a sentence-transformers model, or a plain encoder such as BERT.
     """

@@ -24,6 +24,19 @@ _FORMATS = {
 class TextReader:
     """Plain text: prose, or a transcript with names or time stamps.
 
+    A turn begins with a name, a time stamp or both, and goes on until the next:
+
+    - `Ann Lee: At home.`
+    - `[00:01:02] Ann Lee: At home.`
+    - `Ann Lee (01:02): At home.`
+    - `Ann Lee: At home. #00:01:04-5#`
+
+    The words may also stand below a line such as `00:01:02 Ann Lee`. A title, line numbers and facts such as
+    `Date: 3 May` above the first turn are left out. Stamps that begin after 05:00:00 are taken for times of day.
+
+    A capitalised label is a name if labels come back, if every line has one, or if it is a role such as `Interviewer`.
+    Anything else is prose, and is kept as it is.
+
     Args:
         detect: Whether to look for names, time stamps, and other formats that were saved under this ending.
             Otherwise all that is in the file counts as words.
@@ -42,7 +55,22 @@ class TextReader:
 
 
 class TranscriptReader:
-    """The words of Whisper's JSON, a TextGrid, CHAT, a Word document or a table, with their times and speakers."""
+    """The words of Whisper's JSON, a TextGrid, CHAT, a Word document or a table, with their times and speakers.
+
+    - JSON: words have their own times and speakers where the file gives them. If you correct a segment's `text`, the
+      correction counts, and its words share the segment's time.
+    - TextGrid: a tier named `Ann`, `Ann - words` or `words@Ann` is Ann's speech. One named `words`, `ORT-MAU` or
+      `transcript` is that of a single speaker, and one named `speaker` says who speaks when. Tiers of phones,
+      syllables, notes or points are skipped.
+    - CHAT: speakers go by their codes, such as `PAR`, and bullets give the times. Fillers, repetitions and false
+      starts count as words. Dependent tiers, events, `xxx` and corrections do not.
+    - Word: read as by the reader `text`, with tracked changes accepted. Comments, footnotes, headers and text boxes
+      are left out.
+    - Tables: the columns are those of the reader `turns-file`, with the words under `text`, `transcript`,
+      `utterance`, `words` or `value`.
+
+    Words after the last known time take 0.4 s each. If most phrases have no time, the transcript has none.
+    """
 
     gives = Text
     suffixes = _TRANSCRIPTS
@@ -60,7 +88,21 @@ class TranscriptReader:
 
 
 class TurnsReader:
-    """Who speaks when, from RTTM, Audacity's labels, a table of turns, or any transcript that has times."""
+    """Who speaks when, from RTTM, Audacity's labels, a table of turns, or any transcript that has times.
+
+    A table needs these headings, in any case:
+
+    - The start: `start`, `start time`, `begin`, `onset`, `from` or `timestamp`.
+    - The stop: `stop`, `end`, `end time`, `offset` or `to`; or else `duration`.
+    - The speaker: `speaker`, `who`, `name`, `role` or `participant`. Without one, every turn is the subject's.
+
+    Times are seconds or `h:mm:ss.f`, or milliseconds under a heading such as `start_ms`.
+
+    One RTTM file or table may hold the turns of all recordings. A table then needs the column `file`, `filename` or
+    `recording`. Each row of the manifest gets the turns under its id, or under the name of one of its files.
+
+    Audacity's labels may be the speakers' names, lines such as `Ann: At home.`, or the words of one speaker.
+    """
 
     gives = Turns
     suffixes = (*_PLAIN, *_TRANSCRIPTS)

@@ -36,8 +36,28 @@ _LONGEST_PHRASE = max(len(entry.split()) for entry in _ENTRIES)
 class Style:
     """Pronouns, negations, hedges and other kinds of words, lexical diversity, word length, speech rate and pauses.
 
-    The kinds of words are English, and NaN for a text in another language. Fillers such as "um" count nowhere,
-    because recognisers drop them.
+    Case, punctuation, fillers such as "um" and notes such as "[inaudible]" are dropped. Contractions are spelt out,
+    and a number is one word however it is written. What cannot be measured is NaN.
+
+    Kinds of words are counted per 100 words, in English only. A typed text counts as English if at least a quarter of
+    its words are everyday English ones. The lists are in `cuefuse_text.word_lists`.
+
+    - `pronouns_first_singular`, `pronouns_first_plural`, `pronouns_second`, `pronouns_third`, `pronouns_impersonal`.
+    - `negation_words`, `hedge_words`, `certainty_words`, `honesty_claims`, `memory_lapses`.
+    - `exclusive_words`, `causal_words`, `cognitive_words`, `positive_emotion`, `negative_emotion`.
+    - `motion_words`, `sensory_words`, `time_words`, `space_words`, `quantifier_words`, `number_words`, `article_words`.
+
+    Vocabulary is measured in any language that is written with spaces. Compare it only within one language.
+
+    - `lexical_diversity`: the mean share of different words among 20 in a row (MATTR).
+    - `word_repetition`: the chance, in percent, that two words drawn from the text are the same.
+    - `word_length`, `long_words`: the mean letters in a word, and the percentage of words with 7 or more.
+
+    Pace needs each word's times. Subtitles that time only phrases give `speech_rate` alone. A pause is a gap of at
+    least 0.25 s within a turn. A turn ends where someone else speaks, at a cut, or at a silence of over 5 s.
+
+    - `speech_rate`, `articulation_rate`: words a minute, with and without the pauses.
+    - `pause_rate`, `pause_length`, `pause_share`: pauses a minute, their mean seconds, and their percent of the time.
     """
 
     reads = Text

@@ -68,7 +68,15 @@ class _Subtitles:
 
 
 class SubtitleReader(_Subtitles):
-    """The words of a WebVTT or SRT file, with their times and speakers."""
+    """The words of a WebVTT or SRT file, with their times and speakers.
+
+    A speaker may be written as `<v Ann>` (Teams), `Ann:` (Zoom), `(Ann)` (Meet), `[SPEAKER_00]`, or in quotes above
+    the times (Webex). A cue without a name is the last speaker's. In a file without names, all words are the subject's.
+
+    A stamp such as `<00:00:03.200>` inside a cue times the next word. Other words share their cue's time equally. A
+    line that rolling captions repeat counts once. Tags, remarks such as `(laughs)` and anything in square brackets are
+    not words. `NOTE language: de` before the cues gives the text's language.
+    """
 
     gives = Text
 

@@ -41,7 +41,11 @@ def tokens(text: str) -> list[str]:
 
 
 class Words:
-    """How often each word is used, as the square root of its share of the transcript."""
+    """How often each word is used, as the square root of its share of the transcript.
+
+    Case, Unicode normal form and the shape of apostrophes make no difference. Chinese, Japanese, Thai, Lao, Burmese
+    and Khmer give characters and pairs of characters.
+    """
 
     reads = Text
     quick = True

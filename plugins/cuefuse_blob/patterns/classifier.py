@@ -49,6 +49,19 @@ class _ClassModels:
 class PatternHmm(Classifier):
     """Clusters of short motion patterns, and a three-state HMM of their sequence for each class.
 
+    A prediction's details hold `states`, the share of the measured time in each state, and `timeline`, a list of
+    spans with `start`, `stop` and `state`. Times are seconds on the file's clock, or row numbers without one. The
+    timeline comes from the model that all classes share, so it does not depend on the class predicted.
+
+    Likelihoods are taken per clip. A longer recording therefore gives a steadier probability, not a more extreme one,
+    and one of only a few clips is drawn toward chance. A hand that is never seen is no evidence. Beyond 15,000 clips,
+    the states are fitted on a random stretch of each recording, but the classes still learn from all of it.
+
+    Any series will do. Without the columns `head_speed`, `left_hand_speed` and `right_hand_speed`, every column that
+    varies counts as motion. States are then ranked by the mean plus the deviation of the standardised columns.
+
+    The report's section comes from one fit on the whole study without its labels, so it is a description, not a test.
+
     Args:
         clip: Seconds of a clip. The default is 0.5 for blobs, and the usual time step for any other series.
         random_state: Seeds the clustering.

@@ -62,8 +62,16 @@ def analyse(
         repetitions: Draws of each level of noise.
 
     Returns:
-        DataFrames by name: `feature_type`, `statistic`, `body_part`, `parts_involved`, `cues`, `feature_count` and
-        `noise`; `window` where a length is left, and `task` where there is a task. Accuracies are from 0 to 1.
+        DataFrames by name. Accuracies are those of the vote, whatever the lane's classifier. They run from 0 to 1,
+        are balanced over classes, and are held out on the study's splits. A tie counts as a guess.
+
+        - `feature_type`, `statistic`, `body_part`, `parts_involved`: for each group of features, their number, the
+          share `selected`, and their `accuracy` alone.
+        - `cues`: for each feature, its `parts`, the share of folds that `selected` it, and its `accuracy` alone.
+        - `feature_count`: accuracy by the number of most significant features.
+        - `noise`: accuracy by `r`, the standard deviations of noise that are added to the test features.
+        - `window`, where a length is left: accuracy of single windows, and of a recording's windows `combined`.
+        - `task`, where there is a task: accuracy by the tasks trained and tested on.
     """
     return Analyses(view, view.splits, select).tables(task, windows, repetitions)
 

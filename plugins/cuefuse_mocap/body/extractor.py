@@ -21,8 +21,25 @@ MAX_RATE = 240
 class BodyCues:
     """Movement, joint angles, distances and symmetry, as 335 features (Poppe et al.).
 
+    Each frame gives 67 cues. Their `mean`, `min`, `max`, `range` and `std` are the features.
+
+    - `movement_<joint>` (22): metres moved since the frame before. The joints are `l5`, `l3`, `t12`, `t8`, `neck`,
+      `head`, and on each side `clavicle`, `shoulder`, `elbow`, `hand`, `hip`, `knee`, `foot` and `toe`.
+    - `movement_<total>` (8): the sum over `head_and_neck`, `torso`, each arm, each leg, `upper_body` or `full_body`.
+    - `angle_<joint>`, `angle_average` (10): degrees between the bones on either side of the neck, shoulders, elbows,
+      hips and knees. Straight is 0.
+    - `distance_<joint>_to_<joint>`, `distance_average` (12): metres from the head to each elbow, from each hand to
+      the other elbow and to its own knee, from the pelvis to each foot, and between the hands, knees and feet.
+    - `symmetry_<joint>`, `symmetry_average` (15): metres from a joint's mirror image to its counterpart. The mirror
+      goes through the root, at right angles to the line of the hips.
+
+    A cue is NaN in the frames that lack a joint which it needs, and the statistics skip those frames. Without hips,
+    the neck is the root and the shoulders set the mirror. The cues of the torso and the full body, and the three
+    averages, are then NaN. In a flat skeleton, symmetry is measured only from the front or back. A recording of a
+    single frame gives posture only.
+
     Args:
-        rate: Frames a second at which the cues are taken.
+        rate: Frames a second at which the cues are taken. Raise it for brief, fast actions.
         root: What positions are relative to; "auto" is the pelvis, or the neck where that is mostly unseen.
         analyses: Whether the report has the paper's analyses.
         task: A manifest column; the analyses then train on each of its values and test on each.

@@ -16,6 +16,12 @@ _STATE = ("classes_", "class_names_", "n_features_in_", "columns_", "mean_", "va
 class VotingBayes(Classifier):
     """A Gaussian classifier per feature, and a majority vote of those selected (Poppe et al.).
 
+    It takes any named features and any number of classes. Each selected feature votes for its likeliest class, with
+    equal priors. A feature abstains where it is NaN, and always if it is constant or some class never has it.
+
+    A class's probability is its share of the votes, after two more are added. One is spread evenly, and the other
+    follows the voters' mean log density. A prediction's details give the votes.
+
     Args:
         select: "all", the features that differ between classes at p < 0.05 ("stat-95") or p < 0.01 ("stat-99"),
             or how many of the most significant to take.

@@ -77,7 +77,28 @@ class _Reading(NamedTuple):
 class JointArrayReader(SkeletonReader):
     """Joints or markers in arrays (.npy, .npz, .mat), CSV or workbooks, with names or in a known layout.
 
-    It reads the exports of Vicon Nexus, Motive, Qualisys, Xsens, DeepLabCut and MediaPipe.
+    It reads these exports as the program wrote them:
+
+    - Vicon Nexus: the section Trajectories.
+    - OptiTrack Motive: markers, rigid bodies, or bones in global coordinates.
+    - Qualisys: a 3D `.tsv`, or the labelled trajectories of a `.mat`.
+    - Xsens: the sheet Segment Position.
+    - DeepLabCut: one individual, flat. It needs `rate`.
+    - MediaPipe: landmarks by name or number. Those in the picture need `image_size`, and are flat by default.
+
+    In any other sheet, name the columns like `left_knee_x` or `LKnee.X (mm)`, beside `time`, `time_ms` or `frame`. An
+    array is frames × points × (x, y, z), with its axes in any order or flattened. A fourth number is a confidence.
+    Other variables of an `.npz` or `.mat` file may give the names, `fps`, `time` and `scores`. MATLAB's versions 5 to
+    7 are read, so save a file of version 7.3 again with `-v7`.
+
+    Points without names need a layout. It is inferred, except for flattened arrays, `gait16` and `h36m17`:
+
+    - `kinect20` (the SDK's or UTD-MHAD's order), `kinect25`, `xsens23` and `mediapipe33`.
+    - `coco17` and `coco133`: COCO and COCO-WholeBody.
+    - `coco18`, `body25` and `body25b`: OpenPose.
+    - `halpe26` and `halpe136`: AlphaPose and RTMPose.
+    - `h36m17`: Human3.6M, right leg first.
+    - `gait16`: root, spine, neck, head; left then right shoulder, elbow, hand; left then right hip, knee, foot.
 
     Args:
         layout: The order of the points: a known layout, or a name for each. By default it is the one known layout

@@ -33,7 +33,12 @@ _CHANNELS = {f"{name}{kind}": (kind, axis) for axis, name in enumerate("xyz") fo
 
 
 class BvhReader(SkeletonReader):
-    """Biovision hierarchy (.bvh): a rig and its joint angles."""
+    """Biovision hierarchy (.bvh): a rig and its joint angles.
+
+    It knows the rigs of Xsens, CMU, Mixamo, MotionBuilder, Daz, 3ds Max Biped, SMPL, Rigify, Character Creator, Motive
+    and Bandai Namco. For another rig, naming each wrist and ankle in `joints` is usually enough. A first frame that is
+    a reference pose is replaced by continuing the motion backward.
+    """
 
     suffixes = (".bvh",)
 

@@ -14,7 +14,20 @@ NOT_PLACES = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
 
 
 class C3dReader(SkeletonReader):
-    """C3D (.c3d): markers from an optical capture system."""
+    """C3D (.c3d): markers from an optical capture system.
+
+    It knows the marker sets Plug-in Gait, Helen Hayes, IOR and CAST, and those of OpenSim's examples, Motive and
+    Qualisys. Zeros and negative residuals are gaps. Analog data, events and model outputs are not read.
+
+    A joint centre in the file, such as `LHJC`, is used as it is. Otherwise:
+
+    - The hips lie at fixed proportions from the iliac spines, or else are placed from the trochanters.
+    - A knee or ankle lies midway between its outer and inner marker, or else inward of the outer one. Without
+      either, the knee is the pivot of the thigh's and the shank's clusters, and the ankle comes from heel and toe.
+    - A shoulder lies below the acromion.
+    - An elbow or wrist lies midway between its two markers, or at its only one.
+    - The neck lies between C7 and the jugular notch or the acromia. The head is the middle of its markers.
+    """
 
     suffixes = (".c3d",)
 

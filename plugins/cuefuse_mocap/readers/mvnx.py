@@ -24,7 +24,10 @@ _ATTRIBUTE = re.compile(r"""\b(\w+)\s*=\s*["']([^"']*)""")
 
 
 class MvnxReader(SkeletonReader):
-    """Xsens MVNX 3 and 4 (.mvnx), without its calibration frames."""
+    """Xsens MVNX 3 and 4 (.mvnx), without its calibration frames.
+
+    Props and fingers are dropped. The file is streamed, so memory peaks at about three times the positions kept.
+    """
 
     suffixes = (".mvnx",)
 

@@ -42,6 +42,9 @@ _NAME = re.compile(r"(|[^.].*?)(\d{1,15})(?:_keypoints)?\.json", re.I)
 class OpenPoseReader(SkeletonReader):
     """A folder of OpenPose's JSON files: one person's keypoints in the picture, without depth.
 
+    The keypoints may be BODY_25, BODY_25B, COCO, Halpe or COCO-WholeBody. The skeleton is flat, and has `image` and
+    `confidence`. OpenPose's 3D, face and hand keypoints are not read.
+
     Args:
         rate: Frames a second of the video, which the files do not state.
         person: Whom to follow: 1 is the most prominent person, 2 the next, and so on.

@@ -28,7 +28,11 @@ _LABEL = re.compile(r"\b([XYZ])(\d{0,9})\b", re.I)
 
 
 class TrcReader(SkeletonReader):
-    """Track-row-column text (.trc): markers or joint centres."""
+    """Track-row-column text (.trc): markers or joint centres.
+
+    The columns must be in the order Frame#, Time, X1, Y1, Z1, X2 and so on. Empty cells and zeros are gaps. Markers
+    become joints as in the reader `c3d`. A file whose Z is zero throughout can give a flat skeleton.
+    """
 
     suffixes = (".trc",)
 
