@@ -69,13 +69,27 @@ def from_devices(devices):
         yield from iter(arrived.get, None)
 
 
+def predictions(stream, chunks):
+    """A model of the voice alone refuses pictures, and one of the face alone refuses sound. Go on without them."""
+    refused = set()
+    with stream:
+        for name, chunk in chunks:
+            if type(chunk) not in refused:
+                try:
+                    yield from stream.push(name, chunk)
+                except cuefuse.InputError as error:
+                    refused.add(type(chunk))
+                    print(f"Going on without the {type(chunk).__name__}. {error}", file=sys.stderr)
+        yield from stream.finish()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="a file that `cuefuse train` saved")
     parser.add_argument("--file", help="a recording to play in place of devices")
     parser.add_argument("--camera", metavar="DRIVER:DEVICE", help="such as v4l2:/dev/video0")
     parser.add_argument("--microphone", metavar="DRIVER:DEVICE", help="such as alsa:default")
-    parser.add_argument("--sound", help="the model's input for sound, if not 'audio'; '' for none")
+    parser.add_argument("--sound", help="the model's input for sound, if not 'audio' or 'video'; '' for none")
     parser.add_argument("--picture", help="the model's input for pictures, if not 'video'; '' for none")
     parser.add_argument("--window", type=float, help="seconds; by default, as in training")
     parser.add_argument("--hop", type=float, default=1.0, help="seconds between predictions")
@@ -87,14 +101,16 @@ def main():
     try:
         engine = cuefuse.Engine.load(given.model)
         inputs = engine.describe()["inputs"]
-        sound = "audio" if given.sound is None and "audio" in inputs else given.sound
+        # A model that was trained on videos alone hears their sound under the same name.
+        heard = next((name for name in ("audio", "video") if name in inputs), None)
+        sound = heard if given.sound is None else given.sound
         picture = "video" if given.picture is None and "video" in inputs else given.picture
         devices = [pair for pair in [(given.microphone, sound), (given.camera, picture)] if all(pair)]
         if not (devices or (given.file and (sound or picture))):
             parser.error(f"give --sound or --picture one of the model's inputs: {', '.join(inputs)}")
         # Whoever is heard is taken to be the subject.
         stream = engine.stream(given.window, given.hop, segments="all")
-        for p in stream.run(from_devices(devices) if devices else from_file(given.file, sound, picture)):
+        for p in predictions(stream, from_devices(devices) if devices else from_file(given.file, sound, picture)):
             best = f"{p.best} {p.probabilities[p.best]:.2f}" if p.best else "-"
             lanes = ", ".join(lane for lane, result in p.modalities.items() if not result.absent)
             print(f"{p.start:7.1f} to {p.stop:.1f} s  {best}  [{lanes}]  {p.decision or p.reason}", flush=True)

@@ -55,11 +55,10 @@ def init(
 def _summary(study: "Draft") -> list[str]:
     rows, notes = study.rows, study.notes
     subjects = {row.subject for row in rows if row.subject}
-    labels = Counter(row.label for row in rows if row.label)
     files = {column: {row.inputs[column] for row in rows if column in row.inputs} for column in study.inputs}
     lines = [
         f"  Subjects: {len(subjects) or 'unknown'}",
-        f"  Labels: {listing(f'{notes.shown(label)} ({count})' for label, count in labels.most_common()) or 'unknown'}",
+        f"  Labels: {_labels(study) or 'unknown'}",
         f"  Files: {listing(f'{column} ({len(paths)})' for column, paths in files.items()) or 'none'}",
         f"  Lanes: {listing(lane.name for lane in study.lanes if not lane.objection)}",
     ]
@@ -75,6 +74,19 @@ def _summary(study: "Draft") -> list[str]:
         if items:
             lines += [heading, *(f"  {item}" for item in items)]
     return lines
+
+
+def _labels(study: "Draft") -> str:
+    """The classes with their counts, or the range of a rating."""
+    import numpy as np
+
+    from cuefuse._study.bins import as_numbers, is_quantity
+
+    labels = [row.label for row in study.rows if row.label]
+    numbers = as_numbers(labels)
+    if labels and is_quantity(numbers):
+        return f"a rating from {np.nanmin(numbers):g} to {np.nanmax(numbers):g}"
+    return listing(f"{study.notes.shown(label)} ({count})" for label, count in Counter(labels).most_common())
 
 
 def _quoted(word: str) -> str:

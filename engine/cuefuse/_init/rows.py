@@ -67,7 +67,7 @@ def take_rows(takes: list[Take], sheets: dict[Path, Facts], fields: list[str], n
             notes.doubt("Sheets that name none of the recordings", [path])
             continue
         columns = [name for name in sheet.cells if _is_fact(name, sheet, keys, path)]
-        renamed = {name: f"{own} as the {name}" for name, own in sheet.written.items() if folded(own) != name}
+        renamed = {name: f"{own} (as the {name})" for name, own in sheet.written.items() if folded(own) != name}
         taken = [renamed.get(name, name) for name in columns]
         by = listing(sheet.written.get(key, key) for key in keys)
         notes.guesses.append(f"Took {listing(taken) or 'nothing'} from {notes.shown(path)}, by its column {by}.")

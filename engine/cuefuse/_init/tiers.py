@@ -75,9 +75,10 @@ def _rank_as_labels(values: dict[str, list[str]]) -> list[str]:
     ranks = []
     for name, written in values.items():
         count = len(set(map(folded, written)))
+        has_classes = 2 <= count <= min(MAX_CLASSES, len(written) - 1)
         if heading(name) == "label":
             ranks.append((-1 if count else len(_LABEL_HINTS), count, -len(written), name))
-        elif heading(name) != "subject" and 2 <= count <= min(MAX_CLASSES, len(written) - 1):
+        elif heading(name) != "subject" and not folded(name).endswith(".offset") and has_classes:
             hint = next(rank for rank, form in enumerate(_LABEL_HINTS) if re.search(form, folded(name)))
             ranks.append((hint, count, -len(written), name))
     return [name for *_, name in sorted(ranks)]
