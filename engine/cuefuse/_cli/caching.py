@@ -16,8 +16,10 @@ class Action(StrEnum):
 
 
 def cache(
-    action: Annotated[Action, typer.Argument(help="clear deletes what cuefuse has cached.")] = Action.SHOW,
-    clear: Annotated[bool, typer.Option("--clear", help="The same as clear.")] = False,
+    action: Annotated[
+        Action, typer.Argument(help="show describes the cache. clear empties it, and keeps downloaded weights.")
+    ] = Action.SHOW,
+    clear: Annotated[bool, typer.Option("--clear", help="The same as the argument clear.")] = False,
 ) -> None:
     """Show the cache's folder, size and limit, or clear it."""
     from rich.filesize import decimal

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cuefuse._cli.options import Jobs, ManifestOption, Plugins, StudyArgument
+from cuefuse._cli.options import Jobs, JsonOption, ManifestOption, Plugins, StudyArgument
 from cuefuse.errors import listing
 
 if TYPE_CHECKING:
@@ -20,10 +20,16 @@ def check(
     manifest: ManifestOption = None,
     plugin: Plugins = None,
     jobs: Jobs = None,
-    thorough: Annotated[bool, typer.Option("--thorough", help="Read every table and motion file.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    thorough: Annotated[
+        bool, typer.Option("--thorough", help="Read every table, transcript and motion file, however long that takes.")
+    ] = False,
+    as_json: JsonOption = False,
 ) -> None:
-    """Find a study's problems in seconds, and count the work ahead. Writes nothing."""
+    """Find a study's problems in seconds, and count the work ahead.
+
+    It writes and downloads nothing. The exit status is 2 if it finds an error that would stop a run. With --json it
+    prints `ok`, `errors`, `warnings`, `unchecked`, `tables`, `downloads`, `time` and the counts.
+    """
     from cuefuse._check.run import check_file
     from cuefuse._cli import display
 

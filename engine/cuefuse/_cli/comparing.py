@@ -9,18 +9,21 @@ from typing import Annotated
 import typer
 
 import cuefuse
+from cuefuse._cli.options import JsonOption
 
 TITLES = {"auc": "AUC", "accuracy": "accuracy", "balanced_accuracy": "balanced accuracy"}
 TITLES |= {"correlation": "correlation", "ccc": "CCC", "mae": "MAE"}
 
 
 def compare(
-    first: Annotated[Path, typer.Argument(metavar="DIR", help="The results of one evaluation.")],
-    second: Annotated[Path, typer.Argument(metavar="DIR", help="Those of another, on the same recordings.")],
-    lane: Annotated[list[str] | None, typer.Option(help="A lane of both runs; or twice, a lane of each.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    first: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of one evaluation's results.")],
+    second: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of another, on the same recordings.")],
+    lane: Annotated[
+        list[str] | None, typer.Option(help="Compare this lane of both runs. Give it twice to name a lane of each.")
+    ] = None,
+    as_json: JsonOption = False,
 ) -> None:
-    """Give the paired difference of two evaluations, second minus first, with its interval."""
+    """Compare two evaluations: the second's figures minus the first's, with 95% intervals."""
     from cuefuse._cli import display
 
     found = cuefuse.compare(first, second, lane or ())

@@ -20,20 +20,41 @@ MAX_NAMED = 8
 def init(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The folder of recordings.")],
     pattern: Annotated[
-        list[str] | None, typer.Option(help='Fields in the paths, such as "{subject}/run_{take}/*". Repeatable.')
+        list[str] | None,
+        typer.Option(
+            help="Takes columns from the end of each path, as in `{subject}/run_{take}/*`. `*` is any text in a "
+            "name, and `**` any folders. Repeatable: the first that fits a file counts."
+        ),
     ] = None,
-    tier: Annotated[str | None, typer.Option(help="The ELAN tier, or the sheet's column, that holds labels.")] = None,
+    tier: Annotated[
+        str | None,
+        typer.Option(
+            help="The ELAN tier, or the sheet's column, that holds the labels. A glob may name several tiers."
+        ),
+    ] = None,
     turns: Annotated[str | None, typer.Option(help="The tier or column that says who speaks when.")] = None,
-    speaker: Annotated[str | None, typer.Option(help="The subject's value among the turns; * for all of them.")] = None,
+    speaker: Annotated[
+        str | None,
+        typer.Option(help="The subject's name in the turns or transcripts. `*` means that all the turns are theirs."),
+    ] = None,
     baseline: Annotated[
-        str | None, typer.Option(help="Each person's norm: subject for all their rows, or such as phase=warmup.")
+        str | None,
+        typer.Option(
+            help="Gives every lane a baseline: `subject` for all of a person's rows, or a column and value such as "
+            "`phase=warmup`."
+        ),
     ] = None,
     synthetic: Annotated[bool, typer.Option("--synthetic", help="Mark the study as made-up data.")] = False,
-    pretrained: Annotated[bool, typer.Option(help="Whether to draft lanes that need pretrained weights.")] = True,
+    pretrained: Annotated[
+        bool, typer.Option(help="Draft the lanes that need pretrained weights. Without them, nothing is downloaded.")
+    ] = True,
     out: Annotated[Path | None, typer.Option(help="The folder to write to. [default: FOLDER]")] = None,
     plugin: Plugins = None,
 ) -> None:
-    """Draft a manifest and a config from a folder of recordings."""
+    """Draft a manifest and a config from a folder of recordings.
+
+    It writes manifest.csv and study.toml, and prints what it guessed and what it left out. It overwrites nothing.
+    """
     from cuefuse._init.draft import draft
     from cuefuse._init.folder import CONFIG, MANIFEST, SEGMENTS
     from cuefuse._init.options import DraftOptions

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import cuefuse
-from cuefuse._cli.options import Device, Jobs, Plugins, Timeout, check_target, named_inputs
+from cuefuse._cli.options import Device, Jobs, JsonOption, ModelArgument, Plugins, Timeout, check_target, named_inputs
 from cuefuse._execution import DEFAULT_TIMEOUT
 from cuefuse.errors import InputError
 
@@ -16,18 +16,21 @@ MAX_CUES = 8
 
 
 def explain(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `train` saved.")],
+    model: ModelArgument,
     inputs: Annotated[list[str], typer.Argument(metavar="NAME=FILE...", help="One recording, as for `predict`.")],
     out: Annotated[
         Path | None, typer.Option(metavar="PAGE", help="An HTML file to write. It contains the recording.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: JsonOption = False,
     jobs: Jobs = None,
     device: Device = "auto",
     timeout: Timeout = DEFAULT_TIMEOUT,
     plugin: Plugins = None,
 ) -> None:
-    """Show the cues and moments behind the answer for one recording, as in: video=a.mp4 --out why.html"""
+    """Show the cues and moments behind the answer for one recording.
+
+    For example: `cuefuse explain model.cuefuse video=a.mp4 --out why.html`
+    """
     from cuefuse._cli import display
     from cuefuse._report import explanation_cues as cues
 

@@ -21,7 +21,10 @@ def fetch(
     files: Annotated[list[str] | None, typer.Option(metavar="PATTERN", help=_FILES_HELP)] = None,
     plugin: Plugins = None,
 ) -> None:
-    """Get weights now, rather than on first use: every plugin's own, or else the components' or hub models' named."""
+    """Download pretrained weights now, so that later runs need no network.
+
+    Without NAME, it downloads the default weights of every installed plugin.
+    """
     from cuefuse import weights
     from cuefuse._registry.registry import Registry
 

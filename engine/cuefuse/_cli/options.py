@@ -11,12 +11,19 @@ from cuefuse.errors import InputError
 StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's TOML file.")]
 ManifestOption = Annotated[Path | None, typer.Option(help="A manifest to use in place of the study's own.")]
 FolderOption = Annotated[Path, typer.Option(help="The folder to write to.")]
-Jobs = Annotated[int | None, typer.Option(min=0, help="Worker processes; 0 for none. [default: one per core]")]
-Device = Annotated[str, typer.Option(metavar="auto|cpu|cuda", help="Where networks run.")]
+Jobs = Annotated[
+    int | None, typer.Option(min=0, help="The number of worker processes; 0 for none. [default: one per core]")
+]
+Device = Annotated[
+    str, typer.Option(metavar="auto|cpu|cuda", help="Where networks run. auto takes CUDA if there is a usable GPU.")
+]
 Timeout = Annotated[float, typer.Option(help="Seconds that a worker may spend on one file or one fit.")]
 Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose cluster then does the work.")
+    str | None,
+    typer.Option(metavar="ADDRESS", help="The address of a Dask scheduler, whose cluster then does the work."),
 ]
+ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `cuefuse train` saved.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for a program to read.")]
 Plugins = Annotated[
     list[Path] | None, typer.Option("--plugin", metavar="FILE", help="A Python file to run as a plugin. Repeatable.")
 ]

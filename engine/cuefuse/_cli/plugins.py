@@ -114,7 +114,7 @@ def show(
 
 
 @plugins.command()
-def new(name: Annotated[str, typer.Argument(help="Of the plugin and its new folder.")]) -> None:
+def new(name: Annotated[str, typer.Argument(help="The name of the plugin and of its new folder.")]) -> None:
     """Write a small plugin that installs and passes its own tests."""
     from cuefuse._scaffold import write_plugin
 
@@ -132,9 +132,9 @@ def check(
     ] = "",
     plugin: Plugins = None,
 ) -> None:
-    """Hold a plugin's components to their contracts. Exits with 1 if any breaks a rule.
+    """Test whether a plugin's components keep their contracts.
 
-    Without NAME, the files given by --plugin are checked.
+    The exit status is 1 if any does not. Without NAME, the files given by --plugin are checked.
     """
     from cuefuse.testing._suite import Suite
 

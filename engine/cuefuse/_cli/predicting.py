@@ -8,16 +8,28 @@ from typing import Annotated
 import typer
 
 import cuefuse
-from cuefuse._cli.options import Device, Jobs, Plugins, Scheduler, Timeout, check_target, named_inputs
+from cuefuse._cli.options import (
+    Device,
+    Jobs,
+    JsonOption,
+    ModelArgument,
+    Plugins,
+    Scheduler,
+    Timeout,
+    check_target,
+    named_inputs,
+)
 from cuefuse._execution import DEFAULT_TIMEOUT
 from cuefuse.errors import InputError
 
 
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `train` saved.")],
-    inputs: Annotated[list[str], typer.Argument(metavar="MANIFEST | NAME=FILE...", help="What to predict.")],
-    out: Annotated[Path | None, typer.Option(help="A CSV file to write.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    model: ModelArgument,
+    inputs: Annotated[
+        list[str], typer.Argument(metavar="MANIFEST | NAME=FILE...", help="A manifest, or each input of one recording.")
+    ],
+    out: Annotated[Path | None, typer.Option(help="A CSV file to write the predictions to.")] = None,
+    as_json: JsonOption = False,
     timeline: Annotated[bool, typer.Option("--timeline", help="Predict window by window, as a stream would.")] = False,
     window: Annotated[
         float | None, typer.Option(help="Seconds in a timeline's window. [default: as in training]")
@@ -29,7 +41,15 @@ def predict(
     timeout: Timeout = DEFAULT_TIMEOUT,
     plugin: Plugins = None,
 ) -> None:
-    """Predict every row of a manifest, or one recording, as in: audio=a.wav video=b.mp4"""
+    """Predict every row of a manifest, or one recording.
+
+    For example: `cuefuse predict model.cuefuse audio=a.wav video=b.mp4`. Any other cell of a manifest's row can be
+    given in the same way, such as `start=10`, `audio.offset=2` or `video.person=2`. For a baseline, repeat
+    `baseline.audio=FILE`, or give `baseline=MANIFEST`.
+
+    The CSV file has `id`, `best`, `decision` and `p_<class>`; each lane's `p_<class>`, `contribution` and `absent`;
+    and the `reason` where there is no decision.
+    """
     from cuefuse._cli import display
     from cuefuse._model.prediction import write_predictions
 

@@ -13,13 +13,19 @@ from cuefuse.errors import InputError
 
 
 def preview(
-    source: Annotated[Path, typer.Argument(metavar="FILE | STUDY | MODEL", help="Sound or video needs no more.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="FILE | STUDY | MODEL", help="A sound or video file, a study, or a saved model.")
+    ],
     inputs: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID | NAME=FILE...]", help="What to show. Without it, a whole study.")
+        list[str] | None,
+        typer.Argument(metavar="[ID | NAME=FILE...]", help="A row's id, or the inputs of one recording."),
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(help="The file to write, which may be a PNG. [default: preview.mp4; for a study, preview.html]"),
+        typer.Option(
+            help="The file to write: an MP4 without sound, or a PNG of the middle frame and the words. [default: "
+            "preview.mp4; for a whole study, preview.html]"
+        ),
     ] = None,
     kind: Annotated[str | None, typer.Option(help="For a file alone, the one modality to show.")] = None,
     manifest: ManifestOption = None,
@@ -29,7 +35,15 @@ def preview(
     timeout: Timeout = DEFAULT_TIMEOUT,
     plugin: Plugins = None,
 ) -> None:
-    """Draw what was tracked and who says what, as in: study.toml, study.toml ID, or model.cuefuse video=b.mp4"""
+    """Draw what was tracked and who says what, so that you can check it.
+
+    `cuefuse preview clip.mp4` shows one file, and numbers the people in it. `cuefuse preview study.toml` makes a page
+    of all the recordings, and `cuefuse preview study.toml ID` shows one row. `cuefuse preview model.cuefuse
+    video=clip.mp4` adds the model's timeline.
+
+    Add `start=600 stop=660` to show a span, or `video.person=2` to follow another person. The person's left is drawn
+    blue, and their right yellow.
+    """
     from zipfile import is_zipfile
 
     from cuefuse._cli import display

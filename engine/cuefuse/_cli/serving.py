@@ -1,13 +1,12 @@
 """The command that serves a model over HTTP."""
 
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import cuefuse
-from cuefuse._cli.options import Device, Plugins
+from cuefuse._cli.options import Device, ModelArgument, Plugins
 from cuefuse._service import MAX_DURATION, MAX_MEMORY, MAX_SIZE, QUEUE, TIMEOUT
 from cuefuse.errors import InputError
 
@@ -15,22 +14,28 @@ TOKEN = "CUEFUSE_TOKEN"
 
 
 def serve(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `train` saved.")],
-    host: Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
+    model: ModelArgument,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any that others can reach needs a token.")
+    ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 for any that is free.")] = 8000,
     token: Annotated[str | None, typer.Option(envvar=TOKEN, help="The bearer token that clients must send.")] = None,
     jobs: Annotated[
-        int | None, typer.Option(min=0, help="Worker processes; 0 for none. [default: one per core, up to 4]")
+        int | None,
+        typer.Option(min=0, help="The number of worker processes; 0 for none. [default: one per core, up to 4]"),
     ] = None,
-    queue: Annotated[int, typer.Option(min=0, help="Requests that may wait. More get status 503.")] = QUEUE,
-    max_size: Annotated[float, typer.Option(help="Megabytes in a request.")] = MAX_SIZE,
-    max_duration: Annotated[float, typer.Option(help="Seconds in a file.")] = MAX_DURATION,
+    queue: Annotated[int, typer.Option(min=0, help="How many requests may wait. More get status 503.")] = QUEUE,
+    max_size: Annotated[float, typer.Option(help="The largest request, in megabytes.")] = MAX_SIZE,
+    max_duration: Annotated[float, typer.Option(help="The longest recording, in seconds.")] = MAX_DURATION,
     max_memory: Annotated[float, typer.Option(help="Megabytes that one prediction may take.")] = MAX_MEMORY,
     timeout: Annotated[float, typer.Option(help="Seconds that one prediction may take.")] = TIMEOUT,
     device: Device = "auto",
     plugin: Plugins = None,
 ) -> None:
-    """Serve a model over HTTP: POST /predict, /explain, /timeline and /batch; GET /model, /health and /openapi.json."""
+    """Serve a model over HTTP.
+
+    It answers POST at /predict, /explain, /timeline and /batch, and GET at /model, /health and /openapi.json.
+    """
     if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
         raise InputError('Serving needs FastAPI, uvicorn and python-multipart: pip install "cuefuse[serve]"')
     from cuefuse._service.access import is_loopback

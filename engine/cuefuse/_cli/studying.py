@@ -23,7 +23,9 @@ from cuefuse._execution import DEFAULT_TIMEOUT
 
 def demo(
     out: FolderOption = Path("cuefuse-demo"),
-    evaluated: Annotated[bool, typer.Option("--evaluate/--no-evaluate", help="Evaluate it once made.")] = True,
+    evaluated: Annotated[
+        bool, typer.Option("--evaluate/--no-evaluate", help="Evaluate the study after making it.")
+    ] = True,
     jobs: Jobs = None,
     device: Device = "auto",
 ) -> None:
@@ -39,7 +41,9 @@ def demo(
 def extract(
     study: StudyArgument,
     out: FolderOption = Path("features"),
-    frames: Annotated[bool, typer.Option("--frames", help="Also write each recording's series.")] = False,
+    frames: Annotated[
+        bool, typer.Option("--frames", help="Also write each recording's series, as `<lane>/<id>.csv`.")
+    ] = False,
     manifest: ManifestOption = None,
     jobs: Jobs = None,
     device: Device = "auto",
@@ -47,7 +51,11 @@ def extract(
     timeout: Timeout = DEFAULT_TIMEOUT,
     plugin: Plugins = None,
 ) -> None:
-    """Write each lane's features as CSV. Needs no labels."""
+    """Write each lane's features as CSV.
+
+    `<lane>.csv` has `id` and each recording's summary, averaged over any windows, and empty where the lane is absent.
+    The manifest needs no labels or subjects.
+    """
     from cuefuse._cli import display
     from cuefuse._extraction import shares
     from cuefuse._extraction.result import outputs
@@ -87,7 +95,10 @@ def evaluate(
     timeout: Timeout = DEFAULT_TIMEOUT,
     plugin: Plugins = None,
 ) -> None:
-    """Measure how well the study does on people whom it has not seen."""
+    """Measure how well the study does on people whom it has not seen.
+
+    It prints the figures and findings, and writes report.html, metrics.json, predictions.csv and further tables.
+    """
     from cuefuse._cli import display
     from cuefuse._report.evaluation import PUBLICATION, RESULTS, is_published
 

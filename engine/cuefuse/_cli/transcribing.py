@@ -32,7 +32,9 @@ def transcribe(
     ],
     out: FolderOption = Path("transcripts"),
     model: Annotated[str | None, typer.Option(help="The recogniser's model: a hub name or a folder.")] = None,
-    language: Annotated[str | None, typer.Option(help="A code such as de. [default: detected]")] = None,
+    language: Annotated[
+        str | None, typer.Option(help="The spoken language, as a code such as de. [default: detected]")
+    ] = None,
     manifest: ManifestOption = None,
     jobs: Jobs = None,
     device: Device = "auto",
@@ -40,7 +42,11 @@ def transcribe(
     timeout: Timeout = DEFAULT_TIMEOUT,
     plugin: Plugins = None,
 ) -> None:
-    """Write each recording's words and speakers as a .vtt file, to correct by hand."""
+    """Write each recording's words and speakers as a .vtt file, to correct by hand.
+
+    For a study, the lanes' reader options apply, and the subject is written as the speaker `subject`. A row with
+    `start` and `stop` gets only that span, on the sound file's clock. A file that you have edited is left alone.
+    """
     from cuefuse._cli import display
     from cuefuse._preview.lone_file import talk_config
 

@@ -71,11 +71,19 @@ class ConfigTable(BaseModel):
 class LabelsConfig(ConfigTable):
     """How the manifest's labels become classes."""
 
-    map: dict[Label, str] = Field(default={}, description="Renames or merges labels.")
-    positive: Label | None = Field(default=None, description="The class of interest.")
-    ignore: LabelList = Field(default=[], description='Rows with these labels are left out; "" stands for no label.')
+    map: dict[Label, str] = Field(
+        default={}, description='Renames or merges labels, as in `{0 = "deceptive", 1 = "truthful"}`.'
+    )
+    positive: Label | None = Field(default=None, description="The class that you want to detect, such as `deceptive`.")
+    ignore: LabelList = Field(
+        default=[],
+        description="Rows with these labels, before or after `map`, are left out of training and evaluation. List "
+        '`""` to leave out rows without a label. Baseline rows stay, and prediction keeps every row.',
+    )
     bins: int | list[float] | None = Field(
-        default=None, description="Makes the label a rating: a number of ordered classes, or the edges between them."
+        default=None,
+        description="Makes the label a rating. Give the number of ordered classes to cut it into, or the edges "
+        "between them.",
     )
 
     @field_validator(
@@ -105,16 +113,39 @@ class ColumnConfig(ConfigTable):
     """How a manifest's column is made from a corpus's own sheet."""
 
     source: Line | None = Field(
-        default=None, alias="from", description="A heading or a template. For a pattern or regex, by default the id."
+        default=None,
+        alias="from",
+        description="The sheet's heading to copy, or a template such as `user{usernum}_run{run}`. With `pattern` or "
+        "`regex` it is the column to split, by default the id.",
     )
-    path: Line | None = Field(default=None, description='A file, or a template such as "Videos/{VideoID}.wmv".')
-    optional: bool = Field(default=False, description="Where the path leads to no file, the lane is absent.")
-    text: Line | None = Field(default=None, description="A heading whose cells are the transcripts themselves.")
+    path: Line | None = Field(
+        default=None,
+        description="One file for all rows, or a template such as `Videos/{VideoID}.wmv`. `{Clip:03}` pads a number "
+        "with zeros, and `*` stands for any one folder. The path may not lead out of `root`.",
+    )
+    optional: bool = Field(
+        default=False,
+        description="If `path` leads to no file, the lane is absent for that row. Otherwise a missing file is an "
+        "error.",
+    )
+    text: Line | None = Field(
+        default=None, description="The heading of a column whose cells are the transcripts themselves."
+    )
     features: Annotated[Texts, Field(min_length=1)] | None = Field(
-        default=None, description="Headings, or globs, of the sheet's own measurements."
+        default=None,
+        description="The headings of the sheet's own measurements, or globs such as `Gaze*`. The id, subject and "
+        "label are never taken. Other columns may give the label away, so prefer names to `*`.",
     )
-    pattern: Line | None = Field(default=None, description='The fields of the id, as in "{subject}_{take}".')
-    regex: Line | None = Field(default=None, description="A regular expression whose groups are the fields.")
+    pattern: Line | None = Field(
+        default=None,
+        description="Splits the id into fields, as in `{subject}_{take}`. One field must have this column's name, and "
+        "the others become columns too.",
+    )
+    regex: Line | None = Field(
+        default=None,
+        description="Like `pattern`, but a regular expression with named groups, or with one plain group. Repeated "
+        "groups, lookarounds and backreferences are refused.",
+    )
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -174,70 +205,122 @@ class LaneConfig(ConfigTable):
     """A lane: one input, its features and its classifier."""
 
     kind: str | None = Field(
-        default=None, description="The modality, a preset of features and classifier. The default is the lane's name."
+        default=None,
+        description="The modality, which chooses the lane's features and classifier. The default is the lane's name. "
+        "`cuefuse plugins` lists them.",
     )
-    input: str = Field(description="The manifest's column.")
+    input: str = Field(description="The manifest's column that names the lane's files.")
     features: Choices | None = Field(
-        default=None, description="One extractor or a list, each a name or a table with options."
+        default=None,
+        description="The extractor, or a list of them, in place of the modality's. Each is a name or a table such as "
+        '`{name = "...", option = 10}`. The table may also have an `input` and a `reader` of its own.',
     )
-    classifier: Choice | None = Field(default=None, description="A name, or a table with options.")
-    reader: dict[str, Any] = Field(default={}, description="Options of the reader or converter; `name` picks one.")
+    classifier: Choice | None = Field(
+        default=None,
+        description='The classifier, in place of the modality\'s: a name, or a table such as `{name = "...", option = '
+        "10}`.",
+    )
+    reader: dict[str, Any] = Field(
+        default={},
+        description="Options for the reader and converters of the input, such as `{channel = 1}`. Where several "
+        "readers fit, `name` picks one.",
+    )
     segments: str | None = Field(
         default=None,
-        description='A column of files that say when the subject speaks, or "auto" to find that in the sound.',
+        description="Keeps only the times when the subject speaks. Name a column of files that list those times, or "
+        'give `"auto"` to find them in the sound. In the column, `all` keeps the whole file, and an empty '
+        "cell makes the lane absent.",
     )
     window: Annotated[float, Field(ge=0.01, allow_inf_nan=False)] | None = Field(
-        default=None, description="Seconds: classify windows, then combine them."
+        default=None,
+        description="Cuts each recording into windows of this many seconds, classifies each, and averages their "
+        "evidence.",
     )
     baseline: Literal["subject"] | Annotated[dict[str, LabelList], Field(min_length=1)] | None = Field(
         default=None,
-        description='Take features against the mean of the person\'s other rows ("subject"), or of those with these '
-        "values, by column.",
+        description='Makes the features differences from the person\'s own mean. `"subject"` takes the mean of all '
+        'their other rows, and `{phase = "warmup"}` that of their rows with this value in this column.',
     )
     search: dict[str, Any] = Field(
-        default={}, description="Lists of values to try, by option. Each fold chooses on its training subjects."
+        default={},
+        description="For each option, a list of values to try. Each fold chooses among them on its training subjects.",
     )
-    allow_identical: bool = Field(default=False, description="Accept the same content under two subjects.")
-    reference: bool = Field(default=False, description="Evaluate and show the lane, but do not fuse it.")
+    allow_identical: bool = Field(
+        default=False,
+        description="Accepts the same recording, or a copy of it, under two subjects. This is otherwise refused as a "
+        "leak.",
+    )
+    reference: bool = Field(
+        default=False, description="Evaluates and shows the lane for comparison, but leaves it out of the fusion."
+    )
 
 
 class FusionConfig(ConfigTable):
     """How the lanes' evidence is combined and decided on."""
 
     rule: Choice = Field(
-        default={"name": DEFAULT_RULE}, description="The fusion rule: a name, or a table with options."
+        default={"name": DEFAULT_RULE},
+        description="The rule that combines the lanes: a name, or a table with its options.",
     )
-    calibrate: bool = Field(default=True, description="Calibrate the lanes and their fusion.")
+    calibrate: bool = Field(
+        default=True,
+        description="Adjusts the probabilities of the lanes and of their fusion, so that they match how often they "
+        "are right.",
+    )
     priors: dict[str, Positive] | None = Field(
-        default=None, description="How common each class is where the model will be used."
+        default=None,
+        description="How common each class is where the model will be used, as in `{deceptive = 0.1, truthful = 0.9}`.",
     )
     min_accuracy: Annotated[float, Field(gt=0, lt=1)] = Field(
-        default=0.75, description="How often decisions must be right on unseen people."
+        default=0.75,
+        description="The share of decisions that must be right on unseen people. A prediction that is too uncertain "
+        "for that gets no decision.",
     )
 
 
 class EvaluationConfig(ConfigTable):
     """How the study is split and tested."""
 
-    group: str = Field(default="subject", description="The column whose values never straddle a split.")
-    folds: int | Literal["each"] = Field(default=5, description='A number, or "each" to leave one group out.')
-    repeats: Annotated[int, Field(ge=1, le=1000)] = Field(
-        default=1, description="Of the cross-validation, with other folds."
+    group: str = Field(
+        default="subject",
+        description='Rows with the same value in this column are never split between training and test. Give `"id"` '
+        "only if every recording is of another person.",
     )
-    confounds: Texts = Field(default=[], description="Columns that might explain the result.")
+    folds: int | Literal["each"] = Field(
+        default=5, description='The number of folds, or `"each"` to leave out one group at a time.'
+    )
+    repeats: Annotated[int, Field(ge=1, le=1000)] = Field(
+        default=1, description="How many times to repeat the cross-validation with other folds, for steadier figures."
+    )
+    confounds: Texts = Field(
+        default=[],
+        description="Columns of the manifest, such as sex or room, that might explain the result. The report says how "
+        "well each predicts the label.",
+    )
     permutations: Annotated[int, Field(ge=0, le=100_000)] = Field(
-        default=0, description="Shuffles of the labels, for a p-value."
+        default=0, description="How many times to evaluate again with shuffled labels, to give a p-value."
     )
     compare_ungrouped: bool = Field(
-        default=False, description="Also show what a split that ignores groups would claim."
+        default=False,
+        description="Also shows what a leaking split would claim, with the same people in training and test.",
     )
     early_fusion: bool | Choice = Field(
-        default=True, description="Also show one classifier on all lanes' summaries: true, false, or the classifier."
+        default=True,
+        description="Also evaluates one classifier on all the lanes' summaries together. Give true, false, or the "
+        "classifier.",
     )
-    split: str | None = Field(default=None, description="A column that holds train and test, or the names of folds.")
-    test_manifest: Path | None = Field(default=None, description="A second manifest, to test on.")
-    train_on: dict[str, LabelList] = Field(default={}, description="Train only on rows with these values, by column.")
-    test_on: dict[str, LabelList] = Field(default={}, description="Test only on rows with these values, by column.")
+    split: str | None = Field(
+        default=None, description="A column that fixes the split. It holds `train` and `test`, or the names of folds."
+    )
+    test_manifest: Path | None = Field(
+        default=None, description="A second manifest. The model is trained on the first and tested on this one."
+    )
+    train_on: dict[str, LabelList] = Field(
+        default={}, description='Trains only on the rows with these values, as in `{site = ["north", "east"]}`.'
+    )
+    test_on: dict[str, LabelList] = Field(
+        default={}, description='Tests only on the rows with these values, as in `{site = "south"}`.'
+    )
 
     @model_validator(mode="after")
     def _one_split(self) -> Self:
@@ -254,23 +337,37 @@ class EvaluationConfig(ConfigTable):
 
 
 class Config(ConfigTable):
-    """A cuefuse study. Paths are relative to the file."""
+    """A cuefuse study. Paths are relative to the config's file, or for a dict to the working folder."""
 
-    manifest: Path | None = Field(default=None, description="The sheet that lists the recordings.")
-    sheet: str | None = Field(default=None, description="The worksheet, where the manifest is a workbook.")
-    root: Path | None = Field(default=None, description="Where templates' paths begin, relative to the manifest.")
-    title: str | None = Field(default=None, description="For the report.")
-    synthetic: bool = Field(default=False, description="Marks every figure as from made-up data.")
+    manifest: Path | None = Field(default=None, description="The CSV file or workbook that lists the recordings.")
+    sheet: str | None = Field(
+        default=None,
+        description="The worksheet, if the manifest is a workbook. The default is the one with most of the needed "
+        "headings.",
+    )
+    root: Path | None = Field(
+        default=None,
+        description="The folder where the paths of `[columns]` begin, relative to the manifest. A model does not keep "
+        "it.",
+    )
+    title: str | None = Field(default=None, description="The title of the report.")
+    synthetic: bool = Field(default=False, description="Marks every figure as coming from made-up data.")
     seed: Annotated[int, Field(ge=0, lt=2**32)] = Field(
-        default=0, description="Decides the folds and every classifier's random_state."
+        default=0, description="Decides the folds and every classifier's random choices."
     )
     columns: dict[str, Column] = Field(
-        default={}, max_length=100, description="The manifest's columns, where a corpus's sheet has them otherwise."
+        default={},
+        max_length=100,
+        description="How to make the manifest's columns from a corpus's own sheet. Each entry is a heading, a "
+        "template, a table, or `false` to leave that column out.",
     )
-    labels: LabelsConfig = LabelsConfig()
-    modalities: dict[str, LaneConfig] = Field(min_length=1, description="The lanes, by names of your own.")
-    fusion: FusionConfig = FusionConfig()
-    evaluation: EvaluationConfig = EvaluationConfig()
+    labels: LabelsConfig = Field(default=LabelsConfig(), description="How the manifest's labels become classes.")
+    modalities: dict[str, LaneConfig] = Field(
+        min_length=1,
+        description="The lanes, under names of your own. A name may have letters, digits, spaces, `_`, `+` and `-`.",
+    )
+    fusion: FusionConfig = Field(default=FusionConfig(), description="How the lanes are combined into a decision.")
+    evaluation: EvaluationConfig = Field(default=EvaluationConfig(), description="How the study is split and tested.")
 
     @field_validator("columns")
     @classmethod
