@@ -1,4 +1,4 @@
-"""The one door to extracting, evaluating, training and predicting."""
+"""`Engine`, through which a program extracts, evaluates, trains and predicts."""
 
 import os
 import tempfile
@@ -52,13 +52,19 @@ File = str | os.PathLike[str]
 class Engine:
     """A study, and once fitted or loaded, its model. Make one with `from_config` or `load`.
 
+    Several threads may use one engine. It prints nothing and changes no global setting. But SciPy, PyTorch and
+    scikit-learn add warning filters and `KMP_*` variables when first imported, and two threads inside your own
+    scikit-learn estimator may leave a warning filter behind.
+
     Args:
         jobs: Worker processes. The default is one per core; 0 does everything in this process.
         scheduler: The address of a Dask scheduler, or a `distributed.Client`, whose cluster takes their place.
         device: Where networks run: "cpu", "cuda", or "auto" for CUDA wherever there is a GPU.
         timeout: Seconds that a worker may spend on one file or one fit.
         cache: Whether features are kept between runs, or the folder to keep them in.
-        progress: Called with a stage's name, the tasks done and the tasks in all.
+        progress: Called with a stage's name, the tasks done and the tasks in all. It is called in the calling thread,
+            with 0 done as a stage begins. An exception in it cancels the run: the features measured so far stay
+            cached, and any earlier model is kept.
     """
 
     def __init__(
@@ -101,10 +107,16 @@ class Engine:
     ) -> Self:
         """Make an engine for a study.
 
+        A manifest in memory is read anew at each call, and never changed. Its paths are relative to the working
+        folder. A DataFrame's named index levels count as columns, and without `id` a unique index gives the ids.
+        In a dict of columns, a matrix gives each row a vector, a DataFrame gives each row its own (by id, or else by
+        position), and a single path or signal serves every row. Built-in signals in memory are cached by their
+        content, and a plugin's own are not cached. `evaluation.test_manifest` is always a file.
+
         Args:
             config: A TOML file, or a dict whose paths are relative to the working folder.
             plugins: Further plugins: modules, objects with hooks, or paths of Python files.
-            manifest: A path, a DataFrame or a list of dicts, in place of the study's own.
+            manifest: A path, a DataFrame, a list of dicts or a dict of columns, in place of the study's own.
             options: The settings of the run, such as `jobs` and `device`, as `Engine` lists them.
         """
         forestall_draws()
@@ -133,10 +145,13 @@ class Engine:
         return cls(model.study.untrained(), model, **options)
 
     def check(self, manifest: "Listing | None" = None, *, thorough: bool = False) -> "Check":
-        """Every problem of the study, or of another `manifest`, that shows without decoding, and the work ahead.
+        """Find the problems that show without decoding, and estimate the work ahead.
 
         It writes nothing and uses no network.
-        Only some of the tables and motion files are read through, or if `thorough`, all of them.
+
+        Args:
+            manifest: One to check in place of the study's own.
+            thorough: Whether to read all the tables and motion files through, and not just a sample.
         """
         from cuefuse._check.run import check
 
@@ -182,7 +197,11 @@ class Engine:
             return write_transcripts(self._study.using(manifest), Path(folder), options, executor, self._cache)
 
     def evaluate(self, manifest: "Listing | None" = None) -> "Evaluation":
-        """How well the study does on people whom it has not seen, with its own manifest or this one."""
+        """Cross-validate the study on people whom it has not seen, and audit the result. No model is kept.
+
+        Args:
+            manifest: One to use in place of the study's own.
+        """
         from cuefuse._evaluation.run import evaluate
         from cuefuse._model.recording_list import RecordingList
         from cuefuse._report.evaluation import Evaluation
@@ -195,9 +214,16 @@ class Engine:
         return Evaluation(**vars(results))
 
     def fit(self, manifest: "Listing | None" = None) -> Self:
-        """Train on all of the study's manifest, or of this one, and take the model's cross-validated `figures`.
+        """Train on all the recordings, and cross-validate to get the model's `figures`.
 
-        Any earlier model goes on serving until the new one is whole.
+        It reuses the fits of an earlier `evaluate` on the same data. Any earlier model goes on serving until the new
+        one is complete.
+
+        Args:
+            manifest: One to use in place of the study's own.
+
+        Returns:
+            This engine.
         """
         from cuefuse._evaluation.run import own_figures
         from cuefuse._model.fitting import train
@@ -235,17 +261,23 @@ class Engine:
         return dataset
 
     def predict(self, inputs: Mapping[str, Any]) -> Prediction:
-        """One recording, from paths, bytes, open files, signals or bare values by input name. It starts no process.
+        """Predict one recording, in this process.
 
-        A lane whose input is left out is absent. `inputs` may also hold a manifest row's `id`, `start`, `stop`,
-        `<input>.offset` and segments, and as `baseline` the inputs of other recordings of the person.
+        A lane whose input is left out is absent. An open file is read whole, and left open at its old position. Its
+        kind is told by its `name`, or else by its first bytes, or else by the training data. A table's columns are
+        matched by name, in any order or case, and a category that training did not see counts as empty.
+
+        Args:
+            inputs: For each input's name, a path, bytes, an open file, a signal or a bare value. It may also hold a
+                manifest row's `id`, `start`, `stop`, `<input>.offset` and segments, and as `baseline` the inputs of
+                other recordings of the person.
         """
         model = self._usable
         with self._runtime.active():
             return model.predict(measure_here(model.study.lanes, with_baseline(inputs, model.study.columns)))[0]
 
     def explain(self, inputs: Mapping[str, Any]) -> "Explanation":
-        """Why the model answers as it does for one recording: by which features, moments and words.
+        """Find the features, moments and words that led to the answer for one recording.
 
         Args:
             inputs: As for `predict`.
@@ -258,7 +290,7 @@ class Engine:
             return Explanation.of(explain(model, inputs))
 
     def predict_manifest(self, manifest: Listing) -> Predictions:
-        """Every row of a manifest, in parallel and through the cache. Needs no labels."""
+        """Predict every row of `manifest`, in parallel and through the cache. It needs no labels."""
         model = self._usable
         listed = model.study.using(manifest).manifest(partial=True)
         with self._run() as (executor, store):
@@ -281,9 +313,12 @@ class Engine:
     def timeline(self, inputs: Listing, window: float | None = None, hop: float | None = None) -> Iterator[Prediction]:
         """Predict a whole recording window by window, as a stream would.
 
+        Only whole windows count, but a recording that is shorter than one window is a single window. The work is
+        done in this process, without the cache.
+
         Args:
             inputs: One recording, given as to `predict`, or a manifest, whose rows come in turn.
-            window: Seconds. By default, as in training.
+            window: Seconds. By default, as in training, which a model file of format 1 does not record.
             hop: The seconds between two windows' starts. By default, the window.
         """
         from cuefuse._streaming import timeline
@@ -376,7 +411,12 @@ class Engine:
         return self._trained.window
 
     def describe(self) -> dict[str, Any]:
-        """What the model takes and gives, and how well it did, in JSON's types. It names no path."""
+        """Say what the model takes and gives, and how well it did, in JSON's types. No path is named.
+
+        The keys include `title`, `classes`, `inputs`, `segments`, `threshold`, `plugins`, `figures` and `trained_on`.
+        Each lane has its `inputs`, `features`, `classifier`, `baseline`, `window` (the median seconds in training)
+        and `shortest` (the fewest seconds that allow a decision).
+        """
         return self._trained.describe()
 
     @property
