@@ -12,7 +12,9 @@ release = cuefuse.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "generate"]
 
 myst_enable_extensions = ["deflist"]
+myst_disable_syntax = ["html_inline"]  # So that a help text may say <lane>.csv.
 myst_heading_anchors = 3
+smartquotes = False  # It would turn --out into a dash, and curl the quotes of a config's values.
 
 default_role = "literal"  # Docstrings mark code with single backticks.
 autodoc_default_options = {"members": True, "inherited-members": True, "member-order": "bysource"}

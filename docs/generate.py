@@ -23,10 +23,9 @@ TYPES = {"string": "text", "boolean": "true or false", "object": "table", "array
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
 
-def definition(term, *paragraphs):
+def definition(term, description):
     """An entry of a definition list, which unlike a table stays readable on a narrow screen."""
-    body = textwrap.indent("\n\n".join(filter(None, paragraphs)), "  ")
-    return f"{term}\n: {body.lstrip()}"
+    return f"{term}\n: {textwrap.indent(description, '  ').lstrip()}"
 
 
 def navigation(index):
@@ -68,7 +67,7 @@ def config():
                 facts += "; required"
             elif field.get("default") not in (None, [], {}):
                 facts += f"; default `{_toml(field['default'])}`"
-            yield definition(f"`{key}`", field["description"], f"*{facts[0].upper()}{facts[1:]}.*")
+            yield definition(f"**{key}** ({facts})", field["description"])
 
 
 def _toml(value):
@@ -119,7 +118,7 @@ def _component(component):
     described = option_descriptions(component.load())
     for option in entry.options:
         name, _, signature = option.partition(": ")
-        yield definition(f"`{name}`", described.get(name), f"`{signature}`")
+        yield definition(f"**{name}** `{signature}`", described.get(name, ""))
 
 
 def option_descriptions(target):
@@ -143,7 +142,7 @@ def commands(command=None, parent=None):
         yield f"```text{paragraph[1:]}\n```" if paragraph.startswith("\b") else paragraph
     for parameter in command.params:
         if record := parameter.get_help_record(context):
-            yield definition(f"`{record[0]}`", record[1])
+            yield definition(f"**`{record[0]}`**", record[1])
     for child in getattr(command, "commands", {}).values():
         if not child.hidden:
             yield from commands(child, context)
