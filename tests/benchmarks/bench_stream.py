@@ -1,9 +1,11 @@
-"""A live stream of 720p video at 30 frames/s with sound, through all four methods. `--long` runs ten minutes.
+"""A live stream of 720p video at 30 frames/s with sound, for a minute, or with `--long` for ten.
 
-Footage and sound are real, and looped. No reference clip shows both a walk and a face large enough for blobs, so
-the pose converter gets walkers and the blob tracker a talker, which is the work of one video that shows both.
-Frames are held decoded, as a camera delivers them. The model is trained on the demo's synthetic study, since only
-its cost matters here.
+Arguments: the models to run (by default both). `pretrained` has face, voice and words with their default networks.
+`papers` has speech, body, gait and blob. No reference clip shows both a walk and a face large enough for blobs, so
+there the pose converter gets walkers and the blob tracker a talker, which is the work of one video that shows both.
+
+Footage and sound are real, and looped. Frames are held decoded, as a camera delivers them. The models are trained on
+a few clips, since only their cost matters here.
 """
 
 import sys
@@ -14,6 +16,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 import psutil
 import soxr
 
@@ -25,8 +28,23 @@ WINDOW, HOP, FRAME_RATE, SOUND_RATE = 10, 1, 30, 48000
 LOOP_FRAMES = 90
 
 
-def trained(folder):
-    """The default features and classifiers; few epochs do not make a network cheaper to run."""
+def pretrained(folder):
+    """The engine, and the frames for each of its inputs."""
+    lanes = {"face": {"input": "video"}, "voice": {"input": "audio"}, "text": {"input": "audio"}}
+    return trained_on_portraits(lanes), {"video": footage("seated_talker_dark_scene.mp4")}
+
+
+def trained_on_portraits(lanes):
+    """An engine that has learnt from two short videos each of four actors, as the inputs `video` and `audio`."""
+    rows = pd.read_csv(DATA / "emotion-av/manifest.csv").query("label in ['happy', 'sad']")
+    rows = rows.groupby(["subject", "label"]).head(1).sort_values("subject").head(8)
+    paths = f"{DATA}/emotion-av/" + rows.video
+    config = {"modalities": lanes, "evaluation": {"folds": 2}}
+    return cuefuse.Engine.from_config(config, manifest=rows.assign(video=paths, audio=paths), jobs=0).fit()
+
+
+def papers(folder):
+    """The engine, and the frames for each of its inputs. Few epochs do not make a network cheaper to run."""
     manifest = make_study(folder / "demo").with_name("manifest.csv")
     mocap = {"layout": "xsens23", "up": "z"}
     lanes = {
@@ -36,7 +54,9 @@ def trained(folder):
         "blob": {"input": "video"},
     }
     config = {"manifest": str(manifest), "modalities": lanes, "synthetic": True, "evaluation": {"folds": 2}}
-    return cuefuse.Engine.from_config(config, jobs=0, cache=False).fit()
+    # The body and gait lanes share the one pose session of the input `walk`.
+    videos = {"walk": footage("walk_front_group.mp4"), "video": footage("seated_talker_dark_scene.mp4")}
+    return cuefuse.Engine.from_config(config, jobs=0, cache=False).fit(), videos
 
 
 def footage(name):
@@ -52,16 +72,15 @@ def speech():
     return samples[: len(samples) // SOUND_RATE * SOUND_RATE].reshape(-1, SOUND_RATE // FRAME_RATE)
 
 
-def play(engine, walker, talker, sound, seconds):
+def play(engine, videos, sound, seconds):
     """Per second of the stream: elapsed seconds, CPU seconds and resident MB. And the predictions' count by lane."""
     marks, present, process = [], dict.fromkeys(engine.lanes, 0), psutil.Process()
     with engine.stream(WINDOW, HOP) as stream:
         for number in range(seconds * FRAME_RATE + 1):
             now = number / FRAME_RATE
             found = stream.push("audio", sound[number % len(sound)], now, rate=SOUND_RATE)
-            # The body and gait lanes were trained on the column `walk`, and share its one pose session.
-            found += stream.push("walk", walker[number % len(walker)], now)
-            found += stream.push("video", talker[number % len(talker)], now)
+            for name, frames in videos.items():
+                found += stream.push(name, frames[number % len(frames)], now)
             for prediction in found:
                 for lane, result in prediction.modalities.items():
                     present[lane] += not result.absent
@@ -70,23 +89,22 @@ def play(engine, walker, talker, sound, seconds):
     return np.array(marks), present
 
 
-def main():
-    seconds = 600 if "--long" in sys.argv else 60
+def measure(model, seconds):
     with tempfile.TemporaryDirectory() as folder:
-        engine = trained(Path(folder))
-    marks, present = play(
-        engine, footage("walk_front_group.mp4"), footage("seated_talker_dark_scene.mp4"), speech(), seconds
-    )
+        engine, videos = model(Path(folder))
+    marks, present = play(engine, videos, speech(), seconds)
     # The first windows pay for imports and compiling.
     steady = marks[WINDOW + 5 :]
     elapsed, cpu = np.diff(steady[:, :2], axis=0).T
-    show(f"Windows of {WINDOW} s every {HOP} s in {seconds} s, by lane present", present)
-    show("Elapsed seconds per second of stream", f"{elapsed.mean():.2f}, at worst {elapsed.max():.2f}", "0.5")
-    show("CPU seconds per second of stream", f"{cpu.mean():.2f}", "1 of the 2 cores")
+    show(f"{model.__name__}: windows of {WINDOW} s every {HOP} s in {seconds} s, by lane present", present)
+    show("Elapsed seconds per second of stream", f"{elapsed.mean():.2f}, at worst {elapsed.max():.2f}", "under 1")
+    show("CPU seconds per second of stream", f"{cpu.mean():.2f}, at worst {cpu.max():.2f}", "under 2")
     show("The longest second while warming up", f"{np.diff(marks[: WINDOW + 6, 0]).max():.1f} s")
     memory = ", ".join(f"{part.mean():.0f}" for part in np.array_split(steady[:, 2], 10))
     show("Resident MB in each tenth of the stream", memory, "flat")
 
 
 if __name__ == "__main__":
-    main()
+    models = [pretrained, papers]
+    for chosen in [model for model in models if model.__name__ in sys.argv] or models:
+        measure(chosen, 600 if "--long" in sys.argv else 60)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 __all__ = ["DEFAULT_TIMEOUT", "Executor", "Lost", "Progress", "Task", "one_thread"]
 
 Progress = Callable[[str, int, int], None]
-"""Called with a stage's name, the tasks done and the tasks in all."""
+"""Called with a stage's name, and how many of its files or tasks are done, of how many in all."""
 
 # Seconds for one task, where the caller names no other limit.
 DEFAULT_TIMEOUT = 7200.0
@@ -70,6 +70,13 @@ class Executor:
         return self._jobs or cores()
 
     @property
+    def worker_count(self) -> int:
+        """How many tasks can run at once."""
+        if self._scheduler is not None:
+            return self._workers().size
+        return 1 if self._jobs == 0 else self.cores
+
+    @property
     def has_own_workers(self) -> bool:
         """Whether tasks may go to worker processes on this machine."""
         return self._jobs != 0 and self._scheduler is None
@@ -96,13 +103,17 @@ class Executor:
             tasks: Those that are `heavy` go to workers at once, and the rest only if they prove slow.
         """
         results: dict[int, Any] = {}
+        units = [getattr(task, "units", 1) for task in tasks]
+        done, total = 0, sum(units)
 
         def finish(index: int, result: Any) -> None:
+            nonlocal done
             results[index] = result
-            self.progress(stage, len(results), len(tasks))
+            done += units[index]
+            self.progress(stage, done, total)
 
         if tasks:
-            self.progress(stage, 0, len(tasks))
+            self.progress(stage, 0, total)
         remote = self._scheduler is not None
         heavy = {i: task for i, task in enumerate(tasks) if task.heavy and (remote or self._jobs != 0)}
         light = {i: task for i, task in enumerate(tasks) if i not in heavy}

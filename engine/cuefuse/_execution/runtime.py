@@ -50,13 +50,6 @@ class RunExecutor(Executor):
         super().__init__(jobs, timeout, progress, scheduler)
         self._device, self._run_id = device, uuid.uuid4().hex
 
-    @property
-    def worker_count(self) -> int:
-        """How many tasks can run at once."""
-        if self._scheduler is not None:
-            return self._workers().size
-        return 1 if self._jobs == 0 else self.cores
-
     def run(self, stage: str, tasks: Sequence[Task]) -> list[Any]:
         """Each task's result, as `Executor.run` gives it."""
         return super().run(stage, [_RunTask(task, self._device, self._run_id) for task in tasks])

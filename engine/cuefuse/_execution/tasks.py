@@ -10,6 +10,7 @@ class Task(Protocol):
     - `portable = False`, if it is light and cannot be pickled. It then stays in this process.
     - `shared`: large objects that other tasks hold too, and none changes. They reach each worker once.
     - `files`: the paths that it uses, which a cluster's workers must see.
+    - `units`: how much it counts for in the progress, such as its number of files, where that is not one.
     - `timeout`: its seconds, where they are fewer than the run's.
     """
 

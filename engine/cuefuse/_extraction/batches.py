@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from cuefuse._execution import Executor, Lost
-from cuefuse._execution.runtime import RunExecutor
 from cuefuse._extraction.cache import Cache
 from cuefuse._extraction.content import identity, is_portable
 from cuefuse._extraction.job import ExtractionJob
@@ -83,6 +82,10 @@ class _GroupTask:
     @property
     def heavy(self) -> bool:
         return self.tasks[0].heavy
+
+    @property
+    def units(self) -> int:
+        return len(self.tasks)
 
     @property
     def portable(self) -> bool:
@@ -164,6 +167,11 @@ class SourceJobs:
         counts = Counter(job.extractor.spec for job in self.jobs if job.extractor.spec.abilities.extract_batch)
         return min((count / _declared_batch_size(spec) for spec, count in counts.items()), default=math.inf)
 
+    @cached_property
+    def stands_alone(self) -> bool:
+        """Whether it gains nothing by sharing a task: it fills a batch, or its time goes into a converter."""
+        return self.batch_share >= 1 or any(request.converted for request in self.task.requests)
+
     def settle(self, results: list[Measurement | Absent] | Lost) -> None:
         """Give each job its result, or the reason why the source was given up."""
         if isinstance(results, Lost):
@@ -191,14 +199,14 @@ def _declared_batch_size(extractor: Spec) -> int:
 def _grouped(sources: list[SourceJobs], workers: int) -> list[list[SourceJobs]]:
     """The sources in groups of about one batch, largest first, and so many that all workers have as much to do.
 
-    A source that fills a batch by itself, or has no extractor that takes batches, stays alone, unless it is `quick`.
+    A source that `stands_alone` is its own group, unless it is `quick`. Small tasks leave no worker idle at the end.
     """
     quick = [source for source in sources if source.quick]
     sources = [source for source in sources if not source.quick]
     groups = [quick[first : first + QUICK_TEXTS] for first in range(0, len(quick), QUICK_TEXTS)]
-    groups += [[source] for source in sources if source.batch_share >= 1]
+    groups += [[source] for source in sources if source.stands_alone]
     for heavy in (True, False):
-        alike = [source for source in sources if source.batch_share < 1 and source.task.heavy == heavy]
+        alike = [source for source in sources if not source.stands_alone and source.task.heavy == heavy]
         if not alike:
             continue
         batches = sum(source.batch_share for source in alike)
@@ -232,7 +240,7 @@ def run_batches(sources: list[SourceJobs], stage: str, executor: Executor) -> No
     for cache in {source.task.cache for source in sources}:
         if cache:
             cache.create()  # A cluster's workers must find it.
-    groups = _grouped(sources, executor.worker_count if isinstance(executor, RunExecutor) else 1)
+    groups = _grouped(sources, executor.worker_count)
     while groups:
         tasks = [_GroupTask([source.task for source in group], group[0].quick) for group in groups]
         again: list[SourceJobs] = []
