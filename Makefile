@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --prefer-binary --constraint constraints.txt
 
-.PHONY: install demo docs test quick test-install test-mediapipe lint bench
+.PHONY: install demo docs test quick test-install test-resolve test-mediapipe lint lint-workflows bench
 
 install: .venv/installed
 
@@ -21,6 +21,11 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Both tools are on conda-forge: micromamba create --name lint --channel conda-forge actionlint shellcheck
+lint-workflows:
+	actionlint
+	shellcheck .ci/*
+
 docs: install
 	$(BIN)/sphinx-build -W --keep-going -q -E docs build/site
 
@@ -36,6 +41,9 @@ build/uv/bin/uv:
 
 test-install: build/uv/bin/uv
 	PATH="$(CURDIR)/build/uv/bin:$$PATH" PYTHON="$$($(PYTHON) -c 'import sys; print(sys.executable)')" .ci/test-install
+
+test-resolve: build/uv/bin/uv
+	PATH="$(CURDIR)/build/uv/bin:$$PATH" .ci/resolve
 
 # The optional back end brings a second OpenCV and reports usage, so it gets an environment of its own and no network.
 test-mediapipe:

@@ -7,6 +7,7 @@ Nothing is downloaded: each new environment gets links to the libraries that the
 import ast
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -103,7 +104,9 @@ def installs(tmp_path_factory):
 
 
 def demo_auc(install):
-    install.cuefuse("demo", "--jobs", 0)
+    printed = install.cuefuse("demo", "--jobs", 0)
+    assert "SYNTHETIC" in printed
+    assert (install.work / re.search(r"^Report: (.+)", printed, re.M)[1]).is_file()
     return json.loads((install.work / "cuefuse-demo/results/metrics.json").read_bytes())["fused"]["auc"]
 
 
