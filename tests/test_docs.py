@@ -20,6 +20,7 @@ from nbclient import NotebookClient
 import cuefuse
 import studies
 from cuefuse._cli.app import app
+from cuefuse._demo import make_study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -59,37 +60,29 @@ def unknown_words(arguments):
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    """The folder in which the demo ran, with its cache, and what it printed."""
-    folder = tmp_path_factory.mktemp("docs")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CUEFUSE_CACHE", str(folder / "cache"))
-        return folder, studies.python("import cuefuse.__main__", "demo", "--jobs", 0, cwd=folder)
+    """The folder of the demo's study. test_install.py evaluates it."""
+    return make_study(tmp_path_factory.mktemp("docs") / "cuefuse-demo").parent
 
 
-@pytest.mark.slow
-def test_the_demo_says_that_it_is_synthetic_and_names_its_report(demo):
-    folder, printed = demo
-    assert "SYNTHETIC" in printed
-    assert (folder / printed.splitlines()[-1].removeprefix("Report: ")).is_file()
-    assert float(re.search(r"^fused +96 +\S+ +(\S+)", printed, re.M)[1]) > 0.8
+@pytest.fixture
+def beside_demo(demo, tmp_path, monkeypatch):
+    """Works beside a copy of the demo, with a cache that all the pages share."""
+    shutil.copytree(demo, tmp_path / demo.name)
+    monkeypatch.setenv("CUEFUSE_CACHE", str(demo.with_name("cache")))
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.slow
 @having("python")
-def test_python_examples_run(page, demo, tmp_path, monkeypatch):
+def test_python_examples_run(page, beside_demo, monkeypatch):
     """A page's blocks run in order, as one script would."""
-    shutil.copytree(demo[0] / "cuefuse-demo", tmp_path / "cuefuse-demo")
-    monkeypatch.setenv("CUEFUSE_CACHE", str(demo[0] / "cache"))
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "example", script := ModuleType("example"))
     for number, block in enumerate(blocks(page, "python"), start=1):
         exec(compile(block, f"{page.name}, block {number}", "exec"), vars(script))
 
 
 @pytest.mark.slow
-def test_the_notebook_runs_in_a_kernel(demo, tmp_path, monkeypatch):
-    shutil.copytree(demo[0] / "cuefuse-demo", tmp_path / "cuefuse-demo")
-    monkeypatch.setenv("CUEFUSE_CACHE", str(demo[0] / "cache"))
+def test_the_notebook_runs_in_a_kernel(beside_demo, tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     notebook = nbformat.read(ROOT / "examples/first-study.ipynb", as_version=4)
