@@ -202,6 +202,8 @@ FAULTS = {
         "absent_input": (bad(Extractor, extract=lambda self, s: Features({"a": s.values.max()})), "an empty cut"),
         "feature_names": (bad(Extractor, measure=lambda self, values: {f"of{len(values)}": 1}), "names differ"),
         "no_memory": (bad(Extractor, measure=counting), "measured before"),
+        "no_memory first": (bad(Extractor, measure=lambda s, v: vars(s).setdefault("first", {"a": v[0]})), "before"),
+        "side_effects building": (bad(Extractor, __init__=lambda self: random.seed(0)), "`random`"),
         "batches padding": (bad(Batching, extract_batch=padding, measure=lambda s, v: {"a": v.mean()}), "different"),
         "batches order": (batching(lambda results: results[::-1]), "different results"),
         "batches dropped": (batching(lambda results: results[:2]), "2 results for a batch of 3"),
@@ -313,6 +315,14 @@ def test_converters_of_words_turns_and_several_signals_pass_on_the_usual_samples
         with Suite([given], examples) as suite:
             outcomes = [check.run() for check in suite.checks() if check.rule != "workers" or examples]
         assert [str(outcome) for outcome in outcomes if outcome.status != "passed"] == []
+
+
+def test_a_network_is_loaded_a_few_times_and_not_for_each_rule_and_sample():
+    built = []
+    network = bad(Batching, __init__=lambda self: built.append(self))
+    with Suite([plugin(features={"network": network})], plugins=[GOOD]) as suite:
+        outcomes = {check.run().status for check in suite.checks() if check.rule != "workers"}
+    assert outcomes == {"passed"} and len(built) <= 4
 
 
 def test_each_signal_of_a_converter_that_takes_several_is_tried_empty():

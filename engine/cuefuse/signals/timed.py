@@ -36,7 +36,7 @@ def checked_times(times: Any, steps: int) -> np.ndarray:
 
 
 def checked_intervals(starts: Any, stops: Any, count: int, unit: str) -> tuple[np.ndarray, np.ndarray]:
-    """`starts` and `stops` as arrays, after checking that each of `count` words or other `unit`s has both, in order."""
+    """`starts` and `stops` as arrays, after checking that all `count` of them are in order. `unit` names one."""
     begins, ends = np.asarray(starts, dtype=np.float64), np.asarray(stops, dtype=np.float64)
     if not begins.shape == ends.shape == (count,):
         raise InputError(

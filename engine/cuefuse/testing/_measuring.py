@@ -28,6 +28,7 @@ from cuefuse._registry.abilities import (
     has_signal_state,
 )
 from cuefuse._registry.descriptions import is_description, stated
+from cuefuse._registry.instances import borrowed
 from cuefuse._registry.spec import Spec
 from cuefuse._study.routes import Router
 from cuefuse.errors import InputError, NoSignal, UnreadableFile, listing
@@ -410,7 +411,8 @@ class ExtractorTrial(_Measuring):
 
     @staticmethod
     def work(spec: Spec, inputs: Any) -> list[Measurement]:
-        return [_measure(spec, spec.build(), signal) for signal in inputs]
+        with borrowed(spec) as instance:
+            return [_measure(spec, instance.component, signal) for signal in inputs]
 
     def accept(self, result: Measurement) -> None:
         first = self.result[0]
@@ -448,17 +450,20 @@ class ExtractorTrial(_Measuring):
             raise Broken(f"`feature_descriptions` names none of its features, which are {listing(names, 6)}.")
 
     def no_memory(self) -> None:
-        """The engine uses one extractor for many windows and rows."""
-        results = self.result
+        """The engine uses one extractor for many windows and rows. A new one gets the signals in another order."""
+        results = self.result[::-1] + self.result
         extractor = self.spec.build()
-        for signal, result in zip(self.inputs() + self.inputs(), results * 2, strict=True):
+        for signal, result in zip(self.inputs()[::-1] + self.inputs(), results, strict=True):
             again = snapshot(_measure(self.spec, extractor, signal))
             same(snapshot(result), again, "Its features depend on what it measured before")
 
     def batches(self) -> None:
         """Signals of different lengths, and empty ones, share the batches. That shows padding and pooled statistics."""
         self.require_output()
-        extractor = self.spec.build()
+        with borrowed(self.spec) as instance:
+            self._check_batches(instance.component)
+
+    def _check_batches(self, extractor: Any) -> None:
         size = batch_size(extractor)
         if size is None:
             raise Broken("It has `extract_batch`, so it needs a `batch_size` of 1 or more.")

@@ -17,6 +17,7 @@ from unittest import SkipTest
 
 from cuefuse._execution import Executor, one_thread
 from cuefuse._registry.abilities import Abilities
+from cuefuse._registry.instances import InstancePool, pooled
 from cuefuse._registry.registry import Component, Registry, describe
 from cuefuse.errors import InputError, PluginError, choices
 from cuefuse.testing import _samples as samples
@@ -115,6 +116,8 @@ class Suite:
             )
         self._trials: dict[tuple[str, str, str], list[ComponentTrial]] = {}
         self._signals: dict[type, list[Any]] = {}
+        self._latest: Component | None = None
+        self._pool = InstancePool()
         self._resources = ExitStack()
         self._scratch = ""
         # It is closed but never entered, which would hold the caller's libraries to one thread between checks.
@@ -170,10 +173,13 @@ class Suite:
             if rule == "definition":
                 raise
             raise Untried("Its definition is at fault.") from error
+        # A component's rules share its instance, as a study's recordings do. It is freed before the next is checked.
+        if component is not self._latest:
+            self._latest, self._pool = component, InstancePool()
         untried = None
         for trial in trials:
             try:
-                with on(f"the options {trial.options}") if len(trials) > 1 else ExitStack():
+                with pooled(self._pool), on(f"the options {trial.options}") if len(trials) > 1 else ExitStack():
                     getattr(trial, rule)()
             except Untried as error:
                 untried = error

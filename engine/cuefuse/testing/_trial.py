@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import cloudpickle
 
 from cuefuse._execution import Executor, Lost
 from cuefuse._registry.abilities import Abilities
+from cuefuse._registry.instances import InstancePool, pooled
 from cuefuse._registry.registry import Component, Registry, describe
 from cuefuse._registry.spec import EMPTY, Spec, parameters
 from cuefuse._storage import archive
@@ -62,8 +63,17 @@ class _WorkerTask:
     heavy = True
 
     def __call__(self) -> Snapshot:
-        with surroundings.contained():
+        with surroundings.contained(), pooled(InstancePool()):
             return snapshot(self.work())
+
+
+class _SecondRun(NamedTuple):
+    """What a new instance gave, its inputs before and after, and what else it did, in words."""
+
+    output: Snapshot
+    inputs_before: Snapshot
+    inputs_after: Snapshot
+    side_effects: list[str]
 
 
 class SharedResources(Protocol):
@@ -108,7 +118,7 @@ class ComponentTrial:
 
     @staticmethod
     def work(spec: Spec, inputs: Any) -> Any:
-        """Build the component and use it as the engine would."""
+        """Use the component as the engine would."""
         raise NotImplementedError
 
     def first(self) -> Any:
@@ -146,31 +156,33 @@ class ComponentTrial:
         if isinstance(self._result, BaseException):
             raise self._result
 
-    def determinism(self) -> None:
-        first = snapshot(self.result)
-        same(first, snapshot(self.work(self.spec, self.inputs())), "Two runs on the same input differ", exact=True)
-
-    def input_unchanged(self) -> None:
-        self.require_output()
-        inputs = self.inputs()
-        before = snapshot(inputs)
-        self.work(self.spec, inputs)
-        same(before, snapshot(inputs), "It changes its input, which others share", exact=True)
-
-    def side_effects(self) -> None:
+    @cached_property
+    def _second_run(self) -> _SecondRun:
+        """One run serves three rules, since a pretrained network may take seconds to load."""
         # The first run has made the imports, whose effects are not the component's.
         self.require_output()
         inputs = self.inputs()
-        with surroundings.contained() as printed:
+        inputs_before = snapshot(inputs)
+        with surroundings.contained() as printed, pooled(InstancePool()):
             surroundings.stir()
             before = {name: snapshot(state) for name, state in surroundings.global_state().items()}
-            self.work(self.spec, inputs)
+            output = self.work(self.spec, inputs)
             after = surroundings.global_state()
-        faults = [f"changes {name}" for name in before if difference(before[name], snapshot(after[name]), exact=True)]
+        effects = [f"changes {name}" for name in before if difference(before[name], snapshot(after[name]), exact=True)]
         if text := printed.getvalue():
-            faults.append(f"prints {text[:60]!r}")
-        if faults:
-            raise Broken(f"It {' and '.join(faults)}.")
+            effects.append(f"prints {text[:60]!r}")
+        return _SecondRun(snapshot(output), inputs_before, snapshot(inputs), effects)
+
+    def determinism(self) -> None:
+        same(snapshot(self.result), self._second_run.output, "Two runs on the same input differ", exact=True)
+
+    def input_unchanged(self) -> None:
+        run = self._second_run
+        same(run.inputs_before, run.inputs_after, "It changes its input, which others share", exact=True)
+
+    def side_effects(self) -> None:
+        if effects := self._second_run.side_effects:
+            raise Broken(f"It {' and '.join(effects)}.")
 
     def workers(self) -> None:
         here = snapshot(self.result)
