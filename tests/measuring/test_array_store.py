@@ -12,10 +12,14 @@ import pytest
 
 import cuefuse
 import studies
+from cuefuse._evaluation import reliance
 from cuefuse._files import array_store as store
 from cuefuse._files.array_store import ArrayStore, Scratch, StoredArray
+from cuefuse._learning import attribution
 from cuefuse._storage.outputs import write_csv
 from studies import lane, people
+
+SERIES_BYTES = 2**19
 
 
 @pytest.fixture
@@ -68,12 +72,12 @@ def test_without_a_place_to_write_a_series_stays_in_memory(tmp_path):
 
 
 class Noise:
-    """A megabyte of series from a few words."""
+    """A series of `SERIES_BYTES` from a few words."""
 
     reads = cuefuse.Text
 
     def extract(self, signal):
-        frames = np.random.default_rng(list(signal.text.encode())).random((2**15, 4))
+        frames = np.random.default_rng(list(signal.text.encode())).random((SERIES_BYTES // 32, 4))
         return cuefuse.Features(frames=frames, times=np.arange(len(frames)))
 
 
@@ -94,12 +98,16 @@ def test_a_study_holds_a_small_part_of_its_series(tmp_path, temporary, monkeypat
     lanes = {"noise": {"kind": "text", "input": "text", "features": "noise", "classifier": "means"}}
     rows = studies.add_texts(tmp_path, people(60))
     engine = partial(studies.engine, tmp_path, rows, lanes, plugins, evaluation={"folds": 2})
+    # Attribution takes the same time and memory whatever the study's size, so it is scaled down with the study.
+    monkeypatch.setattr(attribution, "MAX_BATCH", SERIES_BYTES // 8)
+    monkeypatch.setattr(reliance, "MAX_SERIES", 8)
+    monkeypatch.setattr(reliance, "MIN_RECORDINGS", 8)
     expected = engine().evaluate().predictions
-    monkeypatch.setattr(store, "HELD_BYTES", 2**20)
+    monkeypatch.setattr(store, "HELD_BYTES", SERIES_BYTES)
     tracemalloc.start()
     try:
         found = engine().evaluate().predictions
-        assert tracemalloc.get_traced_memory()[1] < len(rows) * 2**20 / 4
+        assert tracemalloc.get_traced_memory()[1] < len(rows) * SERIES_BYTES / 4
     finally:
         tracemalloc.stop()
     gc.collect()
