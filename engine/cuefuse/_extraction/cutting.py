@@ -56,19 +56,9 @@ class Excerpt:
 
     def rows(self, signal: Any) -> Any:
         """The recording's own part of a signal that may serve many. Any other is given back."""
-        if type(signal) is not Table:
-            return signal.select(self.id) if can_select(signal) else signal
-        table = signal.select(self.id, self.files)
-        if self.cuts:
-            table.require_times()
-        if table.times is None or not table.notes.origin:
-            return table
-        # Spans and segments may also be written on the device's own clock.
-        start = self.segments[0][0] if self.segments else self.start if math.isfinite(self.start) else self.stop
-        length, origin = table.times[-1], table.notes.origin
-        if not 0 <= start <= length and abs(start - origin) < abs(start) and abs(origin) > length:
-            return Table(table.data, table.times + origin, series=True)
-        return table
+        if type(signal) is Table:
+            return _table_rows(signal, self)
+        return signal.select(self.id) if can_select(signal) else signal
 
     def own(self, signal: Any) -> Any:
         """The recording's own rows of a table, or the subject's words of a text. In turns, the subject is named so."""
@@ -113,13 +103,7 @@ class Excerpt:
             return signal
         part = signal.cut(self.start, self.stop)
         if extent(part) == (0, 0) and not len(part.times):
-            first = extent(signal) if isinstance(signal, Table) else None
-            if first and len(signal.data) and self.stop <= first[0]:
-                raise NoSignal(
-                    "there is nothing within the span, which ends before the table's first row. If the table has a "
-                    "device's clock, give the reader the option from_first_row = true"
-                )
-            raise NoSignal("there is nothing within the span")
+            raise NoSignal(f"there is nothing within the span{_clock_advice(signal, self.stop)}")
         return part
 
     def segments_within(self, begins: float, ends: float) -> list[tuple[float, float]]:
@@ -151,6 +135,32 @@ def file_length(signal: Any) -> float | None:
     """The second at which the file of a signal ends, if it tells. A recording may go on after its last word or turn."""
     limits = extent(signal)
     return None if limits is None or isinstance(signal, Text | Turns) else limits[1]
+
+
+def _table_rows(table: Table, excerpt: Excerpt) -> Table:
+    """Unlike other signals, a table may be keyed by file, and its reader may have moved a device's clock to zero."""
+    table = table.select(excerpt.id, excerpt.files)
+    if excerpt.cuts:
+        table.require_times()
+    if table.times is None or not table.notes.origin:
+        return table
+    start = excerpt.start if math.isfinite(excerpt.start) else excerpt.stop
+    if excerpt.segments:
+        start = excerpt.segments[0][0]
+    length, origin = table.times[-1], table.notes.origin
+    is_on_device_clock = not 0 <= start <= length and abs(start - origin) < abs(start) and abs(origin) > length
+    return Table(table.data, table.times + origin, series=True) if is_on_device_clock else table
+
+
+def _clock_advice(signal: Any, stop: float) -> str:
+    """The end of a message for a table that begins after a span's `stop`. It is empty for anything else."""
+    limits = extent(signal)
+    if not (isinstance(signal, Table) and limits and len(signal.data) and stop <= limits[0]):
+        return ""
+    return (
+        ", which ends before the table's first row. If the table has a device's clock, give the reader the option "
+        "from_first_row = true"
+    )
 
 
 def _joined(signal: Any, segments: list[tuple[float, float]]) -> Any:

@@ -39,6 +39,7 @@ class Counts:
 
     @classmethod
     def of(cls, counts: Sequence[dict[str, float]]) -> Self:
+        """From each sample's counts by word."""
         words = sorted({word for sample in counts for word in sample})
         index = {word: column for column, word in enumerate(words)}
         return cls(
@@ -120,9 +121,13 @@ class LaneData:
         *,
         items: bool = False,
     ) -> Self:
-        """`layout` is that of a trained model, for which a recording that lacks some of it is absent; it may have more.
+        """Lay out a lane's finished jobs.
 
-        A classifier of series gets them all at one rate. With `items`, a caller gets them as they were measured.
+        Args:
+            lane: The lane. If its classifier takes series, they are all brought to one rate.
+            jobs: Recordings × extractors.
+            layout: A trained model's features. A recording that lacks some of them is absent, and may have more.
+            items: Whether to keep each sample's `Features`, as they were measured.
         """
         rates = _rates(lane, jobs, trained=layout is not None) if lane.takes_features and not items else {}
         trained, items = layout is not None, items or lane.takes_features
@@ -163,6 +168,7 @@ class LaneData:
 
     @property
     def names(self) -> list[str]:
+        """The name of each column of `matrix`."""
         return [name for names, _ in self.layout.values() for name in names]
 
     @property
@@ -180,9 +186,11 @@ class LaneData:
 
     @property
     def present(self) -> np.ndarray:
+        """Shape (recordings,). Whether each has any sample."""
         return np.bincount(self.owner, minlength=self.recordings) > 0
 
     def samples(self, recordings: np.ndarray) -> np.ndarray:
+        """The numbers of these recordings' samples, ascending."""
         wanted = np.zeros(self.recordings, dtype=bool)
         wanted[recordings] = True
         return np.flatnonzero(wanted[self.owner])
@@ -193,6 +201,7 @@ class LaneData:
         return (self.items or [])[first:last]
 
     def absences(self, recordings: Sequence[Recording]) -> list[dict[str, Any]]:
+        """The `id`, `reason` and `failed` of each recording that lacks the lane."""
         return [{"id": recordings[number].id, **vars(absent)} for number, absent in self.absent.items()]
 
     def per_recording(self, words: Sequence[str]) -> np.ndarray:

@@ -16,10 +16,15 @@ def digest(*parts: Any) -> str:
 def file_digest(path: Path, pattern: str = "*") -> str:
     """A fingerprint of a file's bytes, or of the names and bytes of a folder's files that match `pattern`."""
     if path.is_dir():
-        files = sorted(file for file in path.rglob(pattern) if file.is_file())
-        return digest([(file.relative_to(path).as_posix(), file_digest(file)) for file in files])
+        return digest(list(folder_digests(path, pattern).items()))
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def folder_digests(folder: Path, pattern: str = "*") -> dict[str, str]:
+    """The fingerprint of each file under `folder` that matches `pattern`, by its relative name, in order."""
+    files = sorted(file for file in folder.rglob(pattern) if file.is_file())
+    return {file.relative_to(folder).as_posix(): file_digest(file) for file in files}
 
 
 def file_stamps(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:

@@ -11,11 +11,11 @@ import numpy as np
 from cuefuse._execution import Progress
 from cuefuse._files.atomic import atomic
 from cuefuse._files.h264 import PictureWriter
+from cuefuse._preview import stage
 from cuefuse._preview.panel import BACKGROUND, Panel
 from cuefuse._preview.scene import Scene
 from cuefuse.signals import Video
 from cuefuse.signals.timed import step
-from cuefuse.signals.video import shrink
 
 # Pixels of the picture's longer side.
 MIN_SIDE, MAX_SIDE = 640, 1280
@@ -58,8 +58,7 @@ def _images(scene: Scene, video: Video, still: bool = False) -> Iterator[np.ndar
     panel = talk_panel = None
     for time, original in zip(video.times.tolist(), video, strict=True):
         if scene.pictured:
-            image = _scaled(original)
-            scale = max(image.shape[:2]) / max(original.shape[:2])
+            image, scale = stage.fitted(original, MIN_SIDE, MAX_SIDE)
             image = _painted(image, time, scale, scene)
         else:
             image = np.empty((0, TALK_WIDTH, 3), np.uint8)
@@ -87,12 +86,6 @@ def _painted(image: np.ndarray, time: float, scale: float, scene: Scene) -> np.n
             fitted = strip if strip.shape[1] <= width else cv2.resize(strip, (width, len(strip)))
             parts.append(_padded(fitted, width))
     return np.vstack(parts)
-
-
-def _scaled(image: np.ndarray) -> np.ndarray:
-    """A copy of a size that is easy to watch."""
-    scale = MIN_SIDE / max(image.shape[:2])
-    return cv2.resize(image, None, fx=scale, fy=scale) if scale > 1 else shrink(image, MAX_SIDE).copy()
 
 
 def _padded(image: np.ndarray, min_width: int) -> np.ndarray:

@@ -23,7 +23,6 @@ from cuefuse._study.routes import Route
 from cuefuse.errors import NoSignal, UnreadableFile
 from cuefuse.signals import Skeleton, Text, Video, Waveform
 from cuefuse.signals.timed import extent
-from cuefuse.signals.video import shrink
 
 # Where in the recording its stills are taken: the middle of each third.
 PLACES = (1 / 6, 1 / 2, 5 / 6)
@@ -188,8 +187,7 @@ def _frame(video: Video, number: int) -> np.ndarray:
 def _still(frame: np.ndarray, time: float, painters: Sequence[Callable[..., Any]], look: Look) -> Still:
     import cv2
 
-    scale = SIDE / max(frame.shape[:2])
-    image = cv2.resize(frame, None, fx=scale, fy=scale) if scale > 1 else shrink(frame, SIDE).copy()
+    image, scale = stage.fitted(frame, SIDE, SIDE)
     for paint in painters:
         paint(image, float(time), scale)
     encoded = cv2.imencode(".jpg", image[:, :, ::-1], [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1]

@@ -47,8 +47,8 @@ def _has(path: Path, signal: type, plugins: Collection[object]) -> bool:
         read(path, signal, plugins=plugins)
     except (NoSignal, UnreadableFile):
         return False
-    except InputError:  # It needs an option, as the lane will say.
-        return True
+    except InputError:
+        pass  # It needs an option, as the lane will say.
     return True
 
 

@@ -80,23 +80,13 @@ class Scene:
         spoken = _spoken(lanes, alongside)
         lanes = [(lane, jobs) for lane, jobs in lanes if any(lane is other for other, _ in (*alongside, *spoken))]
         signals = _signals([job for _, jobs in lanes for job in jobs], cache)
-        talk = None
-        if spoken:
-            source = spoken[0][1].source
-            talk = Talk.of(spoken, signals[identity(source)])
-            if talk and source != shown.source:
-                offsets = [recording.offset(job.extractor.input) for job in (spoken[0][1], shown)]
-                talk = talk.shifted(offsets[0] - offsets[1])
+        talk = _talk(spoken, shown, signals) if spoken else None
         staged = not is_filmed(shown)
-        pictured = not staged or any(_stageable(lane, job) for lane, job in alongside)
-        video = _backdrop(shown, signals) if pictured else _footage(shown, signals, study)
+        is_drawn = not staged or any(_stageable(lane, job) for lane, job in alongside)
+        video = _backdrop(shown, signals) if is_drawn else _footage(shown, signals, study)
+        pictured = video is not None
         if video is None:
-            assert talk
-            if talk.start == talk.stop:
-                raise InputError("The recording has no sound to show. Check the file, and start and stop.")
-            video = stage.empty(talk.start, talk.stop, min(TALK_RATE, MAX_TALK_FRAMES / (talk.stop - talk.start)))
-        else:
-            pictured = True
+            video = _stage_for(talk)
         painters: dict[tuple[int, object], Painter] = {}
         captions = []
         for lane, jobs in lanes:
@@ -159,6 +149,24 @@ def _spoken(lanes: list[tuple[Lane, list[ExtractionJob]]], alongside: list[LaneJ
         source = identity(first.source)
         return [(lane, job) for lane, job in every[len(alongside) :] if job.request and identity(job.source) == source]
     return []
+
+
+def _talk(spoken: list[LaneJob], shown: ExtractionJob, signals: dict[Any, Signals]) -> Talk | None:
+    """The turns and words of the `spoken` jobs, on the clock of the source that is shown."""
+    heard = spoken[0][1]
+    talk = Talk.of(spoken, signals[identity(heard.source)])
+    if talk is None or heard.source == shown.source:
+        return talk
+    offset = shown.recording.offset
+    return talk.shifted(offset(heard.extractor.input) - offset(shown.extractor.input))
+
+
+def _stage_for(talk: Talk | None) -> Video:
+    """Empty frames, which only give the times at which the talk is shown."""
+    assert talk
+    if talk.start == talk.stop:
+        raise InputError("The recording has no sound to show. Check the file, and start and stop.")
+    return stage.empty(talk.start, talk.stop, min(TALK_RATE, MAX_TALK_FRAMES / (talk.stop - talk.start)))
 
 
 def _footage(job: ExtractionJob, signals: dict[Any, Signals], study: Study) -> Video | None:

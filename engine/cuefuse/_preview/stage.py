@@ -1,10 +1,11 @@
-"""A picture for recordings that have no video."""
+"""The pictures that are drawn on: a video's frames at a handy size, or a plain stage where there is no video."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from cuefuse.signals import Skeleton, Video
+from cuefuse.signals.video import shrink
 
 # Pixels, frames a second, and the level of grey.
 WIDTH, HEIGHT = 640, 480
@@ -12,6 +13,15 @@ RATE = 25
 GREY = 70
 # The share of the height that a figure fills, at the most.
 FILL = 0.8
+
+
+def fitted(frame: np.ndarray, least: int, most: int) -> tuple[np.ndarray, float]:
+    """Copy an RGB frame so that its longer side has from `least` to `most` pixels. Also return the scale."""
+    import cv2
+
+    side = max(frame.shape[:2])
+    image = cv2.resize(frame, None, fx=least / side, fy=least / side) if side < least else shrink(frame, most).copy()
+    return image, max(image.shape[:2]) / side
 
 
 def blank() -> np.ndarray:

@@ -10,6 +10,12 @@ from typing import Any, Self
 
 from cuefuse.errors import PluginError
 
+_FLAGS = ("quick", "verbatim", "takes_features", "absolute", "skips_gaps", "per_pattern", "keeps_limits")
+_METHODS = (
+    *("duration", "peek", "take", "convert_whole", "revise", "extract_batch", "preload"),
+    *("details", "untrained_details", "report_section", "examples"),
+)
+
 
 @dataclass(frozen=True)
 class Abilities:
@@ -72,22 +78,8 @@ class Abilities:
     @classmethod
     def of(cls, component: Any) -> Self:
         """From a component's class, or from one that was built."""
-        flags = ("quick", "verbatim", "takes_features", "absolute", "skips_gaps", "per_pattern", "keeps_limits")
-        methods = (
-            "details",
-            "untrained_details",
-            "report_section",
-            "duration",
-            "peek",
-            "take",
-            "examples",
-            "extract_batch",
-            "preload",
-            "convert_whole",
-            "revise",
-        )
-        declared: dict[str, Any] = {name: bool(getattr(component, name, False)) for name in flags}
-        declared |= {name: hasattr(component, name) for name in methods}
+        declared: dict[str, Any] = {name: bool(getattr(component, name, False)) for name in _FLAGS}
+        declared |= {name: hasattr(component, name) for name in _METHODS}
         declared |= {name: getattr(component, name, None) for name in ("reads", "gives", "draws")}
         also_reads = ()
         if declared["gives"] and isinstance(declared["reads"], tuple) and declared["reads"]:

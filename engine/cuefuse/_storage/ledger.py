@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from cuefuse._files.digests import file_digest
+from cuefuse._files.digests import file_digest, folder_digests
 from cuefuse._storage.outputs import refuse_overwriting, write_json
 
 NAME = ".cuefuse-written.json"
@@ -15,8 +15,7 @@ NAME = ".cuefuse-written.json"
 
 def write(folder: Path) -> None:
     """Record every file that is in `folder`, with the fingerprint of its content."""
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    write_json(folder / NAME, {path.relative_to(folder).as_posix(): file_digest(path) for path in files})
+    write_json(folder / NAME, folder_digests(folder))
 
 
 def adopt(draft: Path, folder: Path, sources: Collection[Path]) -> None:
