@@ -454,6 +454,24 @@ class KeepsLimits(Protocol):
 
 
 @contract
+class HasNameTail(Protocol):
+    """A reader of files that a program names after the recording from which it made them."""
+
+    @property
+    def name_tail(self) -> str:
+        """A class attribute: a regular expression for what the program appends. `cuefuse init` pairs without it."""
+
+
+@contract
+class HasSideFiles(Protocol):
+    """A reader of files beside which a device leaves others that hold no measurements."""
+
+    @property
+    def side_files(self) -> Mapping[str, tuple[str, ...]]:
+        """A class attribute: by a file's name, the names of those beside it that `cuefuse init` should pass over."""
+
+
+@contract
 class OutlivesSignals(Protocol):
     """A converter with a `MultiSession` that goes on where the converter of a further signal raises `NoSignal`."""
 

@@ -44,7 +44,16 @@ ANY_COMPONENT = [
 ROLES = {
     "reader": (
         "Reader[{gives}]",
-        [*ANY_COMPONENT, "HasSuffixes", "SupportsDuration", "SupportsPeek", "SupportsTake[{gives}]", "KeepsLimits"],
+        [
+            *ANY_COMPONENT,
+            "HasSuffixes",
+            "SupportsDuration",
+            "SupportsPeek",
+            "SupportsTake[{gives}]",
+            "KeepsLimits",
+            "HasNameTail",
+            "HasSideFiles",
+        ],
     ),
     "converter": (
         "Converter[{reads}, {gives}]",

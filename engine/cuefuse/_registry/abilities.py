@@ -163,6 +163,21 @@ def declared_citations(component: type) -> Any:
     return getattr(component, "citations", None) or ()
 
 
+def name_tail(reader: type) -> str:
+    """A regular expression for what is appended to a recording's name in the names of a reader's files, if any."""
+    return str(getattr(reader, "name_tail", ""))
+
+
+def side_files(reader: type) -> Mapping[str, tuple[str, ...]]:
+    """By the name of a file that a reader takes, the names of those beside it that hold no measurements."""
+    return getattr(reader, "side_files", {})
+
+
+def has_session(converter: type) -> bool:
+    """Whether a converter can take its signals piece by piece."""
+    return hasattr(converter, "session")
+
+
 def can_finish(session: Any) -> bool:
     """Whether a converter's session may hold something back until the end."""
     return hasattr(session, "finish")
