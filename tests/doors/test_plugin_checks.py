@@ -14,10 +14,15 @@ from cuefuse.testing import Example, check_plugin, parametrize_with_checks
 from cuefuse.testing._suite import Suite
 from studies import plugin
 
-# The contract does not depend on how long a learner trains.
+# The contract does not depend on how long a learner trains, nor on the size of a pretrained model.
 BRIEF = {name: [Example(options={"epochs": 1})] for name in ("tcn-lstm", "gait-net")}
 BRIEF |= {name: [Example(options={"n_estimators": 5})] for name in ("forest", "adaboost", "boosting")}
 BRIEF |= {"mlp": [Example(options={"max_iter": 20})]}
+SMALL_MODELS = {
+    "text-embedding": "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "speech-embedding": "openai/whisper-tiny@169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+}
+BRIEF |= {name: [Example(options={"model": model})] for name, model in SMALL_MODELS.items()}
 
 
 @pytest.mark.slow
