@@ -1,6 +1,5 @@
 """One classifier on several lanes' summaries side by side, which is early fusion."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -14,6 +13,7 @@ from cuefuse._learning.lane_model import Targets, takes_sparse
 from cuefuse._learning.preprocessor import Preprocessor
 from cuefuse._registry.spec import Spec, accepted
 from cuefuse._registry.verify import checked_probabilities
+from cuefuse.features import pool
 
 # Words are made dense while that takes no more cells than this (32 MB), or than the lanes' other columns do.
 MAX_DENSE_CELLS = 4_000_000
@@ -40,14 +40,15 @@ def _with_summaries(data: LaneData) -> LaneData:
     for key, (names, columns) in data.layout.items():
         if names or not columns or not data.items:
             continue
-        pooled = np.full((len(data.items), 2 * len(columns)), np.nan)
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # A column may have no value.
-            for sample, item in enumerate(data.items):
-                frames = item.parts[key].frames
-                if frames is not None and len(frames):
-                    pooled[sample] = np.concatenate([np.nanmean(frames, axis=0), np.nanstd(frames, axis=0)])
+        summaries = tuple(f"{column}_{figure}" for figure in ("mean", "std") for column in columns)
+        pooled = np.full((len(data.items), len(summaries)), np.nan)
+        for sample, item in enumerate(data.items):
+            frames = item.parts[key].frames
+            if frames is not None and len(frames):
+                by_name = pool(frames, columns)
+                pooled[sample] = [by_name[name] for name in summaries]
         del layout[key]  # Its summaries follow all the others.
-        layout[key] = tuple(f"{column}_{figure}" for figure in ("mean", "std") for column in columns), columns
+        layout[key] = summaries, columns
         matrices.append(pooled)
     matrix = np.hstack(matrices) if len(matrices) > 1 else data.matrix
     return replace(data, layout=layout, matrix=matrix, items=None)

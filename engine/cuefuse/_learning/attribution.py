@@ -1,7 +1,7 @@
 """Each feature's share of a lane's evidence, for any classifier."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -35,6 +35,8 @@ MIN_CALLS = 16
 MAX_BATCH = 2**20
 # More samples add little to a percentile. Series are read from disk, so fewer of them are taken.
 MAX_TYPICAL_ROWS, MAX_TYPICAL_SERIES = 1000, 100
+# A typical texture is a median over series. It needs this many of them, and gains nothing from more numbers than these.
+MIN_TEXTURES, MAX_TEXTURE_NUMBERS = 12, 2**21
 # The offsets of a classifier of series are means over about this many training samples, at this cost for each.
 OFFSET_SAMPLES = 24
 OFFSETS = Budget(calls=64, numbers=1_000_000)
@@ -111,27 +113,25 @@ def attribute(
     budget = budget or (ROW_BUDGET if data.items is None else SERIES_BUDGET)
     present, firsts, windows = np.unique(data.owner[samples], return_index=True, return_counts=True)
     owners = np.repeat(np.arange(len(present)), windows)
-    # An old model knows no typical values. Most classifiers take a gap for one, and the others get zero.
-    for unknown in (np.nan,) if model.typical else (np.nan, 0.0):
-        with suppress(CuefuseError):  # A classifier may refuse what no recording could give.
-            method, found = _exact(model, inputs) or _shapley(model, inputs, windows[owners], budget, unknown)
-            break
-    else:
+    found = _sample_shares(model, inputs, windows[owners], budget)
+    if found is None:
         return _whole(data, total)
+    method, by_sample = found
 
+    # A recording's shares and values are the means over its windows.
     features = inputs.features
     shares = np.zeros((len(present), len(features.names), model.size))
-    for owner, own in zip(owners, found, strict=True):
+    for owner, own in zip(owners, by_sample, strict=True):
         shares[owner][:, model.seen] += own.at(max(floor, WINDOW_FLOOR) if windows[owner] > 1 else floor)
     shares /= windows[:, None, None]
     values = np.where(features.shown >= 0, run_means(inputs.values, firsts)[:, features.shown], np.nan)
+
+    # Words that no recording has are not listed, and a recording without the lane gets no shares.
     listed = np.flatnonzero(~features.is_word | np.nan_to_num(values).any(axis=0) | shares.any(axis=(0, 2)))
     places = np.minimum(np.searchsorted(present, recordings), len(present) - 1)
     measured = present[places] == recordings
     evidence = np.where(measured[:, None, None], shares[:, listed][places], 0)
-    known = np.where((features.shown >= 0) & ~features.is_word, inputs.known[features.shown], -1)[listed]
-    ranges = model.typical.percentiles[:, known] if model.typical and model.typical.mean.size else np.nan
-    low, median, high = np.where(known >= 0, ranges, np.full((3, 1), np.nan))
+    low, median, high = _training_percentiles(model, inputs)[:, listed]
     return Attribution(
         names=[features.names[number] for number in listed],
         is_word=features.is_word[listed],
@@ -143,6 +143,26 @@ def attribute(
         high=high,
         method=method,
     )
+
+
+def _sample_shares(
+    model: LaneModel, inputs: Inputs, windows: np.ndarray, budget: Budget
+) -> tuple[str, Iterable[_Shares]] | None:
+    """The best method that the classifier allows, and each sample's shares. None if it refuses every method."""
+    # An old model knows no typical values. Most classifiers take a gap for one, and the others get zero.
+    for unknown in (np.nan,) if model.typical else (np.nan, 0.0):
+        with suppress(CuefuseError):  # A classifier may refuse what no recording could give.
+            return _exact(model, inputs) or _shapley(model, inputs, windows, budget, unknown)
+    return None
+
+
+def _training_percentiles(model: LaneModel, inputs: Inputs) -> np.ndarray:
+    """Shape (3, features): each feature's low, median and high value in training, or NaN where it has none."""
+    features = inputs.features
+    if not (model.typical and model.typical.mean.size):
+        return np.full((3, len(features.names)), np.nan)
+    known = np.where((features.shown >= 0) & ~features.is_word, inputs.known[features.shown], -1)
+    return np.where(known >= 0, model.typical.percentiles[:, known], np.nan)
 
 
 def learn_typical(
@@ -187,12 +207,15 @@ def learn_typical(
 
 def _series_statistics(items: Sequence[Features], layout: FeatureNames) -> tuple[np.ndarray, np.ndarray]:
     """Samples × columns of means over time, and the typical texture. Each series is read once, and not kept."""
-    means, textures = [], []
-    for item in items:
-        series = series_of(item, layout)
-        means.append(series_means(series))
-        textures.append(np.hstack([texture_of(frames) for frames in series]))
-    return np.array(means), typical_texture(textures)
+    means, textures, numbers = np.empty((len(items), len(series_columns(layout)))), [], 0
+    # In a shuffled order, the series that fit the limit are of every class and subject alike.
+    for place in np.random.default_rng(0).permutation(len(items)):
+        series = series_of(items[place], layout)
+        means[place] = series_means(series)
+        if numbers < MAX_TEXTURE_NUMBERS or len(textures) < MIN_TEXTURES:
+            textures.append(np.hstack([texture_of(frames) for frames in series]))
+            numbers += sum(frames.size for frames in series)
+    return means, typical_texture(textures)
 
 
 def _clear_means(shares: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -230,38 +253,45 @@ def _exact(model: LaneModel, inputs: Inputs) -> tuple[str, Iterator[_Shares]] | 
     """The method's name and each sample's shares, for a linear model or a mean of trees."""
     if not isinstance(inputs, MatrixInputs):
         return None
-    estimator, count = model.estimator, len(inputs.rows)
-    if model.typical and hasattr(estimator, "coef_"):
-        mean = inputs.wordless(inputs.references(many=False, unknown=np.nan))
-        rows = np.where(np.isnan(inputs.rows), mean, inputs.rows)
-        # Halfway to the mean, a saturated row still shows whether the classifier is what it seems.
-        draws = inputs.references(many=True, unknown=np.nan)
-        probes = inputs.matrix(np.vstack([mean, rows, (rows + mean) / 2, draws]))
-        answers = model.ask(probes)
-        slopes = linear_slopes(estimator, probes, answers)
-        if slopes is not None:
-            slopes = inputs.slopes(slopes)
-            start = to_evidence(answers[0])
-            shares = (inputs.features.total(change[:, None] * slopes) for change in rows - mean)
-            return LINEAR, (
-                _Shares(own, answer, start + own.sum(axis=0))
-                for own, answer in zip(shares, answers[1 : count + 1], strict=True)
-            )
-    words = model.preprocessor.sparse_words
-    if (hasattr(estimator, "delegate") or hasattr(estimator, "decision_path")) and not (
-        words and words.components is not None
-    ):
-        matrix = inputs.matrix(inputs.filled(inputs.rows))
-        probabilities = model.ask(matrix)
-        by_class = tree_shares(estimator, matrix, probabilities)
-        if by_class is not None:
-            logs = np.stack([own[:, inputs.places].toarray() for own in by_class], axis=2)
-            logs -= logs.mean(axis=2, keepdims=True)
-            return PATHS, (
-                _Shares(_of_players(inputs, sample, logs[sample]), own, to_evidence(own, VOTE_FLOOR))
-                for sample, own in enumerate(probabilities)
-            )
-    return None
+    return _linear(model, inputs) or _paths(model, inputs)
+
+
+def _linear(model: LaneModel, inputs: MatrixInputs) -> tuple[str, Iterator[_Shares]] | None:
+    if not (model.typical and hasattr(model.estimator, "coef_")):
+        return None
+    mean = inputs.wordless(inputs.references(many=False, unknown=np.nan))
+    rows = np.where(np.isnan(inputs.rows), mean, inputs.rows)
+    # Halfway to the mean, a saturated row still shows whether the classifier is what it seems.
+    draws = inputs.references(many=True, unknown=np.nan)
+    probes = inputs.matrix(np.vstack([mean, rows, (rows + mean) / 2, draws]))
+    answers = model.ask(probes)
+    slopes = linear_slopes(model.estimator, probes, answers)
+    if slopes is None:
+        return None
+    by_column, start = inputs.slopes(slopes), to_evidence(answers[0])
+    shares = (inputs.features.total(change[:, None] * by_column) for change in rows - mean)
+    return LINEAR, (
+        _Shares(own, answer, start + own.sum(axis=0))
+        for own, answer in zip(shares, answers[1 : len(rows) + 1], strict=True)
+    )
+
+
+def _paths(model: LaneModel, inputs: MatrixInputs) -> tuple[str, Iterator[_Shares]] | None:
+    estimator, words = model.estimator, model.preprocessor.sparse_words
+    condensed = words is not None and words.components is not None
+    if condensed or not (hasattr(estimator, "delegate") or hasattr(estimator, "decision_path")):
+        return None
+    matrix = inputs.matrix(inputs.filled(inputs.rows))
+    probabilities = model.ask(matrix)
+    by_class = tree_shares(estimator, matrix, probabilities)
+    if by_class is None:
+        return None
+    logs = np.stack([own[:, inputs.places].toarray() for own in by_class], axis=2)
+    logs -= logs.mean(axis=2, keepdims=True)
+    return PATHS, (
+        _Shares(_of_players(inputs, sample, logs[sample]), own, to_evidence(own, VOTE_FLOOR))
+        for sample, own in enumerate(probabilities)
+    )
 
 
 def _of_players(inputs: MatrixInputs, sample: int, shares: np.ndarray) -> np.ndarray:

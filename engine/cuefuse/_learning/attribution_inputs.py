@@ -48,6 +48,14 @@ class FeatureMap:
         shown[of_column[named]] = named
         return cls([name for name, _ in numbers], of_column, shown, np.array([word for _, word in numbers], bool))
 
+    def present(self, row: np.ndarray) -> np.ndarray:
+        """Which columns of a row were measured, or are words that it has."""
+        return ~np.isnan(row) & ~(self.is_word[self.of_column] & (row == 0))
+
+    def players(self, row: np.ndarray) -> np.ndarray:
+        """The features that are present in a row, and so can have a share."""
+        return np.unique(self.of_column[self.present(row)])
+
     def total(self, values: np.ndarray) -> np.ndarray:
         """Sum the first axis, of columns, by feature."""
         totals = np.zeros((len(self.names), *values.shape[1:]))
@@ -157,8 +165,7 @@ class MatrixInputs:
 
     def players(self, sample: int) -> np.ndarray:
         """The features that were measured in a sample, and the words that it has."""
-        row = self.rows[sample]
-        return np.unique(self.features.of_column[~np.isnan(row) & ~(self._is_word & (row == 0))])
+        return self.features.players(self.rows[sample])
 
     def priority(self, sample: int) -> np.ndarray:
         """Per feature, how much it is likely to matter."""
@@ -178,7 +185,7 @@ class MatrixInputs:
     ) -> np.ndarray:
         """Calls × columns: the sample's values of the features in `kept`, and elsewhere the reference `chosen`."""
         row = self.rows[sample]
-        fixed = np.isnan(row) | (self._is_word & (row == 0))
+        fixed = ~self.features.present(row)
         return np.where(kept[:, self.features.of_column] | fixed, self.filled(row[None]), references[chosen])
 
     def matrix(self, rows: np.ndarray) -> Any:
@@ -249,8 +256,7 @@ class SeriesInputs:
         return np.tile(means, (SERIES_DRAWS if many and typical and typical.texture.size else 1, 1))
 
     def players(self, sample: int) -> np.ndarray:
-        row = self.values[sample]
-        return np.unique(self.features.of_column[~np.isnan(row) & ~(self._is_word & (row == 0))])
+        return self.features.players(self.values[sample])
 
     def priority(self, sample: int) -> np.ndarray:
         typical = self._model.typical

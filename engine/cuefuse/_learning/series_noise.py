@@ -19,6 +19,7 @@ def column_means(frames: np.ndarray) -> np.ndarray:
 
 def texture_of(frames: np.ndarray) -> np.ndarray:
     """`STATISTICS` × columns of one series of steps × columns."""
+    frames = np.asfortranarray(frames)  # NumPy reduces a few long columns much faster where each is contiguous.
     centred = frames - column_means(frames)
     variance = column_means(np.square(centred))
     with np.errstate(invalid="ignore", divide="ignore"):
