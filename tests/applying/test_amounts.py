@@ -230,7 +230,7 @@ def test_lanes_whose_lengths_differ_by_less_than_is_told_share_a_finding():
     random, manifest = np.random.default_rng(0), pd.DataFrame(studies.people(20, 4))
     counts = [count(random, label == "lie") + 200 for label in manifest.label]
     for name, extra in ("a", 0), ("b", 1):
-        sizes = [counts[0] + extra, *counts[1:]]
+        sizes = [size + extra for size in counts]
         tables = [cuefuse.Table(pd.DataFrame({"x": random.normal(size=size)})) for size in sizes]
         manifest[name] = pd.Series(tables, dtype=object)
     options = dict(TABLE)

@@ -20,6 +20,15 @@ def labels_of(y, subjects, classes=CLASSES):
     return Labels(classes, None, y, subjects, subjects)
 
 
+def test_two_perfect_results_may_still_differ_on_people_who_were_not_seen():
+    y = np.arange(12) % 2
+    sure, surer = (np.eye(2)[y][None] * (1 - 2 * doubt) + doubt for doubt in (0.2, 0.1))
+    scorer = Scorer(labels_of(y, np.arange(12) // 2), 0)
+    missed = stats.binomtest(0, 6).proportion_ci().high
+    assert scorer.difference(sure, surer)["intervals"]["auc"] == pytest.approx([-missed, missed])
+    assert scorer.difference(sure, sure)["intervals"]["auc"] == [0, 0]
+
+
 @pytest.mark.slow
 @given(seed=st.integers(0, 1000), size=st.integers(2, 5), tied=st.booleans())
 def test_weighted_figures_agree_with_scikit_learn(seed, size, tied):

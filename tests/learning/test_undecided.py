@@ -9,6 +9,8 @@ import cuefuse
 import studies
 from cuefuse._fusion.decision import Trial
 from cuefuse._fusion.outlook import fold_outlook
+from cuefuse._model.undecided import evaluation_advice
+from cuefuse._study.config import Config
 
 pytestmark = pytest.mark.slow
 ADVICE = re.compile(r"min_accuracy = ([\d.]+) under \[fusion\] would decide about (\d+)%")
@@ -70,6 +72,15 @@ def test_a_handful_of_right_answers_promises_nothing():
     fused = np.where(np.eye(4)[answers], top, (1 - top) / 3)
     found = fold_outlook(Trial(fused, y, number, np.full(4, 0.25), 0.75))
     assert found.best.seen == pytest.approx(0.43) and found.groups_needed is None
+
+
+def test_a_fold_without_a_threshold_is_not_explained_by_figures_that_would_pass():
+    median = {"groups": 20, "seen": 0.97, "shown": 0.79, "decided": 0.5, "groups_needed": None}
+    outlook = median | {"advised": None, "decided_if_advised": None}
+    design = {"outlook": outlook, "thresholds": [0.8, 0.8, None], "priors": {"lie": 0.5, "truth": 0.5}}
+    config = Config.model_validate({"modalities": {"table": studies.lane()}})
+    advice = evaluation_advice({"design": design, "fused": {"decided": 0.5}}, config)
+    assert advice.startswith("In 1 of 3 folds") and "79%" not in advice and "more people" in advice
 
 
 def test_below_the_threshold_a_lower_value_decides_more(tmp_path):

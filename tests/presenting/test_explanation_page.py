@@ -308,6 +308,7 @@ def test_a_leaking_model_of_ratings_says_both(tmp_path):
     page = (tmp_path / "page.html").read_text("utf-8")
     assert f"Rating: <b>{explanation.prediction.rating:.3g}</b>" in page
     assert "Leaking split." in page and "Synthetic" not in page
+    assert f"log-odds of the likeliest bin ({explanation.prediction.best})" in explanation._repr_html_()
     assert "geometric mean" in page and "Its ratings were off by" in page and "bins of the rating" in page
 
 

@@ -51,7 +51,7 @@ def explain(
     display.predictions([explanation.prediction], None)
     top = cues.top_cues(explanation.features, MAX_CUES)
     if len(top):
-        display.say("", f"The strongest cues, in log-odds of {explanation.prediction.best}:")
+        display.say("", f"The strongest cues, in log-odds of {cues.best_title(explanation.prediction)}:")
         display.table(list(top), top.to_numpy().tolist(), [4])
     if moments := cues.top_moments(explanation.moments):
         display.say("The strongest moments:", *moments, "")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from cuefuse._evaluation.scoring import Figures, Scorer, shared
+from cuefuse._evaluation.scoring import Figures, Scorer, lead_figure, shared
 from cuefuse._learning.metrics import Rated
 from cuefuse._storage.outputs import unguarded
 from cuefuse._study.labels import Labels
@@ -156,8 +156,7 @@ def compare(
         raise InputError("Name one lane that both runs have, or one lane of each.")
     pairs = [(names[0], names[-1])] if names else [(lane, lane) for lane in a.probabilities if lane in b.probabilities]
     ids = _paired(a, b)
-    labels = _labels(a, b, ids)
-    scorer = Scorer(labels, seed=0)
+    scorer = Scorer(_labels(a, b, ids), seed=0)
     rows: list[dict[str, Any]] = []
     for pair in pairs:
         ours, theirs = a.lane(pair[0], ids), b.lane(pair[1], ids)
@@ -168,8 +167,6 @@ def compare(
             figures = scorer.score(np.where(both[:, None], probabilities, np.nan), rated=rated)
             row[side] = {name: figures[name] for name in (*RATING_FIGURES, *FIGURES) if name in figures}
         row["difference"] = scorer.difference(theirs, ours, ratings[::-1])
-        if not np.allclose(ours[:, both].mean(axis=0), theirs[:, both].mean(axis=0), atol=0):
-            row["difference"] = _widened(row["difference"], len(np.unique(labels.units[both])))
         rows.append(row)
     leaking = a.leaking or b.leaking
     synthetic = a.synthetic or b.synthetic
@@ -212,22 +209,8 @@ def _labels(a: _RunPredictions, b: _RunPredictions, ids: pd.Index) -> Labels:
     return Labels(tuple(a.classes), None, y, groups, about["subject"].to_numpy(str), ratings=ratings)
 
 
-def _widened(difference: Figures, subjects: int) -> Figures:
-    """Give a width to intervals that have none.
-
-    Where every subject gives the same difference, as when both runs are perfect, the resamples all agree. That many
-    subjects can still miss a share of people who differ (the bound of Clopper and Pearson).
-    """
-    intervals = dict(difference["intervals"])
-    for name, ends in intervals.items():
-        if name in FIGURES and ends and np.isclose(*ends):
-            missed = 1 - 0.025 ** (1 / subjects)
-            intervals[name] = [difference[name] * (1 - missed) + extreme * missed for extreme in (-1, 1)]
-    return difference | {"intervals": intervals}
-
-
 def _verdict(first: str, second: str, difference: Figures) -> str:
-    key, name = ("correlation", "the correlation") if "correlation" in difference else ("auc", "AUC")
+    key, name = lead_figure(difference)
     ends = difference["intervals"][key]
     if not ends:
         return f"Too few subjects have both {first} and {second} to compare them."

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from cuefuse._evaluation.outcome import CrossValidation, cross_validate_fusion
-from cuefuse._evaluation.references import alone, in_words
+from cuefuse._evaluation.references import alone
 from cuefuse._evaluation.scoring import Scorer
+from cuefuse._evaluation.verdict import compared
 from cuefuse._execution import Executor
 from cuefuse._extraction.lane_data import Counts, LaneData
 from cuefuse._fusion.absence import is_uneven
@@ -107,7 +108,7 @@ def _learner(classifier: Spec, dataset: Dataset, late: CrossValidation) -> Learn
 
 
 def _findings(comparison: dict[str, Any]) -> list[str]:
-    told = in_words(comparison["fused"], comparison["minus_late_fusion"])
+    told = compared(comparison["fused"], comparison["minus_late_fusion"])
     if not told:
         return []
     verb, own, difference = told

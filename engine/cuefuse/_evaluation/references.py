@@ -65,7 +65,7 @@ def add_reference(
 
 
 def _finding(name: str, figures: Figures) -> str:
-    told = in_words(figures, figures["fused_minus_lane"])
+    told = verdict.compared(figures, figures["fused_minus_lane"])
     if not told:
         return f"The reference lane {name} has too few recordings to be set against the result."
     verb, own, difference = told
@@ -74,17 +74,3 @@ def _finding(name: str, figures: Figures) -> str:
     if at_chance:
         return f"The reference lane {name} ({own}), which is not fused, does no better than chance."
     return f"The result {verb} the reference lane {name} ({own}), which is not fused: the difference is {difference}."
-
-
-def in_words(rival: Figures, difference: Figures) -> tuple[str, str, str] | None:
-    """A verb for a paired difference in AUC or a rating's correlation, the rival's figure, and the difference.
-
-    Returns:
-        None where the figures are undefined.
-    """
-    name, title = ("correlation", "correlation") if "correlation" in difference else ("auc", "AUC")
-    if rival[name] is None or difference[name] is None:
-        return None
-    low, high = difference["intervals"][name] or (0, 0)
-    verb = "beats" if low > 0 else "does worse than" if high < 0 else "is not shown to differ from"
-    return verb, f"{title} {rival[name]:.2f}", verdict.with_interval(difference, name, "+.2f")

@@ -138,6 +138,9 @@ class Scorer:
         theirs = _mean([self._success(repeat[rows], rows) for repeat in other])
         values = _minus(ours, theirs)
         intervals = {name: self._interval("difference", value, rows) for name, value in values.items()}
+        if not np.allclose(probabilities[:, rows].mean(axis=0), other[:, rows].mean(axis=0), atol=0):
+            subjects = len(np.unique(self._units[rows]))
+            intervals = {name: _with_width(ends, subjects) for name, ends in intervals.items()}
         if rated and rated[0] is not None and rated[1] is not None:
             gaps, unbiased = (
                 _minus(self._agreement(rated[0], rows, mode), self._agreement(rated[1], rows, mode))
@@ -233,6 +236,23 @@ class Scorer:
 def shared(probabilities: np.ndarray, other: np.ndarray) -> np.ndarray:
     """A mask of the recordings that both arrays, of shape (repeats, recordings, classes), predict in every repeat."""
     return ~np.isnan(probabilities[:, :, 0].sum(axis=0) + other[:, :, 0].sum(axis=0))
+
+
+def lead_figure(figures: Figures) -> tuple[str, str]:
+    """The key of the figure that findings go by, and its name in a sentence: a rating's correlation, or else AUC."""
+    return ("correlation", "the correlation") if "correlation" in figures else ("auc", "AUC")
+
+
+def _with_width(ends: list[float] | None, subjects: int) -> list[float] | None:
+    """Give a width to a difference's interval that has none.
+
+    Where every subject gives the same difference, as when both sides are perfect, the resamples all agree. That many
+    subjects can still miss a share of people who differ (the bound of Clopper and Pearson).
+    """
+    if not ends or not np.isclose(*ends):
+        return ends
+    missed = 1 - 0.025 ** (1 / subjects)
+    return [end * (1 - missed) + extreme * missed for end, extreme in zip(ends, (-1, 1), strict=True)]
 
 
 def _mean(repeats: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cuefuse._evaluation.amounts import UNITS
-from cuefuse._evaluation.scoring import Figures
+from cuefuse._evaluation.scoring import Figures, lead_figure
 from cuefuse._extraction.column_notes import ColumnNotes
 from cuefuse._model.undecided import evaluation_advice, no_decisions
 from cuefuse._notebook import error_digits
@@ -73,16 +73,28 @@ def with_interval(figures: Figures, name: str, style: str = ".2f") -> str:
     """Write the figure `name` in the format `style`, followed by its 95% interval if it has one."""
     ends = figures["intervals"][name]
     style = style.replace("2", str(digits(ends)))
-    return f"{figures[name]:{style}}" + (f" (95% interval {ends[0]:{style}} to {ends[1]:{style}})" if ends else "")
+    value = format(figures[name], style.replace(".", "z."))  # "z" writes -0.001 as 0.00, without its minus.
+    return value + (f" (95% interval {ends[0]:{style}} to {ends[1]:{style}})" if ends else "")
 
 
 def _above(figures: Figures, name: str, level: float) -> bool:
     return bool(figures["intervals"][name]) and figures["intervals"][name][0] > level
 
 
-def _lead(metrics: dict[str, Any]) -> tuple[str, str]:
-    """The figure that the findings go by: its key, and its name in a sentence."""
-    return ("correlation", "the correlation") if metrics.get("rating") else ("auc", "AUC")
+def compared(
+    rival: Figures, difference: Figures, tie: str = "is not shown to differ from"
+) -> tuple[str, str, str] | None:
+    """Words for a paired difference in the lead figure: a verb, the rival's figure, and the difference.
+
+    Returns:
+        None where the figures are undefined.
+    """
+    key, name = lead_figure(difference)
+    if rival[key] is None or difference[key] is None:
+        return None
+    low, high = difference["intervals"][key] or (0, 0)
+    verb = "beats" if low > 0 else "does worse than" if high < 0 else tie
+    return verb, f"{name.removeprefix('the ')} {rival[key]:.2f}", with_interval(difference, key, "+.2f")
 
 
 def _where(metrics: dict[str, Any]) -> str:
@@ -132,7 +144,7 @@ def _ignored(metrics: dict[str, Any]) -> str | None:
 
 def _leak(metrics: dict[str, Any]) -> str | None:
     fair = metrics["comparisons"].get("subject_disjoint")
-    key, name = _lead(metrics)
+    key, name = lead_figure(metrics["fused"])
     if metrics["leaking"]:
         share = metrics["design"]["overlap"]["share_of_test"]
         text = f"This split is leaking: {share:.0%} of the test recordings are of people who are also in training."
@@ -144,7 +156,7 @@ def _leak(metrics: dict[str, Any]) -> str | None:
 
 def _ungrouped(metrics: dict[str, Any]) -> str | None:
     unfair = metrics["comparisons"].get("ungrouped")
-    key, name = _lead(metrics)
+    key, name = lead_figure(metrics["fused"])
     if unfair and not metrics["leaking"] and unfair["leaking"] and unfair["fused"][key] is not None:
         return (
             f"Split by recording, which is leaking, {name} would be {unfair['fused'][key]:.2f} "
@@ -180,26 +192,17 @@ def _priors(metrics: dict[str, Any]) -> str | None:
 
 
 def _fusion(metrics: dict[str, Any]) -> str | None:
-    gain = metrics["fused"].get("minus_best_lane")
-    lane = metrics["best_lane"]
-    key, name = _lead(metrics)
-    if not gain or gain[key] is None:
+    gain, lane = metrics["fused"].get("minus_best_lane"), metrics["best_lane"]
+    told = gain and compared(metrics["modalities"][lane], gain, tie="is not shown to beat")
+    if not told:
         return None
-    if _above(gain, key, 0):
-        verb = "beats"
-    elif gain["intervals"][key] and gain["intervals"][key][1] < 0:
-        verb = "does worse than"
-    else:
-        verb = "is not shown to beat"
+    verb, own, difference = told
+    comparison = f"{verb} the best lane, {lane} ({own}): the difference is {difference}."
     # With many classes AUC is often near one for all, and only accuracy tells them apart.
-    more = ""
-    if key == "auc" and verb != "beats" and _above(gain, "balanced_accuracy", 0):
-        more = f" Its balanced accuracy is higher, by {with_interval(gain, 'balanced_accuracy')}."
-    return (
-        f"{'In AUC, fusion' if more else 'Fusion'} {verb} the best lane, {lane} "
-        f"({name.removeprefix('the ')} {metrics['modalities'][lane][key]:.2f}): "
-        f"the difference is {with_interval(gain, key, '+.2f')}.{more}"
-    )
+    if not metrics.get("rating") and verb != "beats" and _above(gain, "balanced_accuracy", 0):
+        higher = with_interval(gain, "balanced_accuracy")
+        return f"In AUC, fusion {comparison} Its balanced accuracy is higher, by {higher}."
+    return f"Fusion {comparison}"
 
 
 def _named_amounts(metrics: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
@@ -214,10 +217,12 @@ def _named_amounts(metrics: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
 
 
 def _amounts(metrics: dict[str, Any]) -> list[str]:
-    """A finding for each amount that explains a figure. Lanes of which it would say the same share one."""
-    alike: dict[tuple[str, str, str], dict[str, dict[str, Any]]] = {}
+    """A finding for each amount that explains a figure. Lanes of which it would say nearly the same share one."""
+    alike: dict[tuple[str, ...], dict[str, dict[str, Any]]] = {}
     for lane, entry in _named_amounts(metrics):
-        said = amount_title(entry), with_interval(entry["alone"], "auc"), _which_class(entry)
+        # Two digits, since the sound and the picture of one video differ in length by a frame or so.
+        by_class = (f"{found[entry['differs_in']]:.2g}" for found in entry["classes"].values())
+        said = amount_title(entry), f"{entry['alone']['auc']:.2f}", entry["differs_in"], *by_class
         alike.setdefault(said, {})[lane] = entry
     sentences = []
     for lanes in alike.values():

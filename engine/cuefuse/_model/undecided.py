@@ -122,18 +122,17 @@ def _not_shown(config: Config, priors: Sequence[float], found: Outlook | None) -
             f"{reason}, nor to beat always naming the likeliest class ({max(priors):.0%}). No lower value helps: "
             f"it takes more than {found.groups} {people} to train on, or features that tell the classes apart better"
         )
-    sentences = [
-        reason,
+    shown = (
         f"At best {found.seen:.0%} of answers were right, and {found.groups} {people} to train on "
-        f"show only {math.floor(100 * found.shown)}% with confidence",
-        _lower_value(found),
-    ]
+        f"show only {math.floor(100 * found.shown)}% with confidence"
+    )
     if found.groups_needed:
-        sentences.append(f"Keeping the present value takes about {found.groups_needed} {people} like these")
+        remedy = f"about {found.groups_needed} {people} like these to train on"
     elif found.shown < required:
-        sentences.append("Keeping the present value takes features or lanes that tell the classes apart better")
-    else:
-        sentences.append(f"Keeping the present value takes more {people}")
+        remedy = "features or lanes that tell the classes apart better"
+    else:  # The outlook is of the median fold, which showed enough, so its figures would explain nothing.
+        shown, remedy = "", f"more {people}"
+    sentences = [reason, shown, _lower_value(found), f"Keeping the present value takes {remedy}"]
     return ". ".join(filter(None, sentences))
 
 

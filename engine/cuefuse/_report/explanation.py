@@ -66,7 +66,7 @@ class Explanation(_explanation.Explanation):
         notes = [f"{lane}: {note}" for lane, note in zip(noted["lane"], noted["note"], strict=True)]
         if moments := cues.top_moments(self.moments):
             notes.insert(0, f"The strongest moments: {'; '.join(moments)}.")
-        scale = f" Contributions are in log-odds of {self.prediction.best}." if self.prediction.best else ""
+        scale = f" Contributions are in log-odds of {cues.best_title(self.prediction)}." if self.prediction.best else ""
         notes.append(f"{cues.NOT_THE_PERSON}{scale} write(path) gives a page with the recording.")
         table = cues.top_cues(self.features, NOTEBOOK_CUES)
         return notebook.html(f"Explanation: {self._verdict()}", table, notes, notebook.marks(self.model.figures))

@@ -34,13 +34,14 @@ class Axis(NamedTuple):
         return [time for time in times.tolist() if self.place(time) <= LAST_TICK]
 
 
-def clock(seconds: float) -> str:
-    """A time as a player shows it, to a tenth of a second where that is not zero: "0:02.5", or "1:00:00"."""
-    minutes, tenths = divmod(round(abs(seconds) * 10), 600)
+def clock(seconds: float, tenths: bool = False) -> str:
+    """A time as a player shows it: "0:02.5", or "1:00:00". A tenth that is zero is shown only with `tenths`."""
+    minutes, rest = divmod(round(abs(seconds) * 10), 600)
     hours, minutes = divmod(minutes, 60)
-    text = f"{hours}:{minutes:02}" if hours else str(minutes)
     sign = "−" if round(seconds, 1) < 0 else ""
-    return f"{sign}{text}:{tenths / 10:04.1f}".removesuffix(".0")
+    text = f"{sign}{hours}:{minutes:02}" if hours else f"{sign}{minutes}"
+    text += f":{rest / 10:04.1f}"
+    return text if tenths else text.removesuffix(".0")
 
 
 def outline(sound: Track, axis: Axis) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cuefuse._model.model import Model
+from cuefuse._model.prediction import Prediction
 from cuefuse._registry.abilities import feature_descriptions
 from cuefuse._registry.descriptions import Description, describe_feature
 from cuefuse._report import formats
@@ -43,6 +44,11 @@ def _describe(cue: Row, lane: Lane, stated: Mapping[str, Any]) -> Description:
     return Description(f"{words} (less the person's baseline)" if lane.baseline else words, unit)
 
 
+def best_title(prediction: Prediction) -> str:
+    """What contributions are the log-odds of. A bin's name alone, such as "3", would read as a number."""
+    return str(prediction.best) if prediction.rating is None else f"the likeliest bin ({prediction.best})"
+
+
 def strongest(table: pd.DataFrame) -> pd.DataFrame:
     """The rows that moved the answer, the largest first, whether for it or against it."""
     moved = table[table["contribution"].abs() >= MIN_CONTRIBUTION]
@@ -60,10 +66,11 @@ def top_cues(features: pd.DataFrame, count: int) -> pd.DataFrame:
 
 def top_moments(moments: pd.DataFrame, count: int = 3) -> list[str]:
     """The strongest `count` of the moments, each as a line of text."""
-    return [
-        f"{signed(row['contribution'])} {row['lane']}, {clock(row['start'])} to {clock(row['stop'])}"
-        for row in strongest(moments).head(count).to_dict("records")
-    ]
+    lines = []
+    for row in strongest(moments).head(count).to_dict("records"):
+        start, stop = (clock(row[end], tenths=True) for end in ("start", "stop"))
+        lines.append(f"{signed(row['contribution'])} {row['lane']}, {start} to {stop}")
+    return lines
 
 
 def has_value(cue: Row) -> bool:

@@ -13,6 +13,8 @@ from cuefuse.errors import listing
 # Features whose names differ only in their numbers are an embedding's dimensions if there are this many. Small
 # sentence encoders have 384, and the largest banks of named filters 128.
 MIN_NUMBERED = 256
+# The cues that are listed for each lane. `cues.csv` has them all.
+MAX_CUES = 8
 # The classes of one subject that are named.
 MAX_LABELS = 3
 

@@ -18,8 +18,8 @@ from cuefuse._storage.outputs import plain
 if TYPE_CHECKING:
     from cuefuse._evaluation.result import Results
 
-# Cues that are shown of each lane, and rows of any other list. The other result files have them all.
-MAX_CUES, MAX_ROWS = 8, 60
+# The rows that are shown of a list. The other result files have them all.
+MAX_ROWS = 60
 # The corrected p at which a cue is counted as significant: the conventional level.
 SIGNIFICANCE = 0.05
 
@@ -65,5 +65,5 @@ def _cues(table: pd.DataFrame) -> tuple[list[dict[str, Any]], int, int, list[flo
     numbered = listings.is_numbered(table["feature"])
     named = table[~numbered]
     significant = int((named["p_corrected"] <= SIGNIFICANCE).sum())
-    rows = plain(named.head(MAX_CUES).to_dict("records"))
+    rows = plain(named.head(listings.MAX_CUES).to_dict("records"))
     return rows, len(named), significant, table.loc[numbered, "p_corrected"].tolist()

@@ -32,8 +32,6 @@ HEADINGS = {
     "ccc": "Concordance (CCC)",
 }
 RATING_FIGURES = ("mae", "correlation", "ccc")
-# Cues that are listed for each lane, as in the report.
-MAX_CUES = 8
 # More classes than this do not fit a page's width as headings, and are numbered.
 MAX_HEADINGS = 8
 LANE, CLASS, RECORDING = Column("lane", "Lane"), Column("class", "Class"), Column("id", "Recording")
@@ -320,7 +318,7 @@ def cues(evaluation: "Results") -> Iterator[Table]:
     for lane, view in evaluation.lanes.items():
         named = view.cues[~listings.is_numbered(view.cues["feature"])]
         named = named.rename(columns={"low": "effect_low", "high": "effect_high"})
-        rows += [{"lane": lane} | row for row in plain(named.head(MAX_CUES).to_dict("records"))]
+        rows += [{"lane": lane} | row for row in plain(named.head(listings.MAX_CUES).to_dict("records"))]
     labels = evaluation.recording_list.labels
     binary = len(labels.classes) == 2
     higher = f"“{labels.positive or labels.classes[0]}”" if binary else "the class than in the rest"
