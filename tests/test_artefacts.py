@@ -5,6 +5,7 @@ Every modality meets the artefacts that it can have, under each family of classi
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -148,6 +149,12 @@ def scores_absent(random, marked, number):
     return None if marked and random.random() < 0.7 else {"p_lie": chance, "p_truth": 1 - chance}
 
 
+@lru_cache(maxsize=1)
+def recordings(artefact):
+    random, rows = np.random.default_rng(0), studies.people(SUBJECTS, EACH)
+    return [row | {"x": artefact(random, row["label"] == "lie", number)} for number, row in enumerate(rows)]
+
+
 def cases(artefact, lane, classifiers, named=None):
     """`named` is what a finding must say if the figure is above chance. Without it, the figure must be at chance."""
     for classifier in classifiers:
@@ -187,10 +194,10 @@ TABLE, SERIES = {"kind": "table"}, [TCN, "pattern-hmm"]
     ],
 )
 def test_an_artefact_scores_chance_or_is_named(artefact, lane, named):
-    random, rows = np.random.default_rng(0), studies.people(SUBJECTS, EACH)
-    rows = [row | {"x": artefact(random, row["label"] == "lie", number)} for number, row in enumerate(rows)]
-    config = {"modalities": {"lane": lane | {"input": "x"}}, "evaluation": {"folds": 4}}
+    # What a network learns shows in its own figures, so it is spared the inner fits that calibration takes.
+    fusion = {"calibrate": lane["classifier"] not in (TCN, GAIT_NET)}
+    config = {"modalities": {"lane": lane | {"input": "x"}}, "evaluation": {"folds": 4}, "fusion": fusion}
     plugins = [studies.plugin(classifiers={"learns-gaps": LearnsGaps})]
-    figures = Engine.from_config(config, plugins, jobs=0, cache=False).fit(rows).figures
+    figures = Engine.from_config(config, plugins, jobs=0, cache=False).fit(recordings(artefact)).figures
     if max(figures["fused"]["auc"], figures["modalities"]["lane"]["auc"]) > CHANCE:
         assert named and re.search(named, " ".join(figures["summary"]))

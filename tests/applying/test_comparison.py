@@ -19,7 +19,7 @@ def run(folder, lanes, rows=slice(None), y=STUDY.y, **evaluation):
     config = write_scores(
         folder, STUDY.chances()[rows, lanes], y[rows], STUDY.subjects[rows], ("-lie", "NA"), pair=pairs
     )
-    found = cuefuse.Engine.from_config(config | {"evaluation": evaluation}, jobs=0).evaluate()
+    found = cuefuse.Engine.from_config(config | {"evaluation": evaluation}, jobs=0, cache=False).evaluate()
     found.write(folder / "out")
     return found
 

@@ -31,8 +31,8 @@ def study(folder, tables, y=Y, lanes=None, **sections):
     return studies.config(folder, rows, every, synthetic=True, **sections)
 
 
-def evaluate(config, plugins=(), jobs=0):
-    return cuefuse.Engine.from_config(config, plugins, jobs=jobs).evaluate()
+def evaluate(config, plugins=()):
+    return cuefuse.Engine.from_config(config, plugins, jobs=0, cache=False).evaluate()
 
 
 def early(evaluation):
@@ -45,6 +45,11 @@ def noise(columns, seed, size=SIZE):
 
 def shared_noise():
     return {"a": 3 * noise(3, 0) + 0.3 * noise(3, 1) + 0.4 * Y[:, None], "b": 3 * noise(3, 0) + 0.3 * noise(3, 2)}
+
+
+def small_study(folder, **sections):
+    """For tests that ask only what is run, and not how well."""
+    return study(folder, {"a": noise(2, 0, 40), "b": noise(2, 1, 40)}, Y[:40], **sections)
 
 
 def test_it_agrees_with_scikit_learn_on_the_same_folds_and_wins_where_shared_noise_cancels(tmp_path):
@@ -155,18 +160,18 @@ class Broken:
 
 
 def test_a_failure_is_a_warning_and_training_makes_no_comparison(tmp_path):
-    config = study(tmp_path, shared_noise(), evaluation={"early_fusion": "broken"})
+    config = small_study(tmp_path, evaluation={"early_fusion": "broken"})
     plugins = [studies.plugin(classifiers={"broken": Broken})]
     metrics = evaluate(config, plugins).metrics
     assert metrics["comparisons"] == {} and "Early fusion is left out" in metrics["warnings"][-1]
-    engine = cuefuse.Engine.from_config(config, plugins, jobs=0).fit()
+    engine = cuefuse.Engine.from_config(config, plugins, jobs=0, cache=False).fit()
     assert (engine.figures["comparisons"], engine.figures["warnings"]) == ({}, [])
     engine.save(tmp_path / "model")
     assert cuefuse.Engine.load(tmp_path / "model").classes == ("lie", "truth")
 
 
 def test_it_can_be_turned_off_and_a_wrong_classifier_is_refused_at_once(tmp_path):
-    config = study(tmp_path, shared_noise())
+    config = small_study(tmp_path)
     assert evaluate(config | {"evaluation": {"early_fusion": False}}).metrics["comparisons"] == {}
     for name, message in (("logistik", "logistic"), ("passthrough", "plain columns")):
         with pytest.raises(cuefuse.errors.InputError, match=rf"evaluation\.early_fusion.*{message}"):

@@ -14,7 +14,7 @@ RULES = {"best", "max", "mean", "median", "product", "stack", "vote", "weighted"
 
 
 def evaluate(config, **evaluation):
-    return cuefuse.Engine.from_config(config | {"evaluation": evaluation}, jobs=0).evaluate()
+    return cuefuse.Engine.from_config(config | {"evaluation": evaluation}, jobs=0, cache=False).evaluate()
 
 
 def scored(folder, subjects=60, separations=(1.2, 1.0), each=2, **columns):

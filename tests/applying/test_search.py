@@ -121,6 +121,6 @@ def test_the_methods_name_every_candidate_and_the_rows_left_out(tmp_path):
     rows = [row | {"table": (random.normal(size=4), 1)} for row in people(6)]
     lanes = {"t": lane(search={"classifier": ["lda", {"name": "knn"}], "window": [False, 1, 2]})}
     config = {"modalities": lanes, "evaluation": {"folds": 2}, "labels": {"ignore": "practice"}}
-    evaluation = Engine.from_config(config, jobs=0).evaluate([*rows, {"label": "practice"}])
+    evaluation = Engine.from_config(config, jobs=0, cache=False).evaluate([*rows, {"label": "practice"}])
     assert "left out beforehand: 1 labelled practice." in paragraph(evaluation)
     assert "classifier: lda or knn; evidence averaged over windows of 1 or 2 s, or none" in paragraph(evaluation)

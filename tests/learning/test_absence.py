@@ -105,7 +105,7 @@ def leaning_scores(folder):
 
 @pytest.mark.slow
 def test_an_uncalibrated_evaluation_is_at_chance_and_decides_nothing(tmp_path):
-    evaluation = cuefuse.Engine.from_config(leaning_scores(tmp_path)).evaluate()
+    evaluation = cuefuse.Engine.from_config(leaning_scores(tmp_path), cache=False).evaluate()
     metrics = evaluation.metrics
     assert evaluation.outcome.calibrated
     assert list(evaluation.outcome.silent) == ["lane1"]
@@ -115,7 +115,7 @@ def test_an_uncalibrated_evaluation_is_at_chance_and_decides_nothing(tmp_path):
 
 @pytest.mark.slow
 def test_a_saved_uncalibrated_model_takes_nothing_from_having_the_lane(tmp_path):
-    cuefuse.Engine.from_config(leaning_scores(tmp_path)).fit().save(tmp_path / "model.cuefuse")
+    cuefuse.Engine.from_config(leaning_scores(tmp_path), cache=False).fit().save(tmp_path / "model.cuefuse")
     engine = cuefuse.Engine.load(tmp_path / "model.cuefuse")
     inputs = {"lane0": tmp_path / "lane0.csv", "id": "r0"}
     without, having = engine.predict(inputs), engine.predict(inputs | {"lane1": tmp_path / "lane1.csv"})

@@ -47,7 +47,7 @@ def gappy(size=400, columns=4, seed=0):
 
 def lane_auc(rows, classifier):
     config = {"modalities": {"t": studies.lane(classifier=classifier)}, "fusion": {"calibrate": False}}
-    return Engine.from_config(config, jobs=0).fit(rows).figures["modalities"]["t"]["auc"]
+    return Engine.from_config(config, jobs=0, cache=False).fit(rows).figures["modalities"]["t"]["auc"]
 
 
 @pytest.mark.slow
