@@ -69,6 +69,8 @@ class SheetReader:
 
     gives = Table
     suffixes = SUFFIXES
+    # Empatica's notes on its format, and the times at which the wristband's button was pressed.
+    side_files: ClassVar = {"EDA.csv": ("info.txt", "tags.csv")}
     former_defaults: ClassVar = {"totals": True, "detect": False}
 
     def __init__(
