@@ -59,7 +59,8 @@ def test_speech_words_tables_and_scores_give_the_same_in_a_new_process(tmp_path)
 
 @pytest.mark.slow
 def test_every_named_classifier_gives_the_same_in_a_new_process(tmp_path):
-    lanes = {name: lane(classifier=name) for name in NAMED}
+    few_trees = {name: {"name": name, "n_estimators": 10} for name in ("forest", "adaboost", "boosting")}
+    lanes = {name: lane(classifier=few_trees.get(name, name)) for name in NAMED}
     same_in_a_new_process(studies.engine(tmp_path, add_table(tmp_path, people(24)), lanes, **QUICK), tmp_path)
 
 

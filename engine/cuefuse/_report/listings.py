@@ -15,6 +15,8 @@ from cuefuse.errors import listing
 MIN_NUMBERED = 256
 # The cues that are listed for each lane. `cues.csv` has them all.
 MAX_CUES = 8
+# The corrected p at which a cue is counted as significant: the conventional level.
+SIGNIFICANCE = 0.05
 # The classes of one subject that are named.
 MAX_LABELS = 3
 

@@ -13,6 +13,7 @@ from cuefuse._evaluation.speech_left_out import alike
 from cuefuse._evaluation.verdict import amount_text, amount_title, digits
 from cuefuse._report import curves, formats, listings, methods, plugin_items, templating
 from cuefuse._report.chart_values import chart_values
+from cuefuse._report.listings import MAX_CUES, SIGNIFICANCE
 from cuefuse._storage.outputs import plain
 
 if TYPE_CHECKING:
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
 
 # The rows that are shown of a list. The other result files have them all.
 MAX_ROWS = 60
-# The corrected p at which a cue is counted as significant: the conventional level.
-SIGNIFICANCE = 0.05
 
 
 def render(evaluation: "Results", charts: dict[str, Any] | None = None) -> str:
@@ -65,5 +64,5 @@ def _cues(table: pd.DataFrame) -> tuple[list[dict[str, Any]], int, int, list[flo
     numbered = listings.is_numbered(table["feature"])
     named = table[~numbered]
     significant = int((named["p_corrected"] <= SIGNIFICANCE).sum())
-    rows = plain(named.head(listings.MAX_CUES).to_dict("records"))
+    rows = plain(named.head(MAX_CUES).to_dict("records"))
     return rows, len(named), significant, table.loc[numbered, "p_corrected"].tolist()

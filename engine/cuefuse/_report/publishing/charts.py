@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from cuefuse._evaluation.verdict import digits
 from cuefuse._report import curves, formats
+from cuefuse._report.listings import SIGNIFICANCE
 from cuefuse._report.publishing import tables
 from cuefuse._report.publishing.drawing import MAX_HEIGHT, ONE_COLUMN, SMALL, TWO_COLUMNS
 from cuefuse._report.publishing.items import Chart, lane_title, slug
@@ -33,8 +34,6 @@ MAX_ROWS = 45
 MAX_NARROW, MAX_COUNTED, MAX_NAMED = 7, 30, 50
 # Inches: what its titles and colour bar take of the width, and the side of a cell in one column and at most.
 FRAME, MIN_CELL, MAX_CELL = 1.0, 0.25, 1.0
-# The corrected p at which a cue's dot is filled, as in the report.
-SIGNIFICANCE = 0.05
 
 
 def charts(evaluation: "Results", values: Mapping[str, Any]) -> Iterator[Chart]:
