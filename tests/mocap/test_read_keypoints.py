@@ -253,8 +253,16 @@ def test_what_is_wrong_with_a_folder_is_named(tmp_path):
     (folder / "other_0_keypoints.json").touch()
     with pytest.raises(InputError, match="several videos"):
         read(folder, rate=30)
-    with pytest.raises(UnreadableFile, match="no OpenPose files"):
+    with pytest.raises(UnreadableFile, match=r"no OpenPose files.*AlphaPose"):
         read(tmp_path, rate=30)
+
+
+def test_frames_may_be_named_by_their_number_alone_as_alphapose_names_them(tmp_path):
+    folder = write_openpose(tmp_path / "sep-json", np.tile(pictured("coco18"), (12, 1, 1, 1)))
+    expected = read(folder, rate=30)
+    for number, file in enumerate(sorted(folder.iterdir())):
+        file.rename(folder / f"{number}.json")
+    np.testing.assert_array_equal(read(folder, rate=30).positions, expected.positions)
 
 
 def test_a_study_mixes_folders_and_files_in_one_lane(tmp_path):

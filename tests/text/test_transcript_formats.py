@@ -219,6 +219,7 @@ def test_spans_without_speakers_are_the_subjects_unless_a_speaker_is_asked_for(t
     ("name", "content", "signal", "cause"),
     [
         ("a.json", '{"version": 1.3, "people": []}', Text, "no transcript: it has version, people.*OpenPose"),
+        ("a.json", '[{"image_id": "0.jpg", "keypoints": [1, 2, 1]}]', Text, "AlphaPose with --format open"),
         (
             "a.json",
             '{"chunks": [{"text": "a", "timestamp": [25, 29]}, {"text": "b", "timestamp": [0, 2]}]}',

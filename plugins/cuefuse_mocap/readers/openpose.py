@@ -45,6 +45,8 @@ class OpenPoseReader(SkeletonReader):
     The keypoints may be BODY_25, BODY_25B, COCO, Halpe or COCO-WholeBody. The skeleton is flat, and has `image` and
     `confidence`. OpenPose's 3D, face and hand keypoints are not read.
 
+    AlphaPose's `alphapose-results.json` is not read. Give it `--format open`, and name the folder `sep-json`.
+
     Args:
         rate: Frames a second of the video, which the files do not state.
         person: Whom to follow: 1 is the most prominent person, 2 the next, and so on.
@@ -170,7 +172,10 @@ def _files(folder: Path) -> dict[int, Path]:
     """The files in order, by their frame's number counted from the first."""
     matches = [match for match in (_NAME.fullmatch(file.name) for file in folder.iterdir()) if match]
     if not matches:
-        raise UnreadableFile("it holds no OpenPose files, such as clip_000000000000_keypoints.json.")
+        raise UnreadableFile(
+            "it holds no OpenPose files, such as clip_000000000000_keypoints.json. "
+            "For AlphaPose, run it with --format open, and name the folder sep-json that it writes."
+        )
     clips = sorted({match[1] for match in matches})
     if len(clips) > 1:
         raise InputError(f"it holds the frames of several videos: {listing(clips)}. Give each a folder of its own.")

@@ -74,6 +74,11 @@ def _load(content: str, path: Path) -> dict[str, Any]:
     except ValueError as error:
         raise UnreadableFile(f"{path} is not whole JSON: {error}.") from None
     if isinstance(result, list):
+        if result and isinstance(result[0], dict) and "keypoints" in result[0]:
+            raise UnreadableFile(
+                f"{path} is no transcript: it holds keypoints, as AlphaPose writes them. Run AlphaPose with "
+                "--format open, and name the folder sep-json that it writes in a lane for skeletons."
+            )
         return {"segments": result} if not result or _text(result[0]) is not None else {"a list": result}
     return result if isinstance(result, dict) else {}
 
