@@ -122,6 +122,7 @@ class JointArrayReader(SkeletonReader):
     """
 
     suffixes = (*ARRAY_FILES, ".csv", ".tsv", ".txt", *WORKBOOKS)
+    name_tail = r"DLC_\w+?shuffle\d.*"  # What DeepLabCut appends to a video's name.
     former_defaults: ClassVar[dict[str, object]] = {"world": False}
 
     def __init__(
