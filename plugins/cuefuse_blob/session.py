@@ -112,8 +112,9 @@ class BlobSession:
     def _record(self, picture: np.ndarray, blobs: HeadAndHands) -> None:
         assert self._size
         across, down = self._size[0] / picture.shape[1], self._size[1] / picture.shape[0]
-        ellipses = [each.stretched(across, down) if each else None for each in blobs]
-        self._done.append(([(e.x, e.y, *e.axes) if e else UNSEEN for e in ellipses], self._afresh))
+        ellipses = [blob.stretched(across, down) if blob else None for blob in blobs]
+        row = [(ellipse.x, ellipse.y, *ellipse.axes) if ellipse else UNSEEN for ellipse in ellipses]
+        self._done.append((row, self._afresh))
         self._afresh = False
         self._anybody = self._anybody or any(blobs)
 

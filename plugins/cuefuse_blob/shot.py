@@ -129,8 +129,11 @@ class GuidedShot:
         owned = _settle(self._table, picture, given, stride, overlapping=not touching)
         covered = [own.shape[1] * stride**2 / guide.ellipse.area for guide, own in zip(given, owned, strict=True)]
         self._misfit = covered[0] < MIN_FACE_SKIN
-        least = (MIN_FACE_SKIN, SEEN, SEEN)
-        blobs = (fit(own) if covered[n] > least[n] else given[n].ellipse for n, own in enumerate(owned))
+        needed = (MIN_FACE_SKIN, SEEN, SEEN)
+        blobs = (
+            fit(own) if share > least else guide.ellipse
+            for guide, own, share, least in zip(given, owned, covered, needed, strict=False)
+        )
         return [next(blobs) if guide else None for guide in guides]
 
 

@@ -1,14 +1,12 @@
 """The signal that blob tracking gives."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from cuefuse.errors import InputError
 from cuefuse.signals.drawing import frame_at
-from cuefuse.signals.timed import between, checked_times
+from cuefuse.signals.timed import Frames, checked_times
 
 # Left is the person's left.
 BLOBS = ("head", "left_hand", "right_hand")
@@ -16,7 +14,7 @@ NOBODY = "nobody was found: there is no face in colour, nor any skin-coloured bl
 
 
 @dataclass(eq=False)
-class Tracks:
+class Tracks(Frames):
     """An ellipse for the head and for each hand in every frame of a video.
 
     Attributes:
@@ -27,6 +25,8 @@ class Tracks:
         size: The frame's width and height in pixels.
         cuts: For each frame, whether it does not follow on from the one before, as after a camera cut.
     """
+
+    per_frame = ("times", "ellipses", "cuts")
 
     times: np.ndarray
     ellipses: np.ndarray
@@ -44,11 +44,6 @@ class Tracks:
             )
         self.times = checked_times(self.times, len(self.ellipses))
 
-    def cut(self, start: float, stop: float) -> Self:
-        """The frames from `start` up to `stop`, in seconds."""
-        kept = between(self.times, start, stop)
-        return type(self)(self.times[kept], self.ellipses[kept], self.size, self.cuts[kept])
-
     def draw(self, image: np.ndarray, time: float, scale: float) -> None:
         """Draw the ellipses at `time` seconds on an RGB frame, in place. `scale` is its size over the video's."""
         from cuefuse_blob.preview import draw
@@ -56,13 +51,3 @@ class Tracks:
         frame = frame_at(self.times, time)
         if frame is not None:
             draw(self.ellipses[frame], image, scale)
-
-    @classmethod
-    def join(cls, parts: Sequence["Tracks"]) -> Self:
-        """Join consecutive pieces of one video's tracks."""
-        return cls(
-            np.concatenate([part.times for part in parts]),
-            np.concatenate([part.ellipses for part in parts]),
-            parts[0].size,
-            np.concatenate([part.cuts for part in parts]),
-        )

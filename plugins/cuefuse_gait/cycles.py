@@ -8,7 +8,8 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
 from cuefuse.geometry import length
-from cuefuse_gait.series import runs, smoothed
+from cuefuse.signals.timed import runs
+from cuefuse_gait.series import smoothed
 
 # Seconds: from a sprint's cycle to that of a very slow walk, at 35 steps a minute.
 MIN_CYCLE, MAX_CYCLE = 0.5, 3.5

@@ -7,7 +7,8 @@ import numpy as np
 
 from cuefuse import Skeleton
 from cuefuse.geometry import angle
-from cuefuse_gait.series import median, runs, smoothed
+from cuefuse.signals.timed import runs
+from cuefuse_gait.series import median, smoothed
 from cuefuse_gait.spans import GESTURES, GestureSpan, find_spans
 from cuefuse_gait.upper_body import RATE, UpperBody, along_forearm
 

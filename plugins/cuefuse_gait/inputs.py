@@ -24,8 +24,11 @@ def opposites(names: Sequence[str]) -> list[int]:
     """For each name, the index of the name with `left` and `right` exchanged (in any case), or else its own index."""
     lower = [name.casefold() for name in names]
     places = {name: place for place, name in enumerate(lower)}
-    swapped = (_SIDE.sub(lambda side: "right" if side[0] == "left" else "left", name) for name in lower)
-    return [places.get(other, own) if other != lower[own] else own for own, other in enumerate(swapped)]
+    found = []
+    for place, name in enumerate(lower):
+        swapped = _SIDE.sub(lambda side: "right" if side[0] == "left" else "left", name)
+        found.append(place if swapped == name else places.get(swapped, place))
+    return found
 
 
 _OPPOSITE_COLUMNS = opposites(COLUMNS)

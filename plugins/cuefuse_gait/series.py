@@ -4,11 +4,6 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 
-def runs(marked: np.ndarray) -> np.ndarray:
-    """Find the runs of True in a mask. Returns shape (runs, 2): each run's first index, and the one after its last."""
-    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
-
-
 def smoothed(values: np.ndarray, steps: float) -> np.ndarray:
     """Gaussian smoothing along time that skips NaN. `steps` is the standard deviation, in frames."""
     seen = ~np.isnan(values)

@@ -4,7 +4,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from cuefuse_gait.series import runs
+from cuefuse.signals.timed import runs
 from cuefuse_gait.upper_body import RATE
 
 # In the paper's order.

@@ -6,6 +6,7 @@ After de Jong and Wempe, *Praat script to detect syllable nuclei and measure spe
 import numpy as np
 from scipy.signal import find_peaks
 
+from cuefuse.signals.timed import runs
 from cuefuse_speech.mfcc import HOP_SECONDS
 
 # De Jong and Wempe's: silence lies this far under the level that 1% of frames pass, and a syllable's peak stands
@@ -33,11 +34,6 @@ def silence_level(levels: np.ndarray, voiceless: np.ndarray) -> float:
     loud = np.percentile(levels, LOUD_PERCENTILE)
     noise = np.percentile(voiceless, NOISE_PERCENTILE) if len(voiceless) else -np.inf
     return float(np.clip(noise + MARGIN_DB, loud - SILENCE_DB, loud - MARGIN_DB))
-
-
-def runs(mask: np.ndarray) -> np.ndarray:
-    """Runs × 2: where each run of true frames starts, and the frame after it."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
 def covered(spans: np.ndarray, size: int) -> np.ndarray:

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from cuefuse.errors import InputError
+from cuefuse.weights import quiet_transformers
 
 # Tokens in one pass, padding included. A CPU gains nothing from more, while a GPU does.
 MAX_BATCH_TOKENS = {"cpu": 512, "cuda": 16_384}
@@ -51,7 +51,7 @@ class TextEncoder:
         self.normalise = False
         try:
             # Building layers draws random numbers, which must not move the caller's.
-            with _quiet(), torch.random.fork_rng(devices=[]):
+            with quiet_transformers(), torch.random.fork_rng(devices=[]):
                 self._load(folder)
         except (OSError, ValueError, KeyError, ImportError, RuntimeError, SafetensorError) as error:
             reason = str(error).strip().partition("\n")[0]
@@ -203,18 +203,3 @@ def _load_network(folder: Path) -> Any:
 
 def _read_json(path: Path) -> Any:
     return json.loads(path.read_bytes()) if path.is_file() else {}
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Silence transformers' progress bars and loading reports, then restore the caller's settings."""
-    logging = transformers.utils.logging
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()

@@ -186,13 +186,14 @@ def _without_highlights(cues: Iterable[_Cue]) -> list[_Cue]:
 def _without_repeats(cues: list[_Cue]) -> Iterator[_Cue]:
     """Rolling captions show a line again in the next cues. They time each word, or else half the cues begin so."""
     repeats = [cue for before, cue in pairwise(cues) if cue.lines[0] == before.lines[-1]]
-    rolling = any(len(cue.lines) > 1 and _TIME_STAMP.search(cue.lines[-1]) for cue in cues)
-    rolling |= 2 * len(repeats) >= len(cues) and any(len(cue.lines) > 1 for cue in repeats)
+    times_words = any(len(cue.lines) > 1 and _TIME_STAMP.search(cue.lines[-1]) for cue in cues)
+    mostly_repeats = 2 * len(repeats) >= len(cues) and any(len(cue.lines) > 1 for cue in repeats)
     # With a pause after every line, only the brief cues that hold it repeat it.
-    rolling |= any(
+    holds_lines = any(
         _TIME_STAMP.search(before.lines[-1]) and cue.lines == [_TAG.sub("", _TIME_STAMP.sub("", before.lines[-1]))]
         for before, cue in pairwise(cues)
     )
+    rolling = times_words or mostly_repeats or holds_lines
     last_line = None
     for start, stop, lines in cues:
         if rolling and not _TIME_STAMP.search(lines[0]) and _words(lines[0]) == last_line:

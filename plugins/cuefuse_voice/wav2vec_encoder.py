@@ -1,17 +1,16 @@
 """The encoders of wav2vec 2.0 and its kin, such as HuBERT and WavLM, through transformers."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from transformers import AutoModel
-from transformers.utils import logging
 
 from cuefuse.errors import InputError
+from cuefuse.weights import quiet_transformers
 
 # What transformers adds to the variance when it normalises a sound.
 VARIANCE_FLOOR = 1e-7
@@ -35,7 +34,7 @@ class Wav2VecEncoder:
         # WavLM's attention has no fused kernel, and reads the weights of its linear layers itself.
         own_attention = config["model_type"] == "wavlm"
         # Building the network draws random numbers, which are not the caller's to lose.
-        with _quietly(), torch.random.fork_rng(devices=[]):
+        with quiet_transformers(), torch.random.fork_rng(devices=[]):
             network, report = AutoModel.from_pretrained(
                 folder,
                 num_hidden_layers=layers[-1],
@@ -95,17 +94,3 @@ def _normalises(folder: Path) -> bool:
             settings = json.loads((folder / name).read_bytes())
             return bool(settings.get("feature_extractor", settings).get("do_normalize", True))
     return True
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Without transformers' progress bar, and its list of the weights that are left out on purpose."""
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()

@@ -18,8 +18,8 @@ import cuefuse
 import studies
 from cuefuse import Features, InputError, NoSignal, PluginError, Subject, Video
 from cuefuse._extraction import aligning
-from cuefuse.signals._frames import Frames
 from cuefuse.signals.subject import MAX_PEOPLE
+from cuefuse.signals.timed import Frames
 from cuefuse.testing import check_plugin
 
 FRAMES, RATE = 40, 10

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cuefuse.errors import InputError
-from cuefuse.signals._frames import Frames
 from cuefuse.signals.drawing import SIDE_COLOURS, frame_at, pen
-from cuefuse.signals.timed import checked_times
+from cuefuse.signals.timed import Frames, checked_times
 
 MESH_POINTS = 468
 # The mesh's numbers for the outer and inner corner of the person's left and right eye.

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cuefuse.errors import InputError
-from cuefuse.signals._frames import Frames
-from cuefuse.signals.timed import checked_times
+from cuefuse.signals.timed import Frames, checked_times
 
 
 @dataclass(frozen=True, eq=False)

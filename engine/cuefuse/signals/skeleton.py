@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cuefuse.errors import InputError, listing
-from cuefuse.signals._frames import Frames
 from cuefuse.signals.drawing import draw_bones, frame_at
-from cuefuse.signals.timed import checked_times
+from cuefuse.signals.timed import Frames, checked_times
 
 _AXIS = ("pelvis", "l5", "l3", "t12", "t8", "neck", "head", "nose")
 # `shoulder` is the shoulder joint, `hand` the wrist and `foot` the ankle. Left is the person's left.

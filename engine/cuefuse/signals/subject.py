@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cuefuse.errors import InputError
-from cuefuse.signals._frames import Frames
 from cuefuse.signals.drawing import frame_at, pen
-from cuefuse.signals.timed import checked_times
+from cuefuse.signals.timed import Frames, checked_times
 
 # People in one video who get a number.
 MAX_PEOPLE = 10

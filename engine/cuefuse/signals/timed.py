@@ -6,8 +6,9 @@ output. It may state its `extent` and `duration` where it knows them better than
 """
 
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -98,6 +99,11 @@ def is_gap(steps: np.ndarray, usual: float) -> np.ndarray:
     return steps > max(GAP_SECONDS, GAP_STEPS * usual)
 
 
+def runs(marked: np.ndarray) -> np.ndarray:
+    """Find the runs of True in `marked`. Returns shape (runs, 2): the first index, and the one after the last."""
+    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
+
+
 def extent(signal: Any) -> tuple[float, float] | None:
     """When a signal begins and ends, or None for one without a clock."""
     stated = getattr(signal, "extent", None)
@@ -126,3 +132,31 @@ def covered(signal: Any) -> float:
     """Seconds of a timed signal without its gaps, whatever its steps hold."""
     stated = getattr(signal, "duration", None)
     return unbroken(signal.times) if stated is None else stated
+
+
+class Frames:
+    """A base that gives `cut` and `join` to a dataclass whose arrays have a row for each frame.
+
+    Attributes:
+        per_frame: The names of those fields, `times` among them.
+    """
+
+    per_frame: ClassVar[tuple[str, ...]]
+    times: np.ndarray
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self, name) for name in self.per_frame if getattr(self, name) is not None}
+
+    def _with(self: Any, arrays: dict[str, np.ndarray]) -> Any:
+        return replace(self, **arrays)
+
+    def cut(self, start: float, stop: float) -> Self:
+        """Return the frames with `start <= time < stop`, in seconds. They keep their times."""
+        kept = between(self.times, start, stop)
+        return self._with({name: array[kept] for name, array in self._arrays().items()})
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Return `parts`, which come from one source, as one signal. They keep their times."""
+        first = parts[0]
+        return first._with({name: np.concatenate([getattr(part, name) for part in parts]) for name in first._arrays()})

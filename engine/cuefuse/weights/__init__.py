@@ -19,6 +19,7 @@ from cuefuse.errors import InputError
 from cuefuse.weights._checked_files import Weights, Wheel, download_files, locate_file
 from cuefuse.weights._derived import make_once
 from cuefuse.weights._hub import HUB_NAME, HubModel, commit_of, download_model, locate_model
+from cuefuse.weights._quiet import quiet_transformers
 from cuefuse.weights._store import WeightsError, folder, no_downloads
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "model_options",
     "needed",
     "no_downloads",
+    "quiet_transformers",
 ]
 
 

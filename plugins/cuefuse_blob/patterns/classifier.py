@@ -104,9 +104,9 @@ class PatternHmm(Classifier):
         clip_fold = (np.unique(groups[rows], return_inverse=True)[1] % FOLDS)[clips.recording]
         by_class = (y[clips.recording] == np.arange(len(self.classes_))[:, None]) * weights
         without_fold = [by_class * (clip_fold != fold) for fold in range(FOLDS)]
-        self.habits_, *fold_models = self._adapted(clips, [by_class, *without_fold])
+        self.class_models_, *fold_models = self._adapted(clips, [by_class, *without_fold])
 
-        terms = self._terms(clips, self.habits_, len(X))
+        terms = self._terms(clips, self.class_models_, len(X))
         self.sizes_ = np.maximum(np.sqrt(np.average(np.square(terms).mean(axis=2), 0, given)), MIN_TERM)
         # Each recording has clips in one fold only, and terms of zero in the others.
         held_out = sum(
@@ -136,15 +136,15 @@ class PatternHmm(Classifier):
             adapted.append(_ClassModels(occupied, transitions, usage))
         return adapted
 
-    def _terms(self, clips: Clips, habits: _ClassModels, recordings: int) -> np.ndarray:
+    def _terms(self, clips: Clips, models: _ClassModels, recordings: int) -> np.ndarray:
         """Mean log-likelihoods per clip, shape (recordings, 3, classes), centred over the classes.
 
         The three terms are those of the sequence of states, of the motion patterns and of the postures.
         """
         likelihoods = self.states_.hmm.likelihoods(self.states_.powers(clips))
-        chains = zip(habits.occupied, habits.transitions, strict=True)
+        chains = zip(models.occupied, models.transitions, strict=True)
         logs = [np.array([posterior(*chain, likelihoods, clips.fresh).logs for chain in chains])]
-        for usage, (kind, probabilities) in zip(habits.usage, self._responsibilities(clips), strict=True):
+        for usage, (kind, probabilities) in zip(models.usage, self._responsibilities(clips), strict=True):
             logs.append(np.log(usage / kind.share @ probabilities))
         weights = averaging(clips)
         terms = np.array([[np.bincount(clips.recording, weights * own, recordings) for own in term] for term in logs])
@@ -156,7 +156,7 @@ class PatternHmm(Classifier):
 
     def predict_proba(self, X: Sequence[Features]) -> np.ndarray:
         """Class probabilities, shape (recordings, classes)."""
-        terms = self._terms(self.states_.cutter.cut(X), self.habits_, len(X))
+        terms = self._terms(self.states_.cutter.cut(X), self.class_models_, len(X))
         return to_probabilities(self.weights_ @ self._levelled(terms))
 
     def details(self, X: Sequence[Features]) -> list[dict[str, Any]]:
@@ -181,7 +181,7 @@ class PatternHmm(Classifier):
         return {
             "states": self.states_.get_state(),
             "postures": asdict(self.postures_),
-            "habits": asdict(self.habits_),
+            "habits": asdict(self.class_models_),
             "classes": self.classes_,
             "sizes": self.sizes_,
             "weights": self.weights_,
@@ -191,7 +191,7 @@ class PatternHmm(Classifier):
         """Restore a fitted classifier from what `get_state` gave."""
         self.states_ = States.from_state(state["states"])
         self.postures_ = Patterns(**state["postures"])
-        self.habits_ = _ClassModels(**state["habits"])
+        self.class_models_ = _ClassModels(**state["habits"])
         self.classes_ = state["classes"]
         self.sizes_ = state["sizes"]
         self.weights_ = state["weights"]

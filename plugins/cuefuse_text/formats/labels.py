@@ -25,7 +25,7 @@ MAX_NAME_WORDS = 2
 def are_labels(lines: Sequence[str]) -> bool:
     """Whether the `lines` of a text file are a label track. Those of prose seldom begin with two fractions."""
     first = [line for line in head(lines) if not _NO_LABEL.match(line)]
-    matches = [match for line in first if (match := _match(line))]
+    matches = list(filter(None, map(_match, first)))
     marked = any(each["gap"] == "\t" or re.search("[.,]", each["start"] + each["stop"]) for each in matches)
     return marked and 2 * len(matches) > len(first)
 
