@@ -28,3 +28,5 @@ html_theme = "furo"
 html_title = f"cuefuse {release}"
 html_show_copyright = False
 html_copy_source = False
+html_static_path = ["static"]
+html_css_files = ["site.css"]

@@ -112,9 +112,8 @@ def _component(component):
     entry = Entry.of(component)
     prose = SECTION.sub(lambda found: f"{found[1]}:\n\n{textwrap.dedent(found[2])}", ARGS.sub("", entry.doc))
     yield f"### {component.name}\n\n{prose}"
-    for fact in entry.facts:
-        verb, _, rest = fact.partition(" ")
-        yield f"- {verb.capitalize()} `{rest}`"
+    facts = (fact.split(" ", 1) for fact in entry.facts)
+    yield " · ".join(f"*{word}* `{rest}`" for word, rest in facts)
     described = option_descriptions(component.load())
     for option in entry.options:
         name, _, signature = option.partition(": ")

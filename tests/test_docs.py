@@ -139,6 +139,17 @@ def test_a_wrong_command_or_option_is_noticed(line, unknown):
     assert unknown_words(line.split()) == [unknown]
 
 
+@pytest.mark.slow
+def test_the_reference_describes_every_option_key_and_argument():
+    generate = studies.module_from(ROOT / "docs/generate.py")
+    entries = [*generate.components(), *generate.config(), *generate.commands()]
+    definitions = [entry.partition("\n: ") for entry in entries if entry.startswith("**")]
+    assert not [term for term, _, description in definitions if not description]
+    terms = {term for term, _, _ in definitions}
+    assert terms >= {"**max_gap** `float >=0 = 0.25`", "**input** (text; required)", "**`--timeline`**"}
+    assert "**min_accuracy** (number > 0 and < 1; default `0.75`)" in terms
+
+
 @having("toml")
 def test_toml_examples_are_valid_configs_or_parts_of_one(page):
     for block in blocks(page, "toml"):
