@@ -8,7 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from cuefuse_voice.speaker_encoder import RATE, mel_spectra
+from cuefuse_voice.mel import RATE
+from cuefuse_voice.speaker_encoder import mel_spectra
 
 # Brightness sets the speaker encoder's mel bands from 0.5 to 3.6 kHz against those below.
 LOW_BANDS, HIGH_BANDS = slice(0, 6), slice(6, 30)

@@ -42,7 +42,20 @@ LEAD = 1.5
 class Diariser:
     """Finds who speaks when. Whoever talks most is `subject`, and the rest are `other`, `other2` and so on.
 
-    Pauses within a turn belong to it. Seconds in which two speak at once belong to nobody.
+    A speaker who is more than 6 dB quieter than another is taken to be away from the microphone, and counts 10 s less.
+
+    A pause of up to 5 s within one person's speech belongs to that turn. Other silence, noise and music belong to
+    nobody, except for 0.1 s at each end of a turn. So do the seconds in which two speak at once. Where there is only
+    one speaker, up to 5 s of silence at each end is theirs, so a short clip is kept whole.
+
+    In a stream, turns come at most 2.1 s after the sound, and speakers are remembered across gaps in the input. The
+    first to speak is `subject`, until somebody has talked 1.5 times as much. A silence goes to whoever spoke last,
+    for 1.5 s. A timeline of a file uses the file's turns.
+
+    Speakers are found by clustering pieces of up to 2.5 s by their embeddings, by whether the segmentation network
+    heard one speaker in them, and by whether they talk over each other. Two voices may differ more and still be one
+    person if one is both higher and brighter, as a raised voice is. They must be more alike if they keep taking turns
+    at one level and brightness, with nobody else to talk to.
     """
 
     reads, gives = Waveform, Turns

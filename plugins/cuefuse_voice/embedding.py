@@ -1,27 +1,22 @@
 """The voice as features: the states of a pretrained speech encoder."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
-import numpy as np
 from pydantic import Field
 
 from cuefuse import devices
-from cuefuse.errors import NoSignal
 from cuefuse.features import Features
 from cuefuse.signals import Waveform
 from cuefuse.weights import ModelOption
 from cuefuse_voice import encoders
 from cuefuse_voice.citations import WAV2VEC, WHISPER
-from cuefuse_voice.encoders import RATE
+from cuefuse_voice.mel import RATE
 from cuefuse_voice.pooling import Pool
 
 MODEL = ModelOption(files=("*.json", "model.safetensors|model-*.safetensors|pytorch_model*.bin"))
 DEFAULT_MODEL = "openai/whisper-small@973afd24965f72e36ca33b3055d56a652f456b4d"
-
-# The sound that the encoder takes at once. It bounds the memory that the states need.
-MAX_BATCH_SECONDS = 30
 
 Layer = Annotated[int, Field(ge=1)]
 
@@ -29,16 +24,25 @@ Layer = Annotated[int, Field(ge=1)]
 class SpeechEmbedding:
     """The states of a pretrained speech encoder, such as Whisper's, HuBERT or WavLM.
 
+    The summary has each unit's mean and deviation in each layer, named `layer5_0_mean` to `layer8_767_std` for the
+    default model: 6,144 numbers. They are taken over the frames within 20 dB of the speech's level. The series has the
+    mean of the layers every 0.1 s, named `state_0` to `state_767`, and takes 110 MB an hour.
+
+    The model may be a Whisper of any size, or wav2vec 2.0, HuBERT, WavLM, data2vec or UniSpeech, fine-tuned or not.
+    Only Whisper and wav2vec 2.0 are tested with published weights, and the rest with random ones. Code that comes with
+    a model is never run. On first use, a Whisper's layers are converted to 8 bits and kept beside the weights.
+
     Args:
-        model: A name on the Hugging Face Hub, or a folder, of a Whisper or of a model of the wav2vec 2.0 family.
-        layers: The layers whose output is used, counted from 1. By default, up to four from the middle third.
-        precision: "fast" multiplies in 8-bit integers on the CPU, and in "float32" on a GPU.
+        model: A name on the Hugging Face Hub, or a folder, in the format of transformers.
+        layers: The layers whose output is used, counted from 1. By default, up to four from the middle third. Later
+            layers know more of the words and less of the voice.
+        precision: On the CPU, "fast" multiplies in 8-bit integers, and "float32" takes two to four times as long.
+            A GPU always uses float32.
     """
 
     reads = Waveform
     heavy = True
     rate = RATE
-    batch_size = 16
     downloads: ClassVar = {
         "openai/whisper-tiny": (154_940_555, "Apache-2.0"),
         "openai/whisper-base": (294_282_879, "Apache-2.0"),
@@ -77,44 +81,15 @@ class SpeechEmbedding:
         Raises:
             NoSignal: The sound is too short, silent or not speech.
         """
-        (found,) = self.extract_batch([signal])
-        if isinstance(found, NoSignal):
-            raise found
-        return found
-
-    def extract_batch(self, signals: Sequence[Waveform]) -> list[Features | NoSignal]:
-        """Return for each of `signals` exactly what `extract` gives for it alone, or the `NoSignal` that it raises."""
-        found: list[Pool | NoSignal] = []
-        for signal in signals:
-            try:
-                found.append(Pool(signal))
-            except NoSignal as absent:
-                found.append(absent)
-        layers: Sequence[int] = ()
-        for pools, pieces in _batches(pool for pool in found if isinstance(pool, Pool)):
-            encode, layers = self._load()
-            for pool, piece, states in zip(pools, pieces, encode(pieces), strict=True):
-                pool.add(piece, states)
-        return [each.features(layers) if isinstance(each, Pool) else each for each in found]
+        pool = Pool(signal)
+        encode, layers = self._load()
+        for piece in pool.pieces():
+            pool.add(piece, encode(piece))
+        return pool.features(layers)
 
     def _load(self) -> tuple[encoders.Encoder, Sequence[int]]:
         device = devices.device()
         if device not in self._loaded:
-            folder = MODEL.fetch(MODEL.pin(self.model, default=DEFAULT_MODEL))
-            self._loaded[device] = encoders.load(folder, self.layers, device, self.precision == "float32")
+            weights = MODEL.weights(MODEL.pin(self.model, default=DEFAULT_MODEL))
+            self._loaded[device] = encoders.load(weights, self.layers, device, self.precision == "float32")
         return self._loaded[device]
-
-
-def _batches(pools: Iterable[Pool]) -> Iterator[tuple[list[Pool], list[np.ndarray]]]:
-    """The pieces of all signals in order, as many at a time as fit in a batch, each beside its signal's pool."""
-    owners: list[Pool] = []
-    pieces: list[np.ndarray] = []
-    for pool in pools:
-        for piece in pool.pieces():
-            if sum(map(len, pieces)) + len(piece) > MAX_BATCH_SECONDS * RATE:
-                yield owners, pieces
-                owners, pieces = [], []
-            owners.append(pool)
-            pieces.append(piece)
-    if pieces:
-        yield owners, pieces

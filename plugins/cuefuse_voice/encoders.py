@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from cuefuse.errors import InputError, listing
+from cuefuse.weights import HubModel, ModelFolder, fetch
 
-# Every encoder here takes sound at this rate, in Hz.
-RATE = 16_000
 # By `model_type` in config.json, the key that holds the encoder's number of layers.
 DEPTH_KEYS = {"whisper": "encoder_layers"} | dict.fromkeys(
     ("wav2vec2", "hubert", "wavlm", "data2vec-audio", "unispeech", "unispeech-sat"), "num_hidden_layers"
@@ -18,8 +17,8 @@ DEPTH_KEYS = {"whisper": "encoder_layers"} | dict.fromkeys(
 # Neighbouring layers are much alike, so more of them would add columns and little else.
 MAX_DEFAULT_LAYERS = 4
 
-# From pieces of sound to each one's states, of shape (layers, frames, width).
-Encoder = Callable[[Sequence[np.ndarray]], list[np.ndarray]]
+# From sound at 16 kHz to its states, of shape (layers, frames, width).
+Encoder = Callable[[np.ndarray], np.ndarray]
 
 
 def middle_layers(depth: int) -> list[int]:
@@ -29,11 +28,13 @@ def middle_layers(depth: int) -> list[int]:
     return sorted({round(number) for number in np.linspace(first, last, MAX_DEFAULT_LAYERS)})
 
 
-def load(folder: Path, layers: Sequence[int] | None, device: str, exact: bool) -> tuple[Encoder, Sequence[int]]:
-    """Load the encoder in `folder`, up to the last layer that is used.
+def load(
+    weights: HubModel | ModelFolder, layers: Sequence[int] | None, device: str, exact: bool
+) -> tuple[Encoder, Sequence[int]]:
+    """Load an encoder, up to the last layer that is used.
 
     Args:
-        folder: Holds a model in the format of transformers.
+        weights: A model in the format of transformers.
         layers: Ascending numbers from 1, or None for the `middle_layers`.
         device: "cpu" or "cuda".
         exact: Multiply in float32 on the CPU too, and not in 8-bit integers.
@@ -44,6 +45,7 @@ def load(folder: Path, layers: Sequence[int] | None, device: str, exact: bool) -
     Raises:
         InputError: The folder holds no such model, or the model has too few layers.
     """
+    (folder,) = fetch(weights)
     config = _read_config(folder)
     depth = config[DEPTH_KEYS[config["model_type"]]]
     layers = layers or middle_layers(depth)
@@ -54,7 +56,7 @@ def load(folder: Path, layers: Sequence[int] | None, device: str, exact: bool) -
         if config["model_type"] == "whisper":
             from cuefuse_voice.whisper_encoder import WhisperEncoder
 
-            return WhisperEncoder(folder, config, layers, device, int8), layers
+            return WhisperEncoder(weights, config, layers, device, int8), layers
         from cuefuse_voice.wav2vec_encoder import Wav2VecEncoder
 
         return Wav2VecEncoder(folder, config, layers, device, int8), layers

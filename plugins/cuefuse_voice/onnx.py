@@ -1,7 +1,9 @@
 """onnxruntime, with its usage reporting off."""
 
 import os
+from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 
 def runtime() -> ModuleType:
@@ -14,3 +16,15 @@ def runtime() -> ModuleType:
 
     onnxruntime.disable_telemetry_events()
     return onnxruntime
+
+
+def session(model: Path | bytes) -> Any:
+    """Load an ONNX file, or its content, to run on one thread of the CPU."""
+    onnxruntime = runtime()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    # Otherwise every session would keep the memory of its largest input.
+    options.enable_cpu_mem_arena = False
+    # On an x86 processor without VNNI, products of signed bytes overflow. There, this makes the weights unsigned.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

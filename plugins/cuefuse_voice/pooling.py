@@ -8,7 +8,7 @@ import numpy as np
 from cuefuse.features import Features, run_means
 from cuefuse.signals import Waveform, loudness
 from cuefuse.signals.speech import require_speech
-from cuefuse_voice.encoders import RATE
+from cuefuse_voice.mel import RATE
 from cuefuse_voice.utterances import without_silence
 
 # Attention takes time as the square of a piece's length. This much holds a sentence.

@@ -41,8 +41,15 @@ ISO_CODES = {"jw": "jv"}
 class Recogniser:
     """Transcribes speech with Whisper, and gives each word its time. It does not tell who speaks.
 
+    The language is detected for each passage of about 15 s, and `Text.language` is that of most of the words. In a
+    script without spaces, such as Chinese, a word is one character or a few. Silence, noise and music give no words.
+
+    A file gives the same words with any other recordings and any number of workers. Its level is taken out first,
+    though rounding in a louder or softer copy can tip a doubtful word.
+
     Args:
-        model: A Whisper model, as a hub name or a folder, in transformers' format or CTranslate2's.
+        model: A Whisper model, as a hub name or a folder. One in transformers' format is converted once, on first
+            use, to CTranslate2's with 8-bit weights. One in CTranslate2's format needs its `tokenizer.json`.
         language: The ISO 639-1 code of the language that is spoken, such as "de". By default it is detected.
     """
 

@@ -4,21 +4,20 @@ See Wan, Wang, Papir and Lopez Moreno, "Generalized end-to-end loss for speaker 
 """
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from cuefuse.weights import Weights, Wheel, fetch
+from cuefuse_voice.mel import SPECTRUM_STEP, mel_power
 
 WEIGHTS = Weights(
     "pretrained.pt",
     sha256="39373b86598fa3da9fcddee6142382efe09777e8d37dc9c0561f41f0070f134e",
     source=Wheel("Resemblyzer-0.1.4-py3-none-any.whl"),
 )
-# The network's own figures: Hz, the samples in a spectrum and between two, mel bands, and spectra in an utterance.
-RATE, SPECTRUM_SIZE, SPECTRUM_STEP, BANDS, SPECTRA = 16_000, 400, 160, 40, 160
+# The network's own figures: mel bands, and spectra in an utterance.
+BANDS, SPECTRA = 40, 160
 LAYERS, DIMENSIONS = 3, 256
 UTTERANCE_SAMPLES = SPECTRA * SPECTRUM_STEP
 # Its input is power, not decibels, so each utterance is brought to this root mean square: -24 dB of full scale.
@@ -46,7 +45,7 @@ class SpeakerEncoder:
         """Embed utterances.
 
         Args:
-            utterances: Samples at `RATE`. One that is shorter than `UTTERANCE_SAMPLES` is repeated.
+            utterances: Samples at 16 kHz. One that is shorter than `UTTERANCE_SAMPLES` is repeated.
 
         Returns:
             Shape (utterances, `DIMENSIONS`), in rows of length 1.
@@ -64,18 +63,4 @@ def mel_spectra(samples: NDArray[np.float32]) -> NDArray[np.float32]:
     """The power in each mel band of `samples` brought to `LEVEL`, of shape (spectra, `BANDS`)."""
     centred = samples - samples.mean(dtype=np.float64)
     levelled = centred * LEVEL / (centred.std() or 1.0)
-    frames = sliding_window_view(np.pad(levelled, SPECTRUM_SIZE // 2), SPECTRUM_SIZE)[::SPECTRUM_STEP]
-    power = np.abs(np.fft.rfft(frames * np.hanning(SPECTRUM_SIZE + 1)[:-1])) ** 2
-    spectra: NDArray[np.float32] = (power @ _mel_filters()).astype(np.float32)
-    return spectra
-
-
-@cache
-def _mel_filters() -> NDArray[np.float64]:
-    """Triangles of equal area on Slaney's mel scale, which is linear up to 1 kHz (15 mel) and logarithmic above."""
-    growth = 6.4 ** (1 / 27)
-    mels = np.linspace(0, 15 + np.log(RATE / 2 / 1000) / np.log(growth), BANDS + 2)
-    edges = np.where(mels < 15, mels * 1000 / 15, 1000 * growth ** (mels - 15))
-    hertz = np.fft.rfftfreq(SPECTRUM_SIZE, 1 / RATE)
-    corners = sliding_window_view(edges, 3)
-    return np.column_stack([np.interp(hertz, each, [0, 2 / (each[2] - each[0]), 0]) for each in corners])
+    return mel_power(levelled, BANDS, "constant")

@@ -11,6 +11,8 @@ from transformers import AutoModel
 
 from cuefuse.errors import InputError
 from cuefuse.weights import quiet_transformers
+from cuefuse_voice.int8 import Graph
+from cuefuse_voice.onnx import session
 
 # What transformers adds to the variance when it normalises a sound.
 VARIANCE_FLOOR = 1e-7
@@ -64,27 +66,34 @@ class Wav2VecEncoder:
         self._states.append(output[0] if isinstance(output, tuple) else output)
 
     @torch.inference_mode()
-    def __call__(self, pieces: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """For each piece of sound at 16 kHz, the states of shape (layers, frames, width), a frame every 20 ms."""
-        states = []
-        # One by one: many of these models normalise over all of time, so no mask could hide a batch's padding.
-        for samples in pieces:
-            if self.normalise:
-                samples = (samples - samples.mean()) / np.sqrt(samples.var() + VARIANCE_FLOOR)
-            self._states.clear()
-            # The network draws for its layer dropout even when it drops none.
-            with torch.random.fork_rng(devices=[]):
-                self.network(torch.tensor(samples, device=self.device)[None])
-            states.append(torch.cat(self._states).cpu().numpy())
-        return states
+    def __call__(self, samples: np.ndarray) -> np.ndarray:
+        """For sound at 16 kHz, the states of shape (layers, frames, width), a frame every 20 ms."""
+        if self.normalise:
+            samples = (samples - samples.mean()) / np.sqrt(samples.var() + VARIANCE_FLOOR)
+        self._states.clear()
+        # The network draws for its layer dropout even when it drops none.
+        with torch.random.fork_rng(devices=[]):
+            self.network(torch.tensor(samples, device=self.device)[None])
+        return torch.cat(self._states).cpu().numpy()
+
+
+class _Int8Linear(torch.nn.Module):
+    """Stands in for a linear layer on the CPU."""
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        graph = Graph()
+        output = graph.linear("input", layer.weight.detach().numpy(), layer.bias.detach().numpy())
+        self._session = session(graph.model([output]))
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        return torch.from_numpy(self._session.run(None, {"input": rows.numpy()})[0])
 
 
 def _to_int8(module: torch.nn.Module) -> None:
-    from cuefuse_voice.int8 import Int8Linear
-
     for name, child in list(module.named_children()):
         if isinstance(child, torch.nn.Linear):
-            setattr(module, name, Int8Linear(child.weight.detach(), child.bias.detach()))
+            setattr(module, name, _Int8Linear(child))
 
 
 def _normalises(folder: Path) -> bool:

@@ -51,7 +51,7 @@ def compare(model, name, clips, usual, target):
     sounds = [cuefuse.Waveform(clip, RATE) for clip in clips]
     for precision in ("fast", "float32"):
         embedding = SpeechEmbedding(model, precision=precision)
-        ours = fastest(lambda embedding=embedding: embedding.extract_batch(sounds), repeats=2)
+        ours = fastest(lambda embedding=embedding: list(map(embedding.extract, sounds)), repeats=2)
         measured = f"{seconds / ours:.0f} times real time, {theirs / ours:.1f} times as fast as transformers"
         show(f"{model.partition('@')[0]}, {name}, {precision}", measured, target if precision == "fast" else "")
 

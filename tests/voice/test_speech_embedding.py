@@ -7,9 +7,13 @@ import pytest
 import soxr
 
 import cuefuse
+import studies
 from cuefuse import InputError, NoSignal, Waveform
+from cuefuse.weights import ModelFolder
 from cuefuse_voice import encoders
 from cuefuse_voice.embedding import MODEL, SpeechEmbedding
+from cuefuse_voice.int8 import Graph
+from cuefuse_voice.onnx import session
 
 TINY = "openai/whisper-tiny@169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
 RATE = 16_000
@@ -25,6 +29,12 @@ def embedding():
 def clips(data):
     paths = sorted((data / "emodb/audio").iterdir())[::60]
     return [cuefuse.read(path, Waveform).resample(RATE).samples for path in paths]
+
+
+@pytest.fixture
+def own_store(tmp_path_factory, monkeypatch):
+    """What is derived from a test's own model stays out of the machine's folder of weights."""
+    monkeypatch.setenv("CUEFUSE_WEIGHTS", str(tmp_path_factory.mktemp("store")))
 
 
 def summary(embedding, samples, rate=RATE):
@@ -68,14 +78,14 @@ def test_whisper_gives_the_states_of_transformers(clips):
     folder = MODEL.fetch(TINY)
     samples = np.concatenate(clips * 3)[: 30 * RATE]
     expected = whisper_states(transformers.WhisperModel.from_pretrained(folder).encoder, samples)
-    encode, layers = encoders.load(folder, None, "cpu", exact=True)
+    encode, layers = encoders.load(MODEL.weights(TINY), None, "cpu", exact=True)
     assert layers == [2, 3]
-    np.testing.assert_allclose(encode([samples])[0], expected[layers], atol=2e-3, rtol=1e-3)
+    np.testing.assert_allclose(encode(samples), expected[layers], atol=2e-3, rtol=1e-3)
 
 
 @slow
 @pytest.mark.parametrize("form", ["float16 shards", "pickled"])
-def test_a_saved_whisper_runs_at_the_true_length(form, clips, tmp_path):
+def test_a_saved_whisper_runs_at_the_true_length(form, clips, tmp_path, own_store):
     import torch
 
     model = random_whisper(bands=128, positions=75).half()
@@ -88,8 +98,10 @@ def test_a_saved_whisper_runs_at_the_true_length(form, clips, tmp_path):
         model.save_pretrained(tmp_path, max_shard_size="30KB")
         assert len(list(tmp_path.glob("*.safetensors"))) > 1
     samples = clips[0][: 75 * 320]
-    encode, _ = encoders.load(tmp_path, [1, 2], "cpu", exact=True)
-    np.testing.assert_allclose(encode([samples])[0], whisper_states(model.float().encoder, samples)[1:3], atol=2e-3)
+    expected = whisper_states(model.float().encoder, samples)[1:3]
+    exact, fast = (encoders.load(ModelFolder(tmp_path), [1, 2], "cpu", each)[0](samples) for each in (True, False))
+    np.testing.assert_allclose(exact, expected, atol=2e-3)
+    assert np.linalg.norm(fast - expected) < 0.03 * np.linalg.norm(expected)
 
 
 @slow
@@ -124,8 +136,9 @@ def test_the_wav2vec_family_gives_the_states_of_transformers(family, stable, cli
     random_state = torch.get_rng_state()
 
     for exact, tolerance in ((True, 1e-4), (False, 1e-2)):
-        encode, _ = encoders.load(tmp_path, [1, 2], "cpu", exact)
-        np.testing.assert_allclose(encode([clips[1], clips[0]])[1], expected, atol=tolerance)
+        encode, _ = encoders.load(ModelFolder(tmp_path), [1, 2], "cpu", exact)
+        encode(clips[1])
+        np.testing.assert_allclose(encode(clips[0]), expected, atol=tolerance)
     features = SpeechEmbedding(tmp_path, layers=2).extract(Waveform(clips[0], RATE))
     assert len(features.summary) == 2 * 32
     assert features.times[-1] == pytest.approx(len(clips[0]) / RATE, abs=0.2)
@@ -134,7 +147,7 @@ def test_the_wav2vec_family_gives_the_states_of_transformers(family, stable, cli
 
 
 @slow
-def test_unused_layers_are_not_read_and_a_missing_one_is_named(clips, tmp_path):
+def test_unused_layers_are_not_read_and_a_missing_one_is_named(clips, tmp_path, own_store):
     from safetensors.torch import save_file
 
     model = random_whisper(bands=80, positions=1500)
@@ -159,7 +172,7 @@ def test_unused_layers_are_not_read_and_a_missing_one_is_named(clips, tmp_path):
         ({"model_type": "whisper", "encoder_layers": 4, "num_mel_bins": 80}, "cannot be loaded.*save_pretrained"),
     ],
 )
-def test_a_folder_without_a_usable_model_is_explained(config, message, clips, tmp_path):
+def test_a_folder_without_a_usable_model_is_explained(config, message, clips, tmp_path, own_store):
     (tmp_path / "model.safetensors").write_bytes(b"cut short")
     if config:
         (tmp_path / "config.json").write_text(json.dumps(config))
@@ -173,11 +186,25 @@ def test_integers_hardly_move_the_features(embedding, clips, spread):
     assert 0 < np.linalg.norm(summary(embedding, clips[0]) - exact) < 0.15 * spread
 
 
+def test_the_largest_integers_do_not_overflow():
+    """They would on an x86 processor without VNNI, were the weights left signed."""
+    graph, ones = Graph(), np.ones((64, 64), np.float32)
+    output = graph.linear("input", ones, ones[0])
+    np.testing.assert_allclose(session(graph.model([output])).run(None, {"input": ones})[0], 65, rtol=1e-5)
+
+
 @slow
-def test_processors_without_vnni_get_the_same_features(embedding, clips, monkeypatch):
-    expected = summary(embedding, clips[0])
-    monkeypatch.setattr("cuefuse_voice.int8._signed_sums_are_exact", lambda: False)
-    np.testing.assert_allclose(summary(SpeechEmbedding(TINY), clips[0]), expected, atol=1e-6)
+def test_once_its_graph_is_written_whisper_needs_no_torch(embedding, clips, tmp_path):
+    np.save(tmp_path / "clip.npy", clips[0])
+    expected = summary(embedding, clips[0]).sum()
+    code = """
+        import sys, numpy, cuefuse
+        from cuefuse_voice.embedding import SpeechEmbedding
+        with cuefuse.devices.on_device("cpu"):
+            features = SpeechEmbedding(sys.argv[1]).extract(cuefuse.Waveform(numpy.load(sys.argv[2]), 16_000))
+        print(numpy.sum(list(features.summary.values())), {"torch", "onnx"} & set(sys.modules))
+    """
+    assert studies.python(code, TINY, tmp_path / "clip.npy").split() == [str(expected), "set()"]
 
 
 @slow
@@ -188,17 +215,6 @@ def test_a_study_of_mixed_rates_is_heard_in_the_band_that_all_have(clips, spread
     engine = cuefuse.Engine.from_config({"modalities": {"voice": lane}}, manifest=rows, jobs=0)
     wide, narrow, *_ = engine.extract().summary("voice").to_numpy()
     assert np.linalg.norm(wide - narrow) < 0.15 * spread
-
-
-@slow
-def test_companions_change_nothing(embedding, clips):
-    sounds = [Waveform(samples, RATE) for samples in (clips[0], np.zeros(RATE), np.concatenate(clips * 2), clips[1])]
-    batch = embedding.extract_batch(sounds)
-    assert isinstance(batch[1], NoSignal)
-    for index in (0, 2, 3):
-        alone = embedding.extract(sounds[index])
-        assert batch[index].summary == alone.summary
-        np.testing.assert_array_equal(batch[index].frames, alone.frames)
 
 
 @slow
