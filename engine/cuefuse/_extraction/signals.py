@@ -194,6 +194,8 @@ def read(path: str | os.PathLike[str], signal: type[S], *, plugins: Collection[o
         plugins: Further plugins, as `Engine.from_config` takes them.
         options: Those of the reader and the converters.
     """
+    if not isinstance(signal, type):
+        raise InputError(f"Give the class of signal to read, such as cuefuse.Table or cuefuse.Video, not {signal!r}.")
     source = Path(path)
     if not source.exists():
         raise InputError(f"There is no file {source}.")
