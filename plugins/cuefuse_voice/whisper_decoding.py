@@ -31,8 +31,9 @@ MIN_SECONDS = 8
 MAX_TOKENS = 440
 # Tokens a second of fast speech in a Latin script. A first try is stopped at twice this rate.
 FAST_SPEECH = 7
-# Tokens that end by going on for this many more as they went just before may be a loop.
-MIN_LOOP = 4
+# Tokens that end by going on as they went just before may be a loop, if they do so for this many tokens and for this
+# share of the phrase that they repeat. Less is how people talk: "No, sir, I was not. Did you know her? No, sir."
+MIN_LOOP, MIN_LOOP_SHARE = 4, 0.5
 # Whisper's own rule for sound without speech: it says so with this probability, and its mean log-probability is below
 # this (Radford et al., "Robust Speech Recognition via Large-Scale Weak Supervision").
 NO_SPEECH, UNSURE = 0.6, -1.0
@@ -104,10 +105,13 @@ class Whisper:
         words = []
         for index, tokens in enumerate(self._generate(states, prompts, limit)):
             passage, speller, own_states = passages[index], spellers[index], states[index : index + 1]
-            if len(tokens) >= limit or _loop(tokens):
+            looped = _loop(tokens)
+            if looped or len(tokens) >= limit:
+                # Some scripts take many tokens a second. A loop would only run on to any limit.
+                longer_limit = min(2 * limit, MAX_TOKENS) if looped else MAX_TOKENS
                 # Asked for time stamps too, Whisper keeps better track of where it is.
                 own_states = self.encode([passage], FULL_SECONDS)
-                (tokens,) = self._generate(own_states, [speller.sot_sequence], MAX_TOKENS)
+                (tokens,) = self._generate(own_states, [speller.sot_sequence], longer_limit)
                 tokens = _without_loop(tokens, passage.duration)
             words.append(self._timed(tokens, speller, own_states, passage.duration) if tokens else [])
         return words
@@ -160,7 +164,7 @@ def _loop(tokens: list[int]) -> tuple[int, int] | None:
     for period in range(1, len(array) - MIN_LOOP + 1):
         differing = np.flatnonzero(array[period:] != array[:-period])
         begin = int(differing[-1]) + 1 if len(differing) else 0
-        if len(array) - period - begin >= MIN_LOOP:
+        if len(array) - period - begin >= max(MIN_LOOP, MIN_LOOP_SHARE * period):
             return begin, period
     return None
 

@@ -68,9 +68,12 @@ def test_the_words_and_their_times_are_those_of_the_reference(data, call, transc
 
 
 @slow
-def test_a_video_is_read_as_text(data):
+def test_a_video_is_read_as_text_and_a_repeated_answer_is_not_taken_for_a_loop(data, monkeypatch):
+    calls, encode = [], whisper_decoding.Whisper.encode
+    monkeypatch.setattr(whisper_decoding.Whisper, "encode", lambda *given: calls.append(1) or encode(*given))
     text = cuefuse.read(data / "real-life-trial" / "clips" / "trial_lie_001.mp4", Text)
     assert "i absolutely did not" in " ".join(plain(text.cut(4.4, 6.6).text))
+    assert plain(text.text)[-2:] == ["no", "sir"] and len(calls) == 1
 
 
 def tune(seed, note, harmonics, vibrato, decay):
