@@ -29,8 +29,9 @@ lint-workflows:
 docs: install
 	$(BIN)/sphinx-build -W --keep-going -q -E docs build/site
 
+# By work stealing, each worker goes through one half in order, so few module fixtures are built on both.
 test: lint docs
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 quick: install
 	$(BIN)/pytest -m "not slow"
