@@ -17,7 +17,7 @@ import numpy as np
 def global_state() -> dict[str, Any]:
     """By description, the settings and random states of this process."""
     state = {
-        "the state of `random`": random.getstate(),
+        "the state of `random`": repr(random.getstate()),
         "the state of `numpy.random`": np.random.get_state(),  # noqa: NPY002
         "NumPy's handling of errors": np.geterr(),
         "the warning filters": repr(warnings.filters),
