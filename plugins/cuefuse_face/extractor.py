@@ -30,7 +30,32 @@ MIN_SECONDS = 0.5
 
 
 class FaceCues:
-    """Named cues of the head, eyes, brows and mouth, which do not depend on the picture's size or the frame rate."""
+    """Named cues of the head, eyes, brows and mouth, which do not depend on the picture's size or the frame rate.
+
+    Left is the person's left. Lengths are in eye spans: the distance between the eyes' outer corners, about 9 cm.
+
+    - `head_yaw`, `head_pitch`, `head_roll`, `gaze_yaw`, `gaze_pitch`: degrees, growing to the left and up. Gaze is
+      within the head. The summary has only their `_std`, since their level tells where the camera stood.
+    - `head_speed`: degrees a second.
+    - `nod`: 1 while the head goes down and up, by at least 3° and in at most 0.8 s each way. `shake` is the same from
+      side to side, with at least three strokes.
+    - `gaze_shift`: degrees from where the person mostly looks. `looking_away` is 1 while that is over 15°.
+    - `eye_opening`: the gap between the lids, in eye widths. `blink`: from 0 at its median to 1 when closed.
+    - Shapes, in eye spans more than in an average face: `inner_brow_raise`, `outer_brow_raise`, `brow_lowering`,
+      `brow_furrow`, `brow_slant`, `lower_lid_raise`, `cheek_raise`, `nose_wrinkle`, `nose_width`, `upper_lip_raise`,
+      `smile`, `lip_corner_raise`, `lip_press`, `lip_pucker`, `mouth_opening`, `mouth_width`, `jaw_drop`, `chin_raise`.
+    - `eye_asymmetry`, `brow_asymmetry`, `smile_asymmetry`: left minus right. The summary takes the absolute value, so
+      mirroring does not change it. `asymmetry` is the mean distance of points from their partners' mirror images.
+    - `brow_movement`, `mouth_movement`, `face_movement`: eye spans a second within the head, less the mesh's jitter.
+
+    The summary has `_mean`, `_std`, `_p10` and `_p90` of the shapes and `eye_opening`, and `_mean` of the other cues.
+    `nod_rate`, `shake_rate` and `blink_rate` are by the minute. A blink closes the eyes by 15% or more for at most
+    0.5 s. In small, blurred faces, it finds about half of OpenFace's clear blinks, and half of its own are not there.
+
+    Shapes, speeds, `blink` and `gaze_shift` pass a Gaussian filter that halves the power at 2.7 Hz, so that slow and
+    fast cameras agree. An unseen part is NaN. Statistics count only the time in which their cue is seen, and with under
+    0.5 s of that, a cue has only its mean. How much of a recording was tracked is not a feature.
+    """
 
     reads = draws = Face
     feature_descriptions = descriptions.CUES

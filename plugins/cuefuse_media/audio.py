@@ -13,6 +13,17 @@ FromOne = Annotated[int, Field(ge=1)]
 class AudioReader:
     """Sound from an audio or video file, at its own rate.
 
+    It goes by the content, not the name. It reads WAV, W64, AIFF, CAF, AU, NIST SPHERE, FLAC, WavPack, MP3, AAC, AC-3,
+    AMR and Ogg, and the sound of video files, up to 12 hours. Playlists are refused.
+
+    Time zero is the start of the file as a player shows it, so a span cuts sound and picture at the same moment.
+
+    - A late start, a gap of over 50 ms in the timestamps and bad packets become zeros. Overlapping sound is dropped.
+    - A codec's priming is dropped where the container marks it. Bare AAC and MPEG streams start tens of ms late.
+    - A change of rate or channels midway is converted to the first rate.
+    - With over 5% damaged or missing, a jump of over an hour or no sound track, the lane is absent. A missing ending
+      goes unnoticed where the format states no length, as in Ogg, bare AAC, MPEG streams and live WebM.
+
     Args:
         channel: The channel to read, counted from 1. By default the channels are averaged.
         track: The sound track to read, counted from 1. By default it is the one that a player would choose.

@@ -6,7 +6,18 @@ from cuefuse.signals import Video
 
 
 class VideoReader:
-    """Upright frames from a video file, at their true times."""
+    """Upright frames from a video file, at their true times.
+
+    It reads MP4, MOV, Matroska, WebM, AVI, MPEG streams, WMV, FLV, Ogg, MXF, DV, Y4M and raw H.264 or HEVC, up to 8K
+    and 12 hours. Frames are decoded as they are used, and a cut starts from the nearest key frame.
+
+    - Frames are rotated, mirrored and stretched to square pixels as a player shows them, and all have one size.
+    - Each has its own time, on the same clock as the sound. Repeated timestamps are spread up to the next. A raw
+      stream is timed by the rate that it states, or else at 25 frames a second.
+    - Frames are 8-bit RGB. HDR is not tone-mapped, and interlacing is not removed: a pair of fields is one frame.
+    - A frame that does not decode repeats the one before, and those after it may be smeared until the next key frame.
+      With over 5% damaged, an end cut off or no video track, the lane is absent.
+    """
 
     gives = Video
     heavy = True

@@ -1,11 +1,12 @@
 """Keeping to the body that belongs to the subject's head. The landmark network takes whoever is in its crop."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cuefuse_pose.detection import EARS, NOSE, Crop, Detection, Finder
+from cuefuse_pose.detection import EARS, NOSE, Crop, Detection, Finder, in_picture
+from cuefuse_pose.frames import Frame
 from cuefuse_pose.smoothing import Smoother
 
 # Lengths are in heads, from brow to chin. An adult is about 10 of them tall, with the hips 4 below the face's middle.
@@ -18,6 +19,11 @@ MAX_SIZE_RATIO = 2.5
 REGION_HEADS = 18.0
 # Seconds between attempts to take up a body that is not found.
 ATTEMPT_STEP = 0.09
+# Speeds in heights of the body a second. Below the first, 2.5 cm between key frames, it is interpolated. Above the
+# second, as in a walk, the crop must follow from frame to frame, so the next key frame is not looked at first.
+SLOW, BRISK = 0.15, 0.4
+# The visibility from which a landmark's speed counts.
+SEEN = 0.5
 
 
 class BodyTracker:
@@ -25,36 +31,57 @@ class BodyTracker:
 
     def __init__(self, finder: Finder) -> None:
         self._finder = finder
+        # The last detection as the network gave it, and its filter. They are None while the body is lost.
+        self._raw: Detection | None = None
         self._smoother: Smoother | None = None
         # The `Detection.axis` that the body last had, from its head.
         self._stance: np.ndarray | None = None
         self._seen = self._attempted = -math.inf
+        # How fast it moved between the last two key frames.
+        self._speed = math.inf
 
-    def see(self, image: np.ndarray, time: float, head: np.ndarray, people: np.ndarray) -> Detection | None:
-        """Take the next frame, and return the subject's body if it is seen in it.
+    def see(self, frames: Sequence[Frame]) -> list[Detection | None]:
+        """Take the frames up to the next key frame, and return the subject's body in each where it is seen.
 
-        Args:
-            image: RGB, shape (height, width, 3), uint8.
-            time: Seconds.
-            head: The subject's (x, y, size, roll), as in `Subject.heads`. NaN if they are unseen.
-            people: Shape (people, 4). Everybody's heads, the subject's among them.
+        A body that has moved slowly since the last key frame is interpolated. Otherwise it is found in every frame.
         """
-        smoother, self._smoother = self._smoother, None
-        if np.isnan(head).any() or (smoother is None and time - self._attempted < ATTEMPT_STEP):
-            return None
-        heads = people[~np.isnan(people[:, 0])]
-        self._finder.show(image, time, len(heads))
-        body = self._finder.at(Crop.around(smoother.axis)) if smoother else None
-        if smoother and body and _belongs(body, head, heads, FOLLOWED_REACH):
-            smooth = smoother.add(body, time - self._seen)
+        *between, key = frames
+        before, since = self._raw, self._seen
+        calm = self._speed < BRISK and not any(np.isnan(frame.head).any() for frame in frames)
+        after = self._followed(key) if calm and between else None
+        if before and after and _speed(before, after, key, since) < SLOW:
+            shares = [(frame.time - since) / (key.time - since) for frame in between]
+            bodies: list[Detection | None] = [*map(self._add, between, [before.towards(after, s) for s in shares])]
         else:
-            self._attempted = time
-            found = (each for each in self._near(head, image) if each and _belongs(each, head, heads, NEW_REACH))
-            body = next(found, None)
-            if body is None:
-                return None
-            smoother, smooth = Smoother(body), body
-        self._smoother, self._seen, self._stance = smoother, time, smooth.axis - head[:2]
+            bodies = [self._see(frame) for frame in between]
+        bodies.append(self._add(key, after) if after and self._smoother else self._see(key))
+        self._speed = _speed(before, self._raw, key, since) if before and self._raw else math.inf
+        return bodies
+
+    def _see(self, frame: Frame) -> Detection | None:
+        body = None
+        if not np.isnan(frame.head).any() and (self._smoother or frame.time - self._attempted >= ATTEMPT_STEP):
+            if followed := self._followed(frame):
+                return self._add(frame, followed)
+            self._attempted = frame.time
+            near = self._near(frame.head, frame.image)
+            body = next((each for each in near if each and _belongs(each, frame, NEW_REACH)), None)
+        self._raw, self._smoother = body, body and Smoother(body)
+        if body:
+            self._seen, self._stance = frame.time, body.axis - frame.head[:2]
+        return body
+
+    def _followed(self, frame: Frame) -> Detection | None:
+        """Show the finder a frame, and return the subject's body if it is about where it was."""
+        self._finder.show(frame.image, frame.time, len(frame.everyone))
+        body = self._smoother and self._finder.at(Crop.around(self._smoother.axis))
+        return body if body and _belongs(body, frame, FOLLOWED_REACH) else None
+
+    def _add(self, frame: Frame, body: Detection) -> Detection:
+        """Continue with a detection of the body that is being followed, and return it filtered."""
+        assert self._smoother is not None
+        smooth = self._smoother.add(body, frame.time - self._seen)
+        self._raw, self._seen, self._stance = body, frame.time, smooth.axis - frame.head[:2]
         return body if self._finder.smoothed else smooth
 
     def _near(self, head: np.ndarray, image: np.ndarray) -> Iterator[Detection | None]:
@@ -73,10 +100,17 @@ class BodyTracker:
         self._stance = None
 
 
-def _belongs(body: Detection, head: np.ndarray, heads: np.ndarray, reach: float) -> bool:
-    """Whether a body has about the place and size for `head`, and is nearer to no other of the `heads`."""
+def _belongs(body: Detection, frame: Frame, reach: float) -> bool:
+    """Whether a body has about the place and size for the subject's head, and is nearer to nobody else's."""
+    x, y, size, _ = frame.head.tolist()
     face = (body.pixels[NOSE] + body.pixels[EARS].mean(axis=0)) / 2
-    distance = math.dist(face, head[:2])
-    nearest = min(math.dist(face, each[:2]) for each in heads)
-    ratio = body.size / (BODY_HEADS * head[2])
-    return bool(distance <= min(nearest, reach * head[2]) and 1 / MAX_SIZE_RATIO < ratio < MAX_SIZE_RATIO)
+    nearest = min(math.dist(face, head[:2]) for head in frame.everyone)
+    ratio = body.size / (BODY_HEADS * size)
+    return math.dist(face, (x, y)) <= min(nearest, reach * size) and 1 / MAX_SIZE_RATIO < ratio < MAX_SIZE_RATIO
+
+
+def _speed(before: Detection, after: Detection, frame: Frame, since: float) -> float:
+    """Heights a second of the fastest landmark that is seen, from a body at `since` seconds to that in a frame."""
+    seen = [(body.visibility > SEEN) & in_picture(body.pixels, frame.image) for body in (before, after)]
+    movement = np.linalg.norm(after.pixels - before.pixels, axis=1)[seen[0] | seen[1]].max(initial=0)
+    return float(movement) / after.size / (frame.time - since) if frame.time > since else math.inf

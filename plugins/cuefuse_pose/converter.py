@@ -28,14 +28,24 @@ ZeroToOne = Annotated[float, Field(ge=0, le=1)]
 class Pose:
     """The subject's skeleton in a video, by BlazePose.
 
+    There is a frame for each frame of video, all NaN where the person is unseen. `positions` are metres from between
+    the hips: X to the picture's right, Y away from the camera and Z to the picture's top. `image` is in pixels of the
+    upright picture. `confidence` is the probability that a joint is visible, and 0 outside the picture. `head_angles`
+    are from the face mesh ten times a second, and NaN for a face under 20 pixels high.
+
+    While every visible joint is slow, the network runs ten times a second and the frames between are interpolated, so
+    a stream's frames come up to 0.1 s late. Joints are steadied by MediaPipe's one-euro filters, in true time.
+
     Args:
         person: Whom to follow if it is not `guided`; otherwise this goes to the converter that finds the subject.
             People are numbered as they come into view, and from the largest where they do so together. A point
             `[x, y]`, in fractions of the picture from its top left, means whoever is there first.
         min_confidence: A joint that the network is less sure of seeing is NaN.
         backend: What runs the networks: LiteRT, or the MediaPipe library.
-        guided: Take the body of the video's `Subject`, whom all its lanes follow. Otherwise it searches for itself,
-            and gives no `head_angles`.
+        guided: Take the body of the video's `Subject`, whom all its lanes follow. Otherwise it searches for itself
+            in every frame, as models of formats 1 and 2 do. It then tells people apart by their course and colours,
+            may confuse two who are dressed alike, holds a newcomer's frames back for half a second, and gives no
+            `head_angles`.
     """
 
     reads, gives = (Video, Subject), Skeleton
@@ -72,12 +82,14 @@ class Pose:
         """Begin one recording. The weights are fetched if they are not on this machine."""
         from cuefuse_pose.bodies import BodyTracker
         from cuefuse_pose.following import PersonTracker
+        from cuefuse_pose.frames import KEY_STEP
         from cuefuse_pose.session import GuidedSession, UnguidedSession
 
         if not self.guided:
             return UnguidedSession(PersonTracker(self._finder(self.person), self.person), self.min_confidence)
-        tracker = BodyTracker(self._finder(1))
-        return GuidedSession(tracker, self._mesh_network, self.min_confidence)
+        # The MediaPipe library follows people itself, and so must be shown every frame in order.
+        key_step = KEY_STEP if self.backend == "litert" else 0
+        return GuidedSession(BodyTracker(self._finder(1)), self._mesh_network, self.min_confidence, key_step)
 
     def _finder(self, person: int | tuple[float, float]) -> "Finder":
         if self.backend == "litert":

@@ -66,6 +66,11 @@ class Detection:
         """The pixel (x, y) of the throat, by which a person is followed."""
         return _THROAT @ self.pixels
 
+    def towards(self, other: "Detection", share: float) -> "Detection":
+        """The body at this share of the way to another detection of it."""
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Detection(*(start + share * (end - start) for start, end in pairs))
+
     def distance(self, other: "Detection") -> float:
         """How far apart two detections are, in heights of the smaller body."""
         return math.dist(self.place, other.place) / min(self.size, other.size)

@@ -53,4 +53,4 @@ class HeadTurns:
             rough = self._network.fit(image, Crop(x, y, CROP_PER_HEAD * size, math.radians(roll)), mirrored=False)
             crop = crop_around(rough.mesh)
         fit = self._network.fit(image, crop, mirrored=False)
-        return fit.mesh if fit.presence > 0 and is_on(fit.mesh, head) else None
+        return fit.mesh if fit.presence > 0 and is_on(crop_around(fit.mesh), head) else None

@@ -1,5 +1,6 @@
 """One recording's way from frames to a skeleton."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from cuefuse.signals import Skeleton, Subject, Video
 from cuefuse_pose.bodies import BodyTracker
 from cuefuse_pose.detection import LANDMARKS, Detection, in_picture
 from cuefuse_pose.following import PersonTracker
-from cuefuse_pose.frames import checked_frames
+from cuefuse_pose.frames import Frame, KeyFrames, checked_frames
 from cuefuse_pose.person import Person
 
 if TYPE_CHECKING:
@@ -22,34 +23,44 @@ NOBODY = np.full((LANDMARKS, 6), np.nan)
 
 
 class GuidedSession:
-    """Gives a frame of the subject's skeleton for each frame of video."""
+    """Gives a frame of the subject's skeleton for each frame of video. They are held back until the next key frame.
 
-    def __init__(self, tracker: BodyTracker, mesh: "MeshNetwork", min_confidence: float) -> None:
+    Args:
+        key_step: Seconds between key frames. With 0, the body is found in every frame.
+    """
+
+    def __init__(self, tracker: BodyTracker, mesh: "MeshNetwork", min_confidence: float, key_step: float) -> None:
         # It needs LiteRT, which an unguided session on the other back end does not.
         from cuefuse_pose.head_turns import HeadTurns
 
         self._tracker = tracker
         self._turns = HeadTurns(mesh)
         self._min_confidence = min_confidence
+        self._keys = KeyFrames(key_step)
         self._seen = False
 
     def push(self, chunk: Video, subject: Subject) -> Skeleton | None:
-        """Take the next frames of video, with the heads in each, and return the skeleton in them."""
-        frames, angles = [], []
-        for (image, time), head, people in zip(checked_frames(chunk), subject.heads, subject.people, strict=True):
-            body = self._tracker.see(image, time, head, people)
-            self._seen = self._seen or body is not None
-            frames.append(_frame(body, image) if body else NOBODY)
-            angles.append(self._turns.see(image, time, head, body))
-        if not frames:
-            return None
-        return replace(_skeleton(frames, chunk.times.tolist(), self._min_confidence), head_angles=np.array(angles))
+        """Take the next frames of video, with the heads in each, and return those of the skeleton now known."""
+        return self._follow(self._keys.push(chunk, subject))
 
     def finish(self) -> Skeleton | None:
-        """Raise `NoSignal` if the body was never seen."""
+        """Return the frames still held back. Raises `NoSignal` if the body was never seen."""
+        rest = self._follow(self._keys.finish())
         if not self._seen:
             raise NoSignal("the subject's body is never seen")
-        return None
+        return rest
+
+    def _follow(self, groups: Iterable[list[Frame]]) -> Skeleton | None:
+        times, landmarks, angles = [], [], []
+        for group in groups:
+            for frame, body in zip(group, self._tracker.see(group), strict=True):
+                self._seen = self._seen or body is not None
+                times.append(frame.time)
+                landmarks.append(_frame(body, frame.image) if body else NOBODY)
+                angles.append(self._turns.see(frame.image, frame.time, frame.head, body))
+        if not times:
+            return None
+        return replace(_skeleton(landmarks, times, self._min_confidence), head_angles=np.array(angles))
 
 
 class UnguidedSession:

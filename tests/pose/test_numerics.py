@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
+from scipy.stats import zscore
 
 from cuefuse.threads import with_cores
 from cuefuse.weights import fetch
@@ -12,6 +13,8 @@ from cuefuse_pose.blazepose import ANCHORS, WITHOUT_MASK, detected_axes, refined
 from cuefuse_pose.converter import Pose
 from cuefuse_pose.detection import Crop
 from cuefuse_pose.following import tiles
+from cuefuse_pose.frames import Metronome
+from cuefuse_pose.glimpses import glimpse
 from cuefuse_pose.networks import LiteRtNetwork
 from cuefuse_pose.sampling import sample
 from cuefuse_pose.smoothing import OneEuro
@@ -40,6 +43,21 @@ def test_a_square_is_sampled_as_scipy_does_inside_the_picture_and_out(height, wi
     places, mode = crop.placed(np.indices((20, 20)).T / 20).T[::-1], "nearest" if repeats else "grid-constant"
     expected = [map_coordinates(colour, places, float, order=1, mode=mode) for colour in image.transpose(2, 0, 1)]
     np.testing.assert_allclose((square.T + 1) * 127.5, expected, atol=0.51)
+
+
+@given(st.integers(0, 1000))
+def test_a_glimpse_is_the_standardised_green_of_a_turned_grid(seed):
+    random = np.random.default_rng(seed)
+    image, crop = random.integers(0, 256, (30, 40, 3), np.uint8), Crop(*random.uniform(5, 25, 4))
+    places = crop.placed((np.indices((6, 6)).T + 0.5) / 6).T[::-1]
+    green = map_coordinates(image[..., 1], places, float, order=1, mode="nearest").T[1:-1].ravel()
+    assert glimpse(image, crop, 1, (4, 6)) == pytest.approx(zscore(green) / math.sqrt(24))
+
+
+@pytest.mark.parametrize("rate", [12, 25, 29.97, 60])
+def test_key_frames_come_ten_a_second_at_any_frame_rate(rate):
+    metronome = Metronome(0.1)
+    assert sum(metronome.is_due(round(7 + frame / rate, 3)) for frame in range(int(5 * rate))) == 50
 
 
 @given(coordinates, coordinates, coordinates, coordinates)

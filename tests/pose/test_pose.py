@@ -19,6 +19,7 @@ from cuefuse.signals.video import shrink
 from cuefuse.threads import with_cores
 from cuefuse.weights import WeightsError, fetch, no_downloads
 from cuefuse_blob.tracks import Tracks
+from cuefuse_pose.blazepose import BlazePose
 from cuefuse_pose.converter import Pose
 from cuefuse_pose.subject.converter import SubjectFinder
 from cuefuse_pose.wheel import DETECTOR, LANDMARKS
@@ -77,9 +78,25 @@ def test_positions_are_metres_from_the_pelvis_with_z_up_and_left_on_the_left(wal
 @pytest.mark.slow
 @pytest.mark.parametrize(("size", "cores"), [(1, 1), (1000, 2)])
 def test_chunk_size_threads_and_earlier_videos_change_no_bit(clip, walk, size, cores):
-    again, first = convert(clip("walk_side.mp4").cut(0, 1), size, cores), walk.cut(0, 1)
+    # The cut ends on a key frame.
+    again, first = convert(clip("walk_side.mp4").cut(0, 0.81), size, cores), walk.cut(0, 0.81)
     for field in ("positions", "image", "confidence", "head_angles", "times"):
         np.testing.assert_array_equal(getattr(again, field), getattr(first, field))
+
+
+@pytest.mark.slow
+def test_a_gesture_keeps_its_timing_though_frames_at_rest_are_skipped(clip, monkeypatch):
+    video = clip("signer_hand_to_mouth.mp4").cut(0, 1.5)
+    video = Video(list(video), video.times)
+    subject = through(SubjectFinder(), 8, video)
+    runs, run = [], BlazePose.at
+    monkeypatch.setattr(BlazePose, "at", lambda *arguments: runs.append(1) or run(*arguments))
+    hand = pixels(through(Pose(), 8, video, subject), "right_hand")
+    assert len(runs) < 0.8 * len(video)
+    monkeypatch.setattr("cuefuse_pose.frames.KEY_STEP", 0)
+    in_every_frame = pixels(through(Pose(), 8, video, subject), "right_hand")
+    assert np.ptp(in_every_frame[:, 1]) > 100
+    assert np.abs(hand - in_every_frame).max() < 5
 
 
 @pytest.mark.slow

@@ -142,6 +142,12 @@ def test_no_frame_is_held_back_much_longer_than_two_seconds(interview):
         assert number - given <= 2.2 * RATE
 
 
+def test_somebody_who_joins_a_calm_scene_is_found_within_a_search(room, woman, man):
+    alone = [pasted(room, (image, 20, 100, 240)) for image in woman[:30]]
+    both = [pasted(room, (a, 20, 100, 240), (b, 520, 150, 130)) for a, b in zip(woman[:14:-1], man, strict=False)]
+    assert np.isfinite(find(filmed(alone + both)).people[42:, :2]).all()
+
+
 def test_a_cut_to_somebody_else_is_nan_and_the_subject_is_known_again_in_a_closer_view(woman, man):
     closer = [cv2.resize(image[40:320, 35:285], (320, 360)) for image in woman[25:]]
     subject = find(filmed(woman[:25] + man[:15] + closer))

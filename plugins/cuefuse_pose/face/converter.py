@@ -17,7 +17,26 @@ IRIS = Weights("iris_landmark.tflite", "d1744d2a09c25f501d39eba4faff47e53ecca885
 
 
 class FaceMesh:
-    """The subject's face in a video: MediaPipe's mesh, the head's angles, the lids and the gaze."""
+    """The subject's face in a video: MediaPipe's mesh, the head's angles, the lids and the gaze.
+
+    The mesh is fitted ten times a second and interpolated in between, so a stream's rows come up to 0.1 s late. While
+    the face moves fast, it is fitted in every frame. The eyes are watched up to about 30 times a second, and measured
+    whenever they look different.
+
+    Angles are from the line between the lens and the head, so a person who faces the lens has none anywhere in the
+    picture. Gaze is an estimate from an average eyeball, with no calibration.
+
+    What is not seen is NaN:
+
+    - the mesh below the nose, if the mouth is covered;
+    - an eye's opening, lids and brow, if it is covered;
+    - the gaze, if the eyes are closed or the face is under 50 pixels wide, and under 35 pixels the eyes' opening too;
+    - the far eye at a yaw of over 45°, and over 55° the far half of the mesh;
+    - everything, for a full profile, a head from behind, or with both eyes and the mouth covered.
+
+    A part counts as covered when its pixels look neither as they did before nor like lids or lips. Fingers that hide
+    only a corner of the mouth go unnoticed, and a cover that is there from the first frame is missed more often.
+    """
 
     reads, gives = (Video, Subject), Face
     heavy = True

@@ -9,8 +9,8 @@ from cuefuse.signals.face import CLOSED_EYE, EYE_CORNERS
 from cuefuse_pose.detection import Crop
 from cuefuse_pose.face.angles import HeadPose
 from cuefuse_pose.face.mesh import MirroredCrop
+from cuefuse_pose.glimpses import glimpse
 from cuefuse_pose.networks import LiteRtNetwork
-from cuefuse_pose.sampling import sample
 
 # Millimetres between an eye's corners in the average face, and a crop's side over that, as in MediaPipe's graph.
 EYE_WIDTH, CROP_PER_EYE = 28.0, 2.3
@@ -28,8 +28,8 @@ MIN_STEP, MAX_STEP = 0.028, 0.25
 # The eyes are measured again once their pixels correlate less than this with those last measured. A fifth of the
 # frames then gives the blinks nearly as well as all do.
 SAME_LOOK = 0.935
-# Those pixels are a square of this many samples a side, of which these rows hold the eye.
-GLIMPSE_SIDE, GLIMPSE_ROWS = 24, (slice(7, 17), slice(3, 21))
+# Those pixels are a `glimpse` of the middle of the crop: its share of the side, and its rows and columns.
+GLIMPSE_WIDTH, GLIMPSE_SHAPE = 0.75, (10, 18)
 
 
 class EyeNetwork:
@@ -83,7 +83,7 @@ class EyeTracker:
         self._network = network
         self._time = -math.inf
         self._sides: list[int] = []
-        self._glimpse = np.empty(0)
+        self._look = np.empty(0)
         self._values = np.full((2, 3), np.nan)
 
     def see(self, image: np.ndarray, time: float, mesh: np.ndarray, pose: HeadPose, seen: np.ndarray) -> np.ndarray:
@@ -95,19 +95,10 @@ class EyeTracker:
         if fresh and time - self._time < MIN_STEP:
             return self._values
         crops = eye_crops(mesh, pose)
-        glimpse = np.array([_glimpse(image, crops[side]) for side in sides])
-        if fresh and np.vdot(glimpse, self._glimpse) > SAME_LOOK * len(sides):
+        look = np.array([glimpse(image, crops[side], GLIMPSE_WIDTH, GLIMPSE_SHAPE) for side in sides])
+        if fresh and np.vdot(look, self._look) > SAME_LOOK * len(sides):
             return self._values
-        self._time, self._sides, self._glimpse = time, sides, glimpse
+        self._time, self._sides, self._look = time, sides, look
         self._values = np.full((2, 3), np.nan)
         self._values[sides] = [self._network.measure(image, crops[side], pose) for side in sides]
         return self._values
-
-
-def _glimpse(image: np.ndarray, crop: Crop) -> np.ndarray:
-    """An eye's green levels, as a vector of zero mean and unit length."""
-    square = np.empty((GLIMPSE_SIDE, GLIMPSE_SIDE, 3), np.float32)
-    sample(image, crop, 0, True, square)
-    levels = square[GLIMPSE_ROWS][..., 1].ravel()
-    levels -= levels.sum() / len(levels)
-    return levels / max(math.sqrt(levels @ levels), 1e-6)

@@ -59,9 +59,11 @@ class MeshNetwork:
         """Run the network once on a square of an RGB image, as it is or in a mirror."""
         crop = MirroredCrop(*crop) if mirrored else crop
         points, presence = self._network(image, crop)
-        points = points.reshape(MESH_POINTS, 3) / self._network.side
-        mesh = np.column_stack([crop.placed(points[:, :2]), crop.side * points[:, 2]])
-        return Fit(mesh[OPPOSITE] if mirrored else mesh, presence.item())
+        axes = np.eye(3)
+        axes[:2, :2] = crop.turn().T
+        corner = crop.placed(np.zeros(2))
+        mesh = points.reshape(MESH_POINTS, 3) @ (axes * (crop.side / self._network.side)) + (*corner, 0)
+        return Fit(mesh.take(OPPOSITE, axis=0) if mirrored else mesh, presence.item())
 
     def find(self, image: np.ndarray, head: np.ndarray) -> np.ndarray | None:
         """The mesh of the face on a head (x, y, size, roll), or None if it shows none."""
@@ -77,7 +79,7 @@ class MeshNetwork:
             plain, mirrored = self.fit(image, crop, False), self.fit(image, crop, True)
             mesh = (plain.mesh + mirrored.mesh) / 2
             former, crop = crop, crop_around(mesh)
-            if not is_on(mesh, head):
+            if max(plain.presence, mirrored.presence) < 0 or not is_on(crop, head):
                 return None
             if shift(former, crop) < SETTLED:
                 break
@@ -86,10 +88,9 @@ class MeshNetwork:
         return mesh if presence > MIN_PRESENCE and apart < MAX_DISAGREEMENT else None
 
 
-def is_on(mesh: np.ndarray, head: np.ndarray) -> bool:
-    """Whether a mesh has about the place and size of a head (x, y, size, roll)."""
+def is_on(crop: Crop, head: np.ndarray) -> bool:
+    """Whether the `crop_around` a mesh has about the place and size of a head (x, y, size, roll)."""
     x, y, size, _ = head.tolist()
-    crop = crop_around(mesh)
     near = math.hypot(crop.x - x, crop.y - y) < MAX_OFFSET * size
     return near and 1 / MAX_SIZE_RATIO < crop.side / (CROP_PER_HEAD * size) < MAX_SIZE_RATIO
 

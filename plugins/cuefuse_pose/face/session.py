@@ -1,5 +1,7 @@
 """One recording's way from frames to a face."""
 
+import math
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,16 +14,7 @@ from cuefuse_pose.face.eyes import EyeNetwork, EyeTracker
 from cuefuse_pose.face.mesh import MeshNetwork
 from cuefuse_pose.face.tracking import MeshTracker
 from cuefuse_pose.face.visibility import Visibility, hidden_points
-
-# The least seconds between key frames, on which the mesh is fitted. That is 12 to 15 a second at the usual frame rates,
-# over twice the rate of syllables. The mesh is interpolated between them, but the eyes are watched in those frames too.
-KEY_STEP = 0.062
-
-
-class _Frame(NamedTuple):
-    image: np.ndarray
-    time: float
-    head: np.ndarray
+from cuefuse_pose.frames import KEY_STEP, Frame, KeyFrames
 
 
 class _Sight(NamedTuple):
@@ -43,33 +36,28 @@ class _Row(NamedTuple):
 
 
 class FaceSession:
-    """Gives a frame of the face for each frame of video. Those after a key frame are held back until the next."""
+    """Gives a frame of the face for each frame of video. They are held back until the next key frame.
+
+    The mesh is fitted in key frames, and in those between only while the face moves fast. The eyes are watched in all.
+    """
 
     def __init__(self, meshes: MeshNetwork, eyes: EyeNetwork) -> None:
         self._meshes = meshes
         self._eyes = eyes
-        self._waiting: list[_Frame] = []
-        self._rows: list[_Row] = []
+        self._keys = KeyFrames()
         self._ever_seen = False
         self._begin(person=0)
 
     def push(self, chunk: Video, subject: Subject) -> Face | None:
         """Take the next frames of video, with the subject's head in each, and return those of the face now known."""
-        for image, time, head, person in zip(chunk, chunk.times.tolist(), subject.heads, subject.person, strict=True):
-            if person != self._person:
-                self._catch_up()
-                self._begin(person)
-            self._waiting.append(_Frame(image, time, head))
-            if time - self._key_time >= KEY_STEP:
-                self._catch_up()
-        return self._release()
+        return self._follow(self._keys.push(chunk, subject))
 
     def finish(self) -> Face | None:
         """Return the frames still held back. Raises `NoSignal` if the face was never seen."""
-        self._catch_up()
+        rest = self._follow(self._keys.finish())
         if not self._ever_seen:
             raise NoSignal("the subject's face is never seen: it is turned away, covered or too small")
-        return self._release()
+        return rest
 
     def _begin(self, person: int) -> None:
         self._person = person
@@ -77,37 +65,52 @@ class FaceSession:
         self._eye_tracker = EyeTracker(self._eyes)
         self._visibility = Visibility()
         self._key: _Sight | None = None
-        self._key_time = -np.inf
+        # The seconds and the mesh of up to three key frames. A straight line through two would flatten quick nods.
+        self._path: list[tuple[float, np.ndarray]] = []
 
-    def _catch_up(self) -> None:
-        """Make the latest frame a key frame, and fill in those before it."""
-        if not self._waiting:
-            return
-        *between, last = self._waiting
-        key = self._sight(last, self._tracker.see(*last))
+    def _follow(self, groups: Iterable[list[Frame]]) -> Face | None:
+        rows = [row for group in groups for row in map(self._row, group, self._sights(group))]
+        return Face(*map(np.array, zip(*rows, strict=True))) if rows else None
+
+    def _sights(self, group: list[Frame]) -> list[_Sight | None]:
+        """The face in the frames up to the next key frame."""
+        *between, last = group
+        if last.person != self._person:
+            self._begin(last.person)
+        before = self._key
+        after = self._sight(last, self._tracker.see(last.image, last.time, last.head))
+        self._key = after
+        if not (before and self._tracker.steady):
+            self._path.clear()
+        if after:
+            self._extend_path(last.time, after.mesh)
+        sights: list[_Sight | None] = []
         for frame in between:
-            sight = None
-            if self._key and key and self._tracker.steady:
-                share = (frame.time - self._key_time) / (last.time - self._key_time)
-                mesh = self._key.mesh + share * (key.mesh - self._key.mesh)
-                sight = _Sight(mesh, HeadPose.of(mesh), self._key.seen & key.seen)
-            elif (self._key or key) and np.isfinite(frame.head).all():
-                sight = self._sight(frame, self._meshes.find(frame.image, frame.head))
-            self._add(frame, sight)
-        self._add(last, key)
-        self._waiting, self._key, self._key_time = [], key, last.time
+            if before and after and self._tracker.steady:
+                mesh = self._tracker.corrected(frame.image, _interpolated(self._path, frame.time))
+                sights.append(_Sight(mesh, HeadPose.of(mesh), before.seen & after.seen))
+            elif (before or after) and np.isfinite(frame.head).all():
+                sights.append(self._sight(frame, self._meshes.find(frame.image, frame.head)))
+            else:
+                sights.append(None)
+        return [*sights, after]
 
-    def _sight(self, frame: _Frame, mesh: np.ndarray | None) -> _Sight | None:
+    def _extend_path(self, time: float, mesh: np.ndarray) -> None:
+        # A parabola through two meshes that are very close in time would magnify their jitter.
+        earlier, latest = self._path[-2:-1], self._path[-1:]
+        earlier = [key for key in earlier if latest[0][0] - key[0] > KEY_STEP / 2]
+        self._path = [key for key in earlier + latest if key[0] < time] + [(time, mesh)]
+
+    def _sight(self, frame: Frame, mesh: np.ndarray | None) -> _Sight | None:
         if mesh is None:
             return None
         pose = HeadPose.of(mesh)
         seen = self._visibility.parts_seen(frame.image, mesh, pose)
         return _Sight(mesh, pose, seen) if seen.any() else None
 
-    def _add(self, frame: _Frame, sight: _Sight | None) -> None:
+    def _row(self, frame: Frame, sight: _Sight | None) -> _Row:
         if sight is None:
-            self._rows.append(_Row(frame.time))
-            return
+            return _Row(frame.time)
         self._ever_seen = True
         mesh = sight.mesh.astype(np.float32)
         # Where the far half is out of sight, so is the far eye.
@@ -117,8 +120,11 @@ class FaceSession:
         left, right = eyes[:, 1:]
         # The mean of both eyes, or the one that is open and seen.
         gaze = (np.fmin(left, right) + np.fmax(left, right)) / 2
-        self._rows.append(_Row(frame.time, mesh, sight.pose.angles, eyes[:, 0], gaze))
+        return _Row(frame.time, mesh, sight.pose.angles, eyes[:, 0], gaze)
 
-    def _release(self) -> Face | None:
-        rows, self._rows = self._rows, []
-        return Face(*map(np.array, zip(*rows, strict=True))) if rows else None
+
+def _interpolated(path: Sequence[tuple[float, np.ndarray]], time: float) -> np.ndarray:
+    """The mesh at `time` seconds, by Lagrange's polynomial through meshes at other, distinct seconds."""
+    known = [then for then, _ in path]
+    shares = [math.prod((time - other) / (then - other) for other in known if other != then) for then in known]
+    return np.asarray(sum(share * mesh for share, (_, mesh) in zip(shares, path, strict=True)))

@@ -30,6 +30,21 @@ FAR_FACES = Weights(
 class SubjectFinder:
     """The people in a video, numbered, and which of them is the subject.
 
+    The guess favours whoever faces the camera, is central and stays in view during the first two seconds. A larger
+    face counts for more only up to a fifth of the picture's height, so an interviewer near the camera gains little.
+    At the end of a file, somebody as prominent who was in view twice as long replaces the guess, and the video is
+    decoded again. The guess is for the whole file, whatever a row's `start`.
+
+    Each head is looked for five times a second, or less often while it does not move, and is interpolated in between.
+    The whole picture is searched about once a second, and closely at each cut and about every eight seconds. Both are
+    three times rarer while only the known people move. A live stream lags by up to two seconds while a newcomer is
+    being judged, and otherwise by less than one.
+
+    A face that never moves is taken for a picture on the wall, unless nobody else is there and the video is framed on
+    it or lasts at most two seconds. Beside a large face, a person whose face is hidden may be missed. A cut to a
+    similar person is missed more often if their face is under 40 pixels, turned another way or shown for under a
+    second, or if the picture dissolves.
+
     Args:
         person: Whom to follow; by default a guess. People are numbered as they come into view, and from the largest
             where they do so together. A point `[x, y]`, in fractions of the picture from its top left, means whoever

@@ -7,10 +7,13 @@ the dear searches are made at the start of a shot, and after that only as often 
 import math
 from collections.abc import Iterator
 from itertools import product
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from cuefuse.signals.subject import MAX_PEOPLE
+from cuefuse.signals.video import shrink
 from cuefuse_pose.detection import KNEES, Crop
 from cuefuse_pose.following import tiles
 from cuefuse_pose.shots import is_blank
@@ -27,6 +30,12 @@ MISSED = 2.9
 SEARCH_STEP = 1.1
 # Seconds between sweeps: while nobody is in view, and while a large face is. In a wide shot they double in between.
 MIN_SWEEP_STEP, MAX_SWEEP_STEP = 0.93, 7.9
+# Searches and sweeps are this many times rarer while nothing has moved but the people who are known.
+CALM = 3
+# Movement is a change by this many grey levels, in a copy of the picture with at most this many pixels a side.
+MOVED, OVERVIEW_SIDE = 20, 64
+# A person reaches this many faces from the middle of their own: to each side, and up.
+PERSON_SIDE, PERSON_TOP = 2.0, 1.2
 # The side of the square in which each detector looks for a known face, in faces.
 AROUND = {"near": 3.0, "far": 7.0}
 # A face's height over the picture's shorter side: above the first there is no room for another body, and below the
@@ -47,6 +56,13 @@ CROWD = 3
 MAX_TRACKS = MAX_PEOPLE + 4
 
 
+class _Moment(NamedTuple):
+    """The seconds of a frame, and a small grey copy of it."""
+
+    time: float
+    overview: np.ndarray
+
+
 class Search:
     """Follows every head through frames given in order.
 
@@ -63,7 +79,8 @@ class Search:
         """Close every track, since after a cut somebody else may be in its very place."""
         for track in self._open():
             track.open, track.cut = False, True
-        self._searched = self._swept = self._lost = -math.inf
+        self._searched = self._swept = _Moment(-math.inf, np.empty(0))
+        self._lost = -math.inf
         self._sweep_step = MIN_SWEEP_STEP
 
     def look(self, image: np.ndarray, time: float, *, everyone: bool, jolt: bool) -> None:
@@ -83,11 +100,14 @@ class Search:
         whole = Crop(width / 2, height / 2, max(height, width))
         due = [track for track in self._open() if everyone or not track.rests(time)]
         self._due = due
-        crowd = sum(not track.last.body for track in due) >= CROWD
+        if not everyone:
+            for track in due:
+                track.carry_on(image, time)
+        crowd = sum(not track.last.body and track.last.time < time for track in due) >= CROWD
         found = []
         missing = not self._people() or time - self._lost < MISSED
-        if crowd or jolt or missing or time - self._searched >= SEARCH_STEP:
-            self._searched = time
+        if crowd or jolt or missing or self._is_due(self._searched, SEARCH_STEP):
+            self._searched = self._now()
             found = self._faces("far", whole)
         if crowd:
             self._continue(found)
@@ -109,6 +129,21 @@ class Search:
         found = self._detectors.bodies(self._image, self._time, Crop(x, y + side / 4, side), [])
         bodies = [each.body for each in found if each.body and each.coincides(track.last)]
         return any(body.visibility[KNEES].max() > LIKELY for body in bodies)
+
+    def _now(self) -> _Moment:
+        return _Moment(self._time, cv2.cvtColor(shrink(self._image, OVERVIEW_SIDE), cv2.COLOR_RGB2GRAY))
+
+    def _is_due(self, last: _Moment, step: float) -> bool:
+        """Whether to repeat a search that is made every `step` seconds, or more rarely in a calm scene."""
+        waited = self._time - last.time
+        if not step <= waited < CALM * step:
+            return waited >= step
+        moved = cv2.absdiff(self._now().overview, last.overview) > MOVED
+        for track in self._people():
+            x, y, size, _ = track.last.head * moved.shape[1] / self._image.shape[1]
+            left, right, top = np.maximum([x - PERSON_SIDE * size, x + PERSON_SIDE * size, y - PERSON_TOP * size], 0)
+            moved[int(top) :, int(left) : math.ceil(right)] = False
+        return bool(moved.any())
 
     def _open(self) -> list[Track]:
         return [track for track in self.tracks if track.open]
@@ -168,7 +203,7 @@ class Search:
         height, width = self._image.shape[:2]
         if not self._people():
             self._sweep_step = MIN_SWEEP_STEP
-        if self._time - self._swept < self._sweep_step:
+        if not self._is_due(self._swept, self._sweep_step):
             if not self._people():
                 self._take(self._bodies(whole))
             return
@@ -183,7 +218,7 @@ class Search:
         if wide and self._people():
             for tile in face_tiles(height, width, *FINE_TILES):
                 self._take(self._faces("far", tile))
-        self._swept = self._time
+        self._swept = self._now()
         self._sweep_step = min(2 * self._sweep_step, MAX_SWEEP_STEP) if wide else MAX_SWEEP_STEP
 
     def _is_new(self, found: Sighting) -> bool:

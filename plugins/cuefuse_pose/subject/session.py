@@ -7,7 +7,7 @@ import numpy as np
 from cuefuse.errors import NoSignal
 from cuefuse.signals import Subject, Video
 from cuefuse.signals.subject import MAX_PEOPLE
-from cuefuse_pose.frames import checked_frames
+from cuefuse_pose.frames import Metronome, checked_frames
 from cuefuse_pose.shots import is_cut, thumbnail
 from cuefuse_pose.subject.choice import first_at, guess
 from cuefuse_pose.subject.detectors import Detectors
@@ -15,7 +15,7 @@ from cuefuse_pose.subject.people import Identity, admit, is_doubtful, recognise
 from cuefuse_pose.subject.search import Search
 from cuefuse_pose.subject.track import LIKELY, MAX_WAIT, TOGETHER, Track
 
-# Seconds between looks. They fall on a grid, so that a copy at another frame rate is looked at in the same moments.
+# Seconds between looks.
 LOOK_STEP = 0.2
 # A frame is a jolt, which may be a cut between like pictures, if its thumbnail differs from the last by more than
 # this, and by this many times more than that one did. So a fast pan is none. Both frames are looked at.
@@ -34,6 +34,7 @@ class SubjectSession:
 
     def __init__(self, detectors: Detectors, choice: int | tuple[float, float] | None) -> None:
         self._search = Search(detectors)
+        self._metronome = Metronome(LOOK_STEP)
         self._choice = choice
         self._people: list[Identity] = []
         self._person = 0
@@ -79,7 +80,7 @@ class SubjectSession:
         scene = thumbnail(image)
         jolt = False
         if self._first == -math.inf:
-            self._first, self._size, due = time, (image.shape[1], image.shape[0]), True
+            self._first, self._size = time, (image.shape[1], image.shape[0])
         else:
             difference = float(np.square(scene - self._scene).sum() / 2)
             jolt = difference > max(MIN_JOLT, JOLT_RATIO * self._difference)
@@ -87,17 +88,13 @@ class SubjectSession:
                 self._look()
                 if is_cut(self._scene, scene) or image.shape != self._image.shape:
                     self._search.end_shot()
-            due = jolt or self._tick(time) > self._tick(self._time)
             self._difference = difference
         self._image, self._scene, self._time = image, scene, time
         self._times.append(time)
         self._count += 1
-        if due:
+        if self._metronome.is_due(time) or jolt:
             self._look(everyone=jolt, jolt=jolt)
             self._settle(ended=False)
-
-    def _tick(self, time: float) -> int:
-        return math.floor((time - self._first) / LOOK_STEP + 0.01)
 
     def _look(self, everyone: bool = True, jolt: bool = False) -> None:
         """Run the networks on the last frame. Nobody who has been seen in it already is looked for again."""

@@ -1,10 +1,13 @@
 """One head, for as long as it is followed without a break."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from cuefuse_pose.appearance import Wardrobe
+from cuefuse_pose.detection import Crop
+from cuefuse_pose.glimpses import glimpse
 from cuefuse_pose.person import FAMILIAR
 from cuefuse_pose.subject.life import SignsOfLife
 from cuefuse_pose.subject.portrait import MeshFinder, Portrait, Verdict, compare
@@ -20,6 +23,10 @@ MAX_GROWTH = 1.8
 CONTINUED, EXPECTED = 0.66, 0.8
 # Somebody who moves less than this many faces a second is not looked for until this many seconds have passed.
 RESTING, REST = 0.7, 0.3
+# Nor is a head whose pixels, in a square of this many faces, correlate this well with those of its last detection,
+# unless that is this many seconds old. It has then moved by less than about a tenth of a face.
+GLIMPSE_SPAN, UNMOVED, MAX_UNMOVED = 1.5, 0.9, 1.3
+GLIMPSE_SHAPE = (24, 24)
 # A track is real after this many sightings, if one was of a body or of a face with this probability.
 MIN_SIGHTINGS, SURE = 3, 0.75
 # A small or dim face never has it, so this many sightings with this probability will do too.
@@ -87,6 +94,18 @@ class Track:
         settled = (self.real and self.life.alive) or time - self.start > MAX_WAIT
         return settled and time - self.last.time < REST and self.speed < RESTING
 
+    def carry_on(self, image: np.ndarray, time: float) -> None:
+        """Repeat the last sighting in this image, if the head looks as it did when it was last detected."""
+        if time - self.start <= MAX_WAIT or time - self._detected >= MAX_UNMOVED:
+            return
+        if self._glimpse @ self._glimpse_in(image) > UNMOVED:
+            self._velocity = np.zeros(2)
+            self._keep(replace(self.last, time=time), image)
+
+    def _glimpse_in(self, image: np.ndarray) -> np.ndarray:
+        x, y = self.last.place.tolist()
+        return glimpse(image, Crop(x, y, self.last.size), GLIMPSE_SPAN, GLIMPSE_SHAPE)
+
     def expected(self, time: float) -> np.ndarray:
         """The pixel where the head is heading for at `time` seconds."""
         return self.last.place + (time - self.last.time) * self._velocity
@@ -119,13 +138,17 @@ class Track:
             self._wardrobe.worn[alike.argmax()] += seconds
             if alike.max() < FAMILIAR:
                 self._wardrobe.add(found.look)
-        self.sightings = [each for each in self.sightings if found.time - each.time < HISTORY] + [found]
-        self.portraits = [each for each in self.portraits if each.sighting in self.sightings]
+        self._keep(found, image)
+        self._detected, self._glimpse = found.time, self._glimpse_in(image)
         if found.score >= SURE and Portrait.suits(found):
             self.portraits.append(Portrait(found, image, self._find_mesh))
         self._count += 1
         steady = sum(each.score >= LIKELY for each in self.sightings) >= MIN_LIKELY
         self.sure = self.sure or found.body is not None or found.score >= SURE or steady
+
+    def _keep(self, found: Sighting, image: np.ndarray) -> None:
+        self.sightings = [each for each in self.sightings if found.time - each.time < HISTORY] + [found]
+        self.portraits = [each for each in self.portraits if each.sighting in self.sightings]
         self.life.watch(image, found.head)
 
     def heads(self, times: np.ndarray) -> np.ndarray:
