@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cuefuse_face.series import RATE, filtered, held, mean_of_seen, runs, smoothed, stretches, windows
+from cuefuse.signals.timed import runs
+from cuefuse_face.series import RATE, filtered, held, mean_of_seen, smoothed, stretches, windows
 
 # Seconds. Lids that stay down for longer are shut or lowered, and do not blink.
 MAX_BLINK = 0.5

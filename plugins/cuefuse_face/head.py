@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuefuse_face.series import runs, smoothed, stretches, velocity
+from cuefuse.signals.timed import runs
+from cuefuse_face.series import smoothed, stretches, velocity
 
 YAW, PITCH = 0, 1
 # A stroke is a turn one way, faster than the drift of a head at rest (degrees a second), and further than the error

@@ -16,11 +16,6 @@ SMOOTHING = 0.05
 MIN_STRETCH = 0.2
 
 
-def runs(marked: np.ndarray) -> np.ndarray:
-    """Find the runs of True in a mask. Returns shape (runs, 2): each run's first index, and the one after its last."""
-    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
-
-
 def stretches(times: np.ndarray, values: np.ndarray) -> list[slice]:
     """The runs of frames in which all of `values`, of shape (frames, ...), are seen, split at gaps in the clock."""
     seen = np.isfinite(values).all(axis=tuple(range(1, values.ndim)))

@@ -143,9 +143,12 @@ def test_no_frame_is_held_back_much_longer_than_two_seconds(interview):
 
 
 def test_somebody_who_joins_a_calm_scene_is_found_within_a_search(room, woman, man):
-    alone = [pasted(room, (image, 20, 100, 240)) for image in woman[:30]]
-    both = [pasted(room, (a, 20, 100, 240), (b, 520, 150, 130)) for a, b in zip(woman[:14:-1], man, strict=False)]
-    assert np.isfinite(find(filmed(alone + both)).people[42:, :2]).all()
+    """He fades in from the fourth second, so that the picture does not jolt."""
+    images = [pasted(room, (image, 20, 100, 240)) for image in woman + woman[:14:-1]]
+    for number, image in enumerate(man[:25]):
+        before, share = images[40 + number], min(number / 5, 1)
+        images[40 + number] = cv2.addWeighted(before, 1 - share, pasted(before, (image, 520, 150, 200)), share, 0)
+    assert np.isfinite(find(filmed(images)).people[57:, :2]).all()
 
 
 def test_a_cut_to_somebody_else_is_nan_and_the_subject_is_known_again_in_a_closer_view(woman, man):
