@@ -88,15 +88,17 @@ def _check_columns(
     found: Check,
     left_out: dict[str, dict[str, str]],
 ) -> None:
-    """Of the extractors that were run, in the files that were read. Baselines' rows follow the `recordings`.
+    """Look for columns that tell the label or measure nothing, in the tables that were read.
 
-    The columns that measure nothing are added to `left_out`, under the lane's name.
+    Those that measure nothing are added to `left_out`, under the lane's name. The first `recordings` of the `rows` are
+    classified, and the rest only serve as baselines.
     """
 
     def known(job: ExtractionJob) -> ExtractionJob:
         return replace(job, result=Absent("it was not read")) if isinstance(job.result, Unmeasured) else job
 
-    if quick := tuple(job.extractor for job in rows[0] if job.quick):
+    quick = tuple(job.extractor for job in rows[0] if job.quick)
+    if quick:
         lane = replace(lane, extractors=quick)
         jobs = {lane.name: [[known(job) for job in row if job.quick] for row in rows]}
         subjects = labels.subjects.tolist() if labels else None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cuefuse._cli.options import Jobs, JsonOption, ManifestOption, Plugins, StudyArgument
+from cuefuse._cli.progress_lines import roughly
 from cuefuse.errors import listing
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def check(
 def _show(found: "Check") -> None:
     """Print the study's counts, its problems, and the work ahead."""
     from cuefuse._cli import display
+    from cuefuse._report.formats import counted
 
     if found.classes:
         design = f", {found.design}" if found.design else ""
@@ -68,7 +70,7 @@ def _show(found: "Check") -> None:
         display.say(*(f"{kind}: {text}" for text in texts))
     fits = sum(lane.get("fits", 0) for lane in found.lanes.values())
     ahead = f" Evaluating makes {fits} fits." if found.ok else ""
-    display.say(f"{_counted(len(found.errors), 'error')}, {_counted(len(found.warnings), 'warning')}.{ahead}")
+    display.say(f"{counted(len(found.errors), 'error')}, {counted(len(found.warnings), 'warning')}.{ahead}")
 
 
 def _table_lines(reading: "TableReading") -> list[str]:
@@ -76,11 +78,11 @@ def _table_lines(reading: "TableReading") -> list[str]:
     rows = "time steps" if reading.series else "one for each recording"
     lines = [
         f"{listing(reading.lanes)}: {files}",
-        f"  Rows: {rows}{f', by the column {reading.id}' * bool(reading.id)}",
+        f"  Rows: {rows}, by the column {reading.id}" if reading.id else f"  Rows: {rows}",
     ]
     if reading.unit:
         clock = f"{reading.time}, in {reading.unit}" if reading.time else reading.unit
-        lines.append(f"  Time: {clock}{', counted from the first row' * reading.from_first_row}")
+        lines.append(f"  Time: {clock}, counted from the first row" if reading.from_first_row else f"  Time: {clock}")
     elif reading.series:
         lines.append(f"  Time: none. {reading.question or 'Spans, segments and windows do not cut it.'}")
     if reading.features is not None:
@@ -92,26 +94,18 @@ def _table_lines(reading: "TableReading") -> list[str]:
 
 
 def _time_lines(time: "TimeAhead") -> list[str]:
+    from cuefuse._report.formats import counted
+
     lines = []
     if time.cpu_seconds:
-        parts = listing(f"{name} {_roughly(seconds)}" for name, seconds in time.cpu_seconds.items())
-        saved = f" The cache saves {_roughly(time.cached_cpu_seconds)}." if time.cached_cpu_seconds else ""
+        parts = listing(f"{name} {roughly(seconds)}" for name, seconds in time.cpu_seconds.items())
+        saved = f" The cache saves {roughly(time.cached_cpu_seconds)}." if time.cached_cpu_seconds else ""
         lines.append(
-            f"Time ahead: about {_roughly(time.seconds)} to measure the recordings with "
-            f"{_counted(time.workers, 'worker')}, besides downloads and fits. CPU time: {parts}.{saved}"
+            f"Time ahead: about {roughly(time.seconds)} to measure the recordings with "
+            f"{counted(time.workers, 'worker')}, besides downloads and fits. CPU time: {parts}.{saved}"
         )
     elif time.cached_cpu_seconds and not time.uncounted:
         lines.append("Time ahead: only the fits, as the slow measurements are in the cache.")
     if time.uncounted:
         lines.append(f"Time ahead: not known for {listing(time.uncounted)}, for want of a cost or of lengths.")
     return lines
-
-
-def _roughly(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

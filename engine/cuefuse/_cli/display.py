@@ -152,9 +152,8 @@ def _many(
             for first, p in zip(cells, found, strict=True)
         )
         columns = [*headings, "best", "probability", "decision"]
-        table(
-            columns, rows, (at for at, name in enumerate(columns) if name in ("start", "stop", "rating", "probability"))
-        )
+        numbers = [at for at, name in enumerate(columns) if name in ("start", "stop", "rating", "probability")]
+        table(columns, rows, numbers)
     for lane in found[0].modalities:
         results = zip(names, (p.modalities[lane] for p in found), strict=True)
         absences({lane: [{"id": name, "reason": r.absent, "failed": r.failed} for name, r in results if r.absent]})

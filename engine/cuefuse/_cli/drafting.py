@@ -67,7 +67,7 @@ def init(
     typer.echo(f"Wrote {out / MANIFEST} ({len(study.rows)} rows) and {out / CONFIG}.")
     typer.echo("\n".join(_summary(study)))
     if study.notes.guesses or study.notes.remedies or study.notes.doubts(1):
-        written = [MANIFEST, CONFIG, *[SEGMENTS] * bool(study.turns)]
+        written = [MANIFEST, CONFIG, SEGMENTS] if study.turns else [MANIFEST, CONFIG]
         typer.echo(f"To draft again, first delete {listing(out / name for name in written)}, or give another --out.")
     plugins = "".join(f" --plugin {_quoted(str(path))}" for path in plugin or ())
     typer.echo(f"Next: cuefuse check {_quoted(str(out / CONFIG))}{plugins}")

@@ -39,7 +39,7 @@ class ProgressLines:
             self._stage, self._done, self._total = stage, done, total
             if done >= total and self._announced:
                 self._announced = False
-                self._write(f"{stage}: {done} of {total}, in {_duration(now - self._stage_began)}")
+                self._write(f"{stage}: {done} of {total}, in {roughly(now - self._stage_began)}")
         self.tick()
 
     def tick(self) -> None:
@@ -71,14 +71,15 @@ class ProgressLines:
         timed = self._done - self._done_before
         pace = (self._advanced - self._stage_began) / timed if timed else 0.0
         left = pace * (self._total - self._done) - (now - self._advanced)
-        return f"about {_duration(left)} left" if left > 0 else f"{_duration(now - self._stage_began)} so far"
+        return f"about {roughly(left)} left" if left > 0 else f"{roughly(now - self._stage_began)} so far"
 
     def _write(self, line: str) -> None:
         with suppress(OSError, ValueError):  # A closed pipe must not cost the work.
             print(line, file=self._file, flush=True)
 
 
-def _duration(seconds: float) -> str:
+def roughly(seconds: float) -> str:
+    """Write a length of time in seconds, minutes or hours."""
     if seconds < 90:
         return f"{math.ceil(seconds)} s"
     return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"

@@ -1,5 +1,7 @@
 """The commands that run a study."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -60,17 +62,7 @@ def extract(
     from cuefuse._extraction import shares
     from cuefuse._extraction.result import outputs
 
-    with display.progress() as progress:
-        engine = cuefuse.Engine.from_config(
-            study,
-            plugin or (),
-            manifest=manifest,
-            jobs=jobs,
-            device=device,
-            scheduler=scheduler,
-            timeout=timeout,
-            progress=progress,
-        )
+    with _opened(study, manifest, jobs, device, scheduler, timeout, plugin) as engine:
         check_writable(out)
         engine.check_outputs(outputs(out, engine.lanes, frames))
         extraction = engine.extract(frames=frames)
@@ -102,17 +94,7 @@ def evaluate(
     from cuefuse._cli import display
     from cuefuse._report.evaluation import PUBLICATION, RESULTS, is_published
 
-    with display.progress() as progress:
-        engine = cuefuse.Engine.from_config(
-            study,
-            plugin or (),
-            manifest=manifest,
-            jobs=jobs,
-            device=device,
-            scheduler=scheduler,
-            timeout=timeout,
-            progress=progress,
-        )
+    with _opened(study, manifest, jobs, device, scheduler, timeout, plugin) as engine:
         check_writable(out)
         publish = publish or is_published(out)
         if publish:
@@ -141,17 +123,7 @@ def train(
     """Train on the whole study and save one model file."""
     from cuefuse._cli import display
 
-    with display.progress() as progress:
-        engine = cuefuse.Engine.from_config(
-            study,
-            plugin or (),
-            manifest=manifest,
-            jobs=jobs,
-            device=device,
-            scheduler=scheduler,
-            timeout=timeout,
-            progress=progress,
-        )
+    with _opened(study, manifest, jobs, device, scheduler, timeout, plugin) as engine:
         check_target(out, study)
         engine.check_outputs([out])
         engine.check_savable()
@@ -159,3 +131,23 @@ def train(
     display.figures(engine.figures)
     display.absences(engine.absent)
     typer.echo(f"Saved the model as {out}")
+
+
+@contextmanager
+def _opened(
+    study: Path, manifest: ManifestOption, jobs: Jobs, device: str, scheduler: Scheduler, timeout: float, files: Plugins
+) -> Iterator["cuefuse.Engine"]:
+    """The study's engine, whose progress is shown until the block ends."""
+    from cuefuse._cli import display
+
+    with display.progress() as progress:
+        yield cuefuse.Engine.from_config(
+            study,
+            files or (),
+            manifest=manifest,
+            jobs=jobs,
+            device=device,
+            scheduler=scheduler,
+            timeout=timeout,
+            progress=progress,
+        )

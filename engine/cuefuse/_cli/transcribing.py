@@ -84,12 +84,14 @@ def transcribe(
 
 
 def _summary(done: "Transcription", out: Path) -> Iterator[str]:
+    from cuefuse._report.formats import counted
+
     if done.silent:
         yield f"No words were heard in {listing(done.silent)}."
     if done.kept:
         names = listing(path.name for path in done.kept.values())
         yield f"Left alone, as edited or of another recording: {names}. Delete one to have it written anew."
-    yield f"Wrote {len(done.written)} .vtt file{'' if len(done.written) == 1 else 's'} to {out}"
+    yield f"Wrote {counted(len(done.written), '.vtt file')} to {out}"
     yield HOW_TO_USE
     if done.offsets:
         yield f"The times are those of the sound, so copy {listing(sorted(done.offsets))} to transcript.offset."

@@ -48,8 +48,11 @@ class Material:
 
     def path_of(self, row: ManifestRow) -> Path:
         """Give the file of a row that has one."""
+        return self._located(row.inputs[self.column])
+
+    def _located(self, cell: str) -> Path:
         # `out` may not exist yet, and then no path leads through it.
-        return Path(os.path.normpath(self.out / row.inputs[self.column]))
+        return Path(os.path.normpath(self.out / cell))
 
     @cached_property
     def coverage(self) -> float:
@@ -80,7 +83,7 @@ class Material:
         found = []
         for row in rows[:: len(rows) // MAX_VIDEOS + 1]:
             try:
-                footage = self._read(Path(os.path.normpath(self.out / row.inputs[video])), Video, {})
+                footage = self._read(self._located(row.inputs[video]), Video, {})
                 height, width = next(iter(footage)).shape[:2]
                 rate = (len(footage.times) - 1) / (np.ptp(footage.times) or math.inf)
                 told = {"rate": round(float(rate), 2), "image_size": [width, height]}

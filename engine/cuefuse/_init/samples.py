@@ -7,12 +7,12 @@ from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field
 from itertools import compress
-from pathlib import Path
 from threading import Thread
 from typing import Any
 
 import numpy as np
 
+from cuefuse._check.copies import size
 from cuefuse._check.downloads import downloads_ahead
 from cuefuse._extraction.signals import Signals
 from cuefuse._init.kinds import MAX_TRIED_BYTES
@@ -121,7 +121,7 @@ def _sample(material: Material, row: ManifestRow, place: float, router: Router) 
     """A few seconds of a row's file as it is read, or None if they cannot be had quickly."""
     path, kind = material.path_of(row), material.kind.signals[0]
     with suppress(CuefuseError, OSError):
-        if kind not in (Video, Waveform) and _bytes(path) > MAX_TRIED_BYTES:
+        if kind not in (Video, Waveform) and size(path) > MAX_TRIED_BYTES:
             return None
         signal = Signals(path).at(router.route(path, kind))
         ends = extent(signal)
@@ -137,10 +137,6 @@ def _sample(material: Material, row: ManifestRow, place: float, router: Router) 
         signal = signal.cut(start, min(start + SAMPLE_SECONDS, stop))
         return _thinned(signal) if isinstance(signal, Video) else signal
     return None
-
-
-def _bytes(path: Path) -> int:
-    return sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
 
 
 def _thinned(video: Video) -> Video:

@@ -20,7 +20,7 @@ def with_baseline(values: Mapping[str, Any], columns: ManifestColumns) -> list[R
 
 
 def references(given: Any, columns: ManifestColumns) -> list[Recording]:
-    """From one recording's inputs, a list of such, or a manifest. All are taken to be of the person in question."""
+    """Make a person's baseline recordings from one recording's inputs, a list of such, or a manifest."""
     if given is None:
         return []
     if not columns.baselines:

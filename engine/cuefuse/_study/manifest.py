@@ -123,14 +123,19 @@ class Manifest:
 
     def _without_totals(self) -> Self:
         """A row in which the spreadsheet sums up the others is no recording."""
-        kept = ~total_rows(pd.DataFrame({name: _typed(cells) for name, cells in self.cells.items()}))
-        if kept.all():
-            return self
+        totals = total_rows(pd.DataFrame({name: _typed(cells) for name, cells in self.cells.items()}))
+        return self._only(~totals) if totals.any() else self
+
+    def _only(self, kept: np.ndarray) -> Self:
+        """With only the rows of a mask."""
         values = {name: list(compress(column, kept)) for name, column in self.values.items()}
         return replace(self, cells=self.cells[kept], values=values)
 
     def _without_ignored(self, columns: ManifestColumns, locate: Locate) -> tuple[Self, set[int]]:
-        """Prediction keeps those that have an id, but does not insist on their files: it gets their row numbers."""
+        """Leave out the rows of `labels.ignore`, and give their row numbers.
+
+        Prediction keeps those that have an id, and uses the numbers to let them lack their files.
+        """
         layout = columns.layout
         if not layout.ignored:
             return self, set()
@@ -148,8 +153,7 @@ class Manifest:
             dropped = ignored & (np.array(known.column("id"), dtype=object) == "")
         if dropped.all():
             raise InputError(f"labels.ignore leaves none of the rows of {self.name}.")
-        values = {name: list(compress(column, ~dropped)) for name, column in self.values.items()}
-        kept = replace(self, cells=self.cells[~dropped], values=values, ignored=list(compress(labels, dropped)))
+        kept = replace(self._only(~dropped), ignored=list(compress(labels, dropped)))
         return kept, set(self.cells.index[ignored])
 
     def _mapped(
@@ -248,7 +252,7 @@ class Manifest:
                     f"the column {heading} names the person of no input. {choices(heading, columns.persons)}"
                 )
             elif meant and not self.has(meant) and columns.is_followed(meant):
-                problems.append(f"rename the column {heading} to {meant}, or to something else if it is not that")
+                problems.append(_misspelt(heading, meant))
         return problems
 
     def _with_baselines(self, baselines: Sequence[Mark], partial: bool) -> Self:
@@ -307,7 +311,8 @@ class Manifest:
     def filled(self, name: str, remedy: str = "Fill it in.") -> list[str]:
         """Give a column's cells, refusing any empty one. `remedy` ends that message."""
         cells = self.column(name)
-        if empty := [row for row, cell in zip(self.cells.index, cells, strict=True) if not cell]:
+        empty = [row for row, cell in zip(self.cells.index, cells, strict=True) if not cell]
+        if empty:
             raise InputError(f"{self.name}: '{name}' is empty in rows {listing(empty, 50)}. {remedy}")
         return cells
 
@@ -330,7 +335,7 @@ class Manifest:
         if switched_off or all(rule and (rule.features or rule.text) for rule in held):
             return {}, []
         busy = [*columns.files, *columns.times, *columns.persons, *layout.unused, *layout.design]
-        busy += [f"{name}{mark}offset" for name in columns.files for mark in "_ -"]
+        busy += _misspelt_offsets(columns)
         busy += [heading for rule in rules.values() for heading in rule.features or ()]
         busy += [heading for name in columns.times if name in rules for heading in rules[name].reads]
         taken = set(map(str.casefold, busy))
@@ -340,11 +345,10 @@ class Manifest:
     def _stray_times(self, columns: ManifestColumns) -> list[str]:
         """Columns that were surely meant as times, and would be passed over."""
         offsets = [heading for heading in self.cells if heading.casefold().endswith(".offset")]
-        misspelt = {f"{name}{mark}offset": f"{name}.offset" for name in columns.files for mark in "_ -"}
         problems = [f"the column {name} is the offset of no column" for name in offsets if not self.has(name[:-7])]
-        for name, meant in misspelt.items():
+        for name, meant in _misspelt_offsets(columns).items():
             if self.has(name) and not self.has(meant):
-                problems.append(f"rename the column {name} to {meant}, or to something else if it is not that")
+                problems.append(_misspelt(name, meant))
         return problems
 
 
@@ -368,6 +372,15 @@ def matching(manifests: Sequence[Manifest], wanted: Mapping[str, Sequence[str]],
                 raise InputError(f"{setting}: no row has {column} = '{value}'. {choices(value, set(cells))}")
         rows &= np.isin(keys, list(map(label_key, values)))
     return rows
+
+
+def _misspelt_offsets(columns: ManifestColumns) -> dict[str, str]:
+    """Headings such as `audio_offset`, each with the one that was meant."""
+    return {f"{name}{mark}offset": f"{name}.offset" for name in columns.files for mark in "_ -"}
+
+
+def _misspelt(heading: str, meant: str) -> str:
+    return f"rename the column {heading} to {meant}, or to something else if it is not that"
 
 
 def _typed(cells: pd.Series) -> pd.Series:

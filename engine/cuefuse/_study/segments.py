@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from cuefuse._study.recording import WHOLE, Recording
-from cuefuse._study.speakers import SUBJECT as SUBJECT
 from cuefuse._study.speakers import SpeakerChoice
 from cuefuse.errors import InputError, NoSignal
 from cuefuse.sheets.intervals import UNNAMED, SeveralRecordings, intervals, own_turns, read_intervals
