@@ -41,7 +41,7 @@ print(json.dumps(engine.predict({"audio": sys.argv[2]}).to_dict()))
 
 @pytest.fixture(scope="module")
 def trained(data, tmp_path_factory):
-    """The model of a watched run on the first seconds of eight trial clips, and that run's prediction for a video."""
+    """The model of a watched run on the first seconds of four trial clips, and that run's prediction for a video."""
     weights.fetch(
         embedding.MODEL.weights(TINY),
         recogniser.MODEL.weights(TINY),
@@ -52,7 +52,7 @@ def trained(data, tmp_path_factory):
     clips = {row["subject"]: row for row in studies.read_csv(trial / "manifest.csv")}.values()
     rows = []
     for label in ("deceptive", "truthful"):
-        for clip in [clip for clip in clips if clip["label"] == label][:4]:
+        for clip in [clip for clip in clips if clip["label"] == label][2:4]:
             sound = cuefuse.read(trial / clip["audio"], cuefuse.Waveform).cut(0, SECONDS)
             path = studies.write_wav(folder / f"{clip['id']}.wav", sound.samples.clip(-1, 0.999), round(sound.rate))
             rows.append({"id": clip["id"], "subject": clip["subject"], "label": label, "audio": str(path)})

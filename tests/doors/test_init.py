@@ -17,7 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cuefuse
-from cuefuse._init import draft
+from cuefuse._init import draft, samples
 from cuefuse._init.annotations.eaf import read_eaf
 from cuefuse._init.annotations.export import read_export
 from cuefuse._init.annotations.sheets import read_answers
@@ -393,7 +393,8 @@ def test_portraits_get_the_face_and_the_reasons_against_the_other_lanes(init, da
 
 
 @pytest.mark.slow
-def test_a_small_walker_gets_gait_and_body_and_no_face(init, data):
+def test_a_small_walker_gets_gait_and_body_and_no_face(init, data, monkeypatch):
+    monkeypatch.setattr(samples, "MAX_SAMPLES", 1)  # The vote among several is tested with a quicker judge.
     result = init({"a.mp4": (data / "video/walk_occluded.mp4").read_bytes()})
     assert {"body", "gait"} <= set(drafted(result)) and "face" not in drafted(result)
 

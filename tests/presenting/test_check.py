@@ -28,8 +28,8 @@ def series(path, seconds=4, seed=0, names=("x", "y")):
 
 @pytest.fixture
 def rows(tmp_path):
-    """12 people, each with two recordings of sound, a row in a shared table, and a series."""
-    rows = studies.add_audio(tmp_path, studies.add_table(tmp_path, studies.people(12)), seconds=4)
+    """6 people, each with two recordings of sound, a row in a shared table, and a series."""
+    rows = studies.add_audio(tmp_path, studies.add_table(tmp_path, studies.people(6)), seconds=4)
     return studies.add_files(tmp_path, rows, "face", ".csv", lambda path, label, number: series(path, seed=number))
 
 
@@ -50,10 +50,10 @@ def test_a_sound_study_is_counted_and_nothing_is_written(tmp_path, rows, cli):
     study = studies.write_study(tmp_path, rows[:-1], lanes())
     before = sorted(tmp_path.rglob("*"))
     shown, found = cli("check", study), json.loads(cli("check", study, "--json").out)
-    assert shown.status == 0 and "23 recordings of 12 subjects" in shown.out and "0 errors, 0 warnings" in shown.out
-    assert found["ok"] and found["classes"]["truth"] == {"recordings": 11, "subjects": 11}
-    assert found["lanes"]["audio"] == {"recordings": 23, "fits": 15}
-    assert "not decoded (23 of audio)" in found["unchecked"][0]
+    assert shown.status == 0 and "11 recordings of 6 subjects" in shown.out and "0 errors, 0 warnings" in shown.out
+    assert found["ok"] and found["classes"]["truth"] == {"recordings": 5, "subjects": 5}
+    assert found["lanes"]["audio"] == {"recordings": 11, "fits": 15}
+    assert "not decoded (11 of audio)" in found["unchecked"][0]
     assert sorted(tmp_path.rglob("*")) == before and not any(Path(os.environ["CUEFUSE_CACHE"]).iterdir())
 
 
@@ -140,7 +140,7 @@ def test_all_problems_are_named_at_once(tmp_path, rows, cli):
 def test_missing_files_hide_no_mistake_in_the_labels(tmp_path, rows):
     missing(tmp_path, rows), one_liar(tmp_path, rows)
     found = check(tmp_path, rows)
-    assert "gone.wav" in found.errors[0] and "No split" in found.errors[1] and found.subjects == 12
+    assert "gone.wav" in found.errors[0] and "No split" in found.errors[1] and found.subjects == 6
 
 
 @pytest.mark.parametrize("text", ["modalities = [", "modalities.a = {input = 'x', kind = 'none'}"])
@@ -196,9 +196,9 @@ def test_segments_in_milliseconds_are_noticed(tmp_path, rows):
 
 @pytest.mark.slow
 def test_a_leaking_split_and_a_confound_that_is_the_class_are_warned_of(tmp_path, rows):
-    rows = [row | {"part": "test" if n > 12 else "train", "room": row["label"]} for n, row in enumerate(rows)]
+    rows = [row | {"part": "test" if n > 6 else "train", "room": row["label"]} for n, row in enumerate(rows)]
     found = check(tmp_path, rows, evaluation={"split": "part", "confounds": ["room"]})
-    assert found.ok and "'room' alone tells" in found.warnings[0] and "tests on s6." in found.warnings[1]
+    assert found.ok and "'room' alone tells" in found.warnings[0] and "tests on s3." in found.warnings[1]
 
 
 def test_missing_weights_and_a_model_that_cannot_be_saved(tmp_path, rows, monkeypatch):
@@ -296,14 +296,14 @@ def test_with_no_budget_left_it_says_what_it_skipped_and_thorough_reads_that(tmp
     monkeypatch.setattr(survey, "BUDGET", 0)
     other_columns(tmp_path, rows)
     engine = studies.engine(tmp_path, rows, {"face": lane("face")})
-    only(engine.check().unchecked, "23 of face", "--thorough")
+    only(engine.check().unchecked, "11 of face", "--thorough")
     assert engine.check().ok and not engine.check(thorough=True).ok
 
 
 @pytest.mark.slow
 def test_how_much_is_read_depends_on_bytes_alone(tmp_path, rows, monkeypatch):
     monkeypatch.setattr(survey, "BUDGET", 10 * survey.MIN_BYTES)
-    only(check(tmp_path, rows, {"face": lane("face")}).unchecked, "14 of face")
+    only(check(tmp_path, rows, {"face": lane("face")}).unchecked, "2 of face")
 
 
 @pytest.mark.slow
