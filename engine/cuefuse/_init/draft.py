@@ -102,10 +102,11 @@ def draft(folder: Path, out: Path, options: DraftOptions, plugins: Iterable[obje
     notes.doubt("Plugins that failed to load", registry.broken)
 
     # What is in the folder?
-    contents = read_folder(folder, KindFinder(registry), fields, options, notes)
+    finder = KindFinder(registry)
+    contents = read_folder(folder, finder, fields, options, notes)
 
     # Which files belong together?
-    takes = pair_files(contents, folder, patterns)
+    takes = pair_files(contents, folder, patterns, finder.name_tails)
     takes = attach_documents(takes, contents.documents, fields, notes)
     takes = without_strays(takes, patterns, notes)
     name_takes(takes)

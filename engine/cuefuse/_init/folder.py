@@ -51,7 +51,7 @@ class Contents:
 def read_folder(folder: Path, finder: KindFinder, fields: list[str], options: DraftOptions, notes: Notes) -> Contents:
     """Find what each file is. `fields` are those of the patterns, by which a sheet may name recordings."""
     by_ending: dict[str, list[Path]] = defaultdict(list)
-    for path in _list_files(folder):
+    for path in _list_files(folder, finder):
         if path.is_file() and not _SURROGATES.search(str(path)):
             by_ending[finder.ending(path)].append(path)
         else:
@@ -77,7 +77,7 @@ def read_folder(folder: Path, finder: KindFinder, fields: list[str], options: Dr
     return contents
 
 
-def _list_files(folder: Path) -> list[Path]:
+def _list_files(folder: Path, finder: KindFinder) -> list[Path]:
     """List files in order, without what systems, editors and cuefuse leave behind. Each folder is entered once."""
 
     def refuse(error: OSError) -> None:
@@ -92,14 +92,14 @@ def _list_files(folder: Path) -> list[Path]:
             subfolders.clear()
             continue
         entered.add(parent.resolve())
-        ours = {MANIFEST} if CONFIG in names else set()
-        if "EDA.csv" in names:  # A wristband's notes on its format, and the times at which its button was pressed.
-            ours |= {"info.txt", "tags.csv"}
+        unused = finder.side_files(names)
+        if CONFIG in names:
+            unused.add(MANIFEST)
         if has_results:
-            ours |= {*_RESULTS, "cues.csv", "reliance.csv", "measured.csv", "report.html"}
+            unused |= {*_RESULTS, "cues.csv", "reliance.csv", "measured.csv", "report.html"}
             subfolders[:] = [name for name in subfolders if name != "publication"]
         subfolders[:] = sorted(name for name in subfolders if name != SEGMENTS and not _JUNK.fullmatch(name))
-        found += [parent / name for name in sorted(names) if name not in ours and not _JUNK.fullmatch(name)]
+        found += [parent / name for name in sorted(names) if name not in unused and not _JUNK.fullmatch(name)]
         if len(found) > MAX_FILES:
             raise InputError(f"{folder} holds more than {MAX_FILES:,} files. Name the folder of one study.")
     return found

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +10,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from cuefuse._extraction.reading import advance
-from cuefuse._registry.abilities import Abilities
+from cuefuse._registry.abilities import Abilities, name_tail, side_files
 from cuefuse._registry.presets import file_readers
 from cuefuse._registry.registry import Component, Registry
 from cuefuse._registry.spec import Spec, parameters
+from cuefuse._study.routes import claimed_ending
 from cuefuse.errors import CuefuseError, InputError, NoSignal, UnreadableFile
 from cuefuse.limits import Limits, TooLarge, limited
 from cuefuse.npy import open_npy
@@ -77,7 +78,12 @@ class FileKind:
 
 
 class KindFinder:
-    """Tries the registry's readers on files. `refusals` has the first reason that one gave for each."""
+    """Tries the registry's readers on files.
+
+    Attributes:
+        refusals: The first reason that a reader gave for each file.
+        name_tails: A regular expression for what programs append to a recording's name.
+    """
 
     def __init__(self, registry: Registry) -> None:
         self.refusals: dict[Path, str] = {}
@@ -85,10 +91,17 @@ class KindFinder:
         self._readers = file_readers(registry)
         self._readers.sort(key=lambda reader: (ranks.get(reader[1].gives, -1), reader[1].gives.__name__))
         self._endings = {ending for _, reader in self._readers for ending in reader.suffixes}
+        classes = [component.load() for component, _ in self._readers]
+        self._side_files = [pair for reader in classes for pair in side_files(reader).items()]
+        self.name_tails = "|".join(filter(None, map(name_tail, classes)))
 
     def ending(self, path: Path) -> str:
         """Give the longest ending that a reader claims, such as `.csv.gz`, or else the file's last."""
-        return max(filter(path.name.lower().endswith, self._endings), key=len, default=path.suffix.lower())
+        return claimed_ending(path, self._endings) or path.suffix.lower()
+
+    def side_files(self, names: Collection[str]) -> set[str]:
+        """Give the names that readers know to hold no measurements, in a folder with files of these names."""
+        return {side for name, sides in self._side_files if name in names for side in sides}
 
     def kind(self, path: Path, ending: str) -> FileKind | None:
         """Ask the readers that claim the ending, or else those that claim none. None if no reader takes the file."""

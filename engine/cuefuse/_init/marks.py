@@ -35,8 +35,6 @@ _OF_KIND = {
     "table": re.compile("acc|bvp|ecg|eda|eeg|emg|gsr|hr|ibi|ppg|resp|temp"),
     "video": re.compile("front|side"),
 }
-# What DeepLabCut appends to a video's name.
-_MODEL = re.compile(r"DLC_\w+?shuffle\d.*")
 
 
 def words(name: str) -> str:
@@ -63,8 +61,8 @@ class FoundFile:
     marks: list[str]
 
     @classmethod
-    def of(cls, path: Path, relative: str, kind: str, ending: str) -> Self:
-        """Describe a file, and take the well-known marks from its path."""
+    def of(cls, path: Path, relative: str, kind: str, ending: str, name_tails: str = "") -> Self:
+        """Describe a file, and take from its path the well-known marks and what the expression `name_tails` fits."""
         relative = normalize("NFC", relative)
         *parents, name = relative.split("/")
         own_marks = _OF_KIND.get(kind)
@@ -74,7 +72,7 @@ class FoundFile:
                 marks.append(words(folder))
             else:
                 folders.append(folder)
-        stem = _MODEL.sub("", name[: len(name) - len(ending)])
+        stem = re.sub(name_tails, "", name[: len(name) - len(ending)])
         if found := _IN_NAME.findall(stem):
             marks += [words(word or numbered) for word, numbered in found]
             stem = _IN_NAME.sub(lambda match: "_" if match[2] else "", stem).lstrip("_-. ")

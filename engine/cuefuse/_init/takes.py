@@ -42,7 +42,7 @@ class Take:
         other.files, other.documents = [], []
 
 
-def pair_files(contents: Contents, folder: Path, patterns: Sequence[Pattern]) -> list[Take]:
+def pair_files(contents: Contents, folder: Path, patterns: Sequence[Pattern], name_tails: str) -> list[Take]:
     """Make takes of the files with the same path, apart from marks; then of those with the same fields or name."""
     # A table with several ids belongs to no one take.
     kinds = {path: contents.inputs[path].column for path in sorted(contents.inputs, key=str)}
@@ -50,9 +50,8 @@ def pair_files(contents: Contents, folder: Path, patterns: Sequence[Pattern]) ->
     kinds |= {document.source: ANNOTATIONS for document in contents.documents}
     files = []
     for path, kind in kinds.items():
-        files.append(
-            FoundFile.of(path, path.relative_to(folder).as_posix(), kind, "" if path.is_dir() else path.suffix)
-        )
+        ending = "" if path.is_dir() else path.suffix
+        files.append(FoundFile.of(path, path.relative_to(folder).as_posix(), kind, ending, name_tails))
 
     by_path: dict[Hashable, Take] = defaultdict(Take)
     for file in without_own_marks(files, patterns):

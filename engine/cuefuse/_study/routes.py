@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cuefuse._files.digests import file_stamps
-from cuefuse._registry.abilities import Abilities
+from cuefuse._registry.abilities import Abilities, has_session
 from cuefuse._registry.registry import Component, Registry
 from cuefuse._registry.spec import Spec, former_defaults, named_files, parameters, plain_defaults
 from cuefuse._study.forms import SignalForm
@@ -130,7 +130,7 @@ class Router:
                 abilities = Abilities.of(step)
                 if not isinstance(abilities.gives, type):
                     raise PluginError(f"The {component} must name the class of its signal in `gives`.")
-                if abilities.also_reads and not (abilities.converts_whole or hasattr(step, "session")):
+                if abilities.also_reads and not (abilities.converts_whole or has_session(step)):
                     raise PluginError(f"The {component} reads several signals, so it needs `convert` or `session`.")
                 steps.append((component, step))
             except PluginError as error:
@@ -210,8 +210,7 @@ class Router:
 
     def _suffix(self, path: Path) -> str:
         """The longest ending that a reader claims, such as `.csv.gz`, or else the file's last; `/` for a folder."""
-        last = "/" if path.is_dir() else path.suffix.lower()
-        return max(filter(path.name.lower().endswith, self._endings), key=len, default=last)
+        return claimed_ending(path, self._endings) or ("/" if path.is_dir() else path.suffix.lower())
 
     def _find(self, kind: str | type, wanted: type, serving: tuple[str, ...] = ()) -> Route:
         """`serving` names the converters that wait for this signal, and so cannot help to make it."""
@@ -339,6 +338,11 @@ def all_steps(route: Iterable[Spec]) -> list[Spec]:
             steps += all_steps(side)
         steps.append(step)
     return steps
+
+
+def claimed_ending(path: Path, endings: Iterable[str]) -> str:
+    """The longest of these endings that a path's name has, in any case; or nothing."""
+    return max(filter(path.name.lower().endswith, endings), key=len, default="")
 
 
 def suffixes_of(reader: Any) -> list[str]:
