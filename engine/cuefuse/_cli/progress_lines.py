@@ -26,7 +26,7 @@ class ProgressLines:
     def __init__(self, file: TextIO, clock: Callable[[], float] = time.monotonic) -> None:
         self._file, self._clock = file, clock
         self._lock = threading.Lock()
-        self._began = self._stage_began = self._advanced = clock()
+        self._began = self._stage_began = self._paced_from = self._advanced = clock()
         self._due = self._began + QUIET
         self._stage, self._done, self._total, self._done_before = "", 0, 0, 0
         self._announced = False
@@ -35,7 +35,10 @@ class ProgressLines:
         with self._lock:
             self._advanced = now = self._clock()
             if stage != self._stage or done < self._done:
-                self._stage_began, self._done_before, self._announced = now, done, False
+                self._stage_began, self._announced, self._done = now, False, 0
+            if not self._done:
+                # The first result also waited for workers and networks to load, so the pace is taken from there on.
+                self._paced_from, self._done_before = now, done
             self._stage, self._done, self._total = stage, done, total
             if done >= total and self._announced:
                 self._announced = False
@@ -69,7 +72,7 @@ class ProgressLines:
 
     def _estimate(self, now: float) -> str:
         timed = self._done - self._done_before
-        pace = (self._advanced - self._stage_began) / timed if timed else 0.0
+        pace = (self._advanced - self._paced_from) / timed if timed else 0.0
         left = pace * (self._total - self._done) - (now - self._advanced)
         return f"about {roughly(left)} left" if left > 0 else f"{roughly(now - self._stage_began)} so far"
 
