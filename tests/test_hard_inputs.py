@@ -148,3 +148,9 @@ def test_markup_in_ids_subjects_and_labels_makes_no_element_of_the_report(tmp_pa
     page.feed((tmp_path / "out" / "report.html").read_text("utf-8"))
     assert not tags & {"script", "blink"}
     assert all(text in "".join(texts) for text in ("<script>r0_0", "<script>s1", "<blink>lie"))
+
+
+def test_a_signal_named_in_words_is_refused_with_the_remedy(tmp_path):
+    (path := tmp_path / "a.csv").write_text("x\n1\n")
+    with pytest.raises(cuefuse.InputError, match=r"such as cuefuse\.Table"):
+        cuefuse.read(path, "table")

@@ -83,7 +83,7 @@ def test_predict_gives_the_same_for_a_manifest_and_for_named_files(study, cli):
     assert len(json.loads(cli("predict", "m.cuefuse", "manifest.csv", "--json").out)) == 12
     assert "r5_1" in cli("predict", "m.cuefuse", "manifest.csv").out
     shown = cli("predict", "m.cuefuse", "text=text/1.txt").out
-    assert "table is absent" in shown and "On unseen people" in shown
+    assert "table is absent" in shown and "On unseen people" in shown and "Most probable: " in shown
 
 
 @pytest.mark.slow

@@ -189,6 +189,8 @@ def _prediction(prediction: Prediction) -> None:
     say(*(f"{lane} is absent: {result.absent}" for lane, result in prediction.modalities.items() if result.absent))
     if prediction.rating is not None:
         say(f"Rating: {prediction.rating:.4g}")
+    elif best:
+        say(f"Most probable: {best} ({number(prediction.probabilities[best])})")
     say(f"Decision: {prediction.decision}" if prediction.decision else f"No decision: {prediction.reason}.")
 
 
