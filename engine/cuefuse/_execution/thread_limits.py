@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from typing import Any
 
 ONE_THREAD_ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")} | {
@@ -55,14 +56,20 @@ def _hold(library: Any, limits: ExitStack) -> None:
             limits.callback(library.set_num_threads, before)
 
 
+@lru_cache(maxsize=1)
+def _libraries(modules: int) -> list[Any]:
+    """The loaded libraries that have threads. Finding them takes 10 ms, so it is done again only after an import."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().lib_controllers
+
+
 @contextmanager
 def one_thread() -> Iterator[Callable[[], None]]:
     """Gives a function that holds the numerical libraries loaded so far to one thread, until the block ends.
 
     OpenMP's limit is mostly this thread's own. OpenBLAS has one for the process, which lasts while any such block does.
     """
-    from threadpoolctl import ThreadpoolController
-
     modules = 0
 
     def limit() -> None:
@@ -73,7 +80,7 @@ def one_thread() -> Iterator[Callable[[], None]]:
             torch = sys.modules.get("torch")
             if torch and hasattr(torch, "get_num_threads"):  # Another thread may still be importing it.
                 torch.get_num_threads()
-            for library in ThreadpoolController().lib_controllers:
+            for library in _libraries(modules):
                 if library.user_api == "blas" and library.num_threads != 1:
                     _shared_limits.hold(library)
                 _hold(library, limits)
