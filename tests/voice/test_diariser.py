@@ -244,9 +244,11 @@ def test_in_a_stream_the_name_passes_from_who_opens_to_who_talks_most_and_memory
 
 
 def test_the_encoder_gets_the_spectra_that_it_was_trained_on(people):
-    import librosa
+    from transformers import audio_utils
 
     samples = people["Ann"][:RATE] - people["Ann"][:RATE].mean()
     levelled = samples * speaker_encoder.LEVEL / samples.std()
-    expected = librosa.feature.melspectrogram(y=levelled, sr=RATE, n_fft=400, hop_length=160, n_mels=40).T
+    filters = audio_utils.mel_filter_bank(201, 40, 0, RATE / 2, RATE, norm="slaney", mel_scale="slaney")
+    window = audio_utils.window_function(400, "hann")
+    expected = audio_utils.spectrogram(levelled, window, 400, 160, power=2, pad_mode="constant", mel_filters=filters).T
     np.testing.assert_allclose(speaker_encoder.mel_spectra(samples), expected, rtol=1e-3, atol=1e-7)
