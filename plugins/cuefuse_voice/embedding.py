@@ -1,6 +1,7 @@
 """The voice as features: the states of a pretrained speech encoder."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
@@ -9,6 +10,7 @@ from pydantic import Field
 from cuefuse import devices
 from cuefuse.features import Features
 from cuefuse.signals import Waveform
+from cuefuse.threads import cores
 from cuefuse.weights import ModelOption
 from cuefuse_voice import encoders
 from cuefuse_voice.citations import WAV2VEC, WHISPER
@@ -17,6 +19,9 @@ from cuefuse_voice.pooling import Pool
 
 MODEL = ModelOption(files=("*.json", "model.safetensors|model-*.safetensors|pytorch_model*.bin"))
 DEFAULT_MODEL = "openai/whisper-small@973afd24965f72e36ca33b3055d56a652f456b4d"
+
+# Pieces that are encoded at once, where so many cores are free. It bounds the memory that the states need.
+MAX_PIECES = 8
 
 Layer = Annotated[int, Field(ge=1)]
 
@@ -83,8 +88,10 @@ class SpeechEmbedding:
         """
         pool = Pool(signal)
         encode, layers = self._load()
-        for piece in pool.pieces():
-            pool.add(piece, encode(piece))
+        remaining = pool.pieces()
+        while pieces := list(islice(remaining, min(cores(), MAX_PIECES))):
+            for piece, states in zip(pieces, encode(pieces), strict=True):
+                pool.add(piece, states)
         return pool.features(layers)
 
     def _load(self) -> tuple[encoders.Encoder, Sequence[int]]:

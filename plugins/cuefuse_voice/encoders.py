@@ -17,8 +17,8 @@ DEPTH_KEYS = {"whisper": "encoder_layers"} | dict.fromkeys(
 # Neighbouring layers are much alike, so more of them would add columns and little else.
 MAX_DEFAULT_LAYERS = 4
 
-# From sound at 16 kHz to its states, of shape (layers, frames, width).
-Encoder = Callable[[np.ndarray], np.ndarray]
+# From pieces of sound at 16 kHz to each one's states, of shape (layers, frames, width), a frame every 20 ms.
+Encoder = Callable[[Sequence[np.ndarray]], list[np.ndarray]]
 
 
 def middle_layers(depth: int) -> list[int]:

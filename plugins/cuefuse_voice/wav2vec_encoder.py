@@ -65,9 +65,12 @@ class Wav2VecEncoder:
     def _keep(self, _layer: object, _inputs: object, output: Any) -> None:
         self._states.append(output[0] if isinstance(output, tuple) else output)
 
+    def __call__(self, pieces: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Give the states of each piece. Many of these models normalise over all of time, so none is padded."""
+        return [self._encode(samples) for samples in pieces]
+
     @torch.inference_mode()
-    def __call__(self, samples: np.ndarray) -> np.ndarray:
-        """For sound at 16 kHz, the states of shape (layers, frames, width), a frame every 20 ms."""
+    def _encode(self, samples: np.ndarray) -> np.ndarray:
         if self.normalise:
             samples = (samples - samples.mean()) / np.sqrt(samples.var() + VARIANCE_FLOOR)
         self._states.clear()

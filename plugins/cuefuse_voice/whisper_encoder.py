@@ -7,6 +7,7 @@ kept on disk and runs without torch.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -80,6 +81,7 @@ class WhisperEncoder:
     def __init__(
         self, weights: HubModel | ModelFolder, config: Mapping[str, Any], layers: Sequence[int], device: str, int8: bool
     ) -> None:
+        self._int8 = int8
         self._bands = config["num_mel_bins"]
         steps = partial(network, layers=layers, heads=config["encoder_attention_heads"])
         self._run: Callable[[np.ndarray], list[np.ndarray]]
@@ -92,8 +94,14 @@ class WhisperEncoder:
 
             self._run = TorchOperations(fetch(weights)[0], device).loaded(steps, self._bands)
 
-    def __call__(self, samples: np.ndarray) -> np.ndarray:
-        """For sound at 16 kHz, the states of shape (layers, frames, width), a frame every 20 ms."""
+    def __call__(self, pieces: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Give the states of each piece. The graph takes each on a thread of its own, so threads change no result."""
+        if not self._int8:
+            return list(map(self._states, pieces))
+        with ThreadPoolExecutor(len(pieces)) as threads:
+            return list(threads.map(self._states, pieces))
+
+    def _states(self, samples: np.ndarray) -> np.ndarray:
         return np.concatenate(self._run(log_mel(samples, self._bands)))
 
 

@@ -9,6 +9,7 @@ import soxr
 import cuefuse
 import studies
 from cuefuse import InputError, NoSignal, Waveform
+from cuefuse.threads import with_cores
 from cuefuse.weights import ModelFolder
 from cuefuse_voice import encoders
 from cuefuse_voice.embedding import MODEL, SpeechEmbedding
@@ -80,7 +81,7 @@ def test_whisper_gives_the_states_of_transformers(clips):
     expected = whisper_states(transformers.WhisperModel.from_pretrained(folder).encoder, samples)
     encode, layers = encoders.load(MODEL.weights(TINY), None, "cpu", exact=True)
     assert layers == [2, 3]
-    np.testing.assert_allclose(encode(samples), expected[layers], atol=2e-3, rtol=1e-3)
+    np.testing.assert_allclose(encode([samples])[0], expected[layers], atol=2e-3, rtol=1e-3)
 
 
 @slow
@@ -99,7 +100,7 @@ def test_a_saved_whisper_runs_at_the_true_length(form, clips, tmp_path, own_stor
         assert len(list(tmp_path.glob("*.safetensors"))) > 1
     samples = clips[0][: 75 * 320]
     expected = whisper_states(model.float().encoder, samples)[1:3]
-    exact, fast = (encoders.load(ModelFolder(tmp_path), [1, 2], "cpu", each)[0](samples) for each in (True, False))
+    exact, fast = (encoders.load(ModelFolder(tmp_path), [1, 2], "cpu", each)[0]([samples])[0] for each in (True, False))
     np.testing.assert_allclose(exact, expected, atol=2e-3)
     assert np.linalg.norm(fast - expected) < 0.03 * np.linalg.norm(expected)
 
@@ -137,8 +138,7 @@ def test_the_wav2vec_family_gives_the_states_of_transformers(family, stable, cli
 
     for exact, tolerance in ((True, 1e-4), (False, 1e-2)):
         encode, _ = encoders.load(ModelFolder(tmp_path), [1, 2], "cpu", exact)
-        encode(clips[1])
-        np.testing.assert_allclose(encode(clips[0]), expected, atol=tolerance)
+        np.testing.assert_allclose(encode([clips[1], clips[0]])[1], expected, atol=tolerance)
     features = SpeechEmbedding(tmp_path, layers=2).extract(Waveform(clips[0], RATE))
     assert len(features.summary) == 2 * 32
     assert features.times[-1] == pytest.approx(len(clips[0]) / RATE, abs=0.2)
@@ -215,6 +215,13 @@ def test_a_study_of_mixed_rates_is_heard_in_the_band_that_all_have(clips, spread
     engine = cuefuse.Engine.from_config({"modalities": {"voice": lane}}, manifest=rows, jobs=0)
     wide, narrow, *_ = engine.extract().summary("voice").to_numpy()
     assert np.linalg.norm(wide - narrow) < 0.15 * spread
+
+
+@slow
+def test_the_number_of_cores_changes_nothing(embedding, clips):
+    samples = np.resize(np.concatenate(clips), 22 * RATE)
+    one, two = (with_cores(count, lambda: summary(embedding, samples)) for count in (1, 2))
+    np.testing.assert_array_equal(one, two)
 
 
 @slow
