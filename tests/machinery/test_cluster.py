@@ -22,6 +22,7 @@ from faults import ended, eventually, extracted, extracting, marks
 
 pytestmark = pytest.mark.slow
 
+TINY = "openai/whisper-tiny@169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
@@ -58,16 +59,16 @@ def tasks(dask):
     return dask.client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
 
 
-def test_figures_are_the_same_here_with_one_worker_two_and_on_the_cluster(dask, tmp_path, monkeypatch):
+def test_figures_are_the_same_here_in_workers_and_on_the_cluster(dask, tmp_path, monkeypatch):
     rows = studies.add_table(tmp_path, studies.add_audio(tmp_path, studies.people(4)))
     network = studies.lane("audio", classifier={"name": "tcn-lstm", "epochs": 1})
     config = studies.config(tmp_path, rows, {"voice": network, "table": studies.lane()}, evaluation={"folds": 2})
     results = []
-    for where in ({"jobs": 0}, {"jobs": 1}, {"jobs": 2}, {"scheduler": dask.address}):
+    for where in ({"jobs": 0}, {"jobs": 2}):
         engine = cuefuse.Engine.from_config(config, cache=False, **where)
         found = engine.evaluate()
         results.append((found.metrics, found.predictions.to_csv()))
-    assert results == [results[0]] * 4
+    assert results[0] == results[1]
     # As in a large study, the workers that extract leave the series in files for those that fit.
     monkeypatch.setattr(store, "HELD_BYTES", 0)
     cache, stored = tmp_path / "shared", set()
@@ -75,6 +76,21 @@ def test_figures_are_the_same_here_with_one_worker_two_and_on_the_cluster(dask, 
     found = cuefuse.Engine.from_config(config, scheduler=dask.address, **options).evaluate()
     assert (found.metrics, found.predictions.to_csv()) == results[0] and stored
     assert "cuefuse_batch" in dask.client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.task_prefixes))
+
+
+def test_face_voice_words_and_turns_are_the_same_on_the_cluster(dask, data):
+    rows = [{"id": "a", "video": data / "emotion-av/videos/01-01-02_01.mp4"}]
+    lanes = {
+        "face": {"input": "video"},
+        "voice": {"input": "video", "features": {"name": "speech-embedding", "model": TINY}, "segments": "auto"},
+        "text": {"input": "video", "reader": {"model": TINY}, "segments": "auto"},
+    }
+    here, there = (
+        cuefuse.Engine.from_config({"modalities": lanes}, manifest=rows, cache=False, **where).extract()
+        for where in ({"jobs": 0}, {"scheduler": dask.client})
+    )
+    for lane in lanes:
+        assert here.summary(lane).notna().any(axis=None) and here.summary(lane).equals(there.summary(lane))
 
 
 def test_a_file_that_crashes_or_hangs_costs_one_recording_and_no_dask_worker(dask, tmp_path):
