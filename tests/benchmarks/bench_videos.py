@@ -4,6 +4,7 @@ Both sides have `openai/whisper-base` on disk, two processes and nothing cached,
 sets to run (by default all), and `--ours` to leave out the script. The peer is installed as for `bench_pose.py`.
 """
 
+import compileall
 import os
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from bench_pose import PEER_PYTHON, TRIAL, install_peer
 import cuefuse
 from cuefuse_voice.recogniser import DEFAULT_MODEL, MODEL
 from cuefuse_voice.whisper_conversion import converted
-from measuring import CUEFUSE, DATA, run, show
+from measuring import CUEFUSE, DATA, ROOT, run, show
 
 CLIPS = sorted(TRIAL.glob("*.mp4"))
 # Only the first was used in development.
@@ -59,6 +60,9 @@ def script(paths):
 
 if __name__ == "__main__":
     with_script = "--ours" not in sys.argv
+    # pip compiles what it installs, the script's libraries too. A checkout may never have been compiled.
+    for folder in ("engine", "plugins"):
+        compileall.compile_dir(ROOT / folder, quiet=1)
     # A first run fetches and converts the weights, and leaves compiled code on disk.
     ours(PORTRAITS[:1])
     if with_script:
