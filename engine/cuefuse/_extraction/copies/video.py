@@ -9,10 +9,9 @@ from cuefuse._extraction.copies import series
 from cuefuse._extraction.copies.neighbours import Sketch, standardised
 from cuefuse.signals import Table, Video
 from cuefuse.signals.timed import step
-from cuefuse.signals.video import shrink
 
-# A frame is averaged over this many cells a side, whatever its size, after shrinking it to these pixels.
-CELLS, PIXELS = 8, 64
+# A frame is averaged over this many cells a side, whatever its size, from this many samples a side.
+CELLS, SAMPLES = 8, 96
 # The least seconds between the moments that are compared, and the fewest such moments.
 MIN_SECONDS, MIN_MOMENTS = 0.1, 12
 # Moments over which a change is taken. Over fewer, a codec's flicker weighs more against the movement.
@@ -48,9 +47,8 @@ class WatchedVideo(Video):
         begins = len(self) - len(self._video.cut(times[first], math.inf))
         for number, image in zip(range(begins, last), part, strict=False):
             if number >= first:
-                cells = cv2.resize(
-                    shrink(image, PIXELS).astype(np.float32), (CELLS, CELLS), interpolation=cv2.INTER_AREA
-                )
+                samples = cv2.resize(image, (SAMPLES, SAMPLES)).astype(np.float32)
+                cells = cv2.resize(samples, (CELLS, CELLS), interpolation=cv2.INTER_AREA)
                 self.light[number] = _PATTERNS @ cells.reshape(CELLS**2, -1).mean(axis=1)
                 yield image
 
