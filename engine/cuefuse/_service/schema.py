@@ -1,7 +1,7 @@
 """The OpenAPI description of the service for one model."""
 
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -95,7 +95,7 @@ def _explanation() -> Schema:
     """Each table is a list of rows. A number that is not known is null."""
     types = {str: "string", float: ["number", "null"], bool: "boolean", int: "integer"}
     tables = {}
-    for name, columns in cast(dict[str, dict[str, type]], TABLES).items():
+    for name, columns in TABLES.items():
         cells = {column: {"type": types[kind]} if kind in types else {} for column, kind in columns.items()}
         if name == "features":
             cells |= {"description": {"type": ["string", "null"]}, "unit": {"type": ["string", "null"]}}
