@@ -29,16 +29,16 @@ def summary(extractor, samples, rate=8000):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("rate", "size"), [(4000, 128), (8000, 256), (16000, 512)])
-def test_frames_match_librosas_filters_and_scipys_transforms(testimonies, rate, size):
-    # The parts that librosa's `mfcc` and `delta` are made of; the whole would compile for much longer.
-    from librosa.filters import mel
+def test_frames_match_transformers_filters_and_scipys_transforms(testimonies, rate, size):
+    # librosa has the same filters, but compiles for many seconds when it is first imported.
+    from transformers.audio_utils import mel_filter_bank
 
     samples = soxr.resample(testimonies[0][8000:72000], 8000, rate).astype(float)
     emphasised = scipy.signal.lfilter([1, -0.97], 1, samples, zi=[-0.97 * samples[0]])[0]
     width, hop = rate // 40, rate // 100
     window = scipy.signal.windows.hamming(width)
     spectra = scipy.signal.stft(emphasised, 1, window, width, width - hop, size, boundary=None, padded=False)[2]
-    filters = mel(sr=rate, n_fft=size, n_mels=26, fmin=60, fmax=0.45 * rate, htk=True, norm=None)
+    filters = mel_filter_bank(size // 2 + 1, 26, 60, 0.45 * rate, rate, norm=None, mel_scale="htk").T
     bands = filters @ np.abs(spectra * window.sum()) ** 2
     expected = [scipy.fft.dct(10 * np.log10(bands + 1e-5 * bands.mean()), axis=0, norm="ortho")[:13]]
     for _ in range(2):
@@ -157,10 +157,8 @@ def test_plain_mfccs_import_nothing_slow():
 
 
 @pytest.mark.slow
-def test_the_summary_tells_emotions_of_unseen_speakers(data):
-    manifest = pd.read_csv(data / "emodb" / "manifest.csv")
-    waveforms = (AudioReader().read(data / "emodb" / path) for path in manifest.audio)
-    matrix = pd.DataFrame(Mfcc().extract(waveform).summary for waveform in waveforms)
+def test_the_summary_tells_emotions_of_unseen_speakers(emotions):
+    matrix = pd.DataFrame(features.summary for features in emotions.features)
     model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-    guesses = cross_val_predict(model, matrix, manifest.label, groups=manifest.subject, cv=LeaveOneGroupOut())
-    assert np.mean(guesses == manifest.label) > 0.8
+    guesses = cross_val_predict(model, matrix, emotions.label, groups=emotions.subject, cv=LeaveOneGroupOut())
+    assert np.mean(guesses == emotions.label) > 0.8

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.fft
 import scipy.signal
 import soxr
 from scipy.ndimage import uniform_filter
@@ -39,9 +40,10 @@ def level(samples):
 
 def noise(size=TIME.size, slope=0, low=0, high=RATE, seed=0):
     """Of deviation 1, with power that falls as frequency to the `slope`."""
-    hertz = np.fft.rfftfreq(size, 1 / RATE)
+    padded = scipy.fft.next_fast_len(size, real=True)
+    hertz = np.fft.rfftfreq(padded, 1 / RATE)
     gains = np.maximum(hertz, 1) ** (-slope / 2) * ((hertz >= low) & (hertz <= high))
-    samples = np.fft.irfft(np.fft.rfft(np.random.default_rng(seed).normal(size=size)) * gains, size)
+    samples = np.fft.irfft(np.fft.rfft(np.random.default_rng(seed).normal(size=padded)) * gains, padded)[:size]
     return samples / samples.std()
 
 
@@ -97,15 +99,16 @@ def test_the_level_of_a_sine_is_its_power():
 
 @pytest.mark.slow
 def test_padding_and_a_click_hardly_move_the_level(utterances):
+    pink, white = noise(60 * RATE, slope=1), noise(60 * RATE)
     for speech in utterances:
         speech = 0.02 * speech / speech.std()
         padded = np.pad(speech, 20 * RATE)
         clicked = speech.copy()
         clicked[9000:9010] = 1
         # The plain mean power of the padded sound is about 10 dB lower.
-        for changed in (padded, padded + 0.001 * noise(len(padded), slope=1), clicked):
+        for changed in (padded, padded + 0.001 * pink[: len(padded)], clicked):
             assert level(changed) == pytest.approx(level(speech), abs=1)
-        noisy = padded + 0.006 * noise(len(padded))
+        noisy = padded + 0.006 * white[: len(padded)]
         assert level(noisy) == pytest.approx(level(noisy[20 * RATE : -20 * RATE]), abs=1)
 
 

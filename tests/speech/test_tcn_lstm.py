@@ -1,4 +1,3 @@
-import csv
 import json
 import tracemalloc
 
@@ -14,8 +13,6 @@ from sklearn.model_selection import cross_val_score
 from torch import nn
 
 from cuefuse import Features, InputError, training
-from cuefuse_media.audio import AudioReader
-from cuefuse_speech.extractors import Mfcc
 from cuefuse_speech.tcn_lstm import TcnLstm
 
 SMALL = {"width": 16, "lstm_width": 8, "epochs": 30, "learning_rate": 0.01}
@@ -81,13 +78,10 @@ def test_it_learns_whatever_the_units_and_with_gaps():
 
 
 @pytest.mark.slow
-def test_it_tells_emotions_apart_in_unseen_speakers(data):
-    with (data / "emodb" / "manifest.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    X = np.array([Mfcc().extract(AudioReader().read(data / "emodb" / row["audio"])) for row in rows])
-    y = np.array([row["label"] for row in rows])
-    unseen = np.isin([row["subject"] for row in rows], ["s03", "s08"])
-    model = TcnLstm(epochs=20).fit(X[~unseen], y[~unseen])
+def test_it_tells_emotions_apart_in_unseen_speakers(emotions):
+    X, y = emotions.features.to_numpy(), emotions.label.to_numpy(str)
+    unseen = emotions.subject.isin(["s03", "s08"]).to_numpy()
+    model = TcnLstm(epochs=8).fit(X[~unseen], y[~unseen])
     assert accuracy(model, X[unseen], y[unseen]) > 0.65  # the commonest of the four classes is 0.32
 
 
