@@ -16,7 +16,7 @@ from cuefuse_blob.tracks import NOBODY, Tracks
 SURVEY_SECONDS, SURVEY_FRAMES = 2.0, 240
 # Seconds without a frame after which nothing can be followed on.
 STALL = 1.0
-UNSEEN = (np.nan,) * 5
+UNSEEN: tuple[float, ...] = (np.nan,) * 5
 
 
 class BlobSession:
