@@ -249,7 +249,7 @@ def _with_width(ends: list[float] | None, subjects: int) -> list[float] | None:
     Where every subject gives the same difference, as when both sides are perfect, the resamples all agree. That many
     subjects can still miss a share of people who differ (the bound of Clopper and Pearson).
     """
-    if not ends or not np.isclose(*ends):
+    if not ends or not np.isclose(ends[0], ends[1]):
         return ends
     missed = 1 - 0.025 ** (1 / subjects)
     return [end * (1 - missed) + extreme * missed for end, extreme in zip(ends, (-1, 1), strict=True)]

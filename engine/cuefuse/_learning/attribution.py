@@ -207,7 +207,8 @@ def learn_typical(
 
 def _series_statistics(items: Sequence[Features], layout: FeatureNames) -> tuple[np.ndarray, np.ndarray]:
     """Samples × columns of means over time, and the typical texture. Each series is read once, and not kept."""
-    means, textures, numbers = np.empty((len(items), len(series_columns(layout)))), [], 0
+    means, numbers = np.empty((len(items), len(series_columns(layout)))), 0
+    textures: list[np.ndarray] = []
     # In a shuffled order, the series that fit the limit are of every class and subject alike.
     for place in np.random.default_rng(0).permutation(len(items)):
         series = series_of(items[place], layout)
