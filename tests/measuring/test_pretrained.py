@@ -136,6 +136,12 @@ def test_batches_span_windows_and_recordings_in_memory(tmp_path, log):
     assert sorted(int(size) for _, size in notes(log, "batch")) == [8, 16, 16]
 
 
+def test_progress_counts_the_files_in_a_batch(tmp_path, log):
+    rows, steps = clips(tmp_path, 20), []
+    engine_for(tmp_path, rows, {"name": "batched", "log": log}, progress=lambda *step: steps.append(step)).extract()
+    assert [step[1:] for step in steps if step[0] == "Extracting"] == [(0, 20), (10, 20), (20, 20)]
+
+
 @pytest.mark.slow
 def test_long_recordings_do_not_pile_up_for_a_batch(tmp_path, log):
     rows = clips(tmp_path, 6, seconds=400)

@@ -235,7 +235,8 @@ def _jobs(
             # Elsewhere the speaker stays out of the cache's key.
             if finds_turns or _has_speakers(job.source, route):
                 selection = replace(selection, speaker=recording.speaker(job.extractor.input))
-            if (route[0].cls.gives if route else type(job.source)) is Table:
+            # Only a table may be keyed by file. Elsewhere the names of files stay out of the cache's key.
+            if _kind_read(job.source, route) is Table:
                 selection = replace(selection, files=own_files(recording))
             job.request = Request(route, spec, selection, keep_frames or lane.takes_features, turns=turns)
     except (NoSignal, UnreadableFile) as error:
@@ -247,7 +248,7 @@ def _jobs(
 def _route_to_turns(job: ExtractionJob, route: routes.Route) -> routes.Route | None:
     """How `auto` finds the turns in a job's source. A trained lane takes a transcript that tells none as it is."""
     router = job.extractor.router
-    is_text = issubclass(route[0].cls.gives if route else type(job.source), Text)
+    is_text = issubclass(_kind_read(job.source, route), Text)
     is_text = is_text and not (route and route[0].abilities.reads)
     if isinstance(job.source, Path) and (listed := router.route_to_listed_turns(job.source)):
         # Only its content shows whether a document has times.
@@ -264,6 +265,11 @@ def _route_to_turns(job: ExtractionJob, route: routes.Route) -> routes.Route | N
         f'segments = "auto" cannot find who speaks when in a transcript, such as that of {job.recording}. '
         "Leave that line out, or name a column of files with start, stop and speaker."
     )
+
+
+def _kind_read(source: Any, route: routes.Route) -> type:
+    """The class of signal that a route's first step gives, or without steps, that of the source."""
+    return route[0].cls.gives if route else type(source)
 
 
 def _has_speakers(source: Any, route: routes.Route) -> bool:
@@ -348,9 +354,15 @@ def refuse_overhangs(jobs: Iterable[ExtractionJob]) -> None:
 
 
 def _batches(jobs: JobsByLane, cache: Cache | None, store: ArrayStore | None) -> list[SourceJobs]:
-    """The remaining work by source, largest file first so that workers finish together."""
-    sharing: dict[Any, list[ExtractionJob]] = {}
-    for job in _pending(jobs):
-        sharing.setdefault(identity(job.source), []).append(job)
-    sizes = {name: name.stat().st_size if isinstance(name, Path) else 0 for name in sharing}
-    return [SourceJobs.of(sharing[name], cache, store) for name in sorted(sharing, key=sizes.__getitem__, reverse=True)]
+    pending = _pending(jobs)
+    groups = by_source([job.source for job in pending])
+    return [SourceJobs.of([pending[number] for number in group], cache, store) for group in groups]
+
+
+def by_source(sources: Sequence[Any]) -> list[list[int]]:
+    """The places in `sources` of each distinct one, largest file first so that workers finish together."""
+    places: dict[Any, list[int]] = {}
+    for number, source in enumerate(sources):
+        places.setdefault(identity(source), []).append(number)
+    sizes = {name: name.stat().st_size if isinstance(name, Path) else 0 for name in places}
+    return [places[name] for name in sorted(places, key=sizes.__getitem__, reverse=True)]

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from cuefuse._execution import Executor, Lost
 from cuefuse._extraction.cache import Cache
-from cuefuse._extraction.content import content, identity, is_portable
+from cuefuse._extraction.content import content, is_portable
 from cuefuse._extraction.conversation import Cue, cues
 from cuefuse._extraction.keys import RouteKeys
 from cuefuse._extraction.measurement import Absent
-from cuefuse._extraction.plan import fetch_weights
+from cuefuse._extraction.plan import by_source, fetch_weights
 from cuefuse._extraction.signals import Signals
 from cuefuse._registry.spec import parameters
 from cuefuse._study import routes
@@ -129,11 +129,7 @@ def _relevance(lane: Lane, extractor: LaneExtractor) -> tuple[bool, ...]:
 
 def transcribe(orders: Sequence[Order], executor: Executor, cache: Cache | None) -> list[Transcript | Absent]:
     """Each order's transcript, or why it has none. A source is read and converted once, however many rows use it."""
-    sharing: dict[Any, list[int]] = {}
-    for number, order in enumerate(orders):
-        sharing.setdefault(identity(order.source), []).append(number)
-    sizes = {name: name.stat().st_size if isinstance(name, Path) else 0 for name in sharing}
-    groups = [sharing[name] for name in sorted(sharing, key=sizes.__getitem__, reverse=True)]
+    groups = by_source([order.source for order in orders])
     if cache:
         cache.tidy()
         cache.create()
