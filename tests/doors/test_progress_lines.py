@@ -31,10 +31,11 @@ def test_short_work_is_quiet_and_long_work_is_sparse():
 def test_a_slow_start_does_not_count_in_the_time_left():
     log, now = io.StringIO(), 0.0
     report = ProgressLines(log, lambda: now)
-    for done in range(12):
+    for done in range(42):
         now = 30.0 + done if done else 0.0
         report("Extracting", done, 100)
-    assert log.getvalue().splitlines()[-1] == "Extracting: 11 of 100, about 89 s left"
+    lines = log.getvalue().splitlines()
+    assert (lines[1], lines[-1]) == ("Extracting: 11 of 100, 41 s so far", "Extracting: 41 of 100, about 59 s left")
 
 
 def test_one_long_task_is_not_met_with_silence():

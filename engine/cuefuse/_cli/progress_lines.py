@@ -72,7 +72,9 @@ class ProgressLines:
 
     def _estimate(self, now: float) -> str:
         timed = self._done - self._done_before
-        pace = (self._advanced - self._paced_from) / timed if timed else 0.0
+        span = self._advanced - self._paced_from
+        # The workers' first results come close together, so a shorter span than the wait for them shows no pace.
+        pace = span / timed if timed and span >= self._paced_from - self._stage_began else 0.0
         left = pace * (self._total - self._done) - (now - self._advanced)
         return f"about {roughly(left)} left" if left > 0 else f"{roughly(now - self._stage_began)} so far"
 
