@@ -1,8 +1,11 @@
 """What can be told about Windows and macOS from any machine."""
 
+import importlib.util
 import re
+import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path, PureWindowsPath
 
 import pytest
@@ -41,6 +44,34 @@ def test_an_ordinary_id_is_its_own_file_name(text):
 def test_an_id_stays_one_file_on_windows(text):
     assert PureWindowsPath(name := file_name(text)).name == name
     assert ":" not in name
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "missing",
+    [["torch", "ai_edge_litert"], ["ctranslate2", "faster_whisper", "onnxruntime", "ai_edge_litert"]],
+    ids=["Intel Mac", "Python 3.15"],
+)
+def test_without_a_library_init_drafts_what_runs_and_other_lanes_are_refused_before_any_download(
+    missing, data, tmp_path, cli, monkeypatch
+):
+    for number, clip in enumerate(sorted((data / "emotion-av/videos").glob("0[1-4]-01-0[23]_01.mp4"))):
+        shutil.copy(clip, tmp_path / f"actor{number // 2}_{('sad', 'happy')[number % 2]}.mp4")
+    monkeypatch.setenv("CUEFUSE_WEIGHTS", str(tmp_path / "weights"))
+    study = tmp_path / "study.toml"
+    installed = importlib.util.find_spec
+    for module in ("cuefuse.errors", "cuefuse_pose.wheel"):
+        monkeypatch.setattr(f"{module}.find_spec", lambda name: None if name in missing else installed(name))
+
+    drafted = cli("init", tmp_path, "--pattern", "{subject}_{label}")
+    assert list(tomllib.loads(study.read_text(encoding="utf-8"))["modalities"]) == ["speech"]
+    assert missing[0] in drafted.out and "ai-edge-litert" in drafted.out
+
+    study.write_text('manifest = "manifest.csv"\n[modalities.t]\nkind = "text"\ninput = "video"', encoding="utf-8")
+    for command in (["check", study], ["evaluate", study, "--jobs", 0, "--out", tmp_path / "out"]):
+        refusal = cli(*command)
+        assert refusal.status and f"not installed: {missing[0]}" in refusal.out + refusal.err
+    assert not [path for path in (tmp_path / "weights").rglob("*") if path.is_file()]
 
 
 def test_the_repository_can_be_checked_out_where_case_is_ignored_and_paths_are_short():

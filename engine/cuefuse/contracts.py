@@ -278,6 +278,17 @@ class Heavy(Protocol):
 
 
 @contract
+class ChecksLibraries(Protocol):
+    """A converter or extractor with pretrained weights that needs a library which may not be installed."""
+
+    def check_libraries(self) -> None:
+        """Raise `PluginError` if a library is missing, as `cuefuse.errors.require_libraries` does.
+
+        A run asks before it downloads weights, `check` reports the error, and `init` only offers such a lane.
+        """
+
+
+@contract
 class HasWeights(Protocol):
     """A component that uses pretrained weights."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class CuefuseError(Exception):
@@ -56,3 +57,17 @@ def itemised(heading: str, problems: Iterable[str], most: int = 100) -> str:
     lines = list(problems)
     rest = [f"and {len(lines) - most} more"] if len(lines) > most else []
     return "\n  ".join([heading, *lines[:most], *rest])
+
+
+def require_libraries(purpose: str, *modules: str) -> None:
+    """Raise `PluginError` unless all the `modules` are installed. It imports none of them.
+
+    Args:
+        purpose: What needs them, as the start of a sentence.
+        modules: Their names for `import`.
+    """
+    if missing := [name for name in modules if find_spec(name) is None]:
+        raise PluginError(
+            f"{purpose} needs libraries that are not installed: {listing(missing)}. Install them, or leave it out "
+            "where they have no build: the README's table of platforms says where."
+        )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from cuefuse import devices
-from cuefuse.errors import NoSignal
+from cuefuse.errors import NoSignal, require_libraries
 from cuefuse.features import Features
 from cuefuse.signals import Text
 from cuefuse.weights import ModelOption
@@ -56,6 +56,10 @@ class TextEmbedding:
     def __init__(self, model: Annotated[str | Path, MODEL] = DEFAULT_MODEL) -> None:
         self.model = model
         self._loaded: dict[str, TextEncoder] = {}
+
+    def check_libraries(self) -> None:
+        """Raise `PluginError` if a library that it runs on is not installed."""
+        require_libraries("A text embedding", "torch")
 
     def preload(self) -> None:
         """Load the encoder now, and not at the first text."""

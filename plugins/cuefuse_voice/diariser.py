@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cuefuse import Turns, Waveform
 from cuefuse.devices import device
+from cuefuse.errors import require_libraries
 from cuefuse_voice import segmentation, speaker_encoder
 from cuefuse_voice.citations import SEGMENTATION, SPEAKER_ENCODER
 from cuefuse_voice.delivery import delivery
@@ -70,6 +71,10 @@ class Diariser:
     def __init__(self) -> None:
         self._segmentation: Segmentation | None = None
         self._encoder: SpeakerEncoder | None = None
+
+    def check_libraries(self) -> None:
+        """Raise `PluginError` if a library that it runs on is not installed."""
+        require_libraries("Finding who speaks when", "torch", "onnxruntime")
 
     def preload(self) -> None:
         """Load both networks now, and not at first use."""

@@ -8,6 +8,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from cuefuse import devices
+from cuefuse.errors import require_libraries
 from cuefuse.features import Features
 from cuefuse.signals import Waveform
 from cuefuse.threads import cores
@@ -71,6 +72,10 @@ class SpeechEmbedding:
         self.layers = [layers] if isinstance(layers, int) else layers and sorted(set(layers))
         self.precision = precision
         self._loaded: dict[str, tuple[encoders.Encoder, Sequence[int]]] = {}
+
+    def check_libraries(self) -> None:
+        """Raise `PluginError` if a library that it runs on is not installed."""
+        require_libraries("A speech embedding", "torch", "onnxruntime")
 
     def preload(self) -> None:
         """Load the encoder now, and not at the first speech."""

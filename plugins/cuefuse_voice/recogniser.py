@@ -11,7 +11,7 @@ import numpy as np
 
 from cuefuse import Text, Waveform
 from cuefuse.devices import device
-from cuefuse.errors import InputError, listing
+from cuefuse.errors import InputError, listing, require_libraries
 from cuefuse.threads import cores
 from cuefuse.weights import ModelOption
 from cuefuse_voice.citations import WHISPER
@@ -77,6 +77,12 @@ class Recogniser:
         self.language = language
         self._folder: Path | None = None
         self._loaded: dict[tuple[str, int], Whisper] = {}
+
+    def check_libraries(self) -> None:
+        """Raise `PluginError` if a library that it runs on is not installed."""
+        # Another model may be in CTranslate2's format already, and then needs no PyTorch to convert it.
+        converting = ["torch"] if self.model == DEFAULT_MODEL else []
+        require_libraries("Transcribing", "ctranslate2", "faster_whisper", "onnxruntime", *converting)
 
     def preload(self) -> None:
         """Load the network now, and not at the first speech."""

@@ -31,6 +31,7 @@ PROTOCOLS = {
 }
 ANY_COMPONENT = [
     "Heavy",
+    "ChecksLibraries",
     "HasWeights",
     "SparesWeights",
     "StatesDownloads",

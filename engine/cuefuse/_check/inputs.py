@@ -149,6 +149,7 @@ def _check_weights(lanes: Sequence[Lane], jobs: JobsByLane, found: Check) -> Non
     requests = [job.request for job in _every(jobs) if job.request and isinstance(job.result, Measurement)]
     specs = {spec for request in requests for spec in (*request.steps, request.extractor)}
     specs.update(lane.classifier for lane in lanes)
+    found.errors += sorted({spec.missing_libraries() for spec in specs} - {""})
     found.downloads = downloads_ahead(specs)
     if missing := sorted({each.name for each in weights.declared(specs) if not weights.located(each)}):
         found.warnings.append(

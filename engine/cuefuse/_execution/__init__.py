@@ -77,9 +77,14 @@ class Executor:
         return 1 if self._jobs == 0 else self.cores
 
     @property
+    def is_local(self) -> bool:
+        """Whether all tasks run on this machine."""
+        return self._scheduler is None
+
+    @property
     def has_own_workers(self) -> bool:
         """Whether tasks may go to worker processes on this machine."""
-        return self._jobs != 0 and self._scheduler is None
+        return self._jobs != 0 and self.is_local
 
     def _workers(self) -> "Dispatcher":
         if self._dispatcher is None:

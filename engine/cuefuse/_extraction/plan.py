@@ -40,7 +40,7 @@ from cuefuse._study.persons import following
 from cuefuse._study.rates import common_rate, differs
 from cuefuse._study.recording import Recording, on_disk
 from cuefuse._study.segments import Segments, Spans
-from cuefuse.errors import InputError, NoSignal, UnreadableFile, itemised
+from cuefuse.errors import InputError, NoSignal, PluginError, UnreadableFile, itemised
 from cuefuse.sheets.intervals import NoTimes
 from cuefuse.signals import Table, Text, Turns
 
@@ -137,18 +137,23 @@ def _fulfil(jobs: JobsByLane, executor: Executor, cache: Cache | None, store: Ar
     early = [batch for batch in batches if batch.spanned and not batch.task.heavy]
     late = [batch for batch in batches if not batch.spanned or batch.task.heavy]
     for stage, some in (("Reading spans", early), ("Extracting", late)):
-        if executor.has_own_workers:
-            requests = [request for batch in some for request in batch.task.requests]
-            fetch_weights(spec for request in requests for spec in (*request.steps, request.extractor))
+        requests = [request for batch in some for request in batch.task.requests]
+        prepare((spec for request in requests for spec in (*request.steps, request.extractor)), executor)
         run_batches(some, stage, executor)
         refuse_overhangs(job for batch in some for job in batch.jobs)
 
 
-def fetch_weights(components: Iterable[Spec]) -> None:
-    """Fetch here what workers would otherwise wait for, while their time limits run."""
+def prepare(components: Iterable[Spec], executor: Executor) -> None:
+    """Refuse components that lack a library, and fetch what workers would wait for while their time limits run."""
+    components = list(dict.fromkeys(components))
+    for spec in components if executor.is_local else ():
+        if reason := spec.missing_libraries():
+            raise PluginError(reason)
+    if not executor.has_own_workers:
+        return
     # A component may declare weights that it will not use. One that needs them says so itself.
     with suppress(weights.WeightsError):
-        weights.fetch(*weights.declared(dict.fromkeys(components)))
+        weights.fetch(*weights.declared(components))
 
 
 def measure_here(lanes: Sequence[Lane], recordings: Sequence[Recording], keep: bool = False) -> JobsByLane:

@@ -13,7 +13,7 @@ from cuefuse._extraction.content import content, is_portable
 from cuefuse._extraction.conversation import Cue, cues
 from cuefuse._extraction.keys import RouteKeys
 from cuefuse._extraction.measurement import Absent
-from cuefuse._extraction.plan import by_source, fetch_weights
+from cuefuse._extraction.plan import by_source, prepare
 from cuefuse._extraction.signals import Signals
 from cuefuse._registry.spec import parameters
 from cuefuse._study import routes
@@ -133,8 +133,7 @@ def transcribe(orders: Sequence[Order], executor: Executor, cache: Cache | None)
     if cache:
         cache.tidy()
         cache.create()
-    if executor.has_own_workers:
-        fetch_weights(routes.all_steps(step for order in orders for step in (*order.to_words, *order.to_turns)))
+    prepare(routes.all_steps(step for order in orders for step in (*order.to_words, *order.to_turns)), executor)
     tasks = [_Task([orders[number] for number in group], cache) for group in groups]
     found: dict[int, Transcript | Absent] = {}
     for group, results in zip(groups, executor.run("Transcribing", tasks), strict=True):

@@ -86,6 +86,9 @@ def choose_lanes(
             lane.settings["reader"] = dict(pairing.preset.modality.unweighted_reader)
         if not (pretrained or lane.objection) and pairing.material.weighted(lane.settings):
             lane.objection = "It needs pretrained weights."
+        if not lane.objection:
+            lane.objection = pairing.material.missing_libraries(lane.settings)
+            notes.doubt("Lanes were left out", [lane.objection] if lane.objection else [])
         # A transcript that names its speakers needs no other file to tell whose words they are.
         kind = pairing.material.kind
         if turns and (pairing.hears or (pairing.signal is Text and kind.timed and not kind.has_speakers)):
@@ -94,6 +97,7 @@ def choose_lanes(
             lane.offers["segments"] = turns
         elif finds_turns and pairing.hears:
             wanted = pretrained and pairing.material.long_seconds >= MIN_CONVERSATION_SECONDS
+            wanted = wanted and not pairing.material.missing_libraries(lane.settings | {"segments": AUTO})
             (lane.settings if wanted else lane.offers)["segments"] = AUTO
         lanes.append(lane)
     # A config needs a lane, however slow or doubtful.

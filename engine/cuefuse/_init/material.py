@@ -98,6 +98,10 @@ class Material:
     def _read(self, path: Path, signal: type, options: dict[str, Any]) -> Any:
         return Signals(path).at(Router(self.registry, options, self.out).route(path, signal))
 
+    def missing_libraries(self, settings: Mapping[str, Any]) -> str:
+        """Say why a lane with these settings cannot run with the installed libraries, or nothing if it can."""
+        return next(filter(None, (spec.missing_libraries() for spec in self.weighted(settings))), "")
+
     def weighted(self, settings: Mapping[str, Any]) -> list[Spec]:
         """List the components with pretrained weights that a lane with these settings would run on the files."""
         specs: list[Spec] = []

@@ -155,6 +155,9 @@ def _routes(sample: Any, presets: Sequence[Preset], router: Router) -> dict[str,
 
 def _runnable(routes: dict[str, Route], pretrained: bool, notes: Notes) -> dict[str, Route]:
     """The routes whose weights are wanted and at hand, after fetching any that are small."""
+    routes = {
+        name: route for name, route in routes.items() if not any(step.missing_libraries() for step in all_steps(route))
+    }
     steps = {name: all_steps(route) for name, route in routes.items()}
     if not pretrained:
         return {name: route for name, route in routes.items() if not any(step.weights for step in steps[name])}

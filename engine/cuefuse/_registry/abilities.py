@@ -12,7 +12,7 @@ from cuefuse.errors import PluginError
 
 _FLAGS = ("quick", "verbatim", "takes_features", "absolute", "skips_gaps", "per_pattern", "keeps_limits")
 _METHODS = (
-    *("duration", "peek", "take", "convert_whole", "revise", "extract_batch", "preload"),
+    *("duration", "peek", "take", "convert_whole", "revise", "extract_batch", "preload", "check_libraries"),
     *("details", "untrained_details", "report_section", "examples"),
 )
 
@@ -41,7 +41,7 @@ class Abilities:
         learns: It has `fit`.
         gives_state, takes_state: It has `get_state`, and `set_state`.
         details, untrained_details, report_section, duration, peek, take, examples, extract_batch, preload,
-            convert_whole, revise: It has that method.
+            convert_whole, revise, check_libraries: It has that method.
     """
 
     reads: Any
@@ -63,6 +63,7 @@ class Abilities:
     learns: bool
     gives_state: bool
     takes_state: bool
+    check_libraries: bool
     details: bool
     untrained_details: bool
     report_section: bool

@@ -118,6 +118,15 @@ class Spec:
         with self.blamed("could not be built"):
             return self.cls(**options)
 
+    def missing_libraries(self) -> str:
+        """Why it cannot run with the libraries that are installed. Empty if it can, or does not say."""
+        try:
+            if self.abilities.check_libraries:
+                self.build().check_libraries()
+        except PluginError as error:
+            return str(error)
+        return ""
+
     @cached_property
     def options_key(self) -> str:
         """The same for specs of one class that build equal instances, in whichever process."""

@@ -64,6 +64,10 @@ class SubjectFinder:
         self.person = person
         self._detectors: Detectors | None = None
 
+    def check_libraries(self) -> None:
+        """Raise `PluginError` if a library that it runs on is not installed."""
+        require_litert()
+
     def session(self) -> "SubjectSession":
         """Begin one recording. The weights are fetched if they are not on this machine."""
         require_litert()
