@@ -50,7 +50,7 @@ test-resolve: build/uv/bin/uv
 test-mediapipe:
 	$(PYTHON) -m venv build/mediapipe
 	build/mediapipe/bin/python $(INSTALL) --editable ".[mediapipe]" pytest hypothesis
-	build/mediapipe/bin/cuefuse models fetch pose subject
+	build/mediapipe/bin/cuefuse models fetch pose
 	CUEFUSE_TEST_MEDIAPIPE=1 unshare --map-root-user --net build/mediapipe/bin/pytest tests/pose/test_mediapipe.py
 
 # One benchmark: make bench ONLY=emd
