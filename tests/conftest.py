@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -20,12 +21,13 @@ def _own_cache(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="module", autouse=True)
 def _one_thread():
-    """As in the engine. On a busy machine, torch's threads mostly wait for each other."""
+    """As in the engine. On a busy machine, the threads of torch and BLAS mostly wait for each other."""
     torch = sys.modules.get("torch")
     before = torch and torch.get_num_threads()
     if torch:
         torch.set_num_threads(1)
-    yield
+    with threadpool_limits(1, "blas"):
+        yield
     if torch:
         torch.set_num_threads(before)
 
