@@ -96,7 +96,7 @@ class WhisperEncoder:
 
     def __call__(self, pieces: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Give the states of each piece. The graph takes each on a thread of its own, so threads change no result."""
-        if not self._int8:
+        if not self._int8 or len(pieces) == 1:
             return list(map(self._states, pieces))
         with ThreadPoolExecutor(len(pieces)) as threads:
             return list(threads.map(self._states, pieces))
