@@ -9,7 +9,7 @@ from rich.filesize import decimal
 from cuefuse._registry.abilities import stated_download
 from cuefuse._registry.spec import Spec
 from cuefuse.weights import HubModel, Weights, Wheel, located, needed
-from cuefuse.weights._hub import revision_asked_for
+from cuefuse.weights._hub import fetch_command
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,6 @@ def _name(weights: HubModel | Weights) -> str:
 
 
 def _command(spec: Spec, weights: HubModel | Weights) -> str:
-    words = ["cuefuse", "models", "fetch"]
     if isinstance(weights, Weights) or weights in needed(spec.cls, {}):
-        words.append(spec.name)
-    else:
-        words.append(f"{weights.name}@{revision_asked_for(weights)}")
-        words += [word for pattern in weights.files for word in ("--files", pattern)]
-    return shlex.join(words)
+        return shlex.join(["cuefuse", "models", "fetch", spec.name])
+    return fetch_command(weights)

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,6 @@ from cuefuse._study.routes import identity as route_identity
 from cuefuse.errors import CuefuseError, NoSignal, UnreadableFile
 from cuefuse.signals.table import Table, TableNotes
 from cuefuse.signals.timed import extent
-from cuefuse.weights import located
 
 # The bytes that are read in all, which takes a few seconds. They are counted and not timed, so that every machine
 # finds the same. Opening a file takes as long as reading MIN_BYTES, and a workbook or archive PACKED times as long.
@@ -132,7 +130,7 @@ class FileProbe:
             limits = extent(own)
             # A table that serves several recordings has no one length.
             self.length = file_length(own) if own is whole or len(self.jobs) == 1 else None
-            if not job.quick or converted or _lacks_weights(request.extractor):
+            if not job.quick or converted or not request.extractor.has_weights:
                 distinctive = own is whole and is_distinctive(whole)
                 return _supposed(job, None if converted else file_length(own), bool(limits), distinctive)
         with borrowed(request.extractor) as extractor:
@@ -142,11 +140,6 @@ class FileProbe:
         self.settled = True
         for job in self.jobs:
             job.result = _absence(error)
-
-
-def _lacks_weights(spec: Spec) -> bool:
-    """Whether using the component would mean a download."""
-    return not all(map(located, spec.weights))
 
 
 def _absence(error: CuefuseError) -> Absent:
@@ -197,7 +190,8 @@ def survey(jobs: Iterable[ExtractionJob], thorough: bool, progress: Progress | N
             if progress:
                 progress(stage, number, len(some))
 
-    unready = set(filter(_lacks_weights, {probe.reader for probe in probes if probe.reader}))
+    readers = {probe.reader for probe in probes if probe.reader}
+    unready = {reader for reader in readers if not reader.has_weights}
     ready = [probe for probe in probes if probe.reader not in unready]
     light = [probe for probe in ready if not probe.heavy]
     each("Reading files", light if thorough else list(_affordable(_most_telling_first(light))), FileProbe.read)
@@ -223,9 +217,9 @@ def _probes(jobs: Iterable[ExtractionJob]) -> list[FileProbe]:
     probes: dict[tuple[Any, str], FileProbe] = {}
     for job in jobs:
         if job.request:
-            first = job.request.route[:1] if isinstance(job.source, Path) else ()
-            key = identity(job.source), route_identity(first)
-            probes.setdefault(key, FileProbe(job.source, first[0] if first else None)).jobs.append(job)
+            key = identity(job.source), route_identity(job.reading)
+            reader = job.reading[0] if job.reading else None
+            probes.setdefault(key, FileProbe(job.source, reader)).jobs.append(job)
     return list(probes.values())
 
 

@@ -39,9 +39,9 @@ class InputConverter:
                 value, None, lambda: Table(value.data, value.times, series=value.series, notes=value.notes)
             )
         try:
-            extractor.router.route(value, extractor.spec.cls.reads)
+            extractor.route(value)
         except InputError as error:
-            if (signal := self._adopted(value, extractor)) is not None:
+            if (signal := self._as_signal(value, extractor)) is not None:
                 return signal
             remedy = next((text for kind, text in _REMEDIES.items() if _reaches(kind, extractor)), "")
             raise InputError(f"{error} {remedy if _is_bare(value) else ''}".strip()) from None
@@ -60,7 +60,7 @@ class InputConverter:
             raise NoSignal("it shares an input that needs correcting")
         return self._made[key]
 
-    def _adopted(self, value: Any, extractor: LaneExtractor) -> Any:
+    def _as_signal(self, value: Any, extractor: LaneExtractor) -> Any:
         if isinstance(value, tuple | list) and len(value) == 2 and _depth(value[0]) > _depth(value[1]) <= 1:
             data, clock = value
             if _depth(data) == 4 and _reaches(Video, extractor):
@@ -97,17 +97,14 @@ def _depth(value: Any) -> int:
 
 def _reader(suffix: str, extractor: LaneExtractor) -> Spec | None:
     with suppress(InputError):
-        return next(iter(extractor.router.route(Path(f"value{suffix}"), extractor.spec.cls.reads)), None)
+        return next(iter(extractor.route(Path(f"value{suffix}"))), None)
     return None
 
 
 def _reaches(kind: type, extractor: LaneExtractor) -> bool:
     """Whether the extractor reads this class of signal, or something that can be made from it."""
-    with suppress(InputError):
-        # A route depends only on the signal's class, so an empty instance serves.
-        extractor.router.route(object.__new__(kind), extractor.spec.cls.reads)
-        return True
-    return False
+    # A route depends only on the signal's class, so an empty instance serves.
+    return extractor.has_route(object.__new__(kind))
 
 
 def _times(clock: Any, steps: int) -> Any:

@@ -9,6 +9,7 @@ from cuefuse._extraction.signals import Signals
 from cuefuse._extraction.task import Request
 from cuefuse._study.lanes import LaneExtractor
 from cuefuse._study.recording import Recording
+from cuefuse._study.routes import Route
 
 
 @dataclass
@@ -37,6 +38,11 @@ class ExtractionJob:
     def worth_caching(self) -> bool:
         """With nothing to read or convert, a quick extractor takes less time than the cache would."""
         return not self.quick or bool(self.request and (self.request.route or self.request.turns))
+
+    @property
+    def reading(self) -> Route:
+        """The start of its route: the step that reads the file, or nothing for a signal in memory."""
+        return self.request.route[:1] if self.request and isinstance(self.source, Path) else ()
 
     def note_turns(self) -> None:
         """Give the request any segments that were found in the source, as if the manifest had listed them."""

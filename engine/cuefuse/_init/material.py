@@ -113,7 +113,7 @@ class Material:
                 specs.append(extractor.spec)
                 if self.kind.in_cells:
                     continue
-                specs += all_steps(extractor.router.route(self.paths[0], extractor.spec.cls.reads))
+                specs += all_steps(extractor.route(self.paths[0]))
                 if lane.config.segments == AUTO:
                     specs += all_steps(extractor.router.route_to_turns(self.paths[0]))
         return [spec for spec in specs if spec.weights]

@@ -19,7 +19,7 @@ from cuefuse._registry.registry import Component, describe
 from cuefuse._registry.source import data_digest, is_plain, make_portable, source_digest
 from cuefuse.devices import device
 from cuefuse.errors import CuefuseError, InputError, PluginError, choices
-from cuefuse.weights import ModelFolder, Pretrained, declared, model_options, needed
+from cuefuse.weights import ModelFolder, Pretrained, declared, located, model_options, needed
 
 EMPTY = inspect.Parameter.empty
 _REQUIRED = {"extractor": ("extract",), "classifier": ("fit", "predict_proba"), "fuser": ("predict_proba",)}
@@ -93,8 +93,7 @@ class Spec:
 
     @property
     def _all_options(self) -> dict[str, Any]:
-        defaults = {name: p.default for name, p in parameters(self.cls).items() if p.default is not EMPTY}
-        return defaults | self.options
+        return defaults(self.cls) | self.options
 
     @property
     def weights(self) -> list[Pretrained]:
@@ -102,6 +101,11 @@ class Spec:
         with self.blamed("failed to say which weights it uses"):
             unused = unused_weights(self.cls, self._all_options)
         return [each for each in needed(self.cls, self.options) if each not in unused]
+
+    @property
+    def has_weights(self) -> bool:
+        """Whether it can run without a download."""
+        return all(map(located, self.weights))
 
     @property
     def heavy(self) -> bool:
@@ -137,9 +141,8 @@ class Spec:
 
     def files(self) -> list[Path]:
         """The files and folders that the options, or their defaults, name."""
-        defaults = {name: parameter.default for name, parameter in parameters(self.cls).items()}
         folders = [Path(each.path).absolute() for each in declared([self.cls]) if isinstance(each, ModelFolder)]
-        return named_files([defaults | self.options, folders])
+        return named_files([self._all_options, folders])
 
     @contextmanager
     def blamed(self, doing: str) -> Iterator[None]:
@@ -202,10 +205,15 @@ def takes_device(target: Any) -> bool:
     return default.partition(":")[0] in ("auto", "cpu", "cuda")
 
 
+def defaults(target: Any) -> dict[str, Any]:
+    """The default of each keyword argument that has one."""
+    return {name: p.default for name, p in parameters(target).items() if p.default is not EMPTY}
+
+
 def plain_defaults(target: Any) -> dict[str, Any]:
     """The defaults that a model file spells out: the plain ones, and any that has a former default."""
     former = former_defaults(target)
-    given = {name: p.default for name, p in parameters(target).items() if p.default is not EMPTY}
+    given = defaults(target)
     if takes_device(target):
         given.pop("device", None)
     return {name: default for name, default in given.items() if is_plain(default) or name in former}
@@ -259,5 +267,5 @@ def named_files(value: Any) -> list[Path]:
     """The files that options name."""
     if isinstance(value, dict | list | tuple):
         return [path for item in (value.values() if isinstance(value, dict) else value) for path in named_files(item)]
-    located = isinstance(value, Path) or (isinstance(value, str) and _is_file(Path(), value))
-    return [Path(value)] if located and Path(value).is_absolute() and Path(value).exists() else []
+    is_path = isinstance(value, Path) or (isinstance(value, str) and _is_file(Path(), value))
+    return [Path(value)] if is_path and Path(value).is_absolute() and Path(value).exists() else []

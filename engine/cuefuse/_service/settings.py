@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, Field, ValidationError
 
 from cuefuse._service import MAX_DURATION, MAX_MEMORY, MAX_SIZE, QUEUE, TIMEOUT
+from cuefuse._study.config import Positive
 from cuefuse.errors import InputError
 from cuefuse.limits import Limits
 from cuefuse.threads import cores
@@ -17,8 +18,6 @@ MAX_PIXELS = 4096 * 2304
 MAX_FRAME_RATE = 240
 MAX_SAMPLE_RATE = 192_000
 
-_Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-
 
 class ServiceSettings(BaseModel, frozen=True, extra="forbid"):
     """The keywords of `create_app`, which describes them. Sizes are in megabytes and times in seconds."""
@@ -27,10 +26,10 @@ class ServiceSettings(BaseModel, frozen=True, extra="forbid"):
     token: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = Field(None, repr=False)
     jobs: Annotated[int, Field(ge=0)] | None = None
     queue: Annotated[int, Field(ge=0)] = QUEUE
-    max_size: _Positive = MAX_SIZE
-    max_duration: _Positive = MAX_DURATION
-    max_memory: _Positive = MAX_MEMORY
-    timeout: _Positive = TIMEOUT
+    max_size: Positive = MAX_SIZE
+    max_duration: Positive = MAX_DURATION
+    max_memory: Positive = MAX_MEMORY
+    timeout: Positive = TIMEOUT
 
     @classmethod
     def checked(cls, **given: Any) -> Self:

@@ -18,7 +18,7 @@ from cuefuse._study.recording import WHOLE
 from cuefuse._study.routes import all_steps
 from cuefuse.errors import CuefuseError
 from cuefuse.signals import Skeleton, Table, Text, Video, Waveform
-from cuefuse.weights import declared, located, no_downloads
+from cuefuse.weights import no_downloads
 
 # The made-up recordings are short, and their sound has a rate that extractors resample.
 SECONDS = 3
@@ -50,7 +50,7 @@ def _preloadable(lane: Lane) -> list[Spec]:
     specs = [extractor.spec for extractor in lane.extractors]
     for extractor, source in product(lane.extractors, (Waveform(np.zeros(1), SAMPLE_RATE), Video([], []))):
         with suppress(CuefuseError), no_downloads():
-            route = extractor.router.route(source, extractor.spec.cls.reads)
+            route = extractor.route(source)
             if lane.config.segments == AUTO and isinstance(source, Waveform):
                 route += extractor.router.route_to_turns(source)
             if not extractor.router.objection(route):
@@ -61,8 +61,7 @@ def _preloadable(lane: Lane) -> list[Spec]:
 def _takes_video(extractor: LaneExtractor) -> bool:
     """Whether it does so without a download, which a service for motion capture would never need."""
     with suppress(CuefuseError):
-        route = extractor.router.route(Video([], []), extractor.spec.cls.reads)
-        return all(map(located, declared(route)))
+        return all(step.has_weights for step in extractor.route(Video([], [])))
     return False
 
 

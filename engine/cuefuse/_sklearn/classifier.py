@@ -25,7 +25,7 @@ from cuefuse._registry.registry import Registry
 from cuefuse._registry.spec import Spec
 from cuefuse._sklearn.components import ModuleByName, is_estimator, resolve, with_option
 from cuefuse._sklearn.matrices import as_table, by_lane, columns_at, lane_data, positions
-from cuefuse._study.config import EvaluationConfig, FusionConfig
+from cuefuse._study.config import EvaluationConfig, FusionConfig, validation_message
 from cuefuse.errors import InputError, choices, listing
 from cuefuse.hooks import DEFAULT_CLASSIFIER, DEFAULT_RULE
 
@@ -237,7 +237,7 @@ class LateFusionClassifier(ClassifierMixin, BaseEstimator):
             fusion = FusionConfig(calibrate=self.calibrate, min_accuracy=self.min_accuracy)
             folds = EvaluationConfig(folds=int(self.folds) if isinstance(self.folds, Integral) else self.folds).folds
         except ValidationError as error:
-            problems = (f"{e['loc'][0]}: {e['msg'].removeprefix('Value error, ')}." for e in error.errors())
+            problems = (f"{e['loc'][0]}: {validation_message(e)}." for e in error.errors())
             raise InputError(" ".join(problems)) from None
         random = check_random_state(self.random_state)
         seed = int(self.random_state) if isinstance(self.random_state, Integral) else int(random.randint(2**31 - 1))

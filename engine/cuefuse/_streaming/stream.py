@@ -370,7 +370,7 @@ def _routes(extractors: Iterable[LaneExtractor], signal: Any) -> dict[Spec, Rout
     routes = {}
     for extractor in extractors:
         with suppress(InputError):
-            route = extractor.router.route(signal, extractor.spec.cls.reads)
+            route = extractor.route(signal)
             if all(step.abilities.reads for step in route):
                 routes[extractor.spec] = route
     return routes

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cuefuse._execution import Progress
@@ -127,7 +126,7 @@ def _connect(
     sharers: dict[Any, list[tuple[ExtractionJob, Request]]] = {}
     for job in jobs:
         if job.request:
-            key = source_identity(job.source), identity(_reader(job)), job.recording.offset(job.extractor.input)
+            key = source_identity(job.source), identity(job.reading), job.recording.offset(job.extractor.input)
             sharers.setdefault(key, []).append((job, job.request))
         elif isinstance(job.result, Absent):
             windows.absent[job.extractor.spec] = job.result
@@ -141,7 +140,7 @@ def _connect(
         name = source, reader, frozenset(map(identity, routes))
         playback = before.pop(name, None)
         if playback is None or job.request.selection.start < playback.since:
-            playback = _Playback(job.source, _reader(job), routes, job.request.selection)
+            playback = _Playback(job.source, job.reading, routes, job.request.selection)
         if playback.extent and (problem := job.request.selection.overhang(playback.length)):
             raise InputError(f"{job.recording}, {job.extractor.input}: {problem}. Check start, stop and offsets.")
         playing[name] = playback
@@ -155,12 +154,6 @@ def _connect(
                 if to_subject := route_to_subject(request.route):
                     windows.subjects[each.extractor.spec] = Tap(playback.stages.tap(to_subject), offset), to_subject
     return sources
-
-
-def _reader(job: ExtractionJob) -> Route:
-    """The step that reads a job's source, if that is a file."""
-    assert job.request
-    return job.request.route[:1] if isinstance(job.source, Path) else ()
 
 
 def _needs_whole(job: ExtractionJob) -> bool:

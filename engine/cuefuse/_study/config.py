@@ -438,6 +438,11 @@ _SECTIONS: dict[str, type[ConfigTable]] = {
 }
 
 
+def validation_message(error: Any) -> str:
+    """The text of one of a `ValidationError`'s errors, without the prefix that pydantic adds to a validator's own."""
+    return str(error["msg"]).removeprefix("Value error, ")
+
+
 def _explain(error: Any) -> str:
     place = [str(part) for part in error["loc"]]
     key = ".".join(place)
@@ -451,7 +456,7 @@ def _explain(error: Any) -> str:
     if error["type"] == "missing":
         return f"{key} is missing."
     if error["type"] != "extra_forbidden":
-        return f"{key}: {error['msg'].removeprefix('Value error, ')}."
+        return f"{key}: {validation_message(error)}."
     for name, section in _SECTIONS.items():
         if place[-1] in section.model_fields:
             home = {"": "at the top of the file", "modalities": "under [modalities.<lane>]"}

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cuefuse._study.lanes import LaneExtractor
-from cuefuse._study.routes import suffixes_of
 from cuefuse.errors import InputError, listing
 from cuefuse.signals import Table, Text
 
@@ -70,26 +69,26 @@ def inferred_suffix(column: str, head: bytes, tail: bytes, extractors: Sequence[
     Raises:
         InputError: It could be of several kinds.
     """
-    readers = [extractor for extractor in extractors if extractor.input == column]
+    own = [extractor for extractor in extractors if extractor.input == column]
     signed = _signed_suffix(head, tail)
-    if not readers:
+    if not own:
         return signed or ".csv"
-    if signed and all(_claims(extractor, signed) for extractor in readers):
+    if signed and all(_claims(extractor, signed) for extractor in own):
         return signed
     is_text = b"\0" not in head or head.startswith((b"\xff\xfe", b"\xfe\xff"))
-    trained = {kind for each in readers if each.router.provenance for kind in each.router.provenance.routes}
+    trained = {kind for each in own if each.router.provenance for kind in each.router.provenance.routes}
     # A format that announces itself would have been recognised.
     possible = {kind for kind in trained - {*_BEGINNINGS, *_ZIP_MEMBERS} if kind.startswith(".")}
-    possible = {kind for kind in possible if _claims(readers[0], kind) and (is_text or kind not in _DELIMITED)}
+    possible = {kind for kind in possible if _claims(own[0], kind) and (is_text or kind not in _DELIMITED)}
     if len(possible) == 1:
         return possible.pop()
-    reads = readers[0].spec.cls.reads
-    if is_text and issubclass(reads, Table) and possible <= _DELIMITED and _claims(readers[0], ".csv"):
+    reads = own[0].spec.cls.reads
+    if is_text and issubclass(reads, Table) and possible <= _DELIMITED and _claims(own[0], ".csv"):
         return ".csv"
     if is_text and issubclass(reads, Text) and not possible & {".csv", ".tsv"}:
         return ".txt"
-    could_be_table = is_text and _claims(readers[0], ".csv")
-    if not (possible or could_be_table) and all(has_route(extractor, Path("file")) for extractor in readers):
+    could_be_table = is_text and _claims(own[0], ".csv")
+    if not (possible or could_be_table) and all(extractor.has_route(Path("file")) for extractor in own):
         return ""
     example = min(possible or {kind for kind in trained if kind.startswith(".")} or {".csv"})
     rivals = f", and could be any of {listing(sorted(possible))}" if possible else ""
@@ -106,18 +105,7 @@ def _signed_suffix(head: bytes, tail: bytes) -> str | None:
     return next((suffix for suffix, pattern in _BEGINNINGS.items() if re.match(pattern, start)), None)
 
 
-def has_route(extractor: LaneExtractor, source: object) -> bool:
-    """Whether any steps lead from a path or a value to the extractor's signal."""
-    try:
-        extractor.router.route(source, extractor.spec.cls.reads)
-    except InputError:
-        return False
-    return True
-
-
 def _claims(extractor: LaneExtractor, suffix: str) -> bool:
     """Whether the file's reader is chosen for this very ending, and is not one that tries any file."""
     path = Path(f"file{suffix}")
-    if not has_route(extractor, path):
-        return False
-    return suffix in suffixes_of(extractor.router.route(path, extractor.spec.cls.reads)[0].cls)
+    return extractor.has_route(path) and suffix in extractor.route(path)[0].abilities.suffixes

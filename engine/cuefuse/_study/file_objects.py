@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cuefuse._study.file_kinds import SAMPLE, base_name, has_route, inferred_suffix, stated_suffix
+from cuefuse._study.file_kinds import SAMPLE, base_name, inferred_suffix, stated_suffix
 from cuefuse._study.lanes import LaneExtractor
 from cuefuse.errors import InputError
 
@@ -32,7 +32,7 @@ def is_file_object(column: str, value: Any, extractors: Sequence[LaneExtractor])
     """Whether a value is bytes, an open file or an upload, and no signal that the column's lanes take as it is."""
     if not (isinstance(value, _BYTES) or callable(getattr(_inner(value), "read", None))):
         return False
-    return not any(has_route(extractor, value) for extractor in extractors if extractor.input == column)
+    return not any(extractor.has_route(value) for extractor in extractors if extractor.input == column)
 
 
 def file_source(column: str, value: Any, extractors: Sequence[LaneExtractor]) -> Path | HeldFile:

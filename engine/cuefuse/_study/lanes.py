@@ -15,7 +15,7 @@ from cuefuse._study.config import AUTO, LaneConfig
 from cuefuse._study.forms import SignalForm
 from cuefuse._study.persons import PERSON
 from cuefuse._study.provenance import Provenance
-from cuefuse._study.routes import Router
+from cuefuse._study.routes import Route, Router
 from cuefuse.errors import InputError, PluginError, choices
 from cuefuse.signals import Turns
 
@@ -46,6 +46,18 @@ class LaneExtractor:
     def takes_person(self) -> bool:
         """Whether some kind of input reaches it through a step that can be told whom to follow."""
         return self.router.offers(PERSON, self.spec.cls.reads)
+
+    def route(self, source: Any) -> Route:
+        """The steps from a path, or a signal in memory, to the signal that it reads. Raises `InputError` if none do."""
+        return self.router.route(source, self.spec.cls.reads)
+
+    def has_route(self, source: Any) -> bool:
+        """Whether `route` finds any."""
+        try:
+            self.route(source)
+        except InputError:
+            return False
+        return True
 
     def trained(self, provenance: Provenance | None, form: SignalForm | None = None, rate: float | None = None) -> Self:
         """The extractor of a lane that was trained so; with None, of one that is yet to be trained."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cuefuse._files.digests import file_digest
-from cuefuse._registry.spec import Spec, named_files, parameters
+from cuefuse._registry.spec import Spec, defaults, named_files
 from cuefuse.errors import ModelError
 
 
@@ -32,8 +32,7 @@ def source_kind(kind: str | type) -> str:
 
 def weight_digests(spec: Spec) -> list[str]:
     """Fingerprints of the weights that a component needs, and of the files that its defaults name."""
-    defaults = [parameter.default for name, parameter in parameters(spec.cls).items() if name not in spec.options]
-    files = named_files(defaults)
+    files = named_files([value for name, value in defaults(spec.cls).items() if name not in spec.options])
     return sorted([weights.sha256.lower() for weights in spec.weights] + [file_digest(path) for path in files])
 
 

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError, model_validator
 
-from cuefuse._study.config import ColumnConfig, Config
+from cuefuse._study.config import ColumnConfig, Config, validation_message
 from cuefuse._study.file_objects import HeldFile, file_source, is_file_object
 from cuefuse._study.lanes import Lane, LaneExtractor, Mark
 from cuefuse._study.persons import PERSON, Person, parse_person
@@ -169,7 +169,7 @@ class Recording(BaseModel, frozen=True):
         try:
             return cls(**fields)
         except ValidationError as error:
-            raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+            raise InputError(validation_message(error.errors()[0])) from None
 
     @classmethod
     def given(cls, values: Mapping[str, Any], columns: ManifestColumns) -> Self:

@@ -139,7 +139,7 @@ class Router:
 
     @cached_property
     def _endings(self) -> set[str]:
-        return {suffix for _, step in self._steps for suffix in suffixes_of(step)}
+        return {suffix for _, step in self._steps for suffix in _suffixes(step)}
 
     def _chains(self, wanted: type, after: _Steps = ()) -> Iterator[_Steps]:
         """Every sequence of steps that ends in `wanted`, whether it begins with a reader or a converter."""
@@ -198,7 +198,7 @@ class Router:
         """The steps that read a file of segments, where a plugin has a reader for it. They take no options."""
         router, suffix = self._without_options, self._suffix(path)
         readers = [chain[0][1] for chain in router._chains(Turns) if suffix not in SHEET_SUFFIXES or len(chain) == 1]
-        claimed = any(suffix.endswith(ending) for reader in readers for ending in suffixes_of(reader))
+        claimed = any(suffix.endswith(ending) for reader in readers for ending in _suffixes(reader))
         return router.route(path, Turns) if claimed else None
 
     @cached_property
@@ -227,7 +227,7 @@ class Router:
         if not any(self._strangers(chain) == 0 for _, chain in ranked):
             self.require_converters()
         if not ranked:
-            suffixes = sorted({suffix for chain in chains for suffix in suffixes_of(chain[0][1])})
+            suffixes = sorted({suffix for chain in chains for suffix in _suffixes(chain[0][1])})
             given = f"a file ending in '{kind}'" if isinstance(kind, str) else f"a {kind.__name__}"
             remedy = f"files ending in {listing(suffixes, 30)}" if suffixes else "a path"
             raise InputError(
@@ -315,8 +315,8 @@ class Router:
         cost = self._strangers(chain), len(chain), installed
         if isinstance(kind, type):
             return (0, *cost) if issubclass(kind, Abilities.of(first).reads or ()) else None
-        claimed = max(map(len, filter(kind.endswith, suffixes_of(first))), default=0)
-        serves = claimed or not suffixes_of(first) or component.name == self._named
+        claimed = max(map(len, filter(kind.endswith, _suffixes(first))), default=0)
+        serves = claimed or not _suffixes(first) or component.name == self._named
         return (-claimed, *cost) if serves and not Abilities.of(first).reads else None
 
 
@@ -345,9 +345,9 @@ def claimed_ending(path: Path, endings: Iterable[str]) -> str:
     return max(filter(path.name.lower().endswith, endings), key=len, default="")
 
 
-def suffixes_of(reader: Any) -> list[str]:
+def _suffixes(reader: Any) -> tuple[str, ...]:
     """The endings of the files that a reader's class claims, in lower case."""
-    return list(Abilities.of(reader).suffixes)
+    return Abilities.of(reader).suffixes
 
 
 @lru_cache(maxsize=256)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from cuefuse._registry.registry import Registry
 from cuefuse._registry.spec import parameters
-from cuefuse._study.config import LaneConfig
+from cuefuse._study.config import LaneConfig, validation_message
 from cuefuse.errors import InputError, choices
 
 # Each costs several fits in every fold, and the more there are, the more the choice is luck.
@@ -84,4 +84,4 @@ def _validated(settings: dict[str, Any]) -> LaneConfig:
         return LaneConfig.model_validate(settings | {"window": settings["window"] or None})
     except ValidationError as error:
         problem = error.errors()[0]
-        raise InputError(f"search.{problem['loc'][0]}: {problem['msg'].removeprefix('Value error, ')}.") from None
+        raise InputError(f"search.{problem['loc'][0]}: {validation_message(problem)}.") from None

@@ -38,7 +38,7 @@ def make_once(name: str, make: Callable[[Path], object]) -> Path:
 
 def _sizes(made: Path) -> str:
     """A line for each file, by which a folder that was copied in part is noticed. Hidden files do not count."""
-    files = sorted(path for path in made.rglob("[!.]*") if path.is_file())
+    files = [path for path in made.rglob("[!.]*") if path.is_file()]
     return "".join(sorted(f"{path.relative_to(made).as_posix()} {path.stat().st_size}\n" for path in files))
 
 

@@ -108,9 +108,11 @@ def commit_of(name: str, revision: str) -> str:
         raise failure(problem, [str(error)], f"cuefuse models fetch {name}@{revision}") from error
 
 
-def revision_asked_for(model: HubModel) -> str:
-    """The model's commit, or within `no_look_ups`, the branch or tag for which that stands."""
-    return (_stand_ins.get() or {}).get(model.revision, model.revision)
+def fetch_command(model: HubModel) -> str:
+    """The shell command that downloads the model. It names the branch or tag in place of a made-up commit."""
+    revision = (_stand_ins.get() or {}).get(model.revision, model.revision)
+    patterns = [word for pattern in model.files for word in ("--files", pattern)]
+    return shlex.join(["cuefuse", "models", "fetch", f"{model.name}@{revision}", *patterns])
 
 
 def download_model(model: HubModel) -> None:
@@ -125,10 +127,8 @@ def download_model(model: HubModel) -> None:
             if missing := _missing(model, wanted):
                 _download(model, missing, scratch)
     except (OSError, ValueError) as error:
-        patterns = [word for pattern in model.files for word in ("--files", pattern)]
-        command = shlex.join(["cuefuse", "models", "fetch", str(model), *patterns])
         problem = f"The model {model} is not in {folder()}, and could not be fetched"
-        raise failure(problem, [str(error)], command) from error
+        raise failure(problem, [str(error)], fetch_command(model)) from error
 
 
 def _download(model: HubModel, files: _Listing, scratch: Path) -> None:

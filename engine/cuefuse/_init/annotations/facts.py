@@ -39,7 +39,8 @@ def read_facts(path: Path, fields: Collection[str], label: str | None, stems: Co
         stems: The folded names of the folder's files, without their endings.
     """
     head = first_rows(path)
-    telling = [name for cells in head for name in cells if _may_tell(name, label)]
+    names = [name for cells in head for name in cells]
+    telling = [name for name in names if headings.names_labels(name, label) or headings.names_people(name)]
     if not telling and (len(head) < 2 or any(number(cell) is not None for cell in head[-1][1:])):
         return None
     try:
@@ -65,16 +66,12 @@ def read_facts(path: Path, fields: Collection[str], label: str | None, stems: Co
     if not (written or all(number(cell) is None for cell in cells.iloc[-1, 1:])):
         return None
     if written and not has_texts:  # Speakers beside sentences are a transcript's.
-        keys += [["subject"]] * ("subject" in written)
+        if "subject" in written:
+            keys.append(["subject"])
         keys.append([name for name in cells if folded(name) in set(fields) - {"label"}])
     # A slip may repeat a few keys. A series repeats most.
     is_keyed = any(key and 2 * cells.duplicated(key).sum() < len(cells) for key in keys)
     return Facts(cells, written, has_measurements) if is_keyed or (has_texts and "label" in written) else None
-
-
-def _may_tell(name: str, label: str | None) -> bool:
-    is_given = label is not None and folded(name) == folded(label)
-    return is_given or headings.names_labels(name) or headings.names_people(name)
 
 
 def _label_and_subject(sheet: pd.DataFrame, label: str | None) -> dict[str, str]:

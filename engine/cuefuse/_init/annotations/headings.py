@@ -55,8 +55,10 @@ def names_people(name: str) -> bool:
     return _fits(name, _SUBJECT) or _fits(name, _PERSON)
 
 
-def names_labels(name: str) -> bool:
-    """Tell whether a heading is `label`, `class`, or one of the field's words for whether somebody lies."""
+def names_labels(name: str, given: str | None = None) -> bool:
+    """Tell whether a heading is the one `given` by the user, `label`, `class`, or a word for whether somebody lies."""
+    if given and folded(name) == folded(given):
+        return True
     return heading(name) == "label" or _fits(name, _VERACITY)
 
 

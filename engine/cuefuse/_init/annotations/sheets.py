@@ -34,7 +34,7 @@ def read_answers(path: Path, label: str | None = None) -> list[Document]:
     header = next(filter(_time_headings, first_rows(path)), None)
     if header is None:
         return []
-    labels = [name for name in header if headings.names_labels(name) or (label and folded(name) == folded(label))]
+    labels = [name for name in header if headings.names_labels(name, label)]
     if len(header) > MAX_COLUMNS and not labels:
         return []
     sheet = read_sheet(path, expect=[*EXPECTED, *_time_headings(header).values()])
