@@ -1,10 +1,9 @@
 """Files and segments that seem not to share their row's clock."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from cuefuse._check.result import gathered
+from cuefuse._check.result import as_warning
 from cuefuse._check.survey import FileProbe
 from cuefuse._extraction.content import identity
 from cuefuse._extraction.cutting import OVERHANG
@@ -19,7 +18,9 @@ def unequal_lengths(probes: Sequence[FileProbe]) -> list[str]:
     rows: dict[int, dict[str, FileProbe]] = defaultdict(dict)
     names = {}
     for probe in probes:
-        for job in probe.jobs if probe.length else ():
+        if not probe.length:
+            continue
+        for job in probe.jobs:
             if f"{job.extractor.input}.offset" not in job.recording.times:
                 rows[id(job.recording)][job.extractor.input] = probe
                 names[id(job.recording)] = str(job.recording)
@@ -34,19 +35,19 @@ def unequal_lengths(probes: Sequence[FileProbe]) -> list[str]:
         "Files of one row differ in length, and no offset is given. If they began at different times, say when "
         "in a column <input>.offset; 0 says that they began together."
     )
-    return gathered(heading, list(lines.values()))
+    return as_warning(heading, list(lines.values()))
 
 
 def stray_segments(probes: Sequence[FileProbe]) -> list[str]:
     """Warn of segments that end after their files do."""
     lines: dict[object, str] = {}
     for probe in probes:
-        for job in probe.jobs if probe.length else ():
+        for job in probe.jobs:
             segments = job.request and job.request.selection.segments
             ends = segments[-1][1] if segments else 0
-            if ends > (probe.length or math.inf) + OVERHANG:
+            if probe.length and ends > probe.length + OVERHANG:
                 line = (
                     f"{job.recording}: they reach {ends:g} s into {job.source_name}, which ends at {probe.length:.2f} s"
                 )
                 lines.setdefault((identity(probe.source), segments), line)
-    return gathered("Some segments lie beyond their files. Check their unit and offset:", list(lines.values()))
+    return as_warning("Some segments lie beyond their files. Check their unit and offset:", list(lines.values()))

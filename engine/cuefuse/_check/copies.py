@@ -16,7 +16,7 @@ SAMPLES, SAMPLE_BYTES = 8, 512
 def fingerprints(sources: Collection[Any]) -> dict[Any, str]:
     """Give each source, by its `identity`, a text that two share only if a run would find their content the same."""
     groups = [[source for source in sources if isinstance(source, Path)]]
-    for mark in (size, _sampled):
+    for mark in (total_bytes, _sampled):
         groups = [alike for group in groups for alike in _alike(group, mark)]
     suspects = {path for group in groups for path in group}
     found = {}
@@ -35,7 +35,7 @@ def _alike(paths: list[Path], mark: Callable[[Path], object]) -> list[list[Path]
     return [group for group in groups.values() if len(group) > 1]
 
 
-def size(path: Path) -> int:
+def total_bytes(path: Path) -> int:
     """The bytes of a file, or of a folder's files."""
     return sum(f.stat().st_size for f in path.rglob("*") if f.is_file()) if path.is_dir() else path.stat().st_size
 
@@ -43,7 +43,7 @@ def size(path: Path) -> int:
 def _sampled(path: Path) -> bytes:
     found = hashlib.sha256()
     if path.is_file():
-        length = size(path)
+        length = path.stat().st_size
         with path.open("rb", buffering=0) as file:
             for number in range(SAMPLES):
                 file.seek(length * number // SAMPLES)

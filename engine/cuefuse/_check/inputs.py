@@ -7,7 +7,7 @@ from dataclasses import replace
 from cuefuse import weights
 from cuefuse._check import clocks
 from cuefuse._check.downloads import downloads_ahead
-from cuefuse._check.result import Check, gathered, noting
+from cuefuse._check.result import Check, as_warning, noting
 from cuefuse._check.survey import FileProbe, Unmeasured, survey
 from cuefuse._check.tables import table_readings
 from cuefuse._evaluation.audit import absence_by_class
@@ -137,7 +137,7 @@ def _check_absence(
         for number in sorted(absent, key=lambda number: not absent[number].failed):
             reasons[absent[number].reason].append(recordings[number])
         lines = [f"{listing(rows, 3)}: {reason}" for reason, rows in reasons.items()]
-        found.warnings += gathered(
+        found.warnings += as_warning(
             f"The lane {lane.name} is absent for {len(absent)} of {len(present)} recordings:", lines
         )
         if labels and absent:

@@ -59,6 +59,6 @@ def noting(found: Check) -> Iterator[None]:
             found.errors.append(str(error))
 
 
-def gathered(heading: str, lines: list[str]) -> list[str]:
+def as_warning(heading: str, lines: list[str]) -> list[str]:
     """Make one warning of a heading and its lines. Without lines the list is empty."""
     return [itemised(heading, dict.fromkeys(lines), MAX_LINES)] if lines else []

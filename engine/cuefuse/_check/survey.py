@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from cuefuse._check.copies import fingerprints, size
+from cuefuse._check.copies import fingerprints, total_bytes
 from cuefuse._execution import Progress
 from cuefuse._extraction.content import identity
 from cuefuse._extraction.cutting import file_length
@@ -73,7 +73,7 @@ class FileProbe:
     def size(self) -> int:
         """The bytes of the file or folder; 0 where there is none."""
         with suppress(OSError):
-            return size(self.source) if self.reader else 0
+            return total_bytes(self.source) if self.reader else 0
         return 0
 
     @cached_property

@@ -31,11 +31,11 @@ Plugins = Annotated[
 
 def named_inputs(inputs: list[str]) -> dict[str, Any]:
     """The inputs of one prediction, from arguments of the form NAME=FILE."""
-    from cuefuse._study.baseline import gathered
+    from cuefuse._study.baseline import nested_inputs
 
     if bare := [text for text in inputs if "=" not in text]:
         raise InputError(f"'{bare[0]}': give one manifest, or each input once as NAME=FILE.")
-    return gathered([text.partition("=")[::2] for text in inputs])
+    return nested_inputs([text.partition("=")[::2] for text in inputs])
 
 
 def check_writable(folder: Path) -> None:

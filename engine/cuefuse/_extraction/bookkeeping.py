@@ -9,7 +9,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Self
 
 import numpy as np
 
@@ -65,19 +64,21 @@ def without_bookkeeping(
             people = [_subject(job, number, subjects) for job, number in zip(own, numbers, strict=True)]
             found, codes = _without_codes([job.result for job in own if isinstance(job.result, Measurement)], store)
             asked_for = {name.casefold() for name in named_columns(extractor.spec.build())}
-            reasons = _judge(found, _Roll.of([str(job.recording) for job in own], people))
+            reasons = _judge(found, _empty_sample([str(job.recording) for job in own], people))
             reasons = {name: reason for name, reason in reasons.items() if name.casefold() not in asked_for}
             for number, job, measurement in zip(numbers, own, found, strict=True):
                 if reasons or measurement is not job.result:
                     rows[number][place] = replace(job, result=_without(measurement, frozenset(reasons), store))
             if reasons:
                 notes.left_out.setdefault(lane.name, {}).update(reasons)
-            for name in (name for name in codes if name not in reasons):
-                notes.codes.setdefault(lane.name, {})[name] = codes[name]
+            for name, counts in codes.items():
+                if name not in reasons:
+                    notes.codes.setdefault(lane.name, {})[name] = counts
             if y is not None and _is_ordered(y):
                 labelled = [each for number, each in zip(numbers, found, strict=True) if number < len(y)]
-                for name in (name for name in _in_row_order(labelled) if name not in reasons):
-                    notes.in_row_order.setdefault(lane.name, []).append(name)
+                for name in _in_row_order(labelled):
+                    if name not in reasons:
+                        notes.in_row_order.setdefault(lane.name, []).append(name)
         cleaned[lane.name] = rows
     return cleaned, notes
 
@@ -114,19 +115,12 @@ def _last_number(name: str) -> float:
     return float(match[0]) if match else np.nan
 
 
-class _Roll(numbering.Sample):
-    """Whose the recordings are, ready to take any column's values."""
-
-    @classmethod
-    def of(cls, ids: Sequence[str], subjects: Sequence[str]) -> Self:
-        people = np.unique(subjects, return_inverse=True)[1]
-        id_numbers = np.array([_last_number(name) for name in ids])
-        subject_numbers = np.array([_last_number(name) for name in subjects])
-        return cls(np.empty(len(ids)), people, id_numbers, subject_numbers)
-
-    def having(self, values: np.ndarray) -> numbering.Sample:
-        seen = np.isfinite(values)
-        return numbering.Sample(values[seen], self.subjects[seen], self.id_numbers[seen], self.subject_numbers[seen])
+def _empty_sample(ids: Sequence[str], subjects: Sequence[str]) -> numbering.Sample:
+    """All the recordings, as yet without any column's values."""
+    people = np.unique(subjects, return_inverse=True)[1]
+    id_numbers = np.array([_last_number(name) for name in ids])
+    subject_numbers = np.array([_last_number(name) for name in subjects])
+    return numbering.Sample(np.full(len(ids), np.nan), people, id_numbers, subject_numbers)
 
 
 def _aligned(blocks: Sequence[tuple[tuple[str, ...], np.ndarray]]) -> tuple[list[str], np.ndarray]:
@@ -218,7 +212,7 @@ def _blanked(found: Measurement, codes: Mapping[str, Collection[float]], store: 
     return replace(found, summaries=summaries, frames=frames, ramps=ramps).on(store)
 
 
-def _judge(found: list[Measurement], roll: _Roll) -> dict[str, str]:
+def _judge(found: list[Measurement], sample: numbering.Sample) -> dict[str, str]:
     """What each column is that is no measurement."""
     blocks = [
         (each.columns, each.ramps["levels"][None]) if each.ramps else (each.names, each.summaries[:1]) for each in found
@@ -233,9 +227,9 @@ def _judge(found: list[Measurement], roll: _Roll) -> dict[str, str]:
         varying = int(np.isinf(values).sum())
         verdicts[name] = numbering.judge_ramps(name, ramps[name], varying)
         if not verdicts[name] and varying <= (1 - numbering.MIN_AGREEING) * np.isfinite(values).sum():
-            verdicts[name] = numbering.judge_values(name, roll.having(values), len(names))
+            verdicts[name] = numbering.judge_values(name, sample.with_values(values), len(names))
     for name, cells in _text_columns(found).items():
-        verdicts[name] = _judge_text(name, cells, roll)
+        verdicts[name] = _judge_text(name, cells, sample)
     by_heading = _by_heading(found)
     return {name: reason or by_heading[name] for name, reason in verdicts.items() if reason or name in by_heading}
 
@@ -243,9 +237,8 @@ def _judge(found: list[Measurement], roll: _Roll) -> dict[str, str]:
 def _by_heading(found: list[Measurement]) -> dict[str, str]:
     """What the headings alone show, among all those of each table."""
     reasons: dict[str, str] = {}
-    for names, series in dict.fromkeys(
-        (each.form.numbers + each.form.categories, bool(each.columns)) for each in found
-    ):
+    tables = dict.fromkeys((each.form.numbers + each.form.categories, bool(each.columns)) for each in found)
+    for names, series in tables:
         reasons |= roles.bookkeeping(names, series)
     return reasons
 
@@ -262,7 +255,7 @@ def _text_columns(found: list[Measurement]) -> dict[str, dict[int, dict[str, flo
     return columns
 
 
-def _judge_text(name: str, cells: dict[int, dict[str, float]], roll: _Roll) -> str | None:
+def _judge_text(name: str, cells: dict[int, dict[str, float]], sample: numbering.Sample) -> str | None:
     users = Counter(value for shares in cells.values() for value in shares)
     if len(users) < 2:
         return None
@@ -275,14 +268,14 @@ def _judge_text(name: str, cells: dict[int, dict[str, float]], roll: _Roll) -> s
         # In a series, the names of its rows: each occurs once.
         once = all(len(set(shares.values())) == 1 for shares in cells.values())
         return numbering.RUNNING_NUMBER if numbered and once and len(users) >= numbering.MIN_VALUES else None
-    owners = {(value, roll.subjects[number]) for number, shares in cells.items() for value in shares}
+    owners = {(value, sample.subjects[number]) for number, shares in cells.items() for value in shares}
     if len(owners) == len(users) >= 2 * numbering.MIN_VALUES:
         return numbering.ID
     if not numbered:
         return None
-    values = np.full(len(roll.values), np.nan)
+    values = np.full(len(sample.values), np.nan)
     values[list(cells)] = [_last_number(value) for shares in cells.values() for value in shares]
-    return numbering.judge_values(name, roll.having(values), 1)
+    return numbering.judge_values(name, sample.with_values(values), 1)
 
 
 @lru_cache(maxsize=64)

@@ -74,13 +74,14 @@ class _Means:
     def add(self, names: Sequence[str], values: np.ndarray) -> None:
         places = self._find(names)
         measured = ~np.isnan(values)
-        counts = measured & (self._sizes[places] < self._most)
+        used = measured & (self._sizes[places] < self._most)
         spare = measured & (self._sizes[places] == self._most)
-        self._totals[places[counts]] += values[counts]
+        self._totals[places[used]] += values[used]
         self._spares[places[spare]] = values[spare]
         self._sizes[places[measured]] += 1
-        counted, nonzero = np.zeros(len(self._places), dtype=bool), counts & (values != 0)
-        counted[places[counts]] = True
+        counted = np.zeros(len(self._places), dtype=bool)
+        counted[places[used]] = True
+        nonzero = used & (values != 0)
         self._members.append((places[nonzero], values[nonzero], counted))
 
     def of(self, names: Sequence[str], without: int | None) -> np.ndarray:

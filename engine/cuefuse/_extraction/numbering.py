@@ -51,6 +51,11 @@ class Sample:
     id_numbers: np.ndarray
     subject_numbers: np.ndarray
 
+    def with_values(self, values: np.ndarray) -> "Sample":
+        """The same recordings with another column's values, leaving out those whose value is not finite."""
+        seen = np.isfinite(values)
+        return Sample(values[seen], self.subjects[seen], self.id_numbers[seen], self.subject_numbers[seen])
+
 
 def judge_values(heading: str, sample: Sample, columns: int) -> str | None:
     """Say what a column with one value for each recording is, if it is no measurement.

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from itertools import chain
 
 import numpy as np
 
@@ -22,7 +23,7 @@ Setups = dict[str, dict[str, str]]
 def usual_setups(rows: Sequence[Sequence[ExtractionJob]]) -> Setups:
     """The ways that most of a lane's windows were measured."""
     tallies: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for job in (job for row in rows for job in row):
+    for job in chain.from_iterable(rows):
         for setup in job.result.setups if isinstance(job.result, Measurement) else ():
             for glob, way in setup.items():
                 tallies[job.extractor.key, glob][way] += 1

@@ -11,7 +11,7 @@ from cuefuse._init.material import Material
 from cuefuse._init.notes import Notes
 from cuefuse._init.samples import judged
 from cuefuse._registry.abilities import Abilities, cpu_per_second
-from cuefuse._registry.presets import Preset, converted_from, declared, presets
+from cuefuse._registry.presets import Preset, abilities_of, converted_from, presets
 from cuefuse._registry.registry import Registry
 from cuefuse._registry.spec import parameters
 from cuefuse._study.config import AUTO
@@ -195,7 +195,7 @@ def _unusable(material: Material, spans: bool) -> str:
 def _makeshift_presets(registry: Registry, served: list[type]) -> list[Preset]:
     """A preset for each extractor of a signal that no modality reads."""
     found = []
-    for component, extractor in declared(registry, "extractor"):
+    for component, extractor in abilities_of(registry, "extractor"):
         if isinstance(extractor.reads, type) and extractor.reads not in served:
             modality = Modality([component.name], DEFAULT_CLASSIFIER)
             choice = (component.load(), {"name": component.name})

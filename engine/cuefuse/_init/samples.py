@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from cuefuse._check.copies import size
+from cuefuse._check.copies import total_bytes
 from cuefuse._check.downloads import downloads_ahead
 from cuefuse._extraction.signals import Signals
 from cuefuse._init.kinds import MAX_TRIED_BYTES
@@ -121,7 +121,7 @@ def _sample(material: Material, row: ManifestRow, place: float, router: Router) 
     """A few seconds of a row's file as it is read, or None if they cannot be had quickly."""
     path, kind = material.path_of(row), material.kind.signals[0]
     with suppress(CuefuseError, OSError):
-        if kind not in (Video, Waveform) and size(path) > MAX_TRIED_BYTES:
+        if kind not in (Video, Waveform) and total_bytes(path) > MAX_TRIED_BYTES:
             return None
         signal = Signals(path).at(router.route(path, kind))
         ends = extent(signal)

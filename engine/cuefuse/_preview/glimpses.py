@@ -106,7 +106,9 @@ class GlimpseTask:
                     glimpse.words = glimpse.words or _first_words(text, look.request.selection)
             with suppress(NoSignal):
                 glimpse.stills = self._stills(looks, signals)
-            for look, sound in () if glimpse.stills else self._signals(looks, signals, Waveform):
+            if glimpse.stills:
+                return glimpse
+            for look, sound in self._signals(looks, signals, Waveform):
                 with suppress(NoSignal):
                     glimpse.levels, glimpse.kept = _levels(sound, look.request.selection)
                     break

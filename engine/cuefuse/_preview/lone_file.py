@@ -27,9 +27,11 @@ def lone_config(path: Path, kind: str | None, plugins: Collection[object] = ()) 
     has_sound = _has(path, Waveform, plugins)
     column = "audio" if has_sound and not _has(path, Video, plugins) else "video"
     talk = _text_modalities(registry)
-    kinds = [kind] if kind else _video_modalities(registry) if column == "video" else []
-    if has_sound and not kind:
-        kinds += talk[:1]
+    if kind:
+        kinds = [kind]
+    else:
+        kinds = _video_modalities(registry) if column == "video" else []
+        kinds += talk[:1] if has_sound else []
     lanes = {name: {"kind": name, "input": column} | ({"segments": AUTO} if name in talk else {}) for name in kinds}
     return {"modalities": lanes}, column
 
@@ -37,9 +39,10 @@ def lone_config(path: Path, kind: str | None, plugins: Collection[object] = ()) 
 def talk_config(column: str, plugins: Collection[object] = ()) -> dict[str, Any]:
     """Make a config with one lane, which reads the words in the input `column`."""
     registry = Registry(plugins)
-    for name in _text_modalities(registry):
-        return {"modalities": {name: {"kind": name, "input": column}}}
-    raise InputError(f"No installed modality reads words.{registry.failures()}")
+    kinds = _text_modalities(registry)
+    if not kinds:
+        raise InputError(f"No installed modality reads words.{registry.failures()}")
+    return {"modalities": {kinds[0]: {"kind": kinds[0], "input": column}}}
 
 
 def _has(path: Path, signal: type, plugins: Collection[object]) -> bool:

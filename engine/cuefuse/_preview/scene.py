@@ -120,11 +120,11 @@ def shows(lanes: Sequence[tuple[Lane, list[ExtractionJob]]]) -> bool:
     """Whether a recording with these jobs has anything to draw, and no more than one video."""
     if len({identity(job.source) for _, jobs in lanes for job in jobs if is_filmed(job)}) > 1:
         return False
-    return any(
-        is_filmed(job) or _stageable(lane, job) or words_route(job) or is_cut(job)
-        for lane, jobs in lanes
-        for job in jobs
-    )
+    return any(is_filmed(job) or _stageable(lane, job) or _has_talk(job) for lane, jobs in lanes for job in jobs)
+
+
+def _has_talk(job: ExtractionJob) -> bool:
+    return bool(words_route(job)) or is_cut(job)
 
 
 def _job_to_show(lanes: list[tuple[Lane, list[ExtractionJob]]], study: Study) -> ExtractionJob:
@@ -133,7 +133,7 @@ def _job_to_show(lanes: list[tuple[Lane, list[ExtractionJob]]], study: Study) ->
         names = dict.fromkeys(job.extractor.input for job in filmed)
         raise InputError(f"Give one video at a time, not {listing(names)}.")
     drawable = filmed or [job for lane, jobs in lanes for job in jobs if _stageable(lane, job)]
-    drawable = drawable or [job for _, jobs in lanes for job in jobs if words_route(job) or is_cut(job)]
+    drawable = drawable or [job for _, jobs in lanes for job in jobs if _has_talk(job)]
     if not drawable:
         raise InputError(
             "No lane reads a video, or anything else that can be drawn, among these inputs. "
@@ -144,11 +144,12 @@ def _job_to_show(lanes: list[tuple[Lane, list[ExtractionJob]]], study: Study) ->
 
 def _spoken(lanes: list[tuple[Lane, list[ExtractionJob]]], alongside: list[LaneJob]) -> list[LaneJob]:
     """The jobs on the one source whose talk is shown: one of which words are made, and the shown one if possible."""
-    every = [*alongside, *((lane, job) for lane, jobs in lanes for job in jobs)]
-    for _, first in [pair for pair in every if words_route(pair[1])] or [pair for pair in every if is_cut(pair[1])]:
-        source = identity(first.source)
-        return [(lane, job) for lane, job in every[len(alongside) :] if job.request and identity(job.source) == source]
-    return []
+    every = [(lane, job) for lane, jobs in lanes for job in jobs]
+    shown_first = [job for _, job in (*alongside, *every)]
+    heard = next(filter(words_route, shown_first), None) or next(filter(is_cut, shown_first), None)
+    if heard is None:
+        return []
+    return [(lane, job) for lane, job in every if job.request and identity(job.source) == identity(heard.source)]
 
 
 def _talk(spoken: list[LaneJob], shown: ExtractionJob, signals: dict[Any, Signals]) -> Talk | None:

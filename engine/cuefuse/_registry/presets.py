@@ -41,7 +41,7 @@ def presets(registry: Registry) -> list[Preset]:
     return found
 
 
-def declared(registry: Registry, kind: str) -> list[tuple[Component, Abilities]]:
+def abilities_of(registry: Registry, kind: str) -> list[tuple[Component, Abilities]]:
     """List the components of a kind that can be imported, each with what its class declares."""
     found = []
     for component in registry.all(kind):
@@ -52,10 +52,10 @@ def declared(registry: Registry, kind: str) -> list[tuple[Component, Abilities]]
 
 def file_readers(registry: Registry) -> list[tuple[Component, Abilities]]:
     """List the readers of files, as against converters."""
-    return [(reader, able) for reader, able in declared(registry, "reader") if able.gives and not able.reads]
+    return [(reader, able) for reader, able in abilities_of(registry, "reader") if able.gives and not able.reads]
 
 
 def converted_from(registry: Registry, signal: type) -> list[type]:
     """List the classes of signal that a converter makes of `signal`."""
-    converters = [able for _, able in declared(registry, "reader") if able.reads and able.gives]
+    converters = [able for _, able in abilities_of(registry, "reader") if able.reads and able.gives]
     return [converter.gives for converter in converters if issubclass(signal, converter.reads)]

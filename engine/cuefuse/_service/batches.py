@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cuefuse._service.fields import Fields
-from cuefuse._study.baseline import gathered
+from cuefuse._study.baseline import nested_inputs
 from cuefuse.errors import InputError
 
 
@@ -31,4 +31,4 @@ def recordings(values: Sequence[tuple[str, Any]], fields: Fields) -> list[dict[s
     if not count:
         raise InputError(f"The batch has no recording. Repeat a field for each: -F {fields.inputs[0]}=@FILE")
     rows = ([(name, given[row % len(given)]) for name, given in lists.items()] for row in range(count))
-    return [gathered(row + baselines) for row in rows]
+    return [nested_inputs(row + baselines) for row in rows]

@@ -20,7 +20,7 @@ from cuefuse._service import MAX_BATCH, batches
 from cuefuse._service.fields import Fields
 from cuefuse._service.refusal import Refusal
 from cuefuse._service.settings import MEGABYTE
-from cuefuse._study.baseline import gathered
+from cuefuse._study.baseline import nested_inputs
 from cuefuse._study.file_kinds import SAMPLE, base_name, inferred_suffix, stated_suffix
 from cuefuse._study.recording import WHOLE
 from cuefuse.errors import InputError, choices
@@ -68,7 +68,7 @@ class RequestForm:
     def recordings(self) -> list[dict[str, Any]]:
         """For each recording, what `Engine.predict` takes. Every path in them is a file that this form wrote."""
         try:
-            return batches.recordings(self._values, self._fields) if self._batch else [gathered(self._values)]
+            return batches.recordings(self._values, self._fields) if self._batch else [nested_inputs(self._values)]
         except InputError as error:
             raise Refusal(422, str(error)) from None
 

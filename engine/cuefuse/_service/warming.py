@@ -37,7 +37,7 @@ def warm(engine: Engine) -> None:
                 with suppress(Exception), no_downloads(), engine._runtime.active(), borrowed(spec) as instance:
                     instance.component.preload()
             kinds = {extractor.input: extractor.spec.cls.reads for extractor in lane.extractors}
-            filmed = {extractor.input: Video for extractor in lane.extractors if _takes_video(extractor)}
+            filmed = {extractor.input: Video for extractor in lane.extractors if _is_ready_for_video(extractor)}
             attempts = [kinds, kinds | filmed] if filmed else [kinds]
             for given in attempts:
                 # A lane that wants other columns, or a signal of its own, has still imported most of what it needs.
@@ -58,8 +58,8 @@ def _preloadable(lane: Lane) -> list[Spec]:
     return [spec for spec in specs if spec.abilities.preload]
 
 
-def _takes_video(extractor: LaneExtractor) -> bool:
-    """Whether it does so without a download, which a service for motion capture would never need."""
+def _is_ready_for_video(extractor: LaneExtractor) -> bool:
+    """Whether it takes video without a download, which a service for motion capture would never need."""
     with suppress(CuefuseError):
         return all(step.has_weights for step in extractor.route(Video([], [])))
     return False

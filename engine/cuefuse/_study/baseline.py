@@ -56,7 +56,7 @@ def _listed(source: Path | Rows, columns: ManifestColumns) -> list[Recording]:
     return [row for row in rows if row.marks]
 
 
-def gathered(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def nested_inputs(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Inputs from flat names, where the nth `baseline.NAME` belongs to the nth baseline recording.
 
     One that is given once, such as the file of several spans, belongs to all of them.

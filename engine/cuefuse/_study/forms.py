@@ -90,8 +90,10 @@ def with_trained_columns(table: Table, trained: SignalForm) -> Table:
     if _columns(table) == (trained.numbers, trained.categories) and series == table.series:
         return table
     known, given = {*trained.numbers, *trained.categories}, set(map(str, table.data.columns))
-    spellings = {_folded(name): name for name in sorted(known - given)}
-    names = [name if name in known else spellings.pop(_folded(name), name) for name in map(str, table.data.columns)]
+    spellings = {_heading_key(name): name for name in sorted(known - given)}
+    names = [
+        name if name in known else spellings.pop(_heading_key(name), name) for name in map(str, table.data.columns)
+    ]
     headings = [old if str(old) == new else new for old, new in zip(table.data.columns, names, strict=True)]
     data = table.data.set_axis(headings, axis=1).copy()
     categories = set(trained.categories)
@@ -103,7 +105,7 @@ def with_trained_columns(table: Table, trained: SignalForm) -> Table:
     return type(table)(data, table.times, series=series)
 
 
-def _folded(heading: str) -> str:
+def _heading_key(heading: str) -> str:
     return " ".join(heading.split()).casefold()
 
 
@@ -119,8 +121,8 @@ def _as_numbers(cells: "pd.Series") -> "np.ndarray | pd.Series":
 
     texts = _as_categories(cells).tolist()
     marks = Marks.of(set(texts))
-    worth = values(set(texts), [marks if marks.decimal else Marks(frozenset("."))])
-    return cells if None in worth.values() else np.array([worth[text] for text in texts], dtype=np.float64)
+    parsed = values(set(texts), [marks if marks.decimal else Marks(frozenset("."))])
+    return cells if None in parsed.values() else np.array([parsed[text] for text in texts], dtype=np.float64)
 
 
 def at_rate(signal: Any, own: float | None, wanted: float | None) -> Any:

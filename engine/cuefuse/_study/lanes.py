@@ -89,7 +89,7 @@ class Lane:
             base: The folder that paths in options are relative to.
         """
         try:
-            config = search.begun(config)
+            config = search.with_first_choices(config)
             if not (config.features and config.classifier):
                 config = _with_preset(name, config, registry)
             if not config.search:

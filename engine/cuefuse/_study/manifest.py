@@ -263,7 +263,7 @@ class Manifest:
         marked = {
             mark: matching([self], dict(mark), None if partial else "baseline")
             for mark in baselines
-            if isinstance(mark, tuple) and not (partial and not all(self.has(column) for column, _ in mark))
+            if isinstance(mark, tuple) and (not partial or all(map(self.has, dict(mark))))
         }
         rows = []
         for index, (row, subject) in enumerate(zip(self.recordings, subjects, strict=True)):
@@ -345,7 +345,9 @@ class Manifest:
     def _stray_times(self, columns: ManifestColumns) -> list[str]:
         """Columns that were surely meant as times, and would be passed over."""
         offsets = [heading for heading in self.cells if heading.casefold().endswith(".offset")]
-        problems = [f"the column {name} is the offset of no column" for name in offsets if not self.has(name[:-7])]
+        problems = [
+            f"the column {name} is the offset of no column" for name in offsets if not self.has(name.rpartition(".")[0])
+        ]
         for name, meant in _misspelt_offsets(columns).items():
             if self.has(name) and not self.has(meant):
                 problems.append(_misspelt(name, meant))
@@ -385,13 +387,13 @@ def _misspelt(heading: str, meant: str) -> str:
 
 def _typed(cells: pd.Series) -> pd.Series:
     """A column as numbers if all its filled cells are, and otherwise as it is."""
-    worth = {"": math.nan}
+    numbers = {"": math.nan}
     for cell in dict.fromkeys(cells.tolist()):
         if cell:
             if (value := number(cell)) is None:
                 return cells
-            worth[cell] = value
-    return cells.map(worth).astype(np.float64)
+            numbers[cell] = value
+    return cells.map(numbers).astype(np.float64)
 
 
 def _worksheet(path: Path, columns: ManifestColumns) -> pd.DataFrame:

@@ -115,8 +115,9 @@ class Grid(NamedTuple):
         moved = values[self.nearest] + _slopes(values, self.old)[self.nearest] * offsets[:, None]
         # Where no old step is near, as between those of a slower series, there is only the line between two.
         far = np.abs(offsets) > 0.5 / self.rate
-        for column in range(len(smooth)) if far.any() else ():
-            moved[far, column] = np.interp(self.times[far], self.old, values[:, column])
+        if far.any():
+            for column in range(len(smooth)):
+                moved[far, column] = np.interp(self.times[far], self.old, values[:, column])
         result[:, smooth] = moved
         return result
 

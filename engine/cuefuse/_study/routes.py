@@ -102,8 +102,10 @@ class Router:
 
     def pinned(self, wanted: Iterable[type]) -> dict[str, str | Path]:
         """Those of the options that choose a pretrained model, each as `name@commit` or a folder's absolute path."""
-        found = {}
-        for _, step in self._candidates(wanted) if self._options else ():
+        found: dict[str, str | Path] = {}
+        if not self._options:  # No reader need be imported yet.
+            return found
+        for _, step in self._candidates(wanted):
             for name, (option, default) in model_options(step).items():
                 if isinstance(self._options.get(name), str | Path):
                     found[name] = option.pin(self._options[name], self._base, default)

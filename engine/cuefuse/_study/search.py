@@ -15,15 +15,15 @@ from cuefuse.errors import InputError, choices
 # Each costs several fits in every fold, and the more there are, the more the choice is luck.
 MAX_CANDIDATES = 200
 # Settings of the lane that are searched whole, before any option of theirs.
-WHOLE = ("classifier", "features", "window")
+_LANE_SETTINGS = ("classifier", "features", "window")
 _OWNERS = ("classifier", "features", "reader")
 
 Combination = dict[str, Any]
 
 
-def begun(config: LaneConfig) -> LaneConfig:
+def with_first_choices(config: LaneConfig) -> LaneConfig:
     """The lane with the first of any features or classifiers that it searches, so that it needs no others."""
-    firsts = {key: values[0] for key, values in _flat(config.search) if key in WHOLE}
+    firsts = {key: values[0] for key, values in _flat(config.search) if key in _LANE_SETTINGS}
     return _validated(config.model_dump() | firsts) if firsts else config
 
 
@@ -33,10 +33,10 @@ def candidates(config: LaneConfig, registry: Registry) -> list[tuple[Combination
     if (count := math.prod(map(len, grid.values()))) > MAX_CANDIDATES:
         raise InputError(f"search has {count:,} combinations, and the limit is {MAX_CANDIDATES}. List fewer values.")
     found: dict[str, tuple[Combination, LaneConfig]] = {}
-    known = set(WHOLE)
+    known = set(_LANE_SETTINGS)
     for values in product(*grid.values()):
         wanted = dict(zip(grid, values, strict=True))
-        settings = {key: value for key, value in wanted.items() if key in WHOLE}
+        settings = {key: value for key, value in wanted.items() if key in _LANE_SETTINGS}
         lane = _validated(config.model_dump() | settings | {"search": {}}).model_dump()
         places = _places(lane, registry)
         known |= set(places)
@@ -73,7 +73,7 @@ def _places(lane: dict[str, Any], registry: Registry) -> dict[str, list[dict[str
     ]
     for owner, kind, choice in parts:
         for option in parameters(registry.get(kind, choice["name"]).load()):
-            for key in (f"{owner}.{option}", f"{choice['name']}.{option}", *({option} - set(WHOLE))):
+            for key in (f"{owner}.{option}", f"{choice['name']}.{option}", *({option} - set(_LANE_SETTINGS))):
                 places.setdefault(key, []).append(choice)
     return places
 

@@ -60,7 +60,7 @@ def span_columns(
     # t1 ends the span that t0 begins, and otherwise begins the one that t2 ends.
     has_t0 = any(words(heading) == ["t", "0"] for heading in cells)
     short = _SHORT | {"t1": "t2" if has_t0 else "t0"}
-    found = [column for heading in cells if (column := _read(heading, cells[heading], inputs, short))]
+    found = [column for heading in cells if (column := _span_column(heading, cells[heading], inputs, short))]
     sure = {column.role for column in found if column.alone_enough}
     found = [column for column in found if column.alone_enough or column.role not in sure]
     roles = {*has, *(column.role for column in found)}
@@ -93,7 +93,9 @@ def _roles(parts: Sequence[str], known: Mapping[str, str]) -> list[tuple[str, st
     return [(role, word) for word in parts for role, pattern in known.items() if re.fullmatch(pattern, word)]
 
 
-def _read(heading: str, cells: Sequence[str], inputs: Collection[str], short: Mapping[str, str]) -> SpanColumn | None:
+def _span_column(
+    heading: str, cells: Sequence[str], inputs: Collection[str], short: Mapping[str, str]
+) -> SpanColumn | None:
     """What a column may say of a span. `short` spells out the headings that are one token, such as `tmin`."""
     squeezed = "".join(words(heading))
     parts = short[squeezed].split() if squeezed in short else words(heading)

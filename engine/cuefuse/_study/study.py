@@ -46,7 +46,7 @@ class Study:
         """Look up every component that the config names, and check its options. A `saved` one is a model's."""
         lanes = tuple(Lane.resolve(name, lane, registry, base) for name, lane in config.modalities.items())
         if not saved:
-            _check_references(lanes)
+            _check_reference_lanes(lanes)
             # A reference lane follows the fused lanes' person, but never chooses one for them.
             fused = on_one_person([lane for lane in lanes if not lane.config.reference], config, registry, base)
             by_name = {lane.name: lane for lane in (*on_one_person(lanes, config, registry, base), *fused)}
@@ -179,7 +179,7 @@ class Study:
         return dict(sorted({spec.component.plugin: spec.component.version for spec in specs}.items()))
 
 
-def _check_references(lanes: Sequence[Lane]) -> None:
+def _check_reference_lanes(lanes: Sequence[Lane]) -> None:
     """Raise `InputError` if nothing is left to fuse, or a reference lane would take rows from the fused ones."""
     fused = [lane for lane in lanes if not lane.config.reference]
     if lanes and not fused:

@@ -60,9 +60,9 @@ class Folder:
     def _below(self, above: str, parts: list[str]) -> Iterator[str]:
         first, *rest = parts or [""]
         if first == "*" and rest:
-            found = self._holders(above).get(_folded(rest[0]), [])
+            found = self._holders(above).get(_file_key(rest[0]), [])
         else:
-            found = self._names(f"{self._root}/{above}").get(_folded(first), [])
+            found = self._names(f"{self._root}/{above}").get(_file_key(first), [])
         for name in [first] if first in found else found:
             yield from self._below(f"{above}{name}/", rest) if rest else [above + name]
 
@@ -76,7 +76,7 @@ class Folder:
         return holders
 
 
-def _folded(name: str) -> str:
+def _file_key(name: str) -> str:
     return normalize("NFC", name).casefold()
 
 
@@ -84,5 +84,5 @@ def _names(folder: str) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
     with suppress(OSError):
         for name in sorted(os.listdir(folder)):  # noqa: PTH208  (a Path for each of many files is slow)
-            names.setdefault(_folded(name), []).append(name)
+            names.setdefault(_file_key(name), []).append(name)
     return names

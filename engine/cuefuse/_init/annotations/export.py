@@ -179,14 +179,18 @@ def _layout_by_times(grid: pd.DataFrame, path: Path) -> _ExportLayout | None:
             continue
         starts, stops, *durations = (group[0] for group in times)
         lengths = stops - starts
-        if lengths.min() >= 0 and lengths.any() and all(np.allclose(lengths, d, 0, ROUNDING) for d in durations):
+        if lengths.min() >= 0 and lengths.any() and all(_is_close(lengths, d) for d in durations):
             return _ExportLayout(starts, stops, lead=lead, value=value)
     return None
 
 
+def _is_close(first: np.ndarray, other: np.ndarray) -> bool:
+    return np.allclose(first, other, rtol=0, atol=ROUNDING)
+
+
 def _agree(first: np.ndarray, other: np.ndarray) -> bool:
     # A spreadsheet writes 12.0 as 12, which then looks like milliseconds.
-    return np.allclose(first, other, 0, ROUNDING) or np.allclose(first, 1000 * other, 0, ROUNDING)
+    return _is_close(first, other) or _is_close(first, 1000 * other)
 
 
 def _documents(path: Path, rows: list[Row], grid: pd.DataFrame, layout: _ExportLayout) -> list[Document]:
