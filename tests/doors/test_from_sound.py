@@ -62,7 +62,7 @@ def trained(data, tmp_path_factory):
     return SimpleNamespace(run=run, engine=engine, video=video, wav=path, prediction=json.loads(run.printed))
 
 
-def chances(prediction):
+def probabilities(prediction):
     """Each lane's probability of the first class. It fails for a lane that is absent."""
     lanes = (prediction if isinstance(prediction, dict) else prediction.to_dict())["modalities"]
     assert not any(lane["absent"] for lane in lanes.values()), lanes
@@ -104,19 +104,29 @@ print(disable.called)
 
 def test_a_model_from_another_process_predicts_from_a_video_a_file_and_an_array(trained):
     engine, sound = trained.engine, cuefuse.read(trained.wav, cuefuse.Waveform)
-    assert chances(engine.predict({"audio": trained.video})) == pytest.approx(chances(trained.prediction), abs=1e-3)
-    assert chances(engine.predict({"audio": (sound.samples, sound.rate)})) == chances(
+    assert probabilities(engine.predict({"audio": trained.video})) == pytest.approx(
+        probabilities(trained.prediction), abs=1e-3
+    )
+    assert probabilities(engine.predict({"audio": (sound.samples, sound.rate)})) == probabilities(
         engine.predict({"audio": trained.wav})
     )
 
 
-def test_a_stream_and_a_timeline_agree_on_a_recording_of_one_window(trained):
-    sound = cuefuse.read(trained.wav, cuefuse.Waveform)
-    with trained.engine.stream(window=SECONDS) as stream:
+@pytest.mark.parametrize("found_by", ["timeline", "stream"])
+def test_on_one_window_a_stream_and_a_timeline_differ_only_in_the_turns_that_they_find(trained, found_by):
+    """One of them finds its own turns, and the other is given those."""
+    sound, diariser = cuefuse.read(trained.wav, cuefuse.Waveform), Diariser()
+    inputs, segments = {"audio": trained.wav}, None
+    if found_by == "timeline":
+        segments = diariser.convert_whole(sound)
+    else:
+        session = diariser.session()
+        inputs["auto"] = cuefuse.Turns.join([session.push(sound), session.finish()])
+    with trained.engine.stream(window=SECONDS, segments=segments) as stream:
         live = [found for block in sound.blocks(4000) for found in stream.push("audio", block, rate=sound.rate)]
         live += stream.finish()
-    (filed,) = trained.engine.timeline({"audio": trained.wav}, window=SECONDS)
-    assert [chances(found) for found in live] == [pytest.approx(chances(filed), abs=0.02)]
+    (filed,) = trained.engine.timeline(inputs, window=SECONDS)
+    assert [probabilities(found) for found in live] == [pytest.approx(probabilities(filed), abs=1e-4)]
 
 
 def test_words_that_were_learnt_from_sound_take_a_transcript_and_not_the_reverse(trained, tmp_path):
@@ -134,7 +144,7 @@ def test_words_that_were_learnt_from_sound_take_a_transcript_and_not_the_reverse
 def test_the_service_takes_sound_video_and_a_speaker(trained):
     with TestClient(create_app(trained.engine, jobs=0)) as client:
         answer = client.post("/predict", files={"audio": ("clip.mp4", trained.video.read_bytes())})
-        assert chances(answer.json()) == pytest.approx(chances(trained.prediction), abs=1e-3)
+        assert probabilities(answer.json()) == pytest.approx(probabilities(trained.prediction), abs=1e-3)
         wav = {"audio": ("clip.wav", trained.wav.read_bytes())}
         refusal = client.post("/predict", files=wav, data={"audio.speaker": "Ann"})
         assert refusal.status_code == 422 and "the speakers are" in refusal.json()["detail"]

@@ -42,6 +42,7 @@ class Stream:
     """Predicts on windows of `window` seconds, one every `hop`. Make one with `Engine.stream`.
 
     Each window gets what `Engine.predict` gives for that `start` and `stop`, however the signals were cut into chunks.
+    The exception is a converter that uses what comes later in a file, as those of turns and words do.
     Times are seconds on any clock that the inputs share. Calls from several threads take turns.
 
     Args:
