@@ -126,6 +126,19 @@ def test_a_stream_a_timeline_and_the_service_take_the_baseline(tmp_path):
         assert client.post("/predict", files=files[:1], data={"baseline": str(clip)}).status_code == 422
 
 
+@pytest.mark.slow
+def test_an_input_that_is_called_baseline_takes_a_speaker(tmp_path, cli):
+    rows = [
+        {"id": n, "subject": n, "label": "ab"[n % 2], "baseline": cuefuse.Text(["yes", "no"][n % 2])} for n in range(8)
+    ]
+    engine = Engine.from_config({"modalities": {"text": {"input": "baseline"}}}, manifest=rows, jobs=0).fit()
+    engine.save(tmp_path / "model")
+    talk = tmp_path / "talk.vtt"
+    talk.write_text("WEBVTT\n\n00:00.000 --> 00:01.000\n<v Ann>yes\n\n00:01.000 --> 00:02.000\n<v Bo>no\n", "utf-8")
+    printed = json.loads(cli("predict", tmp_path / "model", f"baseline={talk}", "baseline.speaker=Bo", "--json").out)
+    assert printed["probabilities"] == pytest.approx(engine.predict({"baseline": cuefuse.Text("no")}).probabilities)
+
+
 def test_centring_people_who_all_have_one_label_is_refused(tmp_path):
     rows = [row | {"label": studies.CLASSES[int(row["subject"][1:]) % 2]} for row in people(10)]
     with pytest.raises(InputError, match="every person has a single label"):

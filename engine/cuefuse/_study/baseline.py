@@ -63,8 +63,12 @@ def nested_inputs(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """
     inputs: dict[str, Any] = {}
     lists: dict[str, list[Any]] = {}
+    # An input may itself be called baseline, and a column of segments may be called speaker.
+    own = [f"{BASELINE}.offset", f"{BASELINE}.person"]
+    if BASELINE in dict(pairs):
+        own.append(f"{BASELINE}.speaker")
     for name, value in pairs:
-        if name.startswith(f"{BASELINE}.") and name not in (f"{BASELINE}.offset", f"{BASELINE}.person"):
+        if name.startswith(f"{BASELINE}.") and name not in own:
             lists.setdefault(name.partition(".")[2], []).append(value)
         elif name in inputs:
             raise InputError(f"'{name}' is given more than once. Give each input once.")
