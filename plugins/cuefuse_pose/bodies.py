@@ -21,9 +21,7 @@ REGION_HEADS = 18.0
 ATTEMPT_STEP = 0.09
 # Speeds in heights of the body a second. Below the first, 2.5 cm between key frames, it is interpolated. Above the
 # second, as in a walk, the crop must follow from frame to frame, so the next key frame is not looked at first.
-SLOW, BRISK = 0.15, 0.4
-# The visibility from which a landmark's speed counts.
-SEEN = 0.5
+SLOW, BRISK = 0.14, 0.5
 
 
 class BodyTracker:
@@ -110,7 +108,8 @@ def _belongs(body: Detection, frame: Frame, reach: float) -> bool:
 
 
 def _speed(before: Detection, after: Detection, frame: Frame, since: float) -> float:
-    """Heights a second of the fastest landmark that is seen, from a body at `since` seconds to that in a frame."""
-    seen = [(body.visibility > SEEN) & in_picture(body.pixels, frame.image) for body in (before, after)]
-    movement = np.linalg.norm(after.pixels - before.pixels, axis=1)[seen[0] | seen[1]].max(initial=0)
+    """Heights a second of the fastest landmark, from a body at `since` seconds to that in a frame."""
+    seen = np.maximum(*(body.visibility * in_picture(body.pixels, frame.image) for body in (before, after)))
+    # The network's guess at a landmark that it hardly sees jumps about, and so counts for little.
+    movement = (np.square(seen) * np.linalg.norm(after.pixels - before.pixels, axis=1)).max()
     return float(movement) / after.size / (frame.time - since) if frame.time > since else math.inf
