@@ -6,6 +6,7 @@ from fastapi.testclient import TestClient
 import cuefuse
 import studies
 from cuefuse.serve import create_app
+from media.filming import film
 
 pytestmark = pytest.mark.slow
 
@@ -17,8 +18,13 @@ def trained(data, tmp_path_factory):
     listed = studies.read_csv(corpus / "manifest.csv")
     labels, actors = (sorted({row[name] for row in listed}) for name in ("label", "subject"))
     chosen = {(row["subject"], row["label"]): corpus / row["video"] for row in listed}
+
+    def opening(actor, label):
+        frames = list(cuefuse.read(chosen[actor, label], cuefuse.Video).cut(0, 1.5))
+        return film(folder / f"{actor}-{label}.mp4", frames, rate=30)
+
     rows = [
-        {"id": f"{actor}-{label}", "subject": actor, "label": label, "video": chosen[actor, label], "stop": 1.5}
+        {"id": f"{actor}-{label}", "subject": actor, "label": label, "video": opening(actor, label)}
         for actor in actors[:4]
         for label in labels[:2]
     ]

@@ -85,12 +85,12 @@ def test_all_lanes_follow_the_chosen_one_of_three_who_walk_abreast(clip, tmp_pat
 def test_a_video_that_opens_on_somebody_else_follows_whom_it_mostly_shows(data, tmp_path):
     """Synthetic: three seconds of one portrait on the right, then eight of another on the left."""
     first, second = (
-        list(cuefuse.read(data / f"real-life-trial/clips/trial_{name}.mp4", Video).cut(0, seconds))[::6]
+        list(cuefuse.read(data / f"real-life-trial/clips/trial_{name}.mp4", Video).cut(0, seconds))[::10]
         for name, seconds in (("truth_011", 3), ("lie_020", 8))
     )
     images = [np.pad(image[:, 130:450], ((0, 0), (320, 0), (0, 0))) for image in first]
     images += [np.pad(image[:, 130:450], ((0, 0), (0, 320), (0, 0))) for image in second]
-    lanes = lanes_on(tmp_path, film(tmp_path / "cut.mp4", images, rate=5), {"guess": "", "first": "1"})
+    lanes = lanes_on(tmp_path, film(tmp_path / "cut.mp4", images, rate=3), {"guess": "", "first": "1"})
     for table in lanes.values():
         assert table.seen["guess"] > 0.6 and table.most["guess"] < 320
         assert 0.2 < table.seen["first"] < 0.4 and table.least["first"] > 320

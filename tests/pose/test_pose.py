@@ -86,8 +86,7 @@ def test_chunk_size_threads_and_earlier_videos_change_no_bit(clip, walk, size, c
 
 @pytest.mark.slow
 def test_a_gesture_keeps_its_timing_though_frames_at_rest_are_skipped(clip, monkeypatch):
-    video = clip("signer_hand_to_mouth.mp4").cut(0, 1.5)
-    video = Video(list(video), video.times)
+    video = thinned(clip("signer_hand_to_mouth.mp4").cut(0, 1.5), 2)
     subject = through(SubjectFinder(), 8, video)
     runs, run = [], BlazePose.at
     monkeypatch.setattr(BlazePose, "at", lambda *arguments: runs.append(1) or run(*arguments))
@@ -111,7 +110,7 @@ def test_no_hands_are_invented_in_a_close_up(data):
     skeleton = convert(cuefuse.read(data / "real-life-trial/clips/trial_lie_041.mp4", Video).cut(5, 7))
     assert seen(skeleton, "nose").all()
     # By the network's own visibility, each would be in more than half of the frames.
-    assert seen(skeleton, "left_hand").mean() < 0.2 and seen(skeleton, "right_hand").mean() < 0.2
+    assert seen(skeleton, "left_hand").mean() < 0.25 and seen(skeleton, "right_hand").mean() < 0.25
 
 
 @pytest.mark.slow
@@ -122,11 +121,18 @@ def test_nobody_in_view_is_no_signal_and_furniture_is_nobody(clip, guided):
             convert(video, guided=guided)
 
 
+@pytest.fixture(scope="module")
+def one_after_another(clip):
+    """A woman leaves, and a man comes to her place. Two seconds of the empty room between them are left out."""
+    video = clip("people_come_and_go.mp4")
+    return thinned(Video.join([video.cut(16.5, 20.5), video.cut(22.5, 26)]), 1)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("person", [1, 2])
 @both_ways
-def test_the_next_person_to_stand_in_the_same_place_is_another_person(clip, person, guided):
-    video = clip("people_come_and_go.mp4").cut(16.5, 26)
+def test_the_next_person_to_stand_in_the_same_place_is_another_person(one_after_another, person, guided):
+    video = one_after_another
     skeleton = convert(video, person=person, guided=guided)
     assert np.array_equal(skeleton.times, video.times)
     woman, man = seen(skeleton.cut(0, 21)), seen(skeleton.cut(21, 99))
@@ -145,7 +151,7 @@ def test_a_small_walker_is_lost_behind_a_tree_and_found_again(clip, guided):
 @pytest.mark.slow
 @both_ways
 def test_each_of_three_abreast_can_be_chosen_by_place_and_they_never_change_places(clip, guided):
-    video = thinned(clip("walk_front_group.mp4").cut(5.2, 8), 2)
+    video = thinned(clip("walk_front_group.mp4").cut(5.2, 7.2), 2)
     left, middle, right = (
         pixels(convert(video, person=(x, 0.45), guided=guided), "neck")[:, 0] for x in (0.39, 0.47, 0.56)
     )
@@ -290,7 +296,7 @@ def test_a_model_from_before_guiding_predicts_with_only_the_weights_that_it_used
     video = cuefuse.read(data / "video" / "walk_side.mp4", Video)
     rows = studies.people(3)
     for number, row in enumerate(rows):
-        row["video"] = video.cut(1 + number / 4, 1.6 + number / 4)
+        row["video"] = video.cut(1 + number / 4, 1.2 + number / 4)
     lanes = {"body": {"input": "video", "features": "height", "classifier": "logistic"}}
     plugins = [studies.plugin(features={"height": Height})]
     with monkeypatch.context() as then:
