@@ -115,8 +115,9 @@ def test_a_model_from_another_process_predicts_from_a_video_a_file_and_an_array(
 @pytest.mark.parametrize("found_by", ["timeline", "stream"])
 def test_on_one_window_a_stream_and_a_timeline_differ_only_in_the_turns_that_they_find(trained, found_by):
     """One of them finds its own turns, and the other is given those."""
-    sound, diariser = cuefuse.read(trained.wav, cuefuse.Waveform), Diariser()
-    inputs, segments = {"audio": trained.wav}, None
+    wav = trained.wav.with_stem("trial_truth_056")  # Its turns differ: a stream leaves out half a second.
+    sound, diariser = cuefuse.read(wav, cuefuse.Waveform), Diariser()
+    inputs, segments = {"audio": wav}, None
     if found_by == "timeline":
         segments = diariser.convert_whole(sound)
     else:
