@@ -75,12 +75,21 @@ def refuse_gaps(times: np.ndarray, rows: "pd.Index", place: str) -> None:
         raise InputError(f"{place}: no time in row {lacking}. Fill it in or delete the row. {NO_CLOCK}")
 
 
+def earliest(values: np.ndarray, data: "pd.DataFrame") -> np.ndarray:
+    """For each row of `data`, the least of the `values` in its recording. Without ids, the shape is (1,)."""
+    import pandas as pd
+
+    if "id" not in data:
+        return values.min(keepdims=True)
+    return pd.Series(values).groupby(data["id"].to_numpy()).transform("min").to_numpy()
+
+
 def steps_of(data: "pd.DataFrame") -> np.ndarray:
     """Count how many time steps into its recording each row is, by any `frame` column. The shape is (rows,)."""
     frame = named("frame", data.columns)
     if frame and data[frame].dtype.kind == "f" and data[frame].notna().all():
-        first = data[frame].groupby(data["id"]).transform("min") if "id" in data else data[frame].min()
-        return (data[frame] - first).to_numpy()
+        frames = data[frame].to_numpy()
+        return frames - earliest(frames, data)
     return data.groupby("id").cumcount().to_numpy() if "id" in data else np.arange(len(data))
 
 

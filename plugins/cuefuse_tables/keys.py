@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from cuefuse.errors import InputError
 from cuefuse.sheets.cells import cell_text
-from cuefuse.sheets.roles import names_a_file, plain
+from cuefuse.sheets.roles import bare_heading, names_a_file
 from cuefuse.signals.table import stem
 from cuefuse_tables.roles import named
 
@@ -37,12 +37,12 @@ def file_column(data: "pd.DataFrame") -> str | None:
         if name == "id" or (kind.kind in "fiub" and (place or not (name == "name" or names_a_file(name)))):
             continue
         first = cell_text(data[name].iloc[0])
-        if names_a_file(name) or (_SOURCE.fullmatch(plain(name)) and looks_like_a_file(first)):
+        if names_a_file(name) or (_SOURCE.fullmatch(bare_heading(name)) and looks_like_a_file(first)):
             return name
-        if place == 0 and (_FIRST.fullmatch(plain(name)) or stem(first) != first):
+        if place == 0 and (_FIRST.fullmatch(bare_heading(name)) or stem(first) != first):
             return name
         # LIWC puts the columns of its source, under whatever headings, before its own.
-        if place == 0 and plain(name) == "source" and "WC" in data:
+        if place == 0 and bare_heading(name) == "source" and "WC" in data:
             return name
     return None
 
@@ -71,7 +71,7 @@ def owner_column(data: "pd.DataFrame", clock: str | None) -> str | None:
 
 @lru_cache(maxsize=64)
 def _owner_headings(names: tuple[str, ...]) -> list[str]:
-    return [name for pattern in _OWNERS for name in names if pattern.fullmatch(plain(name))]
+    return [name for pattern in _OWNERS for name in names if pattern.fullmatch(bare_heading(name))]
 
 
 def keyed_by(data: "pd.DataFrame", column: str) -> "pd.DataFrame":

@@ -12,6 +12,7 @@ from pydantic import Field
 from cuefuse.errors import InputError, NoSignal, choices, listing
 from cuefuse.npy import open_npy
 from cuefuse.sheets import SUFFIXES, Sheet, total_rows
+from cuefuse.sheets.decoding import MAX_VALUES
 from cuefuse.sheets.memory import frame_measurements, is_scalar
 from cuefuse.sheets.roles import CLOCK, FILE, ClockHeading, bookkeeping, names_a_clock, names_a_file
 from cuefuse.signals.table import Table, TableNotes
@@ -25,8 +26,6 @@ from cuefuse_tables.timing import Clocks, Timing, clock_columns
 if TYPE_CHECKING:
     import pandas as pd
 
-# As many float64 values as take 2 GiB.
-MAX_VALUES = 2**28
 
 FrameRate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -198,7 +197,7 @@ class SheetReader:
         if self.time and not clock:
             raise InputError(f"{where} has no column '{self.time}'. {choices(self.time, data.columns)}")
         if self.detect:
-            return self._detected(with_lengths_in_seconds(data, where), where, is_row, sheet)
+            return self._detected_table(with_lengths_in_seconds(data, where), where, is_row, sheet)
         if not self._is_series(data, clock, where, is_row):
             return Table(data.drop(columns=clock) if clock else data, series=False)
         if self.rate:
@@ -223,7 +222,7 @@ class SheetReader:
             return files
         return keys.owner_column(data, clock)
 
-    def _detected(self, data: "pd.DataFrame", where: object, is_row: bool, sheet: Sheet | None) -> Table:
+    def _detected_table(self, data: "pd.DataFrame", where: object, is_row: bool, sheet: Sheet | None) -> Table:
         """The table with its ids, clocks, validity flags, faces and eyes found by the general rules."""
         files, column = keys.file_column(data), self._detected_ids(data)
         left_out = {}
@@ -262,8 +261,8 @@ class SheetReader:
             data = trackers.with_eyes_apart(trackers.without_invalid(data))
         if times is not None:
             data, times = in_order(data, times)
-        notes = replace(notes, id=heading if "id" in data else None, by_file=by_file, left_out=left_out)
-        notes = replace(notes, may_be_pooled=may_be_pooled)
+        ids = heading if "id" in data else None
+        notes = replace(notes, id=ids, by_file=by_file, left_out=left_out, may_be_pooled=may_be_pooled)
         return Table(data, None if notes.question else times, series=series, notes=notes)
 
     def _timing(self, data: "pd.DataFrame", clocks: list[str], where: object, sheet: Sheet | None) -> Timing:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cuefuse.sheets import seconds
 from cuefuse.sheets.cells import is_date
-from cuefuse.sheets.roles import plain
+from cuefuse.sheets.roles import bare_heading
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,7 +64,7 @@ def from_durations(cells: "pd.Series", where: str) -> np.ndarray:
 def with_lengths_in_seconds(data: "pd.DataFrame", where: object) -> "pd.DataFrame":
     """Make numbers of the paces and durations that are written as `5:36`, which would pass for times of day."""
     for name, kind in zip(data.columns.tolist(), data.dtypes.tolist(), strict=True):
-        if kind.kind == "O" and _LENGTH_HEADING.search(plain(name)):
+        if kind.kind == "O" and _LENGTH_HEADING.search(bare_heading(name)):
             filled = set(data[name].tolist()) - {""}
             if filled and all(map(_LENGTH.fullmatch, filled)):
                 data = data.assign(**{name: seconds(data[name], f"{where}, column '{name}'")})

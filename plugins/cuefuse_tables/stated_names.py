@@ -3,8 +3,10 @@
 import json
 from collections.abc import Sequence
 
+from cuefuse.sheets.header import Row
 
-def stated_names(head: Sequence[tuple[int, list[str]]]) -> list[str]:
+
+def stated_names(head: Sequence[Row]) -> list[str]:
     """The names in a comment of JSON that lists each device's `column`s, as OpenSignals writes it.
 
     Args:

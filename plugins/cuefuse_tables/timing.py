@@ -9,10 +9,10 @@ import numpy as np
 
 from cuefuse.errors import InputError
 from cuefuse.sheets import Sheet
-from cuefuse.sheets.roles import ClockHeading, names_a_clock, plain, word_categories
+from cuefuse.sheets.roles import ClockHeading, bare_heading, names_a_clock, word_categories
 from cuefuse.signals.table import TableNotes
 from cuefuse_tables import spelled_times, units
-from cuefuse_tables.clock import NO_CLOCK, refuse_gaps, refuse_restarts
+from cuefuse_tables.clock import NO_CLOCK, earliest, refuse_gaps, refuse_restarts
 from cuefuse_tables.roles import is_time, named
 from cuefuse_tables.trackers import eye_column, is_eye_tracker
 
@@ -41,10 +41,12 @@ def clock_columns(names: tuple[str, ...]) -> list[str]:
     """The headings that may be a clock's, the likeliest first."""
     found = [name for name in names if names_a_clock(name) and name not in word_categories(names)]
     # A unit alone, such as `min`, heads a clock only in the first column.
-    found = [name for name in found if name == names[0] or is_time(name) or not plain(name).startswith(("min", "h"))]
+    found = [
+        name for name in found if name == names[0] or is_time(name) or not bare_heading(name).startswith(("min", "h"))
+    ]
 
     def rank(name: str) -> tuple[bool, ...]:
-        words = plain(name)
+        words = bare_heading(name)
         is_sure = is_time(name) or names_a_clock(name) is ClockHeading.SURELY
         return not is_sure, bool(_LATER.search(words)), not is_time(name), bool(_DEVICE.search(words))
 
@@ -125,8 +127,7 @@ class Clocks:
         notes = TableNotes(time=name, unit=unit or units.unit_name(ticks))
         if not self._is_counted_from_first_row(name, own, ticks, is_dated):
             return Timing(self._spread(values / ticks), notes)
-        origins = self._origins(values)
-        times = np.round((values - origins) / ticks, DECIMALS)
+        times = np.round((values - earliest(values, self.data)) / ticks, DECIMALS)
         origin = 0.0 if is_dated or "id" in self.data else float(values.min() / ticks)
         return Timing(times, replace(notes, from_first_row=True, origin=origin))
 
@@ -148,14 +149,7 @@ class Clocks:
         if is_dated or self.from_first_row is not None:
             return is_dated or bool(self.from_first_row)
         latest = ticks * (MAX_FINE_START if ticks > 1 else MAX_START)
-        return bool(_DEVICE.search(plain(name)) or abs(values.min()) >= max(latest, np.ptp(values)))
-
-    def _origins(self, values: np.ndarray) -> np.ndarray:
-        import pandas as pd
-
-        if "id" not in self.data:
-            return values.min(keepdims=True)
-        return pd.Series(values).groupby(self.data["id"].to_numpy()).transform("min").to_numpy()
+        return bool(_DEVICE.search(bare_heading(name)) or abs(values.min()) >= max(latest, np.ptp(values)))
 
     def _past_midnight(self, times: np.ndarray) -> np.ndarray:
         """Times of day that go on counting after 23:59:59."""

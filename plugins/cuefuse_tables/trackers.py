@@ -10,7 +10,7 @@ import numpy as np
 
 from cuefuse.errors import InputError, NoSignal, listing
 from cuefuse.sheets.cells import cell_text
-from cuefuse.sheets.roles import bookkeeping, plain, validity_flags
+from cuefuse.sheets.roles import bare_heading, bookkeeping, validity_flags
 from cuefuse_tables.roles import is_feature, named
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def _column(data: "pd.DataFrame", pattern: str) -> str | None:
 @lru_cache(maxsize=1024)
 def _heading(names: tuple[str, ...], pattern: str) -> str | None:
     fits = re.compile(pattern).fullmatch
-    return next((name for name in names if fits(plain(name))), None)
+    return next((name for name in names if fits(bare_heading(name))), None)
 
 
 def eye_column(data: "pd.DataFrame") -> str | None:
@@ -133,9 +133,8 @@ def with_face_ids(data: "pd.DataFrame", clock: str | None) -> "pd.DataFrame":
     has_box = len(box) == len(_BOX)
     # Where sensors are logged together, a frame's number repeats at later times, and so does its one face.
     moment = [name for name in ("id", frame, clock) if name in data]
-    if not (frame or clock) or not (has_box or _column(data, r"au \d+.*|identity|person( id)?")):
-        return data
-    if not has_box and not frame:
+    may_be_faces = (frame or clock) if has_box else (frame and _column(data, r"au \d+.*|identity|person( id)?"))
+    if not may_be_faces:
         return data
     seen = data[moment + box].dropna()
     distinct = seen.drop_duplicates() if has_box else seen

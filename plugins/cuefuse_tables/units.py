@@ -7,7 +7,7 @@ import numpy as np
 
 from cuefuse.sheets import Sheet
 from cuefuse.sheets.cells import is_date, number
-from cuefuse.sheets.roles import plain
+from cuefuse.sheets.roles import bare_heading
 
 # Ticks a second.
 UNITS = {"d": 1 / 86400, "h": 1 / 3600, "min": 1 / 60, "s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -68,7 +68,7 @@ def _spelled(text: str) -> float | None:
 
 def stated_unit(heading: str, sheet: Sheet | None) -> float | None:
     """The ticks a second of a column by its heading, a row of units or the metadata. None if they do not say."""
-    words = plain(heading).split()
+    words = bare_heading(heading).split()
     texts = [*re.findall(r"[(\[](.*?)[)\]]", heading), " ".join(words[-2:]), *words[-1:]]
     if sheet and heading in sheet.names:
         place = sheet.names.index(heading)

@@ -26,7 +26,7 @@ def patterns(probabilities: np.ndarray) -> dict[LaneSet, np.ndarray]:
         kinds, kind = present[:1], np.zeros(len(present), dtype=int)
     else:
         codes = np.packbits(present, axis=1)
-        _, firsts, kind = np.unique(codes.view(f"V{codes.shape[1]}").ravel(), True, True)
+        _, firsts, kind = np.unique(codes.view(f"V{codes.shape[1]}").ravel(), return_index=True, return_inverse=True)
         kinds = present[firsts]
     return {tuple(np.flatnonzero(row).tolist()): np.flatnonzero(kind == k) for k, row in enumerate(kinds) if row.any()}
 
@@ -142,10 +142,10 @@ class Fusion:
     def _pooled(self, heard: np.ndarray) -> np.ndarray:
         """Each recording's evidence from the pool of its lanes; zero where it has none."""
         evidence = np.zeros((len(heard), len(self.priors)))
-        shares: dict[LaneSet, list[np.ndarray]] = {}
+        rows_by_pool: dict[LaneSet, list[np.ndarray]] = {}
         for pattern, rows in patterns(heard).items():
-            shares.setdefault(covering(pattern, self.pools), []).append(rows)
-        for pattern, parts in shares.items():
+            rows_by_pool.setdefault(covering(pattern, self.pools), []).append(rows)
+        for pattern, parts in rows_by_pool.items():
             rows = np.concatenate(parts)
             evidence[rows] = self.pools[pattern].evidence(heard[rows])
         return evidence

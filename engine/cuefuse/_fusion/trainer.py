@@ -81,6 +81,17 @@ def lane_sets(lanes: int) -> list[LaneSet]:
     return [pattern for size in sizes for pattern in combinations(range(lanes), size)]
 
 
+def fit_rule(
+    rule: Spec, seed: int, lanes: Sequence[str], P: np.ndarray, y: np.ndarray, weights: np.ndarray, groups: np.ndarray
+) -> Any:
+    """Build a rule and, if it learns, fit it on the probabilities `P` (recordings × lanes × classes)."""
+    fuser = rule.build(seed)
+    if rule.abilities.learns:
+        with rule.blamed("failed to fit"):
+            fuser.fit(P, y, **accepted(fuser.fit, sample_weight=weights, groups=groups, lane_names=lanes))
+    return fuser
+
+
 class FusionTrainer:
     """Fits fusions, sharing the work that several rules and sets of lanes have in common.
 
@@ -109,8 +120,8 @@ class FusionTrainer:
                 Calibrator.fit(self._probabilities[:, lane], self._y, self._weights, lane in settings.uneven)
                 for lane in lanes
             ]
-        self._blank = Fusion(calibrators, {}, settings.priors, calibrated=self.able and settings.calibrate)
-        self._calibrated = self._blank.heard(self._blank.calibrate(self._probabilities))
+        self._ruleless = Fusion(calibrators, {}, settings.priors, calibrated=self.able and settings.calibrate)
+        self._calibrated = self._ruleless.heard(self._ruleless.calibrate(self._probabilities))
         self._patterns = set(lane_sets(len(lanes)))
         if len(lanes) > EVERY_PATTERN_UP_TO:
             found = patterns(self._calibrated)
@@ -119,11 +130,11 @@ class FusionTrainer:
     @property
     def silent(self) -> list[str]:
         """The uneven lanes that showed no signal, and so count for nothing."""
-        return [name for name, own in zip(self.settings.lanes, self._blank.calibrators, strict=True) if own.silent]
+        return [name for name, own in zip(self.settings.lanes, self._ruleless.calibrators, strict=True) if own.silent]
 
     def calibrate(self, probabilities: np.ndarray) -> np.ndarray:
         """New probabilities (recordings × lanes × classes), calibrated lane by lane."""
-        return self._blank.calibrate(probabilities)
+        return self._ruleless.calibrate(probabilities)
 
     def fusion(self, rule: Spec | None = None, needed: Iterable[LaneSet] | None = None) -> Fusion:
         """The fusion under a rule (default: the study's), for the `needed` patterns (default: any)."""
@@ -132,7 +143,7 @@ class FusionTrainer:
         for pattern in chosen:
             if (rule, pattern) not in self._pools:
                 self._pools[rule, pattern] = self._pool(rule, pattern)
-        return replace(self._blank, pools={pattern: self._pools[rule, pattern] for pattern in sorted(chosen)})
+        return replace(self._ruleless, pools={pattern: self._pools[rule, pattern] for pattern in sorted(chosen)})
 
     def predict(self, calibrated: np.ndarray, rule: Spec | None = None) -> np.ndarray:
         """Recordings × classes, from calibrated lanes under a rule (default: the study's)."""
@@ -141,18 +152,19 @@ class FusionTrainer:
         return self.fusion(rule, needed).fuse(calibrated)
 
     def _pool(self, rule: Spec, pattern: LaneSet) -> FittedRule:
+        seed, lanes = self.settings.seed, self.settings.lanes
         heard = ~np.isnan(self._calibrated[:, :, 0]).all(axis=1)
         if len(np.unique(self._y[heard])) < 2:
-            return FittedRule(None) if rule.abilities.learns else FittedRule(rule, rule.build(self.settings.seed))
+            return FittedRule(None) if rule.abilities.learns else FittedRule(rule, rule.build(seed))
         probabilities, y, weights, groups = self._part(pattern)
         varied = len(np.unique(y)) > 1
         if varied and rule.abilities.per_pattern:
-            fuser = self._fitted(rule, probabilities, y, weights, groups)
+            fuser = fit_rule(rule, seed, lanes, probabilities, y, weights, groups)
         else:
             if rule not in self._shared:
-                classes = self._y[heard]
+                classes, owners = self._y[heard], self._groups[heard]
                 balanced = balance(classes, self._weights[heard])
-                self._shared[rule] = self._fitted(rule, self._calibrated[heard], classes, balanced, self._groups[heard])
+                self._shared[rule] = fit_rule(rule, seed, lanes, self._calibrated[heard], classes, balanced, owners)
             fuser = self._shared[rule]
         pool = FittedRule(rule, fuser)
         if not (varied and self.settings.calibrate):
@@ -170,16 +182,6 @@ class FusionTrainer:
         y = self._y[rows]
         return only(self._calibrated[rows], pattern), y, balance(y, self._weights[rows]), self._groups[rows]
 
-    def _fitted(
-        self, rule: Spec, probabilities: np.ndarray, y: np.ndarray, weights: np.ndarray, groups: np.ndarray
-    ) -> Any:
-        fuser = rule.build(self.settings.seed)
-        if rule.abilities.learns:
-            with rule.blamed("failed to fit"):
-                offered = accepted(fuser.fit, sample_weight=weights, groups=groups, lane_names=self.settings.lanes)
-                fuser.fit(probabilities, y, **offered)
-        return fuser
-
     def threshold(self) -> float | None:
         """The probability from which decisions were accurate enough when the fusion too was held out."""
         return self.trial.threshold() if self.trial else None
@@ -187,7 +189,7 @@ class FusionTrainer:
     @cached_property
     def trial(self) -> Trial | None:
         """The predictions on which thresholds are tried, or None where no decisions are made."""
-        if not (self._blank.calibrated and self.settings.decides):
+        if not (self._ruleless.calibrated and self.settings.decides):
             return None
         y, groups = self._y, self._groups
         fused = np.full((len(y), len(self.settings.priors)), np.nan)

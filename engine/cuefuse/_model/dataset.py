@@ -166,7 +166,6 @@ def _fingerprint(study: Study, jobs: JobsByLane, recording_list: RecordingList) 
     baselines = [
         (row.subject, sorted(map(repr, row.marks))) for row in recording_list.recordings + recording_list.references
     ]
-    known = keys, labels.classes, labels.y.tolist(), labels.groups.tolist(), files, baselines
-    if labels.ratings is not None:
-        return digest(*known, labels.ratings.tolist()) if all(keys) else None
+    ratings = None if labels.ratings is None else labels.ratings.tolist()
+    known = keys, labels.classes, labels.y.tolist(), labels.groups.tolist(), files, baselines, ratings
     return digest(*known) if all(keys) else None

@@ -68,16 +68,13 @@ def _trained_on(lane: Lane, rows: Sequence[Sequence[ExtractionJob]], rates: Mapp
 
 def train(study: Study, dataset: Dataset, executor: Executor, figures: dict[str, Any]) -> Model:
     """The model that is kept: fitted on all that the study may train on, and carrying these `figures`."""
-    targets, splitter, settings = (
-        dataset.recording_list.targets,
-        dataset.recording_list.splitter,
-        dataset.recording_list.settings,
-    )
+    recordings = dataset.recording_list
+    targets, splitter, settings = recordings.targets, recordings.splitter, recordings.settings
     classifiers, fusion, warnings = learn(dataset.learners, targets, splitter, settings, executor, dataset.fits)
     figures = figures | {"decisions": model_decisions(study.config, fusion)}
     if warnings:
-        figures = figures | {"warnings": [*figures.get("warnings", []), *warnings]}
-    lanes, layouts, lengths, norms, setups = [], {}, {}, {}, {}
+        figures["warnings"] = [*figures.get("warnings", []), *warnings]
+    lanes, layouts, lengths, norms, setups, choices = [], {}, {}, {}, {}, {}
     for lane in study.lanes:
         number = classifiers[lane.name].candidate
         chosen, jobs = lane.variants[number], dataset.jobs[lane.name][number]
@@ -85,12 +82,15 @@ def train(study: Study, dataset: Dataset, executor: Executor, figures: dict[str,
         lanes.append(_trained_on(chosen, list(compress(jobs, splitter.trainable)), data.rates))
         layouts[lane.name] = data.layout
         setups[lane.name] = dataset.setups[lane.name][number]
+        if lane.candidates:
+            choices[lane.name] = lane.candidates[number][0]
         if lane.baseline:
             norms[lane.name] = dataset.norm_sizes[lane.name][number]
         if length := Length.of(chosen.config.window, dataset.seconds[lane.name][number][splitter.trainable]):
             lengths[lane.name] = length
-    kept = {lane.name: lane.candidates[classifiers[lane.name].candidate][0] for lane in study.lanes if lane.candidates}
-    study, figures = study.having(lanes), figures | ({"chosen": kept} if kept else {})
+    if choices:
+        figures["chosen"] = choices
+    study = study.having(lanes)
     files, absent = study.option_files(), dataset.absences()
     classes, figures = targets.classes, plain(figures)
     return Model(study, classes, layouts, classifiers, fusion, figures, files, lengths, norms, setups, absent)

@@ -118,14 +118,14 @@ def load(path: Path, registry: Registry) -> Model:
                 f"It has the newer format {header['format']}, from cuefuse {header.get('cuefuse')}; "
                 f"this release reads up to format {FORMAT}. Upgrade cuefuse."
             )
-        homes = {saved: _find(Path(saved), content, path.parent) for saved, content in header["files"].items()}
-        config = Config.parse(with_former_defaults(_moved(header["config"], homes), registry), "its config")
+        new_paths = {saved: _find(Path(saved), content, path.parent) for saved, content in header["files"].items()}
+        config = Config.parse(with_former_defaults(_moved(header["config"], new_paths), registry), "its config")
         try:
             study = Study.resolve(config, path.absolute().parent, registry, saved=True)
         except InputError as error:
             plugins = listing(f"{name} {version}".strip() for name, version in header["plugins"].items())
             raise ModelError(f"{error}\nIt was trained with the plugins {plugins}. Install those missing.") from None
-        header["files"] = {homes[saved]: content for saved, content in header["files"].items()}
+        header["files"] = {new_paths[saved]: content for saved, content in header["files"].items()}
         saved = header | archive.read(path, Packer(registry).unpack, only=("lanes", "fusion"))
         return _checked(_model(study, saved | {"lanes": upgraded_lanes(saved)}))
     except CuefuseError as error:
@@ -181,12 +181,13 @@ def _model(study: Study, saved: Mapping[str, Any]) -> Model:
             typical=Typical.from_state(own["typical"]) if own.get("typical") else None,
         )
     fusers = [restored(study.rule, state) for state in fusion["fusers"]]
-    pools = {
-        tuple(p["lanes"]): FittedRule(None)
-        if p["fuser"] is None
-        else FittedRule(study.rule, fusers[p["fuser"]], p["floor"], p["sharpness"])
-        for p in fusion["pools"]
-    }
+    pools = {}
+    for pool in fusion["pools"]:
+        key, number = tuple(pool["lanes"]), pool["fuser"]
+        if number is None:
+            pools[key] = FittedRule(None)
+        else:
+            pools[key] = FittedRule(study.rule, fusers[number], pool["floor"], pool["sharpness"])
     calibrators = [Calibrator(**lanes[name]["calibrator"]) for name in classifiers]
     rater = Rater.from_state(fusion["rater"], len(classifiers), len(classes)) if fusion.get("rater") else None
     return Model(
@@ -217,22 +218,21 @@ def _checked(model: Model) -> Model:
     fusion.calibrate(np.ones((1, len(model.classifiers), size)))
     if fusion.priors.shape != (size,) or tuple(range(len(model.classifiers))) not in pools:
         raise ValueError("its fusion is not that of its classes and lanes")
-    for name, lane in model.classifiers.items():
+    for own in model.study.lanes:
+        name, lane, layout = own.name, model.classifiers[own.name], model.layouts[own.name]
         classes = {*lane.seen.tolist(), *lane.unheard.tolist()}
         if not classes <= set(range(size)) or (lane.shares is not None and lane.shares.shape != lane.seen.shape):
             raise ValueError(f"the classes of the lane {name} are not the model's")
-    for own in model.study.lanes:
-        summaries = sum(len(names) for names, _ in model.layouts[own.name].values()) * (2 if own.baseline else 1)
-        ranges = model.classifiers[own.name].ranges
-        if ranges and any(values.shape != (summaries,) for values in ranges.state().values()):
-            raise ValueError(f"the ranges of the lane {own.name} are not those of its features")
-        learnt = model.classifiers[own.name].preprocessor
-        if not model.classifiers[own.name].fits_typical(model.layouts[own.name]):
-            raise ValueError(f"the typical values of the lane {own.name} are not those of its features")
+        summaries = sum(len(names) for names, _ in layout.values()) * (2 if own.baseline else 1)
+        if lane.ranges and any(values.shape != (summaries,) for values in lane.ranges.state().values()):
+            raise ValueError(f"the ranges of the lane {name} are not those of its features")
+        if not lane.fits_typical(layout):
+            raise ValueError(f"the typical values of the lane {name} are not those of its features")
+        learnt = lane.preprocessor
         if learnt.preparation and not learnt.preparation.fits(len(learnt.columns), len(learnt.words)):
-            raise ValueError(f"what the lane {own.name} learnt of gaps is not of its features")
+            raise ValueError(f"what the lane {name} learnt of gaps is not of its features")
         if learnt.sparse_words and not learnt.sparse_words.fits(len(learnt.columns) + len(learnt.words)):
-            raise ValueError(f"the weights of the words of the lane {own.name} are not of its features")
+            raise ValueError(f"the weights of the words of the lane {name} are not of its features")
     return model
 
 
@@ -247,9 +247,9 @@ def _find(saved: Path, content: str, beside: Path) -> str:
     raise ModelError(f"It needs {saved}, which is not there. Restore it, or put it beside the model.")
 
 
-def _moved(value: Any, homes: Mapping[str, str]) -> Any:
+def _moved(value: Any, new_paths: Mapping[str, str]) -> Any:
     if isinstance(value, dict):
-        return {key: _moved(item, homes) for key, item in value.items()}
+        return {key: _moved(item, new_paths) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return type(value)(_moved(item, homes) for item in value)
-    return homes.get(value, value) if isinstance(value, str) else value
+        return type(value)(_moved(item, new_paths) for item in value)
+    return new_paths.get(value, value) if isinstance(value, str) else value

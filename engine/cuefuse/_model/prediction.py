@@ -77,9 +77,9 @@ class Prediction:
         if self.rating is not None:
             row["rating"] = self.rating
             row |= {f"{lane}.rating": result.rating for lane, result in self.modalities.items()}
-        row |= {f"p_{name}": chance for name, chance in self.probabilities.items()}
+        row |= self._by_class(self.probabilities)
         for lane, result in self.modalities.items():
-            row |= {f"{lane}.p_{name}": (result.probabilities or {}).get(name) for name in self.probabilities}
+            row |= self._by_class(result.probabilities, f"{lane}.")
             row |= {f"{lane}.contribution": result.contribution, f"{lane}.absent": result.absent}
         return row | {"reason": self.reason} | ({"note": self.note} if self.note else {})
 
@@ -91,16 +91,19 @@ class Prediction:
         import pandas as pd
 
         rows = {
-            lane: {f"p_{name}": (result.calibrated or {}).get(name) for name in self.probabilities}
+            lane: self._by_class(result.calibrated)
             | {"rating": result.rating, "contribution": result.contribution, "absent": result.absent}
             for lane, result in self.modalities.items()
         }
-        fused = {f"p_{name}": chance for name, chance in self.probabilities.items()}
-        table = pd.DataFrame([*rows.values(), fused | {"rating": self.rating}], pd.Index([*rows, "fused"], name="lane"))
+        fused = self._by_class(self.probabilities) | {"rating": self.rating}
+        table = pd.DataFrame([*rows.values(), fused], pd.Index([*rows, "fused"], name="lane"))
         verdict = f"Decision: {self.decision}" if self.decision else f"No decision: {self.reason}"
         note = f"Probabilities are calibrated. A contribution is what the lane adds to the log-odds of {self.best}."
         notes = [text for text in (self.best and note, self.note) if text]
         return notebook.html(self._place() + verdict, table.dropna(axis=1, how="all"), notes)
+
+    def _by_class(self, probabilities: dict[str, float] | None, prefix: str = "") -> dict[str, Any]:
+        return {f"{prefix}p_{name}": (probabilities or {}).get(name) for name in self.probabilities}
 
     def _place(self) -> str:
         span = None if self.start is None else f"{self.start:.2f} to {self.stop:.2f} s"
@@ -108,11 +111,10 @@ class Prediction:
         return "".join(f"{part}. " for part in (self.id, span, rating) if part)
 
     def __repr__(self) -> str:
-        probabilities = ", ".join(f"{name} {chance:.3f}" for name, chance in self.probabilities.items())
+        probabilities = ", ".join(f"{name} {value:.3f}" for name, value in self.probabilities.items())
         verdict = f"decision: {self.decision}" if self.decision else f"no decision: {self.reason}"
-        return (
-            f"<Prediction {self._place()}{probabilities}; {verdict}{'; the subject was a guess' if self.note else ''}>"
-        )
+        guess = "; the subject was a guess" if self.note else ""
+        return f"<Prediction {self._place()}{probabilities}; {verdict}{guess}>"
 
 
 class Predictions(list[Prediction]):
@@ -126,7 +128,8 @@ class Predictions(list[Prediction]):
         # A lane that is absent throughout leaves only None, which pandas does not take for numbers.
         lanes, classes = (self[0].modalities, self[0].probabilities) if self else ((), ())
         ends = ["contribution", *(f"p_{name}" for name in classes)]
-        ends += ["rating"] * ("rating" in table)
+        if "rating" in table:
+            ends.append("rating")
         return table.astype({f"{lane}.{end}": float for lane in lanes for end in ends})
 
     def _repr_html_(self) -> str:
@@ -157,7 +160,8 @@ def with_ratings(predictions: Sequence[Prediction], rater: "Rater", probabilitie
 
 
 def write_predictions(path: Path, predictions: Sequence[Prediction]) -> None:
+    """Write predictions to a CSV file, a row each."""
+    rows = [prediction.row() for prediction in predictions]
     # A row lacks the columns of a rating or a note that it does not have, so the longest rows set the order.
-    rows = sorted((prediction.row() for prediction in predictions), key=len, reverse=True)
-    header = list(dict.fromkeys(name for row in rows for name in row))
-    write_csv(path, header, (map(prediction.row().get, header) for prediction in predictions))
+    header = list(dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row))
+    write_csv(path, header, (map(row.get, header) for row in rows))

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from cuefuse._extraction.lane_data import Counts, LaneData
+from cuefuse._fusion.trainer import fit_rule
 from cuefuse._learning.lane_model import LaneModel, Targets
 from cuefuse._model.estimators import Packer, state_of
-from cuefuse._registry.spec import Spec, accepted
+from cuefuse._registry.spec import Spec
 from cuefuse._storage import archive
 from cuefuse._study.lanes import Lane
 from cuefuse._study.study import Study
@@ -56,8 +57,5 @@ def _classifier(lane: Lane) -> Any:
 
 
 def _fuser(spec: Spec, lanes: tuple[str, ...]) -> Any:
-    fuser = spec.build(0)
-    with spec.blamed("failed to fit"):
-        offered = accepted(fuser.fit, sample_weight=np.ones(ROWS), groups=np.arange(ROWS), lane_names=lanes)
-        fuser.fit(np.random.default_rng(0).dirichlet([1, 1], (ROWS, len(lanes))), _Y, **offered)
-    return fuser
+    probabilities = np.random.default_rng(0).dirichlet([1, 1], (ROWS, len(lanes)))
+    return fit_rule(spec, 0, lanes, probabilities, _Y, np.ones(ROWS), np.arange(ROWS))

@@ -17,7 +17,7 @@ from cuefuse._study.config import Config
 from cuefuse.errors import listing
 
 # With this share of the recordings decided, findings advise no lower `min_accuracy`: it would gain little.
-MOST = 0.75
+ENOUGH_DECIDED = 0.75
 _CALIBRATE = "Set calibrate = true under [fusion]"
 _MARK_BASELINE = 'Decisions take a baseline of marked recordings, such as baseline = {phase = "rest"}, or none'
 
@@ -54,7 +54,7 @@ def model_decisions(config: Config, fusion: Fusion) -> dict[str, Any]:
     else:
         share = f", which about {found.decided:.0%} of recordings reach" if found else ""
         summary = f"With {_asked(config)}, this model decides from a probability of {fusion.threshold:.2f}{share}."
-        if found and found.advised and found.decided < MOST:
+        if found and found.advised and found.decided < ENOUGH_DECIDED:
             summary += f" {_lower_value(found)}."
     return {**(fusion.outlook or {}), "summary": summary}
 
@@ -84,7 +84,7 @@ def evaluation_advice(metrics: Mapping[str, Any], config: Config) -> str | None:
     design, decided = metrics["design"], metrics["fused"]["decided"]
     found = _read(design.get("outlook"))
     if decided and None not in design["thresholds"]:
-        lower = f" {_lower_value(found)}." if found and found.advised and decided < MOST else ""
+        lower = f" {_lower_value(found)}." if found and found.advised and decided < ENOUGH_DECIDED else ""
         return f"The others are below the threshold that {_asked(config)} takes.{lower}" if decided < 1 else None
     without = design["thresholds"].count(None)
     if not without:

@@ -57,9 +57,8 @@ class Explanation(_explanation.Explanation):
     def _verdict(self) -> str:
         prediction = self.prediction
         leaning = f"{prediction.best} {prediction.probabilities[prediction.best]:.3f}; " if prediction.best else ""
-        return leaning + (
-            f"decision: {prediction.decision}" if prediction.decision else f"no decision: {prediction.reason}"
-        )
+        verdict = f"decision: {prediction.decision}" if prediction.decision else f"no decision: {prediction.reason}"
+        return leaning + verdict
 
     def _repr_html_(self) -> str:
         noted = self.lanes.dropna(subset="note")

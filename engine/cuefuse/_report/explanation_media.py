@@ -56,8 +56,8 @@ class Media:
         """
         planned, _ = plan_all(study.lanes, [recording], keep_frames=False)
         jobs = [job for (row,) in planned.values() for job in row]
-        plain = Router(study.registry, {}, study.base)
-        picture, sound = (_track(kind, jobs, plain) for kind in (Video, Waveform))
+        default_router = Router(study.registry, {}, study.base)
+        picture, sound = (_track(kind, jobs, default_router) for kind in (Video, Waveform))
         if picture and sound and not _overlap(picture, sound):
             sound = None  # On clocks that never meet, one of them would always be blank.
         return cls(picture, sound) if picture or sound else None
@@ -82,13 +82,13 @@ def _overlap(one: Track, other: Track) -> bool:
     return one.extent[0] < other.extent[1] and other.extent[0] < one.extent[1]
 
 
-def _track(kind: type, jobs: Sequence[ExtractionJob], plain: Router) -> Track | None:
+def _track(kind: type, jobs: Sequence[ExtractionJob], default_router: Router) -> Track | None:
     """The first signal of this kind that a lane read, or else that a lane's file of sound or picture holds."""
     ways = [(job, _reading(job, kind)) for job in jobs]
     for job in jobs:
         if isinstance(job.source, Path) and (_reading(job, Video) or _reading(job, Waveform)):
             with suppress(InputError):
-                ways.append((job, plain.route(job.source, kind)))
+                ways.append((job, default_router.route(job.source, kind)))
     for job, route in ways:
         if route is not None:
             with suppress(NoSignal, InputError, UnreadableFile):

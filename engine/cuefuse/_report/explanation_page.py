@@ -118,9 +118,9 @@ def _lacks_ranges(features: pd.DataFrame) -> bool:
 
 
 def _range_places(cue: dict[Any, Any]) -> dict[str, float] | None:
-    return (
-        charts.range_places(cue["value"], cue["low"], cue["median"], cue["high"]) if cue["kind"] == "feature" else None
-    )
+    if cue["kind"] != "feature":
+        return None
+    return charts.range_places(cue["value"], cue["low"], cue["median"], cue["high"])
 
 
 def _transcripts(words: pd.DataFrame) -> list[tuple[list[str], list[tuple[str, list[Any]]]]]:

@@ -32,6 +32,11 @@ def counted(value: float, noun: str) -> str:
     return f"{count(value)} {noun}{'' if value == 1 else 's'}"
 
 
+def first_of(shown: int, total: int, plural: str) -> str:
+    """A sentence, after a space, for the caption of a table that was cut short. It is empty if nothing was cut."""
+    return f" These are the first {shown} of {total:,} {plural}." if total > shown else ""
+
+
 def p_value(value: float | None) -> str:
     """Format a p-value to three decimals."""
     if value is None:

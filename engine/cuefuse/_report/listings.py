@@ -61,6 +61,13 @@ def _counted(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} ({count})" for name, count in counts.items())
 
 
+def audited(audit: Mapping[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    """The title and the figures of each variable that the audit scored alone, with the study's confounds first."""
+    titles = {"absence": "pattern of absent lanes", "duration": "duration (s)", "file_format": "file format"}
+    built_in = [(titles.get(key, key), audit[key]) for key in (*titles, "language")]
+    return [(title, found) for title, found in (*audit["confounds"].items(), *built_in) if found]
+
+
 def absences(absent: Sequence[Mapping[str, Any]]) -> list[tuple[str, list[str]]]:
     """One lane's reasons, each with its recordings' ids, commonest first."""
     ids: dict[str, list[str]] = {}
@@ -90,8 +97,12 @@ def by_mean(classes: Mapping[str, dict[str, float]]) -> list[tuple[str, float]]:
     return sorted(((name, found["mean"]) for name, found in classes.items()), key=lambda item: -item[1])
 
 
-def combination(lanes: Sequence[str], every: Sequence[str]) -> str:
-    """A short name for some `lanes` out of `every` one, such as "voice + body" or "all but text"."""
+def combinations(rows: Sequence[dict[str, Any]], fused: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """The figures of each combination of the `fused` lanes, by a name such as "voice + body" or "all but text"."""
+    return {_combination(row["lanes"], fused): row for row in rows}
+
+
+def _combination(lanes: Sequence[str], every: Sequence[str]) -> str:
     missing = [name for name in every if name not in lanes]
     if not missing:
         return "all lanes"

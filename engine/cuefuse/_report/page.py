@@ -32,6 +32,7 @@ def render(evaluation: "Results", charts: dict[str, Any] | None = None) -> str:
         "p": formats.p_value,
         "short": formats.short,
         "assignments": methods.assignments,
+        "audited": listings.audited,
         "by_auc": listings.by_auc,
         "by_absence": listings.by_absence,
         "by_mean": listings.by_mean,
@@ -41,10 +42,9 @@ def render(evaluation: "Results", charts: dict[str, Any] | None = None) -> str:
     }
     environment.globals |= {"m": metrics, "points": formats.points, "MAX_ROWS": MAX_ROWS}
 
-    fused_lanes = evaluation.recording_list.settings.lanes
     return environment.get_template("page.html").render(
         **(charts or chart_values(evaluation)),
-        combinations={listings.combination(row["lanes"], fused_lanes): row for row in metrics["combinations"]},
+        combinations=listings.combinations(metrics["combinations"], evaluation.recording_list.settings.lanes),
         cues={name: _cues(view.cues) for name, view in evaluation.lanes.items()},
         figure_rows=notebook.figure_rows(metrics),
         error_digits=metrics["rating"] and notebook.error_digits(metrics),

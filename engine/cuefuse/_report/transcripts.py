@@ -61,24 +61,25 @@ def write_transcripts(
     if errors:  # Only the sound must be there. The manifest may already name the files that are to be written.
         heard = {order.column: None for order in map(finder.of, recordings) if order}
         recordings = study.manifest_of(list(heard or study.columns.inputs)).recordings
-    pending: list[tuple[Order, Path]] = []
+    pending: list[tuple[Order, Path, str]] = []
     sounds: dict[Any, str] = {}
     for recording, name in zip(recordings, _file_names(recordings), strict=True):
         order = finder.of(recording)
         if order is None:
             done.skipped[str(recording)] = "none of its inputs is sound or video"
             continue
-        if identity(order.source) not in sounds:
-            sounds[identity(order.source)] = _fingerprint(content(order.source).fingerprint)
-        if _may_replace(folder / name, sounds[identity(order.source)]):
-            pending.append((order, folder / name))
+        source, path = identity(order.source), folder / name
+        if source not in sounds:
+            sounds[source] = _fingerprint(content(order.source).fingerprint)
+        if _may_replace(path, sounds[source]):
+            pending.append((order, path, sounds[source]))
         else:
-            done.kept[str(recording)] = folder / name
+            done.kept[str(recording)] = path
     if not (pending or done.kept):
         raise InputError(f"There is nothing to transcribe: no sound or video is among {listing(study.columns.inputs)}.")
-    found = transcribe([order for order, _ in pending], executor, cache)
-    for (order, path), transcript in zip(pending, found, strict=True):
-        name, sound = str(order.recording), sounds[identity(order.source)]
+    found = transcribe([order for order, _, _ in pending], executor, cache)
+    for (order, path, sound), transcript in zip(pending, found, strict=True):
+        name = str(order.recording)
         if isinstance(transcript, Absent):
             done.skipped[name] = transcript.reason
         elif not _may_replace(path, sound):  # It may have been edited while the others were transcribed.

@@ -107,7 +107,7 @@ def number(cell: str, marks: Collection[str] = ".,") -> float | None:
 
 
 def values(cells: Collection[str], around: Collection[Marks] = ()) -> dict[str, float | None]:
-    """What each distinct cell of a column is worth: NaN if missing, None if no number or an ambiguous one.
+    """The number in each distinct cell of a column: NaN if missing, None if no number or an ambiguous one.
 
     A cell such as 1,234 is settled by the first of `around` that can, and else by the column itself.
     """
@@ -174,18 +174,19 @@ def seconds(cells: "pd.Series", where: str) -> np.ndarray:
     distinct = set(cells)
     clocks = {cell: match for cell in distinct if (match := _CLOCK.fullmatch(cell))}
     marks = Marks.of(distinct - clocks.keys() | {clock[4] for clock in clocks.values()})
-    worth = values(distinct - clocks.keys(), [marks, Marks(marks.decimal | {"."})])
+    numbers = values(distinct - clocks.keys(), [marks, Marks(marks.decimal | {"."})])
     # A word for a gap may be a time that went missing, and taken as empty it would widen a span unseen.
-    worth |= {cell: None for cell in worth if (cell and cell.lower() in _WORDS) or "%" in cell}
+    numbers |= {cell: None for cell in numbers if (cell and cell.lower() in _WORDS) or "%" in cell}
     for cell, clock in clocks.items():
         sign, hours, minutes, rest = clock.groups()
         total = 3600 * float(hours or 0) + 60 * float(minutes) + float(rest.replace(",", "."))
-        worth[cell] = -total if sign == "-" else total
-    if bad := [cell for cell, value in worth.items() if value is None or abs(value) == np.inf]:
-        doubt = " A value such as 1,234 is ambiguous: write 1234 or 1,2340." * any(map(is_ambiguous, bad))
-        doubt += " Where no time is meant, empty the cell." * any(cell.lower() in MISSING for cell in bad)
+        numbers[cell] = -total if sign == "-" else total
+    if bad := [cell for cell, value in numbers.items() if value is None or abs(value) == np.inf]:
+        doubt = " A value such as 1,234 is ambiguous: write 1234 or 1,2340." if any(map(is_ambiguous, bad)) else ""
+        if any(cell.lower() in MISSING for cell in bad):
+            doubt += " Where no time is meant, empty the cell."
         raise InputError(
             f"{where}: not a time in {quoted(cells[cells.isin(bad)])}. "
             f"Write seconds (83.5), m:ss.f (1:23.5) or h:mm:ss.f.{doubt}"
         )
-    return np.array([worth[cell] for cell in cells], dtype=np.float64)
+    return np.array([numbers[cell] for cell in cells], dtype=np.float64)

@@ -9,6 +9,8 @@ from cuefuse.errors import InputError, UnreadableFile
 
 # Four times an hour of OpenFace's 700 columns at 30 frames a second.
 MAX_BYTES = 2 * 2**30
+# As many float64 values as take 2 GiB: four hours of 23 joints at 240 frames a second.
+MAX_VALUES = 2**28
 # Lines: two days at 100 a second. Characters in one: a whole transcript of the largest size.
 MAX_LINES, MAX_LINE = 20_000_000, 2**26
 # Cells that are held as text take some 70 bytes each.

@@ -13,7 +13,7 @@ import numpy as np
 
 from cuefuse.errors import InputError, listing
 from cuefuse.sheets.cells import MISSING, number
-from cuefuse.sheets.decoding import BLOCK, check_cells, counts
+from cuefuse.sheets.decoding import BLOCK, MAX_VALUES, check_cells, counts
 from cuefuse.sheets.header import COMMENT, HEAD_ROWS, Row, extent, hits, read_head
 from cuefuse.sheets.measurements import Body
 
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 # On a tie the earlier wins, since commas also stand inside numbers and sentences.
 DELIMITERS = "\t;,|"
-# The largest sets of acoustic features have some 6,000 columns. As many float64 cells as take 2 GiB.
-MAX_COLUMNS, MAX_VALUES = 100_000, 2**28
+# The largest sets of acoustic features have some 6,000 columns.
+MAX_COLUMNS = 100_000
 # Characters in a cell: two hours of speech. A longer one covers a whole block, which is how it is noticed.
 MAX_CELL = 2 * BLOCK
 # pandas holds some 25 bytes a cell while it parses, so a large file goes through in pieces. It is fastest with

@@ -120,16 +120,16 @@ def _times(
 ) -> tuple[np.ndarray, np.ndarray]:
     end = "stop" if "stop" in columns else "duration"
     headings = [columns.get("start"), columns.get(end)]
-    units = [_PER_SECOND[word] for heading in headings for word in words(heading or "") if word in _PER_SECOND]
+    units = [unit for heading in headings for unit in _units(heading or "")]
     times, on_a_clock = [], False
     for heading in headings:
         if heading is None:
             times.append(np.full(len(sheet), np.nan))
             continue
-        own = [_PER_SECOND[word] for word in words(heading) if word in _PER_SECOND]
         clock = any(":" in cell for cell in sheet[heading])
         on_a_clock |= clock
-        times.append(seconds(sheet[heading], f"{where}, column {heading}") / (1 if clock else min(own or units or [1])))
+        per_second = 1 if clock else min(_units(heading) or units or [1])
+        times.append(seconds(sheet[heading], f"{where}, column {heading}") / per_second)
     starts, stops = times[0], times[1] if end == "stop" else times[0] + times[1]
     if units or on_a_clock or not look_like_milliseconds(starts, stops, texts):
         return starts, stops
@@ -140,6 +140,11 @@ def _times(
         f"{where}: the times are whole numbers, and look too large for seconds. Give their unit in the heading: "
         f"{first}_ms for milliseconds, or {first}_s for seconds."
     )
+
+
+def _units(heading: str) -> list[int]:
+    """The ticks a second of each unit that a heading names."""
+    return [_PER_SECOND[word] for word in words(heading) if word in _PER_SECOND]
 
 
 def look_like_milliseconds(starts: np.ndarray, stops: np.ndarray, texts: Sequence[str] | None) -> bool:

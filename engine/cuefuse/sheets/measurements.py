@@ -154,15 +154,15 @@ def _as_text(cells: np.ndarray) -> tuple[np.ndarray, dict[str, float]]:
 
 
 def _typed_column(
-    cells: "pd.Series", worth: dict[str, float | None], path: object, is_time: bool
+    cells: "pd.Series", numbers: dict[str, float | None], path: object, is_time: bool
 ) -> "np.ndarray | pd.Series":
     """Numbers; or text, where most filled cells do not look like numbers."""
-    unread = [cell for cell, value in worth.items() if value is None]
+    unread = [cell for cell, value in numbers.items() if value is None]
     if not unread:
-        return np.array([worth[cell] for cell in cells.tolist()], dtype=np.float64)
+        return np.array([numbers[cell] for cell in cells.tolist()], dtype=np.float64)
     where = f"{path}, column '{cells.name}'"
-    alike = [cell for cell in worth if number(cell) is not None or (_WITH_UNIT.fullmatch(cell) and not is_date(cell))]
-    gaps = cells.isin([cell for cell in worth if cell.lower() in MISSING])
+    alike = [cell for cell in numbers if number(cell) is not None or (_WITH_UNIT.fullmatch(cell) and not is_date(cell))]
+    gaps = cells.isin([cell for cell in numbers if cell.lower() in MISSING])
     if (is_time and not all(map(is_ambiguous, unread))) or 2 * cells.isin(alike).sum() < (~gaps).sum():
         return cells.mask(gaps, "")
     if doubtful := list(filter(is_ambiguous, unread)):

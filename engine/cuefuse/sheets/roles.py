@@ -99,14 +99,14 @@ class ClockHeading(IntEnum):
 
 
 @lru_cache(maxsize=2**14)
-def plain(heading: str) -> str:
+def bare_heading(heading: str) -> str:
     """A heading's words in lower case, without what it has in brackets: `GazeX [px]` gives "gaze x"."""
     return " ".join(headings.words(_BRACKETS.sub(" ", heading)))
 
 
 def names_a_clock(heading: str) -> ClockHeading:
     """Say whether a heading names a clock: surely `pupil_timestamp`, perhaps `t`, and not `reaction_time`."""
-    words = plain(heading)
+    words = bare_heading(heading)
     if _STAMP.fullmatch(words) or _TIME.fullmatch(words):
         return ClockHeading.SURELY
     return ClockHeading.PERHAPS if _PERHAPS_TIME.fullmatch(words) or _UNIT_ALONE.fullmatch(words) else ClockHeading.NO
@@ -114,7 +114,7 @@ def names_a_clock(heading: str) -> ClockHeading:
 
 def names_a_file(heading: str) -> bool:
     """Whether a heading names the file that a row was measured in, as `Filename` does."""
-    return bool(re.fullmatch(_FILE, plain(heading)))
+    return bool(re.fullmatch(_FILE, bare_heading(heading)))
 
 
 def word_categories(names: Collection[str]) -> set[str]:
@@ -129,7 +129,7 @@ def validity_flags(names: Collection[str]) -> dict[str, list[str]]:
     """
     flags = {}
     for name in names:
-        words = plain(name)
+        words = bare_heading(name)
         if _WHOLE_ROW_FLAG.fullmatch(words):
             flags[name] = list(names)
         elif "valid" in words and _VALIDITY.search(words):
@@ -155,7 +155,7 @@ def bookkeeping(names: Collection[str], series: bool) -> dict[str, str]:
     Returns:
         By heading, what the column is, such as "a counter".
     """
-    spoken = {name: plain(name) for name in names if not name.isdecimal()}
+    spoken = {name: bare_heading(name) for name in names if not name.isdecimal()}
     lines = "\n".join(spoken.values())
     rules = [*_ANYWHERE.items(), *(_IN_A_SERIES.items() if series else ())]
     for sign, own in _BESIDE.items():

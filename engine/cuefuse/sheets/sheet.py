@@ -101,13 +101,13 @@ class Sheet:
         row, cells = self.head[self._place]
         if self.has_header:
             return row, cells
-        ids = ["id"] * (cells[0].lower() not in MISSING and number(cells[0]) is None)
+        ids = ["id"] if cells[0].lower() not in MISSING and number(cells[0]) is None else []
         names = [*ids, *map(str, range(extent(cells) - len(ids)))]
         return row - 1, names + [""] * (len(cells) - len(names))
 
     def text(self) -> "pd.DataFrame":
         """Give the table's stripped cells, "" where empty, indexed by row. Nameless empty columns are left out."""
-        return self._table(lambda name: True, _never, None, True)
+        return self._table(as_text=lambda name: True, is_time=_never, decimal=None, totals=True)
 
     def measurements(
         self,
@@ -157,11 +157,8 @@ class Sheet:
         width = max(map(len, [before, *first]))
         body, marks_of = self._body(span, None, width, (), first, decimal)
         names = {place: str(place) for place in range(len(body.numbers))}
-        return (
-            typed(body, names, self.path, _never, _never, marks_of, True)
-            .rename(columns=int)
-            .reindex(columns=range(width))
-        )
+        table = typed(body, names, self.path, _never, _never, marks_of, totals=True)
+        return table.rename(columns=int).reindex(columns=range(width))
 
     def _table(
         self, as_text: Callable[[str], bool], is_time: Callable[[str], bool], decimal: str | None, totals: bool

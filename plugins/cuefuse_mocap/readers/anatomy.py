@@ -12,19 +12,8 @@ from cuefuse.errors import InputError
 from cuefuse.geometry import length
 from cuefuse.layouts import LAYOUTS, SIDES, Layout, assemble
 from cuefuse.signals import Skeleton
-from cuefuse_mocap.readers.placement import SAMPLE, PoseSample, quantile
+from cuefuse_mocap.readers.placement import RULERS, SAMPLE, PoseSample, quantile
 
-# Bones that give a body's size, with their metres in a person of 1.72 m. The limbs' come left, then right.
-RULERS = [("neck", "pelvis", 0.50), ("left_shoulder", "right_shoulder", 0.35)] + [
-    (f"{side}_{upper}", f"{side}_{lower}", metres)
-    for side in SIDES
-    for upper, lower, metres in [
-        ("shoulder", "elbow", 0.29),
-        ("elbow", "hand", 0.25),
-        ("hip", "knee", 0.42),
-        ("knee", "foot", 0.42),
-    ]
-]
 # The most metres between neighbours in a body of that size: two to four times an adult's, which leaves room for an
 # infant's head and for what is nearer a camera.
 REACHES = [("left_eye", "right_eye", 0.22), ("left_ear", "right_ear", 0.4), ("left_hip", "right_hip", 0.65)]

@@ -42,9 +42,10 @@ from cuefuse_mocap.readers.keypoints import (
     lacks_depth,
     picture_size,
     standing,
+    without_depth,
 )
 from cuefuse_mocap.readers.markers import MARKERS
-from cuefuse_mocap.readers.names import plain
+from cuefuse_mocap.readers.names import name_key
 from cuefuse_mocap.readers.placement import Axis, PoseSample, Unit
 from cuefuse_mocap.readers.points import Points
 from cuefuse_mocap.readers.rigs import RIGS
@@ -198,9 +199,8 @@ class JointArrayReader(SkeletonReader):
             bodies = self._bodies(file.values) if layout else []
             fitting = dict.fromkeys(reading.layout for reading in bodies if reading.layout != layout)
             if not (fitting or flat) and values.shape[2] == 4 and _is_a_body_in_a_picture(skeleton):
-                raise refusal(
-                    error.fault, "Its depth is too rough, or in another unit: give flat = true.", layout
-                ) from None
+                remedy = "Its depth is too rough, or in another unit: give flat = true."
+                raise refusal(error.fault, remedy, layout) from None
             if not layout:
                 raise
             raise refusal(error.fault, other_layouts(list(fitting)), layout) from None
@@ -211,9 +211,9 @@ class JointArrayReader(SkeletonReader):
 
     def _count_known(self, names: list[str]) -> int:
         """How many joints or markers the names stand for. One that the option `joints` gives outweighs them all."""
-        wanted = [name for given in self.joints.values() for name in ([given] if isinstance(given, str) else given)]
-        keys = {plain(name.rpartition(":")[2]) for name in names}
-        mapped = sum(plain(name.rpartition(":")[2]) in keys for name in wanted)
+        wanted = [name for given in self.joints.values() for name in given]
+        keys = {name_key(name.rpartition(":")[2]) for name in names}
+        mapped = sum(name_key(name.rpartition(":")[2]) in keys for name in wanted)
         return 100 * mapped + max(RIGS.count(names), MARKERS.count(names))
 
     def _goes_by_names(self, names: list[str]) -> bool:
@@ -297,7 +297,7 @@ class JointArrayReader(SkeletonReader):
         if self.flat is None and not flat:
             extents = np.fmax.reduce(_extent(PoseSample(skeleton).at(skeleton.joints)))
             if extents[:2].max() > PIXELS and 0 < extents[2] < THIN * extents[:2].max():
-                return replace(skeleton, positions=skeleton.positions * [1, 1, 0]), True
+                return without_depth(skeleton), True
         return skeleton, flat
 
     def _check_proportions(self, skeleton: Skeleton, flat: bool) -> None:
@@ -323,7 +323,7 @@ def _are_world_landmarks(values: np.ndarray) -> bool:
 
 
 def _is_a_body_in_a_picture(skeleton: Skeleton) -> bool:
-    return Anatomy(PoseSample(replace(skeleton, positions=skeleton.positions * [1, 1, 0])), flat=True).is_likely
+    return Anatomy(PoseSample(without_depth(skeleton)), flat=True).is_likely
 
 
 def _is_in_pixels(points: np.ndarray) -> bool:

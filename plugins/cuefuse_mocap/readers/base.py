@@ -11,16 +11,15 @@ from pydantic import Field
 
 from cuefuse.errors import CuefuseError, InputError, NoSignal, UnreadableFile, choices, listing
 from cuefuse.layouts import MAX_GAP, ON_SPINE, assemble, fill_gaps
+from cuefuse.sheets.decoding import MAX_VALUES
 from cuefuse.signals import Skeleton
 from cuefuse.signals.skeleton import JOINTS
 from cuefuse_mocap.readers.anatomy import Anatomy, refusal
 from cuefuse_mocap.readers.markers import CLUSTERS, MARKERS, joint_centres
-from cuefuse_mocap.readers.names import MIN_NAMES, plain
+from cuefuse_mocap.readers.names import MIN_NAMES, name_key
 from cuefuse_mocap.readers.placement import METRES, TURNS, Axis, PoseSample, Unit
 from cuefuse_mocap.readers.rigs import RIGS, identify
 
-# As many float64 coordinates as take 2 GiB: four hours of Xsens's 23 joints at 240 frames a second.
-MAX_VALUES = 2**28
 # Joints or markers in a file. A rig with face and fingers has a few hundred.
 MAX_POINTS = 4096
 # No coordinate in any unit; some programs write such a number where a marker is unseen.
@@ -62,7 +61,7 @@ class SkeletonReader:
         max_gap: Seconds = MAX_GAP,
         check_body: bool = True,
     ) -> None:
-        self.joints = joints or {}
+        self.joints = {joint: [given] if isinstance(given, str) else given for joint, given in (joints or {}).items()}
         self.subject = subject
         self.up = up
         self.units = units
@@ -117,11 +116,7 @@ class SkeletonReader:
                 f"'{wrong[0]}' in the option joints is not a joint. Write joints = {{joint = \"name in the file\"}}. "
                 f"{choices(wrong[0], JOINTS)}"
             )
-        mapped = {}
-        for joint, given in self.joints.items():
-            wanted = [given] if isinstance(given, str) else given
-            mapped[joint] = [self._place_of(name, names) for name in wanted]
-        return mapped
+        return {joint: [self._place_of(name, names) for name in given] for joint, given in self.joints.items()}
 
     def _place_of(self, name: str, names: Sequence[str]) -> int:
         """The index in `names` of a name, which may be given without its prefix."""
@@ -129,7 +124,7 @@ class SkeletonReader:
             return names.index(name)
         for place, other in enumerate(names):
             prefix, _, rest = other.rpartition(":")
-            if plain(rest) == plain(name) and (not self.subject or plain(prefix) == plain(self.subject)):
+            if name_key(rest) == name_key(name) and (not self.subject or name_key(prefix) == name_key(self.subject)):
                 return place
         raise InputError(f"it has no '{name}', which the option joints names. {choices(name, names)}")
 
@@ -228,6 +223,14 @@ def check_size(frames: int, points: int) -> None:
         raise InputError(f"it has more than {MAX_VALUES:,} coordinates. Split it, or export it at a lower rate.")
     if not frames or not points:
         raise NoSignal("it holds no motion")
+
+
+def check_person(person: int, people: int) -> None:
+    """Raise `NoSignal` unless a file that shows so many `people` has the one numbered `person`, from 1."""
+    if not people:
+        raise NoSignal("nobody is seen in it")
+    if people < person:
+        raise NoSignal("it shows only one person" if people == 1 else f"it shows only {people} people")
 
 
 def drop_cut_line(lines: list[str], stated: str) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from cuefuse.errors import InputError, choices, listing
 from cuefuse.sheets import seconds
 from cuefuse_mocap.readers.base import check_size
-from cuefuse_mocap.readers.points import CONFIDENCE, FRAME, TIME, Points, from_zero
+from cuefuse_mocap.readers.points import CONFIDENCE, FRAME, TIME, Points, from_zero, ticks_per_second
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,7 +98,7 @@ def clocks(data: "pd.DataFrame") -> tuple[np.ndarray | None, np.ndarray | None]:
     times = frames = None
     clock = next(filter(None, map(TIME.fullmatch, data.columns)), None)
     if clock:
-        times = from_zero(_as_numbers(data[clock[0]]), clock[0]) / (1000 if clock[1].lower() == "ms" else 1)
+        times = from_zero(_as_numbers(data[clock[0]]), clock[0]) / ticks_per_second(clock)
     counter = next((name for name in filter(FRAME.fullmatch, data.columns) if data[name].dtype.kind == "f"), None)
     if counter:
         frames = from_zero(data[counter].to_numpy(), counter)

@@ -23,9 +23,11 @@ import numpy as np
 from cuefuse.errors import InputError, NoSignal, UnreadableFile, listing
 from cuefuse.sheets import WORKBOOKS, Sheet, read_text
 from cuefuse.sheets.cells import number
+from cuefuse.sheets.header import Row
+from cuefuse_mocap.readers.clock import ROUNDED_TIME
 from cuefuse_mocap.readers.columns import clocks, find_points, gathered, named_points, one_track
 from cuefuse_mocap.readers.ends import ends
-from cuefuse_mocap.readers.names import plain
+from cuefuse_mocap.readers.names import name_key
 from cuefuse_mocap.readers.points import CONFIDENCE, FRAME, TIME, Points, stated_rate
 
 if TYPE_CHECKING:
@@ -35,8 +37,6 @@ if TYPE_CHECKING:
 POSITIONS, SETTINGS = "Segment Position", "General Information"
 # Rows at the top of a section that are searched for its header, which has five; and sections, of which Nexus has six.
 SECTION_HEAD, MAX_SECTIONS = 10, 100
-# Seconds by which the steps of a time column differ when it is written in whole milliseconds.
-ROUNDED_STEP = 1.1e-3
 UNITS = {"mm": "mm", "cm": "cm", "m": "m", "in": "in", "inches": "in"} | {
     f"{prefix}{ending}": unit
     for prefix, unit in (("milli", "mm"), ("centi", "cm"), ("", "m"))
@@ -49,11 +49,9 @@ _CONFIDENCE = re.compile(CONFIDENCE)
 _ID = re.compile(r"[\dA-F:]*")
 _WORDED_LINE = re.compile(r'\n"?[^\W\d]')
 
-Row = tuple[int, list[str]]
-
 
 @dataclass
-class _Column:
+class _Point:
     """A point's columns by their place in (x, y, z, confidence), and what the header says of it."""
 
     parts: dict[int, int]
@@ -171,7 +169,7 @@ class ExportReader:
             "z" if columns[0].unit else "y",
         )
 
-    def _best_kind(self, columns: list[_Column]) -> list[_Column]:
+    def _best_kind(self, columns: list[_Point]) -> list[_Point]:
         """The points of the one kind that has most known names. A bone and a marker may share a name."""
         kinds = defaultdict(list)
         for column in sorted(columns, key=lambda column: (*KINDS, column.kind).index(column.kind)):
@@ -261,13 +259,13 @@ def _sections(sheet: Sheet) -> list[_Section]:
 
 
 def _settings(rows: Iterable[Row]) -> dict[str, str]:
-    """By the plain spelling of each cell, the one that follows it. A row may also be one cell, as in "fps: 30"."""
+    """By the `name_key` of each cell, the one that follows it. A row may also be one cell, as in "fps: 30"."""
     settings: dict[str, str] = {}
     for _, cells in rows:
         cells = cells if any(cells[1:]) else re.split(r"\s*[:=]\s*", "".join(cells[:1]), maxsplit=1)
         for name, value in pairwise(cells):
             if name[:1].isalpha() or name.startswith("#"):
-                settings.setdefault(plain(name), value)
+                settings.setdefault(name_key(name), value)
     return settings
 
 
@@ -276,7 +274,7 @@ def _rate(settings: dict[str, str]) -> float | None:
 
 
 def _marker_names(rows: list[Row]) -> list[str]:
-    return next((list(filter(None, cells[1:])) for _, cells in rows if plain(cells[0]) == "markernames"), [])
+    return next((list(filter(None, cells[1:])) for _, cells in rows if name_key(cells[0]) == "markernames"), [])
 
 
 def _count_clocks(numbers: np.ndarray, rate: float | None, spare: int) -> int:
@@ -284,7 +282,7 @@ def _count_clocks(numbers: np.ndarray, rate: float | None, spare: int) -> int:
     steps = np.diff(numbers[:, : max(min(spare, 2), 0)], axis=0).T
     if len(steps) == 2 and (steps[0] >= 1).all() and not (steps[0] % 1).any() and (steps[1] > 0).all():
         return 2
-    if len(steps) and ((steps[0] == 1).all() or (rate and (np.abs(steps[0] - 1 / rate) < ROUNDED_STEP).all())):
+    if len(steps) and ((steps[0] == 1).all() or (rate and (np.abs(steps[0] - 1 / rate) < ROUNDED_TIME).all())):
         return 1
     return 0
 
@@ -308,7 +306,7 @@ def _lacks_line_end(sheet: Sheet) -> bool:
     return sheet.path.suffix.lower() not in WORKBOOKS and not ends(sheet.path)[1].endswith(("\n", "\r"))
 
 
-def _described(above: list[list[str]], axes: list[str], units: list[str]) -> list[_Column]:
+def _described(above: list[list[str]], axes: list[str], units: list[str]) -> list[_Point]:
     """The points that are positions, from the row of axes, the rows above it and the row of units below it."""
     lower = [*map(str.lower, axes), "", ""]
     columns = []
@@ -316,14 +314,14 @@ def _described(above: list[list[str]], axes: list[str], units: list[str]) -> lis
         if lower[place : place + 2] == ["x", "y"]:
             width = 3 if lower[place + 2] == "z" else 2
             parts = {part: place + part for part in range(width)}
-            columns.append(_Column(parts | ({3: place + width} if _CONFIDENCE.fullmatch(lower[place + width]) else {})))
+            columns.append(_Point(parts | ({3: place + width} if _CONFIDENCE.fullmatch(lower[place + width]) else {})))
     starts = [column.parts[0] for column in columns]
     is_position = np.ones(len(columns), dtype=bool)
     namings = []
     for cells in above:
         words = _over(cells, starts)
         keys = [word.lower().replace(" ", "") for word in words]
-        label = plain(next(filter(None, cells[: starts[0]]), ""))
+        label = name_key(next(filter(None, cells[: starts[0]]), ""))
         if _QUANTITIES.intersection(keys):
             is_position &= [key == "position" for key in keys]
         elif words and (label == "type" or set(keys) <= set(KINDS)):

@@ -26,6 +26,11 @@ def in_space(pixels: np.ndarray) -> np.ndarray:
     return np.concatenate([pixels, 0 * pixels[..., :1]], axis=2)
 
 
+def without_depth(skeleton: Skeleton) -> Skeleton:
+    """The skeleton, in its source's axes, with a depth of zero."""
+    return replace(skeleton, positions=skeleton.positions * [1, 1, 0])
+
+
 def lacks_depth(skeleton: Skeleton) -> bool:
     """Whether a skeleton, in its source's axes, is a picture's that was padded with zeros."""
     depth = skeleton.positions[..., 2]
@@ -46,7 +51,7 @@ def is_in_fractions(skeleton: Skeleton, flat: bool) -> bool:
     if flat:
         return True
     # Metres may lie between 0 and 1 too, but then y runs upward, or z is a height or the distance from a camera.
-    in_picture = PoseSample(replace(skeleton, positions=skeleton.positions * [1, 1, 0]))
+    in_picture = PoseSample(without_depth(skeleton))
     is_from_hips = np.nanmin(points[..., 2]) < -MIN_DEPTH and np.nanmean(inner[:, 2]) < MAX_LEAN
     return bool(is_from_hips and in_picture.up("-y") != "y")
 

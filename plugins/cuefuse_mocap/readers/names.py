@@ -15,7 +15,7 @@ MAX_NAME = 32
 _NOISE = re.compile(r"[\W_]|(jnt|joint|bone)$")
 
 
-def plain(name: str) -> str:
+def name_key(name: str) -> str:
     """A name in lower case, without separators or a final "jnt", "joint" or "bone"."""
     return _NOISE.sub("", name.lower())
 
@@ -24,7 +24,7 @@ class Glossary:
     """The names that files give to each role: a joint of a rig, or a landmark on the skin.
 
     Args:
-        single: For each role on the midline, its names between spaces, the surest first, as `plain` spells them.
+        single: For each role on the midline, its names between spaces, the surest first, as `name_key` spells them.
         paired: The same for roles on both sides. A name takes its side (`left`, `l`, ...) in front or behind, or
             else in place of a `*`.
     """
@@ -51,7 +51,7 @@ class Glossary:
         Returns:
             For each role that is found, the indices in `names` that may play it, the surest first.
         """
-        keys = list(map(plain, names))
+        keys = list(map(name_key, names))
         prefix = self._prefix(set(keys), subject)
         ranked = sorted(
             (not key.startswith(prefix), rank, place, role)
@@ -66,7 +66,7 @@ class Glossary:
     def count(self, names: Sequence[str]) -> int:
         """How many of the names end in a known one, after a prefix and a separator or with no prefix."""
         endings = ([name, *re.split("[:_]", name, maxsplit=1)[1:], name.rpartition(":")[2]] for name in set(names))
-        return sum(any(plain(ending) in self._roles for ending in own) for own in endings)
+        return sum(any(name_key(ending) in self._roles for ending in own) for own in endings)
 
     def _prefix(self, keys: set[str], subject: str | None) -> str:
         """What stands before the known names: the name of a rig or of a person, or nothing."""
@@ -79,9 +79,9 @@ class Glossary:
         least = max(MIN_NAMES, max(votes.values(), default=0) / 2)
         people = sorted(prefix for prefix, count in votes.items() if count >= least)
         if subject and any(people):
-            if plain(subject) not in people:
-                raise InputError(f"it has no subject '{subject}'. {choices(plain(subject), people)}")
-            return plain(subject)
+            if name_key(subject) not in people:
+                raise InputError(f"it has no subject '{subject}'. {choices(name_key(subject), people)}")
+            return name_key(subject)
         if len(people) > 1 and all(people):
             raise InputError(
                 f'it holds several people: {listing(people)}. Pick one with reader = {{subject = "{people[0]}"}}.'

@@ -11,12 +11,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from cuefuse.errors import InputError, NoSignal, UnreadableFile
+from cuefuse.errors import InputError, UnreadableFile
 from cuefuse.layouts import LAYOUTS, MAX_GAP, assemble
 from cuefuse.sheets import read_text
 from cuefuse.signals import Skeleton
 from cuefuse_mocap.readers.anatomy import ImpossibleBody
-from cuefuse_mocap.readers.base import PositiveNumber, Seconds, SkeletonReader, without_placeholders
+from cuefuse_mocap.readers.base import PositiveNumber, Seconds, SkeletonReader, check_person, without_placeholders
 from cuefuse_mocap.readers.ends import ends, filled_lines
 from cuefuse_mocap.readers.placement import Axis
 
@@ -60,8 +60,7 @@ class NtuReader(SkeletonReader):
     def _read(self, path: Path) -> Skeleton:
         frames, bodies = _bodies(filled_lines(read_text(path, MAX_BYTES)))
         tracks = sorted(((list(body), _positions(body)) for body in bodies), key=lambda track: -_movement(track[1]))
-        if len(tracks) < self.person:
-            raise NoSignal(f"it shows only {len(tracks)} people" if tracks else "nobody is seen in it")
+        check_person(self.person, len(tracks))
         seen, positions = tracks[self.person - 1]
         points = np.full((frames, len(LAYOUT), 3), np.nan)
         points[seen] = positions

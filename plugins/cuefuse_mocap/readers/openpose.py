@@ -9,7 +9,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from cuefuse.errors import InputError, NoSignal, UnreadableFile, listing
+from cuefuse.errors import InputError, UnreadableFile, listing
 from cuefuse.layouts import LAYOUTS, MAX_GAP, LayoutName, assemble
 from cuefuse.sheets.decoding import contents
 from cuefuse.signals import Skeleton
@@ -20,6 +20,7 @@ from cuefuse_mocap.readers.base import (
     PositiveNumber,
     Seconds,
     SkeletonReader,
+    check_person,
     check_size,
     without_placeholders,
 )
@@ -92,8 +93,7 @@ class OpenPoseReader(SkeletonReader):
             raise UnreadableFile(f"more than {MAX_MISSING:,} frames before {files[max(files)].name} have no file.")
         check_size(frames, len(LAYOUTS[MODELS[0]]))
         tracks = follow(self._detections(files), self.rate)
-        if len(tracks) < self.person:
-            raise NoSignal(f"it shows only {len(tracks)} people" if tracks else "nobody is seen in it")
+        check_person(self.person, len(tracks))
         track = tracks[self.person - 1]
         times = np.arange(0, max(files) + 1, step) / self.rate
         check_size(frames, len(track.poses[0]))

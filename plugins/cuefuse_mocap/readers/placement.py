@@ -1,6 +1,7 @@
 """A skeleton's unit, up axis and handedness, as its own proportions and posture show them."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -36,7 +37,9 @@ _BONES = [
 ]
 _UPPER, _LOWER, _LENGTHS, _WEIGHTS = zip(*_BONES, strict=True)
 # Sources disagree too much on where the head is for the neck to be a ruler.
-_RULERS = np.array(_UPPER) != "head"
+_IS_RULER = np.array(_UPPER) != "head"
+# The bones that give a body's size, with their metres: trunk, shoulders, then the left limbs' and the right's.
+RULERS = [bone[:3] for bone in compress(_BONES, _IS_RULER)]
 
 # Sizes, as multiples of that person's, at which a unit is believed: when guessed (1.2 to 2.1 m), and when stated.
 GUESSED_SIZES, STATED_SIZES = (0.7, 1.22), (0.25, 2.0)
@@ -63,7 +66,7 @@ class PoseSample:
         self._lengths = length(self._bones)
         self._lengths[self._lengths == 0] = np.nan
         # In a picture, a bone shows its whole length only now and then.
-        sizes = (quantile(self._lengths, 0.75 if skeleton.flat else 0.5) / _LENGTHS)[_RULERS]
+        sizes = (quantile(self._lengths, 0.75 if skeleton.flat else 0.5) / _LENGTHS)[_IS_RULER]
         self.sizes = np.sort(sizes[np.isfinite(sizes)])
         """For each bone that is seen, its length over the standard person's."""
 

@@ -12,7 +12,7 @@ from cuefuse_mocap.readers.placement import Axis
 TIME = re.compile(r"(?:# ?)?(?:time|time[ _]?stamp|t|seconds)[ _]?[(\[]?(s|secs?|seconds|ms|)[)\]]?", re.I)
 FRAME = re.compile(r"frame[ _]?(#|index|idx|number|num|no|id)?", re.I)
 CONFIDENCE = "visibility|confidence|likelihood|score|conf|vis"
-# What files call their frames a second, as `plain` spells it. A take may be exported at another rate than it had.
+# What files call their frames a second, as `name_key` spells it. A take may be exported at another rate than it had.
 RATES = ("exportframerate", "framerate", "frameratehz", "fps", "frequency", "samplerate", "rate", "captureframerate")
 
 
@@ -43,8 +43,13 @@ class Points:
 
 
 def stated_rate(numbers: Mapping[str, float | None]) -> float | None:
-    """The frames a second among a file's settings, whose names are as `plain` spells them."""
+    """The frames a second among a file's settings, whose names are as `name_key` spells them."""
     return next(filter(None, map(numbers.get, RATES)), None)
+
+
+def ticks_per_second(heading: re.Match[str]) -> int:
+    """How many units of a time column make a second, from the match of `TIME` on its heading."""
+    return 1000 if heading[1].lower() == "ms" else 1
 
 
 def from_zero(values: np.ndarray, column: str) -> np.ndarray:

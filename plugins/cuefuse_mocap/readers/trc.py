@@ -38,7 +38,7 @@ class TrcReader(SkeletonReader):
 
     def _duration(self, path: Path) -> float:
         start, end = ends(path)
-        head, tail = (filled_lines(_plain(text, start)) for text in (start, end))
+        head, tail = (filled_lines(_tab_separated(text, start)) for text in (start, end))
         first = [float(cell) for cell in _cells(head[HEADER_LINES])[:LEADING]]
         last = [float(cell) for cell in _cells(tail[-1])[:LEADING]]
         return duration_between(first, last, float(_settings(head)["datarate"]))
@@ -63,7 +63,7 @@ class TrcReader(SkeletonReader):
 def _sections(path: Path) -> tuple[dict[str, str], list[str], list[str]]:
     """The settings by their names in lower case, the markers' names, and the lines of frames."""
     text = read_text(path)
-    text = _plain(text, text[:END_BYTES])
+    text = _tab_separated(text, text[:END_BYTES])
     lines = filled_lines(text)
     settings = _settings(lines)
     names = _names(lines[3])
@@ -74,7 +74,7 @@ def _sections(path: Path) -> tuple[dict[str, str], list[str], list[str]]:
     return settings, names, rows
 
 
-def _plain(text: str, start: str) -> str:
+def _tab_separated(text: str, start: str) -> str:
     """With tabs between cells, and without decimal commas and quotation marks. `start` is the file's beginning."""
     delimiter = _DELIMITER.search(start)
     if delimiter:

@@ -10,8 +10,8 @@ from cuefuse.npy import open_npy
 from cuefuse.sheets.npz import read_npz
 from cuefuse_mocap.readers.base import check_size
 from cuefuse_mocap.readers.matlab import read_mat
-from cuefuse_mocap.readers.names import MIN_NAMES, plain
-from cuefuse_mocap.readers.points import CONFIDENCE, TIME, Points, from_zero, stated_rate
+from cuefuse_mocap.readers.names import MIN_NAMES, name_key
+from cuefuse_mocap.readers.points import CONFIDENCE, TIME, Points, from_zero, stated_rate, ticks_per_second
 
 ARRAY_FILES = (".npy", ".npz", ".mat")
 # Numbers for each point: x and y, then perhaps z, a confidence or both.
@@ -40,16 +40,18 @@ def read_variables(path: Path, variable: str | None) -> Points:
     beside = sorted(variables, key=lambda other: other.startswith(name.rpartition(".")[0]))
     others = {other.rpartition(".")[2]: variables[other] for other in beside if other != name}
     numbers = {key: array.squeeze() for key, array in others.items() if array.dtype.kind in "fiu"}
-    points = Points(values, rate=stated_rate({plain(key): float(one) for key, one in numbers.items() if not one.ndim}))
+    scalars = {name_key(key): float(array) for key, array in numbers.items() if not array.ndim}
+    points = Points(values, rate=stated_rate(scalars))
     for array in others.values():
         if array.dtype.kind in "OUS" and array.size >= MIN_NAMES and array.size in values.shape:
             names = [text.decode(errors="replace") if isinstance(text, bytes) else str(text) for text in array.flat]
             points.names = names if len(set(names)) > len(names) / 2 else points.names
+    has_room = values.shape[2:] in ((2,), (3,))  # For a confidence after x, y and z.
     for key, array in numbers.items():
         clock = TIME.fullmatch(key) or TIME.fullmatch(key.removesuffix("s"))
         if clock and array.ndim == 1 and len(array) in values.shape:
-            points.times = from_zero(array.astype(np.float64), key) / (1000 if clock[1].lower() == "ms" else 1)
-        elif _CONFIDENCE.fullmatch(plain(key)) and array.shape == values.shape[:2] and values.shape[2:] in ((2,), (3,)):
+            points.times = from_zero(array.astype(np.float64), key) / ticks_per_second(clock)
+        elif _CONFIDENCE.fullmatch(name_key(key)) and array.shape == values.shape[:2] and has_room:
             depth = np.full((*array.shape, 3 - values.shape[2]), np.nan)
             points.values = np.dstack([values, depth, array])
     if name.endswith(LABELLED) and values.ndim == 3:

@@ -83,9 +83,8 @@ def _kind_and_speaker(name: str) -> tuple[str, str]:
     first, last = _KIND_FIRST.match(name), _KIND_LAST.search(name)
     if first and first.lastgroup != "speakers":
         # As in ORT-MAU, the rest may be no name.
-        return str(first.lastgroup), "" if last and last.start() < first.end() else name[first.end() :].strip(
-            _SEPARATORS
-        )
+        rest = "" if last and last.start() < first.end() else name[first.end() :]
+        return str(first.lastgroup), rest.strip(_SEPARATORS)
     if last and (last.lastgroup != "speakers" or last.start() == 0):
         return str(last.lastgroup), name[: last.start()].strip(_SEPARATORS)
     return "phrases", name

@@ -62,14 +62,14 @@ _NO_NAMES = re.compile(
 
 
 class _Line(NamedTuple):
-    """A line, and what it comes to if its head is taken for one. `plain` is true where prose has no such stamp."""
+    """A `whole` line, split into any name, times and `words`. It is `certain` if prose would have no such stamp."""
 
     whole: str
     words: str
     name: str | None = None
     start: float = math.nan
     stop: float = math.nan
-    plain: bool = False
+    certain: bool = False
 
     @property
     def timed(self) -> bool:
@@ -110,7 +110,8 @@ def row_as_line(cells: Sequence[str]) -> str:
     if len(others) > 1 or not all(map(_may_be_a_name, others)):
         return " ".join(filled)
     times = " - ".join(stamp.strip("[]()") for stamp in stamps)
-    return " ".join([f"[{times}]"] * bool(times) + [f"{name}:" for name in others] + filled[-1:])
+    stamp = [f"[{times}]"] if times else []
+    return " ".join(stamp + [f"{name}:" for name in others] + filled[-1:])
 
 
 def _turns_within(line: str) -> list[str]:
@@ -127,9 +128,8 @@ def _without_numbers(lines: list[str]) -> list[str]:
     numbers = [int(match[0].strip().rstrip(".)")) for match in matches if match]
     if len(numbers) < 2 or 4 * len(numbers) < len(lines) or any(b != a + 1 for a, b in pairwise(numbers)):
         return lines
-    return list(
-        filter(None, (line[match.end() :] if match else line for line, match in zip(lines, matches, strict=True)))
-    )
+    rests = (line[match.end() :] if match else line for line, match in zip(lines, matches, strict=True))
+    return [rest for rest in rests if rest]
 
 
 def _without_facts(lines: list[_Line]) -> list[_Line]:
@@ -168,13 +168,13 @@ def _name_then_stamp(line: str, match: re.Match[str], always_timed: bool) -> _Li
     found = _with_times(_Line(line, rest, name), line, match)
     set_apart = match["gap"].startswith(("  ", "\t"))
     if set_apart and not rest and len(name.split()) <= MAX_NAME_WORDS:
-        return found._replace(plain=True)  # Meeting programs show whatever name a person has typed.
+        return found._replace(certain=True)  # Meeting programs show whatever name a person has typed.
     if not _may_be_a_name(name):
         return None
     if ":" in match["gap"]:
-        return found._replace(plain=True) if found.plain or always_timed else None
-    if found.plain or set_apart or match["colon"] or not rest:
-        return found._replace(plain=found.plain or set_apart or is_a_role(name))
+        return found._replace(certain=True) if found.certain or always_timed else None
+    if found.certain or set_apart or match["colon"] or not rest:
+        return found._replace(certain=found.certain or set_apart or is_a_role(name))
     return None
 
 
@@ -190,8 +190,8 @@ def _split_name(line: str) -> _Line:
 
 def _with_times(found: _Line, whole: str, stamp: re.Match[str]) -> _Line:
     start, stop = (stamp_seconds((stamp[end] or "nan").replace("-", ".").rstrip("s")) for end in ("start", "stop"))
-    plain = bool(stamp["open"]) or stamp["start"].count(":") > 1 or not stamp["start"].replace(":", "").isdigit()
-    return found._replace(whole=whole, start=start, stop=stop, plain=plain)
+    certain = bool(stamp["open"]) or stamp["start"].count(":") > 1 or not stamp["start"].replace(":", "").isdigit()
+    return found._replace(whole=whole, start=start, stop=stop, certain=certain)
 
 
 def _may_be_a_name(label: str) -> bool:
@@ -206,13 +206,13 @@ def _may_be_a_name(label: str) -> bool:
 def _are_stamps(lines: Sequence[_Line]) -> bool:
     """Whether the times at the heads of lines are a recording's, unlike those of a diary or a timetable."""
     timed = [line for line in lines if line.timed]
-    if not timed or (len(timed) == 1 and not (timed[0].plain and (timed[0].name or timed[0] is lines[0]))):
+    if not timed or (len(timed) == 1 and not (timed[0].certain and (timed[0].name or timed[0] is lines[0]))):
         return False
-    if any(not line.plain and line.start < 60 for line in timed[:2]):
+    if any(not line.certain and line.start < 60 for line in timed[:2]):
         return True
     named = Counter(line.name for line in timed if line.name and _may_be_a_name(line.name))
     converse = 2 * named.total() > len(timed) and (len(named) < named.total() or any(map(is_a_role, named)))
-    return converse or 2 * sum(line.plain for line in timed) > len(timed)
+    return converse or 2 * sum(line.certain for line in timed) > len(timed)
 
 
 def _with_bare_names(lines: list[_Line]) -> list[_Line]:
@@ -242,7 +242,7 @@ def _speakers(lines: Sequence[_Line], stamped: bool) -> set[str]:
         names |= {
             name for name in labels if labels[name] > 1 and len(name.split()) == 1 and not _NO_NAMES.fullmatch(name)
         }
-    names |= {line.name for line in lines if line.name and line.plain and not line.words}
+    names |= {line.name for line in lines if line.name and line.certain and not line.words}
     heads = sum(labels[name] for name in names)
     roles = sum(labels[name] for name in names if is_a_role(name))
     first_is_named = bool(lines) and lines[0].name in names

@@ -47,11 +47,9 @@ def parse(content: str, path: Path) -> Transcript:
         raise InputError(f"{path}: the chunks' times start again from zero. Transcribe it with a newer transformers.")
     if key in ("words", "word_segments"):
         # OpenAI's service leaves the punctuation out of its list of words.
-        words = _aligned(Phrase(_text(result) or ""), segments) or segments
-        turns = words
+        words = turns = _aligned(Phrase(_text(result) or ""), segments) or segments
     elif _are_pieces(items):
-        words = _aligned(Phrase(spoken("".join(_text(item) or "" for item in items))), segments) or segments
-        turns = words
+        words = turns = _aligned(Phrase(spoken("".join(_text(item) or "" for item in items))), segments) or segments
     else:
         pieces = [_aligned(segment, own) or [segment] for segment, own in zip(segments, inner, strict=True)]
         words = [word for own in pieces for word in own]
@@ -130,9 +128,9 @@ def _aligned(segment: Phrase, pieces: Sequence[Phrase]) -> list[Phrase]:
     if not pieces:
         return []
     words = segment.text.split(maxsplit=MAX_PHRASES)
-    word_letters = ["".join(filter(str.isalnum, word.casefold())) for word in words]
-    pieces = [piece for piece in pieces if any(map(str.isalnum, piece.text.casefold()))]
-    piece_letters = ["".join(filter(str.isalnum, piece.text.casefold())) for piece in pieces]
+    word_letters = [_letters(word) for word in words]
+    pieces = [piece for piece in pieces if _letters(piece.text)]
+    piece_letters = [_letters(piece.text) for piece in pieces]
     if "".join(word_letters) != "".join(piece_letters) or all(math.isnan(piece.start) for piece in pieces):
         return []
     # WhisperX gives no times to numbers, which may stand at either end.
@@ -149,6 +147,10 @@ def _aligned(segment: Phrase, pieces: Sequence[Phrase]) -> list[Phrase]:
         found.append(Phrase(word, first.start, max(first.stop, last.stop), first.speaker or segment.speaker))
         place += len(letters)
     return found
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def _runs(words: Sequence[Phrase]) -> list[Phrase]:

@@ -1,5 +1,6 @@
 """The report's charts, drawn for print. No series is told from another by its colour alone."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -109,9 +110,9 @@ def _calibration(metrics: Mapping[str, Any], values: Mapping[str, Any]) -> Chart
     below.yaxis.set_major_locator(MaxNLocator(3, integer=True))
     figure.align_ylabels()
     caption = "Calibration of the fused probabilities. On the diagonal they come true as often as they say."
-    return Chart(
-        "calibration", caption + ("" if metrics["design"]["calibrated"] else " They were not calibrated."), figure
-    )
+    if not metrics["design"]["calibrated"]:
+        caption += " They were not calibrated."
+    return Chart("calibration", caption, figure)
 
 
 def _confusion(metrics: Mapping[str, Any], values: Mapping[str, Any]) -> Chart:
@@ -127,7 +128,7 @@ def _confusion(metrics: Mapping[str, Any], values: Mapping[str, Any]) -> Chart:
     figure, axes = _plot(width, side + 0.45 + (margin if upright else LINE), xlabel="Predicted", ylabel="True")
     edges = np.arange(size + 1) - 0.5
     mesh = axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1, rasterized=size > MAX_NAMED)
-    step = -(-size // MAX_NAMED)
+    step = math.ceil(size / MAX_NAMED)
     axes.set_xticks(range(0, size, step), names[::step], rotation=90 if upright else 0)
     axes.set_yticks(range(0, size, step), names[::step])
     axes.set(ylim=(size - 0.5, -0.5), box_aspect=1)
@@ -135,7 +136,7 @@ def _confusion(metrics: Mapping[str, Any], values: Mapping[str, Any]) -> Chart:
     bar = figure.colorbar(mesh, fraction=0.12 / side, pad=0.08 / side, aspect=side / 0.12, format=PercentFormatter(1))
     bar.set_label("Share of the true class")
     bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
-    texts = {(row, column): formats.count(counts[row, column]) for row, column in np.argwhere(counts >= 0)}
+    texts = {(row, column): formats.count(counts[row, column]) for row, column in np.ndindex(counts.shape)}
     if size <= MAX_COUNTED and LETTER * max(map(len, texts.values())) < side / size:
         for (row, column), text in texts.items():
             if counts[row, column] or size <= MAX_NARROW:
@@ -203,10 +204,6 @@ def _intervals(rows: Sequence[Mapping[str, Any]], names: list[str], key: str, fi
     return figure
 
 
-def _cut(rows: Sequence[Any]) -> str:
-    return f" These are the first {MAX_ROWS} of {len(rows):,} rows." if len(rows) > MAX_ROWS else ""
-
-
 def _rivals(evaluation: "Results") -> Iterator[Chart]:
     key = "auc_minus_best_lane"
     for table in tables.rivals(evaluation):
@@ -217,7 +214,7 @@ def _rivals(evaluation: "Results") -> Iterator[Chart]:
             caption = (
                 f"The AUC of {'fusion rules' if table.name == 'rules' else 'combinations of lanes'} minus that of the "
                 f"best lane, “{evaluation.metrics['best_lane']}”, with 95% intervals. A dot is filled where its "
-                f"interval excludes zero.{_cut(rows)}"
+                f"interval excludes zero.{formats.first_of(MAX_ROWS, len(rows), 'rows')}"
             )
             yield Chart(table.name, caption, _intervals(rows, names, key, clear, "AUC minus best lane"))
 
@@ -233,7 +230,7 @@ def _measured(evaluation: "Results") -> Chart:
     axes.set_xlim(0, 1)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     caption = "The share of a recording that each lane measured: the mean (bars), median (dots) and quartiles (lines)."
-    return Chart("measured", caption + _cut(rows), figure, split=False)
+    return Chart("measured", caption + formats.first_of(MAX_ROWS, len(rows), "rows"), figure, split=False)
 
 
 def _cues(evaluation: "Results") -> Iterator[Chart]:

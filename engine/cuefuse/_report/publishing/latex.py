@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from cuefuse._report import formats
 from cuefuse._report.publishing.escaping import escape, readable
@@ -52,6 +52,13 @@ PREAMBLE = r"""% Compile with: pdflatex main && bibtex main && pdflatex main && 
 """
 
 
+class _Layout(NamedTuple):
+    """Whether intervals are `stacked` under their values, and the ems at which a column of text is wrapped."""
+
+    stacked: bool
+    text_width: float
+
+
 @dataclass(frozen=True)
 class _Printed:
     """A column as it will read. Each cell is a value and its interval, which may be empty."""
@@ -60,11 +67,11 @@ class _Printed:
     cells: list[tuple[str, str]]
     numeric: bool
 
-    def width(self, stacked: bool, widest_text: float) -> float:
-        """In ems, with its heading wrapped. `stacked` puts intervals under their values."""
-        lines = [line for cell in self.cells for line in (cell if stacked else [" ".join(cell)])]
+    def width(self, layout: _Layout) -> float:
+        """In ems, with its heading wrapped."""
+        lines = [line for cell in self.cells for line in (cell if layout.stacked else [" ".join(cell)])]
         own = max(map(_width, lines))
-        own = own if self.numeric else min(own, widest_text)
+        own = own if self.numeric else min(own, layout.text_width)
         return max(own, *map(_width, self.heading_lines(own)))
 
     def heading_lines(self, width: float) -> list[str]:
@@ -84,24 +91,22 @@ class Typesetter:
         return escape(text, self.stand_ins)
 
     def table(self, table: Table, marks: Sequence[str]) -> str:
-        """A table that fits the page's width. One with too many columns is continued below, after its first again."""
+        """A table that fits the page's width. Columns that do not fit go into further tables, after the first."""
         rows = table.rows[: table.printed]
         shown = [column for column in table.columns if any(row.get(column.key) is not None for row in rows)]
         columns = [self._printed(column, rows) for column in shown or table.columns]
-        caption = table.caption
-        if len(rows) < len(table.rows):
-            caption += f" These are the first {len(rows)} of {len(table.rows):,} rows."
-        layouts = [(stacked, width) for width in TEXT_WIDTHS for stacked in (False, True)]
-        layout = next((each for each in layouts if _total(columns, *each) <= PAGE), (True, TEXT_WIDTHS[-2]))
+        caption = table.caption + formats.first_of(len(rows), len(table.rows), "rows")
+        layouts = [_Layout(stacked, width) for width in TEXT_WIDTHS for stacked in (False, True)]
+        layout = next((each for each in layouts if _total(columns, each) <= PAGE), _Layout(True, TEXT_WIDTHS[-2]))
         parts = [columns[:1]]
         for column in columns[1:]:
-            if len(parts[-1]) > 1 and _total([*parts[-1], column], *layout) > PAGE:
+            if len(parts[-1]) > 1 and _total([*parts[-1], column], layout) > PAGE:
                 parts.append(columns[:1])
             parts[-1].append(column)
-        texts = [self._part(parts[0], *layout, self._caption(caption, marks), f"tab:{table.name}")]
+        texts = [self._part(parts[0], layout, self._caption(caption, marks), f"tab:{table.name}")]
         for number, part in enumerate(parts[1:], start=2):
             further = rf"Further columns of Table~\ref{{tab:{table.name}}}. {self._caption('', marks)}"
-            texts.append(self._part(part, *layout, further, f"tab:{table.name}:{number}"))
+            texts.append(self._part(part, layout, further, f"tab:{table.name}:{number}"))
         return "\n".join(texts)
 
     def figure(self, name: str, caption: str, marks: Sequence[str]) -> str:
@@ -153,15 +158,14 @@ class Typesetter:
     def _readable(self, text: str) -> str:
         return formats.short(readable(text, self.stand_ins), MAX_LETTERS)
 
-    def _part(self, columns: list[_Printed], stacked: bool, widest_text: float, caption: str, label: str) -> str:
-        widths = [column.width(stacked, widest_text) for column in columns]
-        headings, cells, heights = [], [], []
+    def _part(self, columns: list[_Printed], layout: _Layout, caption: str, label: str) -> str:
+        widths = [column.width(layout) for column in columns]
+        stacked = layout.stacked
+        headings, cells, line_counts = [], [], []
         for column, width in zip(columns, widths, strict=True):
             headings.append(self._stack(column.heading_lines(width), "b", "r" if column.numeric else "l"))
             cells.append([self._cell(cell, column.numeric, stacked, width) for cell in column.cells])
-            heights.append(
-                [_width(value) // (width + LETTER) + 1 + (stacked and bool(ends)) for value, ends in column.cells]
-            )
+            line_counts.append([_line_count(cell, stacked, width) for cell in column.cells])
         alignment = "@{}" + "".join("r" if column.numeric else "l" for column in columns) + "@{}"
         head = [r"\toprule", " & ".join(headings) + r" \\", r"\midrule"]
         body = [" & ".join(row) + r" \\" for row in zip(*cells, strict=True)]
@@ -169,7 +173,7 @@ class Typesetter:
             body = [row + r"\addlinespace[2pt]" for row in body[:-1]] + body[-1:]
         style = rf"\footnotesize\setlength{{\tabcolsep}}{{{GAP / 2}em}}\renewcommand{{\arraystretch}}{{1.15}}"
         title = rf"\caption{{{caption}}}\label{{{label}}}"
-        if sum(map(max, zip(*heights, strict=True))) > MAX_LINES:
+        if sum(map(max, zip(*line_counts, strict=True))) > MAX_LINES:
             lines = [r"\begingroup" + style, rf"\begin{{longtable}}{{{alignment}}}", title + r" \\", *head]
             lines += [r"\endfirsthead", rf"\caption[]{{Continued. {caption}}} \\", *head, r"\endhead"]
             lines += [r"\bottomrule", r"\endfoot", *body, r"\end{longtable}", r"\endgroup"]
@@ -196,6 +200,13 @@ class Typesetter:
         return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{stack}\end{{tabular}}"
 
 
+def _line_count(cell: tuple[str, str], stacked: bool, width: float) -> int:
+    """About how many lines a cell takes in a column of `width` ems."""
+    value, interval = cell
+    wrapped = int(_width(value) // (width + LETTER)) + 1
+    return wrapped + 1 if stacked and interval else wrapped
+
+
 def _pieces(word: str) -> list[str]:
     """The parts between which a word may be broken: after a joining sign, and anywhere in what is still too long."""
     parts = re.split(r"(?<=[_./:])(?=[^\W\d])", word) if len(word) > MAX_WORD else [word]
@@ -209,5 +220,5 @@ def _width(text: str) -> float:
     return LETTER * (len(text) - wide - narrow / 3) + CAPITAL * wide
 
 
-def _total(columns: Sequence[_Printed], stacked: bool, widest_text: float) -> float:
-    return sum(column.width(stacked, widest_text) + GAP for column in columns) - GAP
+def _total(columns: Sequence[_Printed], layout: _Layout) -> float:
+    return sum(column.width(layout) + GAP for column in columns) - GAP

@@ -82,8 +82,7 @@ def _table(name: str, caption: str, frame: pd.DataFrame) -> Table:
         keys.append(key)
         columns.append(Column(key, heading, _number_format(values), bounded=False))
     rows = [dict(zip(keys[2:], map(_value, row), strict=True)) for row in frame.itertuples(index=False, name=None)]
-    if len(columns) > plugin_items.MAX_COLUMNS:
-        caption += f" These are the first {plugin_items.MAX_COLUMNS} of {len(columns):,} columns."
+    caption += formats.first_of(plugin_items.MAX_COLUMNS, len(columns), "columns")
     return Table(name, caption, rows if columns else [], columns[: plugin_items.MAX_COLUMNS])
 
 

@@ -93,6 +93,10 @@ def _difference(evaluation: "Results", name: str, suffix: str, heading: str) -> 
     return Column(name + suffix, heading, _show(evaluation, name, signed=True))
 
 
+def _yes_or_no(value: bool) -> str:
+    return "yes" if value else "no"
+
+
 def _intervals(evaluation: "Results") -> str:
     return f"Brackets hold 95% intervals, from resampling {methods.unit(evaluation)}."
 
@@ -172,8 +176,7 @@ def _comparisons(evaluation: "Results") -> Iterator[Table]:
 def rivals(evaluation: "Results") -> Iterator[Table]:
     """The fusion rules, and the combinations of lanes, each beside the best lane."""
     metrics = evaluation.metrics
-    lanes = evaluation.recording_list.settings.lanes
-    combinations = {listings.combination(row["lanes"], lanes): row for row in metrics["combinations"]}
+    combinations = listings.combinations(metrics["combinations"], evaluation.recording_list.settings.lanes)
     rule = metrics["design"]["rule"]
     for name, first, found, title in (
         ("rules", Column("rule", "Rule"), metrics["rules"], f"Fusion rules, of which the study's own is “{rule}”"),
@@ -211,9 +214,7 @@ def _permutation(evaluation: "Results") -> Iterator[Table]:
 def _audit(evaluation: "Results") -> Iterator[Table]:
     metrics = evaluation.metrics
     audit = metrics["audit"]
-    titles = {"absence": "pattern of absent lanes", "duration": "duration (s)", "file_format": "file format"}
-    built_in = [(title, audit[key]) for key, title in (titles | {"language": "language"}).items()]
-    checked = [(name, found) for name, found in (*audit["confounds"].items(), *built_in) if found]
+    checked = listings.audited(audit)
     scores = [RECORDINGS, *_columns(evaluation, "accuracy", "balanced_accuracy", "auc")]
     rows = [
         {"variable": name} | _figures(found["alone"]) | _figures(found["fused_minus_alone"], "_fused_lead")
@@ -237,7 +238,7 @@ def _audit(evaluation: "Results") -> Iterator[Table]:
 
     rows = [
         {"lane": lane, "class": name, "absent": own["absent"], "n": own["of"], "share": own["absent"] / own["of"]}
-        | {"uneven": "yes" if found["flagged"] else "no"}
+        | {"uneven": _yes_or_no(found["flagged"])}
         for lane, found in (audit["absence_by_lane"] or {}).items()
         for name, own in listings.by_absence(found["classes"])
     ]
@@ -343,10 +344,7 @@ def reliance(evaluation: "Results") -> Iterator[Table]:
     )
     columns = [LANE, Column("feature", "Feature"), Column("importance", "Log-odds", "{:.2f}".format)]
     columns += [Column("share", "Share", percent), Column("top_folds", f"Folds in the top {TOP}", percent)]
-    columns += [
-        Column("p", "Corrected p", formats.p_value),
-        Column("stable", "Stable", {True: "yes", False: "no"}.__getitem__),
-    ]
+    columns += [Column("p", "Corrected p", formats.p_value), Column("stable", "Stable", _yes_or_no)]
     yield Table("reliance", caption, rows, columns)
 
 
