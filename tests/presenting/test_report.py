@@ -367,3 +367,11 @@ def test_in_a_browser_hostile_text_stays_text(browsed):
     assert seen["title"].startswith(HOSTILE)
     assert f"site: {HOSTILE}" in seen["text"]
     assert HOSTILE in seen["confusion"] and "<b>$x$" in seen["confusion"]
+
+
+def test_the_report_counts_the_subjects_on_whom_the_auc_within_subjects_rests(tmp_path):
+    def one_label_for_all_but_three(manifest):
+        manifest.loc[12:, "label"] = np.where(manifest.index[12:] // 4 % 2, "lie", "truth")
+
+    page = render(evaluate(tmp_path, lanes=1, edit=one_label_for_all_but_three))
+    assert "rests on the 3 subjects with several labels" in text(page, "results")

@@ -34,8 +34,8 @@ def subjects(outcome: CrossValidation, labels: Labels) -> list[dict[str, Any]]:
     """The fused result of each subject who has one, most errors first.
 
     Returns:
-        For each: `name`, `n` recordings, their `labels` as text, `accuracy`, `errors` per repeat, the share
-        `decided`, and `support`, the mean probability of the true class.
+        For each: `name`, `n` recordings, their `labels` as text, the number of `classes` among them, `accuracy`,
+        `errors` per repeat, the share `decided`, and `support`, the mean probability of the true class.
     """
     at = np.nonzero(~np.isnan(outcome.fused[:, :, 0]))
     repeat, row = at
@@ -48,6 +48,7 @@ def subjects(outcome: CrossValidation, labels: Labels) -> list[dict[str, Any]]:
     for (name, number), count in sizes.items():
         held[name][labels.classes[number]] = count
     table["labels"] = [_counted(counts) for counts in held.values()]
+    table["classes"] = [len(counts) for counts in held.values()]
     table["n"] = [sum(counts.values()) for counts in held.values()]
     table["errors"] = (table["n"] * (1 - table["accuracy"])).round(6)
     table = table.sort_values(["errors", "support"], ascending=[False, True], kind="stable")
