@@ -257,6 +257,12 @@ def test_what_is_wrong_with_a_folder_is_named(tmp_path):
         read(tmp_path, rate=30)
 
 
+def test_a_json_file_is_refused_with_the_formats_that_are_read(tmp_path):
+    (tmp_path / "alphapose-results.json").write_text('[{"image_id": "0.jpg", "keypoints": [1, 2, 1]}]')
+    with pytest.raises(InputError, match=r"ending in '\.json' into a Skeleton.*\.bvh, \.c3d.*, or a folder, or video"):
+        read(tmp_path / "alphapose-results.json")
+
+
 def test_frames_may_be_named_by_their_number_alone_as_alphapose_names_them(tmp_path):
     folder = write_openpose(tmp_path / "sep-json", np.tile(pictured("coco18"), (12, 1, 1, 1)))
     expected = read(folder, rate=30)

@@ -13,7 +13,7 @@ from cuefuse._registry.spec import Spec, former_defaults, named_files, parameter
 from cuefuse._study.forms import SignalForm
 from cuefuse._study.provenance import Provenance, check_weights, source_kind, weight_digests
 from cuefuse.errors import InputError, PluginError, choices, listing
-from cuefuse.signals import Table, Turns
+from cuefuse.signals import Table, Turns, Video, Waveform
 from cuefuse.weights import ModelFolder, model_options
 
 # A file of segments with one of these endings is read as a sheet, unless a reader of turns itself claims it.
@@ -226,16 +226,16 @@ class Router:
         chains = [chain for chain in self._chains(wanted) if not any(each.name in serving for each, _ in chain)]
         named = [chain for chain in chains if any(component.name == self._named for component, _ in chain)]
         ranked = [(rank, chain) for chain in named or chains if (rank := self._rank(chain, kind))]
+        if kind == ".json" and not named:  # It is no recording for a converter to start from.
+            ranked = [(rank, chain) for rank, chain in ranked if not _converts_any_media(chain)]
         if not any(self._strangers(chain) == 0 for _, chain in ranked):
             self.require_converters()
         if not ranked:
-            suffixes = sorted({suffix for chain in chains for suffix in _suffixes(chain[0][1])})
             given = f"a file ending in '{kind}'" if isinstance(kind, str) else f"a {kind.__name__}"
-            remedy = f"files ending in {listing(suffixes, 30)}" if suffixes else "a path"
             raise InputError(
                 f"No reader turns {given} into a {wanted.__name__}. "
-                f"Give {remedy}, or a {wanted.__name__} itself. A reader in a file of your own needs --plugin."
-                f"{self._failures}"
+                f"Give {_accepted(chains)}, or a {wanted.__name__} itself. "
+                f"A reader in a file of your own needs --plugin.{self._failures}"
             )
         ranked = [(rank, chain) for rank, chain in ranked if self._can_feed(chain, kind, serving)] or ranked[:1]
         lowest = min(rank for rank, _ in ranked)
@@ -320,6 +320,26 @@ class Router:
         claimed = max(map(len, filter(kind.endswith, _suffixes(first))), default=0)
         serves = claimed or not _suffixes(first) or component.name == self._named
         return (-claimed, *cost) if serves and not Abilities.of(first).reads else None
+
+
+def _converts_any_media(chain: _Steps) -> bool:
+    """Whether a chain converts sound or video, which it reads from files of any ending."""
+    reader = chain[0][1]
+    is_media = issubclass(reader.gives, Video | Waveform)
+    return len(chain) > 1 and is_media and not (_suffixes(reader) or Abilities.of(reader).reads)
+
+
+def _accepted(chains: Collection[_Steps]) -> str:
+    """What these chains read, for a message."""
+    suffixes = {suffix for chain in chains for suffix in _suffixes(chain[0][1])}
+    endings = sorted(suffixes - {"/"})
+    sources = [f"files ending in {listing(endings, 30)}"] if endings else []
+    if "/" in suffixes:
+        sources.append("a folder")
+    media = sorted(
+        {"video" if issubclass(own[0][1].gives, Video) else "sound" for own in chains if _converts_any_media(own)}
+    )
+    return ", or ".join(sources + media) or "a path"
 
 
 def input_routes(route: Route) -> list[Route]:
