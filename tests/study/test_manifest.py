@@ -1,6 +1,7 @@
 """Configs and manifests: as people save them, and what is refused."""
 
 import shutil
+from contextlib import suppress
 
 import numpy as np
 import openpyxl
@@ -175,7 +176,11 @@ def test_a_link_is_read_by_its_own_suffix(tmp_path):
     rows = add_texts(tmp_path, people(2))
     expected = studies.engine(tmp_path, rows, {"words": lane("text")}).extract().summary("words")
     link = tmp_path / rows[0]["text"]
-    link.symlink_to(shutil.move(link, tmp_path / "3fa9c1"))
+    target = shutil.move(link, tmp_path / "3fa9c1")
+    with suppress(OSError):
+        link.symlink_to(target)
+    if not link.is_symlink():
+        pytest.skip("Links cannot be made here. On Windows that takes a privilege.")
     assert studies.engine(tmp_path, rows, {"words": lane("text")}).extract().summary("words").equals(expected)
 
 
