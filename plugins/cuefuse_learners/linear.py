@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from scipy.sparse import issparse
 from scipy.special import softmax
 
-from cuefuse_learners.base import StandardisedClassifier
+from cuefuse_learners.base import ROUNDING, StandardisedClassifier
 from cuefuse_learners.citations import SHRINKAGE
 from cuefuse_learners.penalty import choose_c
 from cuefuse_learners.skew import MIN_VARIANCE, fit_skew, unskewed
@@ -85,7 +85,10 @@ def _chosen_c(Z: Any, products: np.ndarray | None, y: np.ndarray, weights: np.nd
     """`Z` is standardised unless it is sparse. `products` is `Z @ Z.T`, where that is the quicker to multiply by."""
     if issparse(Z):
         shares = weights / weights.sum()
-        variance = np.sum(shares @ Z.power(2) - np.square(shares @ Z))
+        mean_square = np.sum(shares @ Z.power(2))
+        variance = mean_square - np.sum(np.square(shares @ Z))
+        if variance <= ROUNDING * mean_square:  # All rows are alike, so no penalty is better than another.
+            return 1.0
         transposed = Z.T
         return choose_c(lambda vectors: (Z @ (transposed @ vectors.T)).T, variance, y, weights, groups)
     columns = Z.shape[1]

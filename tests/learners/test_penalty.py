@@ -66,3 +66,8 @@ def test_a_constant_sparse_matrix_is_no_evidence_and_a_dense_method_says_what_it
     np.testing.assert_array_equal(Logistic().fit(X, y).predict_proba(X), 0.5)
     with pytest.raises(InputError, match="toarray"):
         LDA().fit(X, y)
+
+
+def test_sparse_rows_that_differ_only_by_rounding_are_no_evidence():
+    X = sparse.csr_array([[0.0, 1.0], [0.0, np.nextafter(1.0, 0)]] * 4)
+    np.testing.assert_allclose(Logistic().fit(X, [0, 1] * 4).predict_proba(X), 0.5)
