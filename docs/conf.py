@@ -20,6 +20,7 @@ default_role = "literal"  # Docstrings mark code with single backticks.
 autodoc_default_options = {"members": True, "inherited-members": True, "member-order": "bysource"}
 autodoc_preserve_defaults = True
 napoleon_use_ivar = True
+strip_signature_backslash = True  # Without it, an attribute such as classes_ loses its underscore.
 python_maximum_signature_line_length = 90
 python_use_unqualified_type_names = True
 toc_object_entries_show_parents = "hide"

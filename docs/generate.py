@@ -5,6 +5,7 @@ import json
 import pkgutil
 import re
 import textwrap
+from functools import cached_property
 
 import typer
 from pygments.lexers import TextLexer
@@ -20,6 +21,16 @@ from cuefuse._study.schema import json_schema
 ARGS = re.compile(r"^Args:\n((?:(?: +.*)?(?:\n|\Z))+)", re.M)
 SECTION = re.compile(r"^(\w[\w ]*):\n((?: {4}.*(?:\n|\Z))+)", re.M)
 TYPES = {"string": "text", "boolean": "true or false", "object": "table", "array": "list"}
+# What the built-in plugins offer to Python programs, and a class that `cuefuse.training` takes from a private module.
+FURTHER_NAMES = {
+    "cuefuse.training": "Scratch",
+    "cuefuse_blob.patterns.classifier": "PatternHmm",
+    "cuefuse_blob.photographs": "find_skin",
+    "cuefuse_blob.tracks": "Tracks",
+    "cuefuse_gait": "gesture_spans",
+    "cuefuse_mocap": "analyse",
+    "cuefuse_speech": "emd lmd vmd",
+}
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
 
@@ -37,17 +48,27 @@ def navigation(index):
 
 
 def api():
-    """The package's own names, then each public module."""
+    """The package's own names, then each public module, then the built-in plugins' functions."""
     modules = [
         f"{package.__name__}.{module.name}"
         for package in (cuefuse, signals)
         for module in pkgutil.iter_modules(package.__path__)
         if not module.name.startswith("_")
     ]
-    for name in ["cuefuse", *sorted(modules)]:
-        # What the package itself exports is described there, once.
-        repeated = "" if name == "cuefuse" else f"   :exclude-members: {', '.join(cuefuse.__all__)}\n"
-        yield f"## {name}\n\n```{{eval-rst}}\n.. automodule:: {name}\n{repeated}```"
+    for name in dict.fromkeys(["cuefuse", *sorted(modules), *FURTHER_NAMES]):
+        yield f"## {name}"
+        if name == "cuefuse":
+            yield _directive("automodule", name)
+        elif name in modules:
+            # What the package itself exports is described there, once.
+            yield _directive("automodule", name, f":exclude-members: {', '.join(cuefuse.__all__)}")
+        for member in FURTHER_NAMES.get(name, "").split():
+            is_class = inspect.isclass(pkgutil.resolve_name(f"{name}:{member}"))
+            yield _directive("autoclass" if is_class else "autofunction", f"{name}.{member}")
+
+
+def _directive(kind, target, option=""):
+    return f"```{{eval-rst}}\n.. {kind}:: {target}\n   {option}\n```"
 
 
 def config():
@@ -158,6 +179,8 @@ def fill(sphinx, page, source):
 
 def skip_foreign(sphinx, what, name, member, skip, options):
     """Leave out the methods that a class inherits from another library."""
+    if isinstance(member, cached_property):
+        member = member.func
     is_foreign = inspect.isroutine(member) and not (getattr(member, "__module__", None) or "").startswith("cuefuse")
     return True if is_foreign else None
 
