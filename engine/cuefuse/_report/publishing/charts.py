@@ -136,7 +136,7 @@ def _confusion(metrics: Mapping[str, Any], values: Mapping[str, Any]) -> Chart:
     bar = figure.colorbar(mesh, fraction=0.12 / side, pad=0.08 / side, aspect=side / 0.12, format=PercentFormatter(1))
     bar.set_label("Share of the true class")
     bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
-    texts = {(row, column): formats.count(counts[row, column]) for row, column in np.ndindex(counts.shape)}
+    texts = {(row, column): formats.count(count) for (row, column), count in np.ndenumerate(counts)}
     if size <= MAX_COUNTED and LETTER * max(map(len, texts.values())) < side / size:
         for (row, column), text in texts.items():
             if counts[row, column] or size <= MAX_NARROW:
