@@ -41,4 +41,5 @@ def _run() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows is not UTF-8, and an id in another script must not end the run.
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(prog_name="cuefuse")
+    # On Windows, Click would replace the * of --tier, --speaker or --pattern by the names of files.
+    app(prog_name="cuefuse", windows_expand_args=False)
