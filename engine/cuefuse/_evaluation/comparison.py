@@ -100,8 +100,10 @@ class Comparison:
     """The paired difference of two evaluations, as `compare` gives it.
 
     Attributes:
-        first, second: The runs' names.
-        leaking, synthetic: Whether either run is so.
+        first: The first run's name.
+        second: The second run's name.
+        leaking: Whether either run had people on both sides of a split.
+        synthetic: Whether either run is of made-up data.
         rows: For each pair of `lanes`, the figures of the `first` and `second` run, and their `difference`: the
             second minus the first, with 95% `intervals`. All three are on the recordings that both cover.
         summary: A sentence on the first row's AUC, or for ratings its correlation.

@@ -50,7 +50,8 @@ class Prediction:
         modalities: By name, each lane's own result.
         reason: Why `decision` is None.
         id: The recording's id, where it has one.
-        start, stop: In a stream or timeline, the window's seconds.
+        start: In a stream or timeline, the second at which the window begins.
+        stop: The second at which it ends.
         note: Where several people are in view and nobody was named, who was followed on a guess.
         rating: With `[labels] bins`, the rating on the label's own scale, or None if every lane is absent.
     """
