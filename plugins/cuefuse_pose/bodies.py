@@ -64,7 +64,7 @@ class BodyTracker:
             self._attempted = frame.time
             near = self._near(frame.head, frame.image)
             body = next((each for each in near if each and _belongs(each, frame, NEW_REACH)), None)
-        self._raw, self._smoother = body, body and Smoother(body)
+        self._raw, self._smoother = body, Smoother(body) if body else None
         if body:
             self._seen, self._stance = frame.time, body.axis - frame.head[:2]
         return body

@@ -1,7 +1,7 @@
 """The frames that a session is given, one by one or in groups that end on a key frame."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from cuefuse.errors import InputError
 from cuefuse.signals import Subject, Video
 
-# Seconds between key frames. That is twice the rate of syllables, and a third of the stroke of a gesture.
+# Seconds between the key frames of a body: a third of the stroke of a gesture.
 KEY_STEP = 0.1
 
 
@@ -52,11 +52,12 @@ class KeyFrames:
     """Groups frames so that a network need run only on the last of each group, its key frame.
 
     Args:
-        step: Seconds between key frames. A group also ends before the subject changes.
+        is_key: Whether the next frame, at so many seconds, is a key frame. A group also ends before the subject
+            changes.
     """
 
-    def __init__(self, step: float = KEY_STEP) -> None:
-        self._metronome = Metronome(step)
+    def __init__(self, is_key: Callable[[float], bool]) -> None:
+        self._is_key = is_key
         self._waiting: list[Frame] = []
 
     def push(self, chunk: Video, subject: Subject) -> Iterator[list[Frame]]:
@@ -66,7 +67,7 @@ class KeyFrames:
             if self._waiting and person != self._waiting[-1].person:
                 yield from self.finish()
             self._waiting.append(Frame(image, time, head, people[~np.isnan(people[:, 0])], person))
-            if self._metronome.is_due(time):
+            if self._is_key(time):
                 yield from self.finish()
 
     def finish(self) -> Iterator[list[Frame]]:

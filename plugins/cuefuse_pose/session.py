@@ -12,7 +12,7 @@ from cuefuse.signals import Skeleton, Subject, Video
 from cuefuse_pose.bodies import BodyTracker
 from cuefuse_pose.detection import LANDMARKS, Detection, in_picture
 from cuefuse_pose.following import PersonTracker
-from cuefuse_pose.frames import Frame, KeyFrames, checked_frames
+from cuefuse_pose.frames import Frame, KeyFrames, Metronome, checked_frames
 from cuefuse_pose.person import Person
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class GuidedSession:
         self._tracker = tracker
         self._turns = HeadTurns(mesh)
         self._min_confidence = min_confidence
-        self._keys = KeyFrames(key_step)
+        self._keys = KeyFrames(Metronome(key_step).is_due)
         self._seen = False
 
     def push(self, chunk: Video, subject: Subject) -> Skeleton | None:

@@ -19,9 +19,8 @@ IRIS = Weights("iris_landmark.tflite", "d1744d2a09c25f501d39eba4faff47e53ecca885
 class FaceMesh:
     """The subject's face in a video: MediaPipe's mesh, the head's angles, the lids and the gaze.
 
-    The mesh is fitted ten times a second and interpolated in between, so a stream's rows come up to 0.1 s late. While
-    the face moves fast, it is fitted in every frame. The eyes are watched up to about 30 times a second, and measured
-    whenever they look different.
+    The mesh is fitted up to 16 times a second and interpolated in between, so a stream's rows come up to 0.07 s late.
+    The eyes are watched up to about 30 times a second, and measured whenever they look different.
 
     Angles are from the line between the lens and the head, so a person who faces the lens has none anywhere in the
     picture. Gaze is an estimate from an average eyeball, with no calibration.

@@ -25,9 +25,9 @@ EYE_RADIUS, PIVOT = 11.0, (1.0, -0.5, 6.0)
 MIN_LID_PIXELS, MIN_IRIS_PIXELS = 7.0, 10.0
 # Seconds between measurements: at most about 30 a second, and at least 4.
 MIN_STEP, MAX_STEP = 0.028, 0.25
-# The eyes are measured again once their pixels correlate less than this with those last measured. A quarter of the
+# The eyes are measured again once their pixels correlate less than this with those last measured. A fifth of the
 # frames then gives the blinks nearly as well as all do.
-SAME_LOOK = 0.95
+SAME_LOOK = 0.935
 # Those pixels are a `glimpse` of the middle of the crop: its share of the side, and its rows and columns.
 GLIMPSE_WIDTH, GLIMPSE_SHAPE = 0.75, (10, 18)
 

@@ -1,7 +1,6 @@
 """One recording's way from frames to a face."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,11 @@ from cuefuse_pose.face.eyes import EyeNetwork, EyeTracker
 from cuefuse_pose.face.mesh import MeshNetwork
 from cuefuse_pose.face.tracking import MeshTracker
 from cuefuse_pose.face.visibility import Visibility, hidden_points
-from cuefuse_pose.frames import KEY_STEP, Frame, KeyFrames
+from cuefuse_pose.frames import Frame, KeyFrames
+
+# The least seconds between key frames, on which the mesh is fitted. That is 12 to 15 a second at the usual frame rates,
+# over twice the rate of syllables. At 10 a second, blinks and pitch agreed less well with OpenFace's.
+KEY_STEP = 0.062
 
 
 class _Sight(NamedTuple):
@@ -38,13 +41,13 @@ class _Row(NamedTuple):
 class FaceSession:
     """Gives a frame of the face for each frame of video. They are held back until the next key frame.
 
-    The mesh is fitted in key frames, and in those between only while the face moves fast. The eyes are watched in all.
+    The mesh is fitted in key frames, and interpolated between them unless it jumps. The eyes are watched in all.
     """
 
     def __init__(self, meshes: MeshNetwork, eyes: EyeNetwork) -> None:
         self._meshes = meshes
         self._eyes = eyes
-        self._keys = KeyFrames()
+        self._keys = KeyFrames(lambda time: time - self._key_time >= KEY_STEP)
         self._ever_seen = False
         self._begin(person=0)
 
@@ -65,8 +68,7 @@ class FaceSession:
         self._eye_tracker = EyeTracker(self._eyes)
         self._visibility = Visibility()
         self._key: _Sight | None = None
-        # The seconds and the mesh of up to three key frames. A straight line through two would flatten quick nods.
-        self._path: list[tuple[float, np.ndarray]] = []
+        self._key_time = -np.inf
 
     def _follow(self, groups: Iterable[list[Frame]]) -> Face | None:
         rows = [row for group in groups for row in map(self._row, group, self._sights(group))]
@@ -77,29 +79,19 @@ class FaceSession:
         *between, last = group
         if last.person != self._person:
             self._begin(last.person)
-        before = self._key
+        before, since = self._key, self._key_time
         after = self._sight(last, self._tracker.see(last.image, last.time, last.head))
-        self._key = after
-        if not (before and self._tracker.steady):
-            self._path.clear()
-        if after:
-            self._extend_path(last.time, after.mesh)
+        self._key, self._key_time = after, last.time
         sights: list[_Sight | None] = []
         for frame in between:
             if before and after and self._tracker.steady:
-                mesh = self._tracker.corrected(frame.image, _interpolated(self._path, frame.time))
+                mesh = before.mesh + (frame.time - since) / (last.time - since) * (after.mesh - before.mesh)
                 sights.append(_Sight(mesh, HeadPose.of(mesh), before.seen & after.seen))
             elif (before or after) and np.isfinite(frame.head).all():
                 sights.append(self._sight(frame, self._meshes.find(frame.image, frame.head)))
             else:
                 sights.append(None)
         return [*sights, after]
-
-    def _extend_path(self, time: float, mesh: np.ndarray) -> None:
-        # A parabola through two meshes that are very close in time would magnify their jitter.
-        earlier, latest = self._path[-2:-1], self._path[-1:]
-        earlier = [key for key in earlier if latest[0][0] - key[0] > KEY_STEP / 2]
-        self._path = [key for key in earlier + latest if key[0] < time] + [(time, mesh)]
 
     def _sight(self, frame: Frame, mesh: np.ndarray | None) -> _Sight | None:
         if mesh is None:
@@ -121,10 +113,3 @@ class FaceSession:
         # The mean of both eyes, or the one that is open and seen.
         gaze = (np.fmin(left, right) + np.fmax(left, right)) / 2
         return _Row(frame.time, mesh, sight.pose.angles, eyes[:, 0], gaze)
-
-
-def _interpolated(path: Sequence[tuple[float, np.ndarray]], time: float) -> np.ndarray:
-    """The mesh at `time` seconds, by Lagrange's polynomial through meshes at other, distinct seconds."""
-    known = [then for then, _ in path]
-    shares = [math.prod((time - other) / (then - other) for other in known if other != then) for then in known]
-    return np.asarray(sum(share * mesh for share, (_, mesh) in zip(shares, path, strict=True)))

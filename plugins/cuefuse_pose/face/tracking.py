@@ -10,13 +10,12 @@ from cuefuse_pose.face.mesh import MIN_PRESENCE, MeshNetwork, crop_around, is_on
 # Seconds. A face that was not found is looked for again after this, and one last seen longer ago is found anew.
 RETRY_STEP = 0.19
 MAX_STEP = 0.3
-# The points' movement from one key frame to the next, over the crop's side. Beyond the first, about 7 mm, the frames
-# between are fitted too. Beyond the second it is a jump, and the face is found anew.
-FAST_MOVEMENT, MAX_MOVEMENT = 0.03, 0.08
+# The points' movement from one fit to the next, over the crop's side, beyond which it is a jump: about 15 mm.
+MAX_MOVEMENT = 0.06
 # The crop stays until the face has left it by this share, so that its own jitter does not move a still face.
 CROP_SLACK = 0.015
-# How much of the estimate of the bias each fit replaces. It then follows the head within a second.
-BIAS_GAIN = 0.1
+# How much of the estimate of the bias each fit replaces. It then follows the head within a third of a second.
+BIAS_GAIN = 0.2
 
 
 class MeshTracker:
@@ -34,7 +33,7 @@ class MeshTracker:
         self._network = network
         self._time = -math.inf
         self._crop: Crop | None = None
-        self._mirrored = self._fast = False
+        self._mirrored = False
         # The last fit as the network gave it, and how far a plain fit lies from the mean of both kinds.
         self._raw = self._bias = np.empty(0)
 
@@ -59,13 +58,6 @@ class MeshTracker:
         self._time = time
         return mesh
 
-    def corrected(self, image: np.ndarray, mesh: np.ndarray) -> np.ndarray:
-        """A mesh that was interpolated between the last two, fitted to its own image if the face moved fast."""
-        if not self._fast:
-            return mesh
-        fit = self._network.fit(image, crop_around(mesh), mirrored=False)
-        return fit.mesh - self._bias if fit.presence > MIN_PRESENCE else mesh
-
     def _restart(self, mesh: np.ndarray | None) -> None:
         self._crop = None if mesh is None else crop_around(mesh)
         if mesh is not None:
@@ -79,7 +71,6 @@ class MeshTracker:
         movement = math.sqrt(np.vdot(change, change) / len(change))
         if fit.presence < MIN_PRESENCE or movement > MAX_MOVEMENT * crop.side:
             return None
-        self._fast = movement > FAST_MOVEMENT * crop.side
         if self._bias.size:
             self._bias += BIAS_GAIN * (sign * change / 2 - self._bias)
         else:

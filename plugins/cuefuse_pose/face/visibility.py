@@ -17,7 +17,7 @@ MIN_LIKENESS = 0.25
 # lids or the lips' seam are than the skin beside them, plus a share of how much redder the lips are.
 FAINT_CONTRAST, CLEAR_CONTRAST, RED_SHARE = 0.1, 0.35, 0.5
 # How much of the remembered pattern and contrast each sight replaces, so that they span about two seconds.
-MEMORY_GAIN = 0.045
+MEMORY_GAIN = 0.03
 # Lips differ from skin more in hue than in brightness, but hue varies about this many times less over a face.
 REDNESS_WEIGHT = 4.0
 # Added to levels of 0 to 255 before the logarithm, so that noise in black counts for little.
