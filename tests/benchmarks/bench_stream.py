@@ -1,18 +1,15 @@
 """A live stream of 720p video at 30 frames/s with sound, for a minute, or with `--long` for ten.
 
 Arguments: the models to run (by default both). `pretrained` has face, voice and words with their default networks.
-`papers` has speech, body, gait and blob. No reference clip shows both a walk and a face large enough for blobs, so
-there the pose converter gets walkers and the blob tracker a talker, which is the work of one video that shows both.
+`papers` has speech, body, gait and blob.
 
 Footage and sound are real, and looped. Frames are held decoded, as a camera delivers them. The models are trained on
 a few clips, since only their cost matters here.
 """
 
 import sys
-import tempfile
 import time
 from itertools import islice
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -21,17 +18,20 @@ import psutil
 import soxr
 
 import cuefuse
-from cuefuse._demo import make_study
 from measuring import DATA, show
 
 WINDOW, HOP, FRAME_RATE, SOUND_RATE = 10, 1, 30, 48000
 LOOP_FRAMES = 90
-
-
-def pretrained(folder):
-    """The engine, and the frames for each of its inputs."""
-    lanes = {"face": {"input": "video"}, "voice": {"input": "audio"}, "text": {"input": "audio"}}
-    return trained_on_portraits(lanes), {"video": footage("seated_talker_dark_scene.mp4")}
+MODELS = {
+    "pretrained": {"face": {"input": "video"}, "voice": {"input": "audio"}, "text": {"input": "audio"}},
+    "papers": {
+        # Few epochs do not make a network cheaper to run.
+        "speech": {"input": "audio", "classifier": {"name": "tcn-lstm", "epochs": 1}},
+        "body": {"input": "video"},
+        "gait": {"input": "video", "features": "gestures", "classifier": "logistic"},
+        "blob": {"input": "video"},
+    },
+}
 
 
 def trained_on_portraits(lanes):
@@ -43,25 +43,9 @@ def trained_on_portraits(lanes):
     return cuefuse.Engine.from_config(config, manifest=rows.assign(video=paths, audio=paths), jobs=0).fit()
 
 
-def papers(folder):
-    """The engine, and the frames for each of its inputs. Few epochs do not make a network cheaper to run."""
-    manifest = make_study(folder / "demo").with_name("manifest.csv")
-    mocap = {"layout": "xsens23", "up": "z"}
-    lanes = {
-        "speech": {"input": "audio", "classifier": {"name": "tcn-lstm", "epochs": 1}},
-        "body": {"input": "walk", "reader": mocap | {"rate": 15}},
-        "gait": {"input": "walk", "reader": mocap | {"rate": 15}, "classifier": {"name": "gait-net", "epochs": 1}},
-        "blob": {"input": "video"},
-    }
-    config = {"manifest": str(manifest), "modalities": lanes, "synthetic": True, "evaluation": {"folds": 2}}
-    # The body and gait lanes share the one pose session of the input `walk`.
-    videos = {"walk": footage("walk_front_group.mp4"), "video": footage("seated_talker_dark_scene.mp4")}
-    return cuefuse.Engine.from_config(config, jobs=0, cache=False).fit(), videos
-
-
-def footage(name):
+def footage():
     """Forwards, then backwards, so that the loop has no cut."""
-    video = cuefuse.read(DATA / "video" / name, cuefuse.Video)
+    video = cuefuse.read(DATA / "video/seated_talker_dark_scene.mp4", cuefuse.Video)
     frames = [cv2.resize(image, (1280, 720)) for image in islice(video, LOOP_FRAMES)]
     return frames + frames[-2:0:-1]
 
@@ -72,15 +56,14 @@ def speech():
     return samples[: len(samples) // SOUND_RATE * SOUND_RATE].reshape(-1, SOUND_RATE // FRAME_RATE)
 
 
-def play(engine, videos, sound, seconds):
+def play(engine, frames, sound, seconds):
     """Per second of the stream: elapsed seconds, CPU seconds and resident MB. And the predictions' count by lane."""
     marks, present, process = [], dict.fromkeys(engine.lanes, 0), psutil.Process()
     with engine.stream(WINDOW, HOP) as stream:
         for number in range(seconds * FRAME_RATE + 1):
             now = number / FRAME_RATE
             found = stream.push("audio", sound[number % len(sound)], now, rate=SOUND_RATE)
-            for name, frames in videos.items():
-                found += stream.push(name, frames[number % len(frames)], now)
+            found += stream.push("video", frames[number % len(frames)], now)
             for prediction in found:
                 for lane, result in prediction.modalities.items():
                     present[lane] += not result.absent
@@ -90,13 +73,11 @@ def play(engine, videos, sound, seconds):
 
 
 def measure(model, seconds):
-    with tempfile.TemporaryDirectory() as folder:
-        engine, videos = model(Path(folder))
-    marks, present = play(engine, videos, speech(), seconds)
+    marks, present = play(trained_on_portraits(MODELS[model]), footage(), speech(), seconds)
     # The first windows pay for imports and compiling.
     steady = marks[WINDOW + 5 :]
     elapsed, cpu = np.diff(steady[:, :2], axis=0).T
-    show(f"{model.__name__}: windows of {WINDOW} s every {HOP} s in {seconds} s, by lane present", present)
+    show(f"{model}: windows of {WINDOW} s every {HOP} s in {seconds} s, by lane present", present)
     show("Elapsed seconds per second of stream", f"{elapsed.mean():.2f}, at worst {elapsed.max():.2f}", "under 1")
     show("CPU seconds per second of stream", f"{cpu.mean():.2f}, at worst {cpu.max():.2f}", "under 2")
     show("The longest second while warming up", f"{np.diff(marks[: WINDOW + 6, 0]).max():.1f} s")
@@ -105,6 +86,5 @@ def measure(model, seconds):
 
 
 if __name__ == "__main__":
-    models = [pretrained, papers]
-    for chosen in [model for model in models if model.__name__ in sys.argv] or models:
+    for chosen in [model for model in MODELS if model in sys.argv] or MODELS:
         measure(chosen, 600 if "--long" in sys.argv else 60)

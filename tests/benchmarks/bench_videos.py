@@ -21,7 +21,7 @@ from cuefuse_voice.whisper_conversion import converted
 from measuring import CUEFUSE, DATA, ROOT, run, show
 
 CLIPS = sorted(TRIAL.glob("*.mp4"))
-# Only the first was used in development.
+# The whole command was profiled on the first.
 SETS = {"trial": CLIPS[::5][:20], "others": CLIPS[2::5][:20], "short": PORTRAITS[::6], "one": CLIPS[3:4]}
 STUDY = """manifest = "manifest.csv"
 
