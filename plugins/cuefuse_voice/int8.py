@@ -9,6 +9,8 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 MAX_WEIGHT = 127
 # Keeps the scale of a row of zeros from being zero.
 TINY = np.float32(1e-20)
+# It is optional. But where onnxruntime makes the weights unsigned, its older releases write past a node that has none.
+ZERO_POINT = np.zeros((), np.int8)
 # The version of ONNX's file format that came with onnxruntime 1.15. The newest may be unknown to the one installed.
 IR_VERSION = 9
 # The domain of onnxruntime's own operators.
@@ -45,7 +47,8 @@ class Graph:
         integers = np.round(weight.T / scales).astype(np.int8)
         # onnxruntime takes one scale for all rows, and a few of Whisper's frames have far larger values than the rest.
         peaks = self.node("Max", self.node("ReduceMax", self.node("Abs", rows), axes=[-1]), np.array(TINY))
-        product = self.node("DynamicQuantizeMatMul", self.node("Div", rows, peaks), integers, scales, domain=MICROSOFT)
+        scaled = self.node("Div", rows, peaks)
+        product = self.node("DynamicQuantizeMatMul", scaled, integers, scales, ZERO_POINT, domain=MICROSOFT)
         return self.node("Add", self.node("Mul", product, peaks), bias)
 
     def model(self, outputs: Sequence[str]) -> bytes:

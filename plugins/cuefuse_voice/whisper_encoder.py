@@ -6,6 +6,7 @@ computed. `whisper_torch` computes it in float32, and `whisper_graph` writes it 
 kept on disk and runs without torch.
 """
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -21,6 +22,8 @@ from cuefuse_voice.onnx import session
 # The logarithm keeps this many decades under the loudest bin.
 DECADES = 8.0
 GRAPH_FILE = "encoder.onnx"
+# The code that writes the graph. It is part of the graph's name, so that no release runs another's.
+GRAPH_CODE = [Path(__file__).with_stem(name) for name in ("whisper_encoder", "whisper_graph", "whisper_torch", "int8")]
 
 T = TypeVar("T")
 
@@ -86,8 +89,7 @@ class WhisperEncoder:
         steps = partial(network, layers=layers, heads=config["encoder_attention_heads"])
         self._run: Callable[[np.ndarray], list[np.ndarray]]
         if int8:
-            kind = f"whisper-encoder-{'-'.join(map(str, layers))}"
-            graph = session(derived(weights, kind, partial(_write_graph, steps)) / GRAPH_FILE)
+            graph = session(derived(weights, _graph_kind(layers), partial(_write_graph, steps)) / GRAPH_FILE)
             self._run = lambda log_mel: graph.run(None, {"input": log_mel})
         else:
             from cuefuse_voice.whisper_torch import TorchOperations
@@ -109,6 +111,11 @@ def log_mel(samples: np.ndarray, bands: int) -> np.ndarray:
     """Whisper's input for sound at 16 kHz, of shape (1, bands, spectra)."""
     decades = np.log10(mel_power(samples, bands, "reflect")[:-1].T.clip(min=1e-10), order="C")
     return (decades.clip(min=decades.max() - DECADES)[None] + 4) / 4
+
+
+def _graph_kind(layers: Sequence[int]) -> str:
+    recipe = [list(layers), *(path.read_text(encoding="utf-8") for path in GRAPH_CODE)]
+    return f"whisper-encoder-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]}"
 
 
 def _write_graph(steps: Callable[..., list[str]], source: Path, target: Path) -> None:

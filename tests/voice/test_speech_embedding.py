@@ -193,6 +193,28 @@ def test_the_largest_integers_do_not_overflow():
     np.testing.assert_allclose(session(graph.model([output])).run(None, {"input": ones})[0], 65, rtol=1e-5)
 
 
+def test_signed_weights_have_a_zero_point():
+    """Without one, onnxruntime 1.20 corrupts its memory on an x86 processor that lacks VNNI."""
+    import onnx
+
+    graph, ones = Graph(), np.ones((2, 2), np.float32)
+    nodes = onnx.load_from_string(graph.model([graph.linear("input", ones, ones[0])])).graph.node
+    assert [len(node.input) for node in nodes if node.op_type == "DynamicQuantizeMatMul"] == [4]
+
+
+@slow
+def test_a_graph_is_kept_for_its_layers_and_the_code_that_wrote_it(tmp_path, own_store, monkeypatch):
+    random_whisper(bands=80, positions=75).save_pretrained(tmp_path / "model")
+    code = tmp_path / "writer.py"
+    monkeypatch.setattr("cuefuse_voice.whisper_encoder.GRAPH_CODE", [code])
+    graphs = []
+    for release, layers in (("old", [1]), ("old", [1]), ("old", [2]), ("new", [2])):
+        code.write_text(release)
+        encoders.load(ModelFolder(tmp_path / "model"), layers, "cpu", exact=False)
+        graphs.append(len(list(cuefuse.weights.folder().rglob("*.onnx"))))
+    assert graphs == [1, 1, 2, 3]
+
+
 @slow
 def test_once_its_graph_is_written_whisper_needs_no_torch(embedding, clips, tmp_path):
     np.save(tmp_path / "clip.npy", clips[0])
