@@ -45,7 +45,7 @@ def test_it_is_made_once_outside_the_model_and_again_for_other_weights(model, st
     assert (derived(model, "capitals", make) / "network").read_text() == "XYZ"
 
 
-def test_a_failure_leaves_nothing_and_a_file_cut_short_is_made_again(model, store):
+def test_a_failure_leaves_nothing_and_a_damaged_file_is_made_again(model, store):
     def fail(source, target):
         (target / "network").write_text("A")
         raise OSError("the disk is full")
@@ -53,8 +53,9 @@ def test_a_failure_leaves_nothing_and_a_file_cut_short_is_made_again(model, stor
     with pytest.raises(OSError, match="full"):
         derived(model, "capitals", fail)
     assert not list(store.rglob("network"))
-    (derived(model, "capitals", Capitals()) / "network").write_text("A")
-    assert (derived(model, "capitals", Capitals()) / "network").read_text() == "ABC"
+    for damaged in ("A", "A\0C"):
+        (derived(model, "capitals", Capitals()) / "network").write_text(damaged)
+        assert (derived(model, "capitals", Capitals()) / "network").read_text() == "ABC"
 
 
 @pytest.mark.parametrize("closed", [["store"], ["store", "user"]])

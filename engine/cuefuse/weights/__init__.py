@@ -138,15 +138,16 @@ def fetch(*wanted: Pretrained) -> list[Path]:
 def derived(weights: Pretrained, kind: str, make: Callable[[Path, Path], object]) -> Path:
     """A folder of files that are made from `weights` once and then kept, such as a model in another format.
 
-    It is whole or not there, and of several processes that ask at once only one makes it. It lies in the folder of
-    weights. Where that is read-only it lies in the user's cache folder, or failing that lasts as long as the process.
+    It is checked at every call, and made again if it is damaged. Of several processes that ask at once only one makes
+    it. It lies in the folder of weights. Where that is read-only it lies in the user's cache folder, or failing that
+    lasts as long as the process.
 
     Args:
         weights: What it is made from. They are fetched if need be, and other weights get another folder.
         kind: Names the recipe, as part of a file name. Change it whenever `make` would give other files.
         make: Called with what `fetch` gives for `weights`, which it must leave unchanged, and an empty folder to fill.
     """
-    return make_once(f"{kind}-{weights.sha256[:32]}", lambda target: make(fetch(weights)[0], target))
+    return make_once(f"{kind}-{weights.sha256[:24]}", lambda target: make(fetch(weights)[0], target))
 
 
 def located(weights: Pretrained) -> Path | None:

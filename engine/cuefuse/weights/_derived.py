@@ -3,12 +3,16 @@
 import atexit
 import shutil
 import tempfile
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from cuefuse.weights._store import folder
+
+LISTING = ".checksums"
+BLOCK_BYTES = 2**20
 
 
 def make_once(name: str, make: Callable[[Path], object]) -> Path:
@@ -28,7 +32,7 @@ def make_once(name: str, make: Callable[[Path], object]) -> Path:
             draft.mkdir()
             try:
                 make(draft)
-                (draft / ".sizes").write_text(_sizes(draft), encoding="utf-8")
+                (draft / LISTING).write_text(_listing(draft), encoding="utf-8")
                 shutil.rmtree(home / name, ignore_errors=True)
                 draft.rename(home / name)
             finally:
@@ -36,15 +40,24 @@ def make_once(name: str, make: Callable[[Path], object]) -> Path:
     return home / name
 
 
-def _sizes(made: Path) -> str:
-    """A line for each file, by which a folder that was copied in part is noticed. Hidden files do not count."""
+def _listing(made: Path) -> str:
+    """A line for each file, by which damage or a copy in part is noticed. Hidden files do not count."""
     files = [path for path in made.rglob("[!.]*") if path.is_file()]
-    return "".join(sorted(f"{path.relative_to(made).as_posix()} {path.stat().st_size}\n" for path in files))
+    return "".join(sorted(f"{path.relative_to(made).as_posix()} {_checksum(path)}\n" for path in files))
+
+
+def _checksum(path: Path) -> int:
+    """CRC-32, which is several times as fast as SHA-256. Every process that loads the file waits for it."""
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(BLOCK_BYTES):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
 
 
 def _is_whole(made: Path) -> bool:
     with suppress(OSError, ValueError):
-        return (made / ".sizes").read_text(encoding="utf-8") == _sizes(made)
+        return (made / LISTING).read_text(encoding="utf-8") == _listing(made)
     return False
 
 
