@@ -34,7 +34,7 @@ def merged_boxes(
     kept = np.flatnonzero(logits[:, 0] >= math.log(min_score / (1 - min_score)))
     kept = kept[np.argsort(-logits[kept, 0], kind="stable")]
     # In single precision, as for released models: tracking magnifies any change in rounding.
-    scores = (0.5 + 0.5 * np.tanh(0.5 * logits[kept, 0])).astype(float)
+    scores = sigmoid(logits[kept, 0]).astype(float)
     points = boxes[kept].reshape(len(kept), boxes.shape[1] // 2, 2) / side + anchors[kept, None]
     points[:, 1] -= anchors[kept]
     objects = []
@@ -48,3 +48,8 @@ def merged_boxes(
         objects.append((float(scores[0]), (points[same] * weights).sum(axis=0) / weights.sum()))
         points, scores = points[~same], scores[~same]
     return objects
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    """Probabilities from log-odds, at their precision and without overflow."""
+    return 0.5 + 0.5 * np.tanh(0.5 * logits)

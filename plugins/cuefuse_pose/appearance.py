@@ -21,6 +21,8 @@ BINS, BIN_OF_BLACK = 7, (0, 3, 3)
 MID_GREY, GREY_STRIDE = 118, 32
 # Beyond this many, the look that was worn least is forgotten.
 MAX_LOOKS = 16
+# A look that is this much like one that is kept is not worth remembering.
+FAMILIAR = 0.93
 
 
 def _grid(corners: list[dict[int, float]]) -> np.ndarray:
@@ -120,6 +122,13 @@ class Wardrobe:
         self._roots = np.concatenate([look.roots[None], self._roots[kept]])
         self._weights = np.concatenate([look.weights[None], self._weights[kept]])
         self.worn = np.append(0.0, self.worn[kept])
+
+    def wear(self, look: Appearance, duration: float) -> None:
+        """Add to the time for which the nearest look was worn, and remember this one unless it is `FAMILIAR`."""
+        alike = self.likeness(look)
+        self.worn[alike.argmax()] += duration
+        if alike.max() < FAMILIAR:
+            self.add(look)
 
     def likeness(self, look: Appearance) -> np.ndarray:
         """From 0 to 1 for each look kept: the Bhattacharyya coefficient, averaged over the parts seen in both."""

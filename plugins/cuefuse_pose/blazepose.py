@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from cuefuse.compiling import compiled
-from cuefuse_pose.anchors import anchor_grid, merged_boxes
+from cuefuse_pose.anchors import anchor_grid, merged_boxes, sigmoid
 from cuefuse_pose.detection import HIPS, LANDMARKS, SHOULDERS, Crop, Detection
 from cuefuse_pose.networks import LiteRtNetwork
 
@@ -64,7 +64,7 @@ class BlazePose:
         pixels = crop.placed(places)
         world = metres.reshape(-1, 3)[:LANDMARKS].astype(float)
         world[:, :2] = world[:, :2] @ crop.turn().T
-        visibility = _sigmoid(points[:LANDMARKS, 3])
+        visibility = sigmoid(points[:LANDMARKS, 3])
         visibility[LIMBS] = np.minimum(visibility[LIMBS], peaks[LIMBS] / PLAIN_PEAK)
         return Detection(pixels[:LANDMARKS], world, visibility, pixels[LANDMARKS:])
 
@@ -113,7 +113,3 @@ def refined(points: np.ndarray, heat: np.ndarray) -> tuple[np.ndarray, np.ndarra
         moved[point, 1] = down / (total * side) if peaked else points[point, 1]
         peaks[point] = peak
     return moved, peaks
-
-
-def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(0.5 * logits)

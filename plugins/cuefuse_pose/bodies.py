@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cuefuse_pose.detection import EARS, NOSE, Crop, Detection, Finder, in_picture
+from cuefuse_pose.detection import EARS, FACES_PER_BODY, NOSE, Crop, Detection, Finder, in_picture
 from cuefuse_pose.frames import Frame
 from cuefuse_pose.smoothing import Smoother
 
-# Lengths are in heads, from brow to chin. An adult is about 10 of them tall, with the hips 4 below the face's middle.
-BODY_HEADS, HIPS_BELOW = 10.0, 4.0
+# Lengths are in heads, from brow to chin. The hips lie this far below the face's middle.
+HIPS_BELOW = 4.0
 # How far a body's face may be from the head: when it is taken up, and while it is followed, as the head may lag.
 NEW_REACH, FOLLOWED_REACH = 1.0, 1.5
 # A body may be this many times as large or as small as its head suggests. In a close-up its size is a guess.
@@ -19,6 +19,8 @@ MAX_SIZE_RATIO = 2.5
 REGION_HEADS = 18.0
 # Seconds between attempts to take up a body that is not found.
 ATTEMPT_STEP = 0.09
+# Seconds between key frames: a third of the stroke of a gesture.
+KEY_STEP = 0.1
 # Speeds in heights of the body a second. Below the first, 2.5 cm between key frames, it is interpolated. Above the
 # second, as in a walk, the crop must follow from frame to frame, so the next key frame is not looked at first.
 SLOW, BRISK = 0.14, 0.5
@@ -84,14 +86,12 @@ class BodyTracker:
 
     def _near(self, head: np.ndarray, image: np.ndarray) -> Iterator[Detection | None]:
         """The bodies about a head, each found only when it is asked for."""
-        (x, y, size, _), (height, width) = head.tolist(), image.shape[:2]
-        region = Crop(x, y + HIPS_BELOW * size / 2, REGION_HEADS * size)
-        if region.side >= max(height, width):
-            region = Crop(width / 2, height / 2, max(height, width))
-        yield from self._finder.within([region])
+        x, y, size, _ = head.tolist()
+        region, whole = Crop(x, y + HIPS_BELOW * size / 2, REGION_HEADS * size), Crop.whole(image)
+        yield from self._finder.within([region if region.side < whole.side else whole])
 
         # The detector looks for a face, so the landmark network is also tried where a body should be.
-        upright = size * np.array([[0, HIPS_BELOW], [0, HIPS_BELOW - BODY_HEADS / 2]])
+        upright = size * np.array([[0, HIPS_BELOW], [0, HIPS_BELOW - FACES_PER_BODY / 2]])
         rough = self._finder.at(Crop.around(head[:2] + (upright if self._stance is None else self._stance)))
         yield rough and self._finder.at(Crop.around(rough.axis))
         # A stance that no longer fits is not tried again.
@@ -103,7 +103,7 @@ def _belongs(body: Detection, frame: Frame, reach: float) -> bool:
     x, y, size, _ = frame.head.tolist()
     face = (body.pixels[NOSE] + body.pixels[EARS].mean(axis=0)) / 2
     nearest = min(math.dist(face, head[:2]) for head in frame.everyone)
-    ratio = body.size / (BODY_HEADS * size)
+    ratio = body.size / (FACES_PER_BODY * size)
     return math.dist(face, (x, y)) <= min(nearest, reach * size) and 1 / MAX_SIZE_RATIO < ratio < MAX_SIZE_RATIO
 
 

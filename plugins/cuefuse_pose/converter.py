@@ -78,11 +78,21 @@ class Pose:
         """The mesh serves only the `head_angles` of a guided skeleton."""
         return () if options["guided"] else (MESH,)
 
+    def check_libraries(self) -> None:
+        """Raise `PluginError` if a library that it runs on is not installed."""
+        if self.backend == "litert" or self.guided:
+            require_litert()
+        if self.backend == "mediapipe" and find_spec("mediapipe") is None:
+            raise PluginError(
+                "This back end of the converter 'pose' needs the package mediapipe. "
+                'Install it with `pip install "cuefuse[mediapipe]"`.'
+            )
+
     def session(self) -> "GuidedSession | UnguidedSession":
         """Begin one recording. The weights are fetched if they are not on this machine."""
-        from cuefuse_pose.bodies import BodyTracker
+        self.check_libraries()
+        from cuefuse_pose.bodies import KEY_STEP, BodyTracker
         from cuefuse_pose.following import PersonTracker
-        from cuefuse_pose.frames import KEY_STEP
         from cuefuse_pose.session import GuidedSession, UnguidedSession
 
         if not self.guided:
@@ -94,11 +104,6 @@ class Pose:
     def _finder(self, person: int | tuple[float, float]) -> "Finder":
         if self.backend == "litert":
             return self._blazepose
-        if find_spec("mediapipe") is None:
-            raise PluginError(
-                "This back end of the converter 'pose' needs the package mediapipe. "
-                'Install it with `pip install "cuefuse[mediapipe]"`.'
-            )
         from cuefuse_pose.landmarker import Landmarker
 
         # The library follows people itself, so each recording needs its own.
@@ -106,14 +111,12 @@ class Pose:
 
     @cached_property
     def _blazepose(self) -> "Finder":
-        require_litert()
         from cuefuse_pose.blazepose import BlazePose
 
         return BlazePose(*fetch(DETECTOR, LANDMARKS))
 
     @cached_property
     def _mesh_network(self) -> "MeshNetwork":
-        require_litert()
         from cuefuse_pose.face.mesh import MeshNetwork
 
         return MeshNetwork(*fetch(MESH))

@@ -12,6 +12,8 @@ LANDMARKS = 33
 NOSE, EARS, SHOULDERS, HIPS, KNEES = 0, [7, 8], [11, 12], [23, 24], [25, 26]
 # A crop's side over the radius of the circle about the hips that holds the body, as in MediaPipe's graph.
 CROP_PER_RADIUS = 2.5
+# An adult is about this many times as tall as their face, from brow to chin.
+FACES_PER_BODY = 10
 # The weights of a point that is nearly always in view, and stays put if the network exchanges left and right.
 _THROAT = np.bincount([NOSE, *SHOULDERS], minlength=LANDMARKS) / 3
 
@@ -29,6 +31,12 @@ class Crop(NamedTuple):
         """The square in which a body is upright, from 2 × 2 pixels: between its hips, and above its head."""
         (x, y), (right, down) = axis[0].tolist(), (axis[1] - axis[0]).tolist()
         return cls(x, y, CROP_PER_RADIUS * math.hypot(right, down), math.atan2(right, -down))
+
+    @classmethod
+    def whole(cls, image: np.ndarray) -> Self:
+        """The smallest square that holds all of an image."""
+        height, width = image.shape[:2]
+        return cls(width / 2, height / 2, max(height, width))
 
     def turn(self) -> np.ndarray:
         """The 2 × 2 rotation from the square's own axes to the picture's."""

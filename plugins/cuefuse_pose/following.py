@@ -10,13 +10,12 @@ from cuefuse_pose.appearance import Appearance
 from cuefuse_pose.detection import HIPS, NOSE, SHOULDERS, Crop, Detection, Finder, in_picture
 from cuefuse_pose.person import MEMORY, Candidate, Person
 from cuefuse_pose.shots import is_cut, thumbnail
+from cuefuse_pose.tiles import BODY_TILE, body_tiles
 
 # Detections closer than this, in heights, are of one person. A head is about 0.13 of a height.
 SAME_PLACE = 0.1
 # Seconds between searches of the whole picture, and between those of its parts for people who are small in it.
 SEARCH_STEP, SWEEP_STEP = 0.09, 1.0
-# Parts are squares of this share of the picture's longer side, which overlap by at least a third.
-TILE = 0.4
 
 
 class PersonTracker:
@@ -91,19 +90,18 @@ class PersonTracker:
 
     def _search(self) -> None:
         self._searched = self._time
-        height, width = self._image.shape[:2]
+        whole = Crop.whole(self._image)
         recent = [each for each in self._people if not each.present and self._time - each.seen <= MEMORY]
         # The detector looks for a face, so the landmark network is also tried where the person was.
         crops = [Crop.around(person.smooth.axis) for person in recent]
-        regions = [Crop(width / 2, height / 2, max(height, width))]
-        regions += [Crop(crop.x, crop.y, 2 * crop.side) for crop in crops if 2 * crop.side < regions[0].side]
+        regions = [whole, *(Crop(crop.x, crop.y, 2 * crop.side) for crop in crops if 2 * crop.side < whole.side)]
         found = self._reclaim([*self._finder.within(regions), *map(self._finder.at, crops)])
         # The sweep is for people who are small in the picture, so it is spared where a large one will do.
-        large = any(each.detection.size > TILE * regions[0].side for each in self._newcomers(found))
+        large = any(each.detection.size > BODY_TILE * whole.side for each in self._newcomers(found))
         spared = large and self._wanted == 1 and not self._people
         if self._incomplete() and not spared and self._time - self._swept >= SWEEP_STEP:
             self._swept = self._time
-            found += self._reclaim(self._finder.within(tiles(height, width)))
+            found += self._reclaim(self._finder.within(body_tiles(*self._image.shape[:2])))
         self._people = [person for person in self._people if person.present or person.established]
         for newcomer in self._newcomers(found):
             if len(self._people) < self._wanted and self._apart(newcomer.detection):
@@ -139,16 +137,3 @@ class PersonTracker:
 def _covers(detection: Detection, point: np.ndarray) -> bool:
     offsets, margin = detection.pixels - point, SAME_PLACE * detection.size
     return bool((offsets.min(axis=0) <= margin).all() and (offsets.max(axis=0) >= -margin).all())
-
-
-def tiles(height: int, width: int) -> list[Crop]:
-    """Overlapping squares that cover a picture of this many pixels, in which to look for small figures."""
-    side = TILE * max(height, width)
-    return [Crop(x, y, side) for y in _centres(height, side) for x in _centres(width, side)]
-
-
-def _centres(length: int, side: float) -> np.ndarray:
-    if length <= side:
-        return np.array([length / 2])
-    count = 1 + math.ceil(1.5 * (length / side - 1))
-    return np.linspace(side / 2, length - side / 2, count)

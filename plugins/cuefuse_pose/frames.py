@@ -9,9 +9,6 @@ import numpy as np
 from cuefuse.errors import InputError
 from cuefuse.signals import Subject, Video
 
-# Seconds between the key frames of a body: a third of the stroke of a gesture.
-KEY_STEP = 0.1
-
 
 class Frame(NamedTuple):
     """One picture, and who is where in it.
@@ -61,7 +58,7 @@ class KeyFrames:
         self._waiting: list[Frame] = []
 
     def push(self, chunk: Video, subject: Subject) -> Iterator[list[Frame]]:
-        """Take the next frames with the heads in each, and yield the groups that they complete."""
+        """Take the next frames with the heads in each, and yield each group before `is_key` sees a later frame."""
         rows = zip(checked_frames(chunk), subject.heads, subject.people, subject.person.tolist(), strict=True)
         for (image, time), head, people, person in rows:
             if self._waiting and person != self._waiting[-1].person:

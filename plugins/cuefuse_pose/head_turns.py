@@ -6,7 +6,7 @@ import numpy as np
 
 from cuefuse_pose.detection import NOSE, Crop, Detection
 from cuefuse_pose.face.angles import HeadPose
-from cuefuse_pose.face.mesh import CROP_PER_HEAD, MeshNetwork, crop_around, is_on
+from cuefuse_pose.face.mesh import MeshNetwork, crop_around, crop_on_head, is_on
 
 # Seconds between fits of the mesh: every third frame of 25 or 30 a second. A glance aside takes several.
 FIT_STEP = 0.095
@@ -49,8 +49,7 @@ class HeadTurns:
             right, down = (nose - nose_then).tolist()
             crop = crop._replace(x=crop.x + right, y=crop.y + down)
         else:
-            x, y, size, roll = head.tolist()
-            rough = self._network.fit(image, Crop(x, y, CROP_PER_HEAD * size, math.radians(roll)), mirrored=False)
+            rough = self._network.fit(image, crop_on_head(head), mirrored=False)
             crop = crop_around(rough.mesh)
         fit = self._network.fit(image, crop, mirrored=False)
         return fit.mesh if fit.presence > 0 and is_on(crop_around(fit.mesh), head) else None

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuefuse_pose.appearance import Appearance, Wardrobe
+from cuefuse_pose.appearance import FAMILIAR, Appearance, Wardrobe
 from cuefuse_pose.detection import Detection
 from cuefuse_pose.smoothing import Smoother
 
 # The least likeness for a detection that continues the last frame's, one where a lost person is expected, and one
-# anywhere else. A look that is `FAMILIAR` is believed even across a jump, and is not worth remembering.
-CONTINUED, EXPECTED, ELSEWHERE, FAMILIAR = 0.68, 0.78, 0.88, 0.93
+# anywhere else. A look that is `FAMILIAR` is believed even across a jump.
+CONTINUED, EXPECTED, ELSEWHERE = 0.68, 0.78, 0.88
 # Seconds between looks that are remembered, and for which one must be worn before it can identify a lost person.
 # A look taken while somebody passed in front is worn for less.
 LOOK_STEP, PROVEN = 0.5, 2.0

@@ -12,12 +12,12 @@ from cuefuse.weights import fetch
 from cuefuse_pose.blazepose import ANCHORS, WITHOUT_MASK, detected_axes, refined
 from cuefuse_pose.converter import Pose
 from cuefuse_pose.detection import Crop
-from cuefuse_pose.following import tiles
 from cuefuse_pose.frames import Metronome
 from cuefuse_pose.glimpses import glimpse
 from cuefuse_pose.networks import LiteRtNetwork
 from cuefuse_pose.sampling import sample
 from cuefuse_pose.smoothing import OneEuro
+from cuefuse_pose.tiles import body_tiles
 
 coordinates = st.integers(-500, 500)
 
@@ -99,4 +99,4 @@ def test_the_filter_lags_by_its_time_constant_at_any_frame_rate(rate):
 
 @given(st.integers(1, 3000), st.integers(1, 3000), st.floats(0, 1), st.floats(0, 1))
 def test_tiles_cover_the_picture(height, width, x, y):
-    assert any(max(abs(t.x - x * width), abs(t.y - y * height)) <= t.side / 2 + 1e-6 for t in tiles(height, width))
+    assert any(max(abs(t.x - x * width), abs(t.y - y * height)) <= t.side / 2 + 1e-6 for t in body_tiles(height, width))

@@ -92,7 +92,7 @@ def test_a_gesture_keeps_its_timing_though_frames_at_rest_are_skipped(clip, monk
     monkeypatch.setattr(BlazePose, "at", lambda *arguments: runs.append(1) or run(*arguments))
     hand = pixels(through(Pose(), 8, video, subject), "right_hand")
     assert len(runs) < 0.8 * len(video)
-    monkeypatch.setattr("cuefuse_pose.frames.KEY_STEP", 0)
+    monkeypatch.setattr("cuefuse_pose.bodies.KEY_STEP", 0)
     in_every_frame = pixels(through(Pose(), 8, video, subject), "right_hand")
     assert np.ptp(in_every_frame[:, 1]) > 100
     assert np.abs(hand - in_every_frame).max() < 5
@@ -106,11 +106,12 @@ def test_a_seated_person_has_arms_and_no_legs(clip):
 
 
 @pytest.mark.slow
-def test_no_hands_are_invented_in_a_close_up(data):
-    skeleton = convert(cuefuse.read(data / "real-life-trial/clips/trial_lie_041.mp4", Video).cut(5, 7))
-    assert seen(skeleton, "nose").all()
-    # By the network's own visibility, each would be in more than half of the frames.
-    assert seen(skeleton, "left_hand").mean() < 0.25 and seen(skeleton, "right_hand").mean() < 0.25
+def test_hands_are_seldom_invented_in_a_close_up(data):
+    """An invented hand lasts up to a second and a half, so a short stretch would show only chance."""
+    skeleton = convert(cuefuse.read(data / "real-life-trial/clips/trial_lie_041.mp4", Video).cut(0, 12))
+    assert seen(skeleton, "nose").mean() > 0.9
+    # By the network's own visibility, each would be in over a third of the frames.
+    assert seen(skeleton, "left_hand").mean() < 0.2 and seen(skeleton, "right_hand").mean() < 0.2
 
 
 @pytest.mark.slow
@@ -246,6 +247,16 @@ def test_head_angles_are_the_faces_and_are_kept_by_cuts_joins_and_the_cache(data
 def test_frames_must_be_rgb_bytes(guided):
     with pytest.raises(InputError, match="uint8"):
         convert(Video(np.zeros((2, 8, 8, 3)), [0, 1]), guided=guided)
+
+
+def test_pose_says_before_any_work_which_library_it_lacks(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mediapipe", None)
+    Pose().check_libraries()
+    with pytest.raises(PluginError, match=r"cuefuse\[mediapipe\]"):
+        Pose(backend="mediapipe").check_libraries()
+    monkeypatch.setitem(sys.modules, "ai_edge_litert", None)
+    with pytest.raises(PluginError, match="ai-edge-litert"):
+        Pose(guided=False).check_libraries()
 
 
 class Height:

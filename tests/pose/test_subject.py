@@ -253,3 +253,9 @@ def test_drawing_marks_the_subject_in_green_and_the_others_in_grey():
     Subject(np.zeros(1), people, np.array([2]), np.array([True]), (400, 240)).draw(image, 0, 0.5)
     green = image[..., 1].astype(int) - image[..., 0] > 100
     assert image[:, :100].any() and not green[:, :100].any() and green[:, 100:].any()
+
+
+def test_a_camera_that_changes_its_shape_keeps_the_subject(woman):
+    """The picture is only stretched, so its thumbnail shows no cut."""
+    subject = find(filmed(woman[:10] + [cv2.resize(image, (380, 360)) for image in woman[10:30]]))
+    assert seen(subject).all() and numbered(subject) == 1

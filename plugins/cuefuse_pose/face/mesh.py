@@ -67,8 +67,7 @@ class MeshNetwork:
 
     def find(self, image: np.ndarray, head: np.ndarray) -> np.ndarray | None:
         """The mesh of the face on a head (x, y, size, roll), or None if it shows none."""
-        x, y, size, roll = head.tolist()
-        return self.settle(image, Crop(x, y, CROP_PER_HEAD * size, math.radians(roll)), head)
+        return self.settle(image, crop_on_head(head), head)
 
     def settle(self, image: np.ndarray, crop: Crop, head: np.ndarray) -> np.ndarray | None:
         """Move a crop until it frames the face, and give the mesh, or None if there is no face on this head.
@@ -99,6 +98,12 @@ def shift(one: Crop, other: Crop) -> float:
     """How far the edge of a crop moves to become another, roughly, as a share of its side."""
     moved = math.hypot(one.x - other.x, one.y - other.y, (one.side - other.side) / 2) / one.side
     return math.hypot(moved, math.remainder(one.angle - other.angle, math.tau) / 2)
+
+
+def crop_on_head(head: np.ndarray) -> Crop:
+    """The square in which to look for the face on a head (x, y, size, roll)."""
+    x, y, size, roll = head.tolist()
+    return Crop(x, y, CROP_PER_HEAD * size, math.radians(roll))
 
 
 def crop_around(mesh: np.ndarray) -> Crop:

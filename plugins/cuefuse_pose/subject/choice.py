@@ -9,8 +9,9 @@ from collections import defaultdict
 import numpy as np
 
 from cuefuse.signals import Subject
+from cuefuse_pose.detection import FACES_PER_BODY
 from cuefuse_pose.subject.detectors import MIN_SCORE
-from cuefuse_pose.subject.sighting import FACES_PER_BODY, Sighting
+from cuefuse_pose.subject.sighting import Sighting
 from cuefuse_pose.subject.track import SURE, Track
 
 # What a profile or a back counts for, where a face turned to the camera counts 1.

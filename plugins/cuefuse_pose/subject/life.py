@@ -8,6 +8,8 @@ from collections import deque
 import cv2
 import numpy as np
 
+from cuefuse_pose.subject.patches import square_mapping, warped
+
 # A head is compared as a grey patch of this many pixels a side, which spans this many faces.
 PATCH, SPAN = 40, 1.8
 # Each pixel of the patch is the mean of this many samples a side, which averages the sensor's noise away.
@@ -66,8 +68,7 @@ def change(before: np.ndarray, after: np.ndarray) -> float:
         cv2.findTransformECC(before, after, warp, cv2.MOTION_AFFINE, ALIGNMENT, None, 1)  # type: ignore[call-overload]
     except cv2.error:  # They are blank, or have nothing in common.
         warp = np.eye(2, 3, dtype=np.float32)
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    aligned = cv2.warpAffine(after, warp, (PATCH, PATCH), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    aligned = warped(after, warp, PATCH, cv2.INTER_CUBIC)
     one, other = (patch[MARGIN:-MARGIN, MARGIN:-MARGIN] for patch in (before, aligned))
     one, other = one - one.mean(), other - other.mean()
     gain = one.std() / max(other.std(), 1e-3)
@@ -80,9 +81,6 @@ def change(before: np.ndarray, after: np.ndarray) -> float:
 
 def _patch(image: np.ndarray, head: np.ndarray) -> np.ndarray:
     side = PATCH * SAMPLES
-    step = SPAN * head[2] / side
-    mapping = np.array([[step, 0, head[0] - step * side / 2], [0, step, head[1] - step * side / 2]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    fine = cv2.warpAffine(image, mapping, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    fine = warped(image, square_mapping(head[:2], SPAN * head[2], side), side)
     grey = cv2.cvtColor(fine, cv2.COLOR_RGB2GRAY).astype(np.float32)
     return cv2.GaussianBlur(cv2.resize(grey, (PATCH, PATCH), interpolation=cv2.INTER_AREA), (3, 3), 0)

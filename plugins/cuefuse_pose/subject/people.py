@@ -7,7 +7,6 @@ import numpy as np
 
 from cuefuse.signals.subject import MAX_PEOPLE
 from cuefuse_pose.appearance import Wardrobe
-from cuefuse_pose.person import FAMILIAR
 from cuefuse_pose.shots import is_cut
 from cuefuse_pose.subject.portrait import Portrait, Verdict, compare
 from cuefuse_pose.subject.track import EXPECTED, MAX_GROWTH, Track
@@ -45,10 +44,7 @@ class Identity:
         self.alive = self.alive or self.track.life.alive
         fresh = [each for each in self.track.sightings if each.time > self._learnt]
         for each in fresh:
-            alike = self._wardrobe.likeness(each.look)
-            self._wardrobe.worn[alike.argmax()] += 1
-            if alike.max() < FAMILIAR:
-                self._wardrobe.add(each.look)
+            self._wardrobe.wear(each.look, 1)
         self._portraits += [each for each in self.track.portraits if each.sighting in fresh]
         if len(self._portraits) > MAX_PORTRAITS:
             del self._portraits[1::2]

@@ -15,6 +15,7 @@ import numpy as np
 
 from cuefuse.signals.face import EYE_CORNERS
 from cuefuse_pose.appearance import Wardrobe
+from cuefuse_pose.subject.patches import square_mapping, warped
 from cuefuse_pose.subject.sighting import Sighting
 
 # A portrait has this many pixels a side, which span this many faces.
@@ -81,9 +82,8 @@ class Portrait:
     def __init__(self, sighting: Sighting, image: np.ndarray, find_mesh: MeshFinder) -> None:
         self.sighting = sighting
         self._find_mesh = find_mesh
-        step = SPAN * sighting.size / SIDE
-        self._mapping = np.column_stack([step * np.eye(2), sighting.place - step * SIDE / 2])
-        self._picture = _warped(image, self._mapping, SIDE)
+        self._mapping = square_mapping(sighting.place, SPAN * sighting.size, SIDE)
+        self._picture = warped(image, self._mapping, SIDE)
         self._frame_size = (image.shape[1], image.shape[0])
 
     @staticmethod
@@ -118,7 +118,7 @@ class Portrait:
         cells = np.stack(np.meshgrid(steps, steps), axis=-1) @ axes.T + corner
         in_frame = cells @ self._mapping[:, :2] + self._mapping[:, 2]
         seen = ((in_frame >= 0) & (in_frame < self._frame_size)).all(axis=-1, keepdims=True)
-        return _warped(self._picture, np.column_stack([axes / window.pixels, corner]), window.pixels), seen
+        return warped(self._picture, np.column_stack([axes / window.pixels, corner]), window.pixels), seen
 
 
 def compare(known: Sequence[Portrait], new: Sequence[Portrait]) -> Verdict:
@@ -176,8 +176,3 @@ def _edges(image: np.ndarray, window: Window) -> np.ndarray:
     contrast = np.linalg.norm(cells, axis=-1, keepdims=True)
     # Half the mean contrast is added, so that the noise of a plain wall makes no edges.
     return np.sqrt(cells / np.maximum(contrast + contrast.mean() / 2, 1e-9))
-
-
-def _warped(image: np.ndarray, mapping: np.ndarray, side: int) -> np.ndarray:
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(image, mapping, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)

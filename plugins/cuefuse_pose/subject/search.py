@@ -14,12 +14,12 @@ import numpy as np
 
 from cuefuse.signals.subject import MAX_PEOPLE
 from cuefuse.signals.video import shrink
-from cuefuse_pose.detection import KNEES, Crop
-from cuefuse_pose.following import tiles
+from cuefuse_pose.detection import FACES_PER_BODY, KNEES, Crop
 from cuefuse_pose.shots import is_blank
 from cuefuse_pose.subject.detectors import Detectors
-from cuefuse_pose.subject.sighting import FACES_PER_BODY, Sighting
+from cuefuse_pose.subject.sighting import Sighting
 from cuefuse_pose.subject.track import CONTINUED, EXPECTED, LIKELY, MAX_WAIT, SURE, Track
+from cuefuse_pose.tiles import body_tiles, face_tiles
 
 # Seconds for which a track is kept open without a sighting: two looks may fail.
 MAX_GAP = 0.7
@@ -44,8 +44,6 @@ CLOSE_UP, WIDE = 0.3, 0.09
 # Tiles for small faces, as their share of the picture's longer side and their fewest pixels. The first make a face
 # of 30 pixels in 1080p, and one of 16 in 360p, 9 pixels of the far detector's input. The second are for wide shots.
 FACE_TILES, FINE_TILES = (0.33, 360), (0.22, 160)
-# The share of a tile that overlaps the next, so that a face that is too small for the whole picture fits in one.
-OVERLAP = 0.12
 # No face is looked for in a head of fewer pixels.
 MIN_FACE = 12
 # Faces a second above which somebody is walking.
@@ -96,8 +94,7 @@ class Search:
             return
         self._image, self._time = image, time
         self._jolt = jolt
-        height, width = image.shape[:2]
-        whole = Crop(width / 2, height / 2, max(height, width))
+        whole = Crop.whole(image)
         due = [track for track in self._open() if everyone or not track.rests(time)]
         self._due = due
         if not everyone:
@@ -213,7 +210,7 @@ class Search:
             self._take(self._bodies(whole))
         wide = self._largest_face() < WIDE
         if wide:
-            for tile in tiles(height, width):
+            for tile in body_tiles(height, width):
                 self._take(self._bodies(tile))
         if wide and self._people():
             for tile in face_tiles(height, width, *FINE_TILES):
@@ -260,15 +257,3 @@ class Search:
             if best and best.score >= SURE:
                 return best
         return found if found.body else best
-
-
-def face_tiles(height: int, width: int, share: float, min_side: int) -> list[Crop]:
-    """Squares that cover a picture of this many pixels, in which to look for small faces. None if it is small."""
-    side = max(share * max(height, width), min_side)
-    if side >= max(height, width):
-        return []
-    centres = []
-    for length in (height, width):
-        count = 1 + max(math.ceil((length / side - 1) / (1 - OVERLAP)), 0)
-        centres.append(np.linspace(side / 2, length - side / 2, count) if count > 1 else [length / 2])
-    return [Crop(x, y, side) for y, x in product(*centres)]

@@ -83,10 +83,11 @@ class SubjectSession:
             self._first, self._size = time, (image.shape[1], image.shape[0])
         else:
             difference = float(np.square(scene - self._scene).sum() / 2)
-            jolt = difference > max(MIN_JOLT, JOLT_RATIO * self._difference)
+            resized = image.shape != self._image.shape
+            jolt = resized or difference > max(MIN_JOLT, JOLT_RATIO * self._difference)
             if jolt:
                 self._look()
-                if is_cut(self._scene, scene) or image.shape != self._image.shape:
+                if resized or is_cut(self._scene, scene):
                     self._search.end_shot()
             self._difference = difference
         self._image, self._scene, self._time = image, scene, time

@@ -8,10 +8,9 @@ import cv2
 import numpy as np
 
 from cuefuse_pose.appearance import GRID, Appearance
-from cuefuse_pose.detection import EARS, HIPS, NOSE, SHOULDERS, Detection
+from cuefuse_pose.detection import EARS, FACES_PER_BODY, HIPS, NOSE, SHOULDERS, Detection
 
-# Lengths here are in faces, from brow to chin. An adult is about this many tall.
-FACES_PER_BODY = 10
+# Lengths here are in faces, from brow to chin.
 # The middle of the chest lies this far below the ears, and the patch that is sampled there is this wide and high.
 CHEST_DROP, CHEST_PATCH = 1.6, (1.6, 1.3)
 # The same for the hair, which lies above the ears, and the size of the patch on the face.

@@ -8,7 +8,6 @@ import numpy as np
 from cuefuse_pose.appearance import Wardrobe
 from cuefuse_pose.detection import Crop
 from cuefuse_pose.glimpses import glimpse
-from cuefuse_pose.person import FAMILIAR
 from cuefuse_pose.subject.life import SignsOfLife
 from cuefuse_pose.subject.portrait import MeshFinder, Portrait, Verdict, compare
 from cuefuse_pose.subject.sighting import Sighting
@@ -134,10 +133,7 @@ class Track:
             seconds = found.time - self.last.time
             # Frames that are very close in time show the detector's jitter, and no velocity.
             self._velocity += (found.place - self.expected(found.time)) / max(seconds, 0.2)
-            alike = self._wardrobe.likeness(found.look)
-            self._wardrobe.worn[alike.argmax()] += seconds
-            if alike.max() < FAMILIAR:
-                self._wardrobe.add(found.look)
+            self._wardrobe.wear(found.look, seconds)
         self._keep(found, image)
         self._detected, self._glimpse = found.time, self._glimpse_in(image)
         if found.score >= SURE and Portrait.suits(found):
