@@ -182,6 +182,16 @@ def test_a_video_that_was_resized_and_brightened_is_refused_without_decoding_it_
     assert refused([*files[:5], Video(changed, np.arange(40) / 10)], watching) == {(3, 5)}
 
 
+def test_of_short_videos_that_all_cut_from_black_to_one_room_only_the_copy_is_refused(random):
+    room = cv2.resize(random.integers(20, 220, (8, 8), np.uint8), (64, 48), interpolation=cv2.INTER_NEAREST)
+    clips = [(room[..., None] + random.normal(0, 3, (15, 48, 64, 3))).astype(np.uint8) for _ in range(3)]
+    for frames in clips:
+        frames[:4] = 0
+    videos = [Video(list(frames), np.arange(15) / 10) for frames in [*clips, clips[1] + 10]]
+    watching = lane_of(Video, extract=lambda self, video: Features({"frames": len(list(video))}))
+    assert refused(videos, watching) == {(1, 3)}
+
+
 @pytest.mark.parametrize(
     "change",
     [lambda xyz: 1000 * xyz, lambda xyz: xyz.round(3), lambda xyz: (xyz[..., [1, 2, 0]] + 2).astype(np.float32)],

@@ -16,6 +16,8 @@ CELLS, SAMPLES = 8, 96
 MIN_SECONDS, MIN_MOMENTS = 0.1, 12
 # Moments over which a change is taken. Over fewer, a codec's flicker weighs more against the movement.
 LAG = 2
+# The changes that a cut or a quick fade takes part in. In a short video they are more than a tenth of all.
+CUT_CHANGES = LAG + 2
 # Grey levels by which a pattern changes between moments. Less is a still picture and its codec's flicker.
 MIN_CHANGE = 0.02
 # How far encoding again, resizing and brightening move the standardised changes: a correlation of 0.94.
@@ -77,7 +79,7 @@ def sketch(light: Table) -> Sketch | None:
     # Rounding the count down keeps a copy comparable that has lost its last frame.
     changes = changes[: min(len(changes) // 4 * 4, series.MAX_SAMPLES)]
     # A cut or a fade that many videos have at the same moment must not outweigh the rest.
-    usual = np.quantile(np.abs(changes), 0.9, axis=0)
+    usual = np.quantile(np.abs(changes), min(0.9, 1 - CUT_CHANGES / len(changes)), axis=0)
     if usual.min() < MIN_CHANGE:
         return None
     changes = standardised(np.tanh(changes / (2 * usual)))[0]
