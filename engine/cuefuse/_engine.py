@@ -174,7 +174,7 @@ class Engine:
         listed = self._study.using(manifest).manifest()
         lanes, recordings = self._study.lanes, listed.recordings
         with self._run() as (executor, store):
-            measured = measure(lanes, recordings + listed.references, executor, self._cache, store, frames)
+            measured = measure(lanes, recordings + listed.baseline_rows, executor, self._cache, store, frames)
             subjects = listed.column("subject") if listed.has("subject") else None
             measured, notes = without_bookkeeping(lanes, measured, subjects, store)
             measured = rebased(lanes, measured, store)
@@ -294,7 +294,9 @@ class Engine:
         model = self._usable
         listed = model.study.using(manifest).manifest(partial=True)
         with self._run() as (executor, store):
-            measured = measure(model.study.lanes, listed.recordings + listed.references, executor, self._cache, store)
+            measured = measure(
+                model.study.lanes, listed.recordings + listed.baseline_rows, executor, self._cache, store
+            )
         with store or nullcontext(), self._runtime.active():
             return Predictions(model.predict(measured, store))
 

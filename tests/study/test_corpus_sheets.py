@@ -198,8 +198,8 @@ def test_a_baseline_needs_no_label_even_where_unlabelled_rows_are_ignored(tmp_pa
     rows = [*sheet(), {"Clip": "p0_warmup", "Said": "hello"}, {"Clip": "p0_5"}]
     lane = studies.lane("text", baseline={"take": "warmup"})
     found = study(tmp_path, rows, SAID, lane, labels={"ignore": ""})
-    assert [(row.id, row.subject) for row in found.manifest().references] == [("p0_warmup", "p0")]
-    assert (found.manifest().ignored, len(found.manifest(partial=True).references)) == ([""], 1)
+    assert [(row.id, row.subject) for row in found.manifest().baseline_rows] == [("p0_warmup", "p0")]
+    assert (found.manifest().ignored, len(found.manifest(partial=True).baseline_rows)) == ([""], 1)
 
 
 def test_a_cell_of_text_is_never_a_path(tmp_path):

@@ -51,9 +51,9 @@ def check_inputs(
         What was learnt of each source.
     """
     recordings = [recording for manifest in manifests for recording in manifest.recordings]
-    references = [recording for manifest in manifests for recording in manifest.references]
+    baseline_rows = [recording for manifest in manifests for recording in manifest.baseline_rows]
     lanes, _ = distinct_lanes(study.lanes)
-    raw, _ = plan_all(lanes, recordings + references, keep_frames=False)
+    raw, _ = plan_all(lanes, recordings + baseline_rows, keep_frames=False)
     probes = survey(_every(raw), thorough, progress)
     refused = (job.result for job in _every(raw) if isinstance(job.result, Refused))
     if problems := dict.fromkeys(result.reason for result in refused if not isinstance(result, Overhang)):

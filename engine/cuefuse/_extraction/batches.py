@@ -14,7 +14,7 @@ from typing import Any, Self
 
 from cuefuse._execution import Executor, Lost
 from cuefuse._extraction.cache import Cache
-from cuefuse._extraction.content import identity, is_portable
+from cuefuse._extraction.content import is_portable, source_identity
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Absent, Measurement, Overhang
 from cuefuse._extraction.signals import Signals
@@ -255,9 +255,9 @@ def run_batches(sources: list[SourceJobs], stage: str, executor: Executor) -> No
             elif results.crashed or math.isfinite(group[0].batch_share):
                 # A batch that hangs holds up other recordings than the one at fault.
                 failed += group
-        failures = Counter(identity(source.task.source) for source in failed)
+        failures = Counter(source_identity(source.task.source) for source in failed)
         for source in failed:
-            if failures[identity(source.task.source)] <= MAX_CRASHES:
+            if failures[source_identity(source.task.source)] <= MAX_CRASHES:
                 again += source.unfinished(2)
         groups, stage = [[source] for source in again], "Narrowing down crashes"
 
@@ -270,7 +270,7 @@ def check_spans(batches: Sequence[SourceJobs], run: Callable[[list[_Probe]], lis
         for job, request in zip(batch.jobs, batch.task.requests, strict=True):
             if request.selection.spanned and request.route:
                 # Lanes that read a file alike share one look at its header.
-                key = number, routes.identity(request.route[:1])
+                key = number, routes.route_identity(request.route[:1])
                 asking.setdefault(key, []).append(job)
                 if request.route[0].abilities.duration:
                     probes[key] = _Probe(request.route[0], batch.task.source)

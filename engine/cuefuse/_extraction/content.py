@@ -23,7 +23,7 @@ class Content(NamedTuple):
     complete: bool
 
 
-def identity(source: Any) -> Any:
+def source_identity(source: Any) -> Any:
     """A hashable value that is the same for one file, or for one object in memory."""
     return source if isinstance(source, Path) else id(source)
 

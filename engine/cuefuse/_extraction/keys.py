@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from cuefuse._files.digests import digest
 from cuefuse._registry.spec import Spec
-from cuefuse._study.routes import Route, identity
+from cuefuse._study.routes import Route, route_identity
 
 
 class RouteKeys:
@@ -32,7 +32,7 @@ class RouteKeys:
     def note(self, route: Route) -> str | None:
         """Add the keys along a route to `noted`, and give the last."""
         keys = self.along(route)
-        self.noted.update({identity(route[:count]): key for count, key in enumerate(keys)})
+        self.noted.update({route_identity(route[:count]): key for count, key in enumerate(keys)})
         return keys[-1]
 
 

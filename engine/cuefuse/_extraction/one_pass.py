@@ -9,7 +9,7 @@ from cuefuse._extraction.reading import joined, revised
 from cuefuse._extraction.stages import Stages
 from cuefuse._registry.abilities import can_cut
 from cuefuse._registry.spec import Spec
-from cuefuse._study.routes import Route, identity, input_routes, subroutes
+from cuefuse._study.routes import Route, input_routes, route_identity, subroutes
 from cuefuse.errors import CuefuseError
 from cuefuse.signals import Video
 
@@ -48,12 +48,12 @@ class Pass:
 
     def add(self, route: Route) -> None:
         """Have it make a route's signal. Any further signal that it cannot make on the way is `needed`."""
-        self.made[identity(route)] = route
+        self.made[route_identity(route)] = route
         for source in input_routes(route):
             if self._can_make(source):
                 self.add(source)
             elif not self._is_root(source):
-                self.needed[identity(source)] = source
+                self.needed[route_identity(source)] = source
 
     def offer(self, routes: Iterable[Route]) -> None:
         """Add those on the way to these signals that take the video, and wait for no other decoding of it."""
@@ -65,7 +65,7 @@ class Pass:
                     self.offer(input_routes(route))
 
     def _is_root(self, route: Route) -> bool:
-        return identity(route) == identity(self._root)
+        return route_identity(route) == route_identity(self._root)
 
     def _can_make(self, route: Route) -> bool:
         if not route or self._is_root(route) or not _has_session(route[-1]) or self._is_at_hand(route):
@@ -119,7 +119,7 @@ class Pass:
         return {
             name: outcome
             for name, outcome in outcomes.items()
-            if changed.isdisjoint(map(identity, subroutes(self.made[name])[1:]))
+            if changed.isdisjoint(map(route_identity, subroutes(self.made[name])[1:]))
         }
 
 

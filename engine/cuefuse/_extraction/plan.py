@@ -19,7 +19,7 @@ from cuefuse._execution import Executor
 from cuefuse._extraction.bare_values import InputConverter
 from cuefuse._extraction.batches import SourceJobs, check_spans, run_batches, run_here
 from cuefuse._extraction.cache import Cache
-from cuefuse._extraction.content import Content, content, identity
+from cuefuse._extraction.content import Content, content, source_identity
 from cuefuse._extraction.cutting import Excerpt
 from cuefuse._extraction.following import on_person
 from cuefuse._extraction.job import ExtractionJob, JobsByLane
@@ -119,14 +119,14 @@ def _fulfil(jobs: JobsByLane, executor: Executor, cache: Cache | None, store: Ar
     pending = _pending(jobs)
     if store:
         store.expect(sum(job.request.keep_frames for job in pending if job.request))
-    sharers = Counter(identity(job.source) for job in pending)
-    contents = _contents({identity(job.source): job.source for job in pending}, executor)
+    sharers = Counter(source_identity(job.source) for job in pending)
+    contents = _contents({source_identity(job.source): job.source for job in pending}, executor)
     fingerprint = memoised(Spec.fingerprint)
     for job in pending:
         assert job.request
         job.request = replace(job.request, sketched=True)
-        job.content, complete = contents[identity(job.source)]
-        if sharers[identity(job.source)] < MANY_ROWS or not job.quick:
+        job.content, complete = contents[source_identity(job.source)]
+        if sharers[source_identity(job.source)] < MANY_ROWS or not job.quick:
             job.request = keyed(job, job.content if complete else None, fingerprint)
             job.result = cached_result(job, cache, store, fingerprint) if job.worth_caching else None
     batches = _batches(jobs, cache, store)
@@ -368,6 +368,6 @@ def by_source(sources: Sequence[Any]) -> list[list[int]]:
     """The places in `sources` of each distinct one, largest file first so that workers finish together."""
     places: dict[Any, list[int]] = {}
     for number, source in enumerate(sources):
-        places.setdefault(identity(source), []).append(number)
+        places.setdefault(source_identity(source), []).append(number)
     sizes = {name: name.stat().st_size if isinstance(name, Path) else 0 for name in places}
     return [places[name] for name in sorted(places, key=sizes.__getitem__, reverse=True)]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cuefuse._extraction.cache import Cache
-from cuefuse._extraction.content import identity
+from cuefuse._extraction.content import source_identity
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Absent, Measurement
 from cuefuse._extraction.task import Request, SourceTask
@@ -65,7 +65,7 @@ class StoredSeries:
             if found := entry.request.cached(self.cache):
                 yield entry, found
             else:
-                missing.setdefault(identity(entry.source), []).append(entry)
+                missing.setdefault(source_identity(entry.source), []).append(entry)
         for some in missing.values():
             # Nothing is cached, as the file may have changed since its keys were made.
             yield from zip(some, SourceTask(some[0].source, [entry.request for entry in some], None)(), strict=True)

@@ -16,7 +16,7 @@ from cuefuse._registry.registry import Registry
 from cuefuse._registry.source import measuring_digest
 from cuefuse._registry.spec import Spec
 from cuefuse._storage.archive import DAMAGE
-from cuefuse._study.routes import Route, Router, identity
+from cuefuse._study.routes import Route, Router, route_identity
 from cuefuse.errors import CuefuseError, InputError, NoSignal, UnreadableFile
 from cuefuse.signals import Text
 from cuefuse.signals.timed import extent
@@ -32,7 +32,7 @@ class Signals:
     """The signals of one source, which is a path or a signal in memory. Converters' outputs go through the `cache`.
 
     Attributes:
-        side_keys: By a route's `identity`, the place in the cache of a signal that is asked for without keys.
+        side_keys: By `route_identity`, the place in the cache of a signal that is asked for without keys.
     """
 
     def __init__(self, source: Any, cache: Cache | None = None) -> None:
@@ -43,17 +43,17 @@ class Signals:
 
     def expect(self, route: Route, keys: Keys = ()) -> None:
         """Say that a route's signal will be asked for, so that its converters share a decoding with any others."""
-        self._expected[identity(route)] = route
+        self._expected[route_identity(route)] = route
         self._note(route, keys)
 
     def _note(self, route: Route, keys: Keys) -> None:
-        self.side_keys |= {identity(route[:count]): key for count, key in enumerate(keys, start=1)}
+        self.side_keys |= {route_identity(route[:count]): key for count, key in enumerate(keys, start=1)}
 
     def at(self, route: Route, keys: Keys = ()) -> Any:
         """The signal at the end of a route. `keys` are the places of its steps' outputs in the cache."""
         if not route:
             return self._source
-        return self._once(identity(route), lambda: self._last_step(route, keys))
+        return self._once(route_identity(route), lambda: self._last_step(route, keys))
 
     def steps_before_cut(self, route: Route, keys: Keys, selection: "Excerpt") -> int:
         """How many of a route's steps are taken on the whole source. The others convert only the excerpt.
@@ -93,7 +93,7 @@ class Signals:
 
         # Unlike the output for a whole source, that for an excerpt also depends on the code that cuts.
         key = digest(keys[-1], part, measuring_digest()) if keys and keys[-1] else None
-        return self._once((identity(route), part), lambda: self._through_cache(step, key, convert))
+        return self._once((route_identity(route), part), lambda: self._through_cache(step, key, convert))
 
     def forget_excerpts(self) -> None:
         """Let go of what `of_excerpt` has made."""
@@ -118,7 +118,7 @@ class Signals:
         if not step.abilities.reads:
             return take_step()
         self._note(route, keys)
-        key, video = self.side_keys.get(identity(route)), watched_video(route)
+        key, video = self.side_keys.get(route_identity(route)), watched_video(route)
         if video is None:
             return self._through_cache(step, key, take_step)
         cached = self._cached(step, key)
@@ -142,7 +142,7 @@ class Signals:
             self._found[name] = outcome
             if not isinstance(outcome, Exception):
                 self._keep(shared.made[name][-1], self.side_keys.get(name), outcome)
-        return outcomes[identity(route)] if identity(route) in outcomes else self._decode_for(route, root)
+        return outcomes[route_identity(route)] if route_identity(route) in outcomes else self._decode_for(route, root)
 
     def _pass(self, route: Route, root: Route) -> Pass:
         shared = Pass(root, self._is_at_hand)
@@ -157,8 +157,8 @@ class Signals:
             return error
 
     def _is_at_hand(self, route: Route) -> bool:
-        key = self.side_keys.get(identity(route))
-        return identity(route) in self._found or bool(self._cache and key and self._cache.has(key))
+        key = self.side_keys.get(route_identity(route))
+        return route_identity(route) in self._found or bool(self._cache and key and self._cache.has(key))
 
     def _through_cache(self, converter: Spec, key: str | None, convert: Callable[[], Any]) -> Any:
         signal = self._cached(converter, key)

@@ -15,7 +15,7 @@ from cuefuse._extraction.measurement import Measurement
 from cuefuse._extraction.signals import Signals
 from cuefuse._files.digests import digest
 from cuefuse._registry.abilities import is_distinctive
-from cuefuse._study.routes import Route, identity
+from cuefuse._study.routes import Route, route_identity
 from cuefuse.errors import CuefuseError
 from cuefuse.signals import Table, Video, Waveform
 from cuefuse.signals.timed import extent
@@ -34,9 +34,9 @@ class SketchedSignals(Signals):
         signal = super().at(route, keys)
         if type(signal) is not Video:
             return signal
-        if identity(route) not in self._videos:
-            self._videos[identity(route)] = video.WatchedVideo(signal)
-        return self._videos[identity(route)]
+        if route_identity(route) not in self._videos:
+            self._videos[route_identity(route)] = video.WatchedVideo(signal)
+        return self._videos[route_identity(route)]
 
     def sketch(self, route: Route, keys: Sequence[str | None], selection: Excerpt, found: Measurement) -> Sketch | None:
         """Sketch what was measured. Sound and video are sketched as they were read, as converters magnify changes.
@@ -55,7 +55,7 @@ class SketchedSignals(Signals):
         # A converter's signal may reach where its source has nothing to select.
         with suppress(CuefuseError):
             if issubclass(kind, Waveform):
-                part = identity(read), selection
+                part = route_identity(read), selection
                 if part not in self._sounds:
                     self._sounds[part] = sketch(self.at(read), selection, found)
                 return self._sounds[part]
@@ -76,7 +76,7 @@ class SketchedSignals(Signals):
         """A video is not decoded where its converter's output is cached, so its light is cached beside that."""
         key = digest(keys[-1], "light") if keys and keys[-1] else None
         entry = self._cache.get(key) if self._cache and key else None
-        watched = self._videos.get(identity(read))
+        watched = self._videos.get(route_identity(read))
         if entry is None and watched is not None:
             entry = {"light": watched.light, "times": watched.times}
             if self._cache and key and not np.isnan(watched.light).any():

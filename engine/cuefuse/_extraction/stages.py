@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Generic, Protocol, TypeVar
 
 from cuefuse._extraction.reading import Conversion, found_nothing
-from cuefuse._study.routes import Route, identity, input_routes
+from cuefuse._study.routes import Route, input_routes, route_identity
 from cuefuse.errors import CuefuseError, NoSignal, UnreadableFile
 from cuefuse.signals import Video
 from cuefuse.signals.timed import extent
@@ -43,7 +43,7 @@ class Stages(Generic[K]):
         self._new_sink, self._clocked = new_sink, clocked
         self._root = _Stage(root, [])
         # Each stage comes after those whose signals it takes.
-        self._stages = {identity(root): self._root}
+        self._stages = {route_identity(root): self._root}
         self._sinks: dict[_Stage, K] = {}
         self.whole: Any = None
 
@@ -66,13 +66,13 @@ class Stages(Generic[K]):
 
     def supply(self, route: Route, signal: Any) -> None:
         """Give all of a route's signal, or the error that making it raised. Call it before `tap`."""
-        self._stages[identity(route)] = _Stage(route, [], supplied=signal)
+        self._stages[route_identity(route)] = _Stage(route, [], supplied=signal)
 
     def _stage(self, route: Route) -> "_Stage":
-        if identity(route) not in self._stages:
+        if route_identity(route) not in self._stages:
             inputs = [self._stage(each) for each in input_routes(route)]
-            self._stages[identity(route)] = _Stage(route, inputs)
-        return self._stages[identity(route)]
+            self._stages[route_identity(route)] = _Stage(route, inputs)
+        return self._stages[route_identity(route)]
 
     def keep_only(self, sinks: Collection[K]) -> None:
         """Stop the work that serves none of these."""

@@ -46,7 +46,7 @@ class Request:
         step_keys: That of each step's output.
         sketched: Whether it may serve a study, now or from the cache, and so is sketched for the search for copies.
         turns: The route to the source's turns, where the subject's segments are to be found in those.
-        side_keys: By their `identity`, the places of what that route and converters' further routes make.
+        side_keys: By `route_identity`, the places of what that route and converters' further routes make.
     """
 
     route: Route

@@ -149,7 +149,7 @@ def cached_signals(source: Any, cache: Cache | None, kept: Sequence[Route]) -> S
     if cache and kept:
         fingerprint, complete = content(source)
         keys = RouteKeys(fingerprint if complete else None)
-        for route in {routes.identity(route): route for route in kept}.values():
+        for route in {routes.route_identity(route): route for route in kept}.values():
             keys.note(route)
         signals.side_keys = keys.noted
     return signals

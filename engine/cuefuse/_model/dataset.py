@@ -74,7 +74,7 @@ class Dataset:
         """Extract every lane's features, take out how they were recorded, refuse leaks and subtract baselines."""
         labels, count = recording_list.labels, len(recording_list.recordings)
         lanes, served = distinct_lanes(study.lanes)
-        measured = measure(lanes, recording_list.recordings + recording_list.references, executor, cache, store)
+        measured = measure(lanes, recording_list.recordings + recording_list.baseline_rows, executor, cache, store)
         measured, column_notes = without_bookkeeping(lanes, measured, labels.subjects.tolist(), store, labels.y)
         setups = {name: usual_setups(rows) for name, rows in measured.items()}
         measured = in_setups(measured, setups, store)
@@ -164,7 +164,7 @@ def _fingerprint(study: Study, jobs: JobsByLane, recording_list: RecordingList) 
     keys = [job.request.key if job.request and isinstance(job.result, Measurement) else "absent" for job in every]
     labels, files = recording_list.labels, study.option_files()
     baselines = [
-        (row.subject, sorted(map(repr, row.marks))) for row in recording_list.recordings + recording_list.references
+        (row.subject, sorted(map(repr, row.marks))) for row in recording_list.recordings + recording_list.baseline_rows
     ]
     ratings = None if labels.ratings is None else labels.ratings.tolist()
     known = keys, labels.classes, labels.y.tolist(), labels.groups.tolist(), files, baselines, ratings

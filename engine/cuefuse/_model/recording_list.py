@@ -32,7 +32,7 @@ class RecordingList:
         confounds: The cells of each column that the audit scores.
         cells: The manifests' text.
         sources: The files that the study reads.
-        references: The rows that only serve as a baseline.
+        baseline_rows: The rows that only serve as a baseline.
     """
 
     recordings: list[Recording]
@@ -42,7 +42,7 @@ class RecordingList:
     confounds: dict[str, list[str]]
     cells: pd.DataFrame = field(default_factory=pd.DataFrame)
     sources: frozenset[Path] = frozenset()
-    references: list[Recording] = field(default_factory=list)
+    baseline_rows: list[Recording] = field(default_factory=list)
 
     @classmethod
     def read(cls, study: Study) -> Self:
@@ -75,7 +75,7 @@ class RecordingList:
             {name: [cell for m in manifests for cell in m.column(name)] for name in evaluation.confounds},
             pd.concat([manifest.cells for manifest in manifests]).fillna(""),
             frozenset(named_files(study.spelt_out())).union(*(manifest.sources() for manifest in manifests)),
-            [recording for manifest in manifests for recording in manifest.references],
+            [recording for manifest in manifests for recording in manifest.baseline_rows],
         )
 
     @property

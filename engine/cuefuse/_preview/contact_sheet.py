@@ -118,7 +118,7 @@ class ContactSheet:
     ) -> Self:
         """Measure the recordings as an evaluation would, through the same cache, and look at the worst."""
         lanes, count = study.lanes, len(listed.recordings)
-        raw = measure(lanes, listed.recordings + listed.references, executor, cache, store)
+        raw = measure(lanes, listed.recordings + listed.baseline_rows, executor, cache, store)
         labels, subjects = (listed.column(name) if listed.has(name) else None for name in ("label", "subject"))
         jobs, _ = without_bookkeeping(lanes, raw, subjects, store)
         jobs = in_setups(jobs, {name: usual_setups(rows) for name, rows in jobs.items()}, store)

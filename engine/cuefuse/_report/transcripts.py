@@ -9,7 +9,7 @@ from typing import Any
 
 from cuefuse._execution import Executor
 from cuefuse._extraction.cache import Cache
-from cuefuse._extraction.content import content, identity
+from cuefuse._extraction.content import content, source_identity
 from cuefuse._extraction.measurement import Absent
 from cuefuse._extraction.transcribing import Order, Orders, Transcript, transcribe
 from cuefuse._files.atomic import write_text
@@ -68,7 +68,7 @@ def write_transcripts(
         if order is None:
             done.skipped[str(recording)] = "none of its inputs is sound or video"
             continue
-        source, path = identity(order.source), folder / name
+        source, path = source_identity(order.source), folder / name
         if source not in sounds:
             sounds[source] = _fingerprint(content(order.source).fingerprint)
         if _may_replace(path, sounds[source]):

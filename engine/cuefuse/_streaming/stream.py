@@ -21,7 +21,7 @@ from cuefuse._streaming.buffer import is_empty, reach
 from cuefuse._streaming.clock import counted_from, zero_of
 from cuefuse._streaming.live import live_steps
 from cuefuse._streaming.windows import LONGEST, Tap, Windows, checked_seconds, spans_of, window_and_hop
-from cuefuse._study.baseline import references
+from cuefuse._study.baseline import given_baseline
 from cuefuse._study.lanes import LaneExtractor
 from cuefuse._study.persons import following, route_to_subject
 from cuefuse._study.recording import WHOLE, Recording
@@ -97,7 +97,7 @@ class Stream:
         self._check_persons()
         self._runtime = runtime or Runtime()
         with self._runtime.active():
-            norm = model.baselines(measure_here(study.lanes, references(baseline, study.columns)))
+            norm = model.baselines(measure_here(study.lanes, given_baseline(baseline, study.columns)))
         self._segments = segments_for(study.lanes, complete=False)
         self._windows = Windows(model, self.window, self.hop, self._recording, norm, self._segments)
         self._feeds: dict[tuple[str, type], Feed] = {}

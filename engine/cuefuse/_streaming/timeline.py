@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from cuefuse._execution import Progress
-from cuefuse._extraction.content import identity as source_identity
+from cuefuse._extraction.content import source_identity
 from cuefuse._extraction.cutting import Excerpt, file_length
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Absent
@@ -22,7 +22,7 @@ from cuefuse._streaming.windows import Tap, WholeSource, Windows, window_and_hop
 from cuefuse._study.baseline import with_baseline
 from cuefuse._study.persons import route_to_subject
 from cuefuse._study.recording import Recording, on_disk
-from cuefuse._study.routes import Route, all_steps, identity
+from cuefuse._study.routes import Route, all_steps, route_identity
 from cuefuse.errors import InputError, NoSignal, UnreadableFile
 from cuefuse.signals.table import Table
 from cuefuse.signals.timed import extent
@@ -95,9 +95,9 @@ def timeline(
     lengths = window_and_hop(model, window, hop)
     if not isinstance(inputs, Mapping):
         listed = study.using(inputs).manifest(partial=True)
-        recordings, references = listed.recordings, listed.references
+        recordings, baseline_rows = listed.recordings, listed.baseline_rows
     else:
-        own, *references = with_baseline(inputs, study.columns)
+        own, *baseline_rows = with_baseline(inputs, study.columns)
         recordings = [own]
 
     def predictions() -> Iterator[Any]:
@@ -107,7 +107,7 @@ def timeline(
             playing: dict[Any, _Playback] = {}
             peers = len(stored) > 1 and "subject" in study.columns.baselines
             lanes = [lane for lane in study.lanes if lane.baseline]
-            baselines = model.baselines(measure_here(lanes, stored * peers + references))
+            baselines = model.baselines(measure_here(lanes, stored * peers + baseline_rows))
             segments = segments_for(study.lanes)
             for row, recording in enumerate(stored):
                 windows = Windows(model, *lengths, recording, baselines, segments)
@@ -126,7 +126,7 @@ def _connect(
     sharers: dict[Any, list[tuple[ExtractionJob, Request]]] = {}
     for job in jobs:
         if job.request:
-            key = source_identity(job.source), identity(job.reading), job.recording.offset(job.extractor.input)
+            key = source_identity(job.source), route_identity(job.reading), job.recording.offset(job.extractor.input)
             sharers.setdefault(key, []).append((job, job.request))
         elif isinstance(job.result, Absent):
             windows.absent[job.extractor.spec] = job.result
@@ -137,7 +137,7 @@ def _connect(
         routes = [request.route for each, request in served if not _needs_whole(each)]
         routes += filter(None, [route_to_subject(route) for route in routes])
         assert job.request
-        name = source, reader, frozenset(map(identity, routes))
+        name = source, reader, frozenset(map(route_identity, routes))
         playback = before.pop(name, None)
         if playback is None or job.request.selection.start < playback.since:
             playback = _Playback(job.source, job.reading, routes, job.request.selection)
@@ -163,7 +163,7 @@ def _needs_whole(job: ExtractionJob) -> bool:
         return True
     steps = all_steps(job.request.route)
     converters = [step for step in steps if step.abilities.reads]
-    readers = {identity((step,)) for step in steps if not step.abilities.reads}
+    readers = {route_identity((step,)) for step in steps if not step.abilities.reads}
     return len(readers) > 1 or any(step.abilities.converts_whole or not can_cut(step.cls.gives) for step in converters)
 
 

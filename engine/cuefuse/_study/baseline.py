@@ -16,10 +16,10 @@ def with_baseline(values: Mapping[str, Any], columns: ManifestColumns) -> list[R
     if not (columns.baselines and isinstance(values, Mapping)) or BASELINE in columns.files:
         return [Recording.given(values, columns)]
     own = Recording.given({key: value for key, value in values.items() if key != BASELINE}, columns)
-    return [own, *references(values.get(BASELINE), columns)]
+    return [own, *given_baseline(values.get(BASELINE), columns)]
 
 
-def references(given: Any, columns: ManifestColumns) -> list[Recording]:
+def given_baseline(given: Any, columns: ManifestColumns) -> list[Recording]:
     """Make a person's baseline recordings from one recording's inputs, a list of such, or a manifest."""
     if given is None:
         return []

@@ -48,7 +48,7 @@ class Manifest:
         folder: What its paths are relative to.
         cells: The text, indexed by row number. A signal or bare value shows as its type.
         values: The columns that are more than their text: as given in memory, or as `[columns]` made them.
-        references: The rows that only serve as a baseline. They are in neither `cells` nor `recordings`.
+        baseline_rows: The rows that only serve as a baseline. They are in neither `cells` nor `recordings`.
         ignored: The label of each row that `labels.ignore` left out.
         unmade: Why the columns that the config defines and this sheet cannot give are missing.
     """
@@ -58,7 +58,7 @@ class Manifest:
     cells: pd.DataFrame
     values: dict[str, list[Any]] = field(default_factory=dict)
     recordings: list[Recording] = field(default_factory=list)
-    references: list[Recording] = field(default_factory=list)
+    baseline_rows: list[Recording] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     unmade: dict[str, str] = field(default_factory=dict)
 
@@ -273,8 +273,8 @@ class Manifest:
         if not any(kept):
             raise InputError(f"Every row of {self.name} is marked as baseline, which leaves none to classify.")
         own = list(compress(rows, kept))
-        references = [row for row in rows if row.marks]
-        return replace(self, cells=self.cells[kept], values={}, recordings=own, references=references)
+        baseline_rows = [row for row in rows if row.marks]
+        return replace(self, cells=self.cells[kept], values={}, recordings=own, baseline_rows=baseline_rows)
 
     def inputs(self, name: str) -> list[Any]:
         """An input's column: paths as text, and signals and bare values as they were given."""
@@ -284,7 +284,7 @@ class Manifest:
 
     def sources(self) -> set[Path]:
         """The manifest and the files that it names."""
-        cells = (cell for row in self.recordings + self.references for cell in row.inputs.values())
+        cells = (cell for row in self.recordings + self.baseline_rows for cell in row.inputs.values())
         return {cell for cell in (self.path, *cells) if isinstance(cell, Path)}
 
     def _heading(self, name: str) -> str | None:

@@ -373,6 +373,6 @@ def _suffixes(reader: Any) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=256)
-def identity(route: Route) -> str:
+def route_identity(route: Route) -> str:
     """The same for routes that do the same work, whichever lanes they serve."""
-    return repr([(sorted(step.choice().items()), *map(identity, step.sides)) for step in route])
+    return repr([(sorted(step.choice().items()), *map(route_identity, step.sides)) for step in route])
