@@ -2,6 +2,7 @@
 
 import json
 import sys
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from hypothesis import strategies as st
 import cuefuse
 import studies
 from cuefuse import InputError, Skeleton, Table, Video, Waveform
+from cuefuse.threads import cores, with_cores
 
 RATE, SECONDS = 2205, 12
 SOUND = np.random.default_rng(0).normal(0, 0.1, RATE * SECONDS).astype(np.float32)
@@ -88,8 +90,21 @@ class Brightness:
         return cuefuse.Features({"mean": np.mean(list(signal)) / 255})
 
 
+class Network(Loudness):
+    def __init__(self, title: str = "a"):
+        self.title = title
+
+    def preload(self):
+        pass
+
+    def extract(self, signal):
+        SEEN.get("network", len)(self.title)
+        return super().extract(signal)
+
+
 TOY = studies.plugin(
-    readers={"glowing": Glowing}, features={"level": Level, "loudness": Loudness, "brightness": Brightness}
+    readers={"glowing": Glowing},
+    features={"level": Level, "loudness": Loudness, "brightness": Brightness, "network": Network},
 )
 
 
@@ -215,6 +230,31 @@ def test_a_timeline_gives_the_same_with_one_session_for_all_lanes(engine, refere
 def test_streams_of_one_engine_run_side_by_side(engine, reference):
     with ThreadPoolExecutor(3) as threads:
         assert list(threads.map(lambda _: numbers(engine.stream(hop=0.5).run(live())), range(3))) == [reference] * 3
+
+
+@pytest.fixture(scope="module")
+def networks(train):
+    return train(**{name: lane({"name": "network", "title": name}, "audio") for name in "ab"}, voice=LANES["voice"])
+
+
+@pytest.mark.slow
+def test_the_networks_of_a_window_share_the_cores_and_give_the_same(networks, monkeypatch):
+    def run():
+        return numbers(networks.stream(2, 1).run(sound_chunks([])))
+
+    in_turn, meeting, shares = with_cores(1, run), threading.Barrier(2, timeout=30), set()
+    monkeypatch.setitem(SEEN, "network", lambda _: (meeting.wait(), shares.add(cores())))
+    assert with_cores(4, run) == in_turn
+    assert shares == {2}
+
+
+@pytest.mark.slow
+def test_a_network_that_fails_beside_another_costs_only_its_window(networks, monkeypatch):
+    stream = networks.stream(2, 2)
+    with monkeypatch.context() as patch, pytest.raises(cuefuse.PluginError, match="division by zero"):
+        patch.setitem(SEEN, "network", lambda title: 1 / (title == "a"))
+        with_cores(2, lambda: stream.push("audio", SOUND[: 3 * RATE], rate=RATE))
+    assert [each.start for each in stream.push("audio", SOUND[3 * RATE : 5 * RATE], rate=RATE)] == [2]
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 """A live stream of 720p video at 30 frames/s with sound, for a minute, or with `--long` for ten.
 
 Arguments: the models to run (by default both). `pretrained` has face, voice and words with their default networks.
-`papers` has speech, body, gait and blob.
+`papers` has speech, body, gait and blob. Each predicts once a second, and then every other second.
 
 Footage and sound are real, and looped. Frames are held decoded, as a camera delivers them. The models are trained on
 a few clips, since only their cost matters here.
@@ -20,7 +20,7 @@ import soxr
 import cuefuse
 from measuring import DATA, show
 
-WINDOW, HOP, FRAME_RATE, SOUND_RATE = 10, 1, 30, 48000
+WINDOW, HOPS, FRAME_RATE, SOUND_RATE = 10, (1, 2), 30, 48000
 LOOP_FRAMES = 90
 MODELS = {
     "pretrained": {"face": {"input": "video"}, "voice": {"input": "audio"}, "text": {"input": "audio"}},
@@ -56,10 +56,10 @@ def speech():
     return samples[: len(samples) // SOUND_RATE * SOUND_RATE].reshape(-1, SOUND_RATE // FRAME_RATE)
 
 
-def play(engine, frames, sound, seconds):
+def play(engine, frames, sound, seconds, hop):
     """Per second of the stream: elapsed seconds, CPU seconds and resident MB. And the predictions' count by lane."""
     marks, present, process = [], dict.fromkeys(engine.lanes, 0), psutil.Process()
-    with engine.stream(WINDOW, HOP) as stream:
+    with engine.stream(WINDOW, hop) as stream:
         for number in range(seconds * FRAME_RATE + 1):
             now = number / FRAME_RATE
             found = stream.push("audio", sound[number % len(sound)], now, rate=SOUND_RATE)
@@ -72,12 +72,12 @@ def play(engine, frames, sound, seconds):
     return np.array(marks), present
 
 
-def measure(model, seconds):
-    marks, present = play(trained_on_portraits(MODELS[model]), footage(), speech(), seconds)
+def measure(model, engine, seconds, hop):
+    marks, present = play(engine, footage(), speech(), seconds, hop)
     # The first windows pay for imports and compiling.
     steady = marks[WINDOW + 5 :]
     elapsed, cpu = np.diff(steady[:, :2], axis=0).T
-    show(f"{model}: windows of {WINDOW} s every {HOP} s in {seconds} s, by lane present", present)
+    show(f"{model}: windows of {WINDOW} s every {hop} s in {seconds} s, by lane present", present)
     show("Elapsed seconds per second of stream", f"{elapsed.mean():.2f}, at worst {elapsed.max():.2f}", "under 1")
     show("CPU seconds per second of stream", f"{cpu.mean():.2f}, at worst {cpu.max():.2f}", "under 2")
     show("The longest second while warming up", f"{np.diff(marks[: WINDOW + 6, 0]).max():.1f} s")
@@ -87,4 +87,6 @@ def measure(model, seconds):
 
 if __name__ == "__main__":
     for chosen in [model for model in MODELS if model in sys.argv] or MODELS:
-        measure(chosen, 600 if "--long" in sys.argv else 60)
+        trained = trained_on_portraits(MODELS[chosen])
+        for each in HOPS:
+            measure(chosen, trained, 600 if "--long" in sys.argv else 60, each)

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
+from cuefuse._execution.sharing_cores import side_by_side
 from cuefuse._extraction.baselines import Baselines
 from cuefuse._extraction.cutting import WINDOW_FILL, Excerpt
-from cuefuse._extraction.job import ExtractionJob
+from cuefuse._extraction.job import ExtractionJob, JobsByLane
 from cuefuse._extraction.measurement import Absent, Measurement
 from cuefuse._extraction.signals import Signals
 from cuefuse._extraction.subjects import note_subject
@@ -159,7 +161,7 @@ class Windows:
         self.prepare(start, stop)
         self.forget(start)
         signals = {tap: tap.buffer.window(tap.own(start), tap.own(stop)) for tap in self.all_taps}
-        jobs = {lane.name: [self._jobs(lane, signals, start, stop)] for lane in self._lanes}
+        jobs = self._measure(signals, start, stop)
         found = replace(self._model.predict(jobs, baselines=self._baseline)[0], start=start, stop=stop)
         # Too short a window may leave only the lanes without a clock, whose evidence is not of this window.
         least = min((length.shortest for length in self._model.lengths.values()), default=0)
@@ -170,6 +172,20 @@ class Windows:
             )
             return replace(found, decision=None, reason=reason)
         return found
+
+    def _measure(self, signals: dict[Tap, Any], start: float, stop: float) -> JobsByLane:
+        """Networks run side by side. On one short window, each gains little from a second core."""
+        works = {lane.name: partial(self._jobs, lane, signals, start, stop) for lane in self._lanes}
+        slow = [lane.name for lane in self._lanes if self._runs_network(lane)]
+        done = dict(zip(slow, side_by_side([works[name] for name in slow]), strict=True))
+        return {name: [done[name] if name in done else work()] for name, work in works.items()}
+
+    def _runs_network(self, lane: Lane) -> bool:
+        """Whether it does so anew for each window. Lanes on whole sources share signals, so they must take turns."""
+        specs = [extractor.spec for extractor in lane.extractors]
+        if any(spec in self.wholes or spec not in self.taps for spec in specs):
+            return False
+        return any(step.abilities.preload for spec in specs for step in (*self.taps[spec].route, spec))
 
     def _jobs(self, lane: Lane, signals: dict[Tap, Any], start: float, stop: float) -> list[ExtractionJob]:
         jobs = [ExtractionJob(self._recording, extractor) for extractor in lane.extractors]
