@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cuefuse._check.result import as_warning
 from cuefuse._check.survey import FileProbe
-from cuefuse._extraction.content import identity
+from cuefuse._extraction.content import source_identity
 from cuefuse._extraction.cutting import OVERHANG
 from cuefuse.errors import listing
 
@@ -30,7 +30,7 @@ def unequal_lengths(probes: Sequence[FileProbe]) -> list[str]:
         shortest, longest = min(lengths.values()), max(lengths.values())
         if longest - shortest > SLACK_SECONDS + SLACK_SHARE * longest:
             line = f"{names[row]}: {listing(f'{name} lasts {seconds:.1f} s' for name, seconds in lengths.items())}"
-            lines.setdefault(frozenset(identity(probe.source) for probe in inputs.values()), line)
+            lines.setdefault(frozenset(source_identity(probe.source) for probe in inputs.values()), line)
     heading = (
         "Files of one row differ in length, and no offset is given. If they began at different times, say when "
         "in a column <input>.offset; 0 says that they began together."
@@ -49,5 +49,5 @@ def stray_segments(probes: Sequence[FileProbe]) -> list[str]:
                 line = (
                     f"{job.recording}: they reach {ends:g} s into {job.source_name}, which ends at {probe.length:.2f} s"
                 )
-                lines.setdefault((identity(probe.source), segments), line)
+                lines.setdefault((source_identity(probe.source), segments), line)
     return as_warning("Some segments lie beyond their files. Check their unit and offset:", list(lines.values()))

@@ -7,14 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cuefuse._extraction.content import content, identity
+from cuefuse._extraction.content import content, source_identity
 
 # Recordings of one length have one size, and may begin and end in silence, so samples are spread through the file.
 SAMPLES, SAMPLE_BYTES = 8, 512
 
 
 def fingerprints(sources: Collection[Any]) -> dict[Any, str]:
-    """Give each source, by its `identity`, a text that two share only if a run would find their content the same."""
+    """By `source_identity`, a text that two sources share only if a run would find their content the same."""
     groups = [[source for source in sources if isinstance(source, Path)]]
     for mark in (total_bytes, _sampled):
         groups = [alike for group in groups for alike in _alike(group, mark)]
@@ -23,7 +23,7 @@ def fingerprints(sources: Collection[Any]) -> dict[Any, str]:
     for source in sources:
         may_be_copy = not isinstance(source, Path) or source in suspects
         fingerprint = content(source).fingerprint if may_be_copy else None
-        found[identity(source)] = fingerprint or str(identity(source))
+        found[source_identity(source)] = fingerprint or str(source_identity(source))
     return found
 
 

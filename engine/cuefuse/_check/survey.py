@@ -13,7 +13,7 @@ import numpy as np
 
 from cuefuse._check.copies import fingerprints, total_bytes
 from cuefuse._execution import Progress
-from cuefuse._extraction.content import identity
+from cuefuse._extraction.content import source_identity
 from cuefuse._extraction.cutting import file_length
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Absent, Measurement, Overhang, Refused
@@ -21,7 +21,7 @@ from cuefuse._extraction.reading import advance
 from cuefuse._registry.abilities import can_cut, is_distinctive
 from cuefuse._registry.instances import borrowed
 from cuefuse._registry.spec import Spec
-from cuefuse._study.routes import identity as route_identity
+from cuefuse._study.routes import route_identity
 from cuefuse.errors import CuefuseError, NoSignal, UnreadableFile
 from cuefuse.signals.table import Table, TableNotes
 from cuefuse.signals.timed import extent
@@ -178,11 +178,11 @@ def survey(jobs: Iterable[ExtractionJob], thorough: bool, progress: Progress | N
         One probe for each source and reader.
     """
     probes = _probes(jobs)
-    contents = fingerprints({identity(probe.source): probe.source for probe in probes}.values())
+    contents = fingerprints({source_identity(probe.source): probe.source for probe in probes}.values())
     for probe in probes:
         probe.suppose()
         for job in probe.jobs:
-            job.content = contents[identity(probe.source)]
+            job.content = contents[source_identity(probe.source)]
 
     def each(stage: str, some: Sequence[FileProbe], work: Callable[[FileProbe], None]) -> None:
         for number, probe in enumerate(some, start=1):
@@ -217,7 +217,7 @@ def _probes(jobs: Iterable[ExtractionJob]) -> list[FileProbe]:
     probes: dict[tuple[Any, str], FileProbe] = {}
     for job in jobs:
         if job.request:
-            key = identity(job.source), route_identity(job.reading)
+            key = source_identity(job.source), route_identity(job.reading)
             reader = job.reading[0] if job.reading else None
             probes.setdefault(key, FileProbe(job.source, reader)).jobs.append(job)
     return list(probes.values())

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from cuefuse._check.survey import FileProbe
 from cuefuse._extraction.bookkeeping import used_columns
-from cuefuse._extraction.content import identity
+from cuefuse._extraction.content import source_identity
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Measurement
 from cuefuse.sheets.roles import bookkeeping
@@ -69,7 +69,7 @@ def table_readings(
         for own in measured.values():
             reading = _reading(probe_of[id(own[0])], own, left_out.get(lane, {}))
             key = repr(replace(reading, question=None))
-            files.setdefault(key, set()).add(identity(own[0].source))
+            files.setdefault(key, set()).add(source_identity(own[0].source))
             kept = readings.setdefault(key, replace(reading, example=own[0].source_name))
             kept.files, kept.lanes = len(files[key]), list(dict.fromkeys([*kept.lanes, lane]))
     return list(readings.values())

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cuefuse._check.survey import FileProbe
 from cuefuse._extraction.cache import Cache
-from cuefuse._extraction.content import content, identity
+from cuefuse._extraction.content import content, source_identity
 from cuefuse._extraction.cutting import Excerpt
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.measurement import Measurement
@@ -61,7 +61,7 @@ def time_ahead(probes: Sequence[FileProbe], cache: Cache | None, workers: int) -
     """
     by_source: dict[object, list[FileProbe]] = defaultdict(list)
     for probe in probes:
-        by_source[identity(probe.source)].append(probe)
+        by_source[source_identity(probe.source)].append(probe)
     sources = list(by_source.values())
     random.Random(0).shuffle(sources)
     look_up = _CacheLookUp(cache if cache and cache.folder.is_dir() else None)
@@ -150,13 +150,13 @@ def _possible(probe: FileProbe) -> list[ExtractionJob]:
 def _steps(request: Request, length: float | None, cache: Cache | None) -> _Work:
     """The slow steps of one request on a source of `length` seconds. A converter takes all of the source."""
     keys = dict(request.side_keys)
-    keys |= {routes.identity(request.route[:count]): key for count, key in enumerate(request.step_keys, start=1)}
+    keys |= {routes.route_identity(request.route[:count]): key for count, key in enumerate(request.step_keys, start=1)}
 
     def is_cached(key: str | None) -> bool:
         return bool(cache and key and cache.has(key))
 
     def conversions(route: routes.Route) -> Iterator[routes.Route]:
-        if route and route[-1].abilities.reads and not is_cached(keys.get(routes.identity(route))):
+        if route and route[-1].abilities.reads and not is_cached(keys.get(routes.route_identity(route))):
             yield route
             for before in routes.input_routes(route):
                 yield from conversions(before)
@@ -165,8 +165,8 @@ def _steps(request: Request, length: float | None, cache: Cache | None) -> _Work
         return {}
     work: _Work = {}
     for route in (*conversions(request.route), *conversions(request.turns or ())):
-        work |= _if_slow(routes.identity(route), route[-1], length)
-    name = repr([routes.identity((*request.route, request.extractor)), request.selection])
+        work |= _if_slow(routes.route_identity(route), route[-1], length)
+    name = repr([routes.route_identity((*request.route, request.extractor)), request.selection])
     return work | _if_slow(name, request.extractor, _seconds_used(request.selection, length))
 
 

@@ -37,8 +37,8 @@ class Pass:
         is_at_hand: Whether a route's signal has been made already, or is in the cache.
 
     Attributes:
-        made: By identity, the routes whose last steps run in it.
-        needed: By identity, the routes to the further signals of those, which must be had beforehand.
+        made: By `route_identity`, the routes whose last steps run in it.
+        needed: By `route_identity`, the routes to the further signals of those, which must be had beforehand.
     """
 
     def __init__(self, root: Route, is_at_hand: Callable[[Route], bool]) -> None:

@@ -12,7 +12,7 @@ from cuefuse._extraction import shares
 from cuefuse._extraction.baselines import rebased
 from cuefuse._extraction.bookkeeping import without_bookkeeping
 from cuefuse._extraction.cache import Cache
-from cuefuse._extraction.content import identity
+from cuefuse._extraction.content import source_identity
 from cuefuse._extraction.coverage import Coverage
 from cuefuse._extraction.job import ExtractionJob, JobsByLane
 from cuefuse._extraction.lane_data import LaneData
@@ -193,7 +193,7 @@ def _glimpses(
                 # What crashed or hung a worker once would do so again.
                 if isinstance(job.result, Absent) and job.result.failed:
                     continue
-                name = identity(job.source)
+                name = source_identity(job.source)
                 sources[name] = job.source
                 looks.setdefault(name, {}).setdefault(number, []).append(_look(lane, job))
                 if isinstance(job.source, Path) and _is_shown(job, (Video, Waveform)):

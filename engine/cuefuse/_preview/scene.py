@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from cuefuse._extraction.cache import Cache
-from cuefuse._extraction.content import content, identity
+from cuefuse._extraction.content import content, source_identity
 from cuefuse._extraction.job import ExtractionJob
 from cuefuse._extraction.lane_data import LaneData
 from cuefuse._extraction.measurement import Absent
@@ -92,15 +92,15 @@ class Scene:
         for lane, jobs in lanes:
             try:
                 for job in jobs:
-                    _measure(job, signals[identity(job.source)], cache)
+                    _measure(job, signals[source_identity(job.source)], cache)
                     if job.request and job.source == shown.source and (staged or is_filmed(job)):
-                        painters |= _painters(lane, job, signals[identity(job.source)], staged, cache)
+                        painters |= _painters(lane, job, signals[source_identity(job.source)], staged, cache)
                 caption = _caption(lane, jobs, model)
             except NoSignal as error:
                 caption = Caption(str(error))
             captions.append(replace(caption, text=f"{lane.name}: {caption.text}"))
         requests = [job.request for _, job in alongside if job.request]
-        subjects = [] if staged else seen.subjects(requests, signals[identity(shown.source)], cache)
+        subjects = [] if staged else seen.subjects(requests, signals[source_identity(shown.source)], cache)
         painters |= {(id(subject), None): subject.draw for subject in subjects}
         captions += [caption for subject in subjects for caption in _people(subject, shown.extractor.input)]
         return cls(video, list(painters.values()), captions, talk, pictured, subjects)
@@ -118,7 +118,7 @@ class Scene:
 
 def shows(lanes: Sequence[tuple[Lane, list[ExtractionJob]]]) -> bool:
     """Whether a recording with these jobs has anything to draw, and no more than one video."""
-    if len({identity(job.source) for _, jobs in lanes for job in jobs if is_filmed(job)}) > 1:
+    if len({source_identity(job.source) for _, jobs in lanes for job in jobs if is_filmed(job)}) > 1:
         return False
     return any(is_filmed(job) or _stageable(lane, job) or _has_talk(job) for lane, jobs in lanes for job in jobs)
 
@@ -149,13 +149,17 @@ def _spoken(lanes: list[tuple[Lane, list[ExtractionJob]]], alongside: list[LaneJ
     heard = next(filter(words_route, shown_first), None) or next(filter(is_cut, shown_first), None)
     if heard is None:
         return []
-    return [(lane, job) for lane, job in every if job.request and identity(job.source) == identity(heard.source)]
+    return [
+        (lane, job)
+        for lane, job in every
+        if job.request and source_identity(job.source) == source_identity(heard.source)
+    ]
 
 
 def _talk(spoken: list[LaneJob], shown: ExtractionJob, signals: dict[Any, Signals]) -> Talk | None:
     """The turns and words of the `spoken` jobs, on the clock of the source that is shown."""
     heard = spoken[0][1]
-    talk = Talk.of(spoken, signals[identity(heard.source)])
+    talk = Talk.of(spoken, signals[source_identity(heard.source)])
     if talk is None or heard.source == shown.source:
         return talk
     offset = shown.recording.offset
@@ -176,7 +180,7 @@ def _footage(job: ExtractionJob, signals: dict[Any, Signals], study: Study) -> V
     if not (isinstance(job.source, Path) and hears(job.source, job.request.route)):
         return None
     try:
-        video = signals[identity(job.source)].at(Router(study.registry, {}, study.base).route(job.source, Video))
+        video = signals[source_identity(job.source)].at(Router(study.registry, {}, study.base).route(job.source, Video))
     except (NoSignal, InputError, UnreadableFile):
         return None
     video = video.cut(job.request.selection.start, job.request.selection.stop)
@@ -196,7 +200,7 @@ def _backdrop(job: ExtractionJob, signals: dict[Any, Signals]) -> Video:
     if is_filmed(job):
         route = () if isinstance(job.source, Video) else route[:1]
     try:
-        signal = signals[identity(job.source)].at(route).cut(selection.start, selection.stop)
+        signal = signals[source_identity(job.source)].at(route).cut(selection.start, selection.stop)
     except NoSignal as error:
         remedy = " Give a file with moving pictures." if is_filmed(job) else ""
         raise InputError(f"{job.source}: {error}{remedy}") from None
@@ -208,17 +212,17 @@ def _backdrop(job: ExtractionJob, signals: dict[Any, Signals]) -> Video:
 
 def _signals(jobs: list[ExtractionJob], cache: Cache | None) -> dict[Any, Signals]:
     """The signals of each source. The jobs get the places in the cache that they have in a study."""
-    sources = {identity(job.source): job.source for job in jobs}
+    sources = {source_identity(job.source): job.source for job in jobs}
     # What is cached must be sketched, or a study that takes it from there could not search it for copies.
     signals = {name: SketchedSignals(source, cache) if cache else Signals(source) for name, source in sources.items()}
     contents = {name: content(source) for name, source in sources.items() if cache and source is not None}
     for job in jobs:
         if job.request and cache:
-            fingerprint, complete = contents[identity(job.source)]
+            fingerprint, complete = contents[source_identity(job.source)]
             job.content = fingerprint if complete else None
             job.request = replace(keyed(job, job.content, Spec.fingerprint), sketched=True)
         if job.request:
-            job.request.announce(signals[identity(job.source)])
+            job.request.announce(signals[source_identity(job.source)])
     return signals
 
 

@@ -9,14 +9,14 @@ from cuefuse._extraction.signals import Signals
 from cuefuse._extraction.task import Request
 from cuefuse._registry.spec import Spec
 from cuefuse._study.lanes import Lane
-from cuefuse._study.routes import Route, identity
+from cuefuse._study.routes import Route, route_identity
 from cuefuse.errors import NoSignal
 from cuefuse.signals import Subject, Video
 
 
 def found_nothing(route: Route, signals: Signals, cache: Cache | None) -> bool:
     """Whether a route that has been taken gave no signal. The cache keeps no such outcome, so asking would run it."""
-    key = signals.side_keys.get(identity(route))
+    key = signals.side_keys.get(route_identity(route))
     return bool(route and route[-1].abilities.reads and cache and key and not cache.has(key))
 
 
