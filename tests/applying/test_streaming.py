@@ -24,7 +24,7 @@ RATE, SECONDS = 2205, 12
 SOUND = np.random.default_rng(0).normal(0, 0.1, RATE * SECONDS).astype(np.float32)
 TIMES = np.cumsum(np.random.default_rng(1).uniform(0.05, 0.15, 118)) - 0.05
 LIGHT = np.random.default_rng(2).integers(0, 255, len(TIMES))
-SEEN = {"sound": [], "sessions": 0}
+SEEN = {"sound": [], "sessions": 0, "network": lambda title: None}
 
 
 @dataclass
@@ -98,7 +98,7 @@ class Network(Loudness):
         pass
 
     def extract(self, signal):
-        SEEN.get("network", len)(self.title)
+        SEEN["network"](self.title)
         return super().extract(signal)
 
 

@@ -181,9 +181,9 @@ class Windows:
         return {name: [done[name] if name in done else work()] for name, work in works.items()}
 
     def _runs_network(self, lane: Lane) -> bool:
-        """Whether it does so anew for each window. Lanes on whole sources share signals, so they must take turns."""
+        """Whether it does so anew for each window. Lanes on whole sources have no tap: they share signals in turn."""
         specs = [extractor.spec for extractor in lane.extractors]
-        if any(spec in self.wholes or spec not in self.taps for spec in specs):
+        if any(spec not in self.taps for spec in specs):
             return False
         return any(step.abilities.preload for spec in specs for step in (*self.taps[spec].route, spec))
 
